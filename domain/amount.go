@@ -1,0 +1,126 @@
+package domain
+
+import (
+	"fmt"
+	"regexp"
+
+	"github.com/cockroachdb/apd/v3"
+)
+
+// Amount is an exact decimal in major units. The zero value is 0. No operation rounds.
+type Amount struct {
+	decimal apd.Decimal // never written after construction, so copies may share it
+}
+
+var decimalText = regexp.MustCompile(`^[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]{1,3})?$`)
+
+// ParseAmount reads a non-negative decimal from outside, such as "49.90" or the JSON number 1e-7.
+func ParseAmount(text string) (Amount, error) {
+	if len(text) > MaxText {
+		return Amount{}, fmt.Errorf("amount is longer than %d bytes", MaxText)
+	}
+	if !decimalText.MatchString(text) {
+		return Amount{}, fmt.Errorf("amount %.40q is not a non-negative decimal such as 49.90", text)
+	}
+	var a Amount
+	if err := a.UnmarshalText([]byte(text)); err != nil {
+		return Amount{}, err
+	}
+	if len(a.String()) > MaxText {
+		return Amount{}, fmt.Errorf("amount is longer than %d bytes when written in full", MaxText)
+	}
+	return a, nil
+}
+
+// ParseMinorUnits reads a whole number of minor units, of which 10^digits make a major one.
+func ParseMinorUnits(text string, digits uint8) (Amount, error) {
+	a, err := ParseAmount(text)
+	if err != nil {
+		return Amount{}, err
+	}
+	if a.decimal.Exponent < 0 {
+		return Amount{}, fmt.Errorf("amount %.40q is not a whole number of minor units", text)
+	}
+	a.decimal.Exponent -= int32(digits)
+	return reduced(&a.decimal), nil
+}
+
+// Add returns a + b.
+func (a Amount) Add(b Amount) Amount { return exactly(apd.BaseContext.Add, a, b) }
+
+// Sub returns a - b, which may be negative.
+func (a Amount) Sub(b Amount) Amount { return exactly(apd.BaseContext.Sub, a, b) }
+
+// Cmp returns -1, 0 or 1 as a is less than, equal to or greater than b.
+func (a Amount) Cmp(b Amount) int { return a.decimal.Cmp(&b.decimal) }
+
+// Equal reports whether a and b are the same number.
+func (a Amount) Equal(b Amount) bool { return a.Cmp(b) == 0 }
+
+// IsZero reports whether a is 0.
+func (a Amount) IsZero() bool { return a.decimal.IsZero() }
+
+// String has no exponent and no trailing zeros.
+func (a Amount) String() string { return a.decimal.Text('f') }
+
+// MarshalText writes String, so an amount is a string in JSON.
+func (a Amount) MarshalText() ([]byte, error) { return a.decimal.Append(nil, 'f'), nil }
+
+// UnmarshalText reads what MarshalText wrote, negative balances included. Outside input goes through ParseAmount.
+func (a *Amount) UnmarshalText(text []byte) error {
+	var d apd.Decimal
+	if _, _, err := d.SetString(string(text)); err != nil || d.Form != apd.Finite {
+		return fmt.Errorf("amount %.40q is not a decimal", text)
+	}
+	*a = reduced(&d)
+	return nil
+}
+
+func exactly(operation func(result, x, y *apd.Decimal) (apd.Condition, error), a, b Amount) Amount {
+	if b.IsZero() {
+		return a
+	}
+	var result apd.Decimal
+	// BaseContext has no precision limit, and ParseAmount keeps exponents far inside apd's range.
+	if _, err := operation(&result, &a.decimal, &b.decimal); err != nil {
+		panic(fmt.Sprintf("inexact arithmetic on %s and %s: %v", a, b, err))
+	}
+	return reduced(&result)
+}
+
+func reduced(d *apd.Decimal) Amount {
+	var a Amount
+	if !d.IsZero() {
+		a.decimal.Reduce(d)
+	}
+	return a
+}
+
+func lesser(a, b Amount) Amount {
+	if b.Cmp(a) < 0 {
+		return b
+	}
+	return a
+}
+
+func greater(a, b Amount) Amount {
+	if b.Cmp(a) > 0 {
+		return b
+	}
+	return a
+}
+
+// excess is how far a is above b, or 0.
+func excess(a, b Amount) Amount {
+	if a.Cmp(b) <= 0 {
+		return Amount{}
+	}
+	return a.Sub(b)
+}
+
+func orZero(a *Amount) Amount {
+	if a == nil {
+		return Amount{}
+	}
+	return *a
+}

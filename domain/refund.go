@@ -1,0 +1,171 @@
+package domain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+)
+
+// refunds holds the two ways in which providers describe the same money: items and running totals.
+type refunds struct {
+	Items  []refundItem  `json:"items,omitempty"`  // by id
+	Totals []refundTotal `json:"totals,omitempty"` // by amount, then time
+	// Full and Partial are the times of the newest claims that came with no figure.
+	Full    *instant `json:"full,omitempty"`
+	Partial *instant `json:"partial,omitempty"`
+	Release *release `json:"release,omitempty"`
+}
+
+type refundItem struct {
+	ID        string   `json:"id"`
+	Amount    Amount   `json:"amount"`
+	CreatedAt instant  `json:"created"`
+	FailedAt  *instant `json:"failed,omitempty"` // when it was first reported failed
+}
+
+type refundTotal struct {
+	Amount Amount  `json:"amount"`
+	At     instant `json:"at"`
+}
+
+type release struct {
+	Release
+	Received Amount `json:"received"`
+}
+
+// mergeRefunds reports whether the snapshot told of a refund, a figure or a failure not heard of before.
+func (k *knowledge) mergeRefunds(s Snapshot, at instant) (learnt bool) {
+	total, full := orZero(s.RefundedTotal), s.Status == Refunded || s.AllReturned
+	partial := s.Status == PartiallyRefunded && total.IsZero()
+	if total.IsZero() && !full && !partial && s.Refund == nil && s.Release == nil {
+		return false
+	}
+	r := *cmp.Or(k.Refunds, &refunds{})
+	if full {
+		learnt, r.Full = r.Full == nil, new(max(at, *cmp.Or(r.Full, &at)))
+	}
+	if partial {
+		learnt, r.Partial = learnt || r.Partial == nil, new(max(at, *cmp.Or(r.Partial, &at)))
+	}
+	if !total.IsZero() {
+		learnt = r.addTotal(refundTotal{total, at}) || learnt
+	}
+	if s.Refund != nil {
+		learnt = r.addItem(*s.Refund, at) || learnt
+	}
+	if s.Release != nil {
+		if offered := (release{*s.Release, orZero(s.Received)}); r.Release.losesTo(offered) {
+			r.Release = &offered
+		}
+	}
+	k.Refunds = &r
+	return learnt
+}
+
+func (r *release) losesTo(q release) bool {
+	return r == nil || cmp.Or(compareFlags(q.Certain, r.Certain), q.Received.Cmp(r.Received), q.Amount.Cmp(r.Amount)) > 0
+}
+
+// addTotal keeps every time at which a figure was given, since a failure heard later reduces only some of them.
+func (r *refunds) addTotal(t refundTotal) (newFigure bool) {
+	newFigure = !slices.ContainsFunc(r.Totals, func(held refundTotal) bool { return held.Amount.Equal(t.Amount) })
+	i, found := slices.BinarySearchFunc(r.Totals, t, func(a, b refundTotal) int {
+		return cmp.Or(a.Amount.Cmp(b.Amount), cmp.Compare(a.At, b.At))
+	})
+	if !found {
+		r.Totals = withItem(r.Totals, i, false, t)
+	}
+	return newFigure
+}
+
+func (r *refunds) addItem(seen Refund, at instant) (learnt bool) {
+	item := refundItem{ID: seen.ID, Amount: seen.Amount, CreatedAt: cmp.Or(instantOf(seen.CreatedAt), at)}
+	if seen.Failed {
+		item.FailedAt = &at
+	}
+	i, found := slices.BinarySearchFunc(r.Items, seen.ID, func(held refundItem, id string) int { return cmp.Compare(held.ID, id) })
+	learnt = !found
+	if found {
+		held := r.Items[i]
+		learnt = seen.Failed && held.FailedAt == nil
+		item.Amount, item.CreatedAt = greater(item.Amount, held.Amount), min(item.CreatedAt, held.CreatedAt)
+		if held.FailedAt != nil && (!seen.Failed || *held.FailedAt < at) {
+			item.FailedAt = held.FailedAt
+		}
+	}
+	r.Items = withItem(r.Items, i, found, item)
+	return learnt
+}
+
+// sum is the amount refunded: the larger of the items that have not failed and the greatest corrected total.
+func (r *refunds) sum(received Amount) Amount {
+	if r == nil {
+		return Amount{}
+	}
+	var released, refunded Amount
+	if r.Release != nil {
+		released = r.Release.Amount
+	}
+	var failed []refundItem
+	releaseFound := released.IsZero()
+	for _, item := range r.Items {
+		switch {
+		case item.FailedAt != nil:
+			failed = append(failed, item)
+		case !releaseFound && item.Amount.Equal(released):
+			releaseFound = true
+		default:
+			refunded = refunded.Add(item.Amount)
+		}
+	}
+	for _, t := range r.Totals {
+		refunded = greater(refunded, t.without(failed).Sub(released))
+	}
+	if r.Full != nil {
+		refunded = greater(refunded, refundTotal{received, *r.Full}.without(failed))
+	}
+	return refunded
+}
+
+// without takes off the failed items that the total included: created by then, and failed at or after it.
+func (t refundTotal) without(failed []refundItem) Amount {
+	for _, item := range failed {
+		if item.CreatedAt <= t.At && *item.FailedAt >= t.At {
+			t.Amount = t.Amount.Sub(item.Amount)
+		}
+	}
+	return t.Amount
+}
+
+// complete reports whether all that was received has gone back.
+func (r *refunds) complete(received, refunded Amount) bool {
+	if received.IsZero() {
+		return r != nil && r.Full != nil
+	}
+	return refunded.Cmp(received) >= 0
+}
+
+// sizeUnknown reports a partial refund that no figure as new as itself accounts for.
+func (r *refunds) sizeUnknown() bool {
+	return r != nil && r.Partial != nil &&
+		!slices.ContainsFunc(r.Totals, func(t refundTotal) bool { return t.At >= *r.Partial }) &&
+		!slices.ContainsFunc(r.Items, func(item refundItem) bool { return item.CreatedAt >= *r.Partial })
+}
+
+func (r *refunds) causes() []cause {
+	if r == nil {
+		return nil
+	}
+	count, sum := 0, Amount{}
+	for _, item := range r.Items {
+		if item.FailedAt != nil {
+			count, sum = count+1, sum.Add(item.Amount)
+		}
+	}
+	if count == 0 {
+		return nil
+	}
+	detail := fmt.Sprintf("Refunds of %s in all (%d) failed or were canceled: the payer did not get that money.", sum, count)
+	return []cause{{ReviewRefundFailed, strconv.Itoa(count), detail, false}}
+}
