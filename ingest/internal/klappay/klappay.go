@@ -1,0 +1,153 @@
+// Package klappay is the adapter for Klappay. docs/providers.md lists what it assumes.
+package klappay
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/ingest/internal/payload"
+	"github.com/paystate/paystate/ingest/signature"
+)
+
+// Adapter is an ingest.Lister.
+type Adapter struct{}
+
+type event struct {
+	ID        payload.Value `json:"id"`
+	Event     payload.Value `json:"event"`
+	CreatedAt payload.Value `json:"createdAt"`
+	Data      charge        `json:"data"`
+}
+
+type charge struct {
+	ID                  payload.Value `json:"id"`
+	Status              payload.Value `json:"status"`
+	SettlementStatus    payload.Value `json:"settlementStatus"`
+	Amount              payload.Value `json:"amount"`
+	AmountExact         payload.Value `json:"amountExact"`
+	AmountReceived      payload.Value `json:"amountReceived"`
+	AmountReceivedExact payload.Value `json:"amountReceivedExact"`
+	Currency            payload.Value `json:"currency"`
+	Environment         payload.Value `json:"environment"`
+	ExternalRef         payload.Value `json:"externalRef"`
+	Metadata            payload.Value `json:"metadata"`
+	Escrow              payload.Value `json:"escrow"`
+	PaymentUnavailable  payload.Value `json:"paymentUnavailable"`
+}
+
+var chargeEvents = []string{
+	"charge.created", "charge.partially_paid", "charge.confirmed", "charge.overpaid", "charge.expired", "charge.underpaid",
+	"charge.settled", "charge.settlement_failed", "charge.settlement_below_minimum", "charge.escrow_released", "charge.escrow_refunded",
+}
+
+var statuses = map[string]domain.Status{
+	"pending": domain.Pending, "partially_paid": domain.PartiallyPaid, "confirmed": domain.Paid,
+	"expired": domain.Expired, "underpaid": domain.Underpaid,
+}
+
+var settlements = map[string]domain.Settlement{
+	"pending": domain.SettlementPending, "completed": domain.SettlementCompleted,
+	"failed": domain.SettlementFailed, "below_minimum": domain.SettlementBelowMinimum,
+}
+
+// Scheme implements ingest.Provider.
+func (Adapter) Scheme() signature.Scheme {
+	return signature.Scheme{Header: "X-Klappay-Signature", Timestamped: true, RefusalStatus: http.StatusBadRequest}
+}
+
+// EventID implements ingest.Provider.
+func (Adapter) EventID(body []byte) string { return payload.ID(body) }
+
+// Read implements ingest.Provider.
+func (Adapter) Read(body []byte, settings domain.Settings) (domain.Reading, error) {
+	var e event
+	r, err := payload.Decode(body, &e)
+	if err != nil {
+		return domain.Reading{}, err
+	}
+	name := e.Event.Text()
+	switch err := payload.CheckEventID(e.ID); {
+	case err != nil:
+		return domain.Reading{Type: name}, err
+	case e.carriesCharge(name):
+	case name == "":
+		r.Refuse("event", e.Event, "an event's name")
+		return domain.Reading{}, r.Err()
+	default:
+		return payload.OfNoInterest(name), nil
+	}
+	reading := e.Data.read(r, settings)
+	reading.Type = name
+	if reading.Ignored != "" {
+		return reading, nil
+	}
+	reading.At = r.Time("createdAt", e.CreatedAt)
+	if settings.CanLookUp && e.Data.PaymentUnavailable == "true" {
+		reading.Ask = domain.Ref{Type: string(domain.Charge), ID: reading.ObjectID}
+	}
+	return reading, r.Err()
+}
+
+// carriesCharge goes by the data where the name is new. Objects do not name their type, and a confirmed refund must not
+// pass for a payment, so outside charge.* it takes a field that only a charge has.
+func (e *event) carriesCharge(name string) bool {
+	c := &e.Data
+	return slices.Contains(chargeEvents, name) ||
+		statuses[c.Status.Text()] != "" && (strings.HasPrefix(name, "charge.") || c.SettlementStatus != "" || c.AmountReceived != "")
+}
+
+// ReadLookup reads a bare charge, as the API and the event stream give it.
+func (Adapter) ReadLookup(body []byte, settings domain.Settings) (domain.Reading, error) {
+	var c charge
+	r, err := payload.Decode(body, &c)
+	if err != nil {
+		return domain.Reading{}, err
+	}
+	reading := c.read(r, settings)
+	reading.Type = payload.LookupType
+	if reading.Ignored != "" {
+		return reading, nil
+	}
+	return reading, r.Err()
+}
+
+func (c *charge) read(r *payload.Reader, settings domain.Settings) domain.Reading {
+	reading := domain.Reading{Kind: domain.Charge, ObjectID: r.ID("charge id", c.ID)}
+	if environment := c.Environment.Text(); environment == "live" || environment == "test" {
+		if reading.Ignored = payload.OtherEnvironment(environment == "test", settings); reading.Ignored != "" {
+			return reading
+		}
+	} else if c.Environment.Given() {
+		r.Refuse("environment", c.Environment, "live or test")
+	}
+	s := domain.Snapshot{
+		Status:      domain.Pending,
+		Currency:    r.Currency(c.Currency, settings, c.Amount, c.AmountExact, c.AmountReceived, c.AmountReceivedExact),
+		Amount:      exact(r, "amount", c.AmountExact, c.Amount),
+		OrderRef:    cmp.Or(c.ExternalRef.Text(), payload.OrderRef(c.Metadata, settings)),
+		AllReturned: c.Escrow.Member("refundedAt").Text() != "",
+	}
+	if !r.Flag("paymentUnavailable", c.PaymentUnavailable) {
+		s.Status, s.Settlement = statuses[c.Status.Text()], settlements[c.SettlementStatus.Text()]
+		if s.Status == "" {
+			r.Refuse("status", c.Status, "a known status of a charge")
+		}
+		if s.Settlement == "" && c.SettlementStatus.Given() {
+			r.Refuse("settlementStatus", c.SettlementStatus, "a known settlement status")
+		}
+		s.Received = exact(r, "amountReceived", c.AmountReceivedExact, c.AmountReceived)
+	}
+	reading.Snapshots = []domain.Snapshot{s}
+	return reading
+}
+
+// exact prefers the string, since Klappay has already rounded the number to a float.
+func exact(r *payload.Reader, field string, text, number payload.Value) *domain.Amount {
+	if text.Given() {
+		return r.Decimal(field+"Exact", text)
+	}
+	return r.Decimal(field, number)
+}

@@ -1,0 +1,166 @@
+package payload
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/paystate/paystate/domain"
+)
+
+// Reader gives values their meaning and remembers the first problem, so an adapter checks once, at the end.
+// Each method takes the field's name for the error, and gives the zero value for a field that is absent, null or bad.
+type Reader struct {
+	err error
+}
+
+// Err is the first problem, or nil.
+func (r *Reader) Err() error { return r.err }
+
+// Fail notes a problem with a field.
+func (r *Reader) Fail(field, cause string) {
+	if r.err == nil {
+		r.err = fmt.Errorf("%s: %s", field, cause)
+	}
+}
+
+// Refuse notes that a field is not what was wanted, such as "a known status".
+func (r *Reader) Refuse(field string, v Value, wanted string) {
+	switch {
+	case !v.Given():
+		r.Fail(field, "missing")
+	case v[0] == '{' || v[0] == '[':
+		r.Fail(field, "an object or a list is not "+wanted)
+	default:
+		r.Fail(field, Quote(cmp.Or(v.Text(), string(v)))+" is not "+wanted)
+	}
+}
+
+// Quote shows the start of a provider's text in a reason.
+func Quote(text string) string { return fmt.Sprintf("%.40q", text) }
+
+// ID reads an id that must be there.
+func (r *Reader) ID(field string, v Value) string {
+	id := r.OptionalID(field, v)
+	if id == "" {
+		r.Fail(field, "missing")
+	}
+	return id
+}
+
+// halfPair finds the escapes that decode to U+FFFD when they stand alone.
+var halfPair = regexp.MustCompile(`(?i)\\ud[89a-f]`)
+
+// OptionalID reads a string or a number as opaque text.
+func (r *Reader) OptionalID(field string, v Value) string {
+	switch id := v.Text(); {
+	case id == "" && v.Given() && v != `""`:
+		r.Refuse(field, v, "a string or a number")
+	case len(id) > domain.MaxText:
+		r.Fail(field, fmt.Sprintf("longer than %d bytes", domain.MaxText))
+	case strings.Contains(id, "\uFFFD") && halfPair.MatchString(string(v)):
+		r.Fail(field, "holds half of a surrogate pair, so it is not Unicode text")
+	default:
+		return id
+	}
+	return ""
+}
+
+// Flag reads true or false.
+func (r *Reader) Flag(field string, v Value) bool {
+	if v.Given() && v != "true" && v != "false" {
+		r.Refuse(field, v, "true or false")
+	}
+	return v == "true"
+}
+
+// Time reads an RFC 3339 time or whole Unix seconds.
+func (r *Reader) Time(field string, v Value) time.Time {
+	if !v.Given() {
+		return time.Time{}
+	}
+	// 38 bits reach beyond the year 6000, and leave out milliseconds given by mistake.
+	if seconds, err := strconv.ParseInt(string(v), 10, 38); err == nil {
+		return time.Unix(seconds, 0).UTC()
+	}
+	t, err := time.Parse(time.RFC3339, v.Text())
+	if err != nil {
+		r.Refuse(field, v, "an RFC 3339 time or Unix seconds")
+	}
+	return t.UTC()
+}
+
+// Decimal reads an amount in major units from a string or a number.
+func (r *Reader) Decimal(field string, v Value) *domain.Amount {
+	return r.amount(field, v, domain.ParseAmount)
+}
+
+// MinorUnits reads a whole number, of which 10^digits make a major unit.
+func (r *Reader) MinorUnits(field string, v Value, digits uint8) *domain.Amount {
+	return r.amount(field, v, func(text string) (domain.Amount, error) { return domain.ParseMinorUnits(text, digits) })
+}
+
+func (r *Reader) amount(field string, v Value, parse func(string) (domain.Amount, error)) *domain.Amount {
+	if !v.Given() {
+		return nil
+	}
+	text := v.Text()
+	if text == "" {
+		r.Refuse(field, v, "an amount")
+		return nil
+	}
+	amount, err := parse(text)
+	if err != nil {
+		r.Fail(field, err.Error())
+		return nil
+	}
+	return &amount
+}
+
+// Currency reads the code for the given amounts, in upper case. The source's currency stands in only beside an
+// amount: in a snapshot with none, it could contradict the currency that another event names.
+func (r *Reader) Currency(v Value, settings domain.Settings, amounts ...Value) string {
+	if v.Given() && v != `""` {
+		code := strings.ToUpper(v.Text())
+		if domain.CheckCurrency(code) != nil {
+			r.Refuse("currency", v, "a currency code")
+			return ""
+		}
+		return code
+	}
+	if !slices.ContainsFunc(amounts, Value.Given) {
+		return ""
+	}
+	if settings.Currency == "" {
+		r.Fail("currency", "missing beside an amount: set the source's currency")
+	}
+	return strings.ToUpper(settings.Currency)
+}
+
+// OrderRef finds the order reference in an object's metadata.
+func OrderRef(metadata Value, settings domain.Settings) string {
+	return metadata.Member(cmp.Or(settings.OrderKey, "order_id")).Text()
+}
+
+// OtherEnvironment is the reason to ignore an event from the environment that the source does not take, or "".
+func OtherEnvironment(test bool, settings domain.Settings) string {
+	switch {
+	case test == settings.Test:
+		return ""
+	case test:
+		return "It is from the provider's test environment, and the source takes the live one."
+	}
+	return "It is from the provider's live environment, and the source takes the test one."
+}
+
+// OfNoInterest is the reading of an event that says nothing about a charge, a subscription or a payout.
+func OfNoInterest(eventType string) domain.Reading {
+	return domain.Reading{Type: eventType, Ignored: "Events of type " + Quote(eventType) + " are of no interest."}
+}
+
+// LookupType is the event type shown for an answer from a provider's API, which has no name of its own.
+const LookupType = "lookup"

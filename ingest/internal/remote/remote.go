@@ -1,0 +1,64 @@
+// Package remote holds what the adapters share in asking a provider's API.
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/ingest"
+	"github.com/paystate/paystate/ingest/internal/payload"
+)
+
+// Get fetches one object of a collection such as /v1/charges, and refuses an answer about any other.
+func Get(ctx context.Context, client ingest.Client, collection, id string) ([]byte, error) {
+	if id == "" {
+		return nil, fmt.Errorf("%s: no id to ask about", collection)
+	}
+	segment := url.PathEscape(id)
+	if id == "." || id == ".." {
+		segment = strings.Repeat("%2E", len(id))
+	}
+	body, err := client.Get(ctx, collection+"/"+segment, nil)
+	if err != nil {
+		return nil, err
+	}
+	switch got := payload.ID(body); got {
+	case id:
+		return body, nil
+	case "":
+		return nil, fmt.Errorf("%s: the answer about %.40q is not a JSON object with an id", collection, id)
+	default:
+		return nil, fmt.Errorf("%s: asked about %.40q, but the answer is about %.40q", collection, id, got)
+	}
+}
+
+// Unsupported is the error for a type of object that an API cannot be asked about.
+func Unsupported(ref domain.Ref) error {
+	return fmt.Errorf("the provider's API cannot be asked about a %.40q: %w", ref.Type, errors.ErrUnsupported)
+}
+
+// maxPages ends a walk whose cursors never repeat and never run out.
+const maxPages = 1_000_000
+
+// Walk calls page with "" and then with each cursor that it returns, until it says that there is no more.
+// A list that cannot be followed to its end is an error, so a part never passes for the whole.
+func Walk(page func(cursor string) (next string, more bool, err error)) error {
+	seen, cursor := map[string]bool{}, ""
+	for range maxPages {
+		next, more, err := page(cursor)
+		switch {
+		case err != nil || !more:
+			return err
+		case next == "":
+			return errors.New("the provider's list has more, but gives no cursor to it")
+		case seen[next]:
+			return fmt.Errorf("the provider's list repeats the cursor %.40q", next)
+		}
+		seen[next], cursor = true, next
+	}
+	return fmt.Errorf("the provider's list has more than %d pages", maxPages)
+}
