@@ -1,0 +1,167 @@
+package sandbox
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/paystate/paystate/domain"
+)
+
+type stripeHead struct {
+	ID       string `json:"id"`
+	Object   string `json:"object"`
+	Created  int64  `json:"created"`
+	Currency string `json:"currency"`
+	Status   string `json:"status"`
+}
+
+func (p *payment) head(id, object, status string, created time.Time) stripeHead {
+	return stripeHead{id, object, created.Unix(), strings.ToLower(p.currency), status}
+}
+
+type stripeList struct {
+	Object  string            `json:"object"`
+	Data    []json.RawMessage `json:"data"`
+	HasMore bool              `json:"has_more"`
+}
+
+func newStripeList() *stripeList { return &stripeList{Object: "list", Data: []json.RawMessage{}} }
+
+// stripeMetadata is empty under Checkout, where only the session holds the order reference.
+func (p *payment) stripeMetadata() map[string]string {
+	if p.stripe.sessionID != "" {
+		return map[string]string{}
+	}
+	return p.metadata()
+}
+
+type stripeIntent struct {
+	stripeHead
+	Livemode         bool              `json:"livemode"`
+	Amount           int64             `json:"amount"`
+	AmountCapturable int64             `json:"amount_capturable"`
+	AmountReceived   int64             `json:"amount_received"`
+	CaptureMethod    string            `json:"capture_method"`
+	LastPaymentError *stripeCardError  `json:"last_payment_error"`
+	LatestCharge     string            `json:"latest_charge,omitempty"`
+	Charges          *stripeList       `json:"charges,omitempty"`
+	Metadata         map[string]string `json:"metadata"`
+}
+
+type stripeCardError struct {
+	Type   string `json:"type"`
+	Code   string `json:"code"`
+	Charge string `json:"charge"`
+}
+
+func (p *payment) renderIntent(version string) json.RawMessage {
+	s, last := p.stripe, p.stripe.lastAttempt()
+	intent := stripeIntent{
+		stripeHead: p.head(s.intentID, "payment_intent", s.intentStatus, p.created), Livemode: !p.account.Test,
+		Amount: p.amount, AmountCapturable: p.capturable(), AmountReceived: p.received, CaptureMethod: "automatic", Metadata: p.stripeMetadata(),
+	}
+	if s.manual {
+		intent.CaptureMethod = "manual"
+	}
+	if last.status == "failed" && p.status == domain.Pending {
+		intent.LastPaymentError = &stripeCardError{"card_error", "card_declined", last.id}
+	}
+	if version >= withoutNestedLists {
+		intent.LatestCharge = last.id
+	} else if intent.Charges = newStripeList(); last.id != "" {
+		intent.Charges.Data = append(intent.Charges.Data, p.chargeRenderer(last)(version))
+	}
+	return encode(intent)
+}
+
+type stripeCharge struct {
+	stripeHead
+	Livemode       bool              `json:"livemode"`
+	PaymentIntent  *string           `json:"payment_intent"`
+	Amount         int64             `json:"amount"`
+	AmountCaptured *int64            `json:"amount_captured,omitempty"`
+	AmountRefunded int64             `json:"amount_refunded"`
+	Paid           bool              `json:"paid"`
+	Captured       bool              `json:"captured"`
+	Refunded       bool              `json:"refunded"`
+	Disputed       bool              `json:"disputed"`
+	Refunds        *stripeList       `json:"refunds,omitempty"`
+	Metadata       map[string]string `json:"metadata"`
+}
+
+func (p *payment) chargeRenderer(a *attempt) func(string) json.RawMessage {
+	return func(version string) json.RawMessage {
+		charge := stripeCharge{
+			stripeHead: p.head(a.id, "charge", a.status, a.created), Livemode: !p.account.Test, PaymentIntent: nullable(p.stripe.intentID),
+			Amount: p.amount, AmountCaptured: new(int64), Paid: a.status == "succeeded", Refunds: newStripeList(), Metadata: p.stripeMetadata(),
+		}
+		if charge.Paid {
+			*charge.AmountCaptured, charge.Captured, charge.Disputed = p.received, p.received > 0, len(p.stripe.disputes) > 0
+			for _, r := range slices.Backward(p.stripe.refunds) {
+				charge.Refunds.Data = append(charge.Refunds.Data, p.refundRenderer(r)(version))
+				if !r.failed {
+					charge.AmountRefunded += r.amount
+				}
+			}
+			charge.Refunded = charge.AmountRefunded > 0 && p.refunded == p.received
+		}
+		// Repeated captures are younger than amount_captured, so a charge between two of them always has it.
+		if version < withAmountCaptured && !slices.Contains(p.actions, CapturePart) && (p.received == 0 || charge.AmountRefunded > 0 || p.received == p.amount) {
+			charge.AmountCaptured = nil
+		}
+		if version >= withoutNestedLists {
+			charge.Refunds = nil
+		}
+		return encode(charge)
+	}
+}
+
+// stripeReturn is a refund or a dispute.
+type stripeReturn struct {
+	stripeHead
+	Livemode      *bool   `json:"livemode,omitempty"`
+	Amount        int64   `json:"amount"`
+	Charge        string  `json:"charge"`
+	PaymentIntent *string `json:"payment_intent"`
+}
+
+func (p *payment) refundRenderer(r *refund) func(string) json.RawMessage {
+	return func(string) json.RawMessage {
+		head := p.head(r.id, "refund", "succeeded", r.created)
+		if r.failed {
+			head.Status = "failed"
+		}
+		return encode(stripeReturn{head, nil, r.amount, p.stripe.lastAttempt().id, nullable(p.stripe.intentID)})
+	}
+}
+
+func (p *payment) disputeRenderer(d *dispute) func(string) json.RawMessage {
+	return func(string) json.RawMessage {
+		head := p.head(d.id, "dispute", d.status, d.created)
+		return encode(stripeReturn{head, new(!p.account.Test), d.amount, p.stripe.lastAttempt().id, nullable(p.stripe.intentID)})
+	}
+}
+
+type stripeSession struct {
+	stripeHead
+	Livemode          bool    `json:"livemode"`
+	Mode              string  `json:"mode"`
+	PaymentStatus     string  `json:"payment_status"`
+	PaymentIntent     *string `json:"payment_intent"`
+	AmountTotal       int64   `json:"amount_total"`
+	ClientReferenceID *string `json:"client_reference_id"`
+}
+
+func (p *payment) renderSession(string) json.RawMessage {
+	s := p.stripe
+	session := stripeSession{
+		p.head(s.sessionID, "checkout.session", s.sessionStatus, p.created), !p.account.Test,
+		"payment", "unpaid", nullable(s.intentID), p.amount, nullable(p.orderRef),
+	}
+	if s.intentStatus == "succeeded" {
+		session.PaymentStatus = "paid"
+	}
+	return encode(session)
+}
