@@ -33,6 +33,7 @@ type announcer struct {
 
 // announce emits the difference between what the knowledge implies and what has been told.
 func (s stored) announce(key Key, e Event, r Reading) Result {
+	e.StoredAt = e.StoredAt.UTC()
 	st, was := s.Known.standing(key), s.Told.Object
 	a := announcer{told: &s.Told, key: key, event: e, next: st.object}
 	a.next.Version, a.next.UpdatedAt = was.Version+1, e.StoredAt

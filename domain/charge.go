@@ -115,8 +115,8 @@ func (k *knowledge) figures() figures {
 			f.amount = &e.Amount
 		}
 	}
-	if paid && !k.Counted && orZero(f.received).IsZero() {
-		f.received = f.amount
+	if paid && !k.Counted && (orZero(f.received).IsZero() || f.received.Cmp(orZero(f.amount)) < 0) {
+		f.received = f.amount // a figure from before the outcome is only part of the story
 	}
 	if f.amount == nil && (paid || k.Accepted) {
 		f.amount = f.received
@@ -148,12 +148,13 @@ func (k *knowledge) showsPaid(f figures) bool {
 	return k.StaysPaid || k.Accepted || k.Status.value() == Paid && f.shortOf(k.Expected) == ""
 }
 
-// finishCharge records what the rules remember of the moment at which the charge became paid.
+// finishCharge records what depends on the order of events: having once been paid, and by imported history.
 func (k *knowledge) finishCharge(e Event) {
 	k.NeedsSettling = e.Settings.FulfillOnSettled
-	if !k.StaysPaid && k.showsPaid(k.figures()) {
-		k.StaysPaid = true
-		k.Imported = e.Imported && !k.awaitsSettlement()
+	k.StaysPaid = k.StaysPaid || k.showsPaid(k.figures())
+	// The other system will have shipped on a report of payment, even one that is contested here.
+	if e.Imported && (k.StaysPaid || k.Conflict != nil && len(k.Conflict.Rivals) > 0) && !k.awaitsSettlement() {
+		k.Imported = true
 	}
 }
 
@@ -211,10 +212,15 @@ func (k *knowledge) moneyCauses(f figures, paid bool, refunded Amount, allReturn
 		detail := fmt.Sprintf("Received %s %s, which is %s above the amount.", received, f.currency, over)
 		causes = append(causes, cause{ReviewOverpaid, over.String(), detail, false})
 	}
-	if short := f.shortOf(cmp.Or(k.ExpectedLate, k.Expected)); paid && short != "" && !allReturned && (!k.Accepted || k.ExpectedLate != nil) {
+	expected := cmp.Or(k.ExpectedLate, k.Expected)
+	if k.Accepted {
+		// The shortfall that a person accepted is no mismatch. Only a later expectation can be.
+		expected, f.amount = k.ExpectedLate, nil
+	}
+	if short := f.shortOf(expected); paid && short != "" && !allReturned {
 		mark := received.String()
-		if e := cmp.Or(k.ExpectedLate, k.Expected); e != nil {
-			mark += " of " + e.String()
+		if expected != nil {
+			mark += " of " + expected.String()
 		}
 		causes = append(causes, cause{ReviewMismatch, mark, short + " The charge was already paid.", false})
 	}

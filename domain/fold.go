@@ -35,7 +35,7 @@ type standing struct {
 // Fold applies an event to the state of the object that it is about. The reading has passed Check, is not ignored,
 // and is not a reread. The caller has ruled out a duplicate.
 func Fold(before State, e Event, r Reading) Result {
-	if len(r.Snapshots) == 0 && (r.Command == nil || r.Command.Refresh) {
+	if len(r.Snapshots) == 0 && (r.Command == nil || r.Command.Expect == nil && r.Command.Decide == nil) {
 		return Result{State: before, Outcome: Unchanged, Reason: askReason(r)}
 	}
 	key, s := Key{e.Source, r.Kind, r.ObjectID}, before.content()
@@ -71,7 +71,10 @@ func Refold(before State, e Event, r Reading, history []Past) Result {
 	key, s := Key{e.Source, r.Kind, r.ObjectID}, before.content()
 	var again State
 	for _, p := range history {
-		again = Fold(again, p.Event, p.Reading).State
+		// Today's adapter may find that an event in the timeline is of no interest, or about another object.
+		if p.Reading.Ignored == "" && key == (Key{p.Event.Source, p.Reading.Kind, p.Reading.ObjectID}) {
+			again = Fold(again, p.Event, p.Reading).State
+		}
 	}
 	if !before.Exists() && !again.Exists() {
 		return Result{Outcome: Unchanged, Reason: "Read again: no event makes this object known."}

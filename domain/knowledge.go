@@ -12,6 +12,10 @@ const (
 	maxItems    = 1000 // of refunds, of refund totals, of disputes
 	maxRenewals = 10_000
 	maxAliases  = 64
+	// maxKnownBytes bounds the encoded knowledge. What has been told repeats at most as much again.
+	maxKnownBytes = 256 << 10
+	// fewItems cannot reach maxKnownBytes however long their texts, so most events need no measuring.
+	fewItems = 16
 )
 
 // instant is Unix time in microseconds. Zero, which is older than any event, stands for no time.
@@ -137,13 +141,20 @@ func (k *knowledge) described(key Key, status Status) Object {
 }
 
 func (k *knowledge) checkLimits() error {
+	var items, totals int
+	if k.Refunds != nil {
+		items, totals = len(k.Refunds.Items), len(k.Refunds.Totals)
+	}
+	mayBeLarge := k.Conflict != nil || items+totals+len(k.Disputes)+len(k.Aliases) > fewItems
 	switch {
-	case k.Refunds != nil && max(len(k.Refunds.Items), len(k.Refunds.Totals)) > maxItems:
+	case max(items, totals) > maxItems:
 		return fmt.Errorf("the charge would have more than %d refunds or refund totals", maxItems)
 	case len(k.Disputes) > maxItems:
 		return fmt.Errorf("the charge would have more than %d disputes", maxItems)
 	case len(k.Renewals) > maxRenewals:
 		return fmt.Errorf("the subscription would have more than %d renewals", maxRenewals)
+	case mayBeLarge && len(jsonText(*k)) > maxKnownBytes:
+		return fmt.Errorf("what is known of the object would take more than %d bytes", maxKnownBytes)
 	}
 	return nil
 }

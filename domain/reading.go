@@ -12,6 +12,9 @@ import (
 // MaxText is the most bytes in an id, a reference or an amount.
 const MaxText = 512
 
+// maxNote is the most bytes in the note of a decision, which facts and timelines repeat.
+const maxNote = 16 << 10
+
 // Reading is what an adapter makes of an event. An event is about at most one object.
 type Reading struct {
 	// Type is the provider's name for the event. It is shown, and decides nothing.
@@ -42,7 +45,7 @@ type Snapshot struct {
 	OrderRef string   `json:"order_ref,omitempty"`
 	Aliases  []string `json:"aliases,omitempty"`
 
-	// Received is cumulative. A paid charge for which no snapshot gives it has received its amount.
+	// Received is cumulative. A paid charge whose outcome never came with it has received at least its amount.
 	Received *Amount `json:"received,omitempty"`
 	// PartialCapture says that receiving less than the amount was the merchant's choice.
 	PartialCapture bool       `json:"partial_capture,omitempty"`
@@ -117,14 +120,25 @@ func (r Reading) Check() error {
 			return err
 		}
 	}
-	if r.Command != nil && r.Command.Expect != nil {
-		e := r.Command.Expect
+	if r.Command != nil {
+		return r.Command.check()
+	}
+	return nil
+}
+
+func (c *Command) check() error {
+	if e := c.Expect; e != nil {
 		if _, err := ParseAmount(e.Amount.String()); err != nil {
 			return err
 		}
-		return errors.Join(CheckCurrency(e.Currency), checkTexts("order reference", e.OrderRef))
+		if err := errors.Join(CheckCurrency(e.Currency), checkTexts("order reference", e.OrderRef)); err != nil {
+			return err
+		}
 	}
-	return nil
+	if c.Decide != nil && len(c.Decide.Note) > maxNote {
+		return fmt.Errorf("note is longer than %d bytes", maxNote)
+	}
+	return checkTexts("operator's name", c.By)
 }
 
 func (s Snapshot) check(kind Kind) error {
@@ -141,12 +155,25 @@ func (s Snapshot) check(kind Kind) error {
 		problems = append(problems, errors.New("an amount has no currency: set the source's currency"))
 	}
 	if s.Refund != nil {
-		problems = append(problems, checkItemID("refund", s.Refund.ID), checkTime(s.Refund.CreatedAt))
+		problems = append(problems, checkItemID("refund", s.Refund.ID), checkTime(s.Refund.CreatedAt), checkSigns(&s.Refund.Amount))
+	}
+	if s.Release != nil {
+		problems = append(problems, checkSigns(&s.Release.Amount))
 	}
 	if s.Dispute != nil {
-		problems = append(problems, checkItemID("dispute", s.Dispute.ID))
+		problems = append(problems, checkItemID("dispute", s.Dispute.ID), checkSigns(&s.Dispute.Amount))
 	}
-	return errors.Join(problems...)
+	return errors.Join(append(problems, checkSigns(s.Amount, s.Received, s.RefundedTotal))...)
+}
+
+// checkSigns catches a figure that an adapter got by subtraction, since a parsed one is never negative.
+func checkSigns(amounts ...*Amount) error {
+	for _, a := range amounts {
+		if a != nil && a.decimal.Negative {
+			return fmt.Errorf("amount %.40s is negative", a.String())
+		}
+	}
+	return nil
 }
 
 func checkItemID(item, id string) error {

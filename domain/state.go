@@ -25,8 +25,8 @@ func (s State) Encode() ([]byte, error) { return json.Marshal(s.stored) }
 
 // DecodeState reads what Encode wrote.
 func DecodeState(data []byte) (State, error) {
-	s := State{new(stored)}
-	if err := json.Unmarshal(data, s.stored); err != nil {
+	var s State
+	if err := json.Unmarshal(data, &s.stored); err != nil {
 		return State{}, fmt.Errorf("object state: %w", err)
 	}
 	return s, nil

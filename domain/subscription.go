@@ -18,8 +18,11 @@ func (k *knowledge) observeSubscription(snapshots []Snapshot, at instant) (news 
 }
 
 func (k *knowledge) subscriptionStanding(key Key) standing {
-	// A subscription known only from a renewal has just been paid for.
-	object := k.described(key, cmp.Or(k.Status.value(), Active))
+	presumed := Incomplete
+	if len(k.Renewals) > 0 {
+		presumed = Active // known only from a renewal, so it has just been paid for
+	}
+	object := k.described(key, cmp.Or(k.Status.value(), presumed))
 	object.Renewals = len(k.Renewals)
 	return standing{object: object}
 }

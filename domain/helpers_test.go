@@ -1,0 +1,323 @@
+package domain_test
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	. "github.com/paystate/paystate/domain" //nolint:revive,staticcheck // so that scenarios read like the rules
+)
+
+var epoch = time.Date(2026, 11, 3, 14, 0, 0, 0, time.UTC)
+
+func second(n int) time.Time { return epoch.Add(time.Duration(n) * time.Second) }
+
+func amount(text string) *Amount {
+	if text == "" {
+		return nil
+	}
+	a, err := ParseAmount(text)
+	if err != nil {
+		panic(err)
+	}
+	return &a
+}
+
+// step is an event before the log has given it an id and a time.
+type step struct {
+	reading  Reading
+	origin   Origin
+	imported bool
+	// early makes a lookup begin before anything was stored, rather than just before it is itself.
+	early bool
+}
+
+func about(kind Kind, t int, snapshots ...Snapshot) step {
+	return step{reading: Reading{Kind: kind, ObjectID: "x", At: second(t), Snapshots: snapshots}, origin: FromWebhook}
+}
+
+func hook(t int, snapshots ...Snapshot) step { return about(Charge, t, snapshots...) }
+
+func lookup(snapshots ...Snapshot) step {
+	return step{reading: Reading{Kind: Charge, ObjectID: "x", Snapshots: snapshots}, origin: FromLookup}
+}
+
+func early(s step) step    { s.early = true; return s }
+func imported(s step) step { s.imported = true; return s }
+func untimed(s step) step  { s.reading.At = time.Time{}; return s }
+
+func command(c Command) step {
+	c.Kind, c.ObjectID, c.By = Charge, "x", "ops"
+	return step{reading: Reading{Kind: Charge, ObjectID: "x", Command: &c}, origin: FromOperator}
+}
+
+func expect(figure, currency string) step {
+	return command(Command{Expect: &Expectation{Amount: *amount(figure), Currency: currency}})
+}
+
+// decide answers the review as it stands when the step is delivered.
+func decide(action Action, reason Reason) step {
+	return command(Command{Decide: &Decision{Reason: reason, Action: action, Note: "checked"}})
+}
+
+type change func(*Snapshot)
+
+// is gives a snapshot of 100 USD.
+func is(status Status, changes ...change) Snapshot {
+	s := Snapshot{Status: status, Currency: "USD", Amount: amount("100")}
+	for _, c := range changes {
+		c(&s)
+	}
+	return s
+}
+
+func priced(a string) change      { return func(s *Snapshot) { s.Amount = amount(a) } }
+func got(a string) change         { return func(s *Snapshot) { s.Received = amount(a) } }
+func total(a string) change       { return func(s *Snapshot) { s.RefundedTotal = amount(a) } }
+func in(currency string) change   { return func(s *Snapshot) { s.Currency = currency } }
+func ref(order string) change     { return func(s *Snapshot) { s.OrderRef = order } }
+func settled(x Settlement) change { return func(s *Snapshot) { s.Settlement = x } }
+func declined(id string) change   { return func(s *Snapshot) { s.Declined = id } }
+func renewal(id string) change    { return func(s *Snapshot) { s.Renewal = id } }
+func bare(s *Snapshot)            { s.Amount, s.Currency = nil, "" }
+func returned(s *Snapshot)        { s.AllReturned = true }
+
+func captured(a string) change {
+	return func(s *Snapshot) { s.Received, s.PartialCapture = amount(a), true }
+}
+
+func released(a string, certain bool) change {
+	return func(s *Snapshot) { s.Release = &Release{Amount: *amount(a), Certain: certain} }
+}
+
+func refund(id, figure string, created int) Snapshot {
+	return Snapshot{Currency: "USD", Refund: &Refund{ID: id, Amount: *amount(figure), CreatedAt: second(created)}}
+}
+
+func failedRefund(id, figure string, created int) Snapshot {
+	s := refund(id, figure, created)
+	s.Refund.Failed = true
+	return s
+}
+
+type disputeStage struct{ withheld, closed bool }
+
+var warning, contested, lost, won = disputeStage{}, disputeStage{true, false}, disputeStage{true, true}, disputeStage{false, true}
+
+func dispute(id, figure string, stage disputeStage) Snapshot {
+	return Snapshot{Currency: "USD", Dispute: &Dispute{ID: id, Amount: *amount(figure), Withheld: stage.withheld, Closed: stage.closed}}
+}
+
+// failer is what *testing.T and *rapid.T share.
+type failer interface {
+	Helper()
+	Fatalf(format string, args ...any)
+}
+
+// run is one object's log. It checks after each event what must hold after any event.
+type run struct {
+	t        failer
+	settings Settings
+	state    State
+	history  []Past
+	facts    []Fact
+	outcomes []Outcome
+}
+
+func play(t failer, steps ...step) *run {
+	t.Helper()
+	r := &run{t: t}
+	r.deliver(steps...)
+	return r
+}
+
+func (r *run) event(s step) Past {
+	n := len(r.outcomes) + 1
+	e := Event{Source: "shop", ID: fmt.Sprint("evt_", n), Origin: s.origin, Settings: r.settings, Imported: s.imported, StoredAt: second(1000 + n)}
+	if s.origin == FromLookup {
+		e.StartedAt = e.StoredAt.Add(-time.Millisecond)
+		if s.early {
+			e.StartedAt = second(999)
+		}
+	}
+	if c := s.reading.Command; c != nil && c.Decide != nil && c.Decide.Cause == "" {
+		answer, decision := *c, *c.Decide
+		for _, review := range r.state.Reviews() {
+			if review.Reason == decision.Reason {
+				decision.Cause = review.Cause
+			}
+		}
+		answer.Decide, s.reading.Command = &decision, &answer
+	}
+	return Past{Event: e, Reading: s.reading}
+}
+
+func (r *run) deliver(steps ...step) (last Result) {
+	r.t.Helper()
+	for _, s := range steps {
+		p := r.event(s)
+		if err := p.Reading.Check(); err != nil {
+			r.t.Fatalf("reading: %v", err)
+		}
+		last = r.apply(func(before State) Result { return Fold(before, p.Event, p.Reading) })
+		r.history = append(r.history, p)
+	}
+	return last
+}
+
+func (r *run) refold(history []Past) Result {
+	r.t.Helper()
+	p := r.event(command(Command{Reread: &Reread{}}))
+	p.Reading.Kind = cmp.Or(r.state.Object().Kind, Charge)
+	return r.apply(func(before State) Result { return Refold(before, p.Event, p.Reading, history) })
+}
+
+func (r *run) apply(fold func(State) Result) Result {
+	r.t.Helper()
+	stored := encode(r.t, r.state)
+	result := fold(r.state)
+	same(r.t, "the earlier state after folding", encode(r.t, r.state), stored)
+
+	decoded, err := DecodeState([]byte(stored))
+	if err != nil {
+		r.t.Fatalf("decoding %s: %v", stored, err)
+	}
+	again := fold(decoded)
+	same(r.t, "state from a decoded state", encode(r.t, again.State), encode(r.t, result.State))
+	same(r.t, "result from a decoded state", asJSON(again), asJSON(result))
+
+	r.checkFacts(result)
+	r.state, r.outcomes = result.State, append(r.outcomes, result.Outcome)
+	return result
+}
+
+var (
+	idShape   = regexp.MustCompile(`^[A-Za-z0-9_]+$`)
+	factTypes = FactTypes()
+)
+
+func (r *run) checkFacts(result Result) {
+	r.t.Helper()
+	version := r.state.Object().Version
+	if len(result.Facts) > 0 {
+		version++
+	}
+	same(r.t, "version", result.State.Object().Version, version)
+	if result.Reason == "" || len(result.Facts) > MaxFactsPerEvent || len(result.Facts) > 0 && result.Outcome != Applied && result.Outcome != Conflict {
+		r.t.Fatalf("%d facts from an event that is %s, with reason %q", len(result.Facts), result.Outcome, result.Reason)
+	}
+	for _, f := range result.Facts {
+		if !idShape.MatchString(f.ID) || !slices.Contains(factTypes, f.Type) || slices.ContainsFunc(r.facts, func(g Fact) bool { return g.ID == f.ID }) {
+			r.t.Fatalf("fact %s of type %s is malformed, unlisted or a repeat", f.ID, f.Type)
+		}
+		same(r.t, "a fact's object", asJSON(f.Data), asJSON(result.State.Object()))
+		if e := f.Entry; e != nil && (e.Amount.Cmp(Amount{}) <= 0 || e.Debit == e.Credit || CheckCurrency(e.Currency) != nil) {
+			r.t.Fatalf("bad entry %s", asJSON(e))
+		}
+		r.facts = append(r.facts, f)
+	}
+	if r.count(ChargeFulfill) > 1 || r.count(EntryOrderPaid.Fact()) > 1 {
+		r.t.Fatalf("fulfilled or booked twice: %s", types(r.facts))
+	}
+	same(r.t, "reviews opened and not resolved", r.count(ReviewOpened)-r.count(ReviewResolved), len(result.State.Reviews()))
+}
+
+func (r *run) count(t FactType) (n int) {
+	for _, f := range r.facts {
+		if f.Type == t {
+			n++
+		}
+	}
+	return n
+}
+
+// ledger is the net figure of each type of entry, with adjustments under order_paid and USD left unsaid.
+func (r *run) ledger() string {
+	net := map[string]Amount{}
+	for _, f := range r.facts {
+		if f.Entry == nil {
+			continue
+		}
+		name, reversed := strings.CutSuffix(string(f.Entry.Type), "_reversal")
+		name = strings.TrimSuffix(strings.Replace(name, "adjustment", "order_paid", 1)+" "+f.Entry.Currency, " USD")
+		if reversed {
+			net[name] = net[name].Sub(f.Entry.Amount)
+		} else {
+			net[name] = net[name].Add(f.Entry.Amount)
+		}
+	}
+	return listed(net)
+}
+
+// balances are debits less credits.
+func (r *run) balances() string {
+	net := map[string]Amount{}
+	for _, f := range r.facts {
+		if e := f.Entry; e != nil {
+			net[string(e.Debit)] = net[string(e.Debit)].Add(e.Amount)
+			net[string(e.Credit)] = net[string(e.Credit)].Sub(e.Amount)
+		}
+	}
+	return listed(net)
+}
+
+func listed(figures map[string]Amount) string {
+	var lines []string
+	for name, figure := range figures {
+		if !figure.IsZero() {
+			lines = append(lines, name+" "+figure.String())
+		}
+	}
+	slices.Sort(lines)
+	return strings.Join(lines, ", ")
+}
+
+func (r *run) reviews() string {
+	return words(r.state.Reviews(), func(review Review) Reason { return review.Reason })
+}
+
+func types(facts []Fact) string { return words(facts, func(f Fact) FactType { return f.Type }) }
+
+func words[T any, W ~string](items []T, word func(T) W) string {
+	var all []string
+	for _, item := range items {
+		all = append(all, string(word(item)))
+	}
+	return strings.Join(all, " ")
+}
+
+func encode(t failer, s State) string {
+	t.Helper()
+	data, err := s.Encode()
+	if err != nil {
+		t.Fatalf("encoding: %v", err)
+	}
+	return string(data)
+}
+
+func asJSON[T any](value T) string {
+	data, err := json.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return string(data)
+}
+
+func same[T comparable](t failer, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Fatalf("%s:\n got %v\nwant %v", what, got, want)
+	}
+}
+
+func wantError(t *testing.T, err error, cause string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), cause) {
+		t.Errorf("got error %v, want one that says %q", err, cause)
+	}
+}
