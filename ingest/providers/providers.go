@@ -11,6 +11,7 @@ import (
 	"github.com/paystate/paystate/ingest/internal/klappay"
 	"github.com/paystate/paystate/ingest/internal/kriptogo"
 	"github.com/paystate/paystate/ingest/internal/krokopay"
+	"github.com/paystate/paystate/ingest/internal/stripe"
 )
 
 // adapters is keyed by names that are stored with every event, so a name never changes.
@@ -18,6 +19,7 @@ var adapters = map[string]ingest.Provider{
 	"klappay":  klappay.Adapter{},
 	"kriptogo": kriptogo.Adapter{},
 	"krokopay": krokopay.Adapter{},
+	"stripe":   stripe.Adapter{},
 }
 
 // ByName gives a provider's adapter, which may also be an ingest.API or an ingest.Lister.

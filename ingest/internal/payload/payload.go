@@ -4,6 +4,7 @@ package payload
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -19,6 +20,9 @@ func (v *Value) UnmarshalJSON(text []byte) error {
 	*v = Value(text)
 	return nil
 }
+
+// MarshalJSON writes the value as it came.
+func (v Value) MarshalJSON() ([]byte, error) { return []byte(cmp.Or(v, "null")), nil }
 
 // Given reports whether the field is present and not null.
 func (v Value) Given() bool { return v != "" && v != "null" }

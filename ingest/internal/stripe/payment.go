@@ -1,0 +1,153 @@
+package stripe
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/ingest/internal/payload"
+)
+
+func (r *reader) intent(o *object) domain.Reading {
+	id, s := r.ID("payment_intent id", o.ID), r.describe(o, "amount", o.Amount)
+	received := r.MinorUnits("amount_received", o.AmountReceived, digits(s.Currency))
+	switch o.Status.Text() {
+	case "succeeded":
+		s.Status = domain.Paid
+		capture(&s, received)
+		if s.PartialCapture && r.releasesAsRefund() {
+			s.Release = &domain.Release{Amount: uncaptured(s)}
+		}
+	case "requires_capture":
+		s.Status = domain.Authorized
+		capture(&s, nonZero(received))
+	case "canceled":
+		s.Status = domain.Canceled
+	case "":
+		r.Refuse("status", o.Status, "a status")
+	default:
+		s.Status = domain.Pending
+	}
+
+	latest := r.OptionalID("latest_charge", link(o.LatestCharge))
+	s.Declined = r.OptionalID("last_payment_error.charge", link(o.LastPaymentError.Member("charge")))
+	s.Aliases = aliases(latest, s.Declined)
+	for _, c := range embedded(o.Charges) {
+		s.Aliases = append(s.Aliases, aliases(r.OptionalID("charges.data.id", c.ID))...)
+	}
+	// A decline is known by its charge, as in charge.failed. An attempt that failed before there was one, as in
+	// 3D Secure, has only its time, and latest_charge is then an earlier attempt's.
+	if s.Declined == "" && r.event == "payment_intent.payment_failed" {
+		s.Declined = r.at.Format(time.RFC3339)
+		if !o.LastPaymentError.Given() {
+			s.Declined = cmp.Or(latest, s.Declined)
+		}
+	}
+	return readingOf(domain.Charge, id, s)
+}
+
+// capture records what the merchant took. Less than the amount is not short, and more is not owed to the payer.
+func capture(s *domain.Snapshot, taken *domain.Amount) {
+	s.Received = taken
+	switch {
+	case taken == nil || s.Amount == nil:
+	case taken.Cmp(*s.Amount) > 0:
+		s.Amount = taken
+	case taken.Cmp(*s.Amount) < 0:
+		s.PartialCapture = true
+	}
+}
+
+func (r *reader) charge(o *object) domain.Reading {
+	id, intent := r.ID("charge id", o.ID), r.OptionalID("payment_intent", link(o.PaymentIntent))
+	s := r.describe(o, "amount", o.Amount)
+	if intent != "" {
+		s.Aliases = aliases(id)
+	}
+	switch status := o.Status.Text(); {
+	case status == "succeeded" || status == "paid": // paid is its name in the oldest versions
+		r.succeededCharge(o, &s)
+	case status == "pending":
+		s.Status = domain.Pending
+	case status != "failed":
+		r.Refuse("status", o.Status, "a known status of a charge")
+	case intent != "":
+		s.Status, s.Declined = domain.Pending, id
+	default:
+		s.Status = domain.Failed
+	}
+	reading := readingOf(domain.Charge, cmp.Or(intent, id), s)
+	if s.Status == domain.Paid {
+		for _, item := range embedded(o.Refunds) {
+			item.Currency = cmp.Or(item.Currency, o.Currency)
+			reading.Snapshots = append(reading.Snapshots, r.refund(&item))
+		}
+	}
+	return reading
+}
+
+func (r *reader) succeededCharge(o *object, s *domain.Snapshot) {
+	if !o.Captured.Given() {
+		r.Fail("captured", "missing, so the charge may be only an authorisation")
+	}
+	taken := r.MinorUnits("amount_captured", o.AmountCaptured, digits(s.Currency))
+	refunded := nonZero(r.MinorUnits("amount_refunded", o.AmountRefunded, digits(s.Currency)))
+	allRefunded := r.Flag("refunded", o.Refunded)
+	switch {
+	case r.Flag("captured", o.Captured):
+		// With no amount_captured, only the capture itself shows how much was taken. Other snapshots give no figure,
+		// so the fold takes the amount without overruling a smaller capture that it knows of.
+		if taken == nil && r.event == captureEvent && s.Amount != nil && orZero(refunded).Cmp(*s.Amount) < 0 {
+			taken = new(s.Amount.Sub(orZero(refunded)))
+		}
+		s.Status, s.RefundedTotal = domain.Paid, refunded
+		capture(s, taken)
+		s.Release = r.release(*s, allRefunded)
+	case nonZero(taken) != nil: // more captures may follow
+		s.Status, s.RefundedTotal = domain.Authorized, refunded
+		capture(s, taken)
+	case allRefunded || r.event == "charge.expired" || refunded != nil && refunded.Cmp(orZero(s.Amount)) >= 0:
+		s.Status = domain.Canceled
+	default:
+		s.Status = domain.Authorized
+	}
+}
+
+// takesPayment reports whether a session is in payment mode. The oldest sessions name no mode.
+func (o *object) takesPayment() bool {
+	return o.Mode.Text() == "payment" || !o.Mode.Given() && o.PaymentIntent.Given()
+}
+
+func (r *reader) session(o *object) domain.Reading {
+	if !o.takesPayment() {
+		return domain.Reading{Ignored: "A Checkout session in mode " + payload.Quote(o.Mode.Text()) + " books nothing."}
+	}
+	id, intent := r.ID("session id", o.ID), r.OptionalID("payment_intent", link(o.PaymentIntent))
+	// A session gives no figure for what was received: the intent may be captured for less.
+	s := r.describe(o, "amount_total", o.AmountTotal)
+	s.OrderRef = cmp.Or(s.OrderRef, o.ClientReferenceID.Text())
+	if intent != "" {
+		s.Aliases = aliases(id)
+		if o.CurrencyConversion.Given() {
+			// Early Adaptive Pricing gave a session two currencies. The intent says in which the money came.
+			s.Currency, s.Amount = "", nil
+		}
+	}
+	ended := o.Status.Text() == "expired" || r.event == "checkout.session.expired" || r.event == "checkout.session.async_payment_failed"
+	switch {
+	case o.PaymentStatus.Text() == "paid":
+		s.Status = domain.Paid
+	case !ended:
+		s.Status = domain.Pending
+	case intent != "":
+		s.Status, s.Declined = domain.Pending, id
+	default:
+		s.Status = domain.Expired
+	}
+	return readingOf(domain.Charge, cmp.Or(intent, id), s)
+}
+
+func aliases(ids ...string) []string {
+	return slices.DeleteFunc(ids, func(id string) bool { return id == "" })
+}

@@ -1,0 +1,91 @@
+package stripe
+
+import (
+	"time"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/ingest/internal/payload"
+)
+
+// reader turns Stripe's objects into readings.
+type reader struct {
+	*payload.Reader
+	settings domain.Settings
+	// The event's name, API version and time, none of which a lookup has.
+	event, version string
+	at             time.Time
+}
+
+func (r *reader) read(o *object) domain.Reading {
+	switch o.kind() {
+	case kindIntent:
+		return r.intent(o)
+	case kindCharge:
+		return r.charge(o)
+	case kindSession:
+		return r.session(o)
+	case kindRefund:
+		return r.partOfPayment(o, r.refund)
+	case kindDispute:
+		return r.partOfPayment(o, r.dispute)
+	case kindSubscription:
+		return r.subscription(o)
+	case kindInvoice:
+		return r.invoice(o)
+	case kindPayout:
+		return r.payout(o)
+	}
+	r.Refuse("object", o.Object, "a known type of object")
+	return domain.Reading{}
+}
+
+// finish leaves out the problems of an object that is ignored anyway.
+func (r *reader) finish(reading domain.Reading) (domain.Reading, error) {
+	if reading.Ignored != "" {
+		return reading, nil
+	}
+	return reading, r.Err()
+}
+
+func (r *reader) otherEnvironment(livemode payload.Value) string {
+	live := r.Flag("livemode", livemode)
+	if !live && livemode != "false" {
+		return ""
+	}
+	return payload.OtherEnvironment(!live, r.settings)
+}
+
+// describe starts a snapshot with the object's currency, order reference and the amount in the given field.
+func (r *reader) describe(o *object, field string, amount payload.Value) domain.Snapshot {
+	currency := r.Currency(o.Currency, r.settings, amount)
+	return domain.Snapshot{
+		Currency: currency, Amount: r.MinorUnits(field, amount, digits(currency)), OrderRef: payload.OrderRef(o.Metadata, r.settings),
+	}
+}
+
+// oneOf reads a field that must hold one of a table's words.
+func oneOf[T any](r *reader, field string, v payload.Value, table map[string]T) T {
+	meaning, known := table[v.Text()]
+	if !known {
+		r.Refuse(field, v, "a known status")
+	}
+	return meaning
+}
+
+func readingOf(kind domain.Kind, id string, s domain.Snapshot) domain.Reading {
+	return domain.Reading{Kind: kind, ObjectID: id, Snapshots: []domain.Snapshot{s}}
+}
+
+func orZero(a *domain.Amount) domain.Amount {
+	if a == nil {
+		return domain.Amount{}
+	}
+	return *a
+}
+
+func nonZero(a *domain.Amount) *domain.Amount {
+	if orZero(a).IsZero() {
+		return nil
+	}
+	return a
+}

@@ -1,0 +1,73 @@
+package stripe
+
+import (
+	"slices"
+
+	"github.com/paystate/paystate/domain"
+)
+
+// A capture made under an API version before basil turns the uncaptured rest into a refund object, and counts it in
+// amount_refunded. The version of the capture call decides that, and no payload names it.
+const (
+	basil        = "2025-03-31"
+	captureEvent = "charge.captured"
+)
+
+// releasesAsRefund goes by the event's version, which is only a guess at the capture call's.
+func (r *reader) releasesAsRefund() bool { return r.event != "" && r.version < basil }
+
+func uncaptured(s domain.Snapshot) domain.Amount {
+	if !s.PartialCapture {
+		return domain.Amount{}
+	}
+	return s.Amount.Sub(*s.Received)
+}
+
+// release says how much of a captured charge's amount_refunded is no refund. It is all that was uncaptured, or nothing.
+func (r *reader) release(s domain.Snapshot, allRefunded bool) *domain.Release {
+	rest, refunded := uncaptured(s), orZero(s.RefundedTotal)
+	switch {
+	case r.event == captureEvent && refunded.Cmp(rest) < 0:
+		return &domain.Release{Certain: true}
+	case r.event == captureEvent:
+		return &domain.Release{Amount: rest, Certain: true}
+	case rest.IsZero() || refunded.Cmp(rest) < 0:
+		return nil
+	case refunded.Cmp(*s.Received) > 0: // more than was taken cannot have gone back
+		return &domain.Release{Amount: rest, Certain: true}
+	case allRefunded: // with a release, that would take the whole amount
+		return &domain.Release{Certain: true}
+	case r.releasesAsRefund():
+		return &domain.Release{Amount: rest}
+	}
+	return nil
+}
+
+// releaseAmong finds the release in a lookup, which has no capture event but all the refunds, newest first.
+func (r *reader) releaseAmong(s domain.Snapshot, refunds []object) *domain.Release {
+	rest, matched := uncaptured(s), false
+	var sum domain.Amount
+	for i, o := range slices.Backward(refunds) {
+		item := r.refund(&o).Refund
+		if item.Failed {
+			continue
+		}
+		sum = sum.Add(item.Amount)
+		if item.Amount.Equal(rest) && !o.requestedRefund() {
+			if i == len(refunds)-1 {
+				return &domain.Release{Amount: rest}
+			}
+			matched = true
+		}
+	}
+	if matched || !sum.Equal(orZero(s.RefundedTotal)) {
+		return nil
+	}
+	return &domain.Release{Certain: true}
+}
+
+// requestedRefund reports the marks that a release never has: a merchant's reason, or a credit to the card.
+func (o *object) requestedRefund() bool {
+	reason := o.Reason.Text()
+	return reason != "" && reason != "expired_uncaptured_charge" || o.DestinationDetails.Member("card").Member("type").Text() == "refund"
+}
