@@ -1,0 +1,119 @@
+package reconcile
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+const (
+	maxBurst = 10
+	// maxHold bounds the wait that a provider can impose with one answer.
+	maxHold = time.Hour
+	// swapPause follows a swap that another node won.
+	swapPause = 2 * time.Millisecond
+)
+
+// priority decides how much of the burst a request may use, and so who waits when the budget is short.
+type priority int
+
+const (
+	routine priority = iota
+	urgent
+)
+
+// spending is a source's budget as the cluster shares it.
+type spending struct {
+	// PaidUntil is when the requests so far would all have been made at the even rate.
+	PaidUntil time.Time `json:"paid_until"`
+	HeldUntil time.Time `json:"held_until"`
+}
+
+// budget spaces a source's requests, across all nodes.
+type budget struct {
+	shared   Shared
+	key      string
+	interval time.Duration
+	burst    int
+
+	swapping sync.Mutex // keeps this node's requests from making each other's swaps fail
+
+	mu sync.Mutex
+	// heldUntil repeats the shared hold, so that it binds this node even if it could not be written.
+	heldUntil time.Time
+}
+
+func newBudget(shared Shared, source string, perMinute int) *budget {
+	return &budget{shared: shared, key: "reconcile.budget." + source, interval: time.Minute / time.Duration(perMinute), burst: min(max(perMinute/10, 2), maxBurst)}
+}
+
+// take waits until one request may be made.
+func (b *budget) take(ctx context.Context, p priority) error {
+	for {
+		wait, err := b.try(ctx, p)
+		if err != nil || wait <= 0 {
+			return err
+		}
+		if !sleep(ctx, wait) {
+			return ctx.Err()
+		}
+	}
+}
+
+// try spends one request, or says how long to wait. Nothing is reserved ahead, so an urgent request never queues.
+func (b *budget) try(ctx context.Context, p priority) (time.Duration, error) {
+	b.swapping.Lock()
+	defer b.swapping.Unlock()
+	s, revision, err := load[spending](ctx, b.shared, b.key)
+	if err != nil {
+		return 0, err
+	}
+	burst, now := b.burst, time.Now()
+	if p == routine {
+		burst /= 2
+	}
+	if s.PaidUntil.After(now.Add(2*maxHold)) || s.HeldUntil.After(now.Add(2*maxHold)) {
+		s = spending{} // written by a node whose clock was far ahead
+	}
+	s.HeldUntil = b.holdUntil(s.HeldUntil)
+	if wait := max(s.HeldUntil.Sub(now), later(s.PaidUntil, now).Sub(now)-time.Duration(burst-1)*b.interval); wait > 0 {
+		return wait, nil
+	}
+	s.PaidUntil = later(s.PaidUntil, now).Add(b.interval)
+	if swapped, err := swap(ctx, b.shared, b.key, s, revision); !swapped {
+		return swapPause, err
+	}
+	return 0, nil
+}
+
+// hold stops all of the source's requests for a time.
+func (b *budget) hold(ctx context.Context, wait time.Duration) {
+	until := b.holdUntil(time.Now().Add(min(wait, maxHold)))
+	ctx, cancel := context.WithTimeout(ctx, sharedTimeout)
+	defer cancel()
+	for {
+		s, revision, err := load[spending](ctx, b.shared, b.key)
+		if err != nil || !s.HeldUntil.Before(until) {
+			return
+		}
+		s.HeldUntil = until
+		if swapped, err := swap(ctx, b.shared, b.key, s, revision); swapped || err != nil || !sleep(ctx, swapPause) {
+			return
+		}
+	}
+}
+
+// holdUntil extends this node's hold to t, if that is later, and gives its end.
+func (b *budget) holdUntil(t time.Time) time.Time {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.heldUntil = later(b.heldUntil, t)
+	return b.heldUntil
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}

@@ -1,0 +1,94 @@
+package reconcile
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+const (
+	renewEvery = time.Second
+	// leaseTerm is how many renewals a holder may miss before another node takes over.
+	leaseTerm = 5
+)
+
+// lease says which node reconciles a source. Two at once would only waste requests.
+// It also carries the holder's status to the other nodes, and its progress to the next holder.
+type lease struct {
+	Holder string `json:"holder,omitempty"`
+	Status Status `json:"status"`
+	Sweep  sweep  `json:"sweep"`
+}
+
+func (s *source) leaseKey() string { return "reconcile.lease." + s.Name }
+
+func (s *source) run(ctx context.Context) {
+	defer s.client.http.CloseIdleConnections()
+	for {
+		l, won := s.awaitLease(ctx)
+		if !won {
+			return
+		}
+		s.logger.Info("this node now reconciles the source")
+		s.serve(ctx, newShift(s, l))
+	}
+}
+
+// awaitLease takes the lease once it is free, or has stood still for a term by this node's own clock.
+func (s *source) awaitLease(ctx context.Context) (lease, bool) {
+	var seen uint64
+	var seenAt time.Time
+	for failing := false; ; {
+		l, revision, err := load[lease](ctx, s.shared, s.leaseKey())
+		if err != nil || revision != seen {
+			seen, seenAt = revision, time.Now()
+		}
+		if err == nil && (l.Holder == "" || l.Holder == s.holder || time.Since(seenAt) > leaseTerm*s.renewEvery) {
+			var won bool
+			l.Holder, l.Status.ReportedAt = s.holder, time.Now().UTC()
+			if won, err = swap(ctx, s.shared, s.leaseKey(), l, revision); won {
+				return l, true
+			}
+		}
+		if err != nil && !failing && ctx.Err() == nil {
+			s.logger.Warn("reconciliation waits for its lease", "error", err)
+		}
+		if failing = err != nil; !sleep(ctx, s.renewEvery) {
+			return lease{}, false
+		}
+	}
+}
+
+// serve works until the lease is lost, or until ctx ends, and then hands the lease back.
+func (s *source) serve(ctx context.Context, sh *shift) {
+	work, stop := context.WithCancel(ctx)
+	var working sync.WaitGroup
+	working.Go(func() { sh.answerQuestions(work) })
+	working.Go(func() { sh.poll(work) })
+	if api, ok := s.API.(streamer); ok && s.Stream {
+		working.Go(func() { sh.followStreams(work, api) })
+	}
+	for renewedAt := time.Now(); time.Since(renewedAt) < leaseTerm*s.renewEvery && sleep(ctx, s.renewEvery); {
+		if s.renew(ctx, sh.lease(s.holder)) {
+			renewedAt = time.Now()
+		}
+	}
+	stop()
+	working.Wait()
+	if ctx.Err() == nil {
+		s.logger.Warn("this node could not renew its lease, and stops reconciling the source")
+		return
+	}
+	leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	s.renew(leaving, sh.lease(""))
+}
+
+func (s *source) renew(ctx context.Context, next lease) bool {
+	l, revision, err := load[lease](ctx, s.shared, s.leaseKey())
+	if err != nil || l.Holder != s.holder && l.Holder != "" {
+		return false
+	}
+	renewed, _ := swap(ctx, s.shared, s.leaseKey(), next, revision)
+	return renewed
+}

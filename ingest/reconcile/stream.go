@@ -1,0 +1,131 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"sync"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"github.com/tmaxmax/go-sse"
+
+	"github.com/paystate/paystate/domain"
+)
+
+const (
+	// streamWindow is for how long after its last change a charge is worth a stream. Polling covers the rest.
+	streamWindow = time.Hour
+	// streamSilence is more than two of the provider's pings.
+	streamSilence = 75 * time.Second
+	// streamPause follows a stream that could not be opened, and one that ended, for the same charge.
+	streamPause = 15 * time.Second
+)
+
+var errSilent = errors.New("the event stream fell silent")
+
+// streamer is an ingest.API that reports a charge's changes as server-sent events.
+type streamer interface {
+	// Stream gives the escaped path of a charge's stream, and the name of the events whose data ReadLookup reads.
+	Stream(id string) (path, event string)
+	MaxStreams() int
+}
+
+// streams is the set of charges being followed.
+type streams struct {
+	*shift
+	api     streamer
+	slots   chan struct{}
+	tried   *lru.Cache[domain.Ref, attempts]
+	running sync.WaitGroup
+	// pausedUntil is guarded by the shift's lock.
+	pausedUntil time.Time
+}
+
+// followStreams keeps streams open for the newest open charges. Polling goes on beside it, so it may fail freely.
+func (sh *shift) followStreams(ctx context.Context, api streamer) {
+	s := &streams{shift: sh, api: api, slots: make(chan struct{}, api.MaxStreams()), tried: newMemory()}
+	sh.onChange(ctx, func() int { return s.fill(ctx) })
+	s.running.Wait()
+}
+
+// fill gives each free slot a charge, and says how many it looked through.
+func (s *streams) fill(ctx context.Context) (seen int) {
+	free, now := cap(s.slots)-len(s.slots), time.Now()
+	var paused bool
+	if s.update(func() { paused = now.Before(s.pausedUntil) }); paused || free == 0 {
+		return 0
+	}
+	var newest []Question
+	err := s.doubts(domain.StillOpen).walk(ctx, domain.Ref{}, func(page []Question) {
+		seen += len(page)
+		for _, q := range page {
+			if a, _ := s.tried.Get(q.Ref); !a.running && now.After(a.next) && now.Sub(q.Since) < min(streamWindow, s.GiveUp) {
+				newest = append(newest, q)
+			}
+		}
+		slices.SortFunc(newest, func(a, b Question) int { return b.Since.Compare(a.Since) })
+		newest = newest[:min(len(newest), free)]
+	})
+	s.complain(ctx, "the view", err)
+	for _, q := range newest {
+		a, _ := s.tried.Get(q.Ref)
+		s.tried.Add(q.Ref, attempts{running: true})
+		s.slots <- struct{}{}
+		s.running.Go(func() {
+			s.complain(ctx, "the event stream of "+q.Ref.ID, s.follow(ctx, q.Ref))
+			s.tried.Add(q.Ref, attempts{count: a.count + 1, next: time.Now().Add(backoff(streamPause, a.count+1))})
+			<-s.slots
+		})
+	}
+	return seen
+}
+
+func (s *streams) follow(ctx context.Context, ref domain.Ref) error {
+	if err := s.client.budget.take(ctx, routine); err != nil {
+		return err
+	}
+	window, leave := context.WithTimeout(ctx, streamWindow)
+	defer leave()
+	reading, cut := context.WithCancelCause(window)
+	defer cut(nil)
+	path, name := s.api.Stream(ref.ID)
+	// A snapshot has no time of its own. It is no older than the one before it, or than the request.
+	notBefore := time.Now()
+	body, err := s.client.open(reading, path, nil, "text/event-stream")
+	if err != nil {
+		if mayPass(err) {
+			s.update(func() { s.pausedUntil = time.Now().Add(streamPause) })
+		}
+		return err
+	}
+	defer body.Close()
+	s.update(func() { s.status.Streams++ })
+	defer s.update(func() { s.status.Streams-- })
+	silence := time.AfterFunc(streamSilence, func() { cut(errSilent) })
+	defer silence.Stop()
+
+	for event, err := range sse.Read(heard{body, silence}, &sse.ReadConfig{MaxEventSize: maxEventBody}) {
+		if err == nil && event.Type == name {
+			answer := s.answer(ref, []byte(event.Data), notBefore)
+			notBefore = time.Now()
+			err = s.consider(ctx, answer, false)
+		}
+		if err != nil && window.Err() == nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// heard puts a timer back whenever bytes arrive, pings included.
+type heard struct {
+	reader  io.Reader
+	silence *time.Timer
+}
+
+func (h heard) Read(p []byte) (int, error) {
+	h.silence.Reset(streamSilence)
+	return h.reader.Read(p)
+}
