@@ -1,0 +1,171 @@
+package projection
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/paystate/paystate/projection/internal/journal"
+	"github.com/paystate/paystate/projection/view"
+	"github.com/paystate/paystate/store"
+)
+
+const (
+	watchEvery = 200 * time.Millisecond
+	// A follower takes over when events have waited this long, and up to half as long again, with no commit.
+	takeOverAfter = time.Second
+
+	// maxUnapplied commits may wait for the view. One transaction takes all that do.
+	maxUnapplied = 16
+)
+
+var errMyTurn = errors.New("it is this node's turn to project")
+
+// follow applies other nodes' commits, and returns nil when this node should try to project.
+func (p *Projector) follow(ctx context.Context) error {
+	err := p.streams.CheckJournal(ctx, p.view.Head().Journal)
+	if errors.Is(err, store.ErrDiverged) {
+		p.log.Warn("the view belongs to another journal, and is rebuilt", "cause", err)
+		err = p.discardView()
+	}
+	if err != nil {
+		return err
+	}
+	if !p.view.Complete() {
+		if err := p.build(ctx, p.view, nil); err != nil {
+			return err
+		}
+	}
+	p.update(func(s *Status) { s.Readable = true })
+
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return p.copyJournal(ctx, p.view, store.Forever, nil) })
+	group.Go(func() error { return p.watch(ctx) })
+	if err := group.Wait(); !errors.Is(err, errMyTurn) {
+		return err
+	}
+	return nil
+}
+
+func (p *Projector) discardView() error {
+	p.update(func(s *Status) { s.Readable = false })
+	empty, err := p.view.Scratch("empty")
+	if err != nil {
+		return err
+	}
+	return p.view.Replace(empty)
+}
+
+// build brings a view to the journal's present end, and completes it.
+func (p *Projector) build(ctx context.Context, v *view.View, report func(done, total uint64)) error {
+	extent, err := p.streams.Extent(ctx)
+	if err != nil {
+		return err
+	}
+	if err := p.copyJournal(ctx, v, extent.Journal, report); err != nil {
+		return err
+	}
+	return v.Finish(ctx)
+}
+
+// watch returns errMyTurn once the view is at the journal's end and nobody else is projecting.
+func (p *Projector) watch(ctx context.Context) error {
+	var checked store.Position // the commit whose last event was last found in EVENTS
+	var stuckSince time.Time
+	patience := takeOverAfter + rand.N(takeOverAfter/2)
+	for ; ctx.Err() == nil; sleep(ctx, watchEvery) {
+		extent, err := p.streams.Extent(ctx)
+		head := p.view.Head()
+		if extent.Damage != nil {
+			return extent.Damage
+		}
+		if err != nil || head.Journal.Seq < extent.Journal {
+			stuckSince = time.Time{}
+			continue
+		}
+		if head.Journal != checked || extent.Events < head.Event.Seq {
+			stuckSince = time.Time{}
+			if err := p.streams.CheckEvents(ctx, head.Event); errors.Is(err, store.ErrDiverged) {
+				return fmt.Errorf("%w: %w", errJournalAhead, err)
+			} else if err != nil {
+				continue
+			}
+			checked = head.Journal
+		}
+		switch waiting := extent.Events > head.Event.Seq; {
+		case p.streams.Embedded():
+			return errMyTurn
+		case !waiting:
+			stuckSince = time.Time{}
+			p.halt(nil)
+		case stuckSince.IsZero():
+			stuckSince = time.Now()
+		case time.Since(stuckSince) >= patience:
+			return errMyTurn
+		}
+	}
+	return ctx.Err()
+}
+
+// copyJournal applies the commits that follow a view's head, through the given sequence.
+func (p *Projector) copyJournal(ctx context.Context, v *view.View, through uint64, report func(done, total uint64)) error {
+	commits := make(chan *journal.Commit, maxUnapplied)
+	var readErr error
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		defer close(commits)
+		head := v.Head()
+		// The commits before a fault are sound, so the fault waits until they are applied.
+		readErr = p.streams.ReadJournal(ctx, head.Journal, through, func(stored store.Commit, first uint64, last store.Position) error {
+			c, err := journal.Decode(stored, first, last, head)
+			if err != nil {
+				return err
+			}
+			if head = c.Head; report != nil {
+				report(last.Seq, through)
+			}
+			return send(ctx, commits, c)
+		})
+		return nil
+	})
+	group.Go(func() error { return p.applyAll(v, commits) })
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return readErr
+}
+
+// applyAll writes commits to a view until the channel is closed.
+func (p *Projector) applyAll(v *view.View, commits <-chan *journal.Commit) error {
+	for first := range commits {
+		if err := v.Apply(takeWaiting(first, commits, maxUnapplied)); err != nil {
+			return err
+		}
+		if v == p.view {
+			p.halt(nil)
+		}
+	}
+	return nil
+}
+
+// takeWaiting adds to first what is already in the channel, up to limit in all.
+func takeWaiting[T any](first T, channel <-chan T, limit int) []T {
+	taken := append(make([]T, 0, min(limit, 1+len(channel))), first)
+	for len(taken) < cap(taken) {
+		taken = append(taken, <-channel)
+	}
+	return taken
+}
+
+func send[T any](ctx context.Context, channel chan<- T, value T) error {
+	select {
+	case channel <- value:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

@@ -1,0 +1,175 @@
+// Package journal is the stored format of a commit's checkpoint.
+package journal
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/segmentio/encoding/json"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/store"
+)
+
+const format = 1
+
+// ErrDamaged means that a commit cannot be read, or does not follow the one before it.
+var ErrDamaged = errors.New("the journal is damaged")
+
+// Head is where projection stands after a commit.
+type Head struct {
+	// Journal is the commit's last message. It is known once the commit has landed.
+	Journal store.Position `json:"journal,omitzero"`
+	// Event is the last event folded.
+	Event store.Position `json:"event"`
+	// BookedAt is that event's booking time, which never goes back, even if a server's clock does.
+	BookedAt Time `json:"booked_at"`
+	// Objects is how many are known. They are numbered from 1 in the order in which they became so.
+	Objects int64  `json:"objects"`
+	Node    string `json:"node"`
+}
+
+// Time is Unix time in microseconds, with 0 for none.
+type Time int64
+
+// TimeOf converts, dropping nanoseconds.
+func TimeOf(t time.Time) Time {
+	if t.IsZero() {
+		return 0
+	}
+	return Time(t.UnixMicro())
+}
+
+// UTC converts back.
+func (t Time) UTC() time.Time { return time.UnixMicro(int64(t)).UTC() }
+
+// Commit is a batch of folded events.
+type Commit struct {
+	Format int `json:"format"`
+	// Previous is the id of the commit before.
+	Previous string `json:"previous"`
+	Head     Head   `json:"head"`
+	// Resumed says that EVENTS lost what came after Head.Event, and that folding goes on from there.
+	Resumed bool     `json:"resumed,omitempty"`
+	Events  []Event  `json:"events"`
+	Objects []Object `json:"objects"`
+
+	// Facts are messages of their own, from FirstSeq on, in the order of their events.
+	Facts    []Fact `json:"-"`
+	FirstSeq uint64 `json:"-"`
+}
+
+// Event is what became of one event.
+type Event struct {
+	Seq     uint64         `json:"seq"`
+	Source  string         `json:"source"`
+	ID      string         `json:"id"`
+	Origin  domain.Origin  `json:"origin"`
+	Type    string         `json:"type"`
+	Outcome domain.Outcome `json:"outcome"`
+	Reason  string         `json:"reason"`
+	// Object is the number of the object. While that is unknown, Kind and ObjectID hold what the event named.
+	Object     int64       `json:"object,omitempty"`
+	Kind       domain.Kind `json:"kind,omitempty"`
+	ObjectID   string      `json:"object_id,omitempty"`
+	OccurredAt Time        `json:"at,omitempty"`
+	BookedAt   Time        `json:"booked"`
+	Facts      int         `json:"facts,omitempty"`
+	// Ask is something to look up. Answers closes the asks made before OccurredAt.
+	Ask     *domain.Ref `json:"ask,omitempty"`
+	Answers *domain.Ref `json:"answers,omitempty"`
+	// Mended are the earlier events that a reread has made part of the object.
+	Mended []Mended `json:"mended,omitempty"`
+}
+
+// Mended is an event that was first read otherwise, or not at all.
+type Mended struct {
+	Seq  uint64 `json:"seq"`
+	Type string `json:"type"`
+}
+
+// Object is the full state of an object that the commit touched.
+type Object struct {
+	Number  int64           `json:"number"`
+	Encoded json.RawMessage `json:"state"`
+	State   domain.State    `json:"-"`
+}
+
+// Fact is a fact's message, and the parts of it that the view indexes.
+type Fact struct {
+	store.Fact
+	Entry  *domain.Entry
+	Review *domain.Review
+}
+
+// Encode gives the commit's stored form.
+func (c *Commit) Encode(id string) (store.Commit, error) {
+	c.Format = format
+	stored := store.Commit{ID: id, Facts: make([]store.Fact, len(c.Facts))}
+	for i, f := range c.Facts {
+		stored.Facts[i] = f.Fact
+	}
+	var err error
+	stored.Checkpoint, err = json.Append(make([]byte, 0, 1024*len(c.Events)), c, json.TrustRawMessage)
+	return stored, err
+}
+
+// Decode reads a commit and checks that it is whole and follows the given head.
+func Decode(stored store.Commit, first uint64, last store.Position, after Head) (*Commit, error) {
+	damaged := func(cause error) error { return fmt.Errorf("%w: the commit at %d: %w", ErrDamaged, last.Seq, cause) }
+	c := &Commit{FirstSeq: first, Facts: make([]Fact, len(stored.Facts))}
+	_, err := json.Parse(stored.Checkpoint, c, json.DontCopyRawMessage)
+	if c.Format > format {
+		return nil, fmt.Errorf("the commit at %d has format %d, %w", last.Seq, c.Format, store.ErrNewerFormat)
+	}
+	if err != nil || c.Format != format {
+		return nil, damaged(errors.New("its checkpoint cannot be read"))
+	}
+	c.Head.Journal = last
+	if err := c.follows(after); err != nil {
+		return nil, damaged(err)
+	}
+	for i := range c.Objects {
+		if c.Objects[i].State, err = domain.DecodeState(c.Objects[i].Encoded); err != nil {
+			return nil, damaged(err)
+		}
+	}
+	for i, f := range stored.Facts {
+		if c.Facts[i], err = decodeFact(f); err != nil {
+			return nil, damaged(err)
+		}
+	}
+	return c, nil
+}
+
+func (c *Commit) follows(after Head) error {
+	if c.Previous != after.Journal.ID {
+		return fmt.Errorf("it follows commit %q, but %q stands before it", c.Previous, after.Journal.ID)
+	}
+	facts, seq := 0, after.Event.Seq
+	for _, e := range c.Events {
+		if seq++; e.Seq != seq {
+			return fmt.Errorf("it folds event %d where %d was next", e.Seq, seq)
+		}
+		facts += e.Facts
+	}
+	if facts != len(c.Facts) {
+		return fmt.Errorf("it names %d facts and has %d", facts, len(c.Facts))
+	}
+	return nil
+}
+
+func decodeFact(f store.Fact) (Fact, error) {
+	var parts struct {
+		Entry  *domain.Entry  `json:"entry"`
+		Review *domain.Review `json:"review"`
+	}
+	if strings.HasPrefix(string(f.Type), "ledger.") || f.Type == domain.ReviewOpened || f.Type == domain.ReviewResolved {
+		if err := json.Unmarshal(f.JSON, &parts); err != nil || parts.Entry == nil && parts.Review == nil {
+			return Fact{}, fmt.Errorf("fact %s cannot be read", f.ID)
+		}
+	}
+	return Fact{f, parts.Entry, parts.Review}, nil
+}

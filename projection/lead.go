@@ -1,0 +1,112 @@
+package projection
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/oklog/ulid/v2"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/projection/internal/journal"
+	"github.com/paystate/paystate/projection/view"
+	"github.com/paystate/paystate/store"
+)
+
+const (
+	// commitEvery spaces commits out. Each costs about a dozen syncs, which deliveries would otherwise queue behind.
+	commitEvery = 20 * time.Millisecond
+	// maxUnfolded events are read ahead of the fold.
+	maxUnfolded = 2048
+
+	soundnessEvery = 2 * time.Second
+)
+
+// lead folds new events and commits them, until a commit fails or is refused.
+func (p *Projector) lead(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return p.foldInto(ctx, p.view, store.Forever, true, nil) })
+	group.Go(func() error {
+		for sleep(ctx, soundnessEvery); ctx.Err() == nil; sleep(ctx, soundnessEvery) {
+			head := p.view.Head()
+			extent, err := p.streams.Extent(ctx)
+			switch {
+			case err != nil:
+			case extent.Damage != nil:
+				return extent.Damage
+			case extent.Journal < head.Journal.Seq:
+				return fmt.Errorf("%w: the journal has become shorter", store.ErrDiverged)
+			case extent.Events == head.Event.Seq:
+				p.halt(nil)
+			}
+		}
+		return nil
+	})
+	return group.Wait()
+}
+
+// foldInto folds the events after a view's head into it. Reading, folding, committing and applying overlap.
+// Without publish, nothing goes to JOURNAL: the view is a scratch one that shows what the journal should hold.
+func (p *Projector) foldInto(ctx context.Context, v *view.View, through uint64, publish bool, report func(done, total uint64)) error {
+	items, folded, committed := make(chan item, maxUnfolded), make(chan *journal.Commit), make(chan *journal.Commit, maxUnapplied)
+	head := v.Head()
+	var readErr error
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		defer close(items)
+		// The events before a fault are sound, so the fault waits until they are committed.
+		readErr = p.streams.ReadEvents(ctx, head.Event, through, func(e domain.Event, at store.Position) error {
+			it, err := p.read(e, at)
+			if err != nil {
+				return err
+			}
+			return send(ctx, items, it)
+		})
+		return nil
+	})
+	group.Go(func() error {
+		defer close(folded)
+		return newFolder(p, v, folded, publish).run(ctx, items)
+	})
+	group.Go(func() error {
+		defer close(committed)
+		last := head.Journal
+		for c := range folded {
+			began := time.Now()
+			if publish {
+				if err := p.commit(ctx, last, c); err != nil {
+					return err
+				}
+				last = c.Head.Journal
+			}
+			if err := send(ctx, committed, c); err != nil {
+				return err
+			}
+			if report != nil {
+				report(c.Head.Event.Seq, through)
+			}
+			if publish && len(items) < maxUnfolded/2 {
+				sleep(ctx, commitEvery-time.Since(began))
+			}
+		}
+		return nil
+	})
+	group.Go(func() error { return p.applyAll(v, committed) })
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return readErr
+}
+
+// commit is only ever sent after the one before it was acknowledged. Were it sent sooner, another node's commit of
+// the same length could satisfy its expected sequence.
+func (p *Projector) commit(ctx context.Context, after store.Position, c *journal.Commit) error {
+	c.Previous, c.Head.Node, c.Head.Journal, c.FirstSeq = after.ID, p.node, store.Position{}, after.Seq+1
+	stored, err := c.Encode(ulid.Make().String())
+	if err != nil {
+		return err
+	}
+	c.Head.Journal, err = p.streams.Commit(ctx, after, stored)
+	return err
+}

@@ -1,0 +1,121 @@
+package projection
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/projection/view"
+	"github.com/paystate/paystate/store"
+)
+
+// maxReason bounds what an adapter's error or an operator's note adds to a commit.
+const maxReason = 2048
+
+// item is an event as its adapter read it. It no longer holds the body.
+type item struct {
+	event   domain.Event
+	at      store.Position
+	reading domain.Reading
+	// unreadable, if not nil, is why the reading holds at most the event's type and the object's name.
+	unreadable error
+}
+
+func (it item) key() domain.Key {
+	return domain.Key{Source: it.event.Source, Kind: it.reading.Kind, ID: it.reading.ObjectID}
+}
+
+func (it item) eventKey() view.EventKey {
+	return view.EventKey{Source: it.event.Source, ID: it.event.ID}
+}
+
+func (it item) namesObject() bool { return it.reading.Kind != "" && it.reading.ObjectID != "" }
+
+func (it item) foldable() bool { return it.unreadable == nil && it.reading.Ignored == "" }
+
+func (it item) reread() *domain.Reread {
+	if it.reading.Command == nil {
+		return nil
+	}
+	return it.reading.Command.Reread
+}
+
+// read fails only for an event that a newer node should fold instead.
+func (p *Projector) read(e domain.Event, at store.Position) (item, error) {
+	it := item{event: e, at: at}
+	switch e.Origin {
+	case domain.FromOperator:
+		it.reading, it.unreadable = domain.ReadCommand(e.Body)
+	case domain.FromWebhook, domain.FromBackfill, domain.FromLookup:
+		if !p.knows(e.Settings.Provider) {
+			return it, fmt.Errorf("event %d is from the provider %.40q, so it was %w", e.Seq, e.Settings.Provider, store.ErrNewerFormat)
+		}
+		it.reading, it.unreadable = p.readSafely(e)
+	default:
+		it.unreadable = errors.New("paystate did not write this message")
+	}
+	if it.unreadable == nil {
+		it.unreadable = it.reading.Check()
+	}
+	if !it.foldable() {
+		r := it.reading
+		it.reading = domain.Reading{Type: clip(r.Type, domain.MaxText), Ignored: r.Ignored}
+		if named := (domain.Reading{Kind: r.Kind, ObjectID: r.ObjectID, At: r.At}); named.Check() == nil {
+			it.reading.Kind, it.reading.ObjectID, it.reading.At = r.Kind, r.ObjectID, r.At
+		}
+	}
+	it.event.Body = nil
+	return it, nil
+}
+
+// readSafely keeps one payload from crashing every node in turn, for ever.
+func (p *Projector) readSafely(e domain.Event) (r domain.Reading, err error) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			r, err = domain.Reading{}, fmt.Errorf("the %s adapter failed on it: %v", e.Settings.Provider, fault)
+		}
+	}()
+	return p.adapt(e)
+}
+
+func clip(text string, limit int) string {
+	if len(text) > limit {
+		text = text[:limit-len("…")] + "…"
+	}
+	return strings.ToValidUTF8(text, "?")
+}
+
+// outcomeWithoutFolding gives the outcome of an event that does not reach the fold.
+func (it item) outcomeWithoutFolding(seen bool) (domain.Result, bool) {
+	switch {
+	case seen:
+		return domain.Result{Outcome: domain.Duplicate, Reason: "An event with this id was seen before."}, true
+	case it.unreadable != nil:
+		return domain.Result{Outcome: domain.Unreadable, Reason: it.unreadable.Error()}, true
+	case it.reading.Ignored != "":
+		return domain.Result{Outcome: domain.Ignored, Reason: it.reading.Ignored}, true
+	}
+	return domain.Result{}, false
+}
+
+// Preview gives what an event would do if it were folded now, as far as this node's view knows. Nothing is stored.
+func (p *Projector) Preview(ctx context.Context, e domain.Event) (domain.Key, domain.Result, error) {
+	it, err := p.read(e, store.Position{})
+	if err = errors.Join(err, ctx.Err()); err != nil {
+		return domain.Key{}, domain.Result{}, err
+	}
+	if !p.Status().Readable {
+		return it.key(), domain.Result{}, errors.New("the view is not ready")
+	}
+	seen, states, err := p.view.Recall([]view.EventKey{it.eventKey()}, []domain.Key{it.key()})
+	if result, decided := it.outcomeWithoutFolding(len(seen) > 0); decided || err != nil {
+		return it.key(), result, err
+	}
+	var before domain.State
+	if len(states) > 0 {
+		before = states[0].State
+	}
+	return it.key(), domain.Fold(before, it.event, it.reading), nil
+}

@@ -1,0 +1,187 @@
+package view
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/projection/internal/journal"
+)
+
+// Found is told of one difference. The key is zero for one that is about no single object.
+type Found func(key domain.Key, detail string) error
+
+// table describes how to compare one table's rows.
+type table struct {
+	name, key string
+	// object is the column that holds an object's number, if there is one.
+	object string
+}
+
+var tables = []table{
+	{"objects", "number", "number"}, {"aliases", "alias, object", "object"}, {"events", "seq", "object"}, {"facts", "seq", "object"},
+	{"reviews", "seq", "object"}, {"asks", "source, type, id", ""},
+	{"totals", "hour, source, currency, type", ""}, {"activity", "hour, source, origin, outcome", ""},
+}
+
+// beside opens a connection of its own to the view, with other attached under that name.
+func (v *View) beside(ctx context.Context, other *View) (*sql.DB, error) {
+	v.mu.RLock()
+	defer v.mu.RUnlock()
+	db, err := sql.Open("sqlite", dataSource(v.file.path, "cache_size(-32768)"))
+	if err != nil {
+		return nil, err
+	}
+	db.SetMaxOpenConns(1)
+	if _, err := db.ExecContext(ctx, "ATTACH ? AS other", other.file.path); err != nil {
+		return nil, errors.Join(classify(err), db.Close())
+	}
+	return db, nil
+}
+
+// CompareWithCopy compares the view, row for row, with a fresh copy of the journal.
+// It holds the view still for itself alone, and has advance bring the copy to the same head.
+func (v *View) CompareWithCopy(ctx context.Context, fresh *View, advance func(journal.Head) error, found Found) error {
+	db, err := v.beside(ctx, fresh)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	// Each database's snapshot begins with its first read.
+	if _, err := db.ExecContext(ctx, "BEGIN"); err != nil {
+		return classify(err)
+	}
+	head, _, err := readHead(ctx, db, "main.head")
+	if err != nil {
+		return fmt.Errorf("%w: its head cannot be read: %w", ErrDamaged, err)
+	}
+	if err := advance(head); err != nil {
+		return err
+	}
+	if head != fresh.Head() {
+		return fmt.Errorf("%w: its head is not the journal's", ErrDamaged)
+	}
+	for _, t := range tables {
+		if err := t.compare(ctx, db, found); err != nil {
+			return classify(err)
+		}
+	}
+	rows, err := db.QueryContext(ctx, "PRAGMA main.integrity_check(10)")
+	return classify(eachRow(rows, err, func(rows *sql.Rows) error {
+		verdict, err := scanValue[string](rows)
+		if err != nil || verdict == "ok" {
+			return err
+		}
+		return found(domain.Key{}, "SQLite finds the file unsound: "+verdict)
+	}))
+}
+
+func (t table) compare(ctx context.Context, db *sql.DB, found Found) error {
+	var columns []string
+	rows, err := db.QueryContext(ctx, "SELECT name FROM pragma_table_info(?, 'other')", t.name)
+	err = eachRow(rows, err, func(rows *sql.Rows) error {
+		column, err := scanValue[string](rows)
+		columns = append(columns, column)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	each := func(columns []string, format, separator string) string {
+		terms := make([]string, len(columns))
+		for i, column := range columns {
+			terms[i] = strings.ReplaceAll(format, "#", column)
+		}
+		return strings.Join(terms, separator)
+	}
+	keys := strings.Split(t.key, ", ")
+	sameKey, object := each(keys, "a.# = b.#", " AND "), "NULL"
+	if t.object != "" {
+		object = "a." + t.object
+	}
+	// a is the row that exists: the journal's, or else the one that the view should not have.
+	query := func(aSchema, bSchema, what, when string) string {
+		return fmt.Sprintf(`SELECT coalesce(o.source, ''), coalesce(o.kind, ''), coalesce(o.id, ''), concat_ws(' ', %s), %s
+			FROM %s.%s AS a LEFT JOIN %s.%s AS b ON %s LEFT JOIN %s.objects AS o ON o.number = +%s WHERE %s`,
+			each(keys, "a.#", ", "), what, aSchema, t.name, bSchema, t.name, sameKey, aSchema, object, when)
+	}
+	missing := "b." + keys[0] + " IS NULL"
+	changed := "'differs in ' || concat_ws(', ', " + each(columns, "iif(a.# IS b.#, NULL, '#')", ", ") + ")"
+	for _, text := range []string{
+		query("other", "main", "iif("+missing+", 'is missing', "+changed+")", each(columns, "a.# IS NOT b.#", " OR ")),
+		query("main", "other", "'is not in the journal'", missing),
+	} {
+		rows, err := db.QueryContext(ctx, text)
+		err = eachRow(rows, err, func(rows *sql.Rows) error {
+			var key domain.Key
+			var row, what string
+			if err := rows.Scan(&key.Source, &key.Kind, &key.ID, &row, &what); err != nil {
+				return err
+			}
+			return found(key, fmt.Sprintf("row %s of the table %s %s", row, t.name, what))
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// CompareStates compares each object's state, and the balances, with those of a view folded from EVENTS.
+func (v *View) CompareStates(ctx context.Context, want *View, found Found) error {
+	if err := v.write(ctx, objectsByID); err != nil {
+		return err
+	}
+	db, err := v.beside(ctx, want)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	// Most states are the same byte for byte, under the same number. Only the rest are looked up and decoded.
+	const unmatched = `NOT EXISTS (SELECT 1 FROM %s.objects AS same WHERE same.number = a.number AND same.state = a.state)`
+	const sameKey = "b.id = a.id AND b.source = a.source AND b.kind = a.kind"
+	rows, err := db.QueryContext(ctx, `
+		SELECT source, kind, id, state, (SELECT state FROM other.objects AS b WHERE `+sameKey+`) FROM main.objects AS a WHERE `+fmt.Sprintf(unmatched, "other")+`
+		UNION ALL SELECT source, kind, id, NULL, state FROM other.objects AS a WHERE `+fmt.Sprintf(unmatched, "main")+`
+		AND NOT EXISTS (SELECT 1 FROM main.objects AS b WHERE `+sameKey+")")
+	err = eachRow(rows, err, func(rows *sql.Rows) (err error) {
+		var key domain.Key
+		var encoded [2][]byte
+		var states [2]domain.State
+		if err := rows.Scan(&key.Source, &key.Kind, &key.ID, &encoded[0], &encoded[1]); err != nil {
+			return err
+		}
+		for i := range states {
+			if encoded[i] != nil && err == nil {
+				states[i], err = domain.DecodeState(encoded[i])
+			}
+		}
+		if differences := states[0].Differences(states[1]); err == nil && len(differences) > 0 {
+			return found(key, strings.Join(differences, "; "))
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return v.compareBalances(ctx, want, found)
+}
+
+// compareBalances checks the journal's entries themselves, apart from what its states say was booked.
+func (v *View) compareBalances(ctx context.Context, want *View, found Found) error {
+	surplus := books{}
+	err := errors.Join(v.eachTotal(ctx, allTime, allTime, surplus.post), want.eachTotal(ctx, allTime, allTime, func(t Total) {
+		t.Amount = domain.Amount{}.Sub(t.Amount)
+		surplus.post(t)
+	}))
+	for _, b := range slices.DeleteFunc(surplus.balances(""), func(b Balance) bool { return b.Balance.IsZero() }) {
+		if err == nil {
+			err = found(domain.Key{Source: b.Source}, fmt.Sprintf("the balance of %s is off by %s %s", b.Account, b.Balance, b.Currency))
+		}
+	}
+	return err
+}

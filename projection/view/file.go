@@ -1,0 +1,108 @@
+package view
+
+import (
+	"context"
+	"database/sql"
+	_ "embed"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	"github.com/segmentio/encoding/json"
+	_ "modernc.org/sqlite" // the driver
+
+	"github.com/paystate/paystate/projection/internal/journal"
+)
+
+// format is the schema's version. A view of any other is rebuilt from JOURNAL, so it needs no migration.
+const format = 1
+
+const maxReaders = 8
+
+//go:embed schema.sql
+var schema string
+
+const objectsByID = "CREATE UNIQUE INDEX IF NOT EXISTS objects_by_id ON objects (id, source, kind);"
+
+// foldIndexes are what the fold looks up. The unique ones are a second guard against counting twice.
+const foldIndexes = objectsByID + `
+CREATE UNIQUE INDEX IF NOT EXISTS events_by_id ON events (id, source) WHERE outcome != 'duplicate';
+CREATE INDEX IF NOT EXISTS events_by_object ON events (object);
+CREATE INDEX IF NOT EXISTS events_without_object ON events (object_id) WHERE object = 0;`
+
+// queryIndexes serve every list. One on (source, x) also serves a filter on either alone, as both have few values.
+// A fact's id is derived from its object, so uniqueness within the object is uniqueness, and costs no random write.
+const queryIndexes = `
+CREATE UNIQUE INDEX IF NOT EXISTS facts_by_object ON facts (object, id);
+CREATE INDEX IF NOT EXISTS facts_by_type ON facts (source, type);
+CREATE INDEX IF NOT EXISTS events_by_outcome ON events (source, outcome);
+CREATE INDEX IF NOT EXISTS objects_by_status ON objects (source, kind, status);
+CREATE INDEX IF NOT EXISTS objects_by_order ON objects (order_ref) WHERE order_ref IS NOT NULL;
+CREATE INDEX IF NOT EXISTS objects_in_doubt ON objects (source, doubt) WHERE doubt > 0;
+CREATE INDEX IF NOT EXISTS reviews_by_object ON reviews (object);
+CREATE INDEX IF NOT EXISTS reviews_by_state ON reviews (open, source);`
+
+// file is one SQLite database: a connection that writes, and a few that read.
+type file struct {
+	path    string
+	writer  *statements
+	readers *statements
+}
+
+func dataSource(path string, pragmas ...string) string {
+	query := url.Values{"_pragma": append([]string{"busy_timeout(5000)"}, pragmas...)}
+	return (&url.URL{Scheme: "file", Path: filepath.ToSlash(path), RawQuery: query.Encode()}).String()
+}
+
+// openFile creates the tables in a new file. A durable one may lose its last commits to a power cut, but is not torn.
+func openFile(path string, durable bool) (*file, error) {
+	synchronous := "synchronous(OFF)"
+	if durable {
+		synchronous = "synchronous(NORMAL)"
+	}
+	writer, err := sql.Open("sqlite", dataSource(path, "journal_mode(WAL)", synchronous,
+		"cache_size(-65536)", "wal_autocheckpoint(16384)", "journal_size_limit(134217728)"))
+	if err != nil {
+		return nil, err
+	}
+	readers, err := sql.Open("sqlite", dataSource(path, "query_only(1)", "cache_size(-8192)"))
+	if err != nil {
+		return nil, errors.Join(err, writer.Close())
+	}
+	f := &file{path, newStatements(writer, 1), newStatements(readers, maxReaders)}
+	var version int
+	switch err = writer.QueryRow("PRAGMA user_version").Scan(&version); {
+	case err != nil, version == format:
+	case version == 0:
+		_, err = writer.Exec(fmt.Sprintf("BEGIN; %s PRAGMA user_version = %d; COMMIT;", schema, format))
+	default:
+		err = fmt.Errorf("it has format %d, and this release uses %d", version, format)
+	}
+	if err != nil {
+		return nil, errors.Join(err, f.close())
+	}
+	return f, nil
+}
+
+func (f *file) close() error { return errors.Join(f.readers.db.Close(), f.writer.db.Close()) }
+
+func removeFile(path string) error {
+	// The log goes last: a database without it would look sound.
+	return errors.Join(os.RemoveAll(path), os.RemoveAll(path+"-shm"), os.RemoveAll(path+"-wal"))
+}
+
+// rowReader is a pool, a connection or a transaction.
+type rowReader interface {
+	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
+}
+
+func readHead(ctx context.Context, db rowReader, table string) (head journal.Head, complete bool, err error) {
+	var text []byte
+	if err := db.QueryRowContext(ctx, "SELECT head, complete FROM "+table).Scan(&text, &complete); err != nil {
+		return head, false, err
+	}
+	err = json.Unmarshal(text, &head)
+	return head, complete, err
+}

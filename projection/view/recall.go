@@ -1,0 +1,110 @@
+package view
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+
+	"github.com/paystate/paystate/domain"
+)
+
+// EventKey identifies an event for deduplication.
+type EventKey struct{ Source, ID string }
+
+// Stored is an object's state with its number.
+type Stored struct {
+	Number int64
+	State  domain.State
+	// Size is the bytes of the encoded state.
+	Size int
+}
+
+// CROSS JOIN keeps SQLite from choosing to scan the table.
+var (
+	selectSeen = newBulk("SELECT e.source, e.id FROM (VALUES ", 2,
+		") AS k CROSS JOIN events AS e ON e.id = k.column1 AND e.source = k.column2 AND e.outcome != 'duplicate'")
+	selectStates = newBulk("SELECT "+storedColumns+" FROM (VALUES ", 3,
+		") AS k CROSS JOIN objects ON id = k.column1 AND source = k.column2 AND kind = k.column3")
+)
+
+const storedColumns = "number, checksum, state"
+
+func scanStored(rows *sql.Rows) (s Stored, err error) {
+	var sum int64
+	var encoded sql.RawBytes
+	if err := rows.Scan(&s.Number, &sum, &encoded); err != nil {
+		return s, err
+	}
+	s.Size = len(encoded)
+	s.State, err = decodeState(s.Number, sum, encoded)
+	return s, err
+}
+
+// Recall finds which of the events have been seen, and the states of those objects that are known.
+func (v *View) Recall(events []EventKey, objects []domain.Key) (seen []EventKey, states []Stored, err error) {
+	// A context that can end costs a goroutine for each statement, and these are short.
+	ctx := context.Background()
+	values := make([]any, 0, 3*max(len(events), len(objects)))
+	for _, key := range events {
+		values = append(values, key.ID, key.Source)
+	}
+	err = selectSeen.run(values, func(query string, args ...any) error {
+		return v.each(ctx, func(rows *sql.Rows) error {
+			var key EventKey
+			err := rows.Scan(&key.Source, &key.ID)
+			seen = append(seen, key)
+			return err
+		}, query, args...)
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	values = values[:0]
+	for _, key := range objects {
+		values = append(values, key.ID, key.Source, string(key.Kind))
+	}
+	err = selectStates.run(values, func(query string, args ...any) error {
+		found, err := all(ctx, v, scanStored, query, args...)
+		states = append(states, found...)
+		return err
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	edited, err := one(ctx, v, scanValue[bool], "SELECT edited FROM head")
+	if edited {
+		err = fmt.Errorf("%w: rows were deleted from it", ErrDamaged)
+	}
+	return seen, states, err
+}
+
+// Timeline is the events that name one object, without duplicates.
+type Timeline struct {
+	// Outcomes are by sequence.
+	Outcomes map[uint64]domain.Outcome
+	// Lost counts those that EVENTS no longer holds and that have not been delivered again.
+	Lost int
+}
+
+// Timeline gives what an object can be worked out again from.
+func (v *View) Timeline(ctx context.Context, key domain.Key) (Timeline, error) {
+	t, lost := Timeline{Outcomes: map[uint64]domain.Outcome{}}, map[string]bool{}
+	err := v.each(ctx, func(rows *sql.Rows) error {
+		var seq int64
+		var id string
+		var outcome domain.Outcome
+		err := rows.Scan(&seq, &id, &outcome)
+		switch {
+		case seq < 0 && outcome != domain.Duplicate:
+			lost[id] = true
+		case seq > 0 && (outcome != domain.Duplicate || lost[id]):
+			t.Outcomes[uint64(seq)] = outcome
+			delete(lost, id)
+		}
+		return err
+	}, `SELECT seq, id, outcome FROM events WHERE object = (SELECT number FROM objects WHERE id = ?1 AND source = ?2 AND kind = ?3)
+		UNION ALL SELECT seq, id, outcome FROM events INDEXED BY events_without_object WHERE object = 0 AND object_id = ?1 AND source = ?2 AND kind = ?3
+		ORDER BY 1`, key.ID, key.Source, string(key.Kind))
+	t.Lost = len(lost)
+	return t, err
+}

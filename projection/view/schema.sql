@@ -1,0 +1,96 @@
+-- Rows hold nothing but what JOURNAL says, so two views of one journal are equal row for row.
+-- Times are Unix microseconds. Amounts are decimal text, and SQL never computes with them.
+
+CREATE TABLE head (
+  only INTEGER PRIMARY KEY CHECK (only = 1),
+  head TEXT NOT NULL,
+  complete INTEGER NOT NULL, -- it has reached the journal's end at least once
+  edited INTEGER NOT NULL    -- somebody deleted a row that the fold relies on
+);
+INSERT INTO head VALUES (1, '{}', 0, 0);
+
+CREATE TABLE objects (
+  number INTEGER PRIMARY KEY,
+  source TEXT NOT NULL,
+  kind TEXT NOT NULL,
+  id TEXT NOT NULL,
+  status TEXT NOT NULL,
+  order_ref TEXT,
+  doubt INTEGER NOT NULL,
+  checksum INTEGER NOT NULL,
+  state BLOB NOT NULL
+);
+
+CREATE TABLE aliases (
+  alias TEXT NOT NULL,
+  object INTEGER NOT NULL,
+  PRIMARY KEY (alias, object)
+) WITHOUT ROWID;
+
+CREATE TABLE events (
+  seq INTEGER PRIMARY KEY, -- negative once EVENTS has lost it
+  source TEXT NOT NULL,
+  id TEXT NOT NULL,
+  origin TEXT NOT NULL,
+  type TEXT NOT NULL,
+  outcome TEXT NOT NULL,
+  reason TEXT NOT NULL,
+  object INTEGER NOT NULL, -- 0 if it was not known; then the next two hold what the event named
+  kind TEXT,
+  object_id TEXT,
+  occurred_at INTEGER NOT NULL,
+  booked_at INTEGER NOT NULL
+);
+
+CREATE TABLE facts (
+  seq INTEGER PRIMARY KEY,
+  object INTEGER NOT NULL,
+  source TEXT NOT NULL,
+  type TEXT NOT NULL,
+  id TEXT NOT NULL,
+  booked_at INTEGER NOT NULL,
+  occurred_at INTEGER, -- of a ledger entry, and null for any other fact
+  body BLOB NOT NULL
+);
+
+CREATE TABLE reviews (
+  seq INTEGER PRIMARY KEY,
+  id TEXT NOT NULL UNIQUE,
+  object INTEGER NOT NULL,
+  source TEXT NOT NULL,
+  open INTEGER NOT NULL,
+  body BLOB NOT NULL
+);
+
+CREATE TABLE asks (
+  source TEXT NOT NULL,
+  type TEXT NOT NULL,
+  id TEXT NOT NULL,
+  asked_at INTEGER NOT NULL,
+  PRIMARY KEY (source, type, id)
+) WITHOUT ROWID;
+
+-- In these two, hour 0 holds the sums for all time.
+CREATE TABLE totals (
+  hour INTEGER NOT NULL,
+  source TEXT NOT NULL,
+  currency TEXT NOT NULL,
+  type TEXT NOT NULL,
+  amount TEXT NOT NULL,
+  entries INTEGER NOT NULL,
+  PRIMARY KEY (hour, source, currency, type)
+) WITHOUT ROWID;
+
+CREATE TABLE activity (
+  hour INTEGER NOT NULL,
+  source TEXT NOT NULL,
+  origin TEXT NOT NULL,
+  outcome TEXT NOT NULL,
+  events INTEGER NOT NULL,
+  last_at INTEGER NOT NULL,
+  PRIMARY KEY (hour, source, origin, outcome)
+) WITHOUT ROWID;
+
+-- Without its row, an object would be booked again as new.
+CREATE TRIGGER object_deleted AFTER DELETE ON objects BEGIN UPDATE head SET edited = 1; END;
+CREATE TRIGGER event_deleted AFTER DELETE ON events BEGIN UPDATE head SET edited = 1; END;

@@ -1,0 +1,118 @@
+package view
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"time"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/projection/internal/journal"
+)
+
+const (
+	hour    = journal.Time(time.Hour / time.Microsecond)
+	allTime = journal.Time(0)
+)
+
+// sums are what one transaction adds to the tables totals and activity, which keep balances and status cheap.
+type sums struct {
+	money    map[moneyKey]moneySum
+	activity map[activityKey]activitySum
+}
+
+type moneyKey struct {
+	hour             journal.Time
+	source, currency string
+	entryType        domain.EntryType
+}
+
+type moneySum struct {
+	amount  domain.Amount
+	entries int64
+}
+
+type activityKey struct {
+	hour    journal.Time
+	source  string
+	origin  domain.Origin
+	outcome domain.Outcome
+}
+
+type activitySum struct {
+	events int64
+	lastAt journal.Time
+}
+
+func newSums() sums { return sums{map[moneyKey]moneySum{}, map[activityKey]activitySum{}} }
+
+func hourOf(t journal.Time) journal.Time { return t - t%hour }
+
+func (s sums) addEntry(at journal.Time, e *domain.Entry) {
+	key := moneyKey{hourOf(at), e.Source, e.Currency, e.Type}
+	sum := s.money[key]
+	s.money[key] = moneySum{sum.amount.Add(e.Amount), sum.entries + 1}
+}
+
+func (s sums) addEvent(e *journal.Event) {
+	s.count(activityKey{hourOf(e.BookedAt), e.Source, e.Origin, e.Outcome}, 1, e.BookedAt)
+}
+
+func (s sums) count(key activityKey, events int64, at journal.Time) {
+	sum := s.activity[key]
+	s.activity[key] = activitySum{sum.events + events, max(sum.lastAt, at)}
+}
+
+// moveToApplied recounts an event whose outcome a reread is about to change.
+func (s sums) moveToApplied(db *statements, seq uint64) error {
+	return db.each(context.Background(), func(rows *sql.Rows) error {
+		var e journal.Event
+		if err := rows.Scan(&e.Source, &e.Origin, &e.Outcome, &e.BookedAt); err != nil {
+			return err
+		}
+		s.count(activityKey{hourOf(e.BookedAt), e.Source, e.Origin, e.Outcome}, -1, 0)
+		e.Outcome = domain.Applied
+		s.addEvent(&e)
+		return nil
+	}, "SELECT source, origin, outcome, booked_at FROM events WHERE seq = ? AND outcome != 'duplicate'", int64(seq))
+}
+
+func (s sums) write(db *statements) error {
+	var problems []error
+	for key, sum := range s.money {
+		problems = append(problems, addTotal(db, key.hour, key, sum), addTotal(db, allTime, key, sum))
+	}
+	for key, sum := range s.activity {
+		for _, hour := range []journal.Time{key.hour, allTime} {
+			problems = append(problems, db.exec(`INSERT INTO activity VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
+				SET events = events + excluded.events, last_at = max(last_at, excluded.last_at)`,
+				int64(hour), key.source, string(key.origin), string(key.outcome), sum.events, int64(sum.lastAt)))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+func addTotal(db *statements, hour journal.Time, key moneyKey, sum moneySum) error {
+	where := []any{int64(hour), key.source, key.currency, string(key.entryType)}
+	err := db.each(context.Background(), func(rows *sql.Rows) error {
+		var held moneySum
+		err := rows.Scan(amountInto{&held.amount}, &held.entries)
+		sum = moneySum{sum.amount.Add(held.amount), sum.entries + held.entries}
+		return err
+	}, "SELECT amount, entries FROM totals WHERE hour = ? AND source = ? AND currency = ? AND type = ?", where...)
+	if err != nil {
+		return err
+	}
+	return db.exec("INSERT OR REPLACE INTO totals VALUES (?, ?, ?, ?, ?, ?)", append(where, sum.amount.String(), sum.entries)...)
+}
+
+// amountInto scans decimal text.
+type amountInto struct{ amount *domain.Amount }
+
+func (a amountInto) Scan(value any) error {
+	text, _ := value.(string)
+	if err := a.amount.UnmarshalText([]byte(text)); err != nil {
+		return errors.Join(ErrDamaged, err)
+	}
+	return nil
+}

@@ -1,0 +1,223 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/synadia-io/orbit.go/jetstreamext"
+
+	"github.com/paystate/paystate/domain"
+)
+
+const (
+	maxWaiting     = 8192
+	publishTimeout = 4 * time.Second
+	// A lone server syncs once for a publish and about a dozen times for an atomic batch, whatever its size.
+	minBatch      = 12
+	maxBatch      = 1000 // JetStream's limit
+	maxBatchBytes = 8 << 20
+	// maxRecent ids are remembered in each of two generations.
+	maxRecent = 100_000
+)
+
+const (
+	codeWrongLastSequence         jetstream.ErrorCode = 10071
+	codeDuplicateInFlight         jetstream.ErrorCode = 10158
+	codeWrongLastSequenceInFlight jetstream.ErrorCode = 10164
+	codeDuplicateInBatch          jetstream.ErrorCode = 10201
+)
+
+func hasCode(err error, codes ...jetstream.ErrorCode) bool {
+	refusal, ok := errors.AsType[*jetstream.APIError](err)
+	return ok && slices.Contains(codes, refusal.ErrorCode)
+}
+
+// appender is the group commit: whatever queued while the last write was being synced goes in the next one.
+type appender struct {
+	store *Store
+	queue chan *pending
+
+	mu      sync.Mutex
+	waiting map[string]*pending
+	// recent and older hold when ids were known to be on disk. One repeat fails a whole batch, so they are kept out.
+	recent, older map[string]time.Time
+
+	failure atomic.Pointer[failure] // of the last write, if it failed
+}
+
+type failure struct {
+	err error
+	at  time.Time
+}
+
+// pending is one event on its way to disk. Copies that arrive meanwhile wait for the same one.
+type pending struct {
+	id       string
+	message  *nats.Msg
+	queuedAt time.Time
+	done     chan struct{}
+	repeat   bool
+	err      error
+}
+
+func newAppender(s *Store) *appender {
+	return &appender{store: s, queue: make(chan *pending, maxWaiting), waiting: map[string]*pending{}, recent: map[string]time.Time{}}
+}
+
+// Append returns nil once the event, or an earlier copy of it, is on disk. After an error it may or may not be.
+// Repeat says that a copy was seen within the duplicate window; later repeats are the fold's to find.
+func (s *Store) Append(ctx context.Context, e domain.Event) (repeat bool, err error) {
+	if len(e.Body) > MaxBody || e.ID == "" || len(e.ID) > domain.MaxText {
+		return false, fmt.Errorf("an event needs an id of 1 to %d bytes and a body of at most %d", domain.MaxText, MaxBody)
+	}
+	if _, err := s.handles(); err != nil {
+		return false, err
+	}
+	id := eventMessageID(e)
+	mine := &pending{id: id, message: s.eventMessage(e, id), queuedAt: time.Now(), done: make(chan struct{})}
+	p, err := s.appender.enqueue(mine)
+	if p == nil {
+		return err == nil, err
+	}
+	select {
+	case <-p.done:
+		return p.repeat || p != mine, p.err
+	case <-ctx.Done():
+		return false, fmt.Errorf("not known to be on disk in time: %w", ctx.Err())
+	}
+}
+
+// enqueue returns what to wait for, or nil if the event is already on disk.
+func (a *appender) enqueue(p *pending) (*pending, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	storedAt, known := a.recent[p.id]
+	if !known {
+		storedAt, known = a.older[p.id]
+	}
+	if known && p.queuedAt.Sub(storedAt) < a.store.options.DuplicateWindow {
+		return nil, nil
+	}
+	if first := a.waiting[p.id]; first != nil {
+		return first, nil
+	}
+	select {
+	case a.queue <- p:
+		a.waiting[p.id] = p
+		return p, nil
+	default:
+		return nil, fmt.Errorf("%d events are already waiting for the disk", maxWaiting)
+	}
+}
+
+// forget drops the recent ids, since the server that comes back may not hold them.
+func (a *appender) forget() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.recent, a.older = map[string]time.Time{}, nil
+}
+
+func (a *appender) run(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case first := <-a.queue:
+			group := a.gather(first)
+			a.write(ctx, group)
+			a.finish(group)
+		}
+	}
+}
+
+func (a *appender) gather(first *pending) []*pending {
+	group, size := []*pending{first}, len(first.message.Data)
+	for len(group) < maxBatch && size < maxBatchBytes && len(a.queue) > 0 {
+		p := <-a.queue
+		group, size = append(group, p), size+len(p.message.Data)
+	}
+	return group
+}
+
+func (a *appender) write(ctx context.Context, group []*pending) {
+	ctx, cancel := context.WithTimeout(ctx, publishTimeout)
+	defer cancel()
+	if len(group) >= minBatch {
+		messages := make([]*nats.Msg, len(group))
+		for i, p := range group {
+			messages[i] = p.message
+		}
+		_, err := a.store.publishAtomically(ctx, messages)
+		// The refusal does not say which id the stream already has, and single publishes do.
+		if !hasCode(err, codeDuplicateInBatch, codeDuplicateInFlight) {
+			for _, p := range group {
+				p.err = err
+			}
+			return
+		}
+	}
+	acks := make([]jetstream.PubAckFuture, len(group))
+	for i, p := range group {
+		acks[i], p.err = a.store.js.PublishMsgAsync(p.message, jetstream.WithRetryAttempts(0))
+	}
+	for i, p := range group {
+		if p.err != nil {
+			continue
+		}
+		select {
+		case ack := <-acks[i].Ok():
+			p.repeat = ack.Duplicate
+		case p.err = <-acks[i].Err():
+		case <-ctx.Done():
+			p.err = ctx.Err()
+		}
+	}
+}
+
+func (a *appender) finish(group []*pending) {
+	var failed *failure
+	now := time.Now()
+	a.mu.Lock()
+	if len(a.recent) >= maxRecent {
+		a.recent, a.older = make(map[string]time.Time, maxRecent), a.recent
+	}
+	for _, p := range group {
+		delete(a.waiting, p.id)
+		if p.err == nil {
+			a.recent[p.id] = now
+			continue
+		}
+		if !hasCode(p.err, codeDuplicateInFlight) {
+			failed = &failure{p.err, now}
+		}
+		p.err = fmt.Errorf("append to %s: %w", a.store.eventsName(), p.err)
+	}
+	a.mu.Unlock()
+	a.failure.Store(failed)
+	for _, p := range group {
+		close(p.done)
+	}
+}
+
+// publishAtomically stores all the messages or none, and gives the last one's sequence.
+func (s *Store) publishAtomically(ctx context.Context, messages []*nats.Msg) (uint64, error) {
+	if len(messages) == 1 {
+		ack, err := s.js.PublishMsg(ctx, messages[0], jetstream.WithRetryAttempts(0))
+		if err != nil {
+			return 0, err
+		}
+		return ack.Sequence, nil
+	}
+	ack, err := jetstreamext.PublishMsgBatch(ctx, s.js, messages, jetstreamext.BatchFlowControl{AckFirst: false, AckTimeout: publishTimeout})
+	if err != nil {
+		return 0, err
+	}
+	return ack.Sequence, nil
+}
