@@ -1,7 +1,6 @@
 package domain
 
 import (
-	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -15,11 +14,17 @@ const maxMarkedFacts = 60
 
 // told is what has been announced and booked. It only grows by facts, so it is never worked out again.
 type told struct {
-	Object  Object           `json:"object"`
-	Counts  map[FactType]int `json:"counts,omitempty"`
-	Booked  []booking        `json:"booked,omitempty"`
-	Reviews []Review         `json:"reviews,omitempty"`
-	Marks   []string         `json:"marks,omitempty"` // of the renewals or declines announced, sorted
+	Object  Object    `json:"object"`
+	Counts  []tally   `json:"counts,omitempty"`
+	Booked  []booking `json:"booked,omitempty"`
+	Reviews []Review  `json:"reviews,omitempty"`
+	Marks   []string  `json:"marks,omitempty"` // of the renewals or declines announced, sorted
+}
+
+// tally is how many facts of one type have been given. A few in a slice copy and encode faster than a map.
+type tally struct {
+	Type FactType `json:"type"`
+	N    int      `json:"n"`
 }
 
 // announcer collects the facts of one event.
@@ -29,6 +34,8 @@ type announcer struct {
 	event Event
 	next  Object
 	facts []Fact
+	// ownsCounts says that Counts is no longer shared with the earlier state.
+	ownsCounts bool
 }
 
 // announce emits the difference between what the knowledge implies and what has been told.
@@ -53,7 +60,7 @@ func (s stored) announce(key Key, e Event, r Reading) Result {
 	}
 	a.book(st.bookings, r.timeIn(e))
 	a.review(st.causes, r.Command)
-	if st.fulfill && a.Counts[ChargeFulfill] == 0 {
+	if st.fulfill && !a.hasGiven(ChargeFulfill) {
 		a.counted(ChargeFulfill)
 	}
 
@@ -74,10 +81,7 @@ func (r Reading) timeIn(e Event) time.Time {
 
 func (a *announcer) emit(t FactType, occurrence string) *Fact {
 	if a.facts == nil {
-		// The earlier state shares the map.
-		counts := make(map[FactType]int, len(a.Counts)+3)
-		maps.Copy(counts, a.Counts)
-		a.Counts, a.facts = counts, make([]Fact, 0, 3)
+		a.facts = make([]Fact, 0, 3)
 	}
 	a.facts = append(a.facts, Fact{
 		ID: idOf("fact_", a.key, string(t), occurrence), Type: t, Timestamp: a.event.StoredAt,
@@ -87,10 +91,22 @@ func (a *announcer) emit(t FactType, occurrence string) *Fact {
 }
 
 // counted emits the next fact of its type.
-func (a *announcer) counted(t FactType) *Fact {
-	fact := a.emit(t, strconv.Itoa(a.Counts[t]+1))
-	a.Counts[t]++
-	return fact
+func (a *announcer) counted(t FactType) *Fact { return a.emit(t, a.nextOccurrence(t)) }
+
+func (a *announcer) hasGiven(t FactType) bool {
+	return slices.ContainsFunc(a.Counts, func(c tally) bool { return c.Type == t })
+}
+
+func (a *announcer) nextOccurrence(t FactType) string {
+	if !a.ownsCounts {
+		a.Counts, a.ownsCounts = append(make([]tally, 0, len(a.Counts)+3), a.Counts...), true
+	}
+	i := slices.IndexFunc(a.Counts, func(c tally) bool { return c.Type == t })
+	if i < 0 {
+		i, a.Counts = len(a.Counts), append(a.Counts, tally{Type: t})
+	}
+	a.Counts[i].N++
+	return strconv.Itoa(a.Counts[i].N)
 }
 
 // marked emits a fact once for each mark.
@@ -107,7 +123,7 @@ func (a *announcer) book(implied []booking, occurredAt time.Time) {
 		occurredAt = a.event.StoredAt
 	}
 	post := func(b booking, suffix EntryType) {
-		if b.Type == EntryOrderPaid && a.Counts[EntryOrderPaid.Fact()] > 0 {
+		if b.Type == EntryOrderPaid && a.hasGiven(EntryOrderPaid.Fact()) {
 			b.Type = EntryAdjustment
 		}
 		b.Type += suffix
@@ -149,10 +165,8 @@ func (a *announcer) review(causes []cause, command *Command) {
 			review.ID, review.OpenedAt = a.Reviews[i].ID, a.Reviews[i].OpenedAt
 		} else {
 			// Counted by reason, so that an id never comes to mean another review after a restore.
-			counter := ReviewOpened + "." + FactType(c.reason)
-			review.ID = idOf("review_", a.key, string(c.reason), strconv.Itoa(a.Counts[counter]+1))
+			review.ID = idOf("review_", a.key, string(c.reason), a.nextOccurrence(ReviewOpened+"."+FactType(c.reason)))
 			a.emit(ReviewOpened, review.ID).Review = &review
-			a.Counts[counter]++
 		}
 		open = append(open, review)
 	}

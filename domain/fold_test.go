@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	. "github.com/paystate/paystate/domain" //nolint:revive,staticcheck // so that scenarios read like the rules
+	. "github.com/paystate/paystate/domain" //nolint:revive // so that scenarios read like the rules
 )
 
 func TestRefoldBooksOnlyTheDifference(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	. "github.com/paystate/paystate/domain" //nolint:revive,staticcheck // so that scenarios read like the rules
+	. "github.com/paystate/paystate/domain" //nolint:revive // so that scenarios read like the rules
 )
 
 // TestMain fixes the seed. -rapid.seed=0 -rapid.checks=N searches afresh.
@@ -74,7 +74,7 @@ func oneOf[T any](t *rapid.T, values ...T) T { return rapid.SampledFrom(values).
 
 func anyStep(t *rapid.T) step {
 	figure := func() string { return oneOf(t, "100", "40", "60", "0", "120.5") }
-	currency, at, id := oneOf(t, "USD", "USD", "USD", "EUR"), oneOf(t, 0, 1, 2, 3), oneOf(t, "a", "b")
+	currency, at, id := oneOf(t, "USD", "USD", "USD", "EUR"), oneOf(t, 0, 1, 2, 3), oneOf(t, "a", "\x00<\"ação\u2028\\🧾")
 	s := is(oneOf(t, append(Charge.Statuses(), "")...), in(currency), priced(oneOf(t, "100", "", figure())))
 	for range 2 {
 		oneOf(t, declined(id), got(figure()), captured(figure()), total(figure()), released(figure(), id == "a"), returned, ref(id),

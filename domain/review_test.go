@@ -3,7 +3,7 @@ package domain_test
 import (
 	"testing"
 
-	. "github.com/paystate/paystate/domain" //nolint:revive,staticcheck // so that scenarios read like the rules
+	. "github.com/paystate/paystate/domain" //nolint:revive // so that scenarios read like the rules
 )
 
 func TestConflicts(t *testing.T) {

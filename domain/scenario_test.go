@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	. "github.com/paystate/paystate/domain" //nolint:revive,staticcheck // so that scenarios read like the rules
+	. "github.com/paystate/paystate/domain" //nolint:revive // so that scenarios read like the rules
 )
 
 // scenario is a history and its right ending.

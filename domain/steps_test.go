@@ -1,0 +1,107 @@
+package domain_test
+
+import (
+	"time"
+
+	. "github.com/paystate/paystate/domain" //nolint:revive // so that scenarios read like the rules
+)
+
+var epoch = time.Date(2026, 11, 3, 14, 0, 0, 0, time.UTC)
+
+func second(n int) time.Time { return epoch.Add(time.Duration(n) * time.Second) }
+
+func amount(text string) *Amount {
+	if text == "" {
+		return nil
+	}
+	a, err := ParseAmount(text)
+	if err != nil {
+		panic(err)
+	}
+	return &a
+}
+
+// step is an event before the log has given it an id and a time.
+type step struct {
+	reading  Reading
+	origin   Origin
+	imported bool
+	// early makes a lookup begin before anything was stored, rather than just before it is itself.
+	early bool
+}
+
+func about(kind Kind, t int, snapshots ...Snapshot) step {
+	return step{reading: Reading{Kind: kind, ObjectID: "x", At: second(t), Snapshots: snapshots}, origin: FromWebhook}
+}
+
+func hook(t int, snapshots ...Snapshot) step { return about(Charge, t, snapshots...) }
+
+func lookup(snapshots ...Snapshot) step {
+	return step{reading: Reading{Kind: Charge, ObjectID: "x", Snapshots: snapshots}, origin: FromLookup}
+}
+
+func early(s step) step    { s.early = true; return s }
+func imported(s step) step { s.imported = true; return s }
+func untimed(s step) step  { s.reading.At = time.Time{}; return s }
+
+func command(c Command) step {
+	c.Kind, c.ObjectID, c.By = Charge, "x", "ops"
+	return step{reading: Reading{Kind: Charge, ObjectID: "x", Command: &c}, origin: FromOperator}
+}
+
+func expect(figure, currency string) step {
+	return command(Command{Expect: &Expectation{Amount: *amount(figure), Currency: currency}})
+}
+
+// decide answers the review as it stands when the step is delivered.
+func decide(action Action, reason Reason) step {
+	return command(Command{Decide: &Decision{Reason: reason, Action: action, Note: "checked"}})
+}
+
+type change func(*Snapshot)
+
+// is gives a snapshot of 100 USD.
+func is(status Status, changes ...change) Snapshot {
+	s := Snapshot{Status: status, Currency: "USD", Amount: amount("100")}
+	for _, c := range changes {
+		c(&s)
+	}
+	return s
+}
+
+func priced(a string) change      { return func(s *Snapshot) { s.Amount = amount(a) } }
+func got(a string) change         { return func(s *Snapshot) { s.Received = amount(a) } }
+func total(a string) change       { return func(s *Snapshot) { s.RefundedTotal = amount(a) } }
+func in(currency string) change   { return func(s *Snapshot) { s.Currency = currency } }
+func ref(order string) change     { return func(s *Snapshot) { s.OrderRef = order } }
+func settled(x Settlement) change { return func(s *Snapshot) { s.Settlement = x } }
+func declined(id string) change   { return func(s *Snapshot) { s.Declined = id } }
+func renewal(id string) change    { return func(s *Snapshot) { s.Renewal = id } }
+func bare(s *Snapshot)            { s.Amount, s.Currency = nil, "" }
+func returned(s *Snapshot)        { s.AllReturned = true }
+
+func captured(a string) change {
+	return func(s *Snapshot) { s.Received, s.PartialCapture = amount(a), true }
+}
+
+func released(a string, certain bool) change {
+	return func(s *Snapshot) { s.Release = &Release{Amount: *amount(a), Certain: certain} }
+}
+
+func refund(id, figure string, created int) Snapshot {
+	return Snapshot{Currency: "USD", Refund: &Refund{ID: id, Amount: *amount(figure), CreatedAt: second(created)}}
+}
+
+func failedRefund(id, figure string, created int) Snapshot {
+	s := refund(id, figure, created)
+	s.Refund.Failed = true
+	return s
+}
+
+type disputeStage struct{ withheld, closed bool }
+
+var warning, contested, lost, won = disputeStage{}, disputeStage{true, false}, disputeStage{true, true}, disputeStage{false, true}
+
+func dispute(id, figure string, stage disputeStage) Snapshot {
+	return Snapshot{Currency: "USD", Dispute: &Dispute{ID: id, Amount: *amount(figure), Withheld: stage.withheld, Closed: stage.closed}}
+}
