@@ -141,3 +141,19 @@ func TestDoubt(t *testing.T) {
 		same(t, name, doubt, c.want)
 	}
 }
+
+func TestTheLastExpectationIsTheOneShown(t *testing.T) {
+	r := play(t, hook(0, is(Pending)))
+	_, found := r.state.Expectation()
+	same(t, "found before any", found, false)
+	r.deliver(expect("90", "USD"), hook(1, is(Paid)), expect("80", "USD"))
+	last, _ := r.state.Expectation()
+	same(t, "expectation", last.String(), "80 USD")
+}
+
+func TestHoldsPayment(t *testing.T) {
+	for status, want := range map[Status]bool{Paid: true, PartiallyRefunded: true, Refunded: false, Underpaid: false, Authorized: false} {
+		same(t, string(status), play(t, hook(1, is(status))).state.Object().HoldsPayment(), want)
+	}
+	same(t, "a paid payout", play(t, about(Payout, 1, is(Paid))).state.Object().HoldsPayment(), false)
+}
