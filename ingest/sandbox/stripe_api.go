@@ -115,7 +115,7 @@ func stripeFilter(resource string, query url.Values) (func(*item) bool, error) {
 	for name := range query {
 		bound, notNumber := strconv.ParseInt(query.Get(name), 10, 63)
 		switch {
-		case name == "limit", name == "starting_after", name == "status" && resource == "subscriptions":
+		case name == "limit", name == "starting_after", resource == "subscriptions", resource == "invoices": // both lists are always empty
 		case name == "payment_intent" && slices.Contains([]string{charges, refunds, disputes, sessions}, resource):
 		case name == "charge" && (resource == refunds || resource == disputes):
 		case name == "created[gte]" && notNumber == nil:

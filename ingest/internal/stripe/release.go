@@ -27,11 +27,11 @@ func uncaptured(s domain.Snapshot) domain.Amount {
 func (r *reader) release(s domain.Snapshot, allRefunded bool) *domain.Release {
 	rest, refunded := uncaptured(s), orZero(s.RefundedTotal)
 	switch {
-	case r.event == captureEvent && refunded.Cmp(rest) < 0:
+	case refunded.Cmp(rest) < 0:
 		return &domain.Release{Certain: true}
 	case r.event == captureEvent:
 		return &domain.Release{Amount: rest, Certain: true}
-	case rest.IsZero() || refunded.Cmp(rest) < 0:
+	case rest.IsZero():
 		return nil
 	case refunded.Cmp(*s.Received) > 0: // more than was taken cannot have gone back
 		return &domain.Release{Amount: rest, Certain: true}

@@ -1,0 +1,93 @@
+package adaptertest
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/ingest"
+)
+
+// Case is one payload and the start of what Describe must give for it.
+type Case struct {
+	Name     string
+	Body     Object
+	Settings domain.Settings
+	Want     string
+}
+
+// Describe puts what Read or ReadLookup returned into one line.
+func Describe(r domain.Reading, err error) string {
+	if err = cmp.Or(err, r.Check()); err != nil {
+		return "unreadable: " + err.Error()
+	}
+	if r.Ignored != "" {
+		return "ignored: " + r.Ignored
+	}
+	var line string
+	if r.Ask != (domain.Ref{}) {
+		line = fmt.Sprintf("ask %s %s; ", r.Ask.Type, r.Ask.ID)
+	}
+	snapshots, _ := json.Marshal(r.Snapshots) // they hold nothing that cannot be encoded
+	return line + fmt.Sprintf("%s %s %s", r.Kind, r.ObjectID, strings.ReplaceAll(string(snapshots), `"`, ""))
+}
+
+// Read checks each case.
+func Read(t *testing.T, read func([]byte, domain.Settings) (domain.Reading, error), cases []Case) {
+	t.Helper()
+	for _, c := range cases {
+		if got := Describe(read([]byte(c.Body.String()), c.Settings)); c.Want == "" || !strings.HasPrefix(got, c.Want) {
+			t.Errorf("%s:\n got %s\nwant %s", c.Name, got, c.Want)
+		}
+	}
+}
+
+// Fuzz checks that no body panics or gives a long reason, and that whatever passes Check folds, is stored,
+// and changes nothing a second time.
+func Fuzz(f *testing.F, p ingest.Provider, seeds ...Object) {
+	for _, seed := range seeds {
+		f.Add([]byte(seed.String()))
+	}
+	settings := domain.Settings{Currency: "USD", CanLookUp: true}
+	f.Fuzz(func(t *testing.T, body []byte) {
+		if id := ingest.EventID(p, body); id == "" || len(id) > domain.MaxText {
+			t.Fatalf("event id %q", id)
+		}
+		r, err := p.Read(body, settings)
+		survives(t, domain.FromWebhook, r, err)
+		if api, ok := p.(ingest.API); ok {
+			r, err = api.ReadLookup(body, settings)
+			survives(t, domain.FromLookup, r, err)
+		}
+	})
+}
+
+func survives(t *testing.T, origin domain.Origin, r domain.Reading, err error) {
+	if reason := fmt.Sprint(err, r.Ignored); len(reason) > 2*domain.MaxText {
+		t.Fatalf("a reason of %d bytes", len(reason))
+	}
+	if err != nil || r.Check() != nil || r.Ignored != "" || r.Kind == "" {
+		return
+	}
+	e := domain.Event{Source: "shop", ID: "1", Origin: origin, StartedAt: At(0), StoredAt: At(1)}
+	first := domain.Fold(domain.State{}, e, r)
+	if first.Outcome == domain.Unreadable {
+		return
+	}
+	stored, err := first.State.Encode()
+	if err != nil {
+		t.Fatal(err)
+	}
+	state, err := domain.DecodeState(stored)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, fact := range domain.Fold(state, e, r).Facts {
+		if first.Outcome != domain.Conflict && fact.Entry != nil {
+			t.Fatalf("a repeat booked %+v", fact.Entry)
+		}
+	}
+}

@@ -1,0 +1,160 @@
+package adaptertest
+
+import (
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/ingest"
+)
+
+// Scenario is one object's webhooks and how they must end, in every order and with a repeat.
+type Scenario struct {
+	Name   string
+	Events []Object
+	// Want is what Books.String gives at the end.
+	Want string
+	// Facts, if set, are how many facts of these types there must be.
+	Facts map[domain.FactType]int
+	// AsWritten is for a history whose ending rightly depends on its order.
+	AsWritten bool
+}
+
+// Shipped and NotShipped are the usual Facts.
+var (
+	Shipped    = map[domain.FactType]int{domain.ChargeFulfill: 1}
+	NotShipped = map[domain.FactType]int{domain.ChargeFulfill: 0}
+)
+
+// Run checks each scenario.
+func Run(t *testing.T, p ingest.Provider, settings domain.Settings, scenarios []Scenario) {
+	t.Helper()
+	for _, s := range scenarios {
+		t.Run(s.Name, func(t *testing.T) {
+			var readings []domain.Reading
+			for _, e := range s.Events {
+				readings = append(readings, Must(t)(p.Read([]byte(e.String()), settings)))
+			}
+			for order := range orders(len(readings)) {
+				var b Books
+				for _, i := range append(order, order[0]) {
+					b.Fold(t, domain.Event{Origin: domain.FromWebhook, Settings: settings}, readings[i])
+				}
+				if got := b.String(); got != s.Want {
+					t.Fatalf("in the order %v\n got %s\nwant %s", order, got, s.Want)
+				}
+				for fact, want := range s.Facts {
+					if b.Facts[fact] != want {
+						t.Fatalf("in the order %v: %d of %s, want %d", order, b.Facts[fact], fact, want)
+					}
+				}
+				if s.AsWritten {
+					break
+				}
+			}
+		})
+	}
+}
+
+// orders gives every permutation of 0 to n-1, the ascending one first.
+func orders(n int) iter.Seq[[]int] {
+	return func(yield func([]int) bool) {
+		if n == 0 {
+			yield(nil)
+			return
+		}
+		for shorter := range orders(n - 1) {
+			for at := n - 1; at >= 0; at-- {
+				if !yield(slices.Insert(slices.Clone(shorter), at, n-1)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Must takes what Read or ReadLookup returned, and fails the test unless it is readable.
+func Must(t testing.TB) func(domain.Reading, error) domain.Reading {
+	return func(r domain.Reading, err error) domain.Reading {
+		t.Helper()
+		if err == nil {
+			err = r.Check()
+		}
+		if err != nil {
+			t.Fatalf("unreadable: %v", err)
+		}
+		return r
+	}
+}
+
+// Books is one object, folded.
+type Books struct {
+	State domain.State
+	Facts map[domain.FactType]int
+	net   map[string]domain.Amount
+	count int
+}
+
+// Fold applies a reading, which must be about the same object as those before it.
+func (b *Books) Fold(t testing.TB, e domain.Event, r domain.Reading) {
+	t.Helper()
+	if o := b.State.Object(); r.Ignored != "" || b.State.Exists() && (o.Kind != r.Kind || o.ID != r.ObjectID) {
+		t.Fatalf("the reading is not about %s %q: %+v", o.Kind, o.ID, r)
+	}
+	if b.count++; b.Facts == nil {
+		b.Facts, b.net = map[domain.FactType]int{}, map[string]domain.Amount{}
+	}
+	e.Source, e.ID, e.StoredAt = "shop", strconv.Itoa(b.count), At(1000+b.count)
+	result := domain.Fold(b.State, e, r)
+	b.State = result.State
+	for _, f := range result.Facts {
+		if b.Facts[f.Type]++; b.Facts[f.Type] > 1 && (f.Type == domain.ChargeFulfill || f.Type == domain.EntryOrderPaid.Fact()) {
+			t.Fatalf("a second %s", f.Type)
+		}
+		if f.Entry != nil {
+			b.book(f.Entry)
+		}
+	}
+}
+
+func (b *Books) book(e *domain.Entry) {
+	name, reversed := strings.CutSuffix(string(e.Type), "_reversal")
+	if name == string(domain.EntryAdjustment) {
+		name = string(domain.EntryOrderPaid)
+	}
+	if reversed {
+		b.net[name] = b.net[name].Sub(e.Amount)
+	} else {
+		b.net[name] = b.net[name].Add(e.Amount)
+	}
+}
+
+// String is the status, amount and currency, then the order, settlement, net bookings and open reviews if any:
+// "paid 49.9 USD order=o1 order_paid=49.9 review=overpaid".
+func (b *Books) String() string {
+	o := b.State.Object()
+	words := []string{string(o.Status)}
+	if o.Amount != nil {
+		words = append(words, o.Amount.String(), *o.Currency)
+	}
+	if o.OrderRef != nil {
+		words = append(words, "order="+*o.OrderRef)
+	}
+	if o.Settlement != nil {
+		words = append(words, "settling="+string(*o.Settlement))
+	}
+	for _, name := range slices.Sorted(maps.Keys(b.net)) {
+		if !b.net[name].IsZero() {
+			words = append(words, fmt.Sprintf("%s=%s", name, b.net[name]))
+		}
+	}
+	for _, review := range b.State.Reviews() {
+		words = append(words, "review="+string(review.Reason))
+	}
+	return strings.Join(words, " ")
+}

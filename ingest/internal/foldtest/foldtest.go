@@ -1,0 +1,152 @@
+// Package foldtest folds one source's events in memory, for tests that set the outcome beside the sandbox's books.
+package foldtest
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/ingest"
+	"github.com/paystate/paystate/ingest/providers"
+	"github.com/paystate/paystate/ingest/sandbox"
+)
+
+// The source's name, secret and API key.
+const (
+	Source = "shop"
+	Secret = "whsec_test"
+	Key    = "sk_test_do_not_log"
+)
+
+// Books is a log and its fold, beside a running sandbox that delivers to it.
+type Books struct {
+	Settings domain.Settings
+	Sandbox  *sandbox.Sandbox
+	// URL is the sandbox's.
+	URL string
+
+	mu      sync.Mutex
+	events  []domain.Event
+	seen    map[string]bool
+	states  map[string]domain.State
+	facts   []domain.Fact
+	asks    map[domain.Ref]time.Time
+	refused []string
+	changed chan struct{}
+}
+
+// Start fills in the configuration's source and target. Everything stops with the test.
+func Start(t *testing.T, provider string, config sandbox.Config) *Books {
+	t.Helper()
+	b := &Books{
+		Settings: domain.Settings{Provider: provider, Currency: "USD", CanLookUp: true}, changed: make(chan struct{}),
+		seen: map[string]bool{}, states: map[string]domain.State{}, asks: map[domain.Ref]time.Time{},
+	}
+	receiver := httptest.NewServer(http.HandlerFunc(b.receive))
+	t.Cleanup(receiver.Close)
+	config.Target = receiver.URL
+	config.Sources = []sandbox.Source{{Name: Source, Provider: provider, Secret: Secret, APIKey: Key, Currency: "USD"}}
+	var err error
+	if b.Sandbox, err = sandbox.New(config); err != nil {
+		t.Fatal(err)
+	}
+	api := httptest.NewServer(b.Sandbox)
+	b.URL = api.URL
+	var running sync.WaitGroup
+	running.Go(func() { b.Sandbox.Run(t.Context()) })
+	t.Cleanup(func() {
+		running.Wait()
+		api.CloseClientConnections()
+		api.Close()
+	})
+	return b
+}
+
+func (b *Books) receive(w http.ResponseWriter, r *http.Request) {
+	adapter, _ := providers.ByName(b.Settings.Provider)
+	body, err := io.ReadAll(r.Body)
+	if err = cmp.Or(err, adapter.Scheme().Verify(r.Header, body, []string{Secret}, time.Now(), time.Minute)); err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	_ = b.Append(r.Context(), domain.Event{Source: Source, ID: ingest.EventID(adapter, body), Origin: domain.FromWebhook, Settings: b.Settings, Body: body})
+}
+
+func (b *Books) fold(e domain.Event) (domain.Reading, domain.Result) {
+	r, err := providers.Read(e)
+	if e.Origin == domain.FromOperator {
+		r, err = domain.ReadCommand(e.Body)
+	}
+	switch err = cmp.Or(err, r.Check()); {
+	case b.seen[e.ID]:
+		return domain.Reading{}, domain.Result{Outcome: domain.Duplicate}
+	case err != nil:
+		return domain.Reading{}, domain.Result{Outcome: domain.Unreadable, Reason: err.Error()}
+	case r.Ignored != "":
+		return domain.Reading{}, domain.Result{Outcome: domain.Ignored, Reason: r.Ignored}
+	}
+	return r, domain.Fold(b.states[r.ObjectID], e, r)
+}
+
+// Try folds an event and keeps nothing.
+func (b *Books) Try(e domain.Event) domain.Result {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	_, result := b.fold(e)
+	return result
+}
+
+// Append stores an event and folds it at once.
+func (b *Books) Append(_ context.Context, e domain.Event) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	e.StoredAt = time.Now()
+	r, result := b.fold(e)
+	b.seen[e.ID], b.events, b.facts = true, append(b.events, e), append(b.facts, result.Facts...)
+	if result.State.Exists() {
+		b.states[r.ObjectID] = result.State
+	}
+	if result.Outcome == domain.Unreadable || result.Outcome == domain.Conflict {
+		b.refused = append(b.refused, result.Reason+" "+string(e.Body))
+	}
+	if r.Ask != (domain.Ref{}) {
+		b.asks[r.Ask] = e.StoredAt
+	}
+	if e.StartedAt.After(b.asks[e.Answers]) {
+		delete(b.asks, e.Answers)
+	}
+	close(b.changed)
+	b.changed = make(chan struct{})
+	return nil
+}
+
+// Changed is closed by the next Append.
+func (b *Books) Changed() <-chan struct{} {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.changed
+}
+
+// Contents is a copy of what the books hold.
+type Contents struct {
+	Events []domain.Event
+	Facts  []domain.Fact
+	States map[string]domain.State
+	Asks   map[domain.Ref]time.Time
+	// Refused describes the events that were unreadable or in conflict.
+	Refused []string
+}
+
+// Contents gives what the books now hold.
+func (b *Books) Contents() Contents {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return Contents{b.events, b.facts, maps.Clone(b.states), maps.Clone(b.asks), b.refused}
+}

@@ -1,0 +1,88 @@
+package stripe
+
+import (
+	"testing"
+
+	"github.com/paystate/paystate/domain"
+	at "github.com/paystate/paystate/ingest/internal/adaptertest"
+)
+
+func TestRead(t *testing.T) {
+	const paid = "charge pi_1 [{status:paid,currency:USD,amount:80,received:80}]"
+	succeeded := func(fields ...string) at.Object {
+		return hook(0, "payment_intent.succeeded", intent("succeeded", 8000, fields...))
+	}
+	updated := func(o at.Object) at.Object { return hook(0, "charge.updated", o) }
+	key := domain.Settings{CanLookUp: true}
+	at.Read(t, Adapter{}.Read, []at.Case{
+		{Name: "an intent", Body: succeeded(), Want: paid},
+		{Name: "a new name and version", Body: succeeded().With("type", `"payment_intent.touched"`, "api_version", `"2040-01-01.zinnia"`), Want: paid},
+		{Name: "test money for a test source", Body: succeeded().With("livemode", "false"), Settings: domain.Settings{Test: true}, Want: paid},
+		{Name: "an organisation's own account", Body: succeeded().With("context", `"acct_1"`, "account", "null"), Want: paid},
+		{Name: "odd fields", Body: succeeded("charges", "7", "last_payment_error", `"x"`, "reason", "{}"), Want: paid},
+		{Name: "a new intent status", Body: succeeded("status", `"thinking"`), Want: "charge pi_1 [{status:pending,"},
+		{Name: "an id says nothing of its kind", Body: succeeded("id", `"po_1"`), Want: "charge po_1 [{status:paid"},
+		{Name: "an intent's charges", Body: succeeded("latest_charge", `{"id":"ch_2"}`, "charges", `{"data":[{"id":"ch_1"}]}`), Want: "charge pi_1 [{status:paid,currency:USD,amount:80,aliases:[ch_2,ch_1],"},
+		{Name: "a charge", Body: updated(charge(8000, 0)), Want: "charge pi_1 [{status:paid,currency:USD,amount:80,aliases:[ch_1],received:80}]"},
+		{Name: "a lone charge", Body: updated(charge(8000, 0, lone...)), Want: "charge ch_1 [{status:paid,currency:USD,amount:80,received:80}]"},
+		{Name: "a bank debit under way", Body: updated(charge(8000, 0, "status", `"pending"`)), Want: "charge pi_1 [{status:pending,currency:USD,amount:80,aliases:[ch_1]}]"},
+		{Name: "a session", Body: updated(session("complete", "paid")), Want: "charge pi_1 [{status:paid,currency:USD,amount:80,order_ref:o1,aliases:[cs_1]}]"},
+		{Name: "metadata before the client's reference", Body: updated(session("open", "unpaid", "metadata", `{"ref":"o2"}`)), Settings: domain.Settings{OrderKey: "ref"}, Want: "charge pi_1 [{status:pending,currency:USD,amount:80,order_ref:o2,"},
+		{Name: "a free session", Body: updated(session("complete", "no_payment_required", lone...)), Want: "charge cs_1 [{status:pending,"},
+		{Name: "a session of 2019", Body: updated(session("", "", "mode", "", "amount_total", "", "currency", "")), Want: "charge pi_1 [{status:pending,order_ref:o1,aliases:[cs_1]}]"},
+		{Name: "a dispute with no id", Body: updated(dispute("", "lost", 500).With("id", "", "payment_intent", "")), Want: "charge ch_1 [{currency:USD,dispute:{id:ch_1,amount:5,withheld:true,closed:true}}]"},
+		{Name: "a renewal before basil", Body: old(0, "invoice.paid", renewal("in_1", "parent", "", "subscription", `"sub_2"`)), Want: "subscription sub_2 [{renewal:in_1}]"},
+		{Name: "never started", Body: updated(objectOf(kindSubscription, "sub_1", "incomplete_expired")), Want: "subscription sub_1 [{status:canceled"},
+		{Name: "a thin intent", Body: thin("v1.payment_intent.succeeded", kindIntent, "pi_1"), Settings: key, Want: "ask charge pi_1;   null"},
+		{Name: "a thin charge", Body: thin("v1.charge.refunded", kindCharge, "ch_1"), Settings: key, Want: "ask stripe_charge ch_1;"},
+		{Name: "a thin invoice", Body: thin("v1.invoice.paid", kindInvoice, "in_1"), Settings: key, Want: "ask invoice in_1;"},
+
+		{Name: "test money", Body: succeeded("amount", "{}").With("livemode", "false"), Want: "ignored: It is from the provider's test environment"},
+		{Name: "live money", Body: succeeded(), Settings: domain.Settings{Test: true}, Want: "ignored: It is from the provider's live environment"},
+		{Name: "a connected account", Body: succeeded().With("account", `"acct_1"`), Want: `ignored: It is from the connected account "acct_1"`},
+		{Name: "a thin connected account", Body: thin("v1.payout.paid", kindPayout, "po_1").With("context", `"acct_1"`), Settings: key, Want: "ignored: It is from the connected account"},
+		{Name: "a customer", Body: hook(0, "customer.created", objectOf("customer", "cus_1", "")), Want: "ignored: Events of type"},
+		{Name: "an issued card's dispute", Body: hook(0, "issuing_dispute.closed", objectOf("issuing.dispute", "idp_1", "lost")), Want: "ignored"},
+		{Name: "a subscription's session", Body: updated(session("complete", "paid", "mode", `"subscription"`)), Want: "ignored: A Checkout session in mode"},
+		{Name: "a first invoice", Body: hook(0, "invoice.paid", renewal("in_1", "billing_reason", `"subscription_create"`)), Want: "ignored: An invoice"},
+		{Name: "an unpaid renewal", Body: hook(0, "invoice.paid", renewal("in_1", "status", `"open"`)), Want: "ignored: An invoice"},
+		{Name: "a returned balance", Body: updated(refund("re_1", 0, 5, "charge", "null", "payment_intent", "null")), Want: "ignored: The refund belongs to no payment"},
+		{Name: "a thin ping", Body: thin("v2.core.event_destination.ping", "v2.core.event_destination", "ed_1"), Want: "ignored"},
+		{Name: "a thin draft", Body: thin("v1.invoice.created", kindInvoice, "in_1"), Want: "ignored"},
+
+		{Name: "thin with no key", Body: thin("v1.payment_intent.succeeded", kindIntent, "pi_1"), Want: "unreadable: a thin event holds no snapshot, and the source has no API key"},
+		{Name: "no object", Body: succeeded().With("data", "{}"), Want: "unreadable: data.object.object: missing"},
+		{Name: "no status", Body: succeeded("status", ""), Want: "unreadable: status: missing"},
+		{Name: "an unclear environment", Body: succeeded().With("livemode", `"false"`), Want: "unreadable: livemode: "},
+		{Name: "milliseconds", Body: succeeded().With("created", at.Unix(0)+"000"), Want: "unreadable: created: "},
+		{Name: "perhaps not captured", Body: updated(charge(8000, 0, "captured", "")), Want: "unreadable: captured: missing"},
+		{Name: "a new refund status", Body: updated(refund("re_1", 0, 5, "status", `"odd"`)), Want: `unreadable: refund status: "odd"`},
+		{Name: "a refund with no amount", Body: updated(refund("re_1", 0, 5, "amount", "")), Want: "unreadable: refund amount: missing"},
+		{Name: "a debit from the bank", Body: updated(payout("paid").With("amount", "-500")), Want: "unreadable: amount: "},
+	})
+}
+
+func TestExponents(t *testing.T) {
+	for currency, want := range map[string]string{"jpy": "8000", "mga": "8000", "isk": "80", "ugx": "80", "huf": "80", "twd": "80", "kwd": "8", "iqd": "80"} {
+		body := hook(0, "payment_intent.succeeded", intent("succeeded", 8000, "currency", at.Text(currency)))
+		s := at.Must(t)(Adapter{}.Read([]byte(body.String()), domain.Settings{})).Snapshots[0]
+		if s.Amount.String() != want || s.Received.String() != want {
+			t.Errorf("8000 %s is %s with %s received, want %s", currency, s.Amount, s.Received, want)
+		}
+	}
+}
+
+func FuzzPayload(f *testing.F) {
+	list := func(o at.Object) string { return "[" + o.String() + "]" }
+	at.Fuzz(f, Adapter{},
+		old(0, "charge.captured", charge(5000, 3000, "refunds", `{"data":`+list(refund("re_1", 0, 3000))+`}`)),
+		old(0, "charge.captured", charge(5000, 3000, "amount_captured", "")),
+		old(0, "payment_intent.succeeded", intent("succeeded", 5000, "last_payment_error", `{"charge":"ch_0"}`)),
+		hook(0, "checkout.session.expired", session("expired", "unpaid")), hook(0, "invoice.paid", renewal("in_1")),
+		hook(0, "charge.dispute.closed", dispute("du_1", "lost", 100)), hook(0, "payout.paid", payout("paid")),
+		thin("v1.charge.refunded", kindCharge, "ch_1"),
+		at.Object{
+			"format": "1", "subject": intent("succeeded", 5000).String(), "charges": list(charge(5000, 3000)), "sessions": list(session("complete", "paid")),
+			"refunds": list(refund("re_1", 0, 3000)), "disputes": list(dispute("du_1", "won", 100)), "invoices": `[{"id":"in_1"}]`,
+		})
+}

@@ -1,0 +1,235 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/ingest/internal/foldtest"
+	"github.com/paystate/paystate/ingest/sandbox"
+)
+
+func TestPollingFindsEveryLostOutcomeAndStoresOnlyNews(t *testing.T) {
+	w := newWorld(t, "klappay", sandbox.Faults{})
+	const lost = 2*pageSize + 7
+	for range lost {
+		must(w.Sandbox.Create(foldtest.Source, sandbox.Order{}))
+	}
+	for _, c := range must(w.Sandbox.Charges(foldtest.Source)) {
+		w.secretly(c.ID, sandbox.Overpay, sandbox.Settle)
+	}
+	open := w.charge()
+	w.run(w.reconciler())
+	w.untilBooksAgree()
+	w.until("the open charge is polled again", func() bool { return len(w.requestsFor(open)) >= 2 && w.status().Open == 1 })
+	if stored, logged := len(w.stored(domain.FromLookup)), strings.Count(w.log(), "found a change"); stored != lost || logged != lost {
+		t.Errorf("stored %d lookups and logged %d, want %d of each", stored, logged, lost)
+	}
+}
+
+func TestAConflictAndARefreshDoNotWaitForPolling(t *testing.T) {
+	w := newWorld(t, "krokopay", sandbox.Faults{})
+	w.source.After, w.source.Every = time.Hour, time.Hour
+	w.run(w.reconciler())
+	contested, refreshed, young := w.charge(sandbox.Confirm), w.charge(), w.charge(sandbox.Confirm)
+	for _, status := range []string{"expired", "paid"} {
+		w.add(domain.FromWebhook, fmt.Appendf(nil, `{"id":"evt_1","type":"charge.%s","created_at":"2026-01-01T00:00:00Z",
+			"data":{"object":{"id":%q,"object":"charge","status":%[1]q}}}`, status, contested))
+	}
+	w.until("the conflict is settled", func() bool { return w.Contents().States[contested].Object().Status == domain.Paid })
+	for want := 2; want <= 3; want++ {
+		w.refresh(refreshed)
+		w.until("the refresh is answered, though with no news", func() bool { return len(w.stored(domain.FromLookup)) == want })
+	}
+	if held := w.Contents(); len(held.Asks) > 0 || len(held.States[contested].Reviews()) > 0 || len(w.requestsFor(young)) > 0 {
+		t.Errorf("asks %v, reviews %v, early lookups %v", held.Asks, held.States[contested].Reviews(), w.requestsFor(young))
+	}
+}
+
+func TestThinEventsAreLookedUp(t *testing.T) {
+	w := newWorld(t, "stripe", sandbox.Faults{Shuffle: true, Repeat: 20})
+	w.source.After = time.Hour
+	w.run(w.reconciler())
+	w.Simulate(t, sandbox.Simulation{Count: 100, Thin: true})
+	w.until("every ask is answered", func() bool { return len(w.Contents().Asks) == 0 })
+	w.Check(t)
+}
+
+func TestFailuresNeverBecomeStateAndShowOnEveryNode(t *testing.T) {
+	status := func(code int) http.HandlerFunc {
+		return func(rw http.ResponseWriter, r *http.Request) {
+			rw.Header().Set("Location", "/elsewhere")
+			http.Error(rw, `{"status":"paid","echo":"`+r.Header.Get("Authorization")+`"}`, code)
+		}
+	}
+	for says, answer := range map[string]http.HandlerFunc{
+		"check api.key":     status(http.StatusUnauthorized),
+		"no such object":    status(http.StatusNotFound),
+		"500":               status(http.StatusInternalServerError),
+		"are not followed":  status(http.StatusFound),
+		"not a JSON object": func(rw http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(rw, "<html>") },
+		"longer than":       func(rw http.ResponseWriter, _ *http.Request) { _, _ = rw.Write(make([]byte, maxReply+1)) },
+		"did not answer":    func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
+		"is unreadable": func(rw http.ResponseWriter, r *http.Request) {
+			fmt.Fprintf(rw, `{"id":%q,"status":"novel"}`, strings.TrimPrefix(r.URL.Path, "/v1/charges/"))
+		},
+	} {
+		t.Run(says, func(t *testing.T) {
+			w := newWorld(t, "krokopay", sandbox.Faults{})
+			w.answerWith(func(rw http.ResponseWriter, r *http.Request) bool { answer(rw, r); return true })
+			w.charge(sandbox.Confirm)
+			r := w.reconciler()
+			if says == "did not answer" {
+				r.sources[foldtest.Source].client.timeout = 300 * time.Millisecond
+			}
+			w.run(r)
+			w.until("another node's status shows it", func() bool { s := w.status(); return s.Failing && strings.Contains(s.LastError, says) })
+			if len(w.stored(domain.FromLookup)) > 0 || len(w.requestsFor("elsewhere")) > 0 || strings.Contains(w.log()+w.status().LastError, foldtest.Key) {
+				t.Errorf("stored %v, followed %v, logged %s", w.stored(domain.FromLookup), w.requestsFor("elsewhere"), w.log())
+			}
+			w.answerWith(nil)
+			w.untilBooksAgree()
+			w.until("the status recovers", func() bool { return !w.status().Failing })
+		})
+	}
+}
+
+func TestAFailedRefreshIsTriedAgainAfterRetryAfter(t *testing.T) {
+	w := newWorld(t, "krokopay", sandbox.Faults{})
+	w.source.After = time.Hour
+	var refused atomic.Bool
+	w.answerWith(func(rw http.ResponseWriter, _ *http.Request) bool {
+		if refused.Swap(true) {
+			return false
+		}
+		rw.Header().Set("Retry-After", "2")
+		rw.WriteHeader(http.StatusTooManyRequests)
+		return true
+	})
+	first, second := w.charge(sandbox.Confirm), w.charge(sandbox.Confirm)
+	w.refresh(first)
+	w.run(w.reconciler())
+	w.until("the refusal is reported", func() bool { return w.status().Failures > 0 })
+	w.refresh(second)
+	w.untilBooksAgree()
+	requests := w.requestsFor("")
+	if gap := requests[1].at.Sub(requests[0].at); gap < 2*time.Second || len(requests) != 3 {
+		t.Errorf("the source was asked again after %s, and %d times in all; want 2s and 3", gap, len(requests))
+	}
+}
+
+func TestGivingUpIsLoggedCountedAndUndoneByARefresh(t *testing.T) {
+	w := newWorld(t, "krokopay", sandbox.Faults{})
+	w.source.GiveUp = 200 * time.Millisecond
+	id := w.charge()
+	stop := w.run(w.reconciler())
+	w.until("it gives up", func() bool { s := w.status(); return s.GivenUp == 1 && s.Open == 0 })
+	stop()
+	asked := len(w.requestsFor(id))
+	w.secretly(id, sandbox.Confirm)
+
+	w.source.GiveUp, w.source.Every = time.Hour, time.Hour
+	w.run(w.reconciler())
+	w.until("the next holder has swept", func() bool { return w.status().Open == 1 })
+	if got := len(w.requestsFor(id)); got != asked || strings.Count(w.log(), "gives up") != 1 {
+		t.Errorf("a restart asked %d more times; the log is %s", got-asked, w.log())
+	}
+	w.refresh(id)
+	w.untilBooksAgree()
+}
+
+// cutOff is a node's link to the shared values.
+type cutOff struct {
+	Shared
+	cut atomic.Bool
+}
+
+func (c *cutOff) Get(ctx context.Context, key string) ([]byte, uint64, error) {
+	if c.cut.Load() {
+		return nil, 0, errors.New("no connection")
+	}
+	return c.Shared.Get(ctx, key)
+}
+
+func TestTheLeasePassesOnWhenItsHolderFallsSilent(t *testing.T) {
+	w := newWorld(t, "krokopay", sandbox.Faults{})
+	first, second, link := w.reconciler(), w.reconciler(), &cutOff{Shared: w}
+	first.sources[foldtest.Source].shared = link
+	holder := func() string {
+		l, _, _ := load[lease](t.Context(), w, "reconcile.lease.shop")
+		return l.Holder
+	}
+	w.run(first)
+	w.until("the first node holds the lease", func() bool { return holder() == first.sources[foldtest.Source].holder })
+	stop := w.run(second)
+	link.cut.Store(true)
+	w.until("the second node holds it", func() bool { return holder() == second.sources[foldtest.Source].holder })
+	w.until("the first node stops", func() bool { return strings.Contains(w.log(), "could not renew") })
+	w.charge(sandbox.Confirm)
+	w.untilBooksAgree()
+	if stop(); holder() != "" || w.status().Running {
+		t.Error("a node that stops in good order keeps the lease")
+	}
+}
+
+func TestStreamsAreFasterThanPollingAndKeepToTheirLimit(t *testing.T) {
+	w := newWorld(t, "klappay", sandbox.Faults{})
+	w.source.After, w.source.Stream = time.Hour, true
+	var ids []string
+	for range 30 {
+		ids = append(ids, w.charge())
+	}
+	w.run(w.reconciler())
+	w.until("the streams are open", func() bool { return w.status().Streams == 16 })
+	if opened := w.requestsFor("/events"); len(opened) != 16 || slices.ContainsFunc(opened, func(r request) bool { return strings.Contains(r.path, ids[0]+"/") }) {
+		t.Errorf("opened %v, want the 16 newest", opened)
+	}
+	for _, id := range ids {
+		w.secretly(id, sandbox.PayPart, sandbox.Confirm, sandbox.FailSettlement, sandbox.Settle)
+	}
+	w.untilBooksAgree()
+	w.until("the streams are closed", func() bool { return w.status().Streams == 0 })
+}
+
+func TestPollingCoversForStreamsThatAreRefused(t *testing.T) {
+	w := newWorld(t, "klappay", sandbox.Faults{})
+	w.source.Stream = true
+	w.answerWith(func(rw http.ResponseWriter, r *http.Request) bool {
+		isStream := strings.HasSuffix(r.URL.Path, "/events")
+		if isStream {
+			rw.Header().Set("Retry-After", "3600")
+			rw.WriteHeader(http.StatusServiceUnavailable)
+		}
+		return isStream
+	})
+	id := w.charge()
+	w.run(w.reconciler())
+	w.until("the refusal is reported", func() bool { return strings.Contains(w.status().LastError, "503") })
+	w.secretly(id, sandbox.Confirm, sandbox.Settle)
+	w.untilBooksAgree()
+}
+
+func TestNewNamesTheBadSetting(t *testing.T) {
+	w := newWorld(t, "krokopay", sandbox.Faults{})
+	for says, spoil := range map[string]func(*Source){
+		"api.key":           func(s *Source) { s.Key = "" },
+		"api.per_minute":    func(s *Source) { s.Endpoint.PerMinute = 0 },
+		"reconcile.every":   func(s *Source) { s.Every = 0 },
+		"reconcile.give_up": func(s *Source) { s.After = s.GiveUp },
+		"no event stream":   func(s *Source) { s.Stream = true },
+	} {
+		source := w.source
+		spoil(&source)
+		if _, err := New(Config{Sources: []Source{source}}); err == nil || !strings.Contains(err.Error(), says) {
+			t.Errorf("got %v, want an error with %q", err, says)
+		}
+	}
+}
