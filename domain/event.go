@@ -76,6 +76,11 @@ const (
 	Unreadable Outcome = "unreadable"
 )
 
+// Outcomes lists them all.
+func Outcomes() []Outcome {
+	return []Outcome{Applied, Duplicate, Stale, Unchanged, Conflict, Ignored, Unreadable}
+}
+
 // Command is the body of an operator's or the merchant's event. It has exactly one action.
 type Command struct {
 	Kind     Kind   `json:"kind"`

@@ -9,10 +9,6 @@ import (
 	"github.com/paystate/paystate/projection/internal/journal"
 )
 
-var outcomes = []domain.Outcome{
-	domain.Applied, domain.Duplicate, domain.Stale, domain.Unchanged, domain.Conflict, domain.Ignored, domain.Unreadable,
-}
-
 // Event is a stored event and what became of it.
 type Event struct {
 	Seq        *uint64        `json:"seq" doc:"Its place in the log, under which its body is served. Null if the log has lost it."`
@@ -50,7 +46,7 @@ func (v *View) Events(ctx context.Context, f EventFilter, w Window) (Page[Event]
 	if f.ID == "" && f.ObjectID == "" && (f.Source != "" || f.Outcome != "") {
 		l.from = selectEvents + "INDEXED BY events_by_outcome" + joinObject
 		l.whereSource("e.source", f.Source)
-		whereOneOf(&l, "outcome", f.Outcome, outcomes)
+		whereOneOf(&l, "outcome", f.Outcome, domain.Outcomes())
 	} else {
 		if f.ObjectID != "" {
 			l.where("e.seq IN (SELECT seq FROM events WHERE object IN "+objectsNamed+

@@ -105,22 +105,20 @@ func (v *View) Order(ctx context.Context, ref string) (Order, error) {
 
 // Doubtful is a charge that a lookup could say more about.
 type Doubtful struct {
-	ID     string
-	Status domain.Status
-	Since  time.Time
+	ID    string
+	Since time.Time
 }
 
-// InDoubt lists a source's charges with that degree of doubt, in the order in which they became known.
-func (v *View) InDoubt(ctx context.Context, source string, doubt domain.Doubt, w Window) (Page[Doubtful], error) {
-	l := listing{from: "SELECT " + storedColumns + " FROM objects INDEXED BY objects_in_doubt", key: "number"}
-	l.where("source = ? AND doubt = ? AND doubt > 0", source, int64(doubt))
-	return page(ctx, v, l, w, func(rows *sql.Rows, key *int64) (Doubtful, error) {
+// InDoubt lists a source's charges with that degree of doubt, in the order in which they became known, from after the
+// one with the given id.
+func (v *View) InDoubt(ctx context.Context, source string, doubt domain.Doubt, after string, limit int) ([]Doubtful, error) {
+	return all(ctx, v, func(rows *sql.Rows) (Doubtful, error) {
 		s, err := scanStored(rows)
-		*key = s.Number
 		_, since := s.State.Doubt()
-		o := s.State.Object()
-		return Doubtful{o.ID, o.Status, since}, err
-	})
+		return Doubtful{s.State.Object().ID, since}, err
+	}, "SELECT "+storedColumns+` FROM objects INDEXED BY objects_in_doubt WHERE source = ?1 AND doubt = ?2 AND doubt > 0
+		AND number > coalesce((SELECT number FROM objects WHERE id = ?3 AND source = ?1 AND kind = 'charge'), 0) ORDER BY number LIMIT ?4`,
+		source, int64(doubt), after, limit)
 }
 
 // Ask is a lookup that a person or an event asked for, and that no lookup begun since has answered.
@@ -129,12 +127,12 @@ type Ask struct {
 	AskedAt time.Time
 }
 
-// Asks lists up to MaxLimit of a source's open asks, ordered by ref, from after the one given.
-func (v *View) Asks(ctx context.Context, source string, after domain.Ref) ([]Ask, error) {
+// Asks lists a source's open asks, ordered by ref, from after the one given.
+func (v *View) Asks(ctx context.Context, source string, after domain.Ref, limit int) ([]Ask, error) {
 	return all(ctx, v, func(rows *sql.Rows) (a Ask, err error) {
 		err = rows.Scan(&a.Ref.Type, &a.Ref.ID, timeInto{&a.AskedAt})
 		return a, err
-	}, "SELECT type, id, asked_at FROM asks WHERE source = ? AND (type, id) > (?, ?) ORDER BY type, id LIMIT ?", source, after.Type, after.ID, MaxLimit)
+	}, "SELECT type, id, asked_at FROM asks WHERE source = ? AND (type, id) > (?, ?) ORDER BY type, id LIMIT ?", source, after.Type, after.ID, limit)
 }
 
 // timeInto scans Unix microseconds, of which 0 is the zero time.

@@ -1,0 +1,120 @@
+// Package config reads and checks a node's configuration. docs/configuration.md describes every key.
+package config
+
+import (
+	"log/slog"
+	"time"
+)
+
+// Config is a node's whole configuration.
+type Config struct {
+	// File is where it was read from, or empty if it came from the environment.
+	File string
+
+	Listen  string            `yaml:"listen"`
+	TLS     TLS               `yaml:"tls"`
+	DataDir Path              `yaml:"data_dir"`
+	Node    string            `yaml:"node"`
+	Log     Log               `yaml:"log"`
+	Admin   Admin             `yaml:"admin"`
+	NATS    NATS              `yaml:"nats"`
+	Sources map[string]Source `yaml:"sources"`
+}
+
+// Path is a file or directory. A relative one starts at the configuration file's directory.
+type Path string
+
+// Secret is text that no log or error may show.
+type Secret string
+
+// String keeps a secret out of anything that is printed by accident.
+func (Secret) String() string { return "[secret]" }
+
+// Word is one of a few fixed choices, in lower case however it was typed.
+type Word string
+
+// TLS is a listener's certificate. The zero value serves plain HTTP.
+type TLS struct {
+	CertFile Path `yaml:"cert_file"`
+	KeyFile  Path `yaml:"key_file"`
+}
+
+// Enabled reports whether there is a certificate.
+func (t TLS) Enabled() bool { return t.CertFile != "" }
+
+// Log says what is logged, and how.
+type Log struct {
+	Level  slog.Level `yaml:"level"`
+	Format Word       `yaml:"format"`
+}
+
+// Admin is the port of the API, the console and the metrics.
+type Admin struct {
+	Listen string  `yaml:"listen"`
+	TLS    TLS     `yaml:"tls"`
+	Tokens []Token `yaml:"tokens"`
+}
+
+// Token lets one person or program use the admin port.
+type Token struct {
+	Name  string `yaml:"name"`
+	Role  Word   `yaml:"role"`
+	Token Secret `yaml:"token"`
+}
+
+// The roles of tokens.
+const (
+	RoleRead  Word = "read"
+	RoleWrite Word = "write"
+)
+
+// NATS says where the streams are.
+type NATS struct {
+	// URL may hold a password.
+	URL             Secret        `yaml:"url"`
+	Replicas        int           `yaml:"replicas"`
+	Namespace       string        `yaml:"namespace"`
+	DuplicateWindow time.Duration `yaml:"duplicate_window"`
+
+	Listen          string `yaml:"listen"`
+	SubscriberToken Secret `yaml:"subscriber_token"`
+	MaxBytes        int64  `yaml:"max_bytes"`
+
+	CredentialsFile Path     `yaml:"credentials_file"`
+	User            string   `yaml:"user"`
+	Password        Secret   `yaml:"password"`
+	Token           Secret   `yaml:"token"`
+	TLS             NATSTLS  `yaml:"tls"`
+	MonitorURLs     []string `yaml:"monitor_urls"`
+}
+
+// NATSTLS is how the servers are trusted, and the client certificate if they ask for one.
+type NATSTLS struct {
+	CAFile   Path `yaml:"ca_file"`
+	CertFile Path `yaml:"cert_file"`
+	KeyFile  Path `yaml:"key_file"`
+}
+
+// defaulted is a section that fills itself in before the file's keys are applied.
+type defaulted interface{ setDefaults() }
+
+func (c *Config) setDefaults() {
+	c.Listen, c.DataDir, c.Admin.Listen, c.Log.Format = "127.0.0.1:8080", "data", "127.0.0.1:8081", "text"
+	c.NATS.Replicas, c.NATS.Namespace, c.NATS.DuplicateWindow = 1, "paystate", 10*time.Minute
+}
+
+// Default has no sources.
+func Default() *Config {
+	c := &Config{Sources: map[string]Source{}}
+	c.setDefaults()
+	return c
+}
+
+// Reveal gives secrets as the text to sign with.
+func Reveal(secrets []Secret) []string {
+	texts := make([]string, len(secrets))
+	for i, s := range secrets {
+		texts[i] = string(s)
+	}
+	return texts
+}

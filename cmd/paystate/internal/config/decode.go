@@ -1,0 +1,183 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+	"maps"
+	"os"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// maxValues keeps anchors that refer to each other from multiplying without end.
+const maxValues = 100_000
+
+// decoder walks the document itself, since the library's errors quote values, which may be secrets, and name no key.
+type decoder struct {
+	dir      string
+	lenient  bool
+	values   int
+	problems problems
+}
+
+func isNull(node *yaml.Node) bool { return node.ShortTag() == "!!null" }
+
+func (d *decoder) fail(node *yaml.Node, key, format string, args ...any) {
+	d.problems.require(false, fmt.Sprintf("line %d: %s", node.Line, cmp.Or(key, "the file")), format, args...)
+}
+
+func (d *decoder) decode(node *yaml.Node, into reflect.Value, key string) {
+	node = cmp.Or(node.Alias, node)
+	if d.values++; d.values == maxValues {
+		d.fail(node, "", "has over %d values", maxValues)
+	}
+	if d.values >= maxValues || isNull(node) {
+		return
+	}
+	switch into.Kind() {
+	case reflect.Pointer:
+		into.Set(fresh(into.Type().Elem()).Addr())
+		d.decode(node, into.Elem(), key)
+	case reflect.Struct, reflect.Map:
+		d.mapping(node, into, key)
+	case reflect.Slice:
+		items := node.Content
+		if node.Kind != yaml.SequenceNode { // one value is a list of one
+			items = []*yaml.Node{node}
+		}
+		into.Set(reflect.MakeSlice(into.Type(), len(items), len(items)))
+		for i, item := range items {
+			d.decode(item, into.Index(i), fmt.Sprintf("%s[%d]", key, i))
+		}
+	default:
+		d.scalar(node, into, key)
+	}
+}
+
+func fresh(t reflect.Type) reflect.Value {
+	value := reflect.New(t)
+	if section, ok := reflect.TypeAssert[defaulted](value); ok {
+		section.setDefaults()
+	}
+	return value.Elem()
+}
+
+func (d *decoder) mapping(node *yaml.Node, into reflect.Value, key string) {
+	var entries map[string]yaml.Node
+	if node.Kind != yaml.MappingNode {
+		d.fail(node, key, "must be a set of keys with values")
+		return
+	} else if err := node.Decode(&entries); err != nil {
+		d.fail(node, key, "cannot be read: %s", strings.Join(strings.Fields(err.Error()), " "))
+		return
+	}
+	fields := map[string]reflect.Value{}
+	if into.Kind() == reflect.Map {
+		into.Set(reflect.MakeMap(into.Type()))
+	} else {
+		for field, value := range into.Fields() {
+			fields[field.Tag.Get("yaml")] = value
+		}
+		delete(fields, "")
+	}
+	for _, name := range slices.Sorted(maps.Keys(entries)) {
+		entry, at := entries[name], strings.TrimPrefix(key+"."+name, ".")
+		if field, known := fields[name]; known {
+			d.decode(&entry, field, at)
+		} else if into.Kind() == reflect.Map {
+			value := fresh(into.Type().Elem())
+			d.decode(&entry, value, at)
+			into.SetMapIndex(reflect.ValueOf(name), value)
+		} else {
+			d.fail(&entry, at, "is an unknown key; the keys here are: %s", strings.Join(slices.Sorted(maps.Keys(fields)), ", "))
+		}
+	}
+}
+
+func (d *decoder) scalar(node *yaml.Node, into reflect.Value, key string) {
+	if node.Kind != yaml.ScalarNode {
+		d.fail(node, key, "must be a single value")
+		return
+	}
+	text, complete := d.expand(node, key)
+	if !complete {
+		into.SetZero()
+		return
+	}
+	want, err := "a whole number", error(nil)
+	switch value := into.Addr().Interface().(type) {
+	case *Secret:
+		*value = Secret(text)
+	case *string:
+		*value = text
+	case *Word:
+		*value = Word(strings.ToLower(text))
+	case *Path:
+		*value = d.path(Path(text))
+	case *time.Duration:
+		want = "a duration such as 500ms, 30s, 10m or 72h"
+		*value, err = time.ParseDuration(strings.ToLower(text))
+	case *slog.Level:
+		want, err = "debug, info, warn or error", value.UnmarshalText([]byte(text))
+	case *bool:
+		want, err = "true or false", (&yaml.Node{Kind: yaml.ScalarNode, Value: text}).Decode(value)
+	default:
+		err = (&yaml.Node{Kind: yaml.ScalarNode, Tag: "!!int", Value: text}).Decode(value)
+	}
+	if err != nil {
+		d.fail(node, key, "is %.40q, and must be %s", node.Value, want)
+	}
+}
+
+func (d *decoder) path(p Path) Path {
+	if p == "" || filepath.IsAbs(string(p)) {
+		return p
+	}
+	return Path(filepath.Join(d.dir, string(p)))
+}
+
+var reference = regexp.MustCompile(`\$?\$\{[^}]*\}`)
+
+// expand replaces ${NAME} and ${file:PATH}. What they bring in is a value, and is never parsed or expanded again.
+func (d *decoder) expand(node *yaml.Node, key string) (text string, complete bool) {
+	complete = true
+	text = reference.ReplaceAllStringFunc(node.Value, func(match string) string {
+		if strings.HasPrefix(match, "$$") {
+			return match[1:]
+		}
+		value, err := d.lookUp(match[2 : len(match)-1])
+		if complete = complete && err == nil; err != nil && !d.lenient {
+			d.fail(node, key, "needs %s", err)
+		}
+		return strings.TrimSpace(value)
+	})
+	return strings.TrimSpace(text), complete
+}
+
+func (d *decoder) lookUp(name string) (string, error) {
+	path, isFile := strings.CutPrefix(name, "file:")
+	if !isFile {
+		// An empty nats.url would start an embedded server beside the cluster, so empty counts as unset.
+		if value := os.Getenv(name); strings.TrimSpace(value) != "" {
+			return value, nil
+		}
+		return "", fmt.Errorf("the environment variable %s, which is not set or is empty", name)
+	}
+	text, err := readSmall(string(d.path(Path(path))))
+	if err == nil {
+		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	}
+	if err != nil {
+		return "", fmt.Errorf("a file that cannot be read: %w", err)
+	}
+	return string(text), nil
+}

@@ -1,0 +1,121 @@
+package config
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+const maxFileBytes = 1 << 20
+
+// ErrNothingToServe says how to begin.
+var ErrNothingToServe = errors.New(`there is no configuration file, and no provider's secret in the environment.
+
+  To look around first:   paystate demo
+  To take webhooks, set one of these and run paystate serve again:
+      STRIPE_WEBHOOK_SECRET, KROKOPAY_WEBHOOK_SECRET, KLAP_WEBHOOK_SECRET,
+      KRIPTOGO_SECRET_KEY (with KRIPTOGO_CURRENCY)
+  For everything else:    paystate serve --config paystate.yaml`)
+
+// Load reads and checks a file. With no path, it makes a source for each provider's secret in the environment.
+func Load(path string) (*Config, error) {
+	if path == "" {
+		return fromEnvironment()
+	}
+	c, err := read(path, false)
+	if err == nil {
+		err = c.Check()
+	}
+	return c, inFile(path, err)
+}
+
+// LoadAvailable is for commands that need only part of a configuration, run by somebody who may not hold every secret.
+// A variable or file that is missing gives an empty value, and values are not checked.
+func LoadAvailable(path string) (*Config, error) {
+	if path == "" {
+		c, _ := fromEnvironment()
+		return c, nil
+	}
+	c, err := read(path, true)
+	return c, inFile(path, err)
+}
+
+func inFile(path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %s", path, strings.ReplaceAll(err.Error(), "\n", "\n"+path+": "))
+}
+
+func read(path string, lenient bool) (*Config, error) {
+	text, err := readSmall(path)
+	if err != nil {
+		return nil, err
+	}
+	return parse(text, path, lenient)
+}
+
+func parse(text []byte, path string, lenient bool) (*Config, error) {
+	var root, second yaml.Node
+	documents := yaml.NewDecoder(bytes.NewReader(text))
+	if err := documents.Decode(&root); errors.Is(err, io.EOF) {
+		return nil, errors.New("the file is empty")
+	} else if err != nil {
+		return nil, err
+	}
+	if err := documents.Decode(&second); !errors.Is(err, io.EOF) && (err != nil || !isNull(second.Content[0])) {
+		return nil, cmp.Or(err, fmt.Errorf("line %d: a second document follows the first, and would be ignored", second.Line))
+	}
+	c, d := Default(), &decoder{dir: filepath.Dir(path), lenient: lenient}
+	c.File, c.DataDir = path, d.path(c.DataDir)
+	d.decode(root.Content[0], reflect.ValueOf(c).Elem(), "")
+	return c, errors.Join(d.problems...)
+}
+
+func readSmall(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	if len(text) > maxFileBytes {
+		return nil, fmt.Errorf("%s is over 1 MiB", path)
+	}
+	return text, err
+}
+
+var secretVariables = []struct {
+	provider Word
+	name     string
+}{{"krokopay", "KROKOPAY_WEBHOOK_SECRET"}, {"kriptogo", "KRIPTOGO_SECRET_KEY"}, {"klappay", "KLAP_WEBHOOK_SECRET"}, {"stripe", "STRIPE_WEBHOOK_SECRET"}}
+
+func fromEnvironment() (*Config, error) {
+	c, p := Default(), &problems{}
+	environment := Word(strings.ToLower(cmp.Or(strings.TrimSpace(os.Getenv("PAYSTATE_ENVIRONMENT")), "live")))
+	p.oneOf("PAYSTATE_ENVIRONMENT", environment, "live", "test")
+	for _, v := range secretVariables {
+		secret := strings.TrimSpace(os.Getenv(v.name))
+		if secret == "" {
+			continue
+		}
+		s := NewSource(v.provider, Secret(secret))
+		if s.Environment = environment; v.provider == "kriptogo" {
+			s.Currency = strings.TrimSpace(os.Getenv("KRIPTOGO_CURRENCY"))
+			p.require(s.Currency != "", "KRIPTOGO_CURRENCY", "is not set, and KriptoGo's payloads name no currency: set it to one such as USDT")
+		}
+		c.Sources[string(v.provider)] = s
+	}
+	if len(c.Sources) == 0 {
+		return c, ErrNothingToServe
+	}
+	return c, cmp.Or(errors.Join(*p...), c.Check())
+}

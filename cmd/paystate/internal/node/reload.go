@@ -1,0 +1,46 @@
+package node
+
+import (
+	"reflect"
+
+	"github.com/paystate/paystate/cmd/paystate/internal/config"
+	"github.com/paystate/paystate/ingest/reconcile"
+)
+
+// Reload puts a checked configuration's sources and tokens in force, all or none. Deliveries under way are not disturbed.
+// It names the other sections that differ, which take a restart.
+func (n *Node) Reload(loaded *config.Config) (needRestart []string, err error) {
+	old := n.Config()
+	next := *old
+	next.Sources, next.Admin.Tokens = loaded.Sources, loaded.Admin.Tokens
+	// The new tokens must suit the address that is still in use.
+	if err := next.Check(); err != nil {
+		return nil, err
+	}
+	reconciler, err := n.reconciler.build(&next)
+	if err != nil {
+		return nil, err
+	}
+	n.config.Store(&next)
+	n.receiver.SetSources(n.receiving(&next))
+	if !reflect.DeepEqual(asked(old), asked(&next)) {
+		n.reconciler.replace(reconciler)
+	}
+	for field, value := range reflect.ValueOf(next).Fields() {
+		if !reflect.DeepEqual(value.Interface(), reflect.ValueOf(*loaded).FieldByIndex(field.Index).Interface()) {
+			needRestart = append(needRestart, field.Tag.Get("yaml"))
+		}
+	}
+	return needRestart, nil
+}
+
+// asked gives all that the reconciler depends on, so that a new signing secret does not interrupt it.
+func asked(c *config.Config) map[string]reconcile.Source {
+	sources := map[string]reconcile.Source{}
+	for name, s := range c.Sources {
+		if source, ok := s.Reconciling(name); ok {
+			sources[name] = source
+		}
+	}
+	return sources
+}

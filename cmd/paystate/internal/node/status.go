@@ -1,0 +1,207 @@
+package node
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/paystate/paystate/cmd/paystate/internal/build"
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/ingest"
+	"github.com/paystate/paystate/ingest/reconcile"
+	"github.com/paystate/paystate/projection/view"
+)
+
+const (
+	statusTimeout = 4 * time.Second
+	// A node is unwell beyond these.
+	maxLag         = 30 * time.Second
+	maxFullPercent = 90
+	// refusingFor is how long refusals count against a source that has accepted nothing since.
+	refusingFor = 15 * time.Minute
+)
+
+// Status is how a node and its store stand.
+type Status struct {
+	Healthy  bool     `json:"healthy" doc:"There are no problems."`
+	Problems []string `json:"problems" doc:"What is wrong now, in plain words."`
+	Warnings []string `json:"warnings" doc:"What deserves a look, but stops nothing."`
+	Node     string   `json:"node"`
+	Version  string   `json:"version"`
+	Ready    bool     `json:"ready" doc:"A webhook can be stored."`
+
+	Events      *uint64          `json:"events" doc:"Events stored. Null while NATS cannot be asked."`
+	Pending     *uint64          `json:"pending" doc:"Stored as of this request, but not yet in this node's view. Null if that cannot be known."`
+	LagMillis   int64            `json:"lag_ms" doc:"How long the oldest pending event has waited."`
+	OpenReviews int64            `json:"open_reviews"`
+	NATS        NATSStatus       `json:"nats"`
+	Projection  ProjectionStatus `json:"projection"`
+	Sources     []SourceStatus   `json:"sources"`
+}
+
+// NATSStatus is the store as this node sees it.
+type NATSStatus struct {
+	Embedded      bool   `json:"embedded"`
+	Server        string `json:"server" doc:"Empty while there is no connection."`
+	Version       string `json:"version"`
+	Replicas      int    `json:"replicas"`
+	SyncConfirmed bool   `json:"sync_confirmed"`
+	BytesUsed     uint64 `json:"bytes_used"`
+	BytesLimit    uint64 `json:"bytes_limit" doc:"0 if it cannot be known from here."`
+}
+
+// ProjectionStatus says who folds.
+type ProjectionStatus struct {
+	Node     string `json:"node" doc:"The node that made the last commit."`
+	Here     bool   `json:"here" doc:"This node is projecting."`
+	Readable bool   `json:"readable" doc:"This node's view answers reads."`
+	Halted   string `json:"halted,omitempty" doc:"Why projection has stopped on this node."`
+}
+
+// SourceStatus is one source's health.
+type SourceStatus struct {
+	Name           string                   `json:"name"`
+	Provider       string                   `json:"provider"`
+	Environment    string                   `json:"environment"`
+	LastAcceptedAt *time.Time               `json:"last_accepted_at" doc:"The last webhook stored, by any node."`
+	Outcomes       map[domain.Outcome]int64 `json:"outcomes" doc:"All its events so far, by what became of them."`
+	Refusals       map[ingest.Result]int64  `json:"refusals" doc:"By reason, on this node since it started."`
+	LastRefusedAt  *time.Time               `json:"last_refused_at"`
+	Fixes          int64                    `json:"fixes" doc:"Lookups and backfilled events that told something new."`
+	Reconciliation *reconcile.Status        `json:"reconciliation" doc:"Null for a source without an api.key."`
+}
+
+func (s *Status) problem(format string, args ...any) {
+	s.Problems = append(s.Problems, fmt.Sprintf(format, args...))
+}
+
+func (s *Status) warn(format string, args ...any) {
+	s.Warnings = append(s.Warnings, fmt.Sprintf(format, args...))
+}
+
+// Status always answers. What it cannot find out is a problem.
+func (n *Node) Status(ctx context.Context) Status {
+	s := Status{Problems: []string{}, Warnings: []string{}, Node: n.Name, Version: build.Version()}
+	natsCtx, cancel := context.WithTimeout(ctx, statusTimeout)
+	defer cancel()
+	n.storeStatus(natsCtx, &s)
+	n.projectionStatus(natsCtx, &s)
+	reconciling, err := n.Reconciler().Status(natsCtx)
+	if err != nil && s.Ready {
+		s.warn("Reconciliation's status cannot be read: %s", err)
+	}
+	n.sourceStatus(ctx, &s, reconciling)
+	s.Healthy = len(s.Problems) == 0
+	return s
+}
+
+func (n *Node) storeStatus(ctx context.Context, s *Status) {
+	s.NATS = NATSStatus{Embedded: n.Store.Embedded(), Replicas: n.Config().NATS.Replicas}
+	s.NATS.Server, s.NATS.Version = n.Store.Server()
+	if doubt := n.syncDoubt.Load(); doubt != nil && *doubt != nil {
+		s.warn("It cannot be confirmed that NATS syncs every write: %s", *doubt)
+	} else {
+		s.NATS.SyncConfirmed = doubt != nil || s.NATS.Embedded
+	}
+	if err := n.Ready(ctx); err != nil {
+		s.problem("Webhooks cannot be stored: %s", err)
+	} else {
+		s.Ready = true
+	}
+	used, limit, _ := n.Store.Space(ctx) // Ready has said why NATS does not answer
+	if s.NATS.BytesUsed, s.NATS.BytesLimit = used, limit; limit > 0 && used*100/limit >= maxFullPercent {
+		s.problem("The store is %d%% full", used*100/limit)
+	}
+}
+
+func (n *Node) projectionStatus(ctx context.Context, s *Status) {
+	// Events that are folded between these two lines would otherwise look like a journal that is ahead.
+	before := n.view.Head()
+	extent, err := n.Store.Extent(ctx)
+	status, head := n.Projector.Status(), n.view.Head()
+	s.Projection = ProjectionStatus{Node: head.Node, Here: status.Projecting, Readable: status.Readable}
+	if status.Halted != nil {
+		s.Projection.Halted = status.Halted.Error()
+		s.problem("Projection has stopped: %s", status.Halted)
+	} else if !status.Readable {
+		s.problem("The view is being checked or built, and has reached event %d", head.Event.Seq)
+	}
+	if err != nil {
+		if s.Ready {
+			s.problem("The streams cannot be read: %s", err)
+		}
+		return
+	}
+	s.Events = &extent.Events
+	switch {
+	case head.Event.Seq < extent.Events:
+		s.Pending = new(extent.Events - head.Event.Seq)
+		if oldest, _, err := n.Store.Event(ctx, head.Event.Seq+1); err == nil {
+			s.LagMillis = max(0, time.Since(oldest.StoredAt).Milliseconds())
+		}
+	case status.Readable && status.Halted == nil && before.Event.Seq <= extent.Events:
+		s.Pending = new(uint64(0))
+	}
+	if lag := time.Duration(s.LagMillis) * time.Millisecond; lag > maxLag {
+		s.problem("%d events wait to be booked, the oldest for %s", *s.Pending, lag.Round(time.Second))
+	}
+}
+
+func (n *Node) sourceStatus(ctx context.Context, s *Status, reconciling []reconcile.Status) {
+	var activity []view.Activity
+	if s.Projection.Readable {
+		var err error
+		if activity, err = n.view.Activity(ctx); err == nil {
+			s.OpenReviews, err = n.view.OpenReviews(ctx)
+		}
+		if err != nil {
+			s.problem("The view cannot be read: %s", err)
+		}
+	}
+	sources := n.Config().Sources
+	for _, name := range slices.Sorted(maps.Keys(sources)) {
+		source := SourceStatus{Name: name, Provider: string(sources[name].Provider), Environment: string(sources[name].Environment)}
+		source.count(activity)
+		var lastStoredHere time.Time
+		source.Refusals, source.LastRefusedAt, lastStoredHere = n.metrics.refusals(name)
+		if at := source.LastRefusedAt; at != nil && time.Since(*at) < refusingFor && at.After(lastStoredHere) {
+			// Anyone can send a bad signature, so this is no problem of the node's.
+			s.warn("%s: the latest delivery to this node was refused", name)
+		}
+		if unreadable := source.Outcomes[domain.Unreadable]; unreadable > 0 {
+			s.warn("%s: %d unreadable events are stored but not booked", name, unreadable)
+		}
+		if i := slices.IndexFunc(reconciling, func(r reconcile.Status) bool { return r.Source == name }); i >= 0 {
+			source.Reconciliation = &reconciling[i]
+			s.judge(reconciling[i])
+		}
+		s.Sources = append(s.Sources, source)
+	}
+}
+
+func (s *SourceStatus) count(activity []view.Activity) {
+	s.Outcomes = map[domain.Outcome]int64{}
+	for _, a := range activity {
+		if a.Source != s.Name {
+			continue
+		}
+		s.Outcomes[a.Outcome] += a.Events
+		if a.Origin == domain.FromWebhook && (s.LastAcceptedAt == nil || a.LastAt.After(*s.LastAcceptedAt)) {
+			s.LastAcceptedAt = &a.LastAt
+		}
+		if a.Outcome == domain.Applied && (a.Origin == domain.FromLookup || a.Origin == domain.FromBackfill) {
+			s.Fixes += a.Events
+		}
+	}
+}
+
+func (s *Status) judge(r reconcile.Status) {
+	if r.Failing {
+		s.warn("%s: the latest lookup failed: %s", r.Source, r.LastError)
+	}
+	if r.GivenUp > 0 {
+		s.warn("%s: reconciliation has given up on %d charges older than %s", r.Source, r.GivenUp, r.GiveUpAfter)
+	}
+}
