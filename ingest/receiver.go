@@ -23,8 +23,8 @@ const (
 	// storeTimeout is inside the 8 s that the least patient provider waits.
 	storeTimeout = 5 * time.Second
 
-	// Beyond these, a delivery is refused at once. A body counts as it arrives, and a delivery once it has proved
-	// authentic, so strangers who send slowly or not at all hold neither.
+	// Beyond these, a delivery is refused at once. A body counts as it arrives, from one readStep up, and a delivery
+	// once it has proved authentic, so strangers who send slowly or not at all hold little of either.
 	maxBodyBytesHeld = 128 << 20
 	maxInFlight      = 2048
 	readStep         = 16 << 10

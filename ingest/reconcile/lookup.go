@@ -20,8 +20,12 @@ const (
 func (sh *shift) lookUp(ctx context.Context, ref domain.Ref, p priority, asked bool) (time.Time, error) {
 	e := &errand{client: sh.client, priority: p}
 	body, err := sh.API.Lookup(ctx, e, ref)
+	var changed bool
 	if err == nil {
-		err = sh.consider(ctx, sh.answer(ref, body, e.began), asked)
+		changed, err = sh.consider(ctx, sh.answer(ref, body, e.began), asked)
+	}
+	if changed && p == routine {
+		sh.update(func() { sh.status.Fixed++ })
 	}
 	sh.record(ctx, ref, err)
 	return e.began, err
@@ -34,21 +38,22 @@ func (s *source) answer(ref domain.Ref, body []byte, startedAt time.Time) domain
 	}
 }
 
-// consider stores an answer that is news or was asked for. One that the fold cannot use is also an error.
-func (s *source) consider(ctx context.Context, e domain.Event, asked bool) error {
+// consider stores an answer that is news or was asked for, and reports whether it gives facts.
+// One that the fold cannot use is also an error.
+func (s *source) consider(ctx context.Context, e domain.Event, asked bool) (changed bool, err error) {
 	preview, err := s.preview(ctx, e)
 	if err != nil {
-		return err
+		return false, err
 	}
 	if (asked || preview.isNews()) && len(e.Body) <= maxEventBody {
 		if err := s.store(ctx, e, e.Answers.ID, preview); err != nil {
-			return err
+			return false, err
 		}
 	}
 	if preview.Outcome == domain.Unreadable || preview.Outcome == domain.Ignored {
-		return fmt.Errorf("the provider's answer is %s: %s", preview.Outcome, preview.Reason)
+		return false, fmt.Errorf("the provider's answer is %s: %s", preview.Outcome, preview.Reason)
 	}
-	return nil
+	return len(preview.Facts) > 0, nil
 }
 
 func (s *source) preview(ctx context.Context, e domain.Event) (Preview, error) {

@@ -30,8 +30,8 @@ func TestPollingFindsEveryLostOutcomeAndStoresOnlyNews(t *testing.T) {
 	w.run(w.reconciler())
 	w.untilBooksAgree()
 	w.until("the open charge is polled again", func() bool { return len(w.requestsFor(open)) >= 2 && w.status().Open == 1 })
-	if stored, logged := len(w.stored(domain.FromLookup)), strings.Count(w.log(), "found a change"); stored != lost || logged != lost {
-		t.Errorf("stored %d lookups and logged %d, want %d of each", stored, logged, lost)
+	if stored, logged := len(w.stored(domain.FromLookup)), strings.Count(w.log(), "found a change"); stored != lost || logged != lost || w.status().Fixed != lost {
+		t.Errorf("stored %d lookups, logged %d and counted %d, want %d of each", stored, logged, w.status().Fixed, lost)
 	}
 }
 
@@ -99,6 +99,16 @@ func TestFailuresNeverBecomeStateAndShowOnEveryNode(t *testing.T) {
 			w.untilBooksAgree()
 			w.until("the status recovers", func() bool { return !w.status().Failing })
 		})
+	}
+}
+
+func TestAnUnknownIdStaysTextInTheStatus(t *testing.T) {
+	w := newWorld(t, "krokopay", sandbox.Faults{})
+	w.refresh("a\x1b[2J\n")
+	w.run(w.reconciler())
+	w.until("the failure is reported", func() bool { return w.status().Failing })
+	if got, want := w.status().LastError, `charge "a\x1b[2J\n": the provider answered 404`; !strings.HasPrefix(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 

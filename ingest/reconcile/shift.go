@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"time"
 
@@ -33,6 +34,7 @@ type Status struct {
 	Streams     int       `json:"streams" doc:"Event streams now open."`
 
 	Lookups       int64     `json:"lookups" doc:"Lookups so far, failed ones included."`
+	Fixed         int64     `json:"fixed" doc:"Routine lookups that found a change which no webhook had brought. Many mean that webhooks are being lost."`
 	Failures      int64     `json:"failures"`
 	Failing       bool      `json:"failing" doc:"Whether the latest lookup failed."`
 	LastSuccessAt time.Time `json:"last_success_at,omitzero"`
@@ -88,8 +90,11 @@ func (sh *shift) record(ctx context.Context, ref domain.Ref, err error) {
 			sh.status.LastSuccessAt = time.Now().UTC()
 		}
 	})
-	sh.complain(ctx, ref.Type+" "+ref.ID, err)
+	sh.complain(ctx, named(ref), err)
 }
+
+// named quotes the id, which is the provider's or the merchant's text and ends up on terminals.
+func named(ref domain.Ref) string { return fmt.Sprintf("%s %.80q", ref.Type, ref.ID) }
 
 // complain puts an error, if there is one, in the status and the log.
 func (sh *shift) complain(ctx context.Context, about string, err error) {
@@ -99,7 +104,7 @@ func (sh *shift) complain(ctx context.Context, about string, err error) {
 	sh.mu.Lock()
 	defer sh.mu.Unlock()
 	cause := advised(err).Error()
-	cause = cause[:min(len(cause), maxErrorText)]
+	cause = fmt.Sprintf("%.*s", maxErrorText, cause)
 	sh.status.LastError, sh.status.LastErrorAt = about+": "+cause, time.Now().UTC()
 	if since := time.Since(sh.complainedAt); since > complainEvery || cause != sh.complaint && since > time.Second {
 		sh.complaint, sh.complainedAt = cause, time.Now()

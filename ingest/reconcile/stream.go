@@ -74,7 +74,7 @@ func (s *streams) fill(ctx context.Context) (seen int) {
 		s.tried.Add(q.Ref, attempts{running: true})
 		s.slots <- struct{}{}
 		s.running.Go(func() {
-			s.complain(ctx, "the event stream of "+q.Ref.ID, s.follow(ctx, q.Ref))
+			s.complain(ctx, "the event stream of "+named(q.Ref), s.follow(ctx, q.Ref))
 			s.tried.Add(q.Ref, attempts{count: a.count + 1, next: time.Now().Add(backoff(streamPause, a.count+1))})
 			<-s.slots
 		})
@@ -110,7 +110,7 @@ func (s *streams) follow(ctx context.Context, ref domain.Ref) error {
 		if err == nil && event.Type == name {
 			answer := s.answer(ref, []byte(event.Data), notBefore)
 			notBefore = time.Now()
-			err = s.consider(ctx, answer, false)
+			_, err = s.consider(ctx, answer, false)
 		}
 		if err != nil && window.Err() == nil {
 			return err

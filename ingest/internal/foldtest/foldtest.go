@@ -4,9 +4,8 @@ package foldtest
 import (
 	"cmp"
 	"context"
-	"io"
+	"log/slog"
 	"maps"
-	"net/http"
 	"net/http/httptest"
 	"sync"
 	"testing"
@@ -49,7 +48,9 @@ func Start(t *testing.T, provider string, config sandbox.Config) *Books {
 		Settings: domain.Settings{Provider: provider, Currency: "USD", CanLookUp: true}, changed: make(chan struct{}),
 		seen: map[string]bool{}, states: map[string]domain.State{}, asks: map[domain.Ref]time.Time{},
 	}
-	receiver := httptest.NewServer(http.HandlerFunc(b.receive))
+	adapter, _ := providers.ByName(provider)
+	sources := map[string]ingest.Source{Source: {Provider: adapter, Secrets: []string{Secret}, Tolerance: time.Minute, Settings: b.Settings}}
+	receiver := httptest.NewServer(ingest.NewReceiver(appender{b}, sources, slog.New(slog.DiscardHandler), func(string, ingest.Result, time.Duration) {}))
 	t.Cleanup(receiver.Close)
 	config.Target = receiver.URL
 	config.Sources = []sandbox.Source{{Name: Source, Provider: provider, Secret: Secret, APIKey: Key, Currency: "USD"}}
@@ -69,14 +70,11 @@ func Start(t *testing.T, provider string, config sandbox.Config) *Books {
 	return b
 }
 
-func (b *Books) receive(w http.ResponseWriter, r *http.Request) {
-	adapter, _ := providers.ByName(b.Settings.Provider)
-	body, err := io.ReadAll(r.Body)
-	if err = cmp.Or(err, adapter.Scheme().Verify(r.Header, body, []string{Secret}, time.Now(), time.Minute)); err != nil {
-		http.Error(w, err.Error(), http.StatusBadRequest)
-		return
-	}
-	_ = b.Append(r.Context(), domain.Event{Source: Source, ID: ingest.EventID(adapter, body), Origin: domain.FromWebhook, Settings: b.Settings, Body: body})
+// appender lets the real receiver store into the books, whose fold finds the repeats.
+type appender struct{ *Books }
+
+func (a appender) Append(ctx context.Context, e domain.Event) (bool, error) {
+	return false, a.Books.Append(ctx, e)
 }
 
 func (b *Books) fold(e domain.Event) (domain.Reading, domain.Result) {

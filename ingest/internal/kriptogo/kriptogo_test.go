@@ -10,7 +10,7 @@ import (
 var usdt = domain.Settings{Currency: "USDT"}
 
 func paid(received string, fields ...string) at.Object {
-	return at.Object{"invoice_id": `"i1"`, "status": `"PAID"`, "amount": `"40.00"`, "paid_amount": received}.With(fields...)
+	return at.Object{"invoice_id": `"i1"`, "status": `"PAID"`, "amount": `"40.00"`}.With("paid_amount", received).With(fields...)
 }
 
 func TestRead(t *testing.T) {

@@ -1,0 +1,157 @@
+package sandbox_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"slices"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/ingest"
+	"github.com/paystate/paystate/ingest/internal/stripe"
+	"github.com/paystate/paystate/ingest/providers"
+	"github.com/paystate/paystate/ingest/sandbox"
+)
+
+// inProcess asks a sandbox without a network, which a test on a fake clock cannot use.
+type inProcess struct{ *sandbox.Sandbox }
+
+func (c inProcess) Get(ctx context.Context, path string, query url.Values) ([]byte, error) {
+	request, reply := httptest.NewRequestWithContext(ctx, http.MethodGet, path+"?"+query.Encode(), nil), httptest.NewRecorder()
+	request.Header.Set("Authorization", "Bearer key")
+	if c.ServeHTTP(reply, request); reply.Code != http.StatusOK {
+		return nil, &ingest.StatusError{Status: reply.Code}
+	}
+	return reply.Body.Bytes(), nil
+}
+
+// life is one payment taken forward in time, with all that could be heard of it.
+type life struct {
+	truth             sandbox.Charge
+	balances          []sandbox.Balance
+	webhooks, lookups []domain.Event
+	// last is a lookup made after the last step.
+	last domain.Event
+}
+
+var nextActions = map[domain.Status][]sandbox.Action{
+	domain.Pending:    {sandbox.Authorize, sandbox.Confirm, sandbox.Decline, sandbox.Process, sandbox.Cancel, sandbox.Expire},
+	domain.Authorized: {sandbox.Capture, sandbox.CapturePart, sandbox.Cancel, sandbox.Expire},
+}
+
+var afterPayment = []sandbox.Action{
+	sandbox.Refund, sandbox.Capture, sandbox.FailRefund, sandbox.Dispute, sandbox.WinDispute, sandbox.LoseDispute, sandbox.Inquire, sandbox.CapturePart,
+}
+
+func drawLife(t *rapid.T) (l life) {
+	settings := domain.Settings{Provider: "stripe", CanLookUp: true}
+	// The sandbox is not run, so nothing is sent to its target.
+	box := inProcess{must(sandbox.New(sandbox.Config{Target: "http://127.0.0.1", Sources: []sandbox.Source{{Name: "shop", Provider: "stripe", Secret: "s", APIKey: "key"}}}))}
+	began := time.Now()
+	l.truth = must(box.Create("shop", sandbox.Order{
+		Currency:   rapid.SampledFrom([]string{"USD", "JPY", "KWD"}).Draw(t, "currency"),
+		Flow:       rapid.SampledFrom([]sandbox.Flow{sandbox.IntentFlow, sandbox.CheckoutFlow, sandbox.ChargeFlow}).Draw(t, "flow"),
+		APIVersion: rapid.SampledFrom([]string{"2026-03-25.dahlia", "2024-12-18.acacia", "2022-11-15", "2020-08-27", "2019-12-03"}).Draw(t, "version"),
+	}))
+	lookUp := func() (domain.Event, error) {
+		time.Sleep(time.Second)
+		defer time.Sleep(time.Second)
+		body, err := stripe.Adapter{}.Lookup(t.Context(), box, domain.Ref{Type: "charge", ID: l.truth.ID})
+		return domain.Event{Origin: domain.FromLookup, Settings: settings, Body: body, StartedAt: time.Now()}, err
+	}
+	for range rapid.IntRange(1, 20).Draw(t, "tries") {
+		actions := nextActions[l.truth.Status]
+		if actions == nil {
+			actions = afterPayment
+		}
+		// Few amounts make figures coincide, and few waits put steps into one second.
+		step := sandbox.Step{Action: rapid.SampledFrom(actions).Draw(t, "action")}
+		if slices.Contains(afterPayment, step.Action) {
+			step.Amount = must(domain.ParseAmount(rapid.SampledFrom([]string{"0", "0", "25", "50", "75"}).Draw(t, "amount")))
+		}
+		time.Sleep(rapid.SampledFrom([]time.Duration{0, 0, time.Second, 24 * time.Hour}).Draw(t, "wait"))
+		if charge, err := box.Apply("shop", l.truth.ID, step); err == nil {
+			if l.truth = charge; rapid.IntRange(0, 3).Draw(t, "look up") == 3 {
+				l.lookups = append(l.lookups, must(lookUp()))
+			}
+		}
+	}
+	if len(l.truth.Actions) == 0 {
+		t.Skip("Stripe allowed none of the steps")
+	}
+	l.last, l.balances = must(lookUp()), must(box.Totals("shop")).Balances
+	err := stripe.Adapter{}.List(t.Context(), box, began, func(item ingest.Listed) error {
+		l.webhooks = append(l.webhooks, domain.Event{Origin: domain.FromWebhook, Settings: settings, Body: item.Body})
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return l
+}
+
+// check folds the events in any order, some of them twice, and compares the end with the sandbox's own books.
+func (l life) check(t *rapid.T, events []domain.Event) {
+	var state domain.State
+	counts, balances := map[domain.FactType]int{}, map[domain.Account]domain.Amount{}
+	positions := make([]int, len(events))
+	for i := range positions {
+		positions[i] = i
+	}
+	positions = append(positions, rapid.SliceOfN(rapid.SampledFrom(positions), 0, 3).Draw(t, "repeats")...)
+	for _, i := range rapid.Permutation(positions).Draw(t, "order") {
+		e := events[i]
+		e.Source, e.ID, e.StoredAt = "shop", fmt.Sprint(i), time.Now()
+		r := must(providers.Read(e))
+		result := domain.Fold(state, e, r)
+		t.Logf("%s %s %s: %s", e.Origin, r.Type, must(json.Marshal(r.Snapshots)), result.Reason)
+		if err := r.Check(); err != nil || r.ObjectID != l.truth.ID || result.Outcome == domain.Conflict {
+			t.Fatalf("an event about %q is %s: %v", r.ObjectID, result.Outcome, err)
+		}
+		state = result.State
+		for _, f := range result.Facts {
+			if counts[f.Type]++; f.Entry != nil {
+				balances[f.Entry.Debit] = balances[f.Entry.Debit].Add(f.Entry.Amount)
+				balances[f.Entry.Credit] = balances[f.Entry.Credit].Sub(f.Entry.Amount)
+			}
+		}
+	}
+	for _, b := range l.balances {
+		balances[b.Account] = balances[b.Account].Sub(b.Balance)
+	}
+	for account, off := range balances {
+		if !off.IsZero() {
+			t.Fatalf("after %v, %s is off by %s", l.truth.Actions, account, off)
+		}
+	}
+	o, sales, fulfilments := state.Object(), counts[domain.EntryOrderPaid.Fact()], counts[domain.ChargeFulfill]
+	mustShip := o.HoldsPayment() && l.truth.AmountDisputed.Cmp(l.truth.AmountReceived) < 0
+	if o.Status != l.truth.Status || sales > 1 || fulfilments > sales || mustShip && fulfilments == 0 {
+		t.Fatalf("after %v it is %s, with %d sales and %d fulfilments; want %s", l.truth.Actions, o.Status, sales, fulfilments, l.truth.Status)
+	}
+}
+
+func TestAnyStripePaymentEndsInStripesOwnTotals(t *testing.T) {
+	for name, heard := range map[string]func(*rapid.T, life) []domain.Event{
+		"every webhook":             func(_ *rapid.T, l life) []domain.Event { return l.webhooks },
+		"every webhook and lookups": func(_ *rapid.T, l life) []domain.Event { return append(l.webhooks, l.lookups...) },
+		"lookups alone":             func(_ *rapid.T, l life) []domain.Event { return append(l.lookups, l.last) },
+		"some webhooks and a last lookup": func(t *rapid.T, l life) []domain.Event {
+			return append(slices.DeleteFunc(l.webhooks, func(domain.Event) bool { return rapid.Bool().Draw(t, "lost") }), l.last)
+		},
+	} {
+		t.Run(name, rapid.MakeCheck(func(t *rapid.T) {
+			rapid.SyncTest(t, func(t *rapid.T) {
+				l := drawLife(t)
+				l.check(t, heard(t, l))
+			})
+		}))
+	}
+}
