@@ -24,7 +24,7 @@ func (s *source) leaseKey() string { return "reconcile.lease." + s.Name }
 
 func (s *source) run(ctx context.Context) {
 	defer s.client.http.CloseIdleConnections()
-	for {
+	for ctx.Err() == nil {
 		l, won := s.awaitLease(ctx)
 		if !won {
 			return
