@@ -74,7 +74,7 @@ type Refund struct {
 }
 
 // Release is uncaptured money that the provider counts in its refund totals and lists as a refund, though it is none.
-// A certain figure beats a presumed one; then the snapshot with more received wins; then the greater figure.
+// Only the last capture releases, so the snapshot with more received wins; then a certain figure; then the greater.
 type Release struct {
 	Amount  Amount `json:"amount"`
 	Certain bool   `json:"certain,omitempty"`

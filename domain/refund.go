@@ -64,7 +64,7 @@ func (k *knowledge) mergeRefunds(s Snapshot, at instant) (learnt bool) {
 }
 
 func (r *release) losesTo(q release) bool {
-	return r == nil || cmp.Or(compareFlags(q.Certain, r.Certain), q.Received.Cmp(r.Received), q.Amount.Cmp(r.Amount)) > 0
+	return r == nil || cmp.Or(q.Received.Cmp(r.Received), compareFlags(q.Certain, r.Certain), q.Amount.Cmp(r.Amount)) > 0
 }
 
 // addTotal keeps every time at which a figure was given, since a failure heard later reduces only some of them.

@@ -110,6 +110,8 @@ func TestRefunds(t *testing.T) {
 			hook(1, refund("a", "60", 1)), hook(1, is(Paid, captured("40")))}, status: Paid, ledger: "order_paid 40", facts: once},
 		{name: "but a second refund of that size is", events: steps{hook(1, is(Paid, captured("60"), total("40"), released("40", true))),
 			hook(1, refund("a", "40", 1)), hook(2, refund("b", "40", 2))}, status: PartiallyRefunded, ledger: "order_paid 60, refund 40"},
+		{name: "the last capture says what was released", events: steps{hook(1, is(Paid, captured("30"), released("0", true))),
+			hook(2, is(Paid, captured("60"), total("40"), released("40", false)))}, status: Paid, ledger: "order_paid 60"},
 		{name: "a certain release beats a presumed one", events: steps{hook(1, is(Paid, captured("60"), released("0", true))),
 			hook(2, is(Paid, captured("60"), total("40"), released("40", false)))}, status: PartiallyRefunded, ledger: "order_paid 60, refund 40"},
 	})
