@@ -127,13 +127,28 @@ type stripeReturn struct {
 	PaymentIntent *string `json:"payment_intent"`
 }
 
+type stripeRefund struct {
+	stripeReturn
+	DestinationDetails struct {
+		Type string `json:"type"`
+		Card struct {
+			Type string `json:"type"`
+		} `json:"card"`
+	} `json:"destination_details"`
+}
+
 func (p *payment) refundRenderer(r *refund) func(string) json.RawMessage {
 	return func(string) json.RawMessage {
 		head := p.head(r.id, "refund", "succeeded", r.created)
 		if r.failed {
 			head.Status = "failed"
 		}
-		return encode(stripeReturn{head, nil, r.amount, p.stripe.lastAttempt().id, nullable(p.stripe.intentID)})
+		object := stripeRefund{stripeReturn: stripeReturn{head, nil, r.amount, p.stripe.lastAttempt().id, nullable(p.stripe.intentID)}}
+		to := &object.DestinationDetails
+		if to.Type, to.Card.Type = "card", "refund"; r.release {
+			to.Card.Type = "reversal"
+		}
+		return encode(object)
 	}
 }
 

@@ -3,6 +3,8 @@ package sandbox_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"flag"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -19,6 +21,14 @@ import (
 	"github.com/paystate/paystate/ingest/providers"
 	"github.com/paystate/paystate/ingest/sandbox"
 )
+
+// TestMain fixes the seed. -rapid.seed=0 -rapid.checks=N searches afresh.
+func TestMain(m *testing.M) {
+	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true"), flag.Set("rapid.checks", "300")); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 // inProcess asks a sandbox without a network, which a test on a fake clock cannot use.
 type inProcess struct{ *sandbox.Sandbox }
