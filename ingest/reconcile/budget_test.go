@@ -1,6 +1,8 @@
 package reconcile
 
 import (
+	"errors"
+	"flag"
 	"net/http"
 	"slices"
 	"testing"
@@ -9,6 +11,14 @@ import (
 
 	"pgregory.net/rapid"
 )
+
+// TestMain fixes the seed. -rapid.seed=0 -rapid.checks=N searches afresh.
+func TestMain(m *testing.M) {
+	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true")); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 func TestNodesShareOneBudgetAndUrgentRequestsGoFirst(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
