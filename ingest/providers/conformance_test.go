@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -89,6 +90,7 @@ func TestConformance(t *testing.T) {
 		}
 		t.Run(name+"/signs", s.signs)
 		t.Run(name+"/reads any layout", s.readsAnyLayout)
+		t.Run(name+"/nulls invent nothing", s.nullsInventNothing)
 		t.Run(name+"/ids are opaque", s.idsAreOpaque)
 		t.Run(name+"/amounts are exact", s.amountsAreExact)
 		t.Run(name+"/names what is wrong", s.namesWhatIsWrong)
@@ -109,6 +111,34 @@ func (s subject) signs(t *testing.T) {
 	}
 }
 
+var (
+	// words are the names, statuses and currencies in a sample, and fields all its members but the objects.
+	words  = regexp.MustCompile(`:"[a-z_.]+"`)
+	fields = regexp.MustCompile(`"\w+":("[^"]*"|[\w.]+)`)
+)
+
+// nullsInventNothing takes each field away in turn. What is left may be refused, but books no other figure.
+func (s subject) nullsInventNothing(t *testing.T) {
+	body := s.body()
+	for _, field := range fields.FindAllStringSubmatchIndex(body, -1) {
+		var readings [2]string
+		for i, without := range []string{body[:field[2]] + "null" + body[field[3]:], body[:field[0]] + `"gone":0` + body[field[1]:]} {
+			e := s.event(domain.FromWebhook, without)
+			r, err := providers.Read(e)
+			if readings[i] = at.Describe(r, err); err != nil || r.Ignored != "" {
+				continue
+			}
+			var books at.Books
+			if books.Fold(t, e, r); books.String() != paid && books.String() != "paid review=amount_missing" {
+				t.Errorf("%s is %s", without, books.String())
+			}
+		}
+		if readings[0] != readings[1] {
+			t.Errorf("with %s null: %s; absent: %s", body[field[0]:field[1]], readings[0], readings[1])
+		}
+	}
+}
+
 func (s subject) readsAnyLayout(t *testing.T) {
 	var indented bytes.Buffer
 	if err := json.Indent(&indented, []byte(s.body()), "", "\t"); err != nil {
@@ -121,6 +151,10 @@ func (s subject) readsAnyLayout(t *testing.T) {
 		strings.ReplaceAll(s.body(), "{", `{"metadata":{"order_id":{"a":1},"n":2.5},`),
 		s.body("$ID", `"\u0070\u0031"`),
 		s.body("$AMOUNT", at.Text(s.amount)),
+		s.body("$AMOUNT", s.amount+".00"),
+		s.body("$AMOUNT", s.amount+"0E-1"),
+		s.body("$AMOUNT", at.Text(s.amount+"e+0")),
+		words.ReplaceAllStringFunc(s.body(), strings.ToUpper),
 	} {
 		s.mustPay(t, s.event(domain.FromWebhook, body), "p1")
 		s.mustPay(t, s.event(domain.FromBackfill, body), "p1")

@@ -97,7 +97,7 @@ func (s Scheme) parse(header http.Header) (timestamp string, signatures [][]byte
 			part = strings.TrimSpace(part)
 			present = present || part != ""
 			key, value, keyed := strings.Cut(part, "=")
-			key, value = strings.TrimSpace(key), strings.TrimSpace(value)
+			key, value = strings.ToLower(strings.TrimSpace(key)), strings.TrimSpace(value)
 			switch {
 			case s.Timestamped && key == "t":
 				timestamp = value

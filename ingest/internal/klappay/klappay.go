@@ -68,7 +68,7 @@ func (Adapter) Read(body []byte, settings domain.Settings) (domain.Reading, erro
 	if err != nil {
 		return domain.Reading{}, err
 	}
-	name := e.Event.Text()
+	name := e.Event.Word()
 	switch err := payload.CheckEventID(e.ID); {
 	case err != nil:
 		return domain.Reading{Type: name}, err
@@ -96,7 +96,7 @@ func (Adapter) Read(body []byte, settings domain.Settings) (domain.Reading, erro
 func (e *event) carriesCharge(name string) bool {
 	c := &e.Data
 	return slices.Contains(chargeEvents, name) ||
-		statuses[c.Status.Text()] != "" && (strings.HasPrefix(name, "charge.") || c.SettlementStatus != "" || c.AmountReceived != "")
+		statuses[c.Status.Word()] != "" && (strings.HasPrefix(name, "charge.") || c.SettlementStatus != "" || c.AmountReceived != "")
 }
 
 // ReadLookup reads a bare charge, as the API and the event stream give it.
@@ -116,7 +116,7 @@ func (Adapter) ReadLookup(body []byte, settings domain.Settings) (domain.Reading
 
 func (c *charge) read(r *payload.Reader, settings domain.Settings) domain.Reading {
 	reading := domain.Reading{Kind: domain.Charge, ObjectID: r.ID("charge id", c.ID)}
-	if environment := c.Environment.Text(); environment == "live" || environment == "test" {
+	if environment := c.Environment.Word(); environment == "live" || environment == "test" {
 		if reading.Ignored = payload.OtherEnvironment(environment == "test", settings); reading.Ignored != "" {
 			return reading
 		}
@@ -131,7 +131,7 @@ func (c *charge) read(r *payload.Reader, settings domain.Settings) domain.Readin
 		AllReturned: c.Escrow.Member("refundedAt").Text() != "",
 	}
 	if !r.Flag("paymentUnavailable", c.PaymentUnavailable) {
-		s.Status, s.Settlement = statuses[c.Status.Text()], settlements[c.SettlementStatus.Text()]
+		s.Status, s.Settlement = statuses[c.Status.Word()], settlements[c.SettlementStatus.Word()]
 		if s.Status == "" {
 			r.Refuse("status", c.Status, "a known status of a charge")
 		}

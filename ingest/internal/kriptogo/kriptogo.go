@@ -3,7 +3,6 @@ package kriptogo
 
 import (
 	"net/http"
-	"strings"
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/ingest/internal/payload"
@@ -36,7 +35,7 @@ func (Adapter) Read(body []byte, settings domain.Settings) (domain.Reading, erro
 		return domain.Reading{}, err
 	}
 	reading := domain.Reading{Type: in.Status.Text(), Kind: domain.Charge, ObjectID: r.ID("invoice_id", in.ID)}
-	if !strings.EqualFold(reading.Type, "PAID") {
+	if in.Status.Word() != "paid" {
 		r.Refuse("status", in.Status, "PAID, the only known status")
 	}
 	if in.Amount.Given() && !in.PaidAmount.Given() {

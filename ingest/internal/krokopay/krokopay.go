@@ -69,12 +69,12 @@ func (Adapter) Read(body []byte, settings domain.Settings) (domain.Reading, erro
 	if err != nil {
 		return domain.Reading{}, err
 	}
-	o, name := &e.Data.Object, e.Type.Text()
+	o, name := &e.Data.Object, e.Type.Word()
 	if err := payload.CheckEventID(e.ID); err != nil {
 		return domain.Reading{Type: name}, err
 	}
 	subject, _, _ := strings.Cut(name, ".")
-	kind, status := domain.Kind(cmp.Or(o.Object.Text(), subject)), domain.Status(o.Status.Text())
+	kind, status := domain.Kind(cmp.Or(o.Object.Word(), subject)), domain.Status(o.Status.Word())
 	implied, documented := eventTypes[name]
 	if !o.Status.Given() && kind == domain.Kind(subject) {
 		status = implied
@@ -107,7 +107,7 @@ func (o *object) read(r *payload.Reader, kind domain.Kind, status domain.Status,
 		r.Refuse("status", o.Status, "a known status of a "+string(kind))
 	}
 	refunded := o.AmountRefunded
-	if kind != domain.Charge || refunded == "0" {
+	if kind != domain.Charge || refunded.Text() == "0" {
 		refunded = ""
 	}
 	s := domain.Snapshot{
@@ -141,10 +141,10 @@ func (Adapter) ReadLookup(body []byte, settings domain.Settings) (domain.Reading
 	if err != nil {
 		return domain.Reading{}, err
 	}
-	if o.Object.Given() && o.Object.Text() != string(domain.Charge) {
+	if o.Object.Given() && o.Object.Word() != string(domain.Charge) {
 		r.Refuse("object", o.Object, "a charge")
 	}
-	reading := o.read(r, domain.Charge, domain.Status(o.Status.Text()), settings)
+	reading := o.read(r, domain.Charge, domain.Status(o.Status.Word()), settings)
 	reading.Type = payload.LookupType
 	return reading, r.Err()
 }

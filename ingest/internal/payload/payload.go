@@ -53,6 +53,9 @@ func (v Value) Text() string {
 	return text
 }
 
+// Word is Text in lower case and without spaces around it, for a field that holds one of a few fixed names.
+func (v Value) Word() string { return strings.ToLower(strings.TrimSpace(v.Text())) }
+
 func (v Value) escaped() bool { return strings.Contains(string(v), `\`) }
 
 // Decode fills a struct of Values from a JSON object. A nested struct that meets another shape is no error yet, since

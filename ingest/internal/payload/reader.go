@@ -78,20 +78,27 @@ func (r *Reader) Flag(field string, v Value) bool {
 	return v == "true"
 }
 
-// Time reads an RFC 3339 time or whole Unix seconds.
+// Time reads an RFC 3339 time, or Unix seconds as a number or a string.
 func (r *Reader) Time(field string, v Value) time.Time {
 	if !v.Given() {
 		return time.Time{}
 	}
+	text := v.Text()
 	// 38 bits reach beyond the year 6000, and leave out milliseconds given by mistake.
-	if seconds, err := strconv.ParseInt(string(v), 10, 38); err == nil {
+	if seconds, err := strconv.ParseInt(text, 10, 38); err == nil {
 		return time.Unix(seconds, 0).UTC()
 	}
-	t, err := time.Parse(time.RFC3339, v.Text())
-	if err != nil {
-		r.Refuse(field, v, "an RFC 3339 time or Unix seconds")
+	// RFC 3339 allows lower case, and a space for the T.
+	if t, err := time.Parse(time.RFC3339, strings.ToUpper(strings.Replace(text, " ", "T", 1))); err == nil {
+		return t.UTC()
 	}
-	return t.UTC()
+	if seconds, err := domain.ParseAmount(text); err == nil {
+		if sinceEpoch, err := time.ParseDuration(seconds.String() + "s"); err == nil {
+			return time.Unix(0, 0).Add(sinceEpoch).UTC()
+		}
+	}
+	r.Refuse(field, v, "an RFC 3339 time or Unix seconds")
+	return time.Time{}
 }
 
 // Decimal reads an amount in major units from a string or a number.
@@ -125,7 +132,7 @@ func (r *Reader) amount(field string, v Value, parse func(string) (domain.Amount
 // amount: in a snapshot with none, it could contradict the currency that another event names.
 func (r *Reader) Currency(v Value, settings domain.Settings, amounts ...Value) string {
 	if v.Given() && v != `""` {
-		code := strings.ToUpper(v.Text())
+		code := strings.ToUpper(strings.TrimSpace(v.Text()))
 		if domain.CheckCurrency(code) != nil {
 			r.Refuse("currency", v, "a currency code")
 			return ""

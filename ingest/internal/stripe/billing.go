@@ -35,8 +35,8 @@ func (r *reader) invoice(o *object) domain.Reading {
 
 // renews reports whether an invoice pays for a new period. The event's name counts only where the status is missing.
 func (o *object) renews(event string) bool {
-	paid := o.Status.Text() == "paid" || !o.Status.Given() && event == "invoice.paid"
-	return paid && o.BillingReason.Text() == "subscription_cycle"
+	paid := o.Status.Word() == "paid" || !o.Status.Given() && event == "invoice.paid"
+	return paid && o.BillingReason.Word() == "subscription_cycle"
 }
 
 func (o *object) subscriptionID() payload.Value {

@@ -9,6 +9,8 @@ import (
 
 	stripego "github.com/stripe/stripe-go/v85"
 	"github.com/stripe/stripe-go/v85/webhook"
+
+	"github.com/paystate/paystate/domain"
 )
 
 func TestSignaturesAgreeWithStripesLibrary(t *testing.T) {
@@ -20,6 +22,36 @@ func TestSignaturesAgreeWithStripesLibrary(t *testing.T) {
 	}
 	if err := webhook.ValidatePayloadIgnoringTolerance(body, scheme.Sign(body, secret, time.Now()), secret); err != nil {
 		t.Errorf("our signature: %v", err)
+	}
+}
+
+func names[T ~string](values ...T) (texts []string) {
+	for _, v := range values {
+		texts = append(texts, string(v))
+	}
+	return texts
+}
+
+func TestEveryStatusInStripesLibraryIsRead(t *testing.T) {
+	for k, statuses := range map[kind][]string{
+		kindCharge: names(stripego.ChargeStatusFailed, stripego.ChargeStatusPending, stripego.ChargeStatusSucceeded),
+		kindRefund: names(stripego.RefundStatusCanceled, stripego.RefundStatusFailed, stripego.RefundStatusPending,
+			stripego.RefundStatusRequiresAction, stripego.RefundStatusSucceeded),
+		kindDispute: names(stripego.DisputeStatusLost, stripego.DisputeStatusNeedsResponse, stripego.DisputeStatusPrevented,
+			stripego.DisputeStatusUnderReview, stripego.DisputeStatusWarningClosed, stripego.DisputeStatusWarningNeedsResponse,
+			stripego.DisputeStatusWarningUnderReview, stripego.DisputeStatusWon),
+		kindSubscription: names(stripego.SubscriptionStatusActive, stripego.SubscriptionStatusCanceled, stripego.SubscriptionStatusIncomplete,
+			stripego.SubscriptionStatusIncompleteExpired, stripego.SubscriptionStatusPastDue, stripego.SubscriptionStatusPaused,
+			stripego.SubscriptionStatusTrialing, stripego.SubscriptionStatusUnpaid),
+		kindPayout: names(stripego.PayoutStatusCanceled, stripego.PayoutStatusFailed, stripego.PayoutStatusInTransit,
+			stripego.PayoutStatusPaid, stripego.PayoutStatusPending),
+	} {
+		for _, status := range statuses {
+			body := hook(0, "any", part(k, "x", status, 100).With("captured", "true")).String()
+			if r, err := (Adapter{}).Read([]byte(body), domain.Settings{}); err != nil || r.Check() != nil || len(r.Snapshots) != 1 {
+				t.Errorf("a %s that is %s gave %+v and %v", k, status, r, err)
+			}
+		}
 	}
 }
 

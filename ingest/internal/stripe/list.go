@@ -194,7 +194,7 @@ func (h *history) take(k kind, o listed[object]) error {
 		h.waiting[id].add(k, o.item)
 		h.waiting[id].count++
 	// An open session may yet get an intent, and would then stay pending for ever under its own id.
-	case k == kindCharge, k == kindSession && o.item.Status.Text() != "open":
+	case k == kindCharge, k == kindSession && o.item.Status.Word() != "open":
 		return h.emit(o)
 	}
 	return nil

@@ -40,7 +40,7 @@ func (Adapter) Lookup(ctx context.Context, client ingest.Client, ref domain.Ref)
 	case kindIntent:
 		filter := url.Values{"payment_intent": {id}}
 		err = a.gather(ctx, client, filter, kindCharge, kindSession)
-		if err == nil && (len(a.Charges) > 0 || subject.Status.Text() == "succeeded") {
+		if err == nil && (len(a.Charges) > 0 || subject.Status.Word() == "succeeded") {
 			err = a.gather(ctx, client, filter, kindRefund, kindDispute)
 		}
 	case kindCharge:

@@ -89,7 +89,7 @@ type object struct {
 	Parent        payload.Value `json:"parent,omitempty"` // since 2025-03-31.basil
 }
 
-func (o *object) kind() kind { return kind(o.Object.Text()) }
+func (o *object) kind() kind { return kind(o.Object.Word()) }
 
 // link is the id in a field that holds either an id or the object itself.
 func link(v payload.Value) payload.Value {

@@ -12,7 +12,7 @@ import (
 func (r *reader) intent(o *object) domain.Reading {
 	id, s := r.ID("payment_intent id", o.ID), r.describe(o, "amount", o.Amount)
 	received := r.MinorUnits("amount_received", o.AmountReceived, digits(s.Currency))
-	switch o.Status.Text() {
+	switch o.Status.Word() {
 	case "succeeded":
 		s.Status = domain.Paid
 		capture(&s, received)
@@ -48,10 +48,11 @@ func (r *reader) intent(o *object) domain.Reading {
 }
 
 // capture records what the merchant took. Less than the amount is not short, and more is not owed to the payer.
+// Nothing at all is no capture, and so is short.
 func capture(s *domain.Snapshot, taken *domain.Amount) {
 	s.Received = taken
 	switch {
-	case taken == nil || s.Amount == nil:
+	case nonZero(taken) == nil || s.Amount == nil:
 	case taken.Cmp(*s.Amount) > 0:
 		s.Amount = taken
 	case taken.Cmp(*s.Amount) < 0:
@@ -65,7 +66,7 @@ func (r *reader) charge(o *object) domain.Reading {
 	if intent != "" {
 		s.Aliases = aliases(id)
 	}
-	switch status := o.Status.Text(); {
+	switch status := o.Status.Word(); {
 	case status == "succeeded" || status == "paid": // paid is its name in the oldest versions
 		r.succeededCharge(o, &s)
 	case status == "pending":
@@ -101,7 +102,7 @@ func (r *reader) succeededCharge(o *object, s *domain.Snapshot) {
 		if taken == nil && r.event == captureEvent && s.Amount != nil && orZero(refunded).Cmp(*s.Amount) < 0 {
 			taken = new(s.Amount.Sub(orZero(refunded)))
 		}
-		s.Status, s.RefundedTotal = domain.Paid, refunded
+		s.Status, s.RefundedTotal, s.AllReturned = domain.Paid, refunded, allRefunded && !o.AmountRefunded.Given()
 		capture(s, taken)
 		s.Release = r.release(*s, allRefunded)
 	case nonZero(taken) != nil: // more captures may follow
@@ -116,12 +117,12 @@ func (r *reader) succeededCharge(o *object, s *domain.Snapshot) {
 
 // takesPayment reports whether a session is in payment mode. The oldest sessions name no mode.
 func (o *object) takesPayment() bool {
-	return o.Mode.Text() == "payment" || !o.Mode.Given() && o.PaymentIntent.Given()
+	return o.Mode.Word() == "payment" || !o.Mode.Given() && o.PaymentIntent.Given()
 }
 
 func (r *reader) session(o *object) domain.Reading {
 	if !o.takesPayment() {
-		return domain.Reading{Ignored: "A Checkout session in mode " + payload.Quote(o.Mode.Text()) + " books nothing."}
+		return domain.Reading{Ignored: "A Checkout session in mode " + payload.Quote(o.Mode.Word()) + " books nothing."}
 	}
 	id, intent := r.ID("session id", o.ID), r.OptionalID("payment_intent", link(o.PaymentIntent))
 	// A session gives no figure for what was received: the intent may be captured for less.
@@ -134,9 +135,9 @@ func (r *reader) session(o *object) domain.Reading {
 			s.Currency, s.Amount = "", nil
 		}
 	}
-	ended := o.Status.Text() == "expired" || r.event == "checkout.session.expired" || r.event == "checkout.session.async_payment_failed"
+	ended := o.Status.Word() == "expired" || r.event == "checkout.session.expired" || r.event == "checkout.session.async_payment_failed"
 	switch {
-	case o.PaymentStatus.Text() == "paid":
+	case o.PaymentStatus.Word() == "paid":
 		s.Status = domain.Paid
 	case !ended:
 		s.Status = domain.Pending

@@ -20,6 +20,8 @@ func TestRead(t *testing.T) {
 		{Name: "test money for a test source", Body: succeeded().With("livemode", "false"), Settings: domain.Settings{Test: true}, Want: paid},
 		{Name: "an organisation's own account", Body: succeeded().With("context", `"acct_1"`, "account", "null"), Want: paid},
 		{Name: "odd fields", Body: succeeded("charges", "7", "last_payment_error", `"x"`, "reason", "{}"), Want: paid},
+		{Name: "a session in capitals", Body: updated(session("COMPLETE", "Paid", "mode", `"PAYMENT"`)), Want: "charge pi_1 [{status:paid,"},
+		{Name: "a dispute in capitals", Body: updated(dispute("du_1", "LOST", 500)), Want: "charge pi_1 [{currency:USD,aliases:[ch_1],dispute:{id:du_1,amount:5,withheld:true,closed:true}}]"},
 		{Name: "a new intent status", Body: succeeded("status", `"thinking"`), Want: "charge pi_1 [{status:pending,"},
 		{Name: "an id says nothing of its kind", Body: succeeded("id", `"po_1"`), Want: "charge po_1 [{status:paid"},
 		{Name: "an intent's charges", Body: succeeded("latest_charge", `{"id":"ch_2"}`, "charges", `{"data":[{"id":"ch_1"}]}`), Want: "charge pi_1 [{status:paid,currency:USD,amount:80,aliases:[ch_2,ch_1],"},
@@ -60,6 +62,24 @@ func TestRead(t *testing.T) {
 		{Name: "a refund with no amount", Body: updated(refund("re_1", 0, 5, "amount", "")), Want: "unreadable: refund amount: missing"},
 		{Name: "a debit from the bank", Body: updated(payout("paid").With("amount", "-500")), Want: "unreadable: amount: "},
 	})
+}
+
+func TestTimes(t *testing.T) {
+	read := func(created string) (domain.Reading, error) {
+		return Adapter{}.Read([]byte(succeeded.With("created", created).String()), domain.Settings{})
+	}
+	for _, created := range []string{
+		"1780315200", `"1780315200"`, "1780315200.0", "1.7803152e9", `"2026-06-01T09:00:00-03:00"`, `"2026-06-01t12:00:00z"`, `"2026-06-01 12:00:00Z"`,
+	} {
+		if r, err := read(created); err != nil || !r.At.Equal(at.At(0)) {
+			t.Errorf("%s is %s: %v", created, r.At, err)
+		}
+	}
+	for _, created := range []string{`"2026-06-01T12:00:00"`, `"01/06/2026"`, "1.7803152e12", `"5m"`, `""`, "true"} {
+		if r, err := read(created); err == nil {
+			t.Errorf("%s was taken for %s", created, r.At)
+		}
+	}
 }
 
 func TestExponents(t *testing.T) {

@@ -65,7 +65,7 @@ func (r *reader) describe(o *object, field string, amount payload.Value) domain.
 
 // oneOf reads a field that must hold one of a table's words.
 func oneOf[T any](r *reader, field string, v payload.Value, table map[string]T) T {
-	meaning, known := table[v.Text()]
+	meaning, known := table[v.Word()]
 	if !known {
 		r.Refuse(field, v, "a known status")
 	}

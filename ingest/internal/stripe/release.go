@@ -68,6 +68,6 @@ func (r *reader) releaseAmong(s domain.Snapshot, refunds []object) *domain.Relea
 
 // requestedRefund reports the marks that a release never has: a merchant's reason, or a credit to the card.
 func (o *object) requestedRefund() bool {
-	reason := o.Reason.Text()
-	return reason != "" && reason != "expired_uncaptured_charge" || o.DestinationDetails.Member("card").Member("type").Text() == "refund"
+	reason := o.Reason.Word()
+	return reason != "" && reason != "expired_uncaptured_charge" || o.DestinationDetails.Member("card").Member("type").Word() == "refund"
 }

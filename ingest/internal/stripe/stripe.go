@@ -47,7 +47,7 @@ func (Adapter) Read(body []byte, settings domain.Settings) (domain.Reading, erro
 	if err != nil {
 		return domain.Reading{}, err
 	}
-	name, o := e.Type.Text(), &e.Data.Object
+	name, o := e.Type.Word(), &e.Data.Object
 	if err := payload.CheckEventID(e.ID); err != nil {
 		return domain.Reading{Type: name}, err
 	}
@@ -71,7 +71,7 @@ func (Adapter) Read(body []byte, settings domain.Settings) (domain.Reading, erro
 	return r.finish(reading)
 }
 
-func (e *event) thin() bool { return e.Object.Text() == "v2.core.event" }
+func (e *event) thin() bool { return e.Object.Word() == "v2.core.event" }
 
 // notOurs is the reason why the event is about money that the source does not book, or "".
 func (e *event) notOurs(r *reader) string {
@@ -91,7 +91,7 @@ func namesFollowedKind(event string) bool {
 }
 
 func (e *event) readThin(r *reader) (domain.Reading, error) {
-	related := kind(e.RelatedObject.Member("type").Text())
+	related := kind(e.RelatedObject.Member("type").Word())
 	if !related.followed() || related == kindInvoice && !strings.HasSuffix(r.event, "invoice.paid") {
 		return payload.OfNoInterest(r.event), nil
 	}
