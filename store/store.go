@@ -84,7 +84,9 @@ func (s *Store) connect() (err error) {
 		nats.DisconnectErrHandler(s.disconnected),
 		nats.ReconnectErrHandler(func(_ *nats.Conn, err error) { s.lastError.Store(&err) }),
 		nats.ReconnectHandler(func(c *nats.Conn) { o.Log.Info("connected to NATS", "server", c.ConnectedServerName()) }),
-		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { o.Log.Warn("NATS reported an error", "error", err) }),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+			o.Log.Warn("NATS reported an error", "error", err)
+		}),
 	}
 	if s.Embedded() {
 		own, err := s.startEmbedded()

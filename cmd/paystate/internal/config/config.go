@@ -3,6 +3,7 @@ package config
 
 import (
 	"log/slog"
+	"net"
 	"time"
 )
 
@@ -41,6 +42,17 @@ type TLS struct {
 
 // Enabled reports whether there is a certificate.
 func (t TLS) Enabled() bool { return t.CertFile != "" }
+
+// URL is how a program on the same machine reaches a listener.
+func URL(address string, t TLS) string {
+	if host, port, err := net.SplitHostPort(address); err == nil && (host == "" || net.ParseIP(host).IsUnspecified()) {
+		address = net.JoinHostPort("127.0.0.1", port)
+	}
+	if t.Enabled() {
+		return "https://" + address
+	}
+	return "http://" + address
+}
 
 // Log says what is logged, and how.
 type Log struct {

@@ -24,7 +24,7 @@ const maxValues = 100_000
 // decoder walks the document itself, since the library's errors quote values, which may be secrets, and name no key.
 type decoder struct {
 	dir      string
-	lenient  bool
+	needs    func(key string) bool // whether a missing variable or file is a problem
 	values   int
 	problems problems
 }
@@ -155,7 +155,7 @@ func (d *decoder) expand(node *yaml.Node, key string) (text string, complete boo
 			return match[1:]
 		}
 		value, err := d.lookUp(match[2 : len(match)-1])
-		if complete = complete && err == nil; err != nil && !d.lenient {
+		if complete = complete && err == nil; err != nil && d.needs(key) {
 			d.fail(node, key, "needs %s", err)
 		}
 		return strings.TrimSpace(value)

@@ -30,7 +30,7 @@ func Load(path string) (*Config, error) {
 	if path == "" {
 		return fromEnvironment()
 	}
-	c, err := read(path, false)
+	c, err := read(path, func(string) bool { return true })
 	if err == nil {
 		err = c.Check()
 	}
@@ -44,7 +44,24 @@ func LoadAvailable(path string) (*Config, error) {
 		c, _ := fromEnvironment()
 		return c, nil
 	}
-	c, err := read(path, true)
+	c, err := read(path, func(string) bool { return false })
+	return c, inFile(path, err)
+}
+
+// LoadStore is Load for the keys that say where the streams are, and LoadAvailable for the rest. It opens no subscriber port.
+func LoadStore(path string) (*Config, error) {
+	if path == "" {
+		return Default(), nil
+	}
+	c, err := read(path, func(key string) bool {
+		return key == "data_dir" || strings.HasPrefix(key, "nats.") && key != "nats.subscriber_token"
+	})
+	if err == nil {
+		p := &problems{}
+		c.NATS.Listen, c.NATS.SubscriberToken = "", ""
+		c.NATS.check(p)
+		err = errors.Join(*p...)
+	}
 	return c, inFile(path, err)
 }
 
@@ -55,15 +72,15 @@ func inFile(path string, err error) error {
 	return fmt.Errorf("%s: %s", path, strings.ReplaceAll(err.Error(), "\n", "\n"+path+": "))
 }
 
-func read(path string, lenient bool) (*Config, error) {
+func read(path string, needs func(key string) bool) (*Config, error) {
 	text, err := readSmall(path)
 	if err != nil {
 		return nil, err
 	}
-	return parse(text, path, lenient)
+	return parse(text, path, needs)
 }
 
-func parse(text []byte, path string, lenient bool) (*Config, error) {
+func parse(text []byte, path string, needs func(key string) bool) (*Config, error) {
 	var root, second yaml.Node
 	documents := yaml.NewDecoder(bytes.NewReader(text))
 	if err := documents.Decode(&root); errors.Is(err, io.EOF) {
@@ -74,7 +91,7 @@ func parse(text []byte, path string, lenient bool) (*Config, error) {
 	if err := documents.Decode(&second); !errors.Is(err, io.EOF) && (err != nil || !isNull(second.Content[0])) {
 		return nil, cmp.Or(err, fmt.Errorf("line %d: a second document follows the first, and would be ignored", second.Line))
 	}
-	c, d := Default(), &decoder{dir: filepath.Dir(path), lenient: lenient}
+	c, d := Default(), &decoder{dir: filepath.Dir(path), needs: needs}
 	c.File, c.DataDir = path, d.path(c.DataDir)
 	d.decode(root.Content[0], reflect.ValueOf(c).Elem(), "")
 	return c, errors.Join(d.problems...)

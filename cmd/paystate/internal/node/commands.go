@@ -165,8 +165,7 @@ func (n *Node) Body(ctx context.Context, seq uint64) ([]byte, error) {
 	return e.Body, nil
 }
 
-// Settings gives each configured source's settings, by name.
-func (n *Node) Settings() map[string]domain.Settings {
+func (n *Node) settings() map[string]domain.Settings {
 	settings := map[string]domain.Settings{}
 	for name, s := range n.Config().Sources {
 		settings[name] = s.Settings()

@@ -1,6 +1,14 @@
 package node
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/paystate/paystate/ingest/reconcile"
+	"github.com/paystate/paystate/projection"
+	"github.com/paystate/paystate/projection/view"
+)
 
 // Ground is why a request was refused.
 type Ground int
@@ -27,4 +35,20 @@ func (r *Refusal) Error() string { return r.text }
 // Refuse makes a Refusal.
 func Refuse(ground Ground, format string, args ...any) error {
 	return &Refusal{ground, fmt.Sprintf(format, args...)}
+}
+
+// HTTPStatus is the answer that suits an error.
+func HTTPStatus(err error) int {
+	if r, refused := errors.AsType[*Refusal](err); refused {
+		return [...]int{
+			Invalid: http.StatusUnprocessableEntity, NotFound: http.StatusNotFound, Conflict: http.StatusConflict, Unavailable: http.StatusServiceUnavailable,
+		}[r.Ground]
+	}
+	switch {
+	case errors.Is(err, view.ErrNotFound):
+		return http.StatusNotFound
+	case errors.Is(err, projection.ErrBusy), errors.Is(err, reconcile.ErrBusy), errors.Is(err, reconcile.ErrCannotList):
+		return http.StatusConflict
+	}
+	return http.StatusInternalServerError
 }

@@ -1,0 +1,50 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/paystate/paystate/cmd/paystate/internal/config"
+	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
+)
+
+type checkedSource struct {
+	Name        string      `json:"name"`
+	Provider    config.Word `json:"provider"`
+	Environment config.Word `json:"environment"`
+	Secrets     int         `json:"secrets"`
+	Reconciles  bool        `json:"reconciles"`
+	URL         string      `json:"url"`
+}
+
+func configCommand(g *globals) *cobra.Command {
+	check := &cobra.Command{
+		Use:     "check",
+		Short:   "Check a configuration as serve would, and start nothing",
+		Example: "  paystate config check --config paystate.yaml && kill -HUP $(pidof paystate)",
+		Args:    takes(),
+	}
+	asJSON := jsonFlag(check)
+	check.RunE = func(c *cobra.Command, _ []string) error {
+		loaded, err := config.Load(g.configFile())
+		if err != nil {
+			return err
+		}
+		var checked struct {
+			Sources []checkedSource `json:"sources"`
+		}
+		rows := [][]string{{"SOURCE", "PROVIDER", "ENVIRONMENT", "RECONCILES", "WEBHOOK URL"}}
+		for _, name := range sourceNames(loaded) {
+			s := loaded.Sources[name]
+			address := config.URL(loaded.Listen, loaded.TLS) + "/webhooks/" + name
+			checked.Sources = append(checked.Sources, checkedSource{name, s.Provider, s.Environment, len(s.Secrets), s.API != nil, address})
+			rows = append(rows, []string{name, string(s.Provider), string(s.Environment), terminal.YesNo(s.API != nil), address})
+		}
+		if *asJSON {
+			return terminal.JSON(c.OutOrStdout(), checked)
+		}
+		terminal.Line(c.OutOrStdout(), "The configuration is valid.")
+		terminal.Table(c.OutOrStdout(), rows)
+		return nil
+	}
+	return parent("config", "Check a configuration", check)
+}

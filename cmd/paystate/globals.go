@@ -1,0 +1,105 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"log/slog"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/paystate/paystate/cmd/paystate/internal/client"
+	"github.com/paystate/paystate/cmd/paystate/internal/config"
+)
+
+// globals are the flags that every command takes.
+type globals struct{ config, admin string }
+
+func (g *globals) addFlags(root *cobra.Command) {
+	root.PersistentFlags().StringVar(&g.config, "config", "", "the configuration `FILE` (default $PAYSTATE_CONFIG)")
+	root.PersistentFlags().StringVar(&g.admin, "admin", "", "the node's admin `URL` (default $PAYSTATE_ADMIN_URL, or admin.listen); its token is $PAYSTATE_TOKEN")
+}
+
+func (g *globals) configFile() string { return cmp.Or(g.config, os.Getenv("PAYSTATE_CONFIG")) }
+
+// run makes a command's function of one that needs a running node.
+func (g *globals) run(work func(c *cobra.Command, node *client.Client, args []string) error) func(*cobra.Command, []string) error {
+	return func(c *cobra.Command, args []string) error {
+		node, err := g.client()
+		if err != nil {
+			return err
+		}
+		return work(c, node, args)
+	}
+}
+
+func (g *globals) client() (*client.Client, error) {
+	c, err := config.LoadAvailable(g.configFile())
+	if err != nil {
+		return nil, err
+	}
+	node := &client.Client{
+		URL:   withScheme(cmp.Or(g.admin, os.Getenv("PAYSTATE_ADMIN_URL"), config.URL(c.Admin.Listen, c.Admin.TLS))),
+		Token: cmp.Or(strings.TrimSpace(os.Getenv("PAYSTATE_TOKEN")), firstToken(c, config.RoleWrite), firstToken(c, config.RoleRead)),
+	}
+	node.HTTP, err = client.Trusting(c.Admin.TLS)
+	return node, err
+}
+
+func withScheme(address string) string {
+	if !strings.Contains(address, "://") {
+		return "http://" + address
+	}
+	return address
+}
+
+func firstToken(c *config.Config, role config.Word) string {
+	for _, t := range c.Admin.Tokens {
+		if t.Role == role && t.Token != "" {
+			return string(t.Token)
+		}
+	}
+	return ""
+}
+
+// sourceFlag adds --source, which the shell completes from the configuration.
+func (g *globals) sourceFlag(c *cobra.Command, source *string, usage string) {
+	c.Flags().StringVar(source, "source", "", usage)
+	cobra.CheckErr(c.RegisterFlagCompletionFunc("source", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+		loaded, err := config.LoadAvailable(g.configFile())
+		if err != nil {
+			return nil, cobra.ShellCompDirectiveError
+		}
+		return sourceNames(loaded), cobra.ShellCompDirectiveNoFileComp
+	}))
+}
+
+func sourceNames(c *config.Config) []string { return slices.Sorted(maps.Keys(c.Sources)) }
+
+// pickSource needs no name where there is only one source.
+func pickSource(c *config.Config, name string) (string, error) {
+	names := sourceNames(c)
+	switch {
+	case len(names) == 0:
+		return "", config.ErrNothingToServe
+	case name == "" && len(names) == 1:
+		return names[0], nil
+	case !slices.Contains(names, name):
+		return "", fmt.Errorf("--source must be one of: %s", strings.Join(names, ", "))
+	}
+	return name, nil
+}
+
+func jsonFlag(c *cobra.Command) *bool { return c.Flags().Bool("json", false, "print JSON") }
+
+func newLogger(w io.Writer, c config.Log) *slog.Logger {
+	options := &slog.HandlerOptions{Level: c.Level}
+	if c.Format == "json" {
+		return slog.New(slog.NewJSONHandler(w, options))
+	}
+	return slog.New(slog.NewTextHandler(w, options))
+}

@@ -1,0 +1,119 @@
+// Package admin is the HTTP API on the admin port. Its OpenAPI document comes from the types here.
+package admin
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/paystate/paystate/cmd/paystate/internal/access"
+	"github.com/paystate/paystate/cmd/paystate/internal/build"
+	"github.com/paystate/paystate/cmd/paystate/internal/node"
+)
+
+const maxRequestBody = 64 << 10
+
+// Paths are the patterns that the handler serves. The rest of the port is the console's.
+var Paths = []string{"/v1/", "/healthz", "/readyz", "/metrics", "/openapi.json", "/openapi.yaml"}
+
+func init() { huma.DefaultArrayNullable = false }
+
+type api struct {
+	huma.API
+	node *node.Node
+	mux  *http.ServeMux
+}
+
+// New serves a node.
+func New(n *node.Node) http.Handler {
+	config := huma.DefaultConfig("paystate", build.Version())
+	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil
+	// A misspelt filter would otherwise list everything.
+	config.RejectUnknownQueryParameters = true
+	config.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
+	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
+	config.Security = []map[string][]string{{"token": {}}}
+
+	a := &api{node: n, mux: http.NewServeMux()}
+	a.API = humago.New(a.mux, config)
+	a.healthRoutes()
+	a.objectRoutes()
+	a.eventRoutes()
+	a.ledgerRoutes()
+	a.reviewRoutes()
+	a.jobRoutes()
+	return a
+}
+
+type callerKey struct{}
+
+func caller(ctx context.Context) access.Caller { return ctx.Value(callerKey{}).(access.Caller) }
+
+// ServeHTTP checks access before routing, so that no route can be left open by mistake.
+func (a *api) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	if r.URL.Path != "/healthz" && r.URL.Path != "/readyz" {
+		who, allowed := a.authorize(w, r)
+		if !allowed {
+			return
+		}
+		r = r.WithContext(context.WithValue(r.Context(), callerKey{}, who))
+	}
+	if _, pattern := a.mux.Handler(r); pattern == "" {
+		w = unrouted{w}
+	}
+	a.mux.ServeHTTP(w, r)
+}
+
+func (a *api) authorize(w http.ResponseWriter, r *http.Request) (who access.Caller, allowed bool) {
+	tokens := a.node.Config().Admin.Tokens
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		token = ""
+	}
+	who, known := access.Identify(tokens, strings.TrimSpace(token))
+	switch err := access.CheckOrigin(tokens, r); {
+	case !known:
+		w.Header().Set("WWW-Authenticate", "Bearer")
+		writeProblem(w, huma.Error401Unauthorized("send one of admin.tokens as Authorization: Bearer TOKEN"))
+	case err != nil:
+		writeProblem(w, huma.Error403Forbidden(err.Error()))
+	case !who.CanWrite && r.Method != http.MethodGet && r.Method != http.MethodHead:
+		writeProblem(w, huma.Error403Forbidden("this token may only read"))
+	default:
+		return who, true
+	}
+	return who, false
+}
+
+// answer is a response with a JSON body.
+type answer[T any] struct{ Body T }
+
+// route serves one JSON operation.
+func route[In, Out any](a *api, op huma.Operation, handle func(context.Context, *In) (Out, error)) {
+	op.MaxBodyBytes = maxRequestBody
+	huma.Register(a, op, func(ctx context.Context, in *In) (*answer[Out], error) {
+		out, err := handle(ctx, in)
+		if err != nil {
+			return nil, a.problem(op, err)
+		}
+		return &answer[Out]{out}, nil
+	})
+}
+
+func get(id, path, summary string) huma.Operation {
+	return huma.Operation{OperationID: id, Method: http.MethodGet, Path: path, Summary: summary}
+}
+
+func post(id, path, summary string) huma.Operation {
+	return huma.Operation{OperationID: id, Method: http.MethodPost, Path: path, Summary: summary}
+}
+
+// command is an operation that appends an event, and answers once that is on disk.
+func command(method, id, path, summary string) huma.Operation {
+	return huma.Operation{OperationID: id, Method: method, Path: path, Summary: summary, DefaultStatus: http.StatusAccepted}
+}

@@ -1,0 +1,20 @@
+package admin
+
+import (
+	"reflect"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/paystate/paystate/ingest/reconcile"
+)
+
+// schemaName keeps apart the types that share a name across packages.
+func schemaName(t reflect.Type, hint string) string {
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	if t.PkgPath() == reflect.TypeFor[reconcile.Status]().PkgPath() {
+		return "Reconciliation" + t.Name()
+	}
+	return huma.DefaultSchemaNamer(t, hint)
+}

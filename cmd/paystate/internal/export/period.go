@@ -1,0 +1,50 @@
+package export
+
+import (
+	"fmt"
+	"strings"
+	"time"
+	_ "time/tzdata" // a month must end at the same instant on every machine
+)
+
+// Zone finds an IANA time zone.
+func Zone(name string) (*time.Location, error) {
+	zone, err := time.LoadLocation(name)
+	if err != nil || name == "Local" {
+		return nil, fmt.Errorf("the time zone %.40q is not an IANA name such as UTC or Europe/Lisbon", name)
+	}
+	return zone, nil
+}
+
+// Month gives the first instant of a month such as 2026-11, and that of the next.
+func Month(text string, zone *time.Location) (from, to time.Time, err error) {
+	first, err := time.Parse("2006-01", strings.TrimSpace(text))
+	if err != nil {
+		return from, to, fmt.Errorf("the month %.40q is not like 2026-11", text)
+	}
+	return startOf(first, zone), startOf(first.AddDate(0, 1, 0), zone), nil
+}
+
+// Instant reads an RFC 3339 time, or a date, which begins in the zone. Empty text gives the zero time.
+func Instant(text string, zone *time.Location) (time.Time, error) {
+	if text = strings.ToUpper(strings.TrimSpace(text)); text == "" {
+		return time.Time{}, nil
+	}
+	if day, err := time.Parse(time.DateOnly, text); err == nil {
+		return startOf(day, zone), nil
+	}
+	t, err := time.Parse(time.RFC3339, text)
+	if err != nil {
+		return t, fmt.Errorf("the time %.40q is neither like 2026-11-30 nor like 2026-11-30T17:00:00Z", text)
+	}
+	return t, nil
+}
+
+// startOf is a date's first instant, also where the clocks skip its midnight.
+func startOf(date time.Time, zone *time.Location) time.Time {
+	t := time.Date(date.Year(), date.Month(), date.Day(), 0, 0, 0, 0, zone)
+	if t.Day() != date.Day() {
+		_, t = t.ZoneBounds()
+	}
+	return t
+}

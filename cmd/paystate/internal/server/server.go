@@ -1,0 +1,103 @@
+// Package server puts a node on its two ports, and takes it off them without losing a request.
+package server
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/paystate/paystate/cmd/paystate/internal/admin"
+	"github.com/paystate/paystate/cmd/paystate/internal/config"
+	"github.com/paystate/paystate/cmd/paystate/internal/node"
+)
+
+const (
+	// webhookDrain covers a body that has just begun to arrive, and its wait for the disk.
+	webhookDrain = readTimeout + 6*time.Second
+	// adminDrain covers a write. Longer requests, such as verify, are cut.
+	adminDrain = 2 * time.Second
+
+	maxWebhookConnections = 16384
+	maxAdminConnections   = 1024
+)
+
+// Server is a node with its listeners.
+type Server struct {
+	Node            *node.Node
+	webhooks, admin *port
+}
+
+// Open takes the data directory and both ports. Requests are answered once Run is called.
+func Open(c *config.Config, log *slog.Logger) (*Server, error) {
+	n, err := node.Open(c, log)
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{Node: n}
+	if s.webhooks, err = listen("listen", c.Listen, c.TLS, maxWebhookConnections, n.Webhooks(), log); err != nil {
+		return nil, errors.Join(err, n.Close())
+	}
+	if s.admin, err = listen("admin.listen", c.Admin.Listen, c.Admin.TLS, maxAdminConnections, adminHandler(n), log); err != nil {
+		return nil, errors.Join(err, s.webhooks.listener.Close(), n.Close())
+	}
+	return s, nil
+}
+
+func adminHandler(n *node.Node) http.Handler {
+	mux, api := http.NewServeMux(), admin.New(n)
+	for _, path := range admin.Paths {
+		mux.Handle(path, api)
+	}
+	return mux
+}
+
+// WebhookURL is where deliveries go, before /webhooks/{source}.
+func (s *Server) WebhookURL() string { return s.webhooks.url() }
+
+// AdminURL is where the API and the console are.
+func (s *Server) AdminURL() string { return s.admin.url() }
+
+// Run serves until ctx ends, then answers the deliveries under way and closes the node.
+func (s *Server) Run(ctx context.Context) error {
+	s.Node.Log.Info("listening", "webhooks", s.WebhookURL(), "admin", s.AdminURL())
+	group, ctx := errgroup.WithContext(ctx)
+	nodeCtx, stopNode := context.WithCancel(context.WithoutCancel(ctx))
+	group.Go(s.webhooks.serve)
+	group.Go(s.admin.serve)
+	group.Go(func() error { return s.Node.Run(nodeCtx) })
+	group.Go(func() error {
+		defer stopNode()
+		<-ctx.Done()
+		s.Node.Log.Info("draining")
+		s.Node.Drain()
+		s.webhooks.drain(webhookDrain)
+		s.admin.drain(adminDrain)
+		return nil
+	})
+	return errors.Join(group.Wait(), s.Node.Close())
+}
+
+// Reload reads the configuration and the certificates again. If anything is wrong with them, the old ones stay in force.
+func (s *Server) Reload() {
+	log := s.Node.Log
+	if err := errors.Join(s.webhooks.loadCertificate(), s.admin.loadCertificate()); err != nil {
+		log.Error("a certificate was not reloaded, and the old one stays in force", "error", err)
+	}
+	c, err := config.Load(s.Node.Config().File)
+	var needRestart []string
+	if err == nil {
+		needRestart, err = s.Node.Reload(c)
+	}
+	if err != nil {
+		log.Error("the configuration was not reloaded, and the old one stays in force", "error", err)
+		return
+	}
+	log.Info("configuration reloaded")
+	if len(needRestart) > 0 {
+		log.Warn("some changes take effect only at the next start", "keys", needRestart)
+	}
+}

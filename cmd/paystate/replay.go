@@ -1,0 +1,45 @@
+package main
+
+import (
+	"net/url"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/paystate/paystate/cmd/paystate/internal/client"
+	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
+)
+
+func replayCommand(g *globals) *cobra.Command {
+	var repair, currentSettings bool
+	c := &cobra.Command{
+		Use:   "replay",
+		Short: "Rebuild the view from the journal",
+		Long: `Rebuild this node's view from the journal. The old view answers reads until the new one is whole, and nothing is sent again.
+
+With --repair, each object that verify finds different is also read again from its own events. Only the difference is booked.`,
+		Example: `  paystate replay
+  paystate replay --repair                      # after an upgrade that mends an adapter
+  paystate replay --repair --current-settings   # after correcting a source's currency or environment`,
+		Args: takes(),
+	}
+	c.Flags().BoolVar(&repair, "repair", false, "also mend the journal")
+	c.Flags().BoolVar(&currentSettings, "current-settings", false, "with --repair, read events under the sources' present settings")
+	asJSON := jsonFlag(c)
+	c.RunE = g.run(func(c *cobra.Command, node *client.Client, _ []string) error {
+		query := url.Values{"repair": {strconv.FormatBool(repair)}, "current_settings": {strconv.FormatBool(currentSettings)}}
+		last, err := runJob(c, node, "/v1/replay", query, *asJSON)
+		if err != nil {
+			return err
+		}
+		s := last.Summary
+		if !*asJSON {
+			terminal.Line(c.OutOrStdout(), "The view is rebuilt: %d events, %d objects.", s.Events, s.Objects)
+			if repair {
+				terminal.Line(c.OutOrStdout(), "Objects read again: %d. Differences left: %d.", s.Rereads, s.Differences)
+			}
+		}
+		return failIf(s.Differences > 0)
+	})
+	return c
+}

@@ -1,0 +1,81 @@
+package main
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/paystate/paystate/cmd/paystate/internal/admin"
+	"github.com/paystate/paystate/cmd/paystate/internal/client"
+	"github.com/paystate/paystate/cmd/paystate/internal/node"
+	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
+	"github.com/paystate/paystate/domain"
+)
+
+func reviewsCommand(g *globals) *cobra.Command {
+	c := listReviewsCommand(g, "reviews", "List and resolve what a person must decide")
+	c.Example = `  paystate reviews
+  paystate reviews accept rev_3f9c... --note "The customer paid the rest by bank transfer"
+  paystate reviews dismiss rev_3f9c... --note "Returned the excess"`
+	c.AddCommand(
+		listReviewsCommand(g, "list", "List the open reviews"),
+		resolveCommand(g, domain.Accept, "Treat a withheld charge as paid for what was received"),
+		resolveCommand(g, domain.Dismiss, "Close a review, and change nothing else"),
+	)
+	return c
+}
+
+func listReviewsCommand(g *globals, use, short string) *cobra.Command {
+	var source string
+	c := &cobra.Command{Use: use, Short: short, Args: takes()}
+	g.sourceFlag(c, &source, "only those of this source's `NAME`")
+	resolved := c.Flags().Bool("resolved", false, "list the closed ones, with who, when and why")
+	asJSON := jsonFlag(c)
+	c.RunE = g.run(func(c *cobra.Command, api *client.Client, _ []string) error {
+		reviews, err := client.All[domain.Review](c.Context(), api, "/v1/reviews", url.Values{"source": {source}, "resolved": {strconv.FormatBool(*resolved)}})
+		switch {
+		case err != nil:
+			return err
+		case *asJSON:
+			return terminal.JSON(c.OutOrStdout(), reviews)
+		case len(reviews) == 0:
+			terminal.Line(c.OutOrStdout(), "There are none.")
+			return nil
+		}
+		rows := [][]string{{"ID", "OPENED", "SOURCE", "OBJECT", "REASON", "DETAIL"}}
+		for _, r := range reviews {
+			if end := r.Resolution; end != nil && end.By != "" {
+				r.Detail += fmt.Sprintf(" [%s by %s at %s: %s]", end.Action, end.By, terminal.Time(end.At), end.Note)
+			} else if end != nil {
+				r.Detail += fmt.Sprintf(" [%s at %s]", end.Action, terminal.Time(end.At))
+			}
+			rows = append(rows, []string{r.ID, terminal.Time(r.OpenedAt), r.Source, r.ObjectID, string(r.Reason), r.Detail})
+		}
+		terminal.Table(c.OutOrStdout(), rows)
+		return nil
+	})
+	return c
+}
+
+func resolveCommand(g *globals, action domain.Action, short string) *cobra.Command {
+	c := &cobra.Command{Use: string(action) + " ID", Short: short, Args: takes("ID")}
+	note := c.Flags().String("note", "", "why, which is recorded with the token's name and the time")
+	asJSON := jsonFlag(c)
+	c.RunE = g.run(func(c *cobra.Command, api *client.Client, args []string) error {
+		receipt, err := client.Send[node.Receipt](c.Context(), api, http.MethodPost, client.Path("v1", "reviews", args[0], "resolve"), admin.Decision{Action: action, Note: *note})
+		switch {
+		case err != nil:
+			return err
+		case receipt.Outcome != nil && *receipt.Outcome != domain.Applied:
+			return fmt.Errorf("the decision is recorded, and had no effect: %s", receipt.Reason)
+		case *asJSON:
+			return terminal.JSON(c.OutOrStdout(), receipt)
+		}
+		terminal.Line(c.OutOrStdout(), "Recorded as event %s. %s", receipt.EventID, receipt.Reason)
+		return nil
+	})
+	return c
+}

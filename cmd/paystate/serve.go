@@ -1,0 +1,49 @@
+package main
+
+import (
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/paystate/paystate/cmd/paystate/internal/config"
+	"github.com/paystate/paystate/cmd/paystate/internal/server"
+)
+
+func serveCommand(g *globals) *cobra.Command {
+	return &cobra.Command{
+		Use:   "serve",
+		Short: "Run a node",
+		Long: `Run a node. SIGHUP reloads secrets, sources, tokens and certificates. SIGTERM drains and exits.
+
+With no configuration file, each of these that is set makes a source named after its provider:
+STRIPE_WEBHOOK_SECRET, KROKOPAY_WEBHOOK_SECRET, KLAP_WEBHOOK_SECRET, KRIPTOGO_SECRET_KEY (with KRIPTOGO_CURRENCY).
+PAYSTATE_ENVIRONMENT=test makes them take test payments instead of live ones.`,
+		Example: `  KROKOPAY_WEBHOOK_SECRET=whsec_... paystate serve
+  paystate serve --config paystate.yaml`,
+		Args: takes(),
+		RunE: func(c *cobra.Command, _ []string) error {
+			reloads := make(chan os.Signal, 1)
+			signal.Notify(reloads, syscall.SIGHUP)
+			loaded, err := config.Load(g.configFile())
+			if err != nil {
+				return err
+			}
+			log := newLogger(c.ErrOrStderr(), loaded.Log)
+			s, err := server.Open(loaded, log)
+			if err != nil {
+				return err
+			}
+			for _, name := range sourceNames(loaded) {
+				log.Info("source", "name", name, "environment", loaded.Sources[name].Environment, "url", s.WebhookURL()+"/webhooks/"+name)
+			}
+			go func() {
+				for range reloads {
+					s.Reload()
+				}
+			}()
+			return s.Run(c.Context())
+		},
+	}
+}

@@ -1,0 +1,112 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/paystate/paystate/cmd/paystate/internal/client"
+	"github.com/paystate/paystate/cmd/paystate/internal/node"
+	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
+)
+
+func statusCommand(g *globals) *cobra.Command {
+	c := &cobra.Command{
+		Use:   "status",
+		Short: "Say how a node stands",
+		Long:  "Say how a node stands. The exit status is 1 if it has a problem or does not answer. A warning alone leaves it 0.",
+		Example: `  paystate status
+  PAYSTATE_TOKEN=... paystate status --admin https://paystate-2.internal:8081 --json`,
+		Args: takes(),
+	}
+	asJSON := jsonFlag(c)
+	c.RunE = g.run(func(c *cobra.Command, api *client.Client, _ []string) error {
+		s, err := client.Get[node.Status](c.Context(), api, "/v1/status", nil)
+		if err != nil {
+			return err
+		}
+		if *asJSON {
+			err = terminal.JSON(c.OutOrStdout(), s)
+		} else {
+			printStatus(c.OutOrStdout(), s)
+		}
+		return cmp.Or(err, failIf(!s.Healthy))
+	})
+	return c
+}
+
+func printStatus(out io.Writer, s node.Status) {
+	verdict := "healthy"
+	if !s.Healthy {
+		verdict = "UNWELL"
+	}
+	terminal.Line(out, "%s is %s (paystate %s)", s.Node, verdict, s.Version)
+	for _, problem := range s.Problems {
+		terminal.Line(out, "  problem: %s", problem)
+	}
+	for _, warning := range s.Warnings {
+		terminal.Line(out, "  warning: %s", warning)
+	}
+	fmt.Fprintln(out)
+	terminal.Table(out, [][]string{
+		{"NATS", describeNATS(s.NATS)},
+		{"Projecting", describeProjection(s.Projection)},
+		{"Events", fmt.Sprintf("%s stored, %s pending, lag %s", terminal.Known(s.Events), terminal.Known(s.Pending), time.Duration(s.LagMillis)*time.Millisecond)},
+		{"Open reviews", strconv.FormatInt(s.OpenReviews, 10)},
+	})
+	fmt.Fprintln(out)
+	rows := [][]string{{"SOURCE", "PROVIDER", "LAST ACCEPTED", "REFUSED BY THIS NODE", "RECONCILIATION"}}
+	for _, source := range s.Sources {
+		rows = append(rows, []string{source.Name, source.Provider, terminal.Ago(source.LastAcceptedAt), describeRefusals(source), describeReconciliation(source)})
+	}
+	terminal.Table(out, rows)
+}
+
+func describeNATS(n node.NATSStatus) string {
+	if n.Server == "" {
+		return "not connected"
+	}
+	text := fmt.Sprintf("%s %s, %d replicas", n.Server, n.Version, n.Replicas)
+	if n.Embedded {
+		text = "embedded " + n.Version
+	}
+	text += ", sync confirmed: " + terminal.YesNo(n.SyncConfirmed) + ", " + humanize.IBytes(n.BytesUsed) + " used"
+	if n.BytesLimit > 0 {
+		text += " of " + humanize.IBytes(n.BytesLimit)
+	}
+	return text
+}
+
+func describeProjection(p node.ProjectionStatus) string {
+	switch {
+	case p.Here:
+		return "this node"
+	case p.Node == "":
+		return "no node has committed yet"
+	}
+	return p.Node + " made the last commit"
+}
+
+func describeRefusals(s node.SourceStatus) string {
+	var counts []string
+	for _, reason := range slices.Sorted(maps.Keys(s.Refusals)) {
+		counts = append(counts, fmt.Sprintf("%d %s", s.Refusals[reason], reason))
+	}
+	return cmp.Or(strings.Join(counts, ", "), "none")
+}
+
+func describeReconciliation(s node.SourceStatus) string {
+	r := s.Reconciliation
+	if r == nil {
+		return "off"
+	}
+	return fmt.Sprintf("%d open, %d lookups, %d failed, %d fixes", r.Open, r.Lookups, r.Failures, s.Fixes)
+}

@@ -1,0 +1,36 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/paystate/paystate/cmd/paystate/internal/client"
+	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
+)
+
+func verifyCommand(g *globals) *cobra.Command {
+	c := &cobra.Command{
+		Use:   "verify",
+		Short: "Fold every event again, and compare with the journal and the view",
+		Long: `Fold every event again, and compare with the journal and with this node's view. It changes nothing.
+The exit status is 0 if all three agree, and 1 if they do not or could not be compared.`,
+		Example: "  paystate verify --config paystate.yaml",
+		Args:    takes(),
+	}
+	asJSON := jsonFlag(c)
+	c.RunE = g.run(func(c *cobra.Command, node *client.Client, _ []string) error {
+		last, err := runJob(c, node, "/v1/verify", nil, *asJSON)
+		if err != nil {
+			return err
+		}
+		s := last.Summary
+		switch {
+		case *asJSON:
+		case s.Differences == 0:
+			terminal.Line(c.OutOrStdout(), "The events, the journal and the view agree: %d events, %d objects.", s.Events, s.Objects)
+		default:
+			terminal.Line(c.OutOrStdout(), "Differences: %d. paystate replay mends the view, and paystate replay --repair the journal.", s.Differences)
+		}
+		return failIf(s.Differences > 0)
+	})
+	return c
+}
