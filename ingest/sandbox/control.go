@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"time"
 )
@@ -103,11 +104,12 @@ func (s *Sandbox) simulateOnRequest(r *http.Request, in simulationRequest) (Tota
 	return s.Totals(r.PathValue("source"))
 }
 
+// faultsRequest has shares from 0 to 1, as the command line does.
 type faultsRequest struct {
-	Drop    int    `json:"drop"`
-	Repeat  int    `json:"repeat"`
-	Delay   string `json:"delay,omitempty"`
-	Shuffle bool   `json:"shuffle"`
+	Drop    float64 `json:"drop"`
+	Repeat  float64 `json:"repeat"`
+	Delay   string  `json:"delay,omitempty"`
+	Shuffle bool    `json:"shuffle"`
 }
 
 func (s *Sandbox) setFaultsOnRequest(_ *http.Request, in faultsRequest) (faultsRequest, error) {
@@ -115,5 +117,10 @@ func (s *Sandbox) setFaultsOnRequest(_ *http.Request, in faultsRequest) (faultsR
 	if err != nil {
 		return in, fmt.Errorf("delay: %w", err)
 	}
-	return in, s.SetFaults(Faults{in.Drop, in.Repeat, delay, in.Shuffle})
+	if min(in.Drop, in.Repeat) < 0 || max(in.Drop, in.Repeat) > 1 {
+		return in, fmt.Errorf("drop (%g) and repeat (%g) are shares from 0 to 1, such as 0.3", in.Drop, in.Repeat)
+	}
+	faults := Faults{int(math.Round(100 * in.Drop)), int(math.Round(100 * in.Repeat)), delay, in.Shuffle}
+	in.Drop, in.Repeat = float64(faults.Drop)/100, float64(faults.Repeat)/100
+	return in, s.SetFaults(faults)
 }

@@ -103,7 +103,7 @@ func TestBadRequestsNameTheCauseAndChangeNothing(t *testing.T) {
 		{"POST", charge + "/refund", `{"amount":"100.01"}`, 400, "at most 100 USD"},
 		{"POST", "/control/shop/simulate", `{"count":50001}`, 400, "between 1 and 50000"},
 		{"POST", "/control/shop/simulate", `{"count":1,"over":"soon"}`, 400, "over"},
-		{"PUT", "/control/faults", `{"drop":101}`, 400, "percentages"},
+		{"PUT", "/control/faults", `{"drop":30}`, 400, "shares from 0 to 1"},
 		{"GET", "/v1/charges", "", 404, "no such object"},
 	} {
 		if status, reply := call(t, c.method, books.URL+c.path, foldtest.Key, c.body); status != c.status || !strings.Contains(reply, c.says) {
@@ -112,6 +112,17 @@ func TestBadRequestsNameTheCauseAndChangeNothing(t *testing.T) {
 	}
 	if charges := must(books.Sandbox.Charges(foldtest.Source)); len(charges) != 1 || len(charges[0].Actions) != 1 || books.Drain(t).Delivered != 2 {
 		t.Errorf("refused requests left %+v", charges)
+	}
+}
+
+func TestFaultsAreSetAsShares(t *testing.T) {
+	books := foldtest.Start(t, "krokopay", sandbox.Config{})
+	for _, faults := range []string{`{"drop":1}`, `{"repeat":0.999}`} {
+		decode[struct{}](t, "PUT", books.URL+"/control/faults", faults)
+		must(books.Sandbox.Create(foldtest.Source, sandbox.Order{}))
+	}
+	if got := books.Drain(t); got.Dropped != 1 || got.Delivered != 2 {
+		t.Errorf("got %+v, want one webhook dropped and one sent twice", got)
 	}
 }
 
