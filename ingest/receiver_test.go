@@ -153,7 +153,7 @@ func (d *door) replyOf(response *http.Response, err error) reply {
 func (d *door) send(method, path, signed string, body io.Reader) reply {
 	request, _ := http.NewRequestWithContext(d.t.Context(), method, d.server.URL+path, body)
 	request.Header.Set("Signature", signed)
-	return d.replyOf(d.server.Client().Do(request)) //nolint:bodyclose // replyOf closes it
+	return d.replyOf(d.server.Client().Do(request))
 }
 
 func (d *door) post(body, secret string) reply {
@@ -169,7 +169,7 @@ func (d *door) begin(signed string, length int) (conn *net.TCPConn, next func() 
 	d.t.Cleanup(func() { conn.Close() })
 	fmt.Fprintf(conn, "POST /webhooks/shop HTTP/1.1\r\nHost: x\r\nExpect: 100-continue\r\nSignature: %s\r\nContent-Length: %d\r\n\r\n", signed, length)
 	replies := bufio.NewReader(conn)
-	return conn, func() reply { return d.replyOf(http.ReadResponse(replies, nil)) } //nolint:bodyclose // replyOf closes it
+	return conn, func() reply { return d.replyOf(http.ReadResponse(replies, nil)) }
 }
 
 func TestEveryAnswer(t *testing.T) {

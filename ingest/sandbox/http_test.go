@@ -23,7 +23,7 @@ func open(t *testing.T, method, url, key, body string) *http.Response {
 	t.Helper()
 	request := must(http.NewRequestWithContext(t.Context(), method, url, strings.NewReader(body)))
 	request.Header.Set("Authorization", "Bearer "+key)
-	return must(http.DefaultClient.Do(request)) //nolint:bodyclose // the caller's
+	return must(http.DefaultClient.Do(request))
 }
 
 func call(t *testing.T, method, url, key, body string) (int, string) {
