@@ -52,6 +52,7 @@ type Store struct {
 	js       jetstream.JetStream
 	appender *appender
 	prepared atomic.Pointer[prepared]
+	outbox   atomic.Pointer[jetstream.Stream]
 	// disconnects lets readers notice that the server may be another one, with another history.
 	disconnects atomic.Uint64
 	lastError   atomic.Pointer[error]

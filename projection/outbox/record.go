@@ -1,0 +1,86 @@
+package outbox
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/store"
+)
+
+// record is the stored state of a delivery that has failed.
+type record struct {
+	Format   int             `json:"format"`
+	Type     domain.FactType `json:"type"`
+	Source   string          `json:"source"`
+	ObjectID string          `json:"object_id"`
+	BookedAt time.Time       `json:"timestamp"`
+
+	Attempts int `json:"attempts"`
+	// Step is how many of the schedule's waits are used up. A redrive from the dead sets it back.
+	Step          int       `json:"step"`
+	LastError     string    `json:"last_error"`
+	LastAttemptAt time.Time `json:"last_attempt_at"`
+	DueAt         time.Time `json:"due_at,omitzero"`
+}
+
+// recordOf does not fail: a fact whose record cannot be read is still worth sending.
+func recordOf(d store.Delivery) record {
+	var r record
+	if d.State != "" {
+		_ = json.Unmarshal([]byte(d.State), &r)
+		r.Step = max(0, r.Step)
+		return r
+	}
+	// The record's first fields are named as a fact's are.
+	_ = json.Unmarshal(d.JSON, &r)
+	return record{Type: r.Type, Source: r.Source, ObjectID: r.ObjectID, BookedAt: r.BookedAt}
+}
+
+func (r record) on(d store.Delivery) store.Delivery {
+	r.Format = format
+	state, _ := json.Marshal(r) // its times came from JSON or from the clock
+	d.State = string(state)
+	return d
+}
+
+// State is where a delivery stands.
+type State string
+
+// The states.
+const (
+	// Waiting has had no attempt that ended.
+	Waiting   State = "waiting"
+	Retrying  State = "retrying"
+	Dead      State = "dead"
+	Delivered State = "delivered"
+)
+
+// Delivery is one fact at one destination. Attempts are remembered only while it is retrying or dead.
+type Delivery struct {
+	FactID        string          `json:"fact_id"`
+	Destination   string          `json:"destination"`
+	State         State           `json:"state" enum:"waiting,retrying,dead,delivered"`
+	Type          domain.FactType `json:"type"`
+	Source        string          `json:"source"`
+	ObjectID      string          `json:"object_id"`
+	BookedAt      time.Time       `json:"booked_at"`
+	Attempts      int             `json:"attempts" doc:"Those that failed, redrives included."`
+	LastError     string          `json:"last_error"`
+	LastAttemptAt *time.Time      `json:"last_attempt_at"`
+	DueAt         *time.Time      `json:"due_at" doc:"The next attempt. Null unless it is retrying."`
+
+	seq uint64
+}
+
+func (c *courier) describe(queue store.Queue, stored store.Delivery) Delivery {
+	r := recordOf(stored)
+	d := Delivery{
+		FactID: stored.FactID, Destination: c.name, State: Dead, Type: r.Type, Source: r.Source, ObjectID: r.ObjectID, BookedAt: r.BookedAt,
+		Attempts: r.Attempts, LastError: r.LastError, LastAttemptAt: &r.LastAttemptAt, seq: stored.Seq,
+	}
+	if queue == store.Retrying {
+		d.State, d.DueAt = Retrying, &r.DueAt
+	}
+	return d
+}

@@ -1,0 +1,192 @@
+package outbox
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/paystate/paystate/store"
+)
+
+const (
+	format = 1
+	// settingsAge is how old a node's knowledge of a pause may be when it starts an attempt.
+	settingsAge = 250 * time.Millisecond
+	maxSpans    = 256
+)
+
+// settings are what the nodes must agree on about a destination.
+type settings struct {
+	Format int    `json:"format"`
+	Paused bool   `json:"paused"`
+	Spans  []span `json:"spans"`
+}
+
+// span is the types that the destination takes from one sequence of JOURNAL until the next span.
+// So a change of types neither sends history nor drops what was waiting.
+type span struct {
+	From  uint64   `json:"from"`
+	Types []string `json:"types"`
+}
+
+func (s settings) wants(seq uint64, factType string) bool {
+	for _, span := range slices.Backward(s.Spans) {
+		if span.From <= seq {
+			return slices.ContainsFunc(span.Types, func(pattern string) bool { return covers(pattern, factType) })
+		}
+	}
+	return false
+}
+
+// typesAfter gives every type that a fact after the sequence can be wanted for.
+func (s settings) typesAfter(seq uint64) (types []string) {
+	for i, span := range s.Spans {
+		if i == len(s.Spans)-1 || s.Spans[i+1].From > seq+1 {
+			types = append(types, span.Types...)
+		}
+	}
+	return types
+}
+
+// taking gives the spans in which facts from next on go by these types.
+func (s settings) taking(types []string, next uint64) []span {
+	// A restored journal can end before a span begins.
+	spans := slices.DeleteFunc(slices.Clone(s.Spans), func(s span) bool { return s.From > next })
+	if len(spans) == 0 || !slices.Equal(spans[len(spans)-1].Types, types) {
+		spans = append(spans, span{next, types})
+	}
+	return spans[max(0, len(spans)-maxSpans):]
+}
+
+// sharedSettings reads and writes the record, and lets many attempts share one read.
+type sharedSettings struct {
+	state store.Outbox
+
+	mu     sync.Mutex
+	known  settings
+	readAt time.Time
+}
+
+func (s *sharedSettings) read(ctx context.Context) (got settings, revision uint64, err error) {
+	value, revision, err := s.state.Settings(ctx)
+	if err != nil || revision == 0 {
+		return settings{}, 0, err
+	}
+	if err = json.Unmarshal(value, &got); got.Format > format {
+		err = store.ErrNewerFormat
+	}
+	if err != nil {
+		return settings{}, 0, fmt.Errorf("read the destination's settings: %w", err)
+	}
+	return got, revision, nil
+}
+
+// since gives the settings as they stood at some moment after the one given.
+func (s *sharedSettings) since(ctx context.Context, moment time.Time) (settings, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if now := time.Now(); !s.readAt.After(moment) {
+		got, _, err := s.read(ctx)
+		if err == nil && len(got.Spans) == 0 {
+			err = errors.New("the destination's settings are gone from NATS: restart this node")
+		}
+		if err != nil {
+			return settings{}, err
+		}
+		s.known, s.readAt = got, now
+	}
+	return s.known, nil
+}
+
+func (s *sharedSettings) recent(ctx context.Context) (settings, error) {
+	return s.since(ctx, time.Now().Add(-settingsAge))
+}
+
+// change calls edit again if another node wrote first.
+func (s *sharedSettings) change(ctx context.Context, edit func(*settings) (changed bool, err error)) (settings, error) {
+	for {
+		got, revision, err := s.read(ctx)
+		if err != nil {
+			return got, err
+		}
+		if changed, err := edit(&got); err != nil || !changed {
+			return got, err
+		}
+		got.Format = format
+		value, _ := json.Marshal(got) // numbers and strings always encode
+		if swapped, err := s.state.SwapSettings(ctx, value, revision); err != nil || swapped {
+			return got, err
+		}
+	}
+}
+
+// prepare makes the lasting state agree with the configuration. Any number of nodes may do so at once.
+func (c *courier) prepare(ctx context.Context) error {
+	if err := c.state.Prepare(ctx); err != nil {
+		return err
+	}
+	types := disjoint(c.Types)
+	agreed, err := c.settings.change(ctx, func(s *settings) (bool, error) {
+		if len(s.Spans) > 0 {
+			// The consumer takes a new type before the span that promises it begins.
+			if err := c.follow(ctx, *s, types); err != nil {
+				return false, err
+			}
+		}
+		end, err := c.state.End(ctx, store.Fresh)
+		if len(s.Spans) == 0 && c.FromBeginning {
+			end = 0
+		}
+		before := s.Spans
+		s.Spans = s.taking(types, end+1)
+		return !slices.EqualFunc(before, s.Spans, func(a, b span) bool { return a.From == b.From && slices.Equal(a.Types, b.Types) }), err
+	})
+	if err != nil {
+		return err
+	}
+	return c.follow(ctx, agreed, types)
+}
+
+// follow has the consumer take the given types, and the earlier ones of which some fact may still be waiting.
+// A consumer that has been lost starts again where the destination began: better twice than never.
+func (c *courier) follow(ctx context.Context, s settings, types []string) error {
+	end, err := c.state.End(ctx, store.Fresh)
+	if err != nil {
+		return err
+	}
+	backlog, err := c.state.Backlog(ctx, store.Fresh)
+	if err != nil && !errors.Is(err, store.ErrNoOutbox) {
+		return err
+	}
+	if err == nil && backlog.Count == 0 {
+		backlog.Floor = end
+	}
+	return c.state.Follow(ctx, min(s.Spans[0].From, end+1), disjoint(append(s.typesAfter(backlog.Floor), types...)))
+}
+
+// Pause stops or resumes a destination on every node. Once a pause has returned, no further attempt starts.
+func (o *Outbox) Pause(ctx context.Context, destination string, paused bool) error {
+	c, err := o.courier(destination)
+	if err != nil {
+		return err
+	}
+	if _, err := c.settings.change(ctx, func(s *settings) (changed bool, _ error) {
+		changed, s.Paused = s.Paused != paused, paused
+		return changed, nil
+	}); err != nil {
+		return err
+	}
+	sleep(ctx, settingsAge)
+	return ctx.Err()
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}
