@@ -111,10 +111,18 @@ func (g gateway) vet(subject string, body []byte) ([]byte, error) {
 	if err := vetNames(name); err != nil {
 		return nil, err
 	}
-	if tokens[2] == "CREATE" || tokens[2] == "DURABLE" {
-		return g.vetCreation(name, body)
+	if tokens[2] != "CREATE" && tokens[2] != "DURABLE" {
+		return body, nil
 	}
-	return body, nil
+	request, err := g.vetCreation(body)
+	if err == nil {
+		err = g.roomFor(cmp.Or(name, request.Config.Name, request.Config.Durable))
+	}
+	if err != nil {
+		return nil, err
+	}
+	// Encoded anew, so that the server reads just what was checked.
+	return json.Marshal(request)
 }
 
 // vetAck reads stream.consumer and five numbers, which a newer form precedes with a domain and an account.
@@ -139,8 +147,7 @@ func vetNames(names ...string) error {
 	return nil
 }
 
-// vetCreation encodes the request anew, so that the server reads just what was checked.
-func (g gateway) vetCreation(name string, body []byte) ([]byte, error) {
+func (g gateway) vetCreation(body []byte) (*server.CreateConsumerRequest, error) {
 	var request server.CreateConsumerRequest
 	if err := json.Unmarshal(body, &request); err != nil {
 		return nil, fmt.Errorf("the request cannot be read: %w", err)
@@ -162,10 +169,7 @@ func (g gateway) vetCreation(name string, body []byte) ([]byte, error) {
 	if slices.ContainsFunc(filters, func(filter string) bool { return !strings.HasPrefix(filter, g.facts) }) {
 		return nil, fmt.Errorf("every filter must start with %s", g.facts)
 	}
-	if err := g.roomFor(cmp.Or(name, c.Name, c.Durable)); err != nil {
-		return nil, err
-	}
-	return json.Marshal(request)
+	return &request, nil
 }
 
 func (g gateway) roomFor(name string) error {
