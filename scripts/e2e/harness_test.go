@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -34,12 +35,12 @@ func TestMain(m *testing.M) {
 	os.Exit(status)
 }
 
-// TestSourcesAreRead makes go test's cache depend on the program, which is built by another process.
-func TestSourcesAreRead(t *testing.T) {
+// readSources makes go test's cache depend on the program, which another process builds. It counts only inside a test.
+var readSources = sync.OnceFunc(func() {
 	for _, dir := range []string{"cmd", "domain", "ingest", "projection", "store"} {
-		check(t, filepath.WalkDir(filepath.Join("..", "..", dir), func(_ string, _ fs.DirEntry, err error) error { return err }))
+		_ = filepath.WalkDir(filepath.Join("..", "..", dir), func(string, fs.DirEntry, error) error { return nil })
 	}
-}
+})
 
 func check(t *testing.T, err error) {
 	t.Helper()
@@ -75,6 +76,7 @@ func eventually(t *testing.T, what string, holds func() bool) {
 }
 
 func logOnFailure(t *testing.T, name string, p *rig.Process) {
+	readSources()
 	t.Cleanup(func() {
 		if p.Kill(); t.Failed() {
 			t.Logf("%s's log ends:\n%s", name, p.LogTail())

@@ -39,6 +39,15 @@ func (n *Node) Ready(ctx context.Context) error {
 	return nil
 }
 
+// AwaitReady waits until Ready returns nil.
+func (n *Node) AwaitReady(ctx context.Context, limit time.Duration) error {
+	for deadline := time.Now().Add(limit); ; time.Sleep(10 * time.Millisecond) {
+		if err := n.Ready(ctx); err == nil || ctx.Err() != nil || time.Now().After(deadline) {
+			return err
+		}
+	}
+}
+
 // Drain tells load balancers to send nothing more. What still arrives is stored.
 func (n *Node) Drain() { n.draining.Store(true) }
 

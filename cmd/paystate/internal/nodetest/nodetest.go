@@ -1,0 +1,83 @@
+// Package nodetest runs a whole node inside a test's process, where the race detector sees it.
+package nodetest
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/paystate/paystate/cmd/paystate/internal/client"
+	"github.com/paystate/paystate/cmd/paystate/internal/config"
+	"github.com/paystate/paystate/cmd/paystate/internal/server"
+)
+
+// Node is a running node with an embedded server.
+type Node struct {
+	*server.Server
+	// API has the first configured token.
+	API *client.Client
+	// Stop drains and closes the node. The test's end does so too.
+	Stop func()
+}
+
+// Start runs a node on free ports in a new directory. Settings is YAML, whose listen and admin.listen are ignored.
+func Start(t testing.TB, settings string) *Node {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "paystate.yaml")
+	check(t, os.WriteFile(path, []byte(settings), 0o600))
+	c, err := config.Load(path)
+	check(t, err)
+	c.Listen, c.Admin.Listen = "127.0.0.1:0", "127.0.0.1:0"
+	s, err := server.Open(c, slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})))
+	check(t, err)
+
+	ctx, cancel := context.WithCancel(context.Background())
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		if err := s.Run(ctx); err != nil {
+			t.Error(err)
+		}
+	}()
+	n := &Node{Server: s, API: &client.Client{URL: s.AdminURL()}, Stop: func() { cancel(); <-ended }}
+	t.Cleanup(n.Stop)
+	if len(c.Admin.Tokens) > 0 {
+		n.API.Token = string(c.Admin.Tokens[0].Token)
+	}
+	n.API.HTTP, err = client.Trusting(c.Admin.TLS)
+	check(t, err)
+	check(t, s.Node.AwaitReady(t.Context(), time.Minute))
+	return n
+}
+
+// Deliver signs and posts payloads in turn, and waits until they are booked.
+func (n *Node) Deliver(t testing.TB, source string, bodies ...string) {
+	t.Helper()
+	s := n.Node.Config().Sources[source].Receiving()
+	for _, body := range bodies {
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, n.WebhookURL()+"/webhooks/"+source, bytes.NewReader([]byte(body)))
+		check(t, err)
+		request.Header.Set(s.Provider.Scheme().Header, s.Provider.Scheme().Sign([]byte(body), s.Secrets[0], time.Now()))
+		response, err := n.API.HTTP.Do(request)
+		check(t, err)
+		text, _ := io.ReadAll(response.Body)
+		if response.Body.Close(); response.StatusCode != http.StatusOK {
+			check(t, fmt.Errorf("a delivery was answered %s: %s", response.Status, text))
+		}
+	}
+	check(t, n.Node.Projector.CatchUp(t.Context()))
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
