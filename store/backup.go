@@ -49,7 +49,7 @@ type snapshotAnswer struct {
 // backedUp are the streams of a backup, in order. JOURNAL comes before EVENTS, so that it names no event that the copy
 // lacks, and before the outbox, so that a fact which its consumer has passed on is in the outbox or was delivered.
 func (s *Store) backedUp() []string {
-	return []string{s.journalName(), s.options.Namespace + "_outbox", s.eventsName()}
+	return []string{s.journalName(), s.outboxName(), s.eventsName()}
 }
 
 // Backup writes a consistent copy of the streams and their consumers while they are in use.
@@ -60,7 +60,16 @@ func (s *Store) Backup(ctx context.Context, w io.Writer) error {
 	}
 	archive, m := zip.NewWriter(w), manifest{Format: backupFormat, Namespace: s.options.Namespace, TakenAt: time.Now().UTC()}
 	for _, name := range s.backedUp() {
-		taken, err := s.copyStream(ctx, name, archive)
+		var taken snapshot
+		take := func() (err error) {
+			taken, err = s.copyStream(ctx, name, archive)
+			return err
+		}
+		if name == s.outboxName() {
+			err = s.holdOutbox(ctx, take)
+		} else {
+			err = take()
+		}
 		if hasCode(err, jetstream.JSErrCodeStreamNotFound) && name != s.journalName() && name != s.eventsName() {
 			continue
 		} else if err != nil {

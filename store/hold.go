@@ -23,6 +23,9 @@ func (s *Store) holdOutbox(ctx context.Context, snapshot func() error) error {
 	if err != nil {
 		return err
 	}
+	if _, err := s.info(ctx, s.outboxName()); err != nil {
+		return err
+	}
 	hold := func(ctx context.Context, d time.Duration) error {
 		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 		defer cancel()

@@ -56,7 +56,7 @@ func rootCommand() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Run", []*cobra.Command{serveCommand(g), demoCommand(), configCommand(g)}},
-		{"Look and act", []*cobra.Command{statusCommand(g), showCommand(g), reviewsCommand(g), ledgerCommand(g)}},
+		{"Look and act", []*cobra.Command{statusCommand(g), showCommand(g), tailCommand(g), reviewsCommand(g), outboxCommand(g), ledgerCommand(g)}},
 		{"Check and repair", []*cobra.Command{reconcileCommand(g), verifyCommand(g), replayCommand(g), backupCommand(g), restoreCommand(g)}},
 		{"Test an integration", []*cobra.Command{sendCommand(g), sandboxCommand(g)}},
 	} {

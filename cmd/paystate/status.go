@@ -68,6 +68,10 @@ func printStatus(out io.Writer, s node.Status) {
 		rows = append(rows, []string{source.Name, source.Provider, terminal.Ago(source.LastAcceptedAt), describeRefusals(source), describeReconciliation(source)})
 	}
 	terminal.Table(out, rows)
+	if len(s.Destinations) > 0 {
+		fmt.Fprintln(out)
+		printDestinations(out, s.Destinations)
+	}
 }
 
 func describeNATS(n node.NATSStatus) string {

@@ -44,6 +44,7 @@ func New(n *node.Node) http.Handler {
 	a.eventRoutes()
 	a.ledgerRoutes()
 	a.reviewRoutes()
+	a.outboxRoutes()
 	a.jobRoutes()
 	return a
 }

@@ -92,6 +92,7 @@ func (c *Config) Check() error {
 	for _, name := range slices.Sorted(maps.Keys(c.Sources)) {
 		c.Sources[name].check(p, name)
 	}
+	c.checkDestinations(p)
 	return errors.Join(*p...)
 }
 

@@ -20,6 +20,8 @@ type Config struct {
 	Admin   Admin             `yaml:"admin"`
 	NATS    NATS              `yaml:"nats"`
 	Sources map[string]Source `yaml:"sources"`
+
+	Destinations map[string]Destination `yaml:"destinations"`
 }
 
 // Path is a file or directory. A relative one starts at the configuration file's directory.

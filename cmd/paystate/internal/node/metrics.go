@@ -135,6 +135,9 @@ func (m *metrics) Collect(metrics chan<- prometheus.Metric) {
 		out.gauge("pending_events", "Events stored but not yet in this node's view.", float64(*s.Pending), nil)
 		out.gauge("lag_seconds", "How long the oldest pending event has waited.", float64(s.LagMillis)/1000, nil)
 	}
+	for _, d := range s.Destinations {
+		out.destination(d)
+	}
 	// A view that cannot be read would report zeros, which look like a counter's reset.
 	if s.Projection.Readable {
 		out.gauge("open_reviews", "Reviews that wait for a person.", float64(s.OpenReviews), nil)

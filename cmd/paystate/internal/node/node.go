@@ -19,6 +19,7 @@ import (
 	"github.com/paystate/paystate/ingest"
 	"github.com/paystate/paystate/ingest/providers"
 	"github.com/paystate/paystate/projection"
+	"github.com/paystate/paystate/projection/outbox"
 	"github.com/paystate/paystate/projection/view"
 	"github.com/paystate/paystate/store"
 )
@@ -36,12 +37,14 @@ type Node struct {
 	view       *view.View
 	receiver   *ingest.Receiver
 	reconciler *reconciler
+	outbox     *outbox.Outbox
 	metrics    *metrics
 	config     atomic.Pointer[config.Config]
 	unlock     func() error
 
 	started, draining atomic.Bool
 	syncDoubt         atomic.Pointer[error]
+	outboxFault       atomic.Pointer[error]
 }
 
 // Lock takes the data directory for this process alone. The lock ends with the process, however that ends.
@@ -92,6 +95,7 @@ func Open(c *config.Config, log *slog.Logger) (_ *Node, err error) {
 		return nil, err
 	}
 	n.Projector = projection.New(projection.Options{Streams: n.Store, View: n.view, Node: n.Name, Log: log, Read: providers.Read, Knows: providers.Knows})
+	n.outbox = outbox.New(n.Store, log)
 	n.metrics = newMetrics(n)
 	n.receiver = ingest.NewReceiver(gate{n}, n.receiving(c), log, n.metrics.observe)
 	n.reconciler, err = newReconciler(n, c)
@@ -113,6 +117,10 @@ func (n *Node) Run(ctx context.Context) error {
 		return nil
 	} else if err != nil {
 		return err
+	}
+	defer n.outbox.Close()
+	if n.startOutbox(ctx); ctx.Err() != nil {
+		return nil
 	}
 	n.started.Store(true)
 	n.Log.Info("ready", "node", n.Name)

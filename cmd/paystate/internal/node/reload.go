@@ -7,18 +7,21 @@ import (
 	"github.com/paystate/paystate/ingest/reconcile"
 )
 
-// Reload puts a checked configuration's sources and tokens in force, all or none. Deliveries under way are not disturbed.
+// Reload puts a checked configuration's sources, destinations and tokens in force, all or none. Deliveries under way are not disturbed.
 // It names the other sections that differ, which take a restart.
 func (n *Node) Reload(loaded *config.Config) (needRestart []string, err error) {
 	old := n.Config()
 	next := *old
-	next.Sources, next.Admin.Tokens = loaded.Sources, loaded.Admin.Tokens
+	next.Sources, next.Destinations, next.Admin.Tokens = loaded.Sources, loaded.Destinations, loaded.Admin.Tokens
 	// The new tokens must suit the address that is still in use.
 	if err := next.Check(); err != nil {
 		return nil, err
 	}
 	reconciler, err := n.reconciler.build(&next)
 	if err != nil {
+		return nil, err
+	}
+	if err := n.reloadOutbox(old, &next); err != nil {
 		return nil, err
 	}
 	n.config.Store(&next)

@@ -11,6 +11,7 @@ import (
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/ingest"
 	"github.com/paystate/paystate/ingest/reconcile"
+	"github.com/paystate/paystate/projection/outbox"
 	"github.com/paystate/paystate/projection/view"
 )
 
@@ -39,6 +40,8 @@ type Status struct {
 	NATS        NATSStatus       `json:"nats"`
 	Projection  ProjectionStatus `json:"projection"`
 	Sources     []SourceStatus   `json:"sources"`
+
+	Destinations []outbox.Status `json:"destinations"`
 }
 
 // NATSStatus is the store as this node sees it.
@@ -92,6 +95,7 @@ func (n *Node) Status(ctx context.Context) Status {
 	if err != nil && s.Ready {
 		s.warn("Reconciliation's status cannot be read: %s", err)
 	}
+	n.outboxStatus(natsCtx, &s)
 	n.sourceStatus(ctx, &s, reconciling)
 	s.Healthy = len(s.Problems) == 0
 	return s

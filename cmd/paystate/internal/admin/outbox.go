@@ -1,0 +1,106 @@
+package admin
+
+import (
+	"context"
+	"strconv"
+
+	"github.com/paystate/paystate/cmd/paystate/internal/node"
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/projection/outbox"
+	"github.com/paystate/paystate/projection/view"
+)
+
+type outboxQuery struct {
+	Paging
+	Destination string       `query:"destination"`
+	State       outbox.State `query:"state" enum:"retrying,dead"`
+}
+
+type deliveriesQuery struct {
+	Paging
+	Source   string `query:"source"`
+	ObjectID string `query:"object_id" required:"true" doc:"An id or alias."`
+}
+
+type destinationPath struct {
+	Destination string `path:"destination"`
+}
+
+type redriveQuery struct {
+	Destination string `path:"destination"`
+	Retrying    bool   `query:"retrying" doc:"Also make the retrying deliveries due now."`
+}
+
+type redriveFactPath struct {
+	Destination string `path:"destination"`
+	FactID      string `path:"fact_id"`
+}
+
+type tailQuery struct {
+	Paging
+	Source string          `query:"source"`
+	Type   domain.FactType `query:"type"`
+}
+
+// Redriven says how many deliveries are due again.
+type Redriven struct {
+	Deliveries int `json:"deliveries"`
+}
+
+// Paused is a destination's new state.
+type Paused struct {
+	Paused bool `json:"paused"`
+}
+
+// listFrom serves a paged operation that the node answers.
+func listFrom[In paged, T any](a *api, id, path, summary string, handle func(context.Context, *In, view.Window) (view.Page[T], error)) {
+	route(a, get(id, path, summary), func(ctx context.Context, in *In) (List[T], error) {
+		w, err := (*in).window()
+		if err != nil {
+			return List[T]{}, err
+		}
+		p, err := handle(ctx, in, w)
+		return listOf(p), err
+	})
+}
+
+func (a *api) outboxRoutes() {
+	listFrom(a, "list-destinations", "/v1/destinations", "How each destination stands", func(ctx context.Context, _ *Paging, w view.Window) (view.Page[outbox.Status], error) {
+		statuses, err := a.node.Destinations(ctx)
+		return pageOf(statuses, w), err
+	})
+	listFrom(a, "list-outbox", "/v1/outbox", "Deliveries that are retrying or dead", func(ctx context.Context, in *outboxQuery, w view.Window) (view.Page[outbox.Delivery], error) {
+		return a.node.FailedDeliveries(ctx, outbox.Filter{Destination: in.Destination, State: in.State}, w)
+	})
+	listFrom(a, "list-deliveries", "/v1/deliveries", "Where an object's facts stand at each destination", func(ctx context.Context, in *deliveriesQuery, w view.Window) (view.Page[node.FactDeliveries], error) {
+		return a.node.Deliveries(ctx, view.FactFilter{Source: in.Source, ObjectID: in.ObjectID}, w)
+	})
+	route(a, post("redrive", "/v1/outbox/{destination}/redrive", "Send the dead deliveries again"), func(ctx context.Context, in *redriveQuery) (Redriven, error) {
+		moved, err := a.node.Redrive(ctx, caller(ctx).Name, in.Destination, "", in.Retrying)
+		return Redriven{moved}, err
+	})
+	route(a, post("redrive-fact", "/v1/outbox/{destination}/redrive/{fact_id}", "Send one dead or retrying delivery now"), func(ctx context.Context, in *redriveFactPath) (Redriven, error) {
+		moved, err := a.node.Redrive(ctx, caller(ctx).Name, in.Destination, in.FactID, false)
+		return Redriven{moved}, err
+	})
+	route(a, post("pause", "/v1/outbox/{destination}/pause", "Start no more attempts, on any node"), func(ctx context.Context, in *destinationPath) (Paused, error) {
+		return Paused{true}, a.node.Pause(ctx, caller(ctx).Name, in.Destination, true)
+	})
+	route(a, post("resume", "/v1/outbox/{destination}/resume", "End a pause"), func(ctx context.Context, in *destinationPath) (Paused, error) {
+		return Paused{false}, a.node.Pause(ctx, caller(ctx).Name, in.Destination, false)
+	})
+
+	tail := get("tail", "/v1/tail", "Facts as they are booked")
+	tail.Description = "With no cursor it gives the journal's end as next_cursor. With one it waits up to 2 s for the facts after it. There is no last page."
+	route(a, tail, func(ctx context.Context, in *tailQuery) (List[domain.Fact], error) {
+		w, err := in.window()
+		if err == nil {
+			err = checkChoice("type", in.Type, domain.FactTypes())
+		}
+		if err != nil {
+			return List[domain.Fact]{}, err
+		}
+		facts, next, err := a.node.Tail(ctx, view.FactFilter{Source: in.Source, Type: in.Type}, w, in.Cursor == "")
+		return List[domain.Fact]{facts, new(strconv.FormatInt(next, 10))}, err
+	})
+}

@@ -1,0 +1,154 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/paystate/paystate/cmd/paystate/internal/admin"
+	"github.com/paystate/paystate/cmd/paystate/internal/client"
+	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
+	"github.com/paystate/paystate/projection/outbox"
+)
+
+func outboxCommand(g *globals) *cobra.Command {
+	c := &cobra.Command{
+		Use:   "outbox",
+		Short: "See how deliveries to your services stand, and redrive or pause them",
+		Example: `  paystate outbox
+  paystate outbox list --state dead
+  paystate outbox redrive orders --all
+  paystate outbox pause orders`,
+		Args: takes(),
+	}
+	asJSON := jsonFlag(c)
+	c.RunE = g.run(func(c *cobra.Command, api *client.Client, _ []string) error {
+		destinations, err := client.All[outbox.Status](c.Context(), api, "/v1/destinations", nil)
+		switch {
+		case err != nil:
+			return err
+		case *asJSON:
+			return terminal.JSON(c.OutOrStdout(), destinations)
+		case len(destinations) == 0:
+			terminal.Line(c.OutOrStdout(), "The node's configuration has no destinations.")
+		default:
+			printDestinations(c.OutOrStdout(), destinations)
+		}
+		return nil
+	})
+	c.AddCommand(listOutboxCommand(g), redriveCommand(g),
+		pauseCommand(g, "pause", "Start no more attempts, on any node", "%s is paused. Its facts wait until it is resumed."),
+		pauseCommand(g, "resume", "End a pause", "%s is sending."))
+	return c
+}
+
+func printDestinations(out io.Writer, destinations []outbox.Status) {
+	rows := [][]string{{"DESTINATION", "HOST", "PAUSED", "WAITING", "RETRYING", "DEAD", "OLDEST UNDELIVERED", "LAST ERROR"}}
+	for _, d := range destinations {
+		oldest := "none"
+		if d.Oldest != nil {
+			oldest = terminal.Ago(&d.Oldest.BookedAt)
+		}
+		row := []string{d.Name, d.Host, terminal.YesNo(d.Paused), fmt.Sprint(d.Waiting), fmt.Sprint(d.Retrying), fmt.Sprint(d.Dead), oldest, cmp.Or(d.LastError, "-")}
+		if d.Unknown != "" {
+			row = []string{d.Name, d.Host, "?", "?", "?", "?", "?", d.Unknown}
+		}
+		rows = append(rows, row)
+	}
+	terminal.Table(out, rows)
+}
+
+func listOutboxCommand(g *globals) *cobra.Command {
+	c := &cobra.Command{Use: "list", Short: "List the deliveries that are retrying or dead", Args: takes()}
+	destination := c.Flags().String("destination", "", "only those to this destination's `NAME`")
+	state := c.Flags().String("state", "", "only those in this `STATE`: retrying or dead")
+	asJSON := jsonFlag(c)
+	c.RunE = g.run(func(c *cobra.Command, api *client.Client, _ []string) error {
+		deliveries, err := client.All[outbox.Delivery](c.Context(), api, "/v1/outbox", url.Values{"destination": {*destination}, "state": {strings.ToLower(*state)}})
+		switch {
+		case err != nil:
+			return err
+		case *asJSON:
+			return terminal.JSON(c.OutOrStdout(), deliveries)
+		case len(deliveries) == 0:
+			terminal.Line(c.OutOrStdout(), "There are none.")
+			return nil
+		}
+		rows := [][]string{{"FACT", "DESTINATION", "TYPE", "OBJECT", "STATE", "ATTEMPTS", "DUE", "LAST ERROR"}}
+		for _, d := range deliveries {
+			due := "-"
+			if d.DueAt != nil {
+				due = terminal.Time(*d.DueAt)
+			}
+			rows = append(rows, []string{d.FactID, d.Destination, string(d.Type), d.ObjectID, string(d.State), strconv.Itoa(d.Attempts), due, d.LastError})
+		}
+		terminal.Table(c.OutOrStdout(), rows)
+		return nil
+	})
+	return c
+}
+
+func redriveCommand(g *globals) *cobra.Command {
+	c := &cobra.Command{
+		Use:   "redrive DESTINATION [FACT]",
+		Short: "Send one delivery, or all the dead ones, again under the same key",
+		Example: `  paystate outbox redrive orders fact_c04ab6d1...
+  paystate outbox redrive orders --all --retrying   # after an outage`,
+	}
+	all := c.Flags().Bool("all", false, "every dead delivery")
+	retrying := c.Flags().Bool("retrying", false, "with --all, also make the retrying ones due now")
+	asJSON := jsonFlag(c)
+	c.Args = func(c *cobra.Command, args []string) error {
+		if *all {
+			return takes("DESTINATION")(c, args)
+		}
+		if *retrying {
+			return errors.New("--retrying needs --all")
+		}
+		// An empty variable in a script must not redrive everything.
+		if len(args) == 2 && args[1] == "" {
+			args = args[:1]
+		}
+		return takes("DESTINATION", "FACT or --all")(c, args)
+	}
+	c.RunE = g.run(func(c *cobra.Command, api *client.Client, args []string) error {
+		path, query := client.Path("v1", "outbox", args[0], "redrive")+client.Path(args[1:]...), url.Values{}
+		if *retrying {
+			query.Set("retrying", "true")
+		}
+		redriven, err := client.Call[admin.Redriven](c.Context(), api, http.MethodPost, path, query, nil)
+		switch {
+		case err != nil:
+			return err
+		case *asJSON:
+			return terminal.JSON(c.OutOrStdout(), redriven)
+		}
+		terminal.Line(c.OutOrStdout(), "Deliveries now due: %d.", redriven.Deliveries)
+		return nil
+	})
+	return c
+}
+
+func pauseCommand(g *globals, verb, short, done string) *cobra.Command {
+	c := &cobra.Command{Use: verb + " DESTINATION", Short: short, Args: takes("DESTINATION")}
+	asJSON := jsonFlag(c)
+	c.RunE = g.run(func(c *cobra.Command, api *client.Client, args []string) error {
+		paused, err := client.Call[admin.Paused](c.Context(), api, http.MethodPost, client.Path("v1", "outbox", args[0], verb), nil, nil)
+		switch {
+		case err != nil:
+			return err
+		case *asJSON:
+			return terminal.JSON(c.OutOrStdout(), paused)
+		}
+		terminal.Line(c.OutOrStdout(), done, args[0])
+		return nil
+	})
+	return c
+}
