@@ -14,7 +14,7 @@ import (
 
 const (
 	stateHeader = "Paystate-Delivery"
-	pullWait    = 2 * time.Second
+	pullWait    = 5 * time.Second
 	// MaxDeliveries is the most that one call reads or writes.
 	MaxDeliveries = maxBatch
 )
@@ -80,8 +80,9 @@ func (t *Taker) Take(ctx context.Context, limit int, each func(Task)) (err error
 			return err
 		}
 	}
-	// The request is left to expire even if ctx ends: a task on its way to nobody would wait out its lease.
-	batch, err := t.consumer.Fetch(limit, jetstream.FetchMaxWait(pullWait))
+	ctx, cancel := context.WithTimeout(ctx, pullWait)
+	defer cancel()
+	batch, err := t.consumer.Fetch(limit, jetstream.FetchContext(ctx))
 	if err == nil {
 		err = t.outbox.each(batch, each)
 	}

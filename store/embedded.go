@@ -35,7 +35,9 @@ var accounts = fmt.Sprintf(`accounts {
 		]
 		mappings: {"$JS.API.>": "%[4]sAPI.>", "$JS.ACK.>": "%[4]sACK.>"}
 	}
-}`, ownAccount, subscriberAccount, passedPrefix, askedPrefix)
+}
+# A new connection is in the global account, and the server maps what arrives together with CONNECT only if that has a mapping.
+mappings: {unused: unmapped}`, ownAccount, subscriberAccount, passedPrefix, askedPrefix)
 
 // startEmbedded starts the server, and gives the options that connect to it.
 func (s *Store) startEmbedded() ([]nats.Option, error) {

@@ -1,11 +1,13 @@
 package store
 
 import (
+	"bufio"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"strings"
 	"testing"
 	"time"
@@ -92,6 +94,21 @@ func TestSubscribersConsumeFactsWithOrdinaryClients(t *testing.T) {
 	messages, err := subscription.Fetch(1)
 	p.must(err)
 	p.must(messages[0].AckSync())
+}
+
+func TestAClientNeedNotWaitBetweenConnectingAndAsking(t *testing.T) {
+	p := openPort(t)
+	wire, err := net.Dial("tcp", p.store.SubscriberAddress().String())
+	p.must(err)
+	defer wire.Close()
+	p.must(wire.SetDeadline(time.Now().Add(time.Minute)))
+	_, err = fmt.Fprint(wire, `CONNECT {"verbose":false,"auth_token":"token"}`, "\r\nSUB _INBOX.x 1\r\nPUB $JS.API.STREAM.INFO.paystate_journal _INBOX.x 0\r\n\r\n")
+	p.must(err)
+	for lines := bufio.NewScanner(wire); !strings.Contains(lines.Text(), `"name":"paystate_journal"`); {
+		if !lines.Scan() || strings.Contains(lines.Text(), "ERR") || strings.Contains(lines.Text(), `"error"`) {
+			t.Fatalf("got %q, %v", lines.Text(), lines.Err())
+		}
+	}
 }
 
 func TestThePortTakesOnlyItsToken(t *testing.T) {
