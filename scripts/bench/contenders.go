@@ -1,0 +1,122 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/projection/view"
+	"github.com/paystate/paystate/scripts/internal/rig"
+)
+
+// withNode runs work on a new node with an embedded server. More is added to its configuration.
+func (b *bench) withNode(ctx context.Context, more string, work func(*rig.Node) error) error {
+	dir := filepath.Join(b.dir, "node")
+	defer os.RemoveAll(dir)
+	n, err := rig.NewNode(b.binaries, dir, rig.Sources+more)
+	if err != nil {
+		return err
+	}
+	defer n.Kill()
+	if err := n.Start(ctx); err != nil {
+		return err
+	}
+	return work(n)
+}
+
+func (b *bench) withCluster(ctx context.Context, work func([]*rig.Node) error) error {
+	dir := filepath.Join(b.dir, "cluster")
+	defer os.RemoveAll(dir)
+	c, err := rig.NewCluster(b.binaries, dir, 3, 3, rig.Sources)
+	if err != nil {
+		return err
+	}
+	defer c.Kill()
+	if err := c.Start(ctx); err != nil {
+		return err
+	}
+	return work(c.Nodes)
+}
+
+// withRival runs work on the baseline, or with no dsn on the ceiling, in a process of its own.
+func (b *bench) withRival(ctx context.Context, dsn string, work func(address string) error) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	address := rig.FreeAddress()
+	p := &rig.Process{Command: []string{self, "-rival", address, "-dsn", dsn}, LogFile: filepath.Join(b.dir, "rival.log")}
+	if err := p.Launch(); err != nil {
+		return err
+	}
+	defer p.Kill()
+	if err := rig.Until(ctx, time.Minute, func() error {
+		conn, err := net.Dial("tcp", address)
+		if err == nil {
+			conn.Close()
+		}
+		return err
+	}); err != nil {
+		return fmt.Errorf("%w: %s", err, p.LogTail())
+	}
+	return work(address)
+}
+
+// withBaseline also checks that the work booked the given number of charges.
+func (b *bench) withBaseline(ctx context.Context, charges int, work func(address string) error) (err error) {
+	if b.postgres == nil {
+		if b.postgres, err = startPostgres(); err != nil {
+			return err
+		}
+	}
+	dsn, err := b.postgres.newDatabase(ctx)
+	if err == nil {
+		err = b.withRival(ctx, dsn, work)
+	}
+	if err != nil {
+		return err
+	}
+	return errors.Join(checkBaselineBooks(ctx, dsn, charges), b.postgres.dropDatabase(ctx))
+}
+
+// feed gives deliveries a second. The clock stops when every node can read the last, not at the last 200.
+func feed(ctx context.Context, deliveries []delivery, nodes ...*rig.Node) (float64, error) {
+	l := load{connections: connections}
+	for _, n := range nodes {
+		l.addresses = append(l.addresses, n.Listen)
+	}
+	_, began, err := l.sendAccepted(ctx, deliveries)
+	for i := 0; err == nil && i < len(nodes); i++ {
+		err = nodes[i].Settle(ctx)
+	}
+	return float64(len(deliveries)) / time.Since(began).Seconds(), err
+}
+
+// checkBooks fails unless exactly that many charges are sold and settled.
+func checkBooks(ctx context.Context, charges int, nodes ...*rig.Node) error {
+	total, err := domain.ParseMinorUnits(strconv.Itoa(charges*chargeTenths), 1)
+	if err != nil {
+		return err
+	}
+	want := fmt.Sprintf("bank %s, provider 0, sales -%[1]s, ", total)
+	for _, n := range nodes {
+		balances, err := rig.List[view.Balance](ctx, n, "/v1/balances")
+		if err != nil {
+			return err
+		}
+		var got string
+		for _, b := range balances {
+			got += fmt.Sprintf("%s %s, ", b.Account, b.Balance)
+		}
+		if got != want {
+			return fmt.Errorf("%s's books are wrong: %sand should be %s", n.Name, got, want)
+		}
+	}
+	return nil
+}

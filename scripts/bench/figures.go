@@ -1,0 +1,58 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/paystate/paystate/scripts/internal/rig"
+)
+
+func percentile[T cmp.Ordered](values []T, percent int) T {
+	return slices.Sorted(slices.Values(values))[(len(values)-1)*percent/100]
+}
+
+func median[T cmp.Ordered](values []T) T { return percentile(values, 50) }
+
+func milliseconds(d time.Duration) string { return fmt.Sprintf("%.2f ms", d.Seconds()*1000) }
+
+func spread(times []time.Duration) string {
+	return fmt.Sprintf("p50 %s, p99 %s", milliseconds(median(times)), milliseconds(percentile(times, 99)))
+}
+
+func timesTaken(answers []answer) []time.Duration {
+	times := make([]time.Duration, len(answers))
+	for i, a := range answers {
+		times[i] = a.took
+	}
+	return times
+}
+
+// memory gives a process's resident memory now and at its peak, in MiB. It needs Linux.
+func memory(p *rig.Process) (now, peak int, err error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.PID()))
+	for line := range strings.Lines(string(status)) {
+		_, _ = fmt.Sscanf(line, "VmRSS: %d", &now) // other lines do not match
+		_, _ = fmt.Sscanf(line, "VmHWM: %d", &peak)
+	}
+	return now >> 10, peak >> 10, err
+}
+
+func diskBytes(dir string) (total int64, err error) {
+	err = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		info, err := entry.Info()
+		if err == nil {
+			total += info.Size()
+		}
+		return err
+	})
+	return total, err
+}

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/paystate/paystate/scripts/internal/rig"
+)
+
+func (b *bench) rebuild(ctx context.Context) error {
+	w := b.usual()
+	w.charges *= 5
+	return b.withNode(ctx, "", func(n *rig.Node) error {
+		live, err := feed(ctx, w.deliveries(), n)
+		if err != nil {
+			return err
+		}
+		// A repeat is never stored, so all three rates count events.
+		events := float64(w.charges * len(lifeOfACharge))
+		live *= float64(100-w.repeatPercent) / 100
+		fmt.Printf("  live: %.0f events/s over %d charges\n", live, w.charges)
+		for _, command := range []string{"replay", "verify"} {
+			var rates []float64
+			for range b.rounds {
+				began := time.Now()
+				if output, status, err := n.Run(ctx, command); err != nil || status != 0 {
+					return errors.Join(err, fmt.Errorf("%s failed: %s", command, output))
+				}
+				rates = append(rates, events/time.Since(began).Seconds())
+			}
+			fmt.Printf("  %s: %.0f events/s, %.2fx the live rate\n", command, median(rates), median(rates)/live)
+		}
+		if err := errors.Join(checkBooks(ctx, w.charges, n), n.Stop()); err != nil {
+			return err
+		}
+		return reportDisk(n, w.charges)
+	})
+}
+
+func reportDisk(n *rig.Node, charges int) error {
+	streams := filepath.Join(n.DataDir(), "nats", "jetstream", "*", "streams")
+	for _, part := range [][2]string{
+		{"EVENTS", filepath.Join(streams, "paystate_events")}, {"JOURNAL", filepath.Join(streams, "paystate_journal")}, {"the view", filepath.Join(n.DataDir(), "view")},
+	} {
+		dirs, _ := filepath.Glob(part[1]) // a bad pattern finds nothing
+		if len(dirs) != 1 {
+			return fmt.Errorf("%s is not at %s", part[0], part[1])
+		}
+		size, err := diskBytes(dirs[0])
+		if err != nil {
+			return err
+		}
+		fmt.Printf("  %s: %d bytes per charge\n", part[0], size/int64(charges))
+	}
+	return nil
+}
