@@ -33,6 +33,8 @@ func (r *Reader) Refuse(field string, v Value, wanted string) {
 	switch {
 	case !v.Given():
 		r.Fail(field, "missing")
+	case v == `""`:
+		r.Fail(field, "an empty string is not "+wanted)
 	case v[0] == '{' || v[0] == '[':
 		r.Fail(field, "an object or a list is not "+wanted)
 	default:
@@ -88,9 +90,11 @@ func (r *Reader) Time(field string, v Value) time.Time {
 	if seconds, err := strconv.ParseInt(text, 10, 38); err == nil {
 		return time.Unix(seconds, 0).UTC()
 	}
-	// RFC 3339 allows lower case, and a space for the T.
-	if t, err := time.Parse(time.RFC3339, strings.ToUpper(strings.Replace(text, " ", "T", 1))); err == nil {
-		return t.UTC()
+	// RFC 3339 allows lower case, and a space for the T. Some libraries write the offset with no colon.
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05-0700"} {
+		if t, err := time.Parse(layout, strings.ToUpper(strings.Replace(text, " ", "T", 1))); err == nil {
+			return t.UTC()
+		}
 	}
 	if seconds, err := domain.ParseAmount(text); err == nil {
 		if sinceEpoch, err := time.ParseDuration(seconds.String() + "s"); err == nil {

@@ -22,6 +22,7 @@ func TestRead(t *testing.T) {
 		{Name: "odd fields", Body: succeeded("charges", "7", "last_payment_error", `"x"`, "reason", "{}"), Want: paid},
 		{Name: "a session in capitals", Body: updated(session("COMPLETE", "Paid", "mode", `"PAYMENT"`)), Want: "charge pi_1 [{status:paid,"},
 		{Name: "a dispute in capitals", Body: updated(dispute("du_1", "LOST", 500)), Want: "charge pi_1 [{currency:USD,aliases:[ch_1],dispute:{id:du_1,amount:5,withheld:true,closed:true}}]"},
+		{Name: "a new kind of warning", Body: updated(dispute("du_1", "warning_new", 500)), Want: "charge pi_1 [{currency:USD,aliases:[ch_1],dispute:{id:du_1,amount:5}}]"},
 		{Name: "a new intent status", Body: succeeded("status", `"thinking"`), Want: "charge pi_1 [{status:pending,"},
 		{Name: "an id says nothing of its kind", Body: succeeded("id", `"po_1"`), Want: "charge po_1 [{status:paid"},
 		{Name: "an intent's charges", Body: succeeded("latest_charge", `{"id":"ch_2"}`, "charges", `{"data":[{"id":"ch_1"}]}`), Want: "charge pi_1 [{status:paid,currency:USD,amount:80,aliases:[ch_2,ch_1],"},
@@ -55,6 +56,7 @@ func TestRead(t *testing.T) {
 		{Name: "thin with no key", Body: thin("v1.payment_intent.succeeded", kindIntent, "pi_1"), Want: "unreadable: a thin event holds no snapshot, and the source has no API key"},
 		{Name: "no object", Body: succeeded().With("data", "{}"), Want: "unreadable: data.object.object: missing"},
 		{Name: "no status", Body: succeeded("status", ""), Want: "unreadable: status: missing"},
+		{Name: "an empty status", Body: succeeded("status", `""`), Want: "unreadable: status: an empty string is not a status"},
 		{Name: "an unclear environment", Body: succeeded().With("livemode", `"false"`), Want: "unreadable: livemode: "},
 		{Name: "milliseconds", Body: succeeded().With("created", at.Unix(0)+"000"), Want: "unreadable: created: "},
 		{Name: "perhaps not captured", Body: updated(charge(8000, 0, "captured", "")), Want: "unreadable: captured: missing"},
@@ -70,6 +72,7 @@ func TestTimes(t *testing.T) {
 	}
 	for _, created := range []string{
 		"1780315200", `"1780315200"`, "1780315200.0", "1.7803152e9", `"2026-06-01T09:00:00-03:00"`, `"2026-06-01t12:00:00z"`, `"2026-06-01 12:00:00Z"`,
+		`"2026-06-01T17:30:00.000+0530"`,
 	} {
 		if r, err := read(created); err != nil || !r.At.Equal(at.At(0)) {
 			t.Errorf("%s is %s: %v", created, r.At, err)

@@ -2,6 +2,7 @@ package stripe
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/paystate/paystate/domain"
 )
@@ -9,15 +10,13 @@ import (
 var refundFailed = map[string]bool{"pending": false, "requires_action": false, "succeeded": false, "failed": true, "canceled": true}
 
 var disputeStates = map[string]domain.Dispute{
-	"warning_needs_response": {},
-	"warning_under_review":   {},
-	"warning_closed":         {Closed: true},
-	"needs_response":         {Withheld: true},
-	"under_review":           {Withheld: true},
-	"lost":                   {Withheld: true, Closed: true},
-	"won":                    {Closed: true},
-	"prevented":              {Closed: true},
-	"charge_refunded":        {Closed: true}, // in old versions: an inquiry ended by a refund
+	"warning_closed":  {Closed: true},
+	"needs_response":  {Withheld: true},
+	"under_review":    {Withheld: true},
+	"lost":            {Withheld: true, Closed: true},
+	"won":             {Closed: true},
+	"prevented":       {Closed: true},
+	"charge_refunded": {Closed: true}, // in old versions: an inquiry ended by a refund
 }
 
 // partOfPayment reads a refund or a dispute as news of the payment that it belongs to.
@@ -47,7 +46,10 @@ func (r *reader) refund(o *object) domain.Snapshot {
 
 func (r *reader) dispute(o *object) domain.Snapshot {
 	currency, amount := r.itemAmount("dispute amount", o)
-	item := oneOf(r, "dispute status", o.Status, disputeStates)
+	item := disputeStates[o.Status.Word()]
+	if !strings.HasPrefix(o.Status.Word(), "warning_") { // an inquiry, which withholds nothing
+		item = oneOf(r, "dispute status", o.Status, disputeStates)
+	}
 	// The oldest disputes have no id, since a charge could have only one.
 	item.ID, item.Amount = r.ID("dispute id", cmp.Or(o.ID, link(o.Charge))), amount
 	return domain.Snapshot{Currency: currency, Dispute: &item}
