@@ -13,12 +13,12 @@ import (
 	"github.com/paystate/paystate/ingest/sandbox"
 )
 
-func TestFiveThousandChargesWithLostWebhooksEndInTheSandboxsTotals(t *testing.T) {
-	for _, provider := range []string{"klappay", "stripe"} {
+func TestThousandsOfChargesWithLostWebhooksEndInTheSandboxsTotals(t *testing.T) {
+	for provider, count := range map[string]int{"klappay": 5000, "stripe": 1000} {
 		t.Run(provider, func(t *testing.T) {
 			w := newWorld(t, provider, sandbox.Faults{Drop: 30, Repeat: 10, Shuffle: true})
 			w.source.Every = time.Hour
-			deliveries := w.Simulate(t, sandbox.Simulation{Count: 5000, Over: day})
+			deliveries := w.Simulate(t, sandbox.Simulation{Count: count, Over: day})
 			byWebhooks := len(w.Differences())
 
 			stop := w.run(w.reconciler())

@@ -57,7 +57,9 @@ func control[In, Out any](call func(*http.Request, In) (Out, error)) http.Handle
 		decoder := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxControlBody))
 		decoder.DisallowUnknownFields()
 		err := decoder.Decode(&in)
-		if err == nil || errors.Is(err, io.EOF) {
+		if shape, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+			err = fmt.Errorf(`%s cannot be a JSON %.40s; amounts and durations are strings, such as "49.90" and "2s"`, cmp.Or(shape.Field, "the body"), shape.Value)
+		} else if err == nil || errors.Is(err, io.EOF) {
 			out, err = call(r.WithContext(ctx), in)
 		}
 		status, body := controlAnswer(out, err)

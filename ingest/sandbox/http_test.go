@@ -95,6 +95,7 @@ func TestBadRequestsNameTheCauseAndChangeNothing(t *testing.T) {
 		{"POST", "/control/shop/charges", `{"amount":"1.005"}`, 400, "at most 2 decimal places"},
 		{"POST", "/control/shop/charges", `{"amount":"-1"}`, 400, "negative"},
 		{"POST", "/control/shop/charges", `{"amount":"1e30"}`, 400, "16 digits"},
+		{"POST", "/control/shop/charges", `{"amount":25}`, 400, "amount cannot be a JSON number"},
 		{"POST", "/control/shop/charges", `{"amout":"1"}`, 400, "amout"},
 		{"POST", "/control/shop/charges", `{"currency":"XYZ"}`, 400, "no currency"},
 		{"POST", "/control/shop/charges", `{"thin":true}`, 400, "Stripe alone"},
