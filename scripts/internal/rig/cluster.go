@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -33,6 +34,17 @@ func (s *Server) Configure(routes []string, more string) error {
 		text += fmt.Sprintf("cluster {name: paystate, listen: %q, routes: [\"nats://%s\"]}\n", s.Route, strings.Join(routes, `", "nats://`))
 	}
 	return os.WriteFile(s.Command[2], []byte(text+more), 0o600)
+}
+
+// AwaitHealthy waits until the server says that its streams have leaders and its replicas are current.
+func (s *Server) AwaitHealthy(ctx context.Context) error {
+	return Until(ctx, patience, func() error {
+		status, answer, err := Request(ctx, http.MethodGet, "http://"+s.Monitor+"/healthz", http.Header{}, nil)
+		if err == nil && status != http.StatusOK {
+			return fmt.Errorf("%s is not healthy: %s", s.Name, answer)
+		}
+		return err
+	})
 }
 
 // Cluster is NATS servers with a replica on each, and nodes that use them all.

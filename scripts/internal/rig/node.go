@@ -81,11 +81,16 @@ func (n *Node) AwaitReady(ctx context.Context) error {
 
 // Status is part of /v1/status.
 type Status struct {
-	Healthy    bool     `json:"healthy"`
-	Problems   []string `json:"problems"`
-	Warnings   []string `json:"warnings"`
-	Events     *uint64  `json:"events"`
-	Pending    *uint64  `json:"pending"`
+	Healthy   bool     `json:"healthy"`
+	Problems  []string `json:"problems"`
+	Warnings  []string `json:"warnings"`
+	Events    *uint64  `json:"events"`
+	Pending   *uint64  `json:"pending"`
+	LagMillis int64    `json:"lag_ms"`
+	NATS      struct {
+		BytesUsed     int64 `json:"bytes_used"`
+		SyncConfirmed bool  `json:"sync_confirmed"`
+	} `json:"nats"`
 	Projection struct {
 		Node   string `json:"node"`
 		Here   bool   `json:"here"`

@@ -33,6 +33,8 @@ type Process struct {
 	Command []string
 	Env     []string
 	LogFile string
+	// Shielded keeps the terminal's Ctrl-C from the process, so that its owner decides what stops first.
+	Shielded bool
 
 	mu      sync.Mutex
 	running *exec.Cmd
@@ -51,6 +53,7 @@ func (p *Process) Launch() error {
 	defer log.Close()
 	command, exited := exec.Command(p.Command[0], p.Command[1:]...), make(chan struct{})
 	command.Env, command.Stdout, command.Stderr = append(os.Environ(), p.Env...), log, log
+	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: p.Shielded}
 	if err := command.Start(); err != nil {
 		return err
 	}

@@ -1,0 +1,92 @@
+package main
+
+import (
+	"errors"
+	"io"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/paystate/paystate/scripts/internal/rig"
+)
+
+func TestARunPassesUnlessAFaultIsPlanted(t *testing.T) {
+	binaries, err := rig.Build(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	for plant, want := range map[string]struct{ lost, doubled int }{"": {}, plantLoss: {lost: 1}, plantDouble: {doubled: 2}} {
+		t.Run("plant "+plant, func(t *testing.T) {
+			t.Parallel()
+			o, err := parse([]string{"-embedded", "-faults=1", "-only=kill-node", "-deliveries=300", "-plant=" + plant})
+			if err != nil {
+				t.Fatal(err)
+			}
+			r, err := run(t.Context(), o, binaries, t.TempDir(), io.Discard)
+			if plant == "" && err != nil || plant != "" && !errors.Is(err, errWrongBooks) {
+				t.Errorf("the run ended with %v", err)
+			}
+			if len(r.findings.lost) != want.lost || len(r.findings.doubled) != want.doubled {
+				t.Errorf("found %+v, want %+v", r.findings, want)
+			}
+		})
+	}
+}
+
+func TestEachWrongFactIsFound(t *testing.T) {
+	g := &generator{charges: []charge{{"sold", 500, 100}, {"returned", 300, 300}, {"expired", 0, 0}}}
+	ship := func(id, charge string) fact { return fact{ID: id, Type: "charge.fulfill", Charge: charge} }
+	book := func(id, charge, entryType string, amount cents) fact {
+		return fact{id, "ledger." + entryType, charge, entry{Amount: amount}}
+	}
+	right := []fact{
+		ship("1", "sold"), book("2", "sold", "order_paid", 500), book("3", "sold", "refund", 100),
+		book("4", "returned", "order_paid", 300), book("5", "returned", "refund", 300),
+	}
+	with := func(f fact) []fact { return append(slices.Clone(right), f) }
+	for name, c := range map[string]struct {
+		facts []fact
+		want  string // lost, doubled and wrong
+	}{
+		"right":                     {right, "||"},
+		"shipped before the refund": {with(ship("6", "returned")), "||"},
+		"not shipped":               {right[1:], "sold charge.fulfill||"},
+		"refund not booked":         {right[:4], "returned cents refunded||"},
+		"the same fact twice":       {with(right[0]), "|1,sold charge.fulfill|"},
+		"shipped twice":             {with(ship("6", "sold")), "|sold charge.fulfill|"},
+		"shipped unpaid":            {with(ship("6", "expired")), "|expired charge.fulfill|"},
+		"sold twice":                {with(book("6", "sold", "order_paid", 500)), "|sold cents paid|"},
+		"an entry from nowhere":     {with(book("6", "sold", "chargeback", 1)), "||6"},
+		"a charge from nowhere":     {with(ship("6", "other")), "||other"},
+	} {
+		var f findings
+		newChecker(g, &f).checkFacts("here", c.facts)
+		var got []string
+		for _, found := range []finding{f.lost, f.doubled, f.wrong} {
+			got = append(got, strings.Join(slices.Sorted(maps.Keys(found)), ","))
+		}
+		if got := strings.Join(got, "|"); got != c.want {
+			t.Errorf("%s: found %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestASeedDecidesThePaymentsAndTheFaults(t *testing.T) {
+	if !slices.Equal(newGenerator(7).block(), newGenerator(7).block()) || slices.Equal(newGenerator(7).block(), newGenerator(8).block()) {
+		t.Error("the deliveries do not follow from the seed")
+	}
+	names := func(seed uint64) (all []string) {
+		for _, k := range schedule(clusterKinds, 50, rand.New(rand.NewPCG(seed, 1))) {
+			all = append(all, k.name)
+		}
+		return all
+	}
+	if !slices.Equal(names(7), names(7)) || slices.Equal(names(7), names(8)) {
+		t.Error("the faults do not follow from the seed")
+	}
+	if first := slices.Compact(slices.Sorted(slices.Values(names(7)[:len(clusterKinds)]))); len(first) != len(clusterKinds) {
+		t.Errorf("a run begins with only %s", first)
+	}
+}

@@ -1,0 +1,121 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/paystate/paystate/scripts/internal/rig"
+)
+
+const (
+	// Deliveries leave in bursts, so that the nodes write both atomic batches and single messages.
+	burstEvery = 100 * time.Millisecond
+	// A node that is paused holds at most maxPerNode of the deliveries, and the rest go elsewhere.
+	maxPerNode     = 128
+	maxUndelivered = 512
+	answerTimeout  = 7 * time.Second
+	retryPause     = 300 * time.Millisecond
+
+	plantLoss   = "loss"
+	plantDouble = "double"
+)
+
+type traffic struct{ answered, refused, unanswered atomic.Int64 }
+
+// provider delivers each copy of an event until it is answered 200, and never after.
+type provider struct {
+	*traffic
+	generator *generator
+	nodes     []*rig.Node
+	busy      []atomic.Int64
+	plant     string
+}
+
+func newProvider(nodes []*rig.Node, g *generator, plant string, t *traffic) *provider {
+	return &provider{traffic: t, generator: g, nodes: nodes, busy: make([]atomic.Int64, len(nodes)), plant: plant}
+}
+
+// send keeps to its pace until calm is closed, and then hurries until total deliveries are answered.
+func (p *provider) send(ctx context.Context, perSecond int, total int64, calm <-chan struct{}) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(maxUndelivered)
+	bursts := time.NewTicker(burstEvery)
+	defer bursts.Stop()
+	for sent, calmed := p.answered.Load(), false; ctx.Err() == nil && (!calmed || sent < total); {
+		for burst := range slices.Chunk(p.planted(p.generator.block()), perSecond/int(time.Second/burstEvery)) {
+			select {
+			case <-bursts.C:
+			case <-calm:
+				calmed = true
+			}
+			for _, e := range burst {
+				sent++
+				group.Go(func() error { return p.deliver(ctx, e) })
+			}
+		}
+	}
+	return group.Wait()
+}
+
+// planted spoils one block behind the generator's back.
+func (p *provider) planted(block []event) []event {
+	switch p.plant {
+	case plantLoss:
+		// A charge's first event moves no money, so this is the loss that is hardest to see.
+		lost := p.generator.events[0]
+		block = slices.DeleteFunc(block, func(e event) bool { return e == lost })
+	case plantDouble:
+		for _, c := range p.generator.charges {
+			if c.refunded > 0 && 2*c.refunded < c.paid {
+				block = append(block, event{c.id, 99, "partially_refunded", c.paid, 2 * c.refunded})
+				break
+			}
+		}
+	}
+	p.plant = ""
+	return block
+}
+
+func (p *provider) deliver(ctx context.Context, e event) error {
+	for deadline := time.Now().Add(recovery); ctx.Err() == nil; sleep(ctx, rand.N(2*retryPause)) {
+		if time.Now().After(deadline) {
+			return fmt.Errorf("%s was not answered 200 within %s", e.id(), recovery)
+		}
+		switch status, node := p.attempt(ctx, e); status {
+		case http.StatusOK:
+			p.answered.Add(1)
+			return nil
+		case http.StatusServiceUnavailable:
+			p.refused.Add(1)
+		case 0:
+		default:
+			return fmt.Errorf("%s answered %d to %s, where only 200 and 503 are right", node, status, e.id())
+		}
+	}
+	return ctx.Err()
+}
+
+// attempt gives the status 0 if no node had room, or there was no answer.
+func (p *provider) attempt(ctx context.Context, e event) (status int, node string) {
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	for _, i := range rand.Perm(len(p.nodes)) {
+		if p.busy[i].Load() >= maxPerNode {
+			continue
+		}
+		p.busy[i].Add(1)
+		status, _ = p.nodes[i].Post(ctx, "krokopay", e.body()) // an error leaves the status 0
+		if p.busy[i].Add(-1); status == 0 {
+			p.unanswered.Add(1)
+		}
+		return status, p.nodes[i].Name
+	}
+	return 0, ""
+}

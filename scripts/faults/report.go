@@ -1,0 +1,57 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"text/tabwriter"
+	"time"
+)
+
+const (
+	promisedMove = 3 * time.Second
+	maxShown     = 10
+)
+
+type report struct {
+	options
+	began           time.Time
+	inflicted       map[string]int
+	charges, events int
+	traffic         traffic
+	findings        findings
+	// moves are from the death of the projecting node to another's first commit.
+	moves []time.Duration
+}
+
+func (r *report) elapsed() float64 { return time.Since(r.began).Seconds() }
+
+func (r *report) print(out io.Writer) {
+	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	total := 0
+	for _, n := range r.inflicted {
+		total += n
+	}
+	fmt.Fprintf(w, "\nSeed\t%d\nSeconds\t%.0f\nFaults\t%d\n", r.seed, r.elapsed(), total)
+	for _, name := range slices.Sorted(maps.Keys(r.inflicted)) {
+		fmt.Fprintf(w, "  %s\t%d\n", name, r.inflicted[name])
+	}
+	fmt.Fprintf(w, "Charges\t%d\nEvents\t%d\nDeliveries answered 200\t%d\n", r.charges, r.events, r.traffic.answered.Load())
+	fmt.Fprintf(w, "Attempts answered 503\t%d\nAttempts not answered\t%d\n", r.traffic.refused.Load(), r.traffic.unanswered.Load())
+	if moves := slices.Sorted(slices.Values(r.moves)); len(moves) > 0 {
+		inTime, _ := slices.BinarySearch(moves, promisedMove)
+		fmt.Fprintf(w, "Projection moved\t%d times: median %.2f s, longest %.2f s, %d beyond %s\n",
+			len(moves), moves[len(moves)/2].Seconds(), moves[len(moves)-1].Seconds(), len(moves)-inTime, promisedMove)
+	}
+	for _, sort := range []struct {
+		name  string
+		found finding
+	}{{"Lost", r.findings.lost}, {"Doubled", r.findings.doubled}, {"Otherwise wrong", r.findings.wrong}} {
+		fmt.Fprintf(w, "%s\t%d\n", sort.name, len(sort.found))
+		for _, what := range slices.Sorted(maps.Keys(sort.found))[:min(maxShown, len(sort.found))] {
+			fmt.Fprintf(w, "  %s\t%s\n", what, sort.found[what])
+		}
+	}
+	w.Flush()
+}
