@@ -12,6 +12,7 @@ import (
 
 	"github.com/paystate/paystate/cmd/paystate/internal/admin"
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
+	"github.com/paystate/paystate/cmd/paystate/internal/console"
 	"github.com/paystate/paystate/cmd/paystate/internal/node"
 )
 
@@ -52,6 +53,7 @@ func adminHandler(n *node.Node) http.Handler {
 	for _, path := range admin.Paths {
 		mux.Handle(path, api)
 	}
+	mux.Handle("/", console.New(n))
 	return mux
 }
 
