@@ -53,6 +53,7 @@ type demo struct {
 	server  *server.Server
 	api     *client.Client
 	sandbox *sandbox.Sandbox
+	shop    *demoShop
 }
 
 func demoConfig(dir, sandboxURL string) *config.Config {
@@ -77,7 +78,9 @@ func runDemo(ctx context.Context, out io.Writer, dir string, exit bool) error {
 	}
 	defer sandboxListener.Close()
 	sandboxURL := "http://" + sandboxListener.Addr().String()
-	c, d := demoConfig(dir, sandboxURL), &demo{out: out}
+	c, d := demoConfig(dir, sandboxURL), &demo{out: out, shop: newDemoShop()}
+	defer d.shop.Close()
+	c.Destinations = d.shop.destinations()
 	if d.server, err = server.Open(c, newLogger(os.Stderr, config.Log{Level: slog.LevelError})); err != nil {
 		return err
 	}
@@ -113,6 +116,7 @@ func (d *demo) invite(sandboxURL string) {
 	terminal.Line(d.out, "The console is at %s. Search it for ORDER-1004, or in another terminal:", d.api.URL)
 	terminal.Line(d.out, "  export PAYSTATE_ADMIN_URL=%s", d.api.URL)
 	terminal.Line(d.out, "  paystate status")
+	terminal.Line(d.out, "  paystate outbox")
 	terminal.Line(d.out, "  paystate show ORDER-1004")
 	terminal.Line(d.out, "  paystate ledger export --month %s", time.Now().UTC().Format("2006-01"))
 	terminal.Line(d.out, `  curl -d '{"count": 200}' %s/control/stripe/simulate`, sandboxURL)

@@ -29,6 +29,7 @@ func (d *demo) play(ctx context.Context) error {
 		{"A customer pays too little", d.klappayPayment(sandbox.Underpay, "80")},
 		{"A webhook is forged", d.forgery},
 		{"The webhook for a Stripe payment never comes", d.lostWebhook},
+		{"Your shop fails when it is first told to ship", d.failingShop},
 	} {
 		order := fmt.Sprint("ORDER-", 1001+i)
 		terminal.Line(d.out, "%s: %s", order, scene.title)

@@ -136,14 +136,14 @@ func (f *follower) consumer(ctx context.Context) (jetstream.Consumer, error) {
 		config.DeliverPolicy = jetstream.DeliverNewPolicy
 	}
 	if existing, err := f.js.Consumer(ctx, f.stream, f.Name); err == nil {
-		config = existing.CachedInfo().Config
+		// A cluster may let a subscriber use its consumer and not change it.
+		if config = existing.CachedInfo().Config; slices.Equal(slices.Sorted(slices.Values(config.FilterSubjects)), f.filters) || slices.Equal([]string{config.FilterSubject}, f.filters) {
+			return existing, nil
+		}
 	} else if !errors.Is(err, jetstream.ErrConsumerNotFound) {
 		return nil, err
 	}
-	// A lone filter travels in the request's subject too, where a cluster's permissions can check it.
-	if config.FilterSubject, config.FilterSubjects = "", f.filters; len(f.filters) == 1 {
-		config.FilterSubject, config.FilterSubjects = f.filters[0], nil
-	}
+	config.FilterSubject, config.FilterSubjects = "", f.filters
 	return f.js.CreateOrUpdateConsumer(ctx, f.stream, config)
 }
 
