@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -123,8 +124,13 @@ func redriveCommand(g *globals) *cobra.Command {
 		if *retrying {
 			query.Set("retrying", "true")
 		}
-		redriven, err := client.Call[admin.Redriven](c.Context(), api, http.MethodPost, path, query, nil)
-		switch {
+		answer, err := api.Open(c.Context(), http.MethodPost, path, query, nil)
+		if err != nil {
+			return err
+		}
+		defer answer.Close()
+		var redriven admin.Redriven
+		switch err := json.NewDecoder(answer).Decode(&redriven); {
 		case err != nil:
 			return err
 		case *asJSON:

@@ -184,6 +184,28 @@ func killAroundSends(t *testing.T, s *shop, nodes ...*rig.Node) {
 	}
 }
 
+func TestTheOutboxOutlastsANATSServer(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	c := startCluster(t, 3, 2, s.settings("node", s.secret, "[]"))
+	var charges []string
+	for i := range 30 {
+		charges = append(charges, fmt.Sprint("ch_", i))
+		s.answerOnce(charges[i], fail)
+		deliver(t, c.Nodes[0], paid(charges[i]))
+	}
+	awaitOutbox(t, c.Nodes[1], 0, 0, 30)
+	c.Servers[0].Kill()
+	eventually(t, "a redrive succeeds", func() bool {
+		status, _, _ := c.Nodes[1].Call(t.Context(), http.MethodPost, "/v1/outbox/orders/redrive", nil)
+		return status == http.StatusOK
+	})
+	for _, charge := range charges {
+		s.await(t, charge)
+	}
+	awaitOutbox(t, c.Nodes[0], 0, 0, 0)
+}
+
 func TestAnOperatorFindsAndRedrivesADeadDelivery(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)

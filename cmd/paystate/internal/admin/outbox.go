@@ -2,6 +2,8 @@ package admin
 
 import (
 	"context"
+	"encoding/json"
+	"reflect"
 	"strconv"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/node"
@@ -75,10 +77,17 @@ func (a *api) outboxRoutes() {
 	listFrom(a, "list-deliveries", "/v1/deliveries", "Where an object's facts stand at each destination", func(ctx context.Context, in *deliveriesQuery, w view.Window) (view.Page[node.FactDeliveries], error) {
 		return a.node.Deliveries(ctx, view.FactFilter{Source: in.Source, ObjectID: in.ObjectID}, w)
 	})
-	route(a, post("redrive", "/v1/outbox/{destination}/redrive", "Send the dead deliveries again"), func(ctx context.Context, in *redriveQuery) (Redriven, error) {
+	// As a stream it has no deadline, which many thousands of deliveries would outlast.
+	redrive := post("redrive", "/v1/outbox/{destination}/redrive", "Send the dead deliveries again")
+	stream(a, redrive, []string{"application/json"}, func(ctx context.Context, in *redriveQuery, out *streamWriter) error {
 		moved, err := a.node.Redrive(ctx, caller(ctx).Name, in.Destination, "", in.Retrying)
-		return Redriven{moved}, err
+		if err != nil {
+			return err
+		}
+		return json.NewEncoder(out).Encode(Redriven{moved})
 	})
+	redriven := a.OpenAPI().Paths[redrive.Path].Post.Responses["200"]
+	redriven.Description, redriven.Content["application/json"].Schema = "OK", a.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[Redriven](), true, "")
 	route(a, post("redrive-fact", "/v1/outbox/{destination}/redrive/{fact_id}", "Send one dead or retrying delivery now"), func(ctx context.Context, in *redriveFactPath) (Redriven, error) {
 		moved, err := a.node.Redrive(ctx, caller(ctx).Name, in.Destination, in.FactID, false)
 		return Redriven{moved}, err
