@@ -149,6 +149,9 @@ func (f *folder) fold(ctx context.Context, it item) (err error) {
 	}
 
 	record.Outcome, record.Reason, record.Facts = result.Outcome, clip(result.Reason, maxReason), len(result.Facts)
+	if len(result.Facts) > 0 {
+		record.Version = result.Facts[0].Data.Version
+	}
 	if record.Object = object.Number; object.Number == 0 {
 		record.Kind, record.ObjectID, record.Mended = r.Kind, r.ObjectID, nil
 	}

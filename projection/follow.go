@@ -21,6 +21,10 @@ const (
 
 	// maxUnapplied commits may wait for the view. One transaction takes all that do.
 	maxUnapplied = 16
+	// Each transaction rewrites index pages all over the file, so a busy view waits for more to put into one:
+	// for a few times as long as the last took, and never beyond maxLinger.
+	lingerFactor = 4
+	maxLinger    = 400 * time.Millisecond
 )
 
 var errMyTurn = errors.New("it is this node's turn to project")
@@ -141,15 +145,34 @@ func (p *Projector) copyJournal(ctx context.Context, v *view.View, through uint6
 
 // applyAll writes commits to a view until the channel is closed.
 func (p *Projector) applyAll(v *view.View, commits <-chan *journal.Commit) error {
+	var linger time.Duration
 	for first := range commits {
-		if err := v.Apply(takeWaiting(first, commits, maxUnapplied)); err != nil {
+		gathered, began := gather(first, commits, linger), time.Now()
+		if err := v.Apply(gathered); err != nil {
 			return err
 		}
-		if v == p.view {
+		if linger = min(lingerFactor*time.Since(began), maxLinger); v == p.view {
 			p.halt(nil)
 		}
 	}
 	return nil
+}
+
+// gather adds to first the commits that follow it closely, for up to linger.
+func gather(first *journal.Commit, commits <-chan *journal.Commit, linger time.Duration) []*journal.Commit {
+	gathered, deadline := takeWaiting(first, commits, maxUnapplied), time.Now().Add(linger)
+	for len(gathered) < maxUnapplied && len(gathered[len(gathered)-1].Events) >= busyCommit {
+		select {
+		case next, more := <-commits:
+			if !more {
+				return gathered
+			}
+			gathered = append(gathered, next)
+		case <-time.After(min(time.Until(deadline), 2*busyCommitEvery)):
+			return gathered
+		}
+	}
+	return gathered
 }
 
 // takeWaiting adds to first what is already in the channel, up to limit in all.

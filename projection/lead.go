@@ -17,6 +17,9 @@ import (
 const (
 	// commitEvery spaces commits out. Each costs about a dozen syncs, which deliveries would otherwise queue behind.
 	commitEvery = 20 * time.Millisecond
+	// After a commit of busyCommit events or more, throughput matters more than delay.
+	busyCommit      = 100
+	busyCommitEvery = 50 * time.Millisecond
 	// maxUnfolded events are read ahead of the fold.
 	maxUnfolded = 2048
 
@@ -86,7 +89,11 @@ func (p *Projector) foldInto(ctx context.Context, v *view.View, through uint64, 
 			if report != nil {
 				report(c.Head.Event.Seq, through)
 			}
-			if publish && len(items) < maxUnfolded/2 {
+			switch {
+			case !publish || len(items) >= maxUnfolded/2 || len(c.Facts) >= commitFacts || len(c.Events) >= commitEvents:
+			case len(c.Events) >= busyCommit:
+				sleep(ctx, busyCommitEvery-time.Since(began))
+			default:
 				sleep(ctx, commitEvery-time.Since(began))
 			}
 		}

@@ -3,9 +3,11 @@ package view
 import (
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"maps"
 	"slices"
 
+	"github.com/klauspost/compress/s2"
 	"github.com/segmentio/encoding/json"
 
 	"github.com/paystate/paystate/domain"
@@ -15,17 +17,18 @@ import (
 // OR FAIL spares SQLite a journal for each statement. Any failure rolls back the whole transaction anyway.
 var (
 	insertEvents  = newBulk("INSERT OR FAIL INTO events VALUES ", 12, "")
-	insertFacts   = newBulk("INSERT OR FAIL INTO facts VALUES ", 8, "")
+	insertFacts   = newBulk("INSERT OR FAIL INTO facts VALUES ", 7, "")
 	insertAliases = newBulk("INSERT OR IGNORE INTO aliases VALUES ", 2, "")
-	upsertObjects = newBulk("INSERT OR FAIL INTO objects VALUES ", 9, ` ON CONFLICT (number) DO UPDATE SET
-		status = excluded.status, order_ref = excluded.order_ref, doubt = excluded.doubt, checksum = excluded.checksum, state = excluded.state`)
+	insertObjects = newBulk("INSERT OR FAIL INTO objects VALUES ", 9, "")
 )
 
 // Apply writes commits, which follow the view's head in order, in one transaction.
 func (v *View) Apply(commits []*journal.Commit) error {
 	v.mu.RLock()
 	defer v.mu.RUnlock()
-	w := writing{statements: v.file.writer, objects: map[int64]journal.Object{}, sums: newSums()}
+	v.writing.Lock()
+	defer v.writing.Unlock()
+	w := writing{statements: v.file.writer, known: v.Head().Objects, objects: map[int64]journal.Object{}, mixes: map[mixRow]bool{}, sums: newSums()}
 	// The pool has one connection, so these statements bracket the others and none needs preparing again.
 	if err := w.exec("BEGIN IMMEDIATE"); err != nil {
 		return classify(err)
@@ -43,7 +46,10 @@ func (v *View) Apply(commits []*journal.Commit) error {
 type writing struct {
 	*statements
 	events, facts []any
+	known         int64                    // objects with rows already
 	objects       map[int64]journal.Object // the last state of each
+	mixes         map[mixRow]bool          // those written
+	text          []byte                   // reused
 	sums          sums
 }
 
@@ -83,12 +89,10 @@ func (w *writing) addCommit(c *journal.Commit) error {
 		if err := w.addEvent(e); err != nil {
 			return err
 		}
-		for range e.Facts {
-			if err := w.addFact(int64(c.FirstSeq)+int64(next), e, c.Facts[next]); err != nil {
-				return err
-			}
-			next++
+		if err := w.addFacts(int64(c.FirstSeq)+int64(next), e, c.Facts[next:next+e.Facts]); err != nil {
+			return err
 		}
+		next += e.Facts
 	}
 	for _, o := range c.Objects {
 		w.objects[o.Number] = o
@@ -124,19 +128,45 @@ func (w *writing) mend(reread *journal.Event, m journal.Mended) error {
 		reread.Object, m.Type, "Read again by "+reread.ID+". At first it was ", int64(m.Seq))
 }
 
-func (w *writing) addFact(seq int64, e *journal.Event, f journal.Fact) error {
+// addFacts takes one event's facts, of which the first is at seq.
+func (w *writing) addFacts(seq int64, e *journal.Event, facts []journal.Fact) (err error) {
 	var occurredAt *int64
-	if f.Entry != nil {
-		occurredAt = new(f.Entry.OccurredAt.UnixMicro())
-		w.sums.addEntry(e.BookedAt, f.Entry)
+	for _, f := range facts {
+		if f.Entry != nil {
+			occurredAt = new(f.Entry.OccurredAt.UnixMicro())
+			w.sums.addEntry(e.BookedAt, f.Entry)
+		}
 	}
-	if f.JSON == nil { // from a fold that only checks the journal
+	if len(facts) == 0 || facts[0].JSON == nil { // a fold that only checks the journal gives no JSON
 		return nil
 	}
-	w.facts = append(w.facts, seq, e.Object, e.Source, string(f.Type), f.ID, int64(e.BookedAt), occurredAt, f.JSON)
-	if f.Review == nil {
-		return nil
+	w.text = append(w.text[:0], e.Source...)
+	for _, f := range facts {
+		w.text = append(w.text, f.Type...)
 	}
+	mix := crc32.ChecksumIEEE(w.text)
+	w.text = w.text[:0]
+	for i, f := range facts {
+		w.text = append(append(w.text, f.JSON...), '\n')
+		if key := (mixRow{f.Type, e.Source, mix}); !w.mixes[key] {
+			w.mixes[key] = true
+			err = errors.Join(err, w.exec("INSERT OR IGNORE INTO mixes VALUES (?, ?, ?)", string(f.Type), e.Source, int64(mix)))
+		}
+		if f.Review != nil {
+			err = errors.Join(err, w.addReview(seq+int64(i), e, f))
+		}
+	}
+	w.facts = append(w.facts, seq+int64(len(facts)-1), e.Object, int64(e.Version), int64(mix), int64(e.BookedAt), occurredAt, s2.Encode(nil, w.text))
+	return err
+}
+
+type mixRow struct {
+	factType domain.FactType
+	source   string
+	mix      uint32
+}
+
+func (w *writing) addReview(seq int64, e *journal.Event, f journal.Fact) error {
 	body, err := json.Marshal(f.Review)
 	if err != nil {
 		return err
@@ -154,8 +184,16 @@ func (w *writing) writeObjects() error {
 		stored := w.objects[number]
 		o := stored.State.Object()
 		doubt, _ := stored.State.Doubt()
-		objects = append(objects, number, o.Source, string(o.Kind), o.ID, string(o.Status), o.OrderRef, int64(doubt),
-			checksum(stored.Encoded), []byte(stored.Encoded))
+		sum, state := checksum(stored.Encoded), []byte(stored.Encoded)
+		if number > w.known {
+			objects = append(objects, number, o.Source, string(o.Kind), o.ID, string(o.Status), o.OrderRef, int64(doubt), sum, state)
+		} else if err := errors.Join(
+			w.exec("UPDATE OR FAIL objects SET status = ?, doubt = ?, checksum = ?, state = ? WHERE number = ?", string(o.Status), int64(doubt), sum, state, number),
+			// Setting it to what it was would still rewrite a page at a random place in its index.
+			w.exec("UPDATE OR FAIL objects SET order_ref = ?1 WHERE number = ?2 AND order_ref IS NOT ?1", o.OrderRef, number),
+		); err != nil {
+			return err
+		}
 		for _, alias := range o.Aliases {
 			aliases = append(aliases, alias, number)
 		}
@@ -163,7 +201,7 @@ func (w *writing) writeObjects() error {
 			return err
 		}
 	}
-	return errors.Join(upsertObjects.run(objects, w.exec), insertAliases.run(aliases, w.exec))
+	return errors.Join(insertObjects.run(objects, w.exec), insertAliases.run(aliases, w.exec))
 }
 
 // updateReviews keeps up with details that change while a review is open, which no fact announces.

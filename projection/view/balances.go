@@ -115,17 +115,17 @@ func (v *View) EachEntry(ctx context.Context, r Range, each func(domain.Fact) er
 			return err
 		}
 	}
+	l := listing{from: "SELECT seq FROM facts NOT INDEXED", key: "seq"}
+	l.where("seq <= ?", last)
+	l.whereMix(r.Source, "", true)
+	if !r.From.IsZero() {
+		l.where(column+" >= ?", ceilingMicros(r.From))
+	}
+	if !r.To.IsZero() {
+		l.where(column+" < ?", ceilingMicros(r.To))
+	}
 	for {
-		l := listing{from: "SELECT seq, body FROM facts NOT INDEXED", key: "seq"}
-		l.where("occurred_at IS NOT NULL AND seq <= ?", last)
-		l.whereSet("source = ?", r.Source)
-		if !r.From.IsZero() {
-			l.where(column+" >= ?", r.From.UnixMicro())
-		}
-		if !r.To.IsZero() {
-			l.where(column+" < ?", r.To.UnixMicro())
-		}
-		p, err := page(ctx, v, l, w, scanJSON[domain.Fact])
+		p, err := v.factPage(ctx, l, w, func(f domain.Fact) bool { return f.Entry != nil && FactFilter{Source: r.Source}.matches(f) })
 		for i := 0; err == nil && i < len(p.Items); i++ {
 			err = each(p.Items[i])
 		}
@@ -135,13 +135,15 @@ func (v *View) EachEntry(ctx context.Context, r Range, each func(domain.Fact) er
 	}
 }
 
+func ceilingMicros(t time.Time) int64 { return t.Add(time.Microsecond - 1).UnixMicro() }
+
 // lastSeqBefore bisects the facts up to seq high, as booking times never go back.
 func (v *View) lastSeqBefore(ctx context.Context, t time.Time, high int64) (low int64, err error) {
 	for !t.IsZero() && low < high {
 		middle := (low + high + 1) / 2
 		bookedAt, err := one(ctx, v, scanValue[int64], "SELECT booked_at FROM facts WHERE seq >= ? ORDER BY seq LIMIT 1", middle)
 		switch {
-		case err == nil && bookedAt < t.UnixMicro():
+		case err == nil && bookedAt < ceilingMicros(t):
 			low = middle
 		case err == nil || errors.Is(err, ErrNotFound):
 			high = middle - 1

@@ -24,7 +24,7 @@ type table struct {
 
 var tables = []table{
 	{"objects", "number", "number"}, {"aliases", "alias, object", "object"}, {"events", "seq", "object"}, {"facts", "seq", "object"},
-	{"reviews", "seq", "object"}, {"asks", "source, type, id", ""},
+	{"mixes", "type, source, mix", ""}, {"reviews", "seq", "object"}, {"asks", "source, type, id", ""},
 	{"totals", "hour, source, currency, type", ""}, {"activity", "hour, source, origin, outcome", ""},
 }
 

@@ -1,17 +1,17 @@
 package view
 
 import (
+	"bytes"
 	"context"
 	"database/sql"
+	"errors"
+	"fmt"
 	"slices"
-	"strings"
+
+	"github.com/klauspost/compress/s2"
+	"github.com/segmentio/encoding/json"
 
 	"github.com/paystate/paystate/domain"
-)
-
-var (
-	factTypes   = domain.FactTypes()
-	ledgerTypes = slices.DeleteFunc(domain.FactTypes(), func(t domain.FactType) bool { return !strings.HasPrefix(string(t), "ledger.") })
 )
 
 // FactFilter picks facts. An empty field matches all.
@@ -24,69 +24,99 @@ type FactFilter struct {
 
 // Facts lists facts in journal order.
 func (v *View) Facts(ctx context.Context, f FactFilter, w Window) (Page[domain.Fact], error) {
-	return page(ctx, v, f.listing(false), w, scanJSON[domain.Fact])
+	return v.factPage(ctx, f.listing(false), w, f.matches)
 }
 
 // Ledger lists the entries of the facts that have one.
 func (v *View) Ledger(ctx context.Context, f FactFilter, w Window) (Page[domain.Entry], error) {
-	return page(ctx, v, f.listing(true), w, scanEntry)
-}
-
-func scanEntry(rows *sql.Rows, key *int64) (domain.Entry, error) {
-	fact, err := scanJSON[struct {
-		Entry domain.Entry `json:"entry"`
-	}](rows, key)
-	return fact.Entry, err
-}
-
-func (f FactFilter) listing(onlyLedger bool) listing {
-	l, types := listing{from: "SELECT seq, body FROM facts", key: "seq"}, factTypes
-	if onlyLedger {
-		types = ledgerTypes
-		l.where("occurred_at IS NOT NULL")
+	facts, err := v.factPage(ctx, f.listing(true), w, func(fact domain.Fact) bool { return fact.Entry != nil && f.matches(fact) })
+	entries := Page[domain.Entry]{Items: make([]domain.Entry, len(facts.Items)), Next: facts.Next}
+	for i, fact := range facts.Items {
+		entries.Items[i] = *fact.Entry
 	}
+	return entries, err
+}
+
+func (f FactFilter) matches(fact domain.Fact) bool {
+	return (f.Source == "" || fact.Source == f.Source) && (f.Type == "" || fact.Type == f.Type)
+}
+
+// listing finds the rows that may hold a match.
+func (f FactFilter) listing(onlyLedger bool) listing {
+	l := listing{from: "SELECT seq FROM facts", key: "seq"}
 	switch {
 	case f.ObjectID != "":
 		l.from += " INDEXED BY facts_by_object"
 		l.where("object IN "+objectsNamed, f.ObjectID, f.ObjectID)
-		l.whereSet("source = ?", f.Source)
-		l.whereSet("type = ?", string(f.Type))
-	case f.Source != "" || f.Type != "":
-		l.from += " INDEXED BY facts_by_type"
-		l.whereSource("source", f.Source)
-		whereOneOf(&l, "type", f.Type, types)
+	case f.Source != "" || f.Type != "" || onlyLedger:
+		l.from += " INDEXED BY facts_by_mix"
+		l.whereMix(f.Source, f.Type, onlyLedger)
 	}
 	return l
 }
 
-// ReviewFilter picks reviews. An empty field matches all.
-type ReviewFilter struct {
-	Source string
-	// ObjectID is an id or an alias.
-	ObjectID string
-	// Resolved picks the closed ones instead of the open ones.
-	Resolved bool
+func (l *listing) whereMix(source string, t domain.FactType, onlyLedger bool) {
+	l.where("mix IN (SELECT mix FROM mixes WHERE ? IN ('', source) AND ? IN ('', type) AND (NOT ? OR type GLOB 'ledger.*'))", source, string(t), onlyLedger)
 }
 
-// Reviews lists reviews in the order in which they opened.
-func (v *View) Reviews(ctx context.Context, f ReviewFilter, w Window) (Page[domain.Review], error) {
-	l := listing{from: "SELECT seq, body FROM reviews INDEXED BY reviews_by_state", key: "seq"}
-	if f.ObjectID != "" {
-		l.from = "SELECT seq, body FROM reviews INDEXED BY reviews_by_object"
-		l.where("object IN "+objectsNamed, f.ObjectID, f.ObjectID)
+var errPageFull = errors.New("the page is full")
+
+// factPage is page for the table of facts, whose rows hold several each.
+func (v *View) factPage(ctx context.Context, l listing, w Window, matches func(domain.Fact) bool) (Page[domain.Fact], error) {
+	p, limit := Page[domain.Fact]{Items: []domain.Fact{}}, w.size()
+	var lastTaken int64
+	take := func(seq int64, fact domain.Fact) error {
+		switch {
+		case !w.holds(seq) || !matches(fact):
+		case len(p.Items) == limit:
+			p.Next = lastTaken
+			return errPageFull
+		default:
+			p.Items, lastTaken = append(p.Items, fact), seq
+		}
+		return nil
 	}
-	l.where("open = ?", !f.Resolved)
-	l.whereSource("source", f.Source)
-	return page(ctx, v, l, w, scanJSON[domain.Review])
+	rowWindow := w
+	if w.NewestFirst && w.After != 0 { // the row in which the last page ended may be keyed after it
+		rowWindow.After += domain.MaxFactsPerEvent
+	}
+	for {
+		keys, args := l.query(rowWindow)
+		count := 0
+		err := v.each(ctx, func(rows *sql.Rows) error {
+			facts, err := scanFacts(rows, &rowWindow.After)
+			for i := 0; err == nil && i < len(facts); i++ {
+				place := i
+				if w.NewestFirst {
+					place = len(facts) - 1 - i
+				}
+				err = take(rowWindow.After-int64(len(facts)-1-place), facts[place])
+			}
+			count++
+			return err
+		}, "SELECT seq, body FROM facts WHERE seq IN ("+keys+") ORDER BY seq"+w.direction(), args...)
+		if errors.Is(err, errPageFull) {
+			return p, nil
+		} else if err != nil || count <= limit {
+			return p, err
+		}
+	}
 }
 
-// Review finds a review, open or not.
-func (v *View) Review(ctx context.Context, id string) (domain.Review, error) {
-	return one(ctx, v, func(rows *sql.Rows) (domain.Review, error) { return scanJSON[domain.Review](rows, new(int64)) },
-		"SELECT seq, body FROM reviews WHERE id = ?", id)
-}
-
-// OpenReviews counts the reviews that wait for a person.
-func (v *View) OpenReviews(ctx context.Context) (int64, error) {
-	return one(ctx, v, scanValue[int64], "SELECT count(*) FROM reviews WHERE open = 1")
+// scanFacts reads a row's key and body.
+func scanFacts(rows *sql.Rows, seq *int64) ([]domain.Fact, error) {
+	var body sql.RawBytes
+	if err := rows.Scan(seq, &body); err != nil {
+		return nil, err
+	}
+	text, err := s2.Decode(nil, body)
+	lines := slices.Collect(bytes.Lines(text))
+	facts := make([]domain.Fact, len(lines))
+	for i := 0; err == nil && i < len(lines); i++ {
+		err = json.Unmarshal(lines[i], &facts[i])
+	}
+	if err != nil || len(facts) == 0 {
+		return nil, fmt.Errorf("%w: the facts at %d cannot be read", ErrDamaged, *seq)
+	}
+	return facts, nil
 }

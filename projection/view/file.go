@@ -33,10 +33,10 @@ CREATE INDEX IF NOT EXISTS events_by_object ON events (object);
 CREATE INDEX IF NOT EXISTS events_without_object ON events (object_id) WHERE object = 0;`
 
 // queryIndexes serve every list. One on (source, x) also serves a filter on either alone, as both have few values.
-// A fact's id is derived from its object, so uniqueness within the object is uniqueness, and costs no random write.
+// Facts folded from a stale state would repeat a version.
 const queryIndexes = `
-CREATE UNIQUE INDEX IF NOT EXISTS facts_by_object ON facts (object, id);
-CREATE INDEX IF NOT EXISTS facts_by_type ON facts (source, type);
+CREATE UNIQUE INDEX IF NOT EXISTS facts_by_object ON facts (object, version);
+CREATE INDEX IF NOT EXISTS facts_by_mix ON facts (mix);
 CREATE INDEX IF NOT EXISTS events_by_outcome ON events (source, outcome);
 CREATE INDEX IF NOT EXISTS objects_by_status ON objects (source, kind, status);
 CREATE INDEX IF NOT EXISTS objects_by_order ON objects (order_ref) WHERE order_ref IS NOT NULL;

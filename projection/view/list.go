@@ -1,9 +1,11 @@
 package view
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/segmentio/encoding/json"
@@ -19,6 +21,19 @@ type Window struct {
 	// Limit is from 1 to MaxLimit.
 	Limit       int
 	NewestFirst bool
+}
+
+func (w Window) size() int { return min(max(w.Limit, 1), MaxLimit) }
+
+func (w Window) holds(key int64) bool {
+	return w.After == 0 || key != w.After && (key < w.After) == w.NewestFirst
+}
+
+func (w Window) direction() string {
+	if w.NewestFirst {
+		return " DESC"
+	}
+	return ""
 }
 
 // Page is part of a list. Next is 0 on the last.
@@ -66,18 +81,20 @@ func (l *listing) whereSource(column, source string) {
 // objectsNamed selects the numbers of the objects with an id or alias. It takes the name twice.
 const objectsNamed = "(SELECT number FROM objects WHERE id = ? UNION ALL SELECT object FROM aliases WHERE alias = ?)"
 
+// query selects the window's rows, and one more if there is one.
+func (l listing) query(w Window) (string, []any) {
+	after, beyond := int64(math.MinInt64), " > ?"
+	if w.NewestFirst {
+		after, beyond = math.MaxInt64, " < ?"
+	}
+	terms, args := append(slices.Clip(l.terms), l.key+beyond), append(slices.Clip(l.args), cmp.Or(w.After, after), w.size()+1)
+	return l.from + " WHERE " + strings.Join(terms, " AND ") + " ORDER BY " + l.key + w.direction() + " LIMIT ?", args
+}
+
 // page runs the listing. Scan reads a row's key and item.
 func page[T any](ctx context.Context, v *View, l listing, w Window, scan func(*sql.Rows, *int64) (T, error)) (Page[T], error) {
-	after, beyond, order := int64(math.MinInt64), " > ?", ""
-	if w.NewestFirst {
-		after, beyond, order = math.MaxInt64, " < ?", " DESC"
-	}
-	if w.After != 0 {
-		after = w.After
-	}
-	l.where(l.key+beyond, after)
-	limit := min(max(w.Limit, 1), MaxLimit)
-	p := Page[T]{Items: []T{}}
+	p, limit := Page[T]{Items: []T{}}, w.size()
+	query, args := l.query(w)
 	var key int64
 	err := v.each(ctx, func(rows *sql.Rows) error {
 		if len(p.Items) == limit {
@@ -87,7 +104,7 @@ func page[T any](ctx context.Context, v *View, l listing, w Window, scan func(*s
 		item, err := scan(rows, &key)
 		p.Items = append(p.Items, item)
 		return err
-	}, l.from+" WHERE "+strings.Join(l.terms, " AND ")+" ORDER BY "+l.key+order+" LIMIT ?", append(l.args, limit+1)...)
+	}, query, args...)
 	return p, err
 }
 

@@ -26,9 +26,12 @@ func (v *View) ObjectAt(ctx context.Context, key domain.Key, at time.Time) (doma
 	if err != nil {
 		return domain.Object{}, err
 	}
-	fact, err := one(ctx, v, func(rows *sql.Rows) (domain.Fact, error) { return scanJSON[domain.Fact](rows, new(int64)) },
-		"SELECT seq, body FROM facts INDEXED BY facts_by_object WHERE object = ? AND booked_at <= ? ORDER BY seq DESC LIMIT 1", s.Number, at.UnixMicro())
-	return fact.Data, err
+	facts, err := one(ctx, v, func(rows *sql.Rows) ([]domain.Fact, error) { return scanFacts(rows, new(int64)) },
+		"SELECT seq, body FROM facts INDEXED BY facts_by_object WHERE object = ? AND booked_at <= ? ORDER BY version DESC LIMIT 1", s.Number, at.UnixMicro())
+	if err != nil {
+		return domain.Object{}, err
+	}
+	return facts[0].Data, nil
 }
 
 // ObjectFilter picks objects. An empty field matches all.

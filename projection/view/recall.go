@@ -3,6 +3,7 @@ package view
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 
 	"github.com/paystate/paystate/domain"
@@ -44,12 +45,23 @@ func scanStored(rows *sql.Rows) (s Stored, err error) {
 func (v *View) Recall(events []EventKey, objects []domain.Key) (seen []EventKey, states []Stored, err error) {
 	// A context that can end costs a goroutine for each statement, and these are short.
 	ctx := context.Background()
+	v.mu.RLock()
+	defer v.mu.RUnlock()
+	// The writer's cache outlasts each commit, and its pages are the ones that the next will need.
+	v.writing.Lock()
+	defer v.writing.Unlock()
+	defer func() { err = classify(err) }()
+	db := v.file.writer
+	if err := db.exec("BEGIN"); err != nil {
+		return nil, nil, err
+	}
+	defer func() { err = errors.Join(err, db.exec("ROLLBACK")) }()
 	values := make([]any, 0, 3*max(len(events), len(objects)))
 	for _, key := range events {
 		values = append(values, key.ID, key.Source)
 	}
 	err = selectSeen.run(values, func(query string, args ...any) error {
-		return v.each(ctx, func(rows *sql.Rows) error {
+		return db.each(ctx, func(rows *sql.Rows) error {
 			var key EventKey
 			err := rows.Scan(&key.Source, &key.ID)
 			seen = append(seen, key)
@@ -64,18 +76,16 @@ func (v *View) Recall(events []EventKey, objects []domain.Key) (seen []EventKey,
 		values = append(values, key.ID, key.Source, string(key.Kind))
 	}
 	err = selectStates.run(values, func(query string, args ...any) error {
-		found, err := all(ctx, v, scanStored, query, args...)
-		states = append(states, found...)
-		return err
+		return db.each(ctx, func(rows *sql.Rows) error {
+			found, err := scanStored(rows)
+			states = append(states, found)
+			return err
+		}, query, args...)
 	})
 	if err != nil {
 		return nil, nil, err
 	}
-	edited, err := one(ctx, v, scanValue[bool], "SELECT edited FROM head")
-	if edited {
-		err = fmt.Errorf("%w: rows were deleted from it", ErrDamaged)
-	}
-	return seen, states, err
+	return seen, states, db.each(ctx, func(*sql.Rows) error { return fmt.Errorf("%w: rows were deleted from it", ErrDamaged) }, "SELECT 1 FROM head WHERE edited")
 }
 
 // Timeline is the events that name one object, without duplicates.

@@ -42,16 +42,24 @@ CREATE TABLE events (
   booked_at INTEGER NOT NULL
 );
 
+-- A row holds all the facts of one event. They repeat each other, so together they are small and cheap to write.
 CREATE TABLE facts (
-  seq INTEGER PRIMARY KEY,
+  seq INTEGER PRIMARY KEY, -- of the last of them
   object INTEGER NOT NULL,
-  source TEXT NOT NULL,
-  type TEXT NOT NULL,
-  id TEXT NOT NULL,
+  version INTEGER NOT NULL,
+  mix INTEGER NOT NULL,    -- a checksum of their source and types
   booked_at INTEGER NOT NULL,
-  occurred_at INTEGER, -- of a ledger entry, and null for any other fact
-  body BLOB NOT NULL
+  occurred_at INTEGER,     -- of the ledger entries among them, if there are any
+  body BLOB NOT NULL       -- their JSON, one to a line, compressed with S2
 );
+
+-- The few mixes that hold each type of fact.
+CREATE TABLE mixes (
+  type TEXT NOT NULL,
+  source TEXT NOT NULL,
+  mix INTEGER NOT NULL,
+  PRIMARY KEY (type, source, mix)
+) WITHOUT ROWID;
 
 CREATE TABLE reviews (
   seq INTEGER PRIMARY KEY,

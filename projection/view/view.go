@@ -27,6 +27,7 @@ var (
 type View struct {
 	dir      string
 	mu       sync.RWMutex // held for writing only to change files
+	writing  sync.Mutex   // held while the writer's one connection is in use
 	file     *file
 	head     atomic.Pointer[published]
 	complete atomic.Bool

@@ -1,4 +1,4 @@
-// Package journal is the stored format of a commit's checkpoint.
+// Package journal is the stored format of a commit's checkpoint: JSON, compressed as one S2 block.
 package journal
 
 import (
@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/klauspost/compress/s2"
 	"github.com/segmentio/encoding/json"
 
 	"github.com/paystate/paystate/domain"
@@ -76,7 +77,9 @@ type Event struct {
 	ObjectID   string      `json:"object_id,omitempty"`
 	OccurredAt Time        `json:"at,omitempty"`
 	BookedAt   Time        `json:"booked"`
-	Facts      int         `json:"facts,omitempty"`
+	// Facts is how many it gave, and Version is the object's in them.
+	Facts   int `json:"facts,omitempty"`
+	Version int `json:"version,omitempty"`
 	// Ask is something to look up. Answers closes the asks made before OccurredAt.
 	Ask     *domain.Ref `json:"ask,omitempty"`
 	Answers *domain.Ref `json:"answers,omitempty"`
@@ -111,8 +114,8 @@ func (c *Commit) Encode(id string) (store.Commit, error) {
 	for i, f := range c.Facts {
 		stored.Facts[i] = f.Fact
 	}
-	var err error
-	stored.Checkpoint, err = json.Append(make([]byte, 0, 1024*len(c.Events)), c, json.TrustRawMessage)
+	text, err := json.Append(make([]byte, 0, 1024*len(c.Events)), c, json.TrustRawMessage)
+	stored.Checkpoint = s2.Encode(nil, text)
 	return stored, err
 }
 
@@ -120,7 +123,10 @@ func (c *Commit) Encode(id string) (store.Commit, error) {
 func Decode(stored store.Commit, first uint64, last store.Position, after Head) (*Commit, error) {
 	damaged := func(cause error) error { return fmt.Errorf("%w: the commit at %d: %w", ErrDamaged, last.Seq, cause) }
 	c := &Commit{FirstSeq: first, Facts: make([]Fact, len(stored.Facts))}
-	_, err := json.Parse(stored.Checkpoint, c, json.DontCopyRawMessage)
+	text, err := s2.Decode(nil, stored.Checkpoint)
+	if err == nil {
+		_, err = json.Parse(text, c, json.DontCopyRawMessage)
+	}
 	if c.Format > format {
 		return nil, fmt.Errorf("the commit at %d has format %d, %w", last.Seq, c.Format, store.ErrNewerFormat)
 	}
