@@ -30,7 +30,9 @@ PAYSTATE_ENVIRONMENT=test makes them take test payments instead of live ones.`,
 			if err != nil {
 				return err
 			}
-			log := newLogger(c.ErrOrStderr(), loaded.Log)
+			lines := newLogBuffer(c.ErrOrStderr())
+			defer lines.flush()
+			log := newLogger(lines, loaded.Log)
 			s, err := server.Open(loaded, log)
 			if err != nil {
 				return err

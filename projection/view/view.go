@@ -104,7 +104,10 @@ func (v *View) IndexForFold(ctx context.Context) error { return v.write(ctx, fol
 func (v *View) write(ctx context.Context, script string) error {
 	v.mu.RLock()
 	defer v.mu.RUnlock()
-	_, err := v.file.writer.db.ExecContext(ctx, script)
+	v.writing.Lock()
+	defer v.writing.Unlock()
+	// Building an index sorts the whole history, which must not be done in memory.
+	_, err := v.file.writer.db.ExecContext(ctx, "PRAGMA temp_store = FILE;"+script+"PRAGMA temp_store = MEMORY")
 	return classify(err)
 }
 

@@ -1,0 +1,238 @@
+package projection
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/projection/view"
+	"github.com/paystate/paystate/store"
+)
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func expect[T any](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Fatalf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("it never came true that %s", what)
+		}
+	}
+}
+
+func logger(t *testing.T) *slog.Logger {
+	return slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
+}
+
+// openStore has a duplicate window so short that repeats reach the fold.
+func openStore(t *testing.T) *store.Store {
+	t.Helper()
+	s, err := store.Open(store.Options{Namespace: "test", Replicas: 1, DuplicateWindow: 100 * time.Millisecond, Dir: t.TempDir(), Log: logger(t)})
+	check(t, err)
+	t.Cleanup(s.Close)
+	check(t, s.Prepare(t.Context()))
+	return s
+}
+
+// report is the payload of this package's own provider.
+type report struct {
+	Charge   string
+	Status   domain.Status
+	Amount   string
+	Refunded string
+	Order    string
+}
+
+func readReport(e domain.Event) (domain.Reading, error) {
+	var r report
+	if err := json.Unmarshal(e.Body, &r); err != nil {
+		return domain.Reading{}, err
+	}
+	reading := domain.Reading{Type: string(r.Status), Kind: domain.Charge, ObjectID: r.Charge}
+	amount, err := domain.ParseAmount(r.Amount)
+	if e.Settings.Currency == "" {
+		err = errors.New("no currency")
+	}
+	snapshot := domain.Snapshot{Status: r.Status, Amount: &amount, Currency: e.Settings.Currency, OrderRef: r.Order}
+	if refunded, parseErr := domain.ParseAmount(r.Refunded); parseErr == nil {
+		snapshot.RefundedTotal = &refunded
+	}
+	reading.Snapshots = []domain.Snapshot{snapshot}
+	return reading, err
+}
+
+func (r report) event(source, id string) domain.Event {
+	body, _ := json.Marshal(r) // strings always encode
+	return domain.Event{Source: source, ID: id, Origin: domain.FromWebhook, Settings: domain.Settings{Provider: "test", Currency: "EUR"}, Body: body}
+}
+
+func payment(charge string) domain.Event {
+	return report{Charge: charge, Status: domain.Paid, Amount: "10"}.event("shop", "paid_"+charge)
+}
+
+func payments(prefix string, count int) (events []domain.Event) {
+	for i := range count {
+		events = append(events, payment(fmt.Sprint(prefix, i)))
+	}
+	return events
+}
+
+// appendAll stores the events side by side, in no particular order.
+func appendAll(t *testing.T, s Streams, events ...domain.Event) {
+	t.Helper()
+	failures := make([]error, len(events))
+	var appends sync.WaitGroup
+	for i, e := range events {
+		appends.Go(func() { _, failures[i] = s.Append(t.Context(), e) })
+	}
+	appends.Wait()
+	check(t, errors.Join(failures...))
+}
+
+// running is a projector with its view.
+type running struct {
+	*Projector
+	dir  string
+	stop func()
+}
+
+// start fills in whatever the options leave out. An empty dir makes a new view.
+func start(t *testing.T, dir string, o Options) running {
+	t.Helper()
+	if dir == "" {
+		dir = t.TempDir()
+	}
+	var err error
+	o.Log, o.Node = logger(t), filepath.Base(dir)
+	o.View, err = view.Open(dir, o.Log)
+	check(t, err)
+	if o.Read == nil {
+		o.Read = readReport
+	}
+	if o.Knows == nil {
+		o.Knows = func(provider string) bool { return provider == "test" }
+	}
+	p, ended := New(o), make(chan struct{})
+	ctx, cancel := context.WithCancel(context.Background())
+	go func() {
+		defer close(ended)
+		p.Run(ctx)
+	}()
+	stop := sync.OnceFunc(func() {
+		cancel()
+		<-ended
+		check(t, o.View.Close())
+	})
+	t.Cleanup(stop)
+	return running{p, dir, stop}
+}
+
+func (r running) settle(t *testing.T) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	defer cancel()
+	check(t, r.CatchUp(ctx))
+}
+
+// sales is the balance of that account, over all sources and currencies, as a positive figure.
+func (r running) sales(t *testing.T) string {
+	t.Helper()
+	r.settle(t)
+	balances, err := r.view.Balances(t.Context(), "")
+	check(t, err)
+	var sum domain.Amount
+	for _, b := range balances {
+		if b.Account == domain.AccountSales {
+			sum = sum.Sub(b.Balance)
+		}
+	}
+	return sum.String()
+}
+
+// edit changes the view's file behind the projector's back.
+func (r running) edit(t *testing.T, statement string) {
+	t.Helper()
+	db, err := sql.Open("sqlite", "file:"+filepath.Join(r.dir, "view.db")+"?_pragma=busy_timeout(30000)")
+	check(t, err)
+	defer db.Close()
+	_, err = db.Exec(statement)
+	check(t, err)
+}
+
+// findings is an Observer.
+type findings struct {
+	mu          sync.Mutex
+	differences []Difference
+	notes       []string
+}
+
+func (*findings) Progress(Progress) {}
+
+func (f *findings) Difference(d Difference) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.differences = append(f.differences, d)
+}
+
+func (f *findings) Note(text string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.notes = append(f.notes, text)
+}
+
+func (r running) differences(t *testing.T) []Difference {
+	t.Helper()
+	var found findings
+	summary, err := r.Verify(t.Context(), &found)
+	check(t, err)
+	expect(t, "the differences in the summary", summary.Differences, len(found.differences))
+	return found.differences
+}
+
+// journalFacts counts JOURNAL's facts by type, and fails if two have one id.
+func journalFacts(t *testing.T, s Streams) map[domain.FactType]int {
+	t.Helper()
+	extent, err := s.Extent(t.Context())
+	check(t, err)
+	counts, ids := map[domain.FactType]int{}, map[string]bool{}
+	check(t, s.ReadJournal(t.Context(), store.Position{}, extent.Journal, func(c store.Commit, _ uint64, _ store.Position) error {
+		for _, f := range c.Facts {
+			if ids[f.ID] {
+				return fmt.Errorf("the fact %s is in the journal twice", f.ID)
+			}
+			ids[f.ID] = true
+			counts[f.Type]++
+		}
+		return nil
+	}))
+	return counts
+}
+
+func expectPaidOnce(t *testing.T, r running, charges int) {
+	t.Helper()
+	expect(t, "sales", r.sales(t), fmt.Sprint(10*charges))
+	expect(t, "facts", journalFacts(t, r.streams), map[domain.FactType]int{"charge.paid": charges, "ledger.order_paid": charges, "charge.fulfill": charges})
+	expect(t, "differences", r.differences(t), nil)
+}

@@ -1,0 +1,206 @@
+package projection
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/projection/view"
+	"github.com/paystate/paystate/store"
+)
+
+// faulty is the real store, with a hook around each commit and a way to break reads.
+type faulty struct {
+	Streams
+	commit      func(n int64, send func() error) error
+	commits     atomic.Int64
+	breakReadAt atomic.Uint64
+}
+
+var errInjected = errors.New("injected")
+
+func (f *faulty) Commit(ctx context.Context, after store.Position, c store.Commit) (at store.Position, err error) {
+	send := func() (err error) {
+		at, err = f.Streams.Commit(context.WithoutCancel(ctx), after, c)
+		return err
+	}
+	if f.commit == nil {
+		err = send()
+	} else {
+		err = f.commit(f.commits.Add(1), send)
+	}
+	return at, err
+}
+
+func (f *faulty) ReadEvents(ctx context.Context, after store.Position, through uint64, each func(domain.Event, store.Position) error) error {
+	return f.Streams.ReadEvents(ctx, after, through, func(e domain.Event, at store.Position) error {
+		if f.breakReadAt.CompareAndSwap(e.Seq, 0) {
+			return errInjected
+		}
+		return each(e, at)
+	})
+}
+
+func TestAFailureAtAnyStepBooksOnce(t *testing.T) {
+	t.Parallel()
+	const charges = 700 // several commits
+	for name, inject := range map[string]func(f *faulty){
+		"reading the events breaks off": func(f *faulty) { f.breakReadAt.Store(charges / 2) },
+		"a commit is lost on its way": func(f *faulty) {
+			f.commit = func(n int64, send func() error) error {
+				if n%2 == 1 {
+					return errInjected
+				}
+				return send()
+			}
+		},
+		"a commit lands and its answer is lost": func(f *faulty) {
+			f.commit = func(_ int64, send func() error) error { return errors.Join(send(), errInjected) }
+		},
+		"a commit that was given up on lands late": func(f *faulty) {
+			var late func() error
+			f.commit = func(n int64, send func() error) error {
+				if n == 1 {
+					late = send
+					return errInjected
+				} else if n == 2 {
+					_ = late() // it wins the race, so the one below is refused
+				}
+				return send()
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := &faulty{Streams: openStore(t)}
+			inject(f)
+			appendAll(t, f, payments("ch_", charges)...)
+			expectPaidOnce(t, start(t, "", Options{Streams: f}), charges)
+		})
+	}
+}
+
+func TestACommitThatTheViewMissedIsAppliedAndNotFoldedAgain(t *testing.T) {
+	t.Parallel()
+	s := openStore(t)
+	r := start(t, "", Options{Streams: s})
+	appendAll(t, s, payment("first"))
+	r.settle(t)
+	r.edit(t, "CREATE TRIGGER broken BEFORE UPDATE ON head BEGIN SELECT raise(ABORT, 'injected'); END")
+	appendAll(t, s, payment("second"))
+	eventually(t, "projection halts", func() bool { return errors.Is(r.Status().Halted, view.ErrDamaged) })
+	expect(t, "objects in the view, whose transaction failed", r.view.Head().Objects, 1)
+	expect(t, "fulfilments in the journal", journalFacts(t, s)[domain.ChargeFulfill], 2)
+	r.stop()
+
+	r.edit(t, "DROP TRIGGER broken")
+	expectPaidOnce(t, start(t, r.dir, Options{Streams: s}), 2)
+}
+
+func TestProjectorsThatAllBelieveTheyLeadBookOnce(t *testing.T) {
+	t.Parallel()
+	// On an embedded store each takes over at once, so they race for every commit.
+	s := openStore(t)
+	var refused atomic.Int64
+	var racers []running
+	for range 3 {
+		racers = append(racers, start(t, "", Options{Streams: &faulty{Streams: s, commit: func(_ int64, send func() error) error {
+			err := send()
+			if errors.Is(err, store.ErrFenced) {
+				refused.Add(1)
+			}
+			return err
+		}}}))
+	}
+	charges := 0
+	eventually(t, "ten commits are refused", func() bool {
+		appendAll(t, s, payments(fmt.Sprint("ch_", charges, "_"), 5)...)
+		charges += 5
+		time.Sleep(30 * time.Millisecond)
+		return refused.Load() >= 10
+	})
+	for _, r := range racers {
+		expectPaidOnce(t, r, charges)
+	}
+}
+
+func TestARepeatIsFoundLongAfterTheWindowAndARestart(t *testing.T) {
+	t.Parallel()
+	s := openStore(t)
+	r := start(t, "", Options{Streams: s})
+	appendAll(t, s, payment("ch"))
+	r.settle(t)
+	r.stop()
+	check(t, os.RemoveAll(r.dir))
+
+	r = start(t, r.dir, Options{Streams: s})
+	altered := report{Charge: "ch", Status: domain.Refunded, Amount: "10", Refunded: "10"}.event("shop", "paid_ch")
+	eventually(t, "the copy is stored", func() bool {
+		repeat, err := s.Append(t.Context(), altered)
+		return err == nil && !repeat
+	})
+	expectPaidOnce(t, r, 1)
+	second, err := r.view.Event(t.Context(), 2)
+	check(t, err)
+	expect(t, "the copy's outcome", second.Outcome, domain.Duplicate)
+}
+
+func TestAViewOfAnotherJournalIsRebuilt(t *testing.T) {
+	t.Parallel()
+	first, second := openStore(t), openStore(t)
+	appendAll(t, first, payments("a", 3)...)
+	appendAll(t, second, payments("b", 9)...)
+	r := start(t, "", Options{Streams: first})
+	r.settle(t)
+	r.stop()
+	other := start(t, "", Options{Streams: second})
+	other.settle(t)
+	other.stop()
+
+	expectPaidOnce(t, start(t, r.dir, Options{Streams: second}), 9)
+}
+
+func TestAnEventFromANewerNodeIsLeftToIt(t *testing.T) {
+	t.Parallel()
+	s, newer := openStore(t), payment("newer")
+	newer.Settings.Provider = "future"
+	for _, e := range []domain.Event{payment("before"), newer, payment("after")} {
+		appendAll(t, s, e)
+	}
+	old := start(t, "", Options{Streams: s})
+	eventually(t, "the old node halts", func() bool { return errors.Is(old.Status().Halted, store.ErrNewerFormat) })
+	expect(t, "the last event folded", old.view.Head().Event.Seq, 1)
+
+	expectPaidOnce(t, start(t, "", Options{Streams: s, Knows: func(string) bool { return true }}), 3)
+	eventually(t, "the old node follows", func() bool { return old.view.Head().Event.Seq == 3 && old.Status().Halted == nil })
+}
+
+func TestNoPayloadStopsProjection(t *testing.T) {
+	t.Parallel()
+	s := openStore(t)
+	r := start(t, "", Options{Streams: s, Read: func(e domain.Event) (domain.Reading, error) {
+		switch e.ID {
+		case "paid_panic":
+			panic("a fault in the adapter")
+		case "paid_wordy":
+			return domain.Reading{Type: strings.Repeat("\xff", 1<<20)}, errors.New(strings.Repeat("\x00", 1<<20))
+		}
+		return readReport(e)
+	}})
+	longest := strings.Repeat("\x01", domain.MaxText-8)
+	events := []domain.Event{payment("panic"), payment("wordy"), payment(strings.Repeat("x", domain.MaxText-len("paid_")))}
+	for i := range 400 { // each of these is six times its length in JSON, so their commits are cut by bytes
+		events = append(events, report{Charge: fmt.Sprint(longest, i), Status: domain.Paid, Amount: "10", Order: longest}.event("shop", fmt.Sprint(longest, i)))
+	}
+	appendAll(t, s, events...)
+	expectPaidOnce(t, r, 401)
+	unreadable, err := r.view.Events(t.Context(), view.EventFilter{Outcome: domain.Unreadable}, view.Window{Limit: 10})
+	check(t, err)
+	expect(t, "unreadable events", len(unreadable.Items), 2)
+}

@@ -1,0 +1,165 @@
+package projection
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/projection/view"
+)
+
+func TestVerifyFindsAViewEditedByHandAndReplayMendsIt(t *testing.T) {
+	t.Parallel()
+	s := openStore(t)
+	appendAll(t, s, payment("ch_1"))
+	appendAll(t, s, payment("ch_2"))
+	r := start(t, "", Options{Streams: s})
+	r.settle(t)
+	for statement, object := range map[string]string{
+		"UPDATE objects SET status = 'failed' WHERE id = 'ch_2'":                         "ch_2",
+		"UPDATE objects SET state = replace(state, '\"10\"', '\"99\"') WHERE number = 1": "ch_1",
+		"DELETE FROM objects WHERE id = 'ch_2'":                                          "ch_2",
+		"DELETE FROM events WHERE seq = 1":                                               "ch_1",
+		"UPDATE events SET outcome = 'stale' WHERE seq = 2":                              "ch_2",
+		"DELETE FROM facts WHERE object = 2":                                             "ch_2",
+		"UPDATE facts SET body = x'00' WHERE object = 1":                                 "ch_1",
+		"INSERT INTO aliases VALUES ('other', 1)":                                        "ch_1",
+		"UPDATE totals SET amount = '21' WHERE hour = 0":                                 "",
+		"DELETE FROM mixes":                                                              "",
+		"UPDATE activity SET events = 7":                                                 "",
+		"UPDATE head SET head = json_set(head, '$.objects', 1)":                          "",
+		"DROP TABLE reviews":                                                             "",
+	} {
+		r.edit(t, statement)
+		found := r.differences(t)
+		if len(found) == 0 || slices.ContainsFunc(found, func(d Difference) bool { return d.Place != InView || d.ObjectID != object }) {
+			t.Fatalf("after %s, verify found %+v", statement, found)
+		}
+		_, err := r.Replay(t.Context(), &findings{})
+		check(t, err)
+		expectPaidOnce(t, r, 2)
+	}
+}
+
+func TestTheFoldRefusesAnEditedState(t *testing.T) {
+	t.Parallel()
+	for _, statement := range []string{`UPDATE objects SET state = replace(state, '"10"', '"1"')`, "DELETE FROM objects"} {
+		s := openStore(t)
+		appendAll(t, s, payment("ch"))
+		r := start(t, "", Options{Streams: s})
+		r.settle(t)
+		r.stop()
+		r.edit(t, statement)
+
+		r = start(t, r.dir, Options{Streams: s})
+		appendAll(t, s, report{Charge: "ch", Status: domain.Paid, Amount: "10"}.event("shop", "another"))
+		eventually(t, "projection halts", func() bool { return errors.Is(r.Status().Halted, view.ErrDamaged) })
+		_, err := r.Replay(t.Context(), &findings{})
+		check(t, err)
+		expectPaidOnce(t, r, 1)
+	}
+}
+
+func TestReadsDuringReplaysSeeWholeBooks(t *testing.T) {
+	t.Parallel()
+	s := openStore(t)
+	appendAll(t, s, payments("old", 600)...)
+	r := start(t, "", Options{Streams: s})
+	r.settle(t)
+	var done atomic.Bool
+	var reader sync.WaitGroup
+	reader.Go(func() {
+		for least := int64(600); !done.Load(); {
+			activity, err := r.view.Activity(t.Context())
+			if err != nil || len(activity) != 1 || activity[0].Events < least {
+				t.Errorf("after seeing %d events, a read gave %+v, %v", least, activity, err)
+				return
+			}
+			least = activity[0].Events
+		}
+	})
+	for _, prefix := range []string{"a", "b", "c"} {
+		appendAll(t, s, payments(prefix, 50)...)
+		_, err := r.Replay(t.Context(), &findings{})
+		check(t, err)
+	}
+	done.Store(true)
+	reader.Wait()
+	expectPaidOnce(t, r, 750)
+}
+
+func (r running) repair(t *testing.T, repairs Repairs) Summary {
+	t.Helper()
+	summary, err := r.Repair(t.Context(), repairs, &findings{})
+	check(t, err)
+	return summary
+}
+
+func TestAnUnreadableEventIsBookedOnceAfterItsAdapterIsMended(t *testing.T) {
+	t.Parallel()
+	s := openStore(t)
+	appendAll(t, s, payment("good"), payment("odd"))
+	before := start(t, "", Options{Streams: s, Read: func(e domain.Event) (domain.Reading, error) {
+		if e.ID == "paid_odd" {
+			return domain.Reading{}, errors.New("a shape that this release does not know")
+		}
+		return readReport(e)
+	}})
+	expectPaidOnce(t, before, 1)
+	before.stop()
+
+	mended := start(t, before.dir, Options{Streams: s})
+	expect(t, "sales after the upgrade alone", mended.sales(t), "10")
+	found := mended.differences(t)
+	if i := slices.IndexFunc(found, func(d Difference) bool { return d.ObjectID == "odd" }); i < 0 || !strings.Contains(found[i].Detail, "should be paid") {
+		t.Fatalf("verify found %+v", found)
+	}
+	expect(t, "rereads", mended.repair(t, Repairs{By: "ops"}).Rereads, 1)
+	expect(t, "rereads of a second repair", mended.repair(t, Repairs{By: "ops"}).Rereads, 0)
+	appendAll(t, s, payment("odd"))
+	expectPaidOnce(t, mended, 2)
+	left, err := mended.view.Events(t.Context(), view.EventFilter{Outcome: domain.Unreadable}, view.Window{Limit: 1})
+	check(t, err)
+	expect(t, "unreadable events left", len(left.Items), 0)
+}
+
+func TestAMisreadAmountIsCorrectedByBookingTheDifference(t *testing.T) {
+	t.Parallel()
+	s := openStore(t)
+	appendAll(t, s, payment("ch"))
+	before := start(t, "", Options{Streams: s, Read: func(e domain.Event) (domain.Reading, error) {
+		e.Body = []byte(strings.Replace(string(e.Body), `"10"`, `"1000"`, 1))
+		return readReport(e)
+	}})
+	expect(t, "sales as misread", before.sales(t), "1000")
+	before.stop()
+
+	mended := start(t, before.dir, Options{Streams: s})
+	mended.settle(t)
+	mended.repair(t, Repairs{By: "ops"})
+	expect(t, "sales", mended.sales(t), "10")
+	expect(t, "facts", journalFacts(t, s), map[domain.FactType]int{
+		"charge.paid": 1, "ledger.order_paid": 1, "charge.fulfill": 1, "charge.updated": 1, "ledger.adjustment_reversal": 1,
+	})
+	expect(t, "differences", mended.differences(t), nil)
+}
+
+func TestTodaysSettingsApplyOnlyWhenAskedFor(t *testing.T) {
+	t.Parallel()
+	s, unpriced := openStore(t), payment("ch")
+	unpriced.Settings.Currency = ""
+	appendAll(t, s, unpriced)
+	r := start(t, "", Options{Streams: s})
+	r.settle(t)
+	repairs := Repairs{By: "ops", Settings: map[string]domain.Settings{"shop": payment("ch").Settings}}
+	expect(t, "rereads under the stored settings", r.repair(t, repairs).Rereads, 0)
+
+	repairs.UseSettings = true
+	expect(t, "rereads under today's", r.repair(t, repairs).Rereads, 1)
+	expect(t, "rereads of a second repair", r.repair(t, repairs).Rereads, 0)
+	expectPaidOnce(t, r, 1)
+}
