@@ -125,7 +125,7 @@ func (c *checker) checkAll(ctx context.Context, s *site) error {
 			b.ledger, errs[1] = rig.List[entry](ctx, n, "/v1/ledger")
 			b.shipped, errs[2] = rig.List[fact](ctx, n, "/v1/facts?type=charge.fulfill")
 			b.verified, b.status, errs[3] = n.Run(ctx, "verify")
-			return errors.Join(errs[:]...)
+			return errors.Join(append(errs[:], ctx.Err())...)
 		})
 	}
 	group.Go(func() (err error) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sync/errgroup"
@@ -13,8 +14,11 @@ import (
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
 
-// room is the most that a store may still take when it is about to fill.
-const room = 400 << 10
+const (
+	// room is the most that a store may still take when it is about to fill.
+	room      = 400 << 10
+	fullCause = "resource"
+)
 
 // cut stalls or severs links, until mend is called.
 func (t *trial) cut(links []*rig.Link) (mend func()) {
@@ -54,7 +58,7 @@ func (t *trial) cutOffServer(ctx context.Context) error {
 // loseQuorum parts every server from the others. That no node stays ready also shows that no route goes round the links.
 func (t *trial) loseQuorum(ctx context.Context) error {
 	defer t.cut(slices.Concat(t.routes...))()
-	return t.awaitRefusals(ctx)
+	return t.awaitRefusals(ctx, "paystate_events")
 }
 
 func (t *trial) killEverything(context.Context) (err error) {
@@ -90,7 +94,14 @@ func (t *trial) fillAccount(ctx context.Context) error {
 
 func (t *trial) fillEmbedded(ctx context.Context) error {
 	return t.fill(ctx, 0, func(maxBytes int64) error {
-		return errors.Join(t.Nodes[0].Stop(), t.configureEmbedded(maxBytes), t.Nodes[0].Launch())
+		n := t.Nodes[0]
+		if maxBytes == 0 {
+			// A supervisor may restart the node while it is full, and the server then cannot finish a batch.
+			if err := errors.Join(n.Stop(), n.Launch(), t.awaitRefusals(ctx, fullCause)); err != nil {
+				return err
+			}
+		}
+		return errors.Join(n.Stop(), t.configureEmbedded(maxBytes), n.Launch())
 	})
 }
 
@@ -108,21 +119,21 @@ func (t *trial) fill(ctx context.Context, noLimit int64, limit func(maxBytes int
 		err = limit(used + t.random.Int64N(room))
 	}
 	if err == nil {
-		err = t.awaitRefusals(ctx)
+		err = t.awaitRefusals(ctx, fullCause)
 	}
 	return errors.Join(err, limit(noLimit))
 }
 
-// awaitRefusals waits until a delivery has been answered 503 and each node has said that it is not ready.
-func (t *trial) awaitRefusals(ctx context.Context) error {
+// awaitRefusals waits until a delivery has been answered 503 and each node has said that it is not ready, and why.
+func (t *trial) awaitRefusals(ctx context.Context, cause string) error {
 	before := t.report.traffic.refused.Load()
 	group, ctx := errgroup.WithContext(ctx)
 	for _, n := range t.Nodes {
 		group.Go(func() error {
 			return rig.Until(ctx, recovery, func() error {
-				status, _, err := n.Call(ctx, http.MethodGet, "/readyz", nil)
-				if status != http.StatusServiceUnavailable || t.report.traffic.refused.Load() == before {
-					return errors.Join(fmt.Errorf("%s does not refuse: /readyz gives %d", n.Name, status), err)
+				status, answer, err := n.Call(ctx, http.MethodGet, "/readyz", nil)
+				if status != http.StatusServiceUnavailable || !strings.Contains(string(answer), cause) || t.report.traffic.refused.Load() == before {
+					return errors.Join(fmt.Errorf("%s does not refuse: /readyz gives %d %s", n.Name, status, answer), err)
 				}
 				return nil
 			})
