@@ -80,6 +80,7 @@ func (p *Projector) build(ctx context.Context, v *view.View, report func(done, t
 func (p *Projector) watch(ctx context.Context) error {
 	var checked store.Position // the commit whose last event was last found in EVENTS
 	var stuckSince time.Time
+	var behind [2]uint64 // the view's end and the journal's, when they last differed
 	patience := takeOverAfter + rand.N(takeOverAfter/2)
 	for ; ctx.Err() == nil; sleep(ctx, watchEvery) {
 		extent, err := p.streams.Extent(ctx)
@@ -88,6 +89,11 @@ func (p *Projector) watch(ctx context.Context) error {
 			return extent.Damage
 		}
 		if err != nil || head.Journal.Seq < extent.Journal {
+			ends := [2]uint64{head.Journal.Seq, extent.Journal}
+			if ends == behind {
+				p.closeTorn(ctx, head, extent.Journal)
+			}
+			behind = ends
 			stuckSince = time.Time{}
 			continue
 		}

@@ -33,6 +33,7 @@ type Streams interface {
 	CheckEvents(ctx context.Context, at store.Position) error
 	ReadEvents(ctx context.Context, after store.Position, through uint64, each func(domain.Event, store.Position) error) error
 	Commit(ctx context.Context, after store.Position, c store.Commit) (store.Position, error)
+	Torn(ctx context.Context, after store.Position, end uint64) (bool, error)
 	CheckJournal(ctx context.Context, at store.Position) error
 	ReadJournal(ctx context.Context, after store.Position, through uint64, each func(store.Commit, uint64, store.Position) error) error
 }

@@ -147,6 +147,12 @@ func (a *appender) gather(first *pending) []*pending {
 }
 
 func (a *appender) write(ctx context.Context, group []*pending) {
+	if err := a.store.checkRoom(); err != nil {
+		for _, p := range group {
+			p.err = err
+		}
+		return
+	}
 	ctx, cancel := context.WithTimeout(ctx, publishTimeout)
 	defer cancel()
 	if len(group) >= minBatch {
@@ -194,7 +200,7 @@ func (a *appender) finish(group []*pending) {
 			a.recent[p.id] = now
 			continue
 		}
-		if !hasCode(p.err, codeDuplicateInFlight) {
+		if p.err = nameFull(p.err); !hasCode(p.err, codeDuplicateInFlight) {
 			failed = &failure{p.err, now}
 		}
 		p.err = fmt.Errorf("append to %s: %w", a.store.eventsName(), p.err)

@@ -44,7 +44,7 @@ func (s *Store) startEmbedded() ([]nats.Option, error) {
 	door := &doorkeeper{own: rand.Text(), gateway: rand.Text(), subscriber: s.options.SubscriberToken, permissions: s.subscriberPermissions()}
 	options := &server.Options{
 		ServerName: "paystate", DontListen: true, NoSigs: true, MaxConn: maxConnections, CustomClientAuthentication: door,
-		JetStream: true, StoreDir: s.options.Dir, JetStreamMaxStore: s.options.MaxBytes,
+		JetStream: true, StoreDir: s.options.Dir, JetStreamMaxStore: s.options.serverLimit(),
 		// By default the server acknowledges at once and syncs every two minutes.
 		SyncAlways:             true,
 		DisableJetStreamBanner: true,

@@ -66,6 +66,9 @@ func (s *Store) Ready(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := s.checkRoom(); err != nil {
+		return err
+	}
 	reachable := 1
 	if info.Cluster != nil {
 		for _, peer := range info.Cluster.Replicas {
@@ -117,9 +120,7 @@ func (s *Store) Space(ctx context.Context) (used, limit uint64, err error) {
 		return 0, 0, err
 	}
 	if s.Embedded() {
-		if config := s.embedded.JetStreamConfig(); config != nil {
-			account.Limits.MaxStore = config.MaxStore
-		}
+		return account.Store, s.embeddedLimit(), nil
 	}
 	return account.Store, uint64(max(0, account.Limits.MaxStore)), nil
 }

@@ -17,6 +17,9 @@ import (
 // maxPart is the most of a checkpoint in one message, so that no state is too large to commit.
 const maxPart = 768 << 10
 
+// abandonsHeader, on a commit's first message, voids the messages between the commit before and this one.
+const abandonsHeader = "Paystate-Abandons"
+
 // ErrFenced means that JOURNAL has moved on since the state from which a commit was computed.
 var ErrFenced = errors.New("another node committed first")
 
@@ -33,6 +36,8 @@ type Commit struct {
 	ID         string
 	Facts      []Fact
 	Checkpoint []byte
+	// Abandons says that it follows half a commit, which readers are to pass over. See Torn.
+	Abandons bool
 }
 
 // Commit appends to JOURNAL if its last message is still the one at after. That check is all that keeps two projectors
@@ -40,6 +45,9 @@ type Commit struct {
 func (s *Store) Commit(ctx context.Context, after Position, c Commit) (Position, error) {
 	if _, err := s.handles(); err != nil {
 		return Position{}, err
+	}
+	if err := s.checkRoom(); err != nil {
+		return Position{}, fmt.Errorf("commit to %s: %w", s.journalName(), err)
 	}
 	messages := make([]*nats.Msg, 0, len(c.Facts)+1)
 	prefix := s.subject("commit", "facts", "")
@@ -53,6 +61,9 @@ func (s *Store) Commit(ctx context.Context, after Position, c Commit) (Position,
 	last.Subject = s.subject("commit", "checkpoint", "end")
 	last.Header.Set(jetstream.MsgIDHeader, c.ID)
 	messages[0].Header.Set(jetstream.ExpectedLastSeqHeader, strconv.FormatUint(after.Seq, 10))
+	if c.Abandons {
+		messages[0].Header.Set(abandonsHeader, "1")
+	}
 
 	ctx, cancel := context.WithTimeout(ctx, publishTimeout)
 	defer cancel()
@@ -61,7 +72,7 @@ func (s *Store) Commit(ctx context.Context, after Position, c Commit) (Position,
 	case hasCode(err, codeWrongLastSequence, codeWrongLastSequenceInFlight, codeDuplicateInBatch, codeDuplicateInFlight):
 		return Position{}, fmt.Errorf("%w: %w", ErrFenced, err)
 	case err != nil:
-		return Position{}, fmt.Errorf("commit to %s: %w", s.journalName(), err)
+		return Position{}, fmt.Errorf("commit to %s: %w", s.journalName(), nameFull(err))
 	case seq != after.Seq+uint64(len(messages)):
 		return Position{}, fmt.Errorf("commit to %s ended at %d, not %d", s.journalName(), seq, after.Seq+uint64(len(messages)))
 	}
@@ -75,6 +86,9 @@ func (s *Store) ReadJournal(ctx context.Context, after Position, through uint64,
 	facts, part, end := s.subject("facts", ""), s.subject("checkpoint", "part"), s.subject("checkpoint", "end")
 	first := after.Seq + 1
 	return s.read(ctx, func(p *prepared) jetstream.Stream { return p.journal }, after, through, func(m message) error {
+		if m.header.Get(abandonsHeader) != "" {
+			c, first = Commit{}, m.Seq
+		}
 		if rest, isFact := strings.CutPrefix(m.subject, facts); isFact && len(c.Facts) < maxBatch {
 			source, factType, _ := strings.Cut(rest, ".")
 			c.Facts = append(c.Facts, Fact{m.ID, source, domain.FactType(factType), m.data})
@@ -95,6 +109,24 @@ func (s *Store) ReadJournal(ctx context.Context, after Position, through uint64,
 		whole.ID, c, first = m.ID, Commit{}, m.Seq+1
 		return each(whole, from, Position{Seq: m.Seq, ID: m.ID})
 	})
+}
+
+// Torn reports whether the messages after a commit, through end, are half a commit. A lone server leaves one when its
+// disk or its limit is reached in the middle of a batch, and so can a file that has lost its tail.
+func (s *Store) Torn(ctx context.Context, after Position, end uint64) (bool, error) {
+	p, err := s.handles()
+	if err != nil || end <= after.Seq {
+		return false, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	last, err := p.journal.GetLastMsgForSubject(ctx, s.subject("checkpoint", "end"))
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return after.Seq == 0, nil
+	} else if err != nil {
+		return false, err
+	}
+	return last.Sequence == after.Seq && last.Header.Get(jetstream.MsgIDHeader) == after.ID, nil
 }
 
 // CheckJournal returns ErrDiverged unless JOURNAL still holds the commit at that position.

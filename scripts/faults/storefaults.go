@@ -17,7 +17,7 @@ import (
 const (
 	// room is the most that a store may still take when it is about to fill.
 	room      = 400 << 10
-	fullCause = "resource"
+	fullCause = "the store is full"
 )
 
 // cut stalls or severs links, until mend is called.

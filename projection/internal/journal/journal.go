@@ -60,6 +60,8 @@ type Commit struct {
 	// Facts are messages of their own, from FirstSeq on, in the order of their events.
 	Facts    []Fact `json:"-"`
 	FirstSeq uint64 `json:"-"`
+	// Abandons is the stored commit's.
+	Abandons bool `json:"-"`
 }
 
 // Event is what became of one event.
@@ -110,7 +112,7 @@ type Fact struct {
 // Encode gives the commit's stored form.
 func (c *Commit) Encode(id string) (store.Commit, error) {
 	c.Format = format
-	stored := store.Commit{ID: id, Facts: make([]store.Fact, len(c.Facts))}
+	stored := store.Commit{ID: id, Abandons: c.Abandons, Facts: make([]store.Fact, len(c.Facts))}
 	for i, f := range c.Facts {
 		stored.Facts[i] = f.Fact
 	}
