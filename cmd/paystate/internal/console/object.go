@@ -129,11 +129,14 @@ func (v *visit) judge(state domain.State) (verdict, error) {
 	unreadable, eventsErr := v.view.Events(v.ctx, view.EventFilter{Source: c.Source, ObjectID: c.ID, Outcome: domain.Unreadable}, first)
 	fulfill, factsErr := v.view.Facts(v.ctx, view.FactFilter{Source: c.Source, ObjectID: c.ID, Type: domain.ChargeFulfill}, first)
 	e.unreadable, e.fulfilled = len(unreadable.Items) > 0, len(fulfill.Items) > 0
-	// A shop may act on any of these.
+	// A destination is judged by the first of these that it takes.
 	for _, t := range []domain.FactType{domain.ChargeFulfill, "charge.paid", domain.EntryOrderPaid.Fact()} {
 		if e.fulfilled && !e.newsUnavailable {
 			page, err := v.deliveries(view.FactFilter{Source: c.Source, ObjectID: c.ID, Type: t}, first)
-			e.news, e.newsUnavailable = append(e.news, page.Items...), err != nil
+			untold := slices.DeleteFunc(page.Items, func(d outbox.Delivery) bool {
+				return slices.ContainsFunc(e.news, func(have outbox.Delivery) bool { return have.Destination == d.Destination })
+			})
+			e.news, e.newsUnavailable = append(e.news, untold...), err != nil
 		}
 	}
 	return e.verdict(), errors.Join(eventsErr, factsErr)

@@ -28,7 +28,7 @@ var pages = func() map[string]*template.Template {
 	shared := template.Must(template.New("layout.html").Funcs(template.FuncMap{
 		"link": link, "objectLink": objectLink, "eventLink": eventLink, "text": terminal.Text,
 		"figure": figure, "money": money, "count": count, "plural": plural, "clock": clock, "ago": ago,
-		"label": label, "badge": badgeOf, "sentence": sentence, "explain": explain, "origin": originText,
+		"label": label, "badge": badgeOf, "sentence": sentence, "plain": plain, "explain": explain, "origin": originText,
 	}).ParseFS(pageFiles, "pages/shared/*.html"))
 	names, _ := fs.Glob(pageFiles, "pages/*.html") // fails only on a bad pattern
 	parsed := map[string]*template.Template{}

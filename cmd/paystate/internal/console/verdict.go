@@ -28,7 +28,7 @@ type evidence struct {
 	fulfilled       bool
 	awaitsSettling  bool
 	canAsk          bool
-	news            []outbox.Delivery // of the facts that tell of the payment
+	news            []outbox.Delivery // for each destination, the fact that tells it of the payment
 	newsUnavailable bool
 }
 
@@ -76,7 +76,7 @@ func (e evidence) unpaidVerdict() verdict {
 	switch c.Status {
 	case domain.Underpaid:
 		if review, open := e.review(domain.ReviewUnderpaid); open {
-			return verdict{warning, "Not paid: the payment fell short", review.Detail, "Accept the review to count it as paid, or have the payer top it up, or refund it."}
+			return verdict{warning, "Not paid: the payment fell short", plain(review.Detail), "Accept the review to count it as paid, or have the payer top it up, or refund it."}
 		}
 		if isPositive(c.AmountRefunded) {
 			return verdict{neutral, "Not paid: the payment fell short", fmt.Sprintf("The payer sent %s, and %s went back.", e.money(c.AmountReceived), e.money(c.AmountRefunded)), ""}
@@ -118,13 +118,13 @@ func (e evidence) paidVerdict() verdict {
 	case !e.fulfilled && isPositive(c.AmountDisputed):
 		v.Reason += " The order was not released."
 	case !e.fulfilled:
-		v.Reason += " paystate did not release the order, as is the rule for imported history."
+		v.Reason += " The order was not released: it is imported history, or was paid while the source waited for settlement."
 	case dead != "":
-		v.Tone, v.Title, v.Advice = bad, "Paid, but "+dead+" has not been told", "Once the destination works again, redrive the delivery."
-		v.Reason += " Every attempt to deliver the news has failed."
+		v.Tone, v.Title, v.Advice = bad, "Paid, but your system has not been told", "Once the destination works again, redrive the delivery."
+		v.Reason += " Every attempt to deliver the news to " + dead + " has failed."
 	case late != "":
-		v.Tone, v.Title = warning, "Paid, but "+late+" has not been told yet"
-		v.Reason += " The news is still to be delivered."
+		v.Tone, v.Title = warning, "Paid, but your system has not been told yet"
+		v.Reason += " The news is still to be delivered to " + late + "."
 	case e.newsUnavailable:
 		v.Reason += " Whether the news was delivered cannot be read just now."
 	case told != "":
@@ -141,11 +141,10 @@ func (e evidence) destinations(states ...outbox.State) string {
 	var names []string
 	for _, d := range e.news {
 		if slices.Contains(states, d.State) {
-			names = append(names, d.Destination)
+			names = append(names, "“"+d.Destination+"”")
 		}
 	}
-	slices.Sort(names)
-	return strings.Join(slices.Compact(names), " and ")
+	return strings.Join(names, " and ")
 }
 
 // decisive picks the attempt that says most about an order: the nearest to paid, and of equals the newest.

@@ -3,6 +3,8 @@ package console
 import (
 	"cmp"
 	"fmt"
+	"reflect"
+	"regexp"
 	"strings"
 	"time"
 	"unicode"
@@ -83,8 +85,10 @@ func capital(text string) string {
 // sentence makes one of an error's text.
 func sentence(text string) string { return strings.TrimSuffix(capital(text), ".") + "." }
 
-// label writes a status, an outcome or any other of our own words.
-func label(word any) string { return capital(strings.ReplaceAll(fmt.Sprint(word), "_", " ")) }
+// label writes a status, an outcome or any other of our own words. Templates also pass pointers to them.
+func label(word any) string {
+	return capital(strings.ReplaceAll(reflect.Indirect(reflect.ValueOf(word)).String(), "_", " "))
+}
 
 // tone is a class in the stylesheet. Words always say the same as the colour.
 type tone string
@@ -118,17 +122,42 @@ func originText(o domain.Origin) string {
 }
 
 var plainWords = strings.NewReplacer(
-	"Booked order_paid ", "Booked a sale of ", "_reversal ", " reversal ", "partially_", "partially ", "past_due", "past due",
+	"Booked order_paid ", "Booked a sale of ", "Booked underpayment ", "Booked an underpayment of ", "Booked overpayment ", "Booked an overpayment of ",
+	"Booked refund ", "Booked a refund of ", "Booked chargeback ", "Booked a chargeback of ", "Booked settlement ", "Booked a settlement of ",
+	"_reversal ", " reversal of ", "partially_", "partially ", "past_due", "past due",
 	"amount_missing", "missing amount", "refund_failed", "failed refund", "payout_failed", "failed payout",
 )
 
+var sums = regexp.MustCompile(`(?:([0-9.]+) of )?([0-9]+(?:\.[0-9]+)?) ([A-Z]{3,})\b`)
+
+// plain puts the fold's sentences in the console's words and figures.
+func plain(text string) string {
+	return sums.ReplaceAllStringFunc(plainWords.Replace(text), func(sum string) (written string) {
+		m := sums.FindStringSubmatch(sum)
+		part, partErr := domain.ParseAmount(m[1])
+		whole, err := domain.ParseAmount(m[2])
+		if err != nil || m[1] != "" && partErr != nil {
+			return sum
+		}
+		if m[1] != "" {
+			written = figure(part, m[3]) + " of "
+		}
+		return written + money(&whole, &m[3])
+	})
+}
+
 // explain says why an event did or did not change anything. Other outcomes quote the payload, and are left as they are.
 func explain(e view.Event) string {
-	switch {
-	case e.Outcome == domain.Unreadable:
+	switch e.Outcome {
+	case domain.Unreadable:
 		return "Stored, but nothing was booked: " + strings.TrimSuffix(e.Reason, ".") + "."
-	case e.Outcome == domain.Applied && e.Origin != domain.FromOperator:
-		return plainWords.Replace(e.Reason)
+	case domain.Applied:
+		// A person's name and note follow, and stay as they were typed.
+		if ours, theirs, signed := strings.Cut(e.Reason, " by "); signed {
+			return plain(ours) + " by " + theirs
+		}
+		return plain(e.Reason)
+	default:
+		return e.Reason
 	}
-	return e.Reason
 }

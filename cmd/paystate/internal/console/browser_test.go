@@ -1,0 +1,174 @@
+package console_test
+
+import (
+	"context"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/browser"
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+)
+
+func findChromium(t *testing.T) string {
+	t.Helper()
+	for _, name := range []string{"chromium", "chromium-browser", "google-chrome"} {
+		if path, err := exec.LookPath(name); err == nil {
+			return path
+		}
+	}
+	if _, inCI := os.LookupEnv("CI"); inCI {
+		t.Fatal("there is no Chromium on PATH, and CI may not skip this test")
+	}
+	t.Skip("there is no Chromium on PATH")
+	return ""
+}
+
+type chromium struct {
+	t   *testing.T
+	ctx context.Context
+}
+
+// openChromium fails the test if any page logs an error, as a breach of the content policy does, or asks for anything outside base.
+func openChromium(t *testing.T, path, base string) chromium {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(context.Background(), 4*time.Minute)
+	ctx, closeBrowser := chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(path), chromedp.Flag("no-sandbox", os.Getuid() == 0), chromedp.Flag("disable-background-networking", true),
+		chromedp.Flag("disable-component-update", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
+	)...)
+	ctx, _ = chromedp.NewContext(ctx)
+	var watching sync.WaitGroup
+	t.Cleanup(func() { closeBrowser(); cancel(); watching.Wait() })
+	check(t, chromedp.Do(ctx, chromedp.EmulateViewport(1280, 800)))
+
+	messages, requests, requested := chromedp.Console(ctx), chromedp.Events(ctx, network.RequestWillBeSent), 0
+	watching.Go(func() {
+		for message, err := range messages {
+			if err == nil && message.Type != "debug" {
+				t.Errorf("the browser logged %s: %s", message.Type, message.Text)
+			}
+		}
+	})
+	watching.Go(func() {
+		for sent, err := range requests {
+			if err != nil {
+				break
+			}
+			// The browser draws its own date picker from a data: address.
+			if requested++; !strings.HasPrefix(sent.Request.URL, base+"/") && !strings.HasPrefix(sent.Request.URL, "data:") {
+				t.Errorf("a page asked for %s", sent.Request.URL)
+			}
+		}
+		if requested == 0 {
+			t.Error("no request was seen at all")
+		}
+	})
+	return chromium{t, ctx}
+}
+
+// follow does something that loads a page, which must show the phrases.
+func (c chromium) follow(step chromedp.Action[chromedp.Void], phrases ...string) {
+	c.t.Helper()
+	_, err := chromedp.RunResponse(c.ctx, step)
+	check(c.t, err)
+	text := evaluate[string](c, "document.body.innerText")
+	for _, phrase := range phrases {
+		if !strings.Contains(text, phrase) {
+			c.t.Fatalf("the page does not show %q:\n%s", phrase, text)
+		}
+	}
+}
+
+func evaluate[T any](c chromium, expression string) T {
+	c.t.Helper()
+	value, err := chromedp.Run(c.ctx, chromedp.Evaluate[T](expression))
+	check(c.t, err)
+	return value
+}
+
+// tabTo presses Tab until the focus is on such an element.
+func (c chromium) tabTo(selector string) {
+	c.t.Helper()
+	for range 40 {
+		check(c.t, chromedp.Do(c.ctx, chromedp.KeyEvent(kb.Tab)))
+		if evaluate[bool](c, "document.activeElement.matches(`"+selector+"`)") {
+			return
+		}
+	}
+	c.t.Fatalf("Tab does not reach %s", selector)
+}
+
+func click(selector string) chromedp.Action[chromedp.Void] {
+	return chromedp.Click(chromedp.CSS(selector))
+}
+
+func typeInto(selector, text string) chromedp.Action[chromedp.Void] {
+	return chromedp.SendKeys(chromedp.CSS(selector), text+kb.Enter)
+}
+
+func TestInChromium(t *testing.T) {
+	path := findChromium(t)
+	w := start(t, tokens)
+	w.fill()
+	c := openChromium(t, path, w.AdminURL())
+
+	c.follow(chromedp.Navigate(w.AdminURL()), "Sign in")
+	c.follow(typeInto("[name=token]", writeToken), "Overview", "Booked in BRL")
+	c.follow(typeInto("[name=q]", "  ORDER-DEAD "), "Paid, but your system has not been told", "Booked a sale of 49.90 BRL")
+	c.follow(click(".timeline a"), `"id": "evt_ch_dead_paid"`)
+
+	c.follow(click(`.menu [href="/deliveries"]`), "HTTP 503")
+	eventually(t, "the other order is shipped", func() bool { return w.shipped.Load() == 1 })
+	c.follow(click(`[action^="/redrive"] button`), "Queued to be sent again")
+	eventually(t, "the dead delivery arrives", func() bool { return w.shipped.Load() == 2 })
+
+	c.tabTo(`[href="/reviews"]`)
+	c.follow(chromedp.KeyEvent(kb.Enter), "Received 90.00 of 100.00 USDT")
+	c.tabTo("textarea")
+	check(t, chromedp.Do(c.ctx, chromedp.KeyEvent("network fee"+kb.Enter)))
+	c.tabTo("[value=accept]")
+	c.follow(chromedp.KeyEvent(kb.Enter), "Nothing to decide")
+	c.follow(click(`[href="/reviews?show=closed"]`), "Accepted by support", "network fee")
+	c.follow(click(".review a"), `<script>alert(1)</script>\x00\r\n`, "The provider received 90.00 USDT")
+
+	c.follow(click(`.menu [href="/ledger"]`), "Download entries")
+	directory := t.TempDir()
+	_, err := chromedp.Call(c.ctx, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: browser.SetDownloadBehaviorBehaviorAllow, DownloadPath: directory})
+	check(t, err)
+	// A wider range holds the entries even if a month has just ended.
+	check(t, chromedp.Do(c.ctx, chromedp.SetValue(chromedp.CSS("[name=first]"), "2020-01-01"), click(`[value="ledger.csv"]`)))
+	eventually(t, "the ledger is downloaded", func() bool {
+		files, _ := filepath.Glob(filepath.Join(directory, "ledger_all_2020-01-01_*.csv"))
+		if len(files) == 0 {
+			return false
+		}
+		csv, _ := os.ReadFile(files[0])
+		return strings.Contains(string(csv), "kroko,order_paid,49.9,BRL,provider,sales,ORDER-DEAD")
+	})
+
+	w.underpay(strings.Repeat("long", 120))
+	check(t, chromedp.Do(c.ctx, chromedp.EmulateViewport(360, 740)))
+	// Of each sort of page, the one with most on it.
+	fullest := map[string]page{}
+	for _, p := range w.signIn(writeToken).crawl() {
+		address, _ := url.Parse(p.address)
+		if sort := address.Path + address.Query().Get("id"); len(p.body) > len(fullest[sort].body) {
+			fullest[sort] = p
+		}
+	}
+	for _, p := range fullest {
+		c.follow(chromedp.Navigate(w.AdminURL() + p.address))
+		if wide := evaluate[[]string](c, `[...document.querySelectorAll("html, .card")].filter(e => e.scrollWidth > e.clientWidth).map(e => e.innerText.slice(0, 60))`); len(wide) > 0 {
+			t.Errorf("%.80s scrolls sideways on a phone: %q", p.address, wide)
+		}
+	}
+	c.follow(click(`[action="/sign-out"] button`), "Sign in")
+}

@@ -1,0 +1,213 @@
+package console_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf8"
+)
+
+func TestEveryLinkLeadsToAGuardedPageWhereTextStaysText(t *testing.T) {
+	w := start(t, tokens)
+	w.fill()
+	active := regexp.MustCompile("<script|<style|<img src=x|style=|ZgotmplZ|0x[0-9a-f]{8}|<nil>|[\x00\r\x1b\u202e]")
+	paths := map[string]bool{}
+	for _, p := range w.signIn(writeToken).crawl() {
+		path, _, _ := strings.Cut(p.address, "?")
+		paths[path] = true
+		if found := active.FindString(p.body); found != "" || !utf8.ValidString(p.body) {
+			t.Errorf("%s holds %q, or is not UTF-8", p.address, found)
+		}
+		policy := p.header.Get("Content-Security-Policy")
+		if !strings.HasPrefix(policy, "default-src 'none';") || strings.Contains(policy, "unsafe") || !strings.Contains(policy, "frame-ancestors 'none'") ||
+			p.header.Get("Cache-Control") != "no-store" || p.header.Get("X-Content-Type-Options") != "nosniff" {
+			t.Errorf("%s has the headers %v", p.address, p.header)
+		}
+	}
+	for _, path := range strings.Fields("/ /search /order /charge /charges /subscription /subscriptions /payout /payouts /event /events /reviews /deliveries /ledger /balances") {
+		if !paths[path] {
+			t.Errorf("no link leads to %s", path)
+		}
+	}
+}
+
+func TestAnEmptyConsoleSaysWhatWillAppear(t *testing.T) {
+	v := start(t, "").stranger()
+	for address, phrase := range map[string]string{
+		"/": "No webhooks in this period", "/charges": "No charges yet", "/payouts?status=paid": "No payouts match", "/events": "No events yet",
+		"/events?outcome=unreadable": "No unreadable events", "/reviews": "Nothing to decide", "/deliveries": "No dead deliveries",
+		"/balances": "Nothing is booked yet", "/ledger": "No entries in this period", "/search?q=+": "Paste an order reference",
+	} {
+		v.get(address).shows(http.StatusOK, phrase)
+	}
+	for _, address := range []string{"/nothing", "/charge", "/charge?source=kroko&id=x", "/order?ref=x", "/event?seq=-1", "/event/body?seq=9"} {
+		v.get(address).shows(http.StatusNotFound, "Not found")
+	}
+}
+
+func TestSearchGoesStraightToItsOneHit(t *testing.T) {
+	w := start(t, "")
+	w.charge("ch_1", "1042", "paid", 100)
+	w.charge("ch_2", "TWO", "failed", 100)
+	w.charge("ch_3", "TWO", "pending", 100)
+	w.charge("..", "..", "pending", 100)
+	w.charge("ch_odd", "", "paid", -1)
+	w.Deliver(t, "kroko", kroko("payout", "po_1", "", "paid", 100))
+	v := w.stranger()
+	for text, want := range map[string]string{
+		"ch_1": "/charge?id=ch_1&source=kroko", "\ufeff 1042\u00a0\u200b\r\n": "/charge?id=ch_1&source=kroko", "#1042": "/charge?id=ch_1&source=kroko",
+		"TWO": "/order?ref=TWO", "evt_ch_2_failed": "/event?seq=2", "..": "/charge?id=..&source=kroko", "po_1": "/payout?id=po_1&source=kroko",
+		"ch_odd": "/charge?id=ch_odd&source=kroko",
+	} {
+		if got := v.search(text).shows(http.StatusOK).address; got != want {
+			t.Errorf("%q leads to %s, want %s", text, got, want)
+		}
+	}
+	w.underpay("ch_1")
+	v.search("ch_1").shows(http.StatusOK, "Several things match", "kripto", "kroko")
+	v.search("ch_odd").shows(http.StatusOK, "Nothing is booked for this id", "Unreadable")
+	v.search("two").shows(http.StatusOK, "Nothing was found", "letter case counts", "Ask the provider now")
+}
+
+func TestAnOrderOpensWithItsVerdict(t *testing.T) {
+	w := start(t, "")
+	v := w.stranger()
+	w.charge("ch_1", "A", "pending", 4990)
+	v.search("A").shows(http.StatusOK, "Not paid yet The provider has reported no payment", "First seen, as pending.")
+	w.charge("ch_1", "A", "paid", -1)
+	v.search("A").shows(http.StatusOK, "could not be read, so it may be paid after all")
+	w.charge("ch_1", "A", "failed", 4990)
+	w.kill("ch_2", "A")
+	v.search("A").shows(http.StatusOK, "Paid, but your system has not been told", "49.90 BRL", "to “shop” has failed")
+	v.search("ch_1").shows(http.StatusOK, "The order is paid , by another attempt: ch_2", "Not paid: the payment failed")
+
+	charge := v.search("ch_2").shows(http.StatusOK, "Booked a sale of 49.90 BRL", "Order paid 49.90 BRL Provider Sales", "charge.fulfill shop Dead HTTP 503")
+	v.submit(charge, "/redrive").shows(http.StatusOK, "Queued to be sent again.")
+	eventually(t, "the order shows as told", func() bool { return strings.Contains(v.search("A").text(), "The news was delivered to “shop”.") })
+	w.charge("ch_3", "A", "paid", 4990)
+	v.search("A").shows(http.StatusOK, "Paid more than once")
+	v.search("ch_3").shows(http.StatusOK, "Paid more than once")
+}
+
+func TestAProviderIsAskedAboutAChargeNeverSeen(t *testing.T) {
+	v := start(t, "").stranger()
+	charge := v.submit(v.search(" ch_lost "), "/refresh", "source", "kroko").shows(http.StatusOK, "local asked for the provider to be consulted.")
+	eventually(t, "the answer is booked", func() bool { return strings.Contains(v.get(charge.address).text(), "The provider received 7.00 BRL.") })
+
+	typo := v.submit(v.search("ch_typo"), "/refresh", "source", "kroko").shows(http.StatusOK, "has yet to answer", "never seen this charge")
+	eventually(t, "the refusal shows", func() bool { return strings.Contains(v.get(typo.address).text(), "404") })
+	v.submit(v.search("ch_other"), "/refresh", "source", "kripto").shows(http.StatusConflict, "has no api.key")
+}
+
+func TestADecisionHoldsOnlyForWhatWasShown(t *testing.T) {
+	w := start(t, tokens)
+	w.underpay(hostile)
+	v := w.signIn(writeToken)
+	stale := v.search(hostile).shows(http.StatusOK, "Not paid: the payment fell short Received 90.00 of 100.00 USDT.", `<script>alert(1)</script>\x00\r\n\u202e=é`)
+	w.Deliver(t, "kripto", fmt.Sprintf(`{"invoice_id":%s,"status":"PAID","amount":"100","paid_amount":"95"}`, quoted(hostile)))
+	v.submit(stale, "/resolve", "action", "accept").shows(http.StatusConflict, "The review has changed")
+
+	fresh := v.search(hostile)
+	v.submit(fresh, "/resolve", "action", "accept", "note", "<b>5 USDT</b> is the fee").shows(http.StatusOK, "Paid", "Booked a sale of 95.00 USDT", "(<b>5 USDT</b> is the fee)")
+	v.submit(fresh, "/resolve", "action", "dismiss").shows(http.StatusConflict, "already closed")
+	v.get("/reviews?show=closed").shows(http.StatusOK, "Accepted by support <b>5 USDT</b> is the fee")
+}
+
+func TestADestinationIsPausedAndResumed(t *testing.T) {
+	w := start(t, "")
+	v := w.stranger()
+	paused := v.submit(v.get("/deliveries"), "/pause").shows(http.StatusOK, "Paused.", "Resume")
+	if again := v.get("/deliveries"); strings.Contains(again.text(), "Paused.") {
+		t.Error("the notice is shown twice")
+	}
+	v.submit(paused, "/pause").shows(http.StatusOK, "Resumed.")
+	w.charge("ch_1", "A", "paid", 100)
+	eventually(t, "the shop is told", func() bool { return w.shipped.Load() == 1 })
+}
+
+func TestListsArePagedAndKeepTheirFilter(t *testing.T) {
+	w := start(t, "")
+	var bodies, want, got []string
+	for i := range 55 {
+		id := fmt.Sprint("ch_", i)
+		bodies, want = append(bodies, kroko("charge", id, "", "failed", 100)), append(want, id)
+	}
+	w.underpay("inv_1")
+	w.Deliver(t, "kroko", bodies...)
+	v := w.stranger()
+	first := v.get("/charges?status=failed")
+	last := v.get(first.find(`href="([^"]*)" rel="next"`)).shows(http.StatusOK, "First page")
+	for _, p := range []page{first, last} {
+		got = append(got, p.findAll(`<a class="id"[^>]*>([^<]*)`)...)
+	}
+	if slices.Reverse(want); !slices.Equal(got, want) || strings.Contains(last.text(), "Next page") {
+		t.Errorf("the two pages list %v", got)
+	}
+}
+
+func TestARawBodyIsShownAsTextAndDownloadedExactly(t *testing.T) {
+	w := start(t, "")
+	body, nested := "<script>alert(1)</script>\xff\x00\r\n", strings.Repeat("[", 9000)+strings.Repeat("1,", 200_000)+"1"+strings.Repeat("]", 9000)
+	w.Deliver(t, "kripto", body, nested)
+	v := w.stranger()
+	v.get("/event?seq=1").shows(http.StatusOK, "Unreadable", `<script>alert(1)</script>�\x00\r`)
+	if got := v.get("/event/body?seq=1"); got.body != body || !strings.HasPrefix(got.header.Get("Content-Disposition"), "attachment") {
+		t.Errorf("the download is %q with %v", got.body, got.header)
+	}
+	v.get("/event?seq=2").shows(http.StatusOK, "[[[[1,1,", "Only the start is shown")
+}
+
+func TestMoneyIsAddedUpByCurrency(t *testing.T) {
+	w := start(t, tokens)
+	w.charge("ch_1", "=SUM(A1)", "paid", 123456)
+	w.charge("ch_2", "B", "refunded", 10)
+	w.Deliver(t, "kripto", `{"invoice_id":"inv_1","status":"PAID","amount":"0.000001","paid_amount":"0.000001"}`)
+	v := w.signIn(readToken)
+	for _, span := range []string{"", "1h", "24h", "7d", "30d"} {
+		v.get("/?span="+span).shows(http.StatusOK, "Applied 3 Nothing new 0", "Booked in BRL Sales 1,234.66 Refunds and chargebacks −0.10", "Booked in USDT Sales 0.000001")
+	}
+	v.get("/balances").shows(http.StatusOK, "kroko BRL 1,234.66 0.00 0.10 0.00 0.00 1,234.56", "kripto USDT 0.000001")
+
+	// The provider's time, 09:00 UTC on 2 March, is still 1 March in Honolulu.
+	march1 := "?by=provider&first=2026-03-01&last=2026-03-01"
+	v.get("/ledger"+march1).shows(http.StatusOK, "No entries in this period")
+	v.get("/ledger"+march1+"&zone=Pacific/Honolulu").shows(http.StatusOK, "BRL 3 entries", "2026-03-01 kroko 1,234.66 0.00 0.10")
+	v.get("/ledger/download"+march1+"&zone=Pacific/Honolulu&file=daily.csv").shows(http.StatusOK, "2026-03-01,kroko,BRL,1234.66,0,0.1,0,0,1234.56,3")
+
+	last := time.Now().AddDate(1, 0, 0).Format(time.DateOnly)
+	for _, format := range []string{"csv", "jsonl"} {
+		got := v.get("/ledger/download?source=kroko&first=2020-01-01&last=" + last + "&file=ledger." + format)
+		want := v.get("/v1/ledger/export?source=kroko&format="+format, "Authorization", "Bearer "+readToken).shows(http.StatusOK, "=SUM(A1)")
+		if got.body != want.body || !strings.HasSuffix(got.header.Get("Content-Disposition"), "ledger_kroko_2020-01-01_"+last+"."+format) {
+			t.Errorf("the download, with %v, is\n%s\nand the API's is\n%s", got.header, got.body, want.body)
+		}
+	}
+}
+
+func TestTheLedgerNamesWhatIsWrongWithItsForm(t *testing.T) {
+	v := start(t, "").stranger()
+	for query, phrase := range map[string]string{
+		"zone=Mars": "not an IANA name", "first=2026-02-30&last=2026-03-01": "a first and a last day", "first=2026-03-02&last=2026-03-01": "in that order",
+	} {
+		v.get("/ledger?"+query).shows(http.StatusUnprocessableEntity, phrase, "Show totals")
+		v.get("/ledger/download?file=ledger.csv&"+query).shows(http.StatusUnprocessableEntity, phrase)
+	}
+	v.get("/ledger?first=2020-01-01&last=2026-01-01").shows(http.StatusUnprocessableEntity, "at most 366 days")
+	v.get("/ledger/download?file=ledger.xls").shows(http.StatusUnprocessableEntity, ".csv or .jsonl")
+	v.get("/ledger/download?file=ledger.csv&source="+url.QueryEscape("no\r\nsuch")).shows(http.StatusNotFound, "no source")
+}
+
+func TestTheOverviewShowsASourceThatIsRefusing(t *testing.T) {
+	w := start(t, "")
+	w.charge("ch_1", "A", "pending", 100)
+	v := w.stranger()
+	v.get("/").shows(http.StatusOK, "Healthy", "live Receiving just now 1 None", "No webhook yet")
+	provider := &visitor{t, w.WebhookURL(), v.client}
+	provider.post("/webhooks/kroko", url.Values{"not": {"signed"}}).shows(http.StatusBadRequest)
+	eventually(t, "the refusal shows", func() bool { return strings.Contains(v.get("/").text(), "live Refusing") })
+}
