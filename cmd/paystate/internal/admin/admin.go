@@ -97,7 +97,7 @@ type answer[T any] struct{ Body T }
 // route serves one JSON operation.
 func route[In, Out any](a *api, op huma.Operation, handle func(context.Context, *In) (Out, error)) {
 	op.MaxBodyBytes = maxRequestBody
-	huma.Register(a, op, func(ctx context.Context, in *In) (*answer[Out], error) {
+	huma.Register(a.API, op, func(ctx context.Context, in *In) (*answer[Out], error) {
 		out, err := handle(ctx, in)
 		if err != nil {
 			return nil, a.problem(op, err)

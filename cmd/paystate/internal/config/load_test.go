@@ -1,0 +1,119 @@
+package config
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"golang.org/x/text/encoding/unicode"
+)
+
+const shop = "sources:\n  shop:\n    provider: klappay\n    secrets: [whsec_private]\n"
+
+func loadText(t *testing.T, dir, text string) (*Config, error) {
+	t.Helper()
+	path := filepath.Join(dir, "paystate.yaml")
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return Load(path)
+}
+
+func TestTheExampleLoadsHoweverItIsSaved(t *testing.T) {
+	example, err := os.ReadFile("../../../../docs/paystate.example.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range reference.FindAllString(string(example), -1) {
+		t.Setenv(strings.Trim(name, "${}"), "whsec_"+strings.Repeat("c2Vj", 8)+strings.Repeat("YWJj", len(name)))
+	}
+	dir, clean := t.TempDir(), string(example)
+	want, err := loadText(t, dir, clean)
+	if err != nil {
+		t.Fatal(err)
+	}
+	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
+	for name, text := range map[string]string{
+		"CRLF": strings.ReplaceAll(clean, "\n", "\r\n"), "BOM": "\ufeff" + clean, "UTF-16": wide, "blank lines": strings.ReplaceAll(clean, "\n", "  \n\n"),
+		"markers": "---\n" + clean + "---\n", "letter case": strings.NewReplacer("provider: stripe", "provider: Stripe", "role: write", "role: WRITE").Replace(clean),
+	} {
+		if got, err := loadText(t, dir, text); err != nil || !cmp.Equal(got, want) {
+			t.Errorf("%s: %v\n%s", name, err, cmp.Diff(want, got))
+		}
+	}
+}
+
+func TestAMistakeIsNamedAndNoSecretIs(t *testing.T) {
+	t.Setenv("EMPTY", " ")
+	for text, cause := range map[string]string{
+		"":                                                               "the file is empty",
+		"listen: 127.0.0.1:1":                                            "sources must name",
+		shop + "    tolerence: 5m":                                       "sources.shop.tolerence is an unknown key",
+		shop + "    tolerance: 5":                                        "sources.shop.tolerance is \"5\", and must be a duration",
+		shop + "    api: {key: '${UNSET_}'}":                             "UNSET_",
+		shop + "    api: {key: '${EMPTY}'}":                              "EMPTY",
+		shop + "    api: {key: '${file:no}'}":                            "cannot be read",
+		shop + "    environment: staging":                                "sources.shop.environment",
+		shop + "    secrets: [other]":                                    "secrets",
+		shop + "admin: {listen: '0.0.0.0:1'}":                            "admin.tokens are required",
+		shop + "nats: {listen: '127.0.0.1:1'}":                           "nats.subscriber_token is required",
+		shop + "nats: {replicas: 3}":                                     "nats.replicas",
+		shop + "nats: {namespace: 'a.>'}":                                "nats.namespace",
+		shop + "---\nlisten: 127.0.0.1:1":                                "a second document",
+		"sources: {'a.b': {provider: stripe, secrets: [whsec_private]}}": "sources.a.b",
+		"sources: {a: {provider: stripe, secrets: ['']}}":                "sources.a.secrets[0] is empty",
+		"sources: {a: {provider: stripe, secrets: {whsec_private: x}}}":  "must be a single value",
+		"sources: {a: {provider: paypal, secrets: [whsec_private]}}":     "klappay, kriptogo, krokopay, stripe",
+		"sources: {a: {provider: kriptogo, secrets: [whsec_private]}}":   "sources.a.currency is required",
+		"sources: {a: {provider: stripe, secrets: [whsec_private], fulfill_on: settled}}": "reports no settlement",
+	} {
+		_, err := loadText(t, t.TempDir(), text)
+		if err == nil || !strings.Contains(err.Error(), cause) || strings.Contains(err.Error(), "whsec_private") {
+			t.Errorf("%q gave %v, and should name %q", text, err, cause)
+		}
+	}
+}
+
+func TestAVariableIsOnlyEverAValue(t *testing.T) {
+	const tricky = `a", b]: ${OTHER} #c`
+	t.Setenv("TRICKY", tricky)
+	c, err := loadText(t, t.TempDir(), `sources: {a: {provider: stripe, secrets: ["${TRICKY}", "$${TRICKY}", 007]}}`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff([]string{tricky, "${TRICKY}", "007"}, Reveal(c.Sources["a"].Secrets)); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestARestoreNeedsTheStoresKeysAndNoOthers(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "paystate.yaml")
+	for text, works := range map[string]bool{`sources: {a: {secrets: ["${UNSET_}"]}}`: true, `nats: {url: "${UNSET_}"}`: false, `data_dir: "${UNSET_}"`: false} {
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := LoadStore(path); (err == nil) != works {
+			t.Errorf("%s gave %v", text, err)
+		}
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	f.Add(shop + "admin: {tokens: [{name: a, role: read, token: '${A}'}]}\nnats: &n {replicas: 1, tls: *n}")
+	f.Fuzz(func(t *testing.T, text string) {
+		if strings.Contains(text, "file:") { // it would read whatever path the fuzzer made up
+			t.Skip()
+		}
+		c, err := parse([]byte(text), "paystate.yaml", func(string) bool { return true })
+		if err != nil || c.Check() != nil {
+			return
+		}
+		for name, s := range c.Sources {
+			if r := s.Receiving(); r.Provider == nil || len(r.Secrets) == 0 || strings.ContainsAny(name, ".*> /:") {
+				t.Fatalf("the source %q passed the check", name)
+			}
+		}
+	})
+}

@@ -1,0 +1,80 @@
+package e2e
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/scripts/internal/rig"
+)
+
+func TestTheReadmeShowsWhatTheDemoPrints(t *testing.T) {
+	t.Parallel()
+	readSources()
+	readme, err := os.ReadFile("../../README.md")
+	check(t, err)
+	demo := exec.CommandContext(t.Context(), binaries.Paystate, "demo", "--exit")
+	demo.Dir, demo.Env = t.TempDir(), []string{"TMPDIR=" + t.TempDir()}
+	output, err := demo.CombinedOutput()
+	check(t, err)
+	expectText(t, string(output), "Ledger")
+	expectText(t, string(readme), string(output))
+	left, err := os.ReadDir(strings.TrimPrefix(demo.Env[0], "TMPDIR="))
+	check(t, err)
+	expect(t, "files left behind", len(left), 0)
+}
+
+func TestWithNothingConfiguredServeSaysHowToBegin(t *testing.T) {
+	t.Parallel()
+	for variable, advice := range map[string]string{"OTHER=1": "paystate demo", "KRIPTOGO_SECRET_KEY=s": "KRIPTOGO_CURRENCY is not set"} {
+		serve := exec.CommandContext(t.Context(), binaries.Paystate, "serve")
+		serve.Dir, serve.Env = t.TempDir(), []string{variable}
+		output, _ := serve.CombinedOutput()
+		expect(t, "the exit status", serve.ProcessState.ExitCode(), 1)
+		expectText(t, string(output), advice)
+	}
+}
+
+func TestSupportAndOnCallAtTheCommandLine(t *testing.T) {
+	t.Parallel()
+	n := newNode(t, rig.Sources)
+	expectText(t, run(t, n, 0, "config", "check"), "valid", "/webhooks/krokopay")
+	expectText(t, run(t, n, 1, "status"), "is paystate serve running?")
+	check(t, n.Start(t.Context()))
+
+	_, _, err := n.Call(t.Context(), "PUT", "/v1/charges/krokopay/ch_1/expectation", []byte(`{"amount":"25","currency":"BRL"}`))
+	check(t, err)
+	file := filepath.Join(n.Dir, "payload.json")
+	check(t, os.WriteFile(file, paid("ch_1"), 0o600))
+	expectText(t, run(t, n, 1, "send", file), "--source must be one of")
+	expectText(t, run(t, n, 0, "send", "--source", "krokopay", file), "200 OK: evt_ch_1_1")
+	check(t, os.WriteFile(file, []byte(`{"id":"evt_\u001b[2J","type":"charge.paid"}`), 0o600))
+	expectText(t, run(t, n, 0, "send", "--source", "krokopay", file), `evt_\x1b[2J`, "unreadable")
+	check(t, n.Settle(t.Context()))
+
+	expectText(t, run(t, n, 0, "show", "order_ch_1"), "Order order_ch_1 is not paid", "underpaid", "needs review")
+	expectText(t, run(t, n, 0, "show", "evt_ch_1_1"), "charge ch_1 at krokopay")
+	expectText(t, run(t, n, 0, "show", "evt_\x1b[2J"), `evt_\x1b[2J`, "unreadable")
+	expectText(t, run(t, n, 1, "show", "nothing"), "goes by")
+	expectText(t, run(t, n, 0, "status"), "is healthy", "1 unreadable", "3 stored, 0 pending")
+
+	var open []domain.Review
+	check(t, json.Unmarshal([]byte(run(t, n, 0, "reviews", "--json")), &open))
+	run(t, n, 0, "reviews", "accept", open[0].ID, "--note", "a discount was agreed")
+	expectText(t, run(t, n, 1, "reviews", "dismiss", open[0].ID), "already closed")
+	expectText(t, run(t, n, 0, "reviews", "--resolved"), "accept by local", "a discount was agreed")
+	expectText(t, run(t, n, 0, "show", "order_ch_1"), "Order order_ch_1 is paid")
+
+	month := filepath.Join(n.Dir, "march.csv")
+	run(t, n, 0, "ledger", "export", "--month", rig.Epoch.Format("2006-01"), "--by", "provider", "--output", month)
+	exported, err := os.ReadFile(month)
+	check(t, err)
+	expectText(t, string(exported), ",underpayment,10,BRL,provider,owed_to_payers,order_ch_1,")
+	expectText(t, run(t, n, 1, "ledger", "export", "--output", month), "not overwritten")
+	expectText(t, run(t, n, 1, "ledger", "daily", "--month", "March"), "like 2026-11")
+	expectText(t, run(t, n, 0, "ledger", "balances"), "-10 BRL")
+}

@@ -1,0 +1,167 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/paystate/paystate/domain"
+)
+
+func noError(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func same[T any](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Fatalf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+func unprepared(t *testing.T, dir string) *Store {
+	t.Helper()
+	s, err := Open(Options{Namespace: "test", Replicas: 1, DuplicateWindow: time.Hour, Dir: dir, Log: slog.New(slog.DiscardHandler)})
+	noError(t, err)
+	t.Cleanup(s.Close)
+	return s
+}
+
+func ready(t *testing.T) *Store {
+	t.Helper()
+	s := unprepared(t, t.TempDir())
+	noError(t, s.Prepare(t.Context()))
+	return s
+}
+
+func webhook(id string) domain.Event {
+	return domain.Event{Source: "shop", ID: id, Origin: domain.FromWebhook, Settings: domain.Settings{Provider: "test"}, Body: []byte(id)}
+}
+
+func storedEvents(t *testing.T, s *Store) (events []domain.Event) {
+	t.Helper()
+	extent, err := s.Extent(t.Context())
+	noError(t, err)
+	noError(t, s.ReadEvents(t.Context(), Position{}, extent.Events, func(e domain.Event, _ Position) error {
+		events = append(events, e)
+		return nil
+	}))
+	return events
+}
+
+func TestCopiesSentAtOnceAreStoredOnce(t *testing.T) {
+	t.Parallel()
+	const ids, copies = 300, 4
+	s := ready(t)
+	var firsts atomic.Int64
+	sendAll := func(from, to int) {
+		var senders sync.WaitGroup
+		for i := from * copies; i < to*copies; i++ {
+			senders.Go(func() {
+				repeat, err := s.Append(t.Context(), webhook(fmt.Sprint("evt_", i/copies)))
+				if err != nil {
+					t.Error(err)
+				} else if !repeat {
+					firsts.Add(1)
+				}
+			})
+		}
+		senders.Wait()
+	}
+	sendAll(0, ids/2)
+	// Now only the stream knows the first half, as when another node stored them. They fail the batches that hold them.
+	s.appender.forget()
+	sendAll(0, ids)
+
+	stored := map[string]bool{}
+	for _, e := range storedEvents(t, s) {
+		same(t, e.ID+" was stored before", stored[e.ID], false)
+		stored[e.ID] = true
+	}
+	same(t, "events stored", len(stored), ids)
+	same(t, "appends that were told they were first", firsts.Load(), ids)
+}
+
+func TestAnEventComesBackAsItWasStored(t *testing.T) {
+	t.Parallel()
+	s, hostile := ready(t), "a b\r\nNats-Rollup: all\r\n\r\n.*>&format=9%zz\x00\xff"
+	longest := strings.Repeat("\n", domain.MaxText)
+	want := []domain.Event{
+		{Source: "shop", ID: hostile, Origin: domain.FromLookup, Body: []byte("\x00\xff"), Imported: true, StartedAt: time.Unix(1, 2).UTC(), Answers: domain.Ref{Type: hostile, ID: hostile},
+			Settings: domain.Settings{Provider: "test", Test: true, Currency: "USDT", OrderKey: hostile, FulfillOnSettled: true, CanLookUp: true}},
+		{Source: "shop", ID: longest, Origin: domain.FromWebhook, Body: make([]byte, MaxBody), Answers: domain.Ref{Type: longest, ID: longest}, Settings: domain.Settings{OrderKey: longest}},
+	}
+	for _, e := range want {
+		_, err := s.Append(t.Context(), e)
+		noError(t, err)
+	}
+	for i, got := range storedEvents(t, s) {
+		want[i].Seq, want[i].StoredAt = uint64(i+1), got.StoredAt
+		same(t, "the event", got, want[i])
+	}
+}
+
+func TestAFullStoreRefusesAndIsNotReady(t *testing.T) {
+	t.Parallel()
+	s, err := Open(Options{Namespace: "test", Replicas: 1, DuplicateWindow: time.Hour, Dir: t.TempDir(), MaxBytes: 1 << 20, Log: slog.New(slog.DiscardHandler)})
+	noError(t, err)
+	t.Cleanup(s.Close)
+	noError(t, s.Prepare(t.Context()))
+	accepted := 0
+	for ; err == nil && accepted < 100; accepted++ {
+		e := webhook(fmt.Sprint(accepted))
+		e.Body = make([]byte, 100_000)
+		_, err = s.Append(t.Context(), e)
+	}
+	if err == nil || s.Ready(t.Context()) == nil {
+		t.Fatalf("after %d appends: %v, and Ready gives %v", accepted, err, s.Ready(t.Context()))
+	}
+	same(t, "events stored", len(storedEvents(t, s)), accepted-1)
+}
+
+func FuzzDecodeEvent(f *testing.F) {
+	f.Add("shop:evt_1", "format=1&origin=webhook&provider=stripe&started_at=2026-01-01T00%3A00%3A00Z")
+	f.Add("shop:%zz", "format=2")
+	f.Fuzz(func(t *testing.T, id, header string) {
+		e, err := decodeEvent(message{Position{1, id, 1}, "test.events.shop", nats.Header{eventHeader: {header}}, nil})
+		if err != nil && !errors.Is(err, ErrNewerFormat) || err == nil && (e.ID == "" || len(e.ID) > domain.MaxText) {
+			t.Fatalf("got %+v, %v", e, err)
+		}
+	})
+}
+
+func TestStreamsThatCouldLoseHistoryAreRefused(t *testing.T) {
+	t.Parallel()
+	for cause, spoil := range map[string]func(*jetstream.StreamConfig){
+		"max_age":              func(c *jetstream.StreamConfig) { c.MaxAge = 24 * time.Hour },
+		"discard":              func(c *jetstream.StreamConfig) { c.Discard = jetstream.DiscardOld },
+		"storage":              func(c *jetstream.StreamConfig) { c.Storage = jetstream.MemoryStorage },
+		"retention":            func(c *jetstream.StreamConfig) { c.Retention = jetstream.InterestPolicy },
+		"deny_purge":           func(c *jetstream.StreamConfig) { c.DenyPurge = false },
+		"max_msgs_per_subject": func(c *jetstream.StreamConfig) { c.MaxMsgsPerSubject = 1000 },
+	} {
+		s := unprepared(t, t.TempDir())
+		config := s.eventsConfig()
+		spoil(&config)
+		_, err := s.js.CreateStream(t.Context(), config)
+		noError(t, err)
+		if err := s.Prepare(t.Context()); !errors.Is(err, errUnfit) || !strings.Contains(err.Error(), cause) {
+			t.Errorf("%s: Prepare gave %v", cause, err)
+		}
+	}
+	for version, fit := range map[string]bool{"2.11.9": false, "2.12.0": false, "2.12.1": true, "2.15.3-RC.1": true, "3.0.0": true} {
+		same(t, version+" is fit", checkServer(version, 1<<20) == nil, fit)
+	}
+}

@@ -1,0 +1,135 @@
+package store
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+)
+
+func commitOf(id string, facts int, checkpoint []byte) Commit {
+	c := Commit{ID: id, Checkpoint: checkpoint}
+	for i := range facts {
+		c.Facts = append(c.Facts, Fact{ID: fmt.Sprint(id, "_", i), Source: "shop", Type: "charge.paid", JSON: []byte("{}")})
+	}
+	return c
+}
+
+func storedCommits(t *testing.T, s *Store) (commits []Commit, end Position) {
+	t.Helper()
+	extent, err := s.Extent(t.Context())
+	noError(t, err)
+	noError(t, s.ReadJournal(t.Context(), Position{}, extent.Journal, func(c Commit, _ uint64, last Position) error {
+		commits, end = append(commits, c), last
+		return nil
+	}))
+	same(t, "where the last whole commit ends", end.Seq, extent.Journal)
+	return commits, end
+}
+
+func TestOfCommitsFromOneStateExactlyOneLands(t *testing.T) {
+	t.Parallel()
+	s := ready(t)
+	var want []Commit
+	var at Position
+	for round := range 10 {
+		var racers sync.WaitGroup
+		var mu sync.Mutex
+		from := at
+		for racer := range 3 {
+			racers.Go(func() {
+				c := commitOf(fmt.Sprint(round, "_", racer), racer*2, []byte("state"))
+				landed, err := s.Commit(t.Context(), from, c)
+				mu.Lock()
+				defer mu.Unlock()
+				if err == nil {
+					want, at = append(want, c), landed
+				} else if !errors.Is(err, ErrFenced) {
+					t.Error(err)
+				}
+			})
+		}
+		racers.Wait()
+		same(t, "winners so far", len(want), round+1)
+	}
+	got, _ := storedCommits(t, s)
+	same(t, "the journal", got, want)
+}
+
+func TestACheckpointOfAnySizeComesBackWhole(t *testing.T) {
+	t.Parallel()
+	s, want := ready(t), commitOf("large", 900, bytes.Repeat([]byte("0123456"), 500_000))
+	_, err := s.Commit(t.Context(), Position{}, want)
+	noError(t, err)
+	got, end := storedCommits(t, s)
+	same(t, "the checkpoint is the same", len(got) == 1 && bytes.Equal(got[0].Checkpoint, want.Checkpoint), true)
+	same(t, "the facts", got[0].Facts, want.Facts)
+	for _, lie := range []Position{{Seq: end.Seq, ID: "another"}, {Seq: end.Seq + 1, ID: end.ID}} {
+		same(t, fmt.Sprint(lie, " has diverged"), errors.Is(s.CheckJournal(t.Context(), lie), ErrDiverged), true)
+	}
+}
+
+func backUp(t *testing.T, s *Store) string {
+	t.Helper()
+	var copied bytes.Buffer
+	noError(t, s.Backup(t.Context(), &copied))
+	path := filepath.Join(t.TempDir(), "backup.zip")
+	noError(t, os.WriteFile(path, copied.Bytes(), 0o600))
+	return path
+}
+
+func TestABackupNeverEndsInTheMiddleOfACommit(t *testing.T) {
+	t.Parallel()
+	s := ready(t)
+	var stop atomic.Bool
+	var writer sync.WaitGroup
+	writer.Go(func() {
+		var at Position
+		for i, err := 0, error(nil); !stop.Load() && i < 60; i++ {
+			if at, err = s.Commit(t.Context(), at, commitOf(fmt.Sprint(i), 300, []byte("state"))); err != nil {
+				t.Error(err)
+				return
+			}
+		}
+	})
+	var paths []string
+	for range 8 {
+		paths = append(paths, backUp(t, s))
+	}
+	stop.Store(true)
+	writer.Wait()
+	for _, path := range paths {
+		backup, err := OpenBackup(path)
+		noError(t, err)
+		restored := unprepared(t, t.TempDir())
+		noError(t, errors.Join(restored.Restore(t.Context(), backup), backup.Close(), restored.Prepare(t.Context())))
+		storedCommits(t, restored)
+	}
+}
+
+func TestABackupThatIsCutOrAlteredIsRefused(t *testing.T) {
+	t.Parallel()
+	s := ready(t)
+	_, err := s.Append(t.Context(), webhook("evt_1"))
+	noError(t, err)
+	path := backUp(t, s)
+	whole, err := os.ReadFile(path)
+	noError(t, err)
+	spoilt := [][]byte{nil, whole[:len(whole)/2], whole[:len(whole)-1]}
+	for _, member := range []string{"S2sTwO", `"namespace"`} {
+		altered := bytes.Clone(whole)
+		altered[bytes.LastIndex(whole, []byte(member))+3] ^= 1
+		spoilt = append(spoilt, altered)
+	}
+	for i, content := range spoilt {
+		noError(t, os.WriteFile(path, content, 0o600))
+		if _, err := OpenBackup(path); err == nil || !strings.Contains(err.Error(), path) {
+			t.Errorf("file %d: OpenBackup gave %v", i, err)
+		}
+	}
+}
