@@ -125,9 +125,9 @@ func (g gateway) vet(subject string, body []byte) ([]byte, error) {
 	return json.Marshal(request)
 }
 
-// vetAck reads stream.consumer and five numbers, which a newer form precedes with a domain and an account.
+// vetAck reads stream.consumer and five numbers, which a newer form precedes with "_", for no domain, and an account.
 func (g gateway) vetAck(tokens []string) error {
-	if len(tokens) >= 9 {
+	if len(tokens) >= 9 && tokens[0] == "_" {
 		tokens = tokens[2:]
 	}
 	if len(tokens) < 7 || tokens[0] != g.journal {

@@ -124,7 +124,10 @@ func TestSubscribersMayUseNoOtherSubject(t *testing.T) {
 	p := openPort(t)
 	expectDenied := func(subject string) {
 		select {
-		case <-p.denied:
+		case err := <-p.denied:
+			if !errors.Is(err, nats.ErrPermissionViolation) {
+				t.Fatalf("%s gave %v", subject, err)
+			}
 		case <-time.After(10 * time.Second):
 			t.Fatalf("%s is allowed", subject)
 		}
@@ -178,6 +181,14 @@ func TestSubscribersCannotTakeOrEndTheOutboxsTasks(t *testing.T) {
 	p.must(p.store.Outbox("orders").Taker(Fresh).Take(ctx, 1, func(task Task) { ack = task.message.Reply() }))
 	if _, err := p.conn.Request(ack, nil, 10*time.Second); !errors.Is(err, nats.ErrNoResponders) {
 		t.Errorf("an acknowledgement gave %v", err)
+	}
+	for subject, allowed := range map[string]bool{
+		"_.hash.paystate_journal.shop.1.1.1.1.0": true, "_.hash.paystate_journal.outbox_orders.1.1.1.1.0": false,
+		"paystate_journal.outbox_orders.paystate_journal.shop.1.1.1.1.0": false, "paystate_outbox.retrying_orders.1.1.1.1.0": false, "x": false,
+	} {
+		if err := (gateway{journal: "paystate_journal"}).vetAck(strings.Split(subject, ".")); (err == nil) != allowed {
+			t.Errorf("%s gave %v", subject, err)
+		}
 	}
 	// A reply subject would have the server itself send the acknowledgement.
 	consumer, err := p.js.CreateConsumer(ctx, "paystate_journal", jetstream.ConsumerConfig{Durable: "shop"})

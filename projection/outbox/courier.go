@@ -113,7 +113,8 @@ func (c *courier) handle(ctx, finishing context.Context, queue store.Queue, task
 	release()
 	if err != nil {
 		c.trouble(ctx, err)
-		done, wait = false, errorPause
+		// Not sooner: while nothing can be recorded, the receiver gets the fact at every turn.
+		done, wait = false, store.TaskLease
 	}
 	if done {
 		err = task.Done(finishing)
