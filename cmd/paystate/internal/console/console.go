@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"time"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/access"
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
@@ -20,6 +21,7 @@ const (
 	contentPolicy = "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 	maxForm       = 64 << 10
 	pageSize      = 50
+	catchUpWait   = time.Second
 )
 
 //go:embed assets
@@ -87,6 +89,8 @@ type visit struct {
 
 	// Session is nil until the visitor is known.
 	Session *session
+	// Behind says that the view is not known to hold every stored event.
+	Behind bool
 }
 
 type handler func(*visit) error
@@ -138,6 +142,10 @@ func (c *console) read(path string, handle handler) {
 		if v.view, err = v.node.View(v.ctx); err != nil && v.r.URL.Path != "/" {
 			return err
 		}
+		// "Not paid" must not rest on a stale view without saying so.
+		ctx, cancel := context.WithTimeout(v.ctx, catchUpWait)
+		defer cancel()
+		v.Behind = v.node.Projector.CatchUp(ctx) != nil
 		return handle(v)
 	}))
 }

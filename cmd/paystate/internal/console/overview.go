@@ -17,7 +17,7 @@ type overviewPage struct {
 	Dead, Undelivered uint64
 	// OutboxUnknown says that those two could not be counted.
 	OutboxUnknown bool
-	// Trends is nil while there is no view.
+	// Trends is nil while the view cannot be read.
 	Trends *trends
 }
 
@@ -41,7 +41,7 @@ func showOverview(v *visit) (err error) {
 	}
 	if v.view != nil {
 		if p.Trends, err = newTrends(v, v.view.Head().Event.Seq); err != nil {
-			return err
+			p.Trends, p.Healthy, p.Problems = nil, false, append(p.Problems, "The charts cannot be drawn: "+err.Error())
 		}
 	}
 	return render(v, "overview", heading{Title: "Overview", Section: "/"}, p)

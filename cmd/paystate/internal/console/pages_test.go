@@ -211,3 +211,12 @@ func TestTheOverviewShowsASourceThatIsRefusing(t *testing.T) {
 	provider.post("/webhooks/kroko", url.Values{"not": {"signed"}}).shows(http.StatusBadRequest)
 	eventually(t, "the refusal shows", func() bool { return strings.Contains(v.get("/").text(), "live Refusing") })
 }
+
+func TestWithoutNATSAChargeStillShowsAndSaysThatItMayBeStale(t *testing.T) {
+	w := start(t, "")
+	w.charge("ch_1", "A", "paid", 100)
+	w.Node.Node.Store.Close()
+	v := w.stranger()
+	v.search("A").shows(http.StatusOK, "This node may be behind", "The provider received 1.00 BRL.", "cannot be read just now")
+	v.get("/").shows(http.StatusOK, "Webhooks cannot be stored")
+}
