@@ -127,7 +127,7 @@ func (v *View) EachEntry(ctx context.Context, r Range, each func(domain.Fact) er
 	for {
 		p, err := v.factPage(ctx, l, w, func(f domain.Fact) bool { return f.Entry != nil && FactFilter{Source: r.Source}.matches(f) })
 		for i := 0; err == nil && i < len(p.Items); i++ {
-			err = each(p.Items[i])
+			err = each(p.Items[i].Fact)
 		}
 		if w.After = p.Next; err != nil || w.After == 0 {
 			return err

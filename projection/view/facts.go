@@ -24,7 +24,12 @@ type FactFilter struct {
 
 // Facts lists facts in journal order.
 func (v *View) Facts(ctx context.Context, f FactFilter, w Window) (Page[domain.Fact], error) {
-	return v.factPage(ctx, f.listing(false), w, f.matches)
+	numbered, err := v.NumberedFacts(ctx, f, w)
+	facts := Page[domain.Fact]{Items: make([]domain.Fact, len(numbered.Items)), Next: numbered.Next}
+	for i, fact := range numbered.Items {
+		facts.Items[i] = fact.Fact
+	}
+	return facts, err
 }
 
 // Ledger lists the entries of the facts that have one.
@@ -62,8 +67,8 @@ func (l *listing) whereMix(source string, t domain.FactType, onlyLedger bool) {
 var errPageFull = errors.New("the page is full")
 
 // factPage is page for the table of facts, whose rows hold several each.
-func (v *View) factPage(ctx context.Context, l listing, w Window, matches func(domain.Fact) bool) (Page[domain.Fact], error) {
-	p, limit := Page[domain.Fact]{Items: []domain.Fact{}}, w.size()
+func (v *View) factPage(ctx context.Context, l listing, w Window, matches func(domain.Fact) bool) (Page[NumberedFact], error) {
+	p, limit := Page[NumberedFact]{Items: []NumberedFact{}}, w.size()
 	var lastTaken int64
 	take := func(seq int64, fact domain.Fact) error {
 		switch {
@@ -72,7 +77,7 @@ func (v *View) factPage(ctx context.Context, l listing, w Window, matches func(d
 			p.Next = lastTaken
 			return errPageFull
 		default:
-			p.Items, lastTaken = append(p.Items, fact), seq
+			p.Items, lastTaken = append(p.Items, NumberedFact{seq, fact}), seq
 		}
 		return nil
 	}

@@ -2,7 +2,6 @@ package view
 
 import (
 	"context"
-	"database/sql"
 
 	"github.com/paystate/paystate/domain"
 )
@@ -15,8 +14,5 @@ type NumberedFact struct {
 
 // NumberedFacts is Facts, for those who follow the journal.
 func (v *View) NumberedFacts(ctx context.Context, f FactFilter, w Window) (Page[NumberedFact], error) {
-	return page(ctx, v, f.listing(false), w, func(rows *sql.Rows, key *int64) (NumberedFact, error) {
-		fact, err := scanJSON[domain.Fact](rows, key)
-		return NumberedFact{*key, fact}, err
-	})
+	return v.factPage(ctx, f.listing(false), w, f.matches)
 }
