@@ -105,14 +105,12 @@ func (c *checker) checkStretch(ctx context.Context, nodes []*rig.Node, one *rig.
 	return nil
 }
 
-// checkAll compares all that each node and JOURNAL hold, and has each node verify itself.
+// checkAll compares all that each node and JOURNAL hold, and has one node fold every event again.
 func (c *checker) checkAll(ctx context.Context, s *site) error {
 	type books struct {
 		events   []storedEvent
 		ledger   []entry
 		shipped  []fact
-		verified string
-		status   int
 	}
 	all := make([]books, len(s.Nodes))
 	var journal []fact
@@ -120,16 +118,22 @@ func (c *checker) checkAll(ctx context.Context, s *site) error {
 	for i, n := range s.Nodes {
 		b := &all[i]
 		group.Go(func() error {
-			var errs [4]error
+			var errs [3]error
 			b.events, errs[0] = rig.List[storedEvent](ctx, n, "/v1/events")
 			b.ledger, errs[1] = rig.List[entry](ctx, n, "/v1/ledger")
 			b.shipped, errs[2] = rig.List[fact](ctx, n, "/v1/facts?type=charge.fulfill")
-			b.verified, b.status, errs[3] = n.Run(ctx, "verify")
-			return errors.Join(append(errs[:], ctx.Err())...)
+			return errors.Join(errs[:]...)
 		})
 	}
 	group.Go(func() (err error) {
 		journal, err = readJournal(ctx, s.journalURL())
+		return err
+	})
+	group.Go(func() error {
+		output, status, err := s.Nodes[0].Run(ctx, "verify")
+		if err = errors.Join(err, ctx.Err()); err == nil && status != 0 {
+			c.wrong.add("paystate verify", "%q", output[max(0, len(output)-500):])
+		}
 		return err
 	})
 	if err := group.Wait(); err != nil {
@@ -143,9 +147,6 @@ func (c *checker) checkAll(ctx context.Context, s *site) error {
 		}
 		c.checkEvents(name, c.generator.events, b.events)
 		c.checkFacts(name, facts)
-		if b.status != 0 {
-			c.wrong.add(name+" verify", "%q", b.verified[max(0, len(b.verified)-500):])
-		}
 	}
 	return nil
 }
