@@ -1,0 +1,124 @@
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/paystate/paystate/scripts/internal/rig"
+)
+
+// deliverSomehow retries as a provider does, and does not wait for the booking.
+func deliverSomehow(t *testing.T, n *rig.Node, id string) string {
+	t.Helper()
+	eventually(t, id+" is answered 200", func() bool {
+		status, _ := n.Post(t.Context(), "krokopay", paid(id))
+		return status == http.StatusOK
+	})
+	return id
+}
+
+func TestProjectionMovesAndAClusterRidesOutLostQuorum(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 3, 3, rig.Sources)
+	var ids []string
+	// book gives the node that committed a new payment.
+	book := func(n *rig.Node) *rig.Node {
+		ids = append(ids, deliverSomehow(t, n, fmt.Sprint("ch_", len(ids))))
+		check(t, n.Settle(t.Context()))
+		name := get[rig.Status](t, n, "/v1/status").Projection.Node
+		return c.Nodes[slices.IndexFunc(c.Nodes, func(n *rig.Node) bool { return n.Name == name })]
+	}
+	other := func(but ...*rig.Node) *rig.Node {
+		return c.Nodes[slices.IndexFunc(c.Nodes, func(n *rig.Node) bool { return !slices.Contains(but, n) })]
+	}
+	killed := book(c.Nodes[0])
+	killed.Kill()
+	paused := book(other(killed))
+	paused.Signal(syscall.SIGSTOP)
+	last := other(killed, paused)
+	expect(t, "the projector once two are gone", book(last).Name, last.Name)
+	paused.Signal(syscall.SIGCONT)
+	check(t, killed.Start(t.Context()))
+	book(paused)
+
+	c.Servers[0].Kill()
+	c.Servers[1].Kill()
+	for _, n := range c.Nodes {
+		eventually(t, n.Name+" is not ready", func() bool {
+			status, _, _ := n.Call(t.Context(), http.MethodGet, "/readyz", nil)
+			return status == http.StatusServiceUnavailable
+		})
+	}
+	status, _ := paused.Post(t.Context(), "krokopay", paid("ch_unsure"))
+	expect(t, "the answer with no quorum", status, http.StatusServiceUnavailable)
+	expect(t, "sales, read with no quorum", balances(t, paused)["krokopay sales BRL"], "-40")
+
+	check(t, c.Servers[0].Launch())
+	ids = append(ids, deliverSomehow(t, killed, "ch_unsure"))
+	for _, n := range c.Nodes {
+		check(t, n.AwaitReady(t.Context()))
+		expectBookedOnce(t, n, ids)
+	}
+	expectText(t, run(t, last, 0, "verify"), "agree")
+}
+
+func TestABackupUnderLoadIsRestoredIntoAFreshCluster(t *testing.T) {
+	t.Parallel()
+	old, fresh := newCluster(t, 3, 2, rig.Sources), newCluster(t, 3, 2, rig.Sources)
+	for _, s := range fresh.Servers {
+		check(t, s.Launch())
+	}
+	check(t, old.Start(t.Context()))
+	var before []string
+	for i := range 20 {
+		before = append(before, deliverSomehow(t, old.Nodes[0], fmt.Sprint("ch_before_", i)))
+	}
+	check(t, old.Nodes[0].Settle(t.Context()))
+	answered, stop := flood(t, old.Nodes[1], "ch_")
+	eventually(t, "deliveries are answered", func() bool { return answered() > 200 })
+	file, storedBefore := filepath.Join(t.TempDir(), "backup.zip"), len(before)+int(answered())
+	expectText(t, run(t, old.Nodes[0], 0, "backup", file), "checked")
+	during, _ := stop()
+	all := slices.Concat(before, during, []string{deliverSomehow(t, old.Nodes[0], "ch_after")})
+	check(t, old.Nodes[0].Settle(t.Context()))
+	old.Kill()
+
+	// One node keeps a view that is ahead of the backup, and the other has none.
+	stale := fresh.Nodes[0]
+	check(t, os.Rename(old.Nodes[0].DataDir(), stale.DataDir()))
+	expectText(t, run(t, stale, 0, "restore", file), "Restored")
+	expectText(t, run(t, stale, 1, "restore", file), "overwrites nothing")
+	check(t, errors.Join(fresh.Nodes[1].Start(t.Context()), stale.Start(t.Context())))
+	expectBookedOnce(t, stale, before)
+	expectText(t, stale.Log(), "the view belongs to another journal")
+	if restored := len(list[struct{}](t, stale, "/v1/ledger")); restored < storedBefore || restored >= len(all) {
+		t.Fatalf("%d payments after the restore, of %d when the backup began and %d in the end", restored, storedBefore, len(all))
+	}
+
+	var resent errgroup.Group
+	resent.SetLimit(64)
+	for _, id := range all {
+		resent.Go(func() error {
+			return rig.Until(t.Context(), time.Minute, func() error {
+				if status, err := stale.Post(t.Context(), "krokopay", paid(id)); status != http.StatusOK {
+					return errors.Join(fmt.Errorf("%s is answered %d", id, status), err)
+				}
+				return nil
+			})
+		})
+	}
+	check(t, resent.Wait())
+	for _, n := range fresh.Nodes {
+		expectBookedOnce(t, n, all)
+	}
+	expectText(t, run(t, stale, 0, "verify"), "agree")
+}

@@ -1,0 +1,134 @@
+package e2e
+
+import (
+	"bytes"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/paystate/paystate/scripts/internal/rig"
+)
+
+const (
+	eventsFile  = "nats/jetstream/paystate/streams/paystate_events/msgs/1.blk"
+	journalFile = "nats/jetstream/paystate/streams/paystate_journal/msgs/1.blk"
+	viewFile    = "view/view.db"
+)
+
+func editFile(t *testing.T, path string, edit func([]byte) []byte) {
+	t.Helper()
+	content, err := os.ReadFile(path)
+	check(t, err)
+	check(t, os.WriteFile(path, edit(content), 0o600))
+}
+
+// flipAfter changes one bit of the byte that follows the marks, which turns an amount of 10 into 30.
+func flipAfter(marks ...string) func([]byte) []byte {
+	return func(content []byte) []byte {
+		at := 0
+		for _, mark := range marks {
+			at += bytes.Index(content[at:], []byte(mark)) + len(mark)
+		}
+		content[at] ^= 2
+		return content
+	}
+}
+
+func cutAt(mark string) func([]byte) []byte {
+	return func(content []byte) []byte { return content[:bytes.LastIndex(content, []byte(mark))] }
+}
+
+// soundBooks gives a way to start nodes on damaged copies of nine payments of 10 BRL.
+func soundBooks(t *testing.T) func(t *testing.T, file string, damage func([]byte) []byte, keepView bool) *rig.Node {
+	sound := startNode(t, rig.Sources)
+	for i := range 9 {
+		deliver(t, sound, paid(fmt.Sprint("ch_", i)))
+	}
+	check(t, sound.Stop())
+	return func(t *testing.T, file string, damage func([]byte) []byte, keepView bool) *rig.Node {
+		n := newNode(t, rig.Sources)
+		check(t, os.CopyFS(n.DataDir(), os.DirFS(sound.DataDir())))
+		if editFile(t, filepath.Join(n.DataDir(), file), damage); !keepView {
+			check(t, os.RemoveAll(filepath.Join(n.DataDir(), "view")))
+		}
+		check(t, n.Start(t.Context()))
+		return n
+	}
+}
+
+func halted(t *testing.T, n *rig.Node) (cause string) {
+	t.Helper()
+	eventually(t, "projection has stopped", func() bool {
+		cause = get[rig.Status](t, n, "/v1/status").Projection.Halted
+		return cause != ""
+	})
+	return cause
+}
+
+func TestADamagedStreamGivesAnErrorAndNoWrongBooks(t *testing.T) {
+	t.Parallel()
+	startDamaged := soundBooks(t)
+	flipEvent, flipEntry, cut := flipAfter("evt_ch_4", `"amount":`), flipAfter("ch_4", `"entry"`, `"amount":"`), cutAt("evt_ch_7")
+	for name, c := range map[string]struct {
+		file     string
+		damage   func([]byte) []byte
+		keepView bool
+	}{
+		"a bit of EVENTS":                   {eventsFile, flipEvent, false},
+		"the tail of EVENTS":                {eventsFile, cut, true},
+		"a bit of JOURNAL":                  {journalFile, flipEntry, true},
+		"a bit of JOURNAL, and the view":    {journalFile, flipEntry, false},
+		"the tail of JOURNAL":               {journalFile, cut, true},
+		"the tail of JOURNAL, and the view": {journalFile, cut, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			n := startDamaged(t, c.file, c.damage, c.keepView)
+			expectText(t, run(t, n, 1, "verify"), "the stream is damaged", strings.Split(c.file, "/")[4])
+			if status, _, _ := n.Call(t.Context(), http.MethodGet, "/v1/balances", nil); status == http.StatusServiceUnavailable {
+				expectText(t, halted(t, n), "the stream is damaged")
+			} else {
+				expect(t, "sales", balances(t, n)["krokopay sales BRL"], "-90")
+			}
+			deliverSomehow(t, n, "ch_new")
+			if c.file == eventsFile {
+				return
+			}
+			// The runbook's remedy: a journal can be folded anew from whole events.
+			check(t, n.Stop())
+			check(t, os.RemoveAll(filepath.Join(n.DataDir(), journalFile, "..", "..")))
+			check(t, n.Start(t.Context()))
+			expectText(t, run(t, n, 0, "verify"), "agree: 10 events")
+			expect(t, "sales from a new journal", balances(t, n)["krokopay sales BRL"], "-100")
+		})
+	}
+}
+
+func TestADamagedViewIsRebuiltOrRefused(t *testing.T) {
+	t.Parallel()
+	startDamaged := soundBooks(t)
+	refund := rig.KrokoCharge("ch_4", 2, "refunded", 1000, 1000)
+	right := map[string]string{"krokopay provider BRL": "80", "krokopay refunds BRL": "10", "krokopay sales BRL": "-90"}
+	for name, damage := range map[string]func([]byte) []byte{
+		"its header": flipAfter("SQLite"),
+		"its tail":   func(content []byte) []byte { return content[:len(content)/2] },
+	} {
+		n := startDamaged(t, viewFile, damage, true)
+		deliver(t, n, refund)
+		expect(t, "balances after damage to "+name, balances(t, n), right)
+		expectText(t, n.Log(), "is rebuilt from the journal")
+	}
+
+	// SQLite cannot see this one, and a refund of all that was received would be booked from it.
+	n := startDamaged(t, viewFile, func(content []byte) []byte { return bytes.ReplaceAll(content, []byte(`:"10"`), []byte(`:"30"`)) }, true)
+	status, _ := n.Post(t.Context(), "krokopay", refund)
+	expect(t, "the answer to a delivery", status, http.StatusOK)
+	expectText(t, halted(t, n), "checksum")
+	run(t, n, 0, "replay")
+	check(t, n.Settle(t.Context()))
+	expect(t, "balances after replay", balances(t, n), right)
+	expectText(t, run(t, n, 0, "verify"), "agree")
+}
