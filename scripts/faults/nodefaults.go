@@ -68,6 +68,10 @@ func (t *trial) killProjector(ctx context.Context) error {
 		if victim, err = projectorAmong(ctx, t.Nodes); err != nil {
 			return err
 		}
+		// One that has just woken may believe that it projects, and would pass for the successor.
+		if rival, err := projectorAmong(ctx, without(t.Nodes, victim)); err == nil {
+			return fmt.Errorf("both %s and %s project", victim.Name, rival.Name)
+		}
 		for _, n := range without(t.Nodes, victim) {
 			if s, err := rig.Get[rig.Status](ctx, n, "/v1/status"); err == nil && keepsUp(s) && s.Projection.Node == victim.Name {
 				return nil
