@@ -5,28 +5,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
-
-func TestTheReadmeShowsWhatTheDemoPrints(t *testing.T) {
-	t.Parallel()
-	readSources()
-	readme, err := os.ReadFile("../../README.md")
-	check(t, err)
-	demo := exec.CommandContext(t.Context(), binaries.Paystate, "demo", "--exit")
-	demo.Dir, demo.Env = t.TempDir(), []string{"TMPDIR=" + t.TempDir()}
-	output, err := demo.CombinedOutput()
-	check(t, err)
-	expectText(t, string(output), "Ledger")
-	expectText(t, string(readme), string(output))
-	left, err := os.ReadDir(strings.TrimPrefix(demo.Env[0], "TMPDIR="))
-	check(t, err)
-	expect(t, "files left behind", len(left), 0)
-}
 
 func TestWithNothingConfiguredServeSaysHowToBegin(t *testing.T) {
 	t.Parallel()
