@@ -157,31 +157,3 @@ func unknownVerdict(v *visit, source string, timeline []view.Event) *verdict {
 	}
 	return found
 }
-
-type orderPage struct {
-	Ref      string
-	Verdict  verdict
-	Decisive domain.Object
-	Attempts view.Page[domain.Object]
-}
-
-func showOrder(v *visit) error {
-	order, err := v.view.Order(v.ctx, v.query.Get("ref"))
-	if err != nil {
-		return missing(err, "no charge has the order reference %.80q", v.query.Get("ref"))
-	}
-	p := orderPage{Ref: order.Ref, Verdict: paidTwice, Decisive: decisive(order.Charges)}
-	if p.Attempts, err = v.view.Objects(v.ctx, view.ObjectFilter{Kind: domain.Charge, OrderRef: order.Ref}, v.window("after", true)); err != nil {
-		return err
-	}
-	if !order.PaidTwice {
-		state, err := v.view.State(v.ctx, p.Decisive.Key())
-		if err != nil {
-			return err
-		}
-		if p.Verdict, err = v.judge(state); err != nil {
-			return err
-		}
-	}
-	return render(v, "order", heading{Title: "Order " + order.Ref, Section: "/charges"}, p)
-}

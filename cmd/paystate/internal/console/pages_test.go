@@ -94,6 +94,15 @@ func TestAnOrderOpensWithItsVerdict(t *testing.T) {
 	v.search("ch_3").shows(http.StatusOK, "Paid more than once")
 }
 
+func TestALaterFailureDoesNotHideAContestedAttempt(t *testing.T) {
+	w := start(t, "")
+	w.charge("ch_1", "A", "expired", 100)
+	w.charge("ch_2", "A", "failed", 100)
+	w.stranger().search("A").shows(http.StatusOK, "Not paid: the payment failed", "See the charge ch_2")
+	w.charge("ch_1", "A", "paid", 100)
+	w.stranger().search("A").shows(http.StatusOK, "the provider contradicts itself", "See the charge ch_1")
+}
+
 func TestAProviderIsAskedAboutAChargeNeverSeen(t *testing.T) {
 	v := start(t, "").stranger()
 	charge := v.submit(v.search(" ch_lost "), "/refresh", "source", "kroko").shows(http.StatusOK, "local asked for the provider to be consulted.")
