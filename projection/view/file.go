@@ -57,12 +57,13 @@ func dataSource(path string, pragmas ...string) string {
 }
 
 // openFile creates the tables in a new file. A durable one may lose its last commits to a power cut, but is not torn.
+// Any other is thrown away after a failure, and so needs no log.
 func openFile(path string, durable bool) (*file, error) {
-	synchronous := "synchronous(OFF)"
+	log, synchronous := "journal_mode(OFF)", "synchronous(OFF)"
 	if durable {
-		synchronous = "synchronous(NORMAL)"
+		log, synchronous = "journal_mode(WAL)", "synchronous(NORMAL)"
 	}
-	writer, err := sql.Open("sqlite", dataSource(path, "journal_mode(WAL)", synchronous,
+	writer, err := sql.Open("sqlite", dataSource(path, log, synchronous,
 		"cache_size(-65536)", "temp_store(MEMORY)", "wal_autocheckpoint(16384)", "journal_size_limit(134217728)"))
 	if err != nil {
 		return nil, err

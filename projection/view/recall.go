@@ -55,7 +55,7 @@ func (v *View) Recall(events []EventKey, objects []domain.Key) (seen []EventKey,
 	if err := db.exec("BEGIN"); err != nil {
 		return nil, nil, err
 	}
-	defer func() { err = errors.Join(err, db.exec("ROLLBACK")) }()
+	defer func() { err = errors.Join(err, db.exec("COMMIT")) }()
 	values := make([]any, 0, 3*max(len(events), len(objects)))
 	for _, key := range events {
 		values = append(values, key.ID, key.Source)

@@ -108,9 +108,9 @@ func (c *checker) checkStretch(ctx context.Context, nodes []*rig.Node, one *rig.
 // checkAll compares all that each node and JOURNAL hold, and has one node fold every event again.
 func (c *checker) checkAll(ctx context.Context, s *site) error {
 	type books struct {
-		events   []storedEvent
-		ledger   []entry
-		shipped  []fact
+		events  []storedEvent
+		ledger  []entry
+		shipped []fact
 	}
 	all := make([]books, len(s.Nodes))
 	var journal []fact
