@@ -66,10 +66,11 @@ func TestAFailureAtAnyStepBooksOnce(t *testing.T) {
 		"a commit that was given up on lands late": func(f *faulty) {
 			var late func() error
 			f.commit = func(n int64, send func() error) error {
-				if n == 1 {
+				switch n {
+				case 1:
 					late = send
 					return errInjected
-				} else if n == 2 {
+				case 2:
 					_ = late() // it wins the race, so the one below is refused
 				}
 				return send()

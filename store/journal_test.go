@@ -90,7 +90,8 @@ func TestABackupNeverEndsInTheMiddleOfACommit(t *testing.T) {
 	var writer sync.WaitGroup
 	writer.Go(func() {
 		var at Position
-		for i, err := 0, error(nil); !stop.Load() && i < 60; i++ {
+		var err error
+		for i := 0; !stop.Load() && i < 60; i++ {
 			if at, err = s.Commit(t.Context(), at, commitOf(fmt.Sprint(i), 300, []byte("state"))); err != nil {
 				t.Error(err)
 				return

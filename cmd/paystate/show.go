@@ -87,7 +87,7 @@ func find(ctx context.Context, api *client.Client, source, name string) (shown, 
 		}
 	}
 	if len(found.Objects) == 0 {
-		found.Events = append(byID, byObject...)
+		found.Events = append(append(found.Events, byID...), byObject...)
 	}
 	return found, nil
 }

@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"time"
 
@@ -104,18 +105,18 @@ func checkBooks(ctx context.Context, charges int, nodes ...*rig.Node) error {
 	if err != nil {
 		return err
 	}
-	want := fmt.Sprintf("bank %s, provider 0, sales -%[1]s, ", total)
+	want := []string{"bank " + total.String(), "provider 0", "sales -" + total.String()}
 	for _, n := range nodes {
 		balances, err := rig.List[view.Balance](ctx, n, "/v1/balances")
 		if err != nil {
 			return err
 		}
-		var got string
+		var got []string
 		for _, b := range balances {
-			got += fmt.Sprintf("%s %s, ", b.Account, b.Balance)
+			got = append(got, fmt.Sprint(b.Account, " ", b.Balance))
 		}
-		if got != want {
-			return fmt.Errorf("%s's books are wrong: %sand should be %s", n.Name, got, want)
+		if !slices.Equal(got, want) {
+			return fmt.Errorf("%s's books are %q, and should be %q", n.Name, got, want)
 		}
 	}
 	return nil

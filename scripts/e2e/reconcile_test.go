@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -18,12 +17,12 @@ import (
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
 
-// PAYSTATE_TEST_CHARGES=5000 runs this at the size that the docs report.
+// PAYSTATE_LONG=1 runs this at the size that the docs report.
 func TestWithAThirdOfWebhooksLostTheBooksEndAsTheProvidersOwn(t *testing.T) {
 	t.Parallel()
 	charges := 200
-	if n, err := strconv.Atoi(os.Getenv("PAYSTATE_TEST_CHARGES")); err == nil {
-		charges = n
+	if os.Getenv("PAYSTATE_LONG") != "" {
+		charges = 5000
 	}
 	address, settings := rig.FreeAddress(), "sources:\n"
 	providers := []string{"klappay", "stripe"}

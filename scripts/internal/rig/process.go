@@ -157,7 +157,7 @@ func FreeAddress() string {
 	}
 }
 
-// ErrGiveUp, wrapped in a probe's error, ends Until at once.
+// ErrGiveUp ends Until at once, if a probe's error wraps it.
 var ErrGiveUp = errors.New("given up")
 
 // Until calls probe until it returns nil. After the limit, it returns the probe's last error.

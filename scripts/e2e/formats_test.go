@@ -1,0 +1,120 @@
+package e2e
+
+import (
+	"archive/zip"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/scripts/internal/rig"
+)
+
+var newFixture = flag.String("new-fixture", "", "add testdata/`NAME` with today's stored formats; those that exist never change")
+
+var fixtureRoutes = []string{
+	"/v1/charges", "/v1/subscriptions", "/v1/payouts", "/v1/events", "/v1/facts", "/v1/ledger", "/v1/balances",
+	"/v1/reviews", "/v1/reviews?resolved=true", "/v1/outbox",
+}
+
+// record is one item of a list. A later release may add fields to it.
+type record map[string]json.RawMessage
+
+func (r record) check(t *testing.T, at string, got record) {
+	t.Helper()
+	for name, want := range r {
+		var inner, gotInner record
+		if json.Unmarshal(want, &inner) == nil && inner != nil && json.Unmarshal(got[name], &gotInner) == nil {
+			inner.check(t, at+"."+name, gotInner)
+		} else {
+			expect(t, at+"."+name, string(got[name]), string(want))
+		}
+	}
+}
+
+// fixtureSettings have a destination at which nobody listens.
+func fixtureSettings() string {
+	return rig.Sources + fmt.Sprintf("destinations: {orders: {url: 'http://%s', secret: whsec_%s, types: [charge.fulfill], retry: [1ms]}}", rig.FreeAddress(), strings.Repeat("YWJj", 8))
+}
+
+func TestWhatEarlierReleasesStoredOpensWhole(t *testing.T) {
+	t.Parallel()
+	if *newFixture != "" {
+		writeFixture(t, filepath.Join("testdata", *newFixture))
+	}
+	fixtures, err := filepath.Glob("testdata/format*")
+	check(t, err)
+	expect(t, "there are fixtures", len(fixtures) > 0, true)
+	for _, dir := range fixtures {
+		var want map[string][]record
+		check(t, json.Unmarshal([]byte(readText(t, dir, "answers.json")), &want))
+		for _, from := range []string{"data.zip", "backup.zip"} {
+			n := newNode(t, fixtureSettings())
+			if from == "backup.zip" {
+				run(t, n, 0, "restore", filepath.Join(dir, from))
+			} else {
+				data, err := zip.OpenReader(filepath.Join(dir, from))
+				check(t, err)
+				check(t, errors.Join(os.CopyFS(n.DataDir(), data), data.Close()))
+			}
+			check(t, n.Start(t.Context()))
+			check(t, n.Settle(t.Context()))
+			for route, records := range want {
+				got := list[record](t, n, route)
+				expect(t, fmt.Sprint("items at ", route, " from ", dir, "/", from), len(got), len(records))
+				for i, r := range records {
+					r.check(t, fmt.Sprint(route, "[", i, "]"), got[i])
+				}
+			}
+			run(t, n, 0, "verify")
+			// The stored state and event ids must still guard the fold.
+			deliver(t, n, paid("ch_short"), rig.KrokoCharge("ch_short", 2, "partially_refunded", 1000, 100))
+			expect(t, "new entries", len(list[record](t, n, "/v1/ledger"))-len(want["/v1/ledger"]), 1)
+		}
+	}
+}
+
+func writeFixture(t *testing.T, dir string) {
+	check(t, os.MkdirAll("testdata", 0o755))
+	check(t, os.Mkdir(dir, 0o755))
+	n := startNode(t, fixtureSettings())
+	write := func(method, path, body string) {
+		status, _, err := n.Call(t.Context(), method, path, []byte(body))
+		check(t, err)
+		expect(t, path, status, http.StatusAccepted)
+	}
+	write("PUT", "/v1/charges/krokopay/ch_short/expectation", `{"amount":"25","currency":"BRL"}`)
+	deliver(t, n, paid("ch_short"), []byte("unreadable"), []byte(`{"id":"evt_other","type":"customer.created"}`),
+		[]byte(`{"id":"evt_sub","type":"subscription.renewed","created_at":"2026-03-02T09:00:00Z","data":{"object":{"id":"sub_1","object":"subscription"}}}`),
+		[]byte(`{"id":"evt_po","type":"payout.paid","created_at":"2026-03-02T09:00:00Z","data":{"object":{"id":"po_1","object":"payout","amount":500,"currency":"BRL"}}}`))
+	write("POST", "/v1/reviews/"+list[domain.Review](t, n, "/v1/reviews")[0].ID+"/resolve", `{"action":"accept","note":"A discount."}`)
+	box := &rig.Process{LogFile: filepath.Join(n.Dir, "sandbox.log"), Command: []string{
+		binaries.Paystate, "sandbox", "--config", n.ConfigFile(), "--listen", rig.FreeAddress(), "--simulate", "5", "--shuffle",
+	}}
+	logOnFailure(t, "the sandbox", box)
+	check(t, box.Launch())
+	eventually(t, "the sandbox has sent its webhooks", func() bool { return strings.Contains(box.Log(), "0 given up") })
+	check(t, n.Settle(t.Context()))
+	eventually(t, "every delivery is dead", func() bool {
+		return len(list[record](t, n, "/v1/outbox?state=dead")) == len(list[record](t, n, "/v1/facts?type=charge.fulfill")) && len(list[record](t, n, "/v1/outbox?state=retrying")) == 0
+	})
+
+	answers := map[string][]record{}
+	for _, route := range fixtureRoutes {
+		answers[route] = list[record](t, n, route)
+	}
+	text, err := json.Marshal(answers)
+	check(t, errors.Join(err, os.WriteFile(filepath.Join(dir, "answers.json"), append(text, '\n'), 0o644)))
+	run(t, n, 0, "backup", filepath.Join(dir, "backup.zip"))
+	check(t, n.Stop())
+	file, err := os.Create(filepath.Join(dir, "data.zip"))
+	check(t, err)
+	data := zip.NewWriter(file)
+	check(t, errors.Join(data.AddFS(os.DirFS(n.DataDir())), data.Close(), file.Close()))
+}
