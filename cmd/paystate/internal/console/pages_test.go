@@ -29,7 +29,7 @@ func TestEveryLinkLeadsToAGuardedPageWhereTextStaysText(t *testing.T) {
 			t.Errorf("%s has the headers %v", p.address, p.header)
 		}
 	}
-	for _, path := range strings.Fields("/ /search /order /charge /charges /subscription /subscriptions /payout /payouts /event /events /reviews /deliveries /ledger /balances") {
+	for path := range strings.FieldsSeq("/ /search /order /charge /charges /subscription /subscriptions /payout /payouts /event /events /reviews /deliveries /ledger /balances") {
 		if !paths[path] {
 			t.Errorf("no link leads to %s", path)
 		}
