@@ -79,10 +79,15 @@ func (sh *shift) pollCharge(ctx context.Context, q Question, last bool, failed *
 	if last && ctx.Err() == nil {
 		sh.logGivingUp(q)
 	}
-	if refusal, ok := errors.AsType[*ingest.StatusError](err); err == nil || ok && refusal.Status == http.StatusNotFound {
+	if err == nil || isNotFound(err) {
 		failed.Remove(q.Ref)
 		return
 	}
 	a, _ := failed.Get(q.Ref)
 	failed.Add(q.Ref, attempts{count: a.count + 1, next: time.Now().Add(backoff(min(sh.Every, maxRetry), a.count+1))})
+}
+
+func isNotFound(err error) bool {
+	refusal, ok := errors.AsType[*ingest.StatusError](err)
+	return ok && refusal.Status == http.StatusNotFound
 }

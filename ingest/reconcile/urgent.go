@@ -13,6 +13,12 @@ import (
 // viewPatience is how long a stored answer has to reach the view and close its question, before that is asked again.
 const viewPatience = 15 * time.Second
 
+// An id that still gets 404 after this many tries was most likely mistyped, and is asked about only once a day.
+const (
+	notFoundTries = 6
+	notFoundWait  = 24 * time.Hour
+)
+
 // answerQuestions looks up conflicts and asks as soon as the view shows them.
 func (sh *shift) answerQuestions(ctx context.Context) {
 	var lookups errgroup.Group
@@ -69,6 +75,8 @@ func (sh *shift) pursue(ctx context.Context, lookups *errgroup.Group, tried *lru
 		wait := backoff(firstRetry, a.count)
 		if err == nil {
 			a.began, wait = began, max(wait, viewPatience)
+		} else if isNotFound(err) && a.count >= notFoundTries {
+			wait = notFoundWait
 		}
 		a.running, a.next = false, time.Now().Add(wait)
 		tried.Add(q.Ref, a)

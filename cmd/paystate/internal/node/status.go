@@ -84,6 +84,13 @@ func (s *Status) warn(format string, args ...any) {
 	s.Warnings = append(s.Warnings, fmt.Sprintf(format, args...))
 }
 
+func count[N int | int64 | uint64](n N, one, several string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprint(n, " ", several)
+}
+
 // Status always answers. What it cannot find out is a problem.
 func (n *Node) Status(ctx context.Context) Status {
 	s := Status{Problems: []string{}, Warnings: []string{}, Node: n.Name, Version: build.Version()}
@@ -149,7 +156,7 @@ func (n *Node) projectionStatus(ctx context.Context, s *Status) {
 		s.Pending = new(uint64(0))
 	}
 	if lag := time.Duration(s.LagMillis) * time.Millisecond; lag > maxLag {
-		s.problem("%d events wait to be booked, the oldest for %s", *s.Pending, lag.Round(time.Second))
+		s.problem("%s to be booked, the oldest for %s", count(*s.Pending, "event waits", "events wait"), lag.Round(time.Second))
 	}
 }
 
@@ -175,7 +182,7 @@ func (n *Node) sourceStatus(ctx context.Context, s *Status, reconciling []reconc
 			s.warn("%s: the latest delivery to this node was refused", name)
 		}
 		if unreadable := source.Outcomes[domain.Unreadable]; unreadable > 0 {
-			s.warn("%s: %d unreadable events are stored but not booked", name, unreadable)
+			s.warn("%s: %s stored but not booked", name, count(unreadable, "unreadable event is", "unreadable events are"))
 		}
 		if i := slices.IndexFunc(reconciling, func(r reconcile.Status) bool { return r.Source == name }); i >= 0 {
 			source.Reconciliation = &reconciling[i]
@@ -206,6 +213,6 @@ func (s *Status) judge(r reconcile.Status) {
 		s.warn("%s: the latest lookup failed: %s", r.Source, r.LastError)
 	}
 	if r.GivenUp > 0 {
-		s.warn("%s: reconciliation has given up on %d charges older than %s", r.Source, r.GivenUp, r.GiveUpAfter)
+		s.warn("%s: reconciliation has given up on %s older than %s", r.Source, count(r.GivenUp, "charge", "charges"), r.GiveUpAfter)
 	}
 }
