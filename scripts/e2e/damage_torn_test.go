@@ -72,3 +72,13 @@ func TestAFullStoreRefusesAndTearsNoCommit(t *testing.T) {
 		}
 	}
 }
+
+func TestANewerEventStopsProjectionAndNotDeliveries(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 1, 1, rig.Sources)
+	newer := &nats.Msg{Subject: "paystate.events.krokopay", Header: nats.Header{jetstream.MsgIDHeader: {"krokopay:evt_1"}, "Paystate": {"format=99"}}}
+	_, err := jetStreamAt(t, c.URL()).PublishMsg(t.Context(), newer)
+	check(t, err)
+	expectText(t, halted(t, c.Nodes[0]), "written by a newer paystate: upgrade this node")
+	deliverSomehow(t, c.Nodes[0], "ch_1")
+}
