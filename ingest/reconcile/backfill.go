@@ -51,8 +51,8 @@ type Finding struct {
 	Facts    []domain.FactType `json:"facts,omitempty"`
 }
 
-// CheckBackfill says why the source cannot be backfilled now, if it cannot.
-func (r *Reconciler) CheckBackfill(source string) error {
+// checkBackfill says why the source cannot be backfilled now, if it cannot.
+func (r *Reconciler) checkBackfill(source string) error {
 	s := r.sources[source]
 	if s == nil {
 		return fmt.Errorf("%w: there is no source %.40q with an api.key", ErrCannotList, source)
@@ -70,7 +70,7 @@ func (r *Reconciler) CheckBackfill(source string) error {
 // with polling. After each item it calls progress, with a finding if there is one. What it stored stays if it fails,
 // and it is safe to run again.
 func (r *Reconciler) Backfill(ctx context.Context, request Backfill, progress func(Report, *Finding)) (Report, error) {
-	if err := r.CheckBackfill(request.Source); err != nil {
+	if err := r.checkBackfill(request.Source); err != nil {
 		return Report{}, err
 	}
 	s := r.sources[request.Source]

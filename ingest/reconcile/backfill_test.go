@@ -118,7 +118,7 @@ func TestBackfillRunsOnceAtATimeAndStopsWhenAskedTo(t *testing.T) {
 		}
 		cancel()
 	})
-	if !errors.Is(err, context.Canceled) || report.Listed != 1 || r.CheckBackfill(foldtest.Source) != nil {
+	if !errors.Is(err, context.Canceled) || report.Listed != 1 || r.checkBackfill(foldtest.Source) != nil {
 		t.Errorf("got %+v and %v", report, err)
 	}
 }
