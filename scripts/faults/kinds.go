@@ -15,18 +15,18 @@ type kind struct {
 }
 
 var clusterKinds = []kind{
-	{"kill-node", 4, (*trial).killNode},
+	{"kill-node", 6, (*trial).killNode},
 	{"kill-projector", 4, (*trial).killProjector},
-	{"pause-node", 3, (*trial).pauseNode},
+	{"pause-node", 2, (*trial).pauseNode},
 	{"race-projectors", 2, (*trial).raceProjectors},
 	{"cut-off-node", 3, (*trial).cutOffNode},
 	{"delete-view", 1, (*trial).deleteView},
-	{"kill-server", 3, (*trial).killServer},
+	{"kill-server", 2, (*trial).killServer},
 	{"pause-server", 2, (*trial).pauseServer},
 	{"cut-off-server", 2, (*trial).cutOffServer},
 	{"lose-quorum", 1, (*trial).loseQuorum},
 	{"kill-everything", 1, (*trial).killEverything},
-	{"fill-store", 1, (*trial).fillAccount},
+	{"fill-store", 2, (*trial).fillAccount},
 }
 
 var embeddedKinds = []kind{

@@ -28,7 +28,7 @@ func parse(args []string) (o options, err error) {
 	flags.Uint64Var(&o.seed, "seed", 1, "decides the payments, their order and the faults")
 	flags.IntVar(&o.faults, "faults", 12, "how many faults; the first ones are one of each kind")
 	flags.IntVar(&o.deliveries, "deliveries", 10_000, "the fewest deliveries to be answered 200")
-	flags.DurationVar(&o.limit, "limit", 20*time.Minute, "fail if the run takes longer")
+	flags.DurationVar(&o.limit, "limit", 30*time.Minute, "fail if the run takes longer")
 	flags.BoolVar(&o.embedded, "embedded", false, "one node with its embedded server, instead of three nodes on three servers")
 	flags.BoolVar(&o.keep, "keep", false, "keep the logs and stores of a run that passes, as those of one that fails are")
 	flags.StringVar(&o.only, "only", "", "inflict only this `kind` of fault, named as in the report")

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	faultsPerStretch = 12
+	faultsPerStretch = 20
 	// usualFault is about how long a fault and the recovery take. It spreads the deliveries over the faults.
 	usualFault = 3500 * time.Millisecond
 	// recovery is how long anything may take to work again once a fault has ended.
