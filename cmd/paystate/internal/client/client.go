@@ -4,22 +4,18 @@ package client
 import (
 	"bytes"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/admin"
-	"github.com/paystate/paystate/cmd/paystate/internal/config"
 )
 
 // callTimeout is for one JSON answer. Streams have none: they end with the command.
@@ -30,24 +26,6 @@ type Client struct {
 	URL   string
 	Token string
 	HTTP  *http.Client
-}
-
-// Trusting gives an HTTP client that follows no redirect, and also trusts a listener's own certificate if it has one.
-func Trusting(listener config.TLS) (*http.Client, error) {
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	if listener.Enabled() {
-		certificate, err := os.ReadFile(string(listener.CertFile))
-		if err != nil {
-			return nil, err
-		}
-		roots, err := x509.SystemCertPool()
-		if err != nil {
-			return nil, err
-		}
-		roots.AppendCertsFromPEM(certificate)
-		transport.TLSClientConfig = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
-	}
-	return &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}, nil
 }
 
 // Problem is the node's refusal.
