@@ -66,7 +66,12 @@ func (a *api) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	if _, pattern := a.mux.Handler(r); pattern == "" {
 		w = unrouted{w}
+	} else if err := checkQuery(r.URL.RawQuery); err != nil {
+		writeProblem(w, huma.Error422UnprocessableEntity(err.Error()))
+		return
 	}
+	// Every body is JSON, though curl -d calls it a form. CheckOrigin is what keeps other sites' forms out.
+	r.Header.Set("Content-Type", "application/json")
 	a.mux.ServeHTTP(w, r)
 }
 

@@ -113,6 +113,18 @@ func TestWithNoTokensOtherSitesAreStillRefused(t *testing.T) {
 	}
 }
 
+func TestABodyIsJSONWhateverItIsCalled(t *testing.T) {
+	t.Parallel()
+	n := nodetest.Start(t, sources)
+	const path, body = "/v1/charges/shop/ch/expectation", `{"amount":"1","currency":"BRL"}`
+	for _, mediaType := range []string{"", "application/x-www-form-urlencoded", "text/plain"} {
+		status, _ := call(t, n, http.MethodPut, path, body, "Content-Type", mediaType)
+		expect(t, mediaType, status, http.StatusAccepted)
+		status, _ = call(t, n, http.MethodPut, path, body, "Content-Type", mediaType, "Origin", "https://shop.example")
+		expect(t, mediaType+" from another site", status, http.StatusForbidden)
+	}
+}
+
 func TestABadRequestIsToldItsCause(t *testing.T) {
 	t.Parallel()
 	n := nodetest.Start(t, sources)
@@ -121,6 +133,7 @@ func TestABadRequestIsToldItsCause(t *testing.T) {
 		"GET /v1/charges?limit=1001 ": "422 limit", "GET /v1/charges?limit=0 ": "422 limit", "GET /v1/charges?cursor=x ": "422 cursor",
 		"GET /v1/charges?status=payed ": "422 partially_refunded", "GET /v1/charges?orderref=1 ": "422 orderref", "GET /v1/events?outcome=lost ": "422 outcome",
 		"GET /v1/ledger?type=sale ": "422 order_paid", "GET /v1/balances?as_of=yesterday ": "422 as_of", "GET /v1/charges/shop/ch ": "404 no charge",
+		"GET /v1/charges?order_ref=50%off ": "422 percent-encoded", "GET /v1/charges?status=paid&status=failed ": "422 one value",
 		"GET /v1/events/9/body ": "404 no event", "GET /v1/nothing ": "404 no such route", "DELETE /v1/charges ": "405 method",
 		"GET /v1/ledger/export?source=shopp ": "404 shopp", "GET /v1/ledger/daily?zone=Mars ": "422 Mars",
 		"GET /v1/ledger/export?from=2026-02-01T00:00:00Z&to=2026-01-01T00:00:00Z ": "422 before",

@@ -3,8 +3,10 @@ package admin
 import (
 	"context"
 	"fmt"
+	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -76,6 +78,20 @@ func list[In paged, T any](a *api, op huma.Operation, handle func(context.Contex
 		p, err := handle(ctx, v, in, w)
 		return listOf(p), err
 	})
+}
+
+// checkQuery refuses the filters that huma would drop in silence, which would list more or less than was asked for.
+func checkQuery(raw string) error {
+	query, err := url.ParseQuery(strings.ReplaceAll(raw, ";", "%3B"))
+	if err != nil {
+		return fmt.Errorf("the query is not percent-encoded (%% itself is %%25): %w", err)
+	}
+	for name, values := range query {
+		if len(values) > 1 {
+			return fmt.Errorf("the parameter %.40q takes one value, and has %d", name, len(values))
+		}
+	}
+	return nil
 }
 
 // checkChoice refuses a filter that nothing could ever match, since an empty list would look like an answer.
