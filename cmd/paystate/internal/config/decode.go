@@ -116,6 +116,9 @@ func (d *decoder) scalar(node *yaml.Node, into reflect.Value, key string) {
 	want, err := "a whole number", error(nil)
 	switch value := into.Addr().Interface().(type) {
 	case *Secret:
+		if mistyped.MatchString(node.Value) {
+			d.fail(node, key, "looks like a variable's name, which would itself be the secret: write it as ${NAME}")
+		}
 		*value = Secret(text)
 	case *string:
 		*value = text
@@ -145,7 +148,11 @@ func (d *decoder) path(p Path) Path {
 	return Path(filepath.Join(d.dir, string(p)))
 }
 
-var reference = regexp.MustCompile(`\$?\$\{[^}]*\}`)
+var (
+	reference = regexp.MustCompile(`\$?\$\{[^}]*\}`)
+	// mistyped matches $NAME, $(NAME), {NAME}, %NAME% and a ${NAME that is never closed.
+	mistyped = regexp.MustCompile(`^(\$\(?|\{+|%)[A-Z][A-Z0-9_]*[)}%]*$|^\$\{[^}]*$`)
+)
 
 // expand replaces ${NAME} and ${file:PATH}. What they bring in is a value, and is never parsed or expanded again.
 func (d *decoder) expand(node *yaml.Node, key string) (text string, complete bool) {

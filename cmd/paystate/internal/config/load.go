@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -86,15 +87,37 @@ func parse(text []byte, path string, needs func(key string) bool) (*Config, erro
 	if err := documents.Decode(&root); errors.Is(err, io.EOF) {
 		return nil, errors.New("the file is empty")
 	} else if err != nil {
-		return nil, err
+		return nil, explain(err, text)
 	}
 	if err := documents.Decode(&second); !errors.Is(err, io.EOF) && (err != nil || !isNull(second.Content[0])) {
-		return nil, cmp.Or(err, fmt.Errorf("line %d: a second document follows the first, and would be ignored", second.Line))
+		if err != nil {
+			return nil, explain(err, text)
+		}
+		return nil, fmt.Errorf("line %d: a second document follows the first, and would be ignored", second.Line)
 	}
 	c, d := Default(), &decoder{dir: filepath.Dir(path), needs: needs}
 	c.File, c.DataDir = path, d.path(c.DataDir)
 	d.decode(root.Content[0], reflect.ValueOf(c).Elem(), "")
 	return c, errors.Join(d.problems...)
+}
+
+// slips are the usual causes of a syntax error, which the library's messages do not name.
+var slips = []struct {
+	pattern *regexp.Regexp
+	advice  string
+}{
+	{regexp.MustCompile(`(?m)^ *\t`), "is indented with a tab, and YAML takes only spaces"},
+	{regexp.MustCompile(`\x{A0}`), "has a no-break space: type it again as a plain one"},
+	{regexp.MustCompile(`(?m)^[^#\n]*([\[,] *|\{.*: +)\$\{`), `has ${NAME} inside [ ] or { }, where it needs quotes: "${NAME}"`},
+}
+
+func explain(err error, text []byte) error {
+	for _, slip := range slips {
+		if at := slip.pattern.FindIndex(text); at != nil {
+			err = fmt.Errorf("%w\nline %d %s", err, 1+bytes.Count(text[:at[0]], []byte("\n")), slip.advice)
+		}
+	}
+	return err
 }
 
 func readSmall(path string) ([]byte, error) {
