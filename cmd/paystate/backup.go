@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -22,6 +23,9 @@ func backupCommand(g *globals) *cobra.Command {
 		Example: "  paystate backup --config paystate.yaml paystate-$(date +%F).zip",
 		Args:    takes("FILE"),
 		RunE: g.run(func(c *cobra.Command, node *client.Client, args []string) error {
+			if args[0] == "-" {
+				return errors.New("a backup is checked once it is written, so it cannot go to standard output: name a file")
+			}
 			return writeNewFile(args[0], func(file *os.File) error {
 				answer, err := node.Open(c.Context(), http.MethodPost, "/v1/backup", nil, nil)
 				if err != nil {

@@ -20,7 +20,7 @@ func configCommand(g *globals) *cobra.Command {
 	check := &cobra.Command{
 		Use:     "check",
 		Short:   "Check a configuration as serve would, and start nothing",
-		Example: "  paystate config check --config paystate.yaml && kill -HUP $(pidof paystate)",
+		Example: "  paystate config check --config paystate.yaml && systemctl reload paystate",
 		Args:    takes(),
 	}
 	asJSON := jsonFlag(check)

@@ -2,18 +2,23 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"log/slog"
 	"maps"
+	"net/url"
 	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/paystate/paystate/cmd/paystate/internal/admin"
 	"github.com/paystate/paystate/cmd/paystate/internal/client"
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
+	"github.com/paystate/paystate/cmd/paystate/internal/node"
+	"github.com/paystate/paystate/projection/view"
 )
 
 // globals are the flags that every command takes.
@@ -33,8 +38,34 @@ func (g *globals) run(work func(c *cobra.Command, node *client.Client, args []st
 		if err != nil {
 			return err
 		}
+		if source := c.Flag("source"); source != nil && source.Value.String() != "" {
+			if err := checkSource(c.Context(), node, source.Value.String()); err != nil {
+				return err
+			}
+		}
 		return work(c, node, args)
 	}
+}
+
+// checkSource keeps a misspelt --source from looking like a source with nothing to show. One that is no longer
+// configured still has its history.
+func checkSource(ctx context.Context, api *client.Client, name string) error {
+	events, eventsErr := client.Get[admin.List[view.Event]](ctx, api, "/v1/events", url.Values{"source": {name}, "limit": {"1"}})
+	if eventsErr != nil || len(events.Data) > 0 {
+		return nil //nolint:nilerr // the command's own request reports the failure, or waits for the view
+	}
+	status, err := client.Get[node.Status](ctx, api, "/v1/status", nil)
+	if err != nil {
+		return err
+	}
+	var names []string
+	for _, s := range status.Sources {
+		names = append(names, s.Name)
+	}
+	if !slices.Contains(names, name) {
+		return fmt.Errorf("there is no source %.80q: --source must be one of: %s", name, strings.Join(names, ", "))
+	}
+	return nil
 }
 
 func (g *globals) client() (*client.Client, error) {

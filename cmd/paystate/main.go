@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -78,6 +79,9 @@ func takes(names ...string) cobra.PositionalArgs {
 			return fmt.Errorf("%s needs %s (see %[1]s --help)", c.CommandPath(), names[len(args)])
 		case len(args) > len(names):
 			return fmt.Errorf("%s does not take %.80q (see %[1]s --help)", c.CommandPath(), args[len(names)])
+		}
+		if i := slices.Index(args, ""); i >= 0 {
+			return fmt.Errorf("%s is empty (see %s --help)", names[i], c.CommandPath())
 		}
 		return nil
 	}

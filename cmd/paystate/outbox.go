@@ -68,6 +68,7 @@ func printDestinations(out io.Writer, destinations []outbox.Status) {
 
 func listOutboxCommand(g *globals) *cobra.Command {
 	c := &cobra.Command{Use: "list", Short: "List the deliveries that are retrying or dead", Args: takes()}
+	c.Example = "  paystate outbox list --destination orders --state dead"
 	destination := c.Flags().String("destination", "", "only those to this destination's `NAME`")
 	state := c.Flags().String("state", "", "only those in this `STATE`: retrying or dead")
 	asJSON := jsonFlag(c)
@@ -143,7 +144,7 @@ func redriveCommand(g *globals) *cobra.Command {
 }
 
 func pauseCommand(g *globals, verb, short, done string) *cobra.Command {
-	c := &cobra.Command{Use: verb + " DESTINATION", Short: short, Args: takes("DESTINATION")}
+	c := &cobra.Command{Use: verb + " DESTINATION", Short: short, Example: "  paystate outbox " + verb + " orders", Args: takes("DESTINATION")}
 	asJSON := jsonFlag(c)
 	c.RunE = g.run(func(c *cobra.Command, api *client.Client, args []string) error {
 		paused, err := client.Call[admin.Paused](c.Context(), api, http.MethodPost, client.Path("v1", "outbox", args[0], verb), nil, nil)

@@ -18,8 +18,8 @@ import (
 func reviewsCommand(g *globals) *cobra.Command {
 	c := listReviewsCommand(g, "reviews", "List and resolve what a person must decide")
 	c.Example = `  paystate reviews
-  paystate reviews accept rev_3f9c... --note "The customer paid the rest by bank transfer"
-  paystate reviews dismiss rev_3f9c... --note "Returned the excess"`
+  paystate reviews accept review_3f9c... --note "The customer paid the rest by bank transfer"
+  paystate reviews dismiss review_3f9c... --note "Returned the excess"`
 	c.AddCommand(
 		listReviewsCommand(g, "list", "List the open reviews"),
 		resolveCommand(g, domain.Accept, "Treat a withheld charge as paid for what was received"),
@@ -30,7 +30,7 @@ func reviewsCommand(g *globals) *cobra.Command {
 
 func listReviewsCommand(g *globals, use, short string) *cobra.Command {
 	var source string
-	c := &cobra.Command{Use: use, Short: short, Args: takes()}
+	c := &cobra.Command{Use: use, Short: short, Example: "  paystate reviews list --source shop --resolved", Args: takes()}
 	g.sourceFlag(c, &source, "only those of this source's `NAME`")
 	resolved := c.Flags().Bool("resolved", false, "list the closed ones, with who, when and why")
 	asJSON := jsonFlag(c)
@@ -62,6 +62,7 @@ func listReviewsCommand(g *globals, use, short string) *cobra.Command {
 
 func resolveCommand(g *globals, action domain.Action, short string) *cobra.Command {
 	c := &cobra.Command{Use: string(action) + " ID", Short: short, Args: takes("ID")}
+	c.Example = fmt.Sprintf(`  paystate reviews %s review_3f9c... --note "Agreed with the customer"`, action)
 	note := c.Flags().String("note", "", "why, which is recorded with the token's name and the time")
 	asJSON := jsonFlag(c)
 	c.RunE = g.run(func(c *cobra.Command, api *client.Client, args []string) error {

@@ -25,6 +25,8 @@ type shown struct {
 	Events []view.Event `json:"events"`
 }
 
+func (s *shown) isEmpty() bool { return len(s.Objects)+len(s.Events) == 0 }
+
 // story is an object and how it came to be so.
 type story struct {
 	Object  domain.Object   `json:"object"`
@@ -45,14 +47,15 @@ func showCommand(g *globals) *cobra.Command {
 	g.sourceFlag(c, &source, "look only at this source's `NAME`")
 	asJSON := jsonFlag(c)
 	c.RunE = g.run(func(c *cobra.Command, api *client.Client, args []string) error {
-		if strings.TrimSpace(args[0]) == "" {
-			return errors.New("the ID is empty")
-		}
 		found, err := find(c.Context(), api, source, args[0])
+		// A pasted id often brings a space or a line end with it.
+		if trimmed := strings.TrimSpace(args[0]); err == nil && found.isEmpty() && trimmed != args[0] && trimmed != "" {
+			found, err = find(c.Context(), api, source, trimmed)
+		}
 		switch {
 		case err != nil:
 			return err
-		case len(found.Objects)+len(found.Events) == 0:
+		case found.isEmpty():
 			return fmt.Errorf("no order, charge, subscription, payout or event goes by %.80q (letter case counts)", args[0])
 		case *asJSON:
 			return terminal.JSON(c.OutOrStdout(), found)
