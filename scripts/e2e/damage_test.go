@@ -87,6 +87,10 @@ func TestADamagedStreamGivesAnErrorAndNoWrongBooks(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			n := startDamaged(t, c.file, c.damage, c.keepView)
+			eventually(t, "the view is built or given up", func() bool {
+				status := get[rig.Status](t, n, "/v1/status")
+				return status.Pending != nil && *status.Pending == 0 || status.Projection.Halted != ""
+			})
 			expectText(t, run(t, n, 1, "verify"), "the stream is damaged", strings.Split(c.file, "/")[4])
 			if status, _, _ := n.Call(t.Context(), http.MethodGet, "/v1/balances", nil); status == http.StatusServiceUnavailable {
 				expectText(t, halted(t, n), "the stream is damaged")
@@ -101,6 +105,7 @@ func TestADamagedStreamGivesAnErrorAndNoWrongBooks(t *testing.T) {
 			check(t, n.Stop())
 			check(t, os.RemoveAll(filepath.Join(n.DataDir(), journalFile, "..", "..")))
 			check(t, n.Start(t.Context()))
+			check(t, n.Settle(t.Context()))
 			expectText(t, run(t, n, 0, "verify"), "agree: 10 events")
 			expect(t, "sales from a new journal", balances(t, n)["krokopay sales BRL"], "-100")
 		})
