@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/projection/internal/journal"
 	"github.com/paystate/paystate/projection/view"
@@ -62,6 +64,7 @@ type Projector struct {
 	// interruptions are run between two terms, while nothing writes to the view.
 	interruptions chan func()
 	maintenance   sync.Mutex
+	complaints    rate.Sometimes
 
 	mu     sync.Mutex
 	status Status
@@ -79,7 +82,10 @@ type Status struct {
 
 // New does not start the projector: Run does.
 func New(o Options) *Projector {
-	return &Projector{streams: o.Streams, view: o.View, node: o.Node, log: o.Log, adapt: o.Read, knows: o.Knows, interruptions: make(chan func())}
+	return &Projector{
+		streams: o.Streams, view: o.View, node: o.Node, log: o.Log, adapt: o.Read, knows: o.Knows,
+		interruptions: make(chan func()), complaints: rate.Sometimes{Interval: 10 * time.Second},
+	}
 }
 
 // Status is what the projector is doing now.
@@ -142,7 +148,7 @@ func (p *Projector) noteFailure(err error) time.Duration {
 		p.log.Info("another node projects now", "node", p.node)
 		return 0
 	}
-	p.log.Warn("projection starts again from the journal", "error", err)
+	p.complaints.Do(func() { p.log.Warn("projection starts again from the journal", "error", err) })
 	return retryPause
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -16,6 +17,9 @@ import (
 
 // ErrBusy means that a verify, replay or repair is already running on this node.
 var ErrBusy = errors.New("a verify or replay is already running on this node")
+
+// verifyWait is how long Verify waits for the view to hold every stored event.
+const verifyWait = 10 * time.Second
 
 // Place is where a fault lies.
 type Place string
@@ -81,6 +85,11 @@ func (p *Projector) Verify(ctx context.Context, o Observer) (Summary, error) {
 		return Summary{}, ErrBusy
 	}
 	defer p.maintenance.Unlock()
+	waitCtx, cancel := context.WithTimeout(ctx, verifyWait)
+	defer cancel()
+	if err := p.CatchUp(waitCtx); errors.Is(err, context.DeadlineExceeded) {
+		o.Note("Some stored events have not reached this node's view yet, and are left out.")
+	}
 	return p.verify(ctx, o, func(d Difference, _ *view.View) error {
 		o.Difference(d)
 		return nil

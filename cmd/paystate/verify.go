@@ -28,7 +28,7 @@ The exit status is 0 if all three agree, and 1 if they do not or could not be co
 		case s.Differences == 0:
 			terminal.Line(c.OutOrStdout(), "The events, the journal and the view agree: %d events, %d objects.", s.Events, s.Objects)
 		default:
-			terminal.Line(c.OutOrStdout(), "Differences: %d. paystate replay mends the view, and paystate replay --repair the journal.", s.Differences)
+			terminal.Line(c.OutOrStdout(), "Differences: %d. paystate replay mends the view, and replay --repair the journal. A damaged stream needs a sound replica or a backup.", s.Differences)
 		}
 		return failIf(s.Differences > 0)
 	})

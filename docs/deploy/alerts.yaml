@@ -12,7 +12,7 @@ groups:
           runbook: runbooks.md#deliveries-are-answered-503
 
       - alert: PaystateDeliveriesRefused
-        expr: sum by (instance) (increase(paystate_deliveries_total{result=~"not_stored|overloaded"}[2m])) > 0
+        expr: sum by (instance) (increase(paystate_webhooks_total{result=~"not_stored|overloaded"}[2m])) > 0
         for: 5m
         labels: {severity: page}
         annotations:
@@ -22,8 +22,8 @@ groups:
       # Anyone can send a bad signature, so it takes a majority of a source's deliveries.
       - alert: PaystateSignatureFailures
         expr: >-
-          sum by (source) (increase(paystate_deliveries_total{result=~"signature_.*|outside_tolerance"}[15m]))
-          > sum by (source) (increase(paystate_deliveries_total{result=~"stored|repeated"}[15m])) + 2
+          sum by (source) (increase(paystate_webhooks_total{result=~"signature_.*|outside_tolerance"}[15m]))
+          > sum by (source) (increase(paystate_webhooks_total{result=~"stored|repeated"}[15m])) + 2
         for: 5m
         labels: {severity: page}
         annotations:

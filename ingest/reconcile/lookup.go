@@ -25,7 +25,7 @@ func (sh *shift) lookUp(ctx context.Context, ref domain.Ref, p priority, asked b
 		changed, err = sh.consider(ctx, sh.answer(ref, body, e.began), asked)
 	}
 	if changed && p == routine {
-		sh.update(func() { sh.status.Fixed++ })
+		sh.update(func() { sh.status.PollsChanged++ })
 	}
 	sh.record(ctx, ref, err)
 	return e.began, err

@@ -151,7 +151,7 @@ func (r *Reconciler) Status(ctx context.Context) ([]Status, error) {
 			return nil, err
 		}
 		status := l.Status
-		status.Source, status.GiveUpAfter = name, s.GiveUp.String()
+		status.Source, status.GiveUpSeconds = name, int64(s.GiveUp/time.Second)
 		status.Running = l.Holder != "" && time.Since(status.ReportedAt) < leaseTerm*s.renewEvery
 		statuses = append(statuses, status)
 	}

@@ -30,8 +30,8 @@ func TestPollingFindsEveryLostOutcomeAndStoresOnlyNews(t *testing.T) {
 	w.run(w.reconciler())
 	w.untilBooksAgree()
 	w.until("the open charge is polled again", func() bool { return len(w.requestsFor(open)) >= 2 && w.status().Open == 1 })
-	if stored, logged := len(w.stored(domain.FromLookup)), strings.Count(w.log(), "found a change"); stored != lost || logged != lost || w.status().Fixed != lost {
-		t.Errorf("stored %d lookups, logged %d and counted %d, want %d of each", stored, logged, w.status().Fixed, lost)
+	if stored, logged := len(w.stored(domain.FromLookup)), strings.Count(w.log(), "found a change"); stored != lost || logged != lost || w.status().PollsChanged != lost {
+		t.Errorf("stored %d lookups, logged %d and counted %d, want %d of each", stored, logged, w.status().PollsChanged, lost)
 	}
 }
 

@@ -24,17 +24,17 @@ const (
 
 // Status is how a source's reconciliation stands.
 type Status struct {
-	Source      string    `json:"source"`
-	Running     bool      `json:"running" doc:"Whether some node holds the source's lease."`
-	ReportedAt  time.Time `json:"reported_at,omitzero" doc:"When that node last gave these figures."`
-	Open        int       `json:"open" doc:"Charges that are being polled, as of the last sweep."`
-	Urgent      int       `json:"urgent" doc:"Conflicts, refreshes and thin events that wait for an answer."`
-	GivenUp     int       `json:"given_up" doc:"Those of either kind that are older than give_up_after, and no longer asked about."`
-	GiveUpAfter string    `json:"give_up_after"`
-	Streams     int       `json:"streams" doc:"Event streams now open."`
+	Source        string    `json:"source"`
+	Running       bool      `json:"running" doc:"Whether some node holds the source's lease."`
+	ReportedAt    time.Time `json:"reported_at,omitzero" doc:"When that node last gave these figures."`
+	Open          int       `json:"open" doc:"Charges that are being polled, as of the last sweep."`
+	Urgent        int       `json:"urgent" doc:"Conflicts, refreshes and thin events that wait for an answer."`
+	GivenUp       int       `json:"given_up" doc:"Those of either kind that are older than give_up_seconds, and no longer asked about."`
+	GiveUpSeconds int64     `json:"give_up_seconds"`
+	Streams       int       `json:"streams" doc:"Event streams now open."`
 
 	Lookups       int64     `json:"lookups" doc:"Lookups so far, failed ones included."`
-	Fixed         int64     `json:"fixed" doc:"Routine lookups that found a change which no webhook had brought. Many mean that webhooks are being lost."`
+	PollsChanged  int64     `json:"polls_changed" doc:"Routine lookups that found a change which no webhook had brought. Many mean that webhooks are being lost."`
 	Failures      int64     `json:"failures"`
 	Failing       bool      `json:"failing" doc:"Whether the latest lookup failed."`
 	LastSuccessAt time.Time `json:"last_success_at,omitzero"`

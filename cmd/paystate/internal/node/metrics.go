@@ -40,7 +40,7 @@ type tally struct {
 func newMetrics(n *Node) *metrics {
 	m := &metrics{node: n, registry: prometheus.NewRegistry(), tallies: map[string]*tally{"": {counts: map[ingest.Result]int64{}}}}
 	m.took = prometheus.NewHistogram(prometheus.HistogramOpts{
-		Name: "paystate_delivery_duration_seconds", Help: "Time to the 200.", Buckets: prometheus.ExponentialBuckets(0.0005, 2, 15),
+		Name: "paystate_webhook_duration_seconds", Help: "Time to the 200.", Buckets: prometheus.ExponentialBuckets(0.0005, 2, 15),
 	})
 	m.registry.MustRegister(m, m.took, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return m
@@ -156,7 +156,7 @@ func (m *metrics) collectDeliveries(out sample) {
 	m.mu.Unlock()
 	for source, byResult := range counts {
 		for result, n := range byResult {
-			out.counter("deliveries_total", "Webhook deliveries to this node.", n, prometheus.Labels{"source": source, "result": string(result)})
+			out.counter("webhooks_total", "Webhook deliveries to this node.", n, prometheus.Labels{"source": source, "result": string(result)})
 		}
 	}
 }

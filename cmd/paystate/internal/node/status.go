@@ -213,6 +213,6 @@ func (s *Status) judge(r reconcile.Status) {
 		s.warn("%s: the latest lookup failed: %s", r.Source, r.LastError)
 	}
 	if r.GivenUp > 0 {
-		s.warn("%s: reconciliation has given up on %s older than %s", r.Source, count(r.GivenUp, "charge", "charges"), r.GiveUpAfter)
+		s.warn("%s: reconciliation has given up on %s older than %s", r.Source, count(r.GivenUp, "charge", "charges"), time.Duration(r.GiveUpSeconds)*time.Second)
 	}
 }
