@@ -1,6 +1,7 @@
 package projection
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 
@@ -35,16 +36,27 @@ type folder struct {
 	open    *journal.Commit
 	touched map[int64]int // object numbers to their places in open
 	size    int
+
+	// These are reused, since fresh memory is much of the cost of an event.
+	chunk []item
+	text  []byte
 }
 
 func newFolder(p *Projector, v *view.View, out chan<- *journal.Commit, withFacts bool) *folder {
 	f := &folder{projector: p, view: v, out: out, withFacts: withFacts, memory: newMemory(), head: v.Head(), touched: map[int64]int{}}
-	f.begin()
+	f.open = &journal.Commit{}
 	return f
 }
 
+// begin expects a commit a little larger than the last.
 func (f *folder) begin() {
-	f.open, f.size = &journal.Commit{}, 0
+	room := func(last int) int { return last + last/8 }
+	f.open = &journal.Commit{
+		Events:  make([]journal.Event, 0, room(len(f.open.Events))),
+		Objects: make([]journal.Object, 0, room(len(f.open.Objects))),
+		Facts:   make([]journal.Fact, 0, room(len(f.open.Facts))),
+	}
+	f.size = 0
 	clear(f.touched)
 }
 
@@ -63,7 +75,10 @@ func (f *folder) run(ctx context.Context, items <-chan item) error {
 			if !more {
 				return f.flush(ctx)
 			}
-			if err := f.foldChunk(ctx, takeWaiting(first, items, chunkEvents)); err != nil {
+			for f.chunk = append(f.chunk[:0], first); len(f.chunk) < chunkEvents && len(items) > 0; {
+				f.chunk = append(f.chunk, <-items)
+			}
+			if err := f.foldChunk(ctx, f.chunk); err != nil {
 				return err
 			}
 		}
@@ -190,9 +205,10 @@ func (f *folder) keep(object *cached, result domain.Result) error {
 		fact := &result.Facts[i]
 		var body []byte
 		if f.withFacts {
-			if body, err = json.Append(make([]byte, 0, 896), fact, 0); err != nil {
+			if f.text, err = json.Append(f.text[:0], fact, 0); err != nil {
 				return err
 			}
+			body = bytes.Clone(f.text)
 		}
 		f.open.Facts = append(f.open.Facts, journal.Fact{
 			Fact: store.Fact{ID: fact.ID, Source: fact.Source, Type: fact.Type, JSON: body}, Entry: fact.Entry, Review: fact.Review,

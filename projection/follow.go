@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"math/rand/v2"
 	"time"
 
@@ -19,12 +20,10 @@ const (
 	// A follower takes over when events have waited this long, and up to half as long again, with no commit.
 	takeOverAfter = time.Second
 
-	// maxUnapplied commits may wait for the view. One transaction takes all that do.
-	maxUnapplied = 16
-	// Each transaction rewrites index pages all over the file, so a busy view waits for more to put into one:
-	// for a few times as long as the last took, and never beyond maxLinger.
-	lingerFactor = 4
-	maxLinger    = 400 * time.Millisecond
+	// maxUnapplied commits may wait for the view.
+	maxUnapplied = 4
+	// Each transaction rewrites index pages all over the file, so a busy view keeps one open for this long.
+	maxLinger = 400 * time.Millisecond
 )
 
 var errMyTurn = errors.New("it is this node's turn to project")
@@ -151,43 +150,32 @@ func (p *Projector) copyJournal(ctx context.Context, v *view.View, through uint6
 
 // applyAll writes commits to a view until the channel is closed.
 func (p *Projector) applyAll(v *view.View, commits <-chan *journal.Commit) error {
-	var linger time.Duration
 	for first := range commits {
-		gathered, began := gather(first, commits, linger), time.Now()
-		if err := v.Apply(gathered); err != nil {
+		if err := v.Apply(closeTogether(first, commits)); err != nil {
 			return err
 		}
-		if linger = min(lingerFactor*time.Since(began), maxLinger); v == p.view {
+		if v == p.view {
 			p.halt(nil)
 		}
 	}
 	return nil
 }
 
-// gather adds to first the commits that follow it closely, for up to linger.
-func gather(first *journal.Commit, commits <-chan *journal.Commit, linger time.Duration) []*journal.Commit {
-	gathered, deadline := takeWaiting(first, commits, maxUnapplied), time.Now().Add(linger)
-	for len(gathered) < maxUnapplied && len(gathered[len(gathered)-1].Events) >= busyCommit {
-		select {
-		case next, more := <-commits:
-			if !more {
-				return gathered
+// closeTogether gives first and the commits that wait behind it. While commits are busy, it also waits for more.
+func closeTogether(first *journal.Commit, commits <-chan *journal.Commit) iter.Seq[*journal.Commit] {
+	return func(yield func(*journal.Commit) bool) {
+		deadline := time.Now().Add(maxLinger)
+		for c := first; c != nil && yield(c) && time.Now().Before(deadline); {
+			if len(commits) == 0 && len(c.Events) < busyCommit {
+				return
 			}
-			gathered = append(gathered, next)
-		case <-time.After(min(time.Until(deadline), 2*busyCommitEvery)):
-			return gathered
+			select {
+			case c = <-commits:
+			case <-time.After(2 * busyCommitEvery):
+				return
+			}
 		}
 	}
-	return gathered
-}
-
-// takeWaiting adds to first what is already in the channel, up to limit in all.
-func takeWaiting[T any](first T, channel <-chan T, limit int) []T {
-	taken := append(make([]T, 0, min(limit, 1+len(channel))), first)
-	for len(taken) < cap(taken) {
-		taken = append(taken, <-channel)
-	}
-	return taken
 }
 
 func send[T any](ctx context.Context, channel chan<- T, value T) error {

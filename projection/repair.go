@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/oklog/ulid/v2"
 	"golang.org/x/sync/errgroup"
@@ -76,7 +77,7 @@ func (p *Projector) resume(ctx context.Context, o Observer) error {
 		}
 		o.Note(fmt.Sprintf("The log has lost events %d to %d, which stay booked. Folding resumes after event %d.", agreed.Seq+1, head.Event.Seq, agreed.Seq))
 		p.halt(nil)
-		return p.view.Apply([]*journal.Commit{c})
+		return p.view.Apply(slices.Values([]*journal.Commit{c}))
 	})
 }
 

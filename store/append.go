@@ -23,6 +23,9 @@ const (
 	minBatch      = 12
 	maxBatch      = 1000 // JetStream's limit
 	maxBatchBytes = 8 << 20
+	// With this many senders waiting at once, a batch's fixed cost matters more than a little delay.
+	busySenders = 96
+	maxLinger   = 15 * time.Millisecond
 	// maxRecent ids are remembered in each of two generations.
 	maxRecent = 100_000
 )
@@ -125,15 +128,27 @@ func (a *appender) forget() {
 }
 
 func (a *appender) run(ctx context.Context) {
-	for {
+	for senders := 0; ; {
 		select {
 		case <-ctx.Done():
 			return
 		case first := <-a.queue:
+			a.linger(senders)
 			group := a.gather(first)
 			a.write(ctx, group)
+			senders = len(group) + len(a.queue)
 			a.finish(group)
 		}
+	}
+}
+
+// linger lets the senders that were just answered come back, so that they make one batch with the others and not a second.
+func (a *appender) linger(senders int) {
+	if senders < busySenders {
+		return
+	}
+	for deadline := time.Now().Add(maxLinger); len(a.queue) < min(senders, maxBatch)*15/16 && time.Now().Before(deadline); {
+		time.Sleep(time.Millisecond)
 	}
 }
 

@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -29,6 +30,10 @@ PAYSTATE_ENVIRONMENT=test makes them take test payments instead of live ones.`,
 			loaded, err := config.Load(g.configFile())
 			if err != nil {
 				return err
+			}
+			// A goroutine that waits for a sync holds its processor for a while, and the embedded server has two that do.
+			if loaded.NATS.URL == "" && os.Getenv("GOMAXPROCS") == "" {
+				runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 2)
 			}
 			lines := newLogBuffer(c.ErrOrStderr())
 			defer lines.flush()

@@ -80,6 +80,9 @@ func (s Scheme) Verify(header http.Header, body []byte, secrets []string, now ti
 		for _, got := range signatures {
 			matched = hmac.Equal(got, want) || matched
 		}
+		if matched { // the time taken tells only an authentic sender which secret it holds
+			break
+		}
 	}
 	switch {
 	case !matched:

@@ -1,9 +1,11 @@
 package view
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"iter"
 	"maps"
 	"slices"
 
@@ -21,21 +23,34 @@ var (
 	insertObjects = newBulk("INSERT INTO objects VALUES ", 9, "")
 )
 
-// Apply writes commits, which follow the view's head in order, in one transaction.
-func (v *View) Apply(commits []*journal.Commit) error {
+// Apply writes one or more commits, which follow the view's head in order, in one transaction.
+// The fold can go on using the view while Apply waits for the next.
+func (v *View) Apply(commits iter.Seq[*journal.Commit]) error {
 	v.mu.RLock()
 	defer v.mu.RUnlock()
-	v.writing.Lock()
-	defer v.writing.Unlock()
-	w := writing{statements: v.file.writer, known: v.Head().Objects, objects: map[int64]journal.Object{}, mixes: map[mixRow]bool{}, sums: newSums()}
-	// The pool has one connection, so these statements bracket the others and none needs preparing again.
-	if err := w.exec("BEGIN IMMEDIATE"); err != nil {
-		return classify(err)
+	head := v.Head()
+	w := writing{statements: v.file.writer, known: head.Objects, objects: map[int64]journal.Object{}, mixes: map[mixRow]bool{}, sums: newSums()}
+	step := func(work func() error) error {
+		v.writing.Lock()
+		defer v.writing.Unlock()
+		if err := work(); err != nil {
+			_ = w.exec("ROLLBACK") // fails only where SQLite has already rolled back
+			return classify(fmt.Errorf("apply the journal up to %d: %w", head.Journal.Seq, err))
+		}
+		return nil
 	}
-	head := commits[len(commits)-1].Head
-	if err := w.apply(commits, head); err != nil {
-		_ = w.exec("ROLLBACK") // fails only where SQLite has already rolled back
-		return classify(fmt.Errorf("apply the journal up to %d: %w", head.Journal.Seq, err))
+	// The pool has one connection, so these statements bracket the others and none needs preparing again.
+	if err := step(func() error { return w.exec("BEGIN IMMEDIATE") }); err != nil {
+		return err
+	}
+	for c := range commits {
+		head = c.Head
+		if err := step(func() error { return errors.Join(w.addCommit(c), w.flushRows()) }); err != nil {
+			return err
+		}
+	}
+	if err := step(func() error { return w.commit(head) }); err != nil {
+		return err
 	}
 	v.publish(head)
 	return nil
@@ -48,16 +63,11 @@ type writing struct {
 	known         int64                    // objects with rows already
 	objects       map[int64]journal.Object // the last state of each
 	mixes         map[mixRow]bool          // those written
-	text          []byte                   // reused
+	text, packed  []byte                   // reused
 	sums          sums
 }
 
-func (w *writing) apply(commits []*journal.Commit, head journal.Head) error {
-	for _, c := range commits {
-		if err := errors.Join(w.addCommit(c), w.flushRows()); err != nil {
-			return err
-		}
-	}
+func (w *writing) commit(head journal.Head) error {
 	text, err := json.Marshal(head)
 	if err != nil {
 		return err
@@ -155,7 +165,8 @@ func (w *writing) addFacts(seq int64, e *journal.Event, facts []journal.Fact) (e
 			err = errors.Join(err, w.addReview(seq+int64(i), e, f))
 		}
 	}
-	w.facts = append(w.facts, seq+int64(len(facts)-1), e.Object, int64(e.Version), int64(mix), int64(e.BookedAt), occurredAt, s2.Encode(nil, w.text))
+	w.packed = s2.Encode(w.packed[:cap(w.packed)], w.text)
+	w.facts = append(w.facts, seq+int64(len(facts)-1), e.Object, int64(e.Version), int64(mix), int64(e.BookedAt), occurredAt, bytes.Clone(w.packed))
 	return err
 }
 

@@ -52,10 +52,11 @@ func (v *View) Recall(events []EventKey, objects []domain.Key) (seen []EventKey,
 	defer v.writing.Unlock()
 	defer func() { err = classify(err) }()
 	db := v.file.writer
-	if err := db.exec("BEGIN"); err != nil {
+	// Apply may have a transaction open. What it has written so far is in JOURNAL, and its objects are in the fold's memory.
+	if err := db.exec("SAVEPOINT recall"); err != nil {
 		return nil, nil, err
 	}
-	defer func() { err = errors.Join(err, db.exec("COMMIT")) }()
+	defer func() { err = errors.Join(err, db.exec("RELEASE recall")) }()
 	values := make([]any, 0, 3*max(len(events), len(objects)))
 	for _, key := range events {
 		values = append(values, key.ID, key.Source)

@@ -2,9 +2,12 @@
 package journal
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/klauspost/compress/s2"
@@ -116,10 +119,18 @@ func (c *Commit) Encode(id string) (store.Commit, error) {
 	for i, f := range c.Facts {
 		stored.Facts[i] = f.Fact
 	}
-	text, err := json.Append(make([]byte, 0, 1024*len(c.Events)), c, json.TrustRawMessage)
-	stored.Checkpoint = s2.Encode(nil, text)
+	b := spareBuffers.Get().(*buffers)
+	defer spareBuffers.Put(b)
+	var err error
+	b.text, err = json.Append(b.text[:0], c, json.TrustRawMessage)
+	b.packed = s2.Encode(slices.Grow(b.packed[:0], s2.MaxEncodedLen(len(b.text))), b.text)
+	stored.Checkpoint = bytes.Clone(b.packed)
 	return stored, err
 }
+
+type buffers struct{ text, packed []byte }
+
+var spareBuffers = sync.Pool{New: func() any { return new(buffers) }}
 
 // Decode reads a commit and checks that it is whole and follows the given head.
 func Decode(stored store.Commit, first uint64, last store.Position, after Head) (*Commit, error) {
