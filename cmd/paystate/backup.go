@@ -40,7 +40,7 @@ func backupCommand(g *globals) *cobra.Command {
 				if err != nil {
 					return err
 				}
-				terminal.Line(c.OutOrStdout(), "%s: %d events, %s, checked.", args[0], backup.Events(), humanize.IBytes(uint64(size)))
+				terminal.Line(c.OutOrStdout(), "%s: %s, %s, checked.", args[0], terminal.Count(backup.Events(), "event"), humanize.IBytes(uint64(size)))
 				return backup.Close()
 			})
 		}),

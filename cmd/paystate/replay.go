@@ -34,7 +34,7 @@ With --repair, each object that verify finds different is also read again from i
 		}
 		s := last.Summary
 		if !*asJSON {
-			terminal.Line(c.OutOrStdout(), "The view is rebuilt: %d events, %d objects.", s.Events, s.Objects)
+			terminal.Line(c.OutOrStdout(), "The view is rebuilt: %s, %s.", terminal.Count(s.Events, "event"), terminal.Count(s.Objects, "object"))
 			if repair {
 				terminal.Line(c.OutOrStdout(), "Objects read again: %d. Differences left: %d.", s.Rereads, s.Differences)
 			}

@@ -42,7 +42,7 @@ Views are rebuilt when the nodes start. Afterwards, have the providers resend wh
 			if err := streams.Restore(c.Context(), backup); err != nil {
 				return err
 			}
-			terminal.Line(c.OutOrStdout(), "Restored %d events, as of %s. Start the nodes, then run paystate verify.", backup.Events(), terminal.Time(backup.TakenAt()))
+			terminal.Line(c.OutOrStdout(), "Restored %s, as of %s. Start the nodes, then run paystate verify.", terminal.Count(backup.Events(), "event"), terminal.Time(backup.TakenAt()))
 			return nil
 		},
 	}

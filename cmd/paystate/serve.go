@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"runtime/pprof"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -13,7 +14,8 @@ import (
 )
 
 func serveCommand(g *globals) *cobra.Command {
-	return &cobra.Command{
+	var profile string
+	c := &cobra.Command{
 		Use:   "serve",
 		Short: "Run a node",
 		Long: `Run a node. SIGHUP reloads secrets, sources, destinations, tokens and certificates. SIGTERM drains and exits.
@@ -35,6 +37,17 @@ PAYSTATE_ENVIRONMENT=test makes them take test payments instead of live ones.`,
 			if loaded.NATS.URL == "" && os.Getenv("GOMAXPROCS") == "" {
 				runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 2)
 			}
+			if profile != "" {
+				file, err := os.OpenFile(profile, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+				if err != nil {
+					return err
+				}
+				defer file.Close()
+				if err := pprof.StartCPUProfile(file); err != nil {
+					return err
+				}
+				defer pprof.StopCPUProfile()
+			}
 			lines := newLogBuffer(c.ErrOrStderr())
 			defer lines.flush()
 			log := newLogger(lines, loaded.Log)
@@ -53,4 +66,6 @@ PAYSTATE_ENVIRONMENT=test makes them take test payments instead of live ones.`,
 			return s.Run(c.Context())
 		},
 	}
+	c.Flags().StringVar(&profile, "cpu-profile", "", "write a Go CPU profile of the whole run to this new `FILE`")
+	return c
 }

@@ -39,6 +39,7 @@ var measures = []measure{
 	{"latency", "time to the 200, and from it to a subscriber, at 1,000 deliveries a second", (*bench).latency},
 	{"rebuild", "replay and verify against the live rate, and disk bytes per charge", (*bench).rebuild},
 	{"overload", "ten times more than a node can take", (*bench).overload},
+	{"profile", "write a node's CPU profile under the first measure's load to cpu.pprof", (*bench).profile},
 	{"growth", "a tenth of -history against all of it", (*bench).growth},
 }
 

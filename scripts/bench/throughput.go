@@ -61,3 +61,14 @@ func (b *bench) race(ctx context.Context, w workload, clustered bool) error {
 		median(ours), median(baseline), median(ceiling), median(ratios), len(deliveries))
 	return nil
 }
+
+func (b *bench) profile(ctx context.Context) error {
+	return b.withNode(ctx, "", func(n *rig.Node) error {
+		n.Command = append(n.Command, "--cpu-profile", "cpu.pprof")
+		if err := errors.Join(n.Stop(), n.Start(ctx)); err != nil {
+			return err
+		}
+		_, err := feed(ctx, b.usual().deliveries(), n)
+		return errors.Join(err, n.Stop())
+	})
+}

@@ -15,7 +15,7 @@ func TestAfterAnOlderBackupRedeliveriesBookOnce(t *testing.T) {
 	n := startNode(t, rig.Sources)
 	file := filepath.Join(n.Dir, "backup.zip")
 	deliver(t, n, paid("before"))
-	expectText(t, run(t, n, 0, "backup", file), "1 events")
+	expectText(t, run(t, n, 0, "backup", file), "1 event,")
 	expectText(t, run(t, n, 1, "backup", file), "not overwritten")
 	later := [][]byte{paid("after"), rig.KrokoCharge("before", 2, "partially_refunded", 1000, 300)}
 	deliver(t, n, later...)

@@ -89,3 +89,11 @@ func YesNo(flag bool) string {
 	}
 	return "no"
 }
+
+// Count prints a number with its noun, whose plural ends in s.
+func Count[N int64 | uint64](n N, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
