@@ -25,7 +25,7 @@ const (
 	maxBatchBytes = 8 << 20
 	// With this many senders waiting at once, a batch's fixed cost matters more than a little delay.
 	busySenders = 96
-	maxLinger   = 15 * time.Millisecond
+	maxLinger   = 20 * time.Millisecond
 	// maxRecent ids are remembered in each of two generations.
 	maxRecent = 100_000
 )
@@ -51,6 +51,10 @@ type appender struct {
 	waiting map[string]*pending
 	// recent and older hold when ids were known to be on disk. One repeat fails a whole batch, so they are kept out.
 	recent, older map[string]time.Time
+
+	// sendersTurn is held while a busy appender lingers. Readers of EVENTS wait for it, so the fold's work falls in the
+	// time of the next write, when the senders can only wait for the disk.
+	sendersTurn sync.RWMutex
 
 	failure atomic.Pointer[failure] // of the last write, if it failed
 }
@@ -128,25 +132,27 @@ func (a *appender) forget() {
 }
 
 func (a *appender) run(ctx context.Context) {
-	for senders := 0; ; {
+	for {
 		select {
 		case <-ctx.Done():
 			return
 		case first := <-a.queue:
-			a.linger(senders)
 			group := a.gather(first)
 			a.write(ctx, group)
-			senders = len(group) + len(a.queue)
-			a.finish(group)
+			if senders := len(group) + len(a.queue); senders < busySenders {
+				a.finish(group)
+			} else {
+				a.sendersTurn.Lock()
+				a.finish(group)
+				a.linger(senders)
+				a.sendersTurn.Unlock()
+			}
 		}
 	}
 }
 
 // linger lets the senders that were just answered come back, so that they make one batch with the others and not a second.
 func (a *appender) linger(senders int) {
-	if senders < busySenders {
-		return
-	}
 	for deadline := time.Now().Add(maxLinger); len(a.queue) < min(senders, maxBatch)*15/16 && time.Now().Before(deadline); {
 		time.Sleep(time.Millisecond)
 	}
