@@ -64,7 +64,7 @@ func (a Amount) IsZero() bool { return a.decimal.IsZero() }
 func (a Amount) String() string { return a.decimal.Text('f') }
 
 // MarshalText writes String, so an amount is a string in JSON.
-func (a Amount) MarshalText() ([]byte, error) { return a.decimal.Append(nil, 'f'), nil }
+func (a Amount) MarshalText() ([]byte, error) { return a.decimal.Append(make([]byte, 0, 16), 'f'), nil }
 
 // UnmarshalText reads what MarshalText wrote, negative balances included. Outside input goes through ParseAmount.
 func (a *Amount) UnmarshalText(text []byte) error {

@@ -3,7 +3,6 @@ package main
 import (
 	"os"
 	"os/signal"
-	"runtime"
 	"runtime/pprof"
 	"syscall"
 
@@ -33,10 +32,7 @@ PAYSTATE_ENVIRONMENT=test makes them take test payments instead of live ones.`,
 			if err != nil {
 				return err
 			}
-			// A goroutine that waits for a sync holds its processor for a while, and the embedded server has two that do.
-			if loaded.NATS.URL == "" && os.Getenv("GOMAXPROCS") == "" {
-				runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 2)
-			}
+			tuneRuntime(loaded.NATS.URL == "")
 			if profile != "" {
 				file, err := os.OpenFile(profile, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
 				if err != nil {
