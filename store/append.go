@@ -11,7 +11,6 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
-	"github.com/synadia-io/orbit.go/jetstreamext"
 
 	"github.com/paystate/paystate/domain"
 )
@@ -19,13 +18,6 @@ import (
 const (
 	maxWaiting     = 8192
 	publishTimeout = 4 * time.Second
-	// A lone server syncs once for a publish and about a dozen times for an atomic batch, whatever its size.
-	minBatch      = 12
-	maxBatch      = 1000 // JetStream's limit
-	maxBatchBytes = 8 << 20
-	// With this many senders waiting at once, a batch's fixed cost matters more than a little delay.
-	busySenders = 96
-	maxLinger   = 20 * time.Millisecond
 	// maxRecent ids are remembered in each of two generations.
 	maxRecent = 100_000
 )
@@ -51,10 +43,6 @@ type appender struct {
 	waiting map[string]*pending
 	// recent and older hold when ids were known to be on disk. One repeat fails a whole batch, so they are kept out.
 	recent, older map[string]time.Time
-
-	// sendersTurn is held while a busy appender lingers. Readers of EVENTS wait for it, so the fold's work falls in the
-	// time of the next write, when the senders can only wait for the disk.
-	sendersTurn sync.RWMutex
 
 	failure atomic.Pointer[failure] // of the last write, if it failed
 }
@@ -132,78 +120,15 @@ func (a *appender) forget() {
 }
 
 func (a *appender) run(ctx context.Context) {
+	var expected crowd
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case first := <-a.queue:
-			group := a.gather(first)
-			a.write(ctx, group)
-			if senders := len(group) + len(a.queue); senders < busySenders {
-				a.finish(group)
-			} else {
-				a.sendersTurn.Lock()
-				a.finish(group)
-				a.linger(senders)
-				a.sendersTurn.Unlock()
-			}
-		}
-	}
-}
-
-// linger lets the senders that were just answered come back, so that they make one batch with the others and not a second.
-func (a *appender) linger(senders int) {
-	for deadline := time.Now().Add(maxLinger); len(a.queue) < min(senders, maxBatch)*15/16 && time.Now().Before(deadline); {
-		time.Sleep(time.Millisecond)
-	}
-}
-
-func (a *appender) gather(first *pending) []*pending {
-	group, size := []*pending{first}, len(first.message.Data)
-	for len(group) < maxBatch && size < maxBatchBytes && len(a.queue) > 0 {
-		p := <-a.queue
-		group, size = append(group, p), size+len(p.message.Data)
-	}
-	return group
-}
-
-func (a *appender) write(ctx context.Context, group []*pending) {
-	if err := a.store.checkRoom(); err != nil {
-		for _, p := range group {
-			p.err = err
-		}
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, publishTimeout)
-	defer cancel()
-	if len(group) >= minBatch {
-		messages := make([]*nats.Msg, len(group))
-		for i, p := range group {
-			messages[i] = p.message
-		}
-		_, err := a.store.publishAtomically(ctx, messages)
-		// The refusal does not say which id the stream already has, and single publishes do.
-		if !hasCode(err, codeDuplicateInBatch, codeDuplicateInFlight) {
-			for _, p := range group {
-				p.err = err
-			}
-			return
-		}
-	}
-	acks := make([]jetstream.PubAckFuture, len(group))
-	for i, p := range group {
-		acks[i], p.err = a.store.js.PublishMsgAsync(p.message, jetstream.WithRetryAttempts(0))
-	}
-	for i, p := range group {
-		if p.err != nil {
-			continue
-		}
-		select {
-		case ack := <-acks[i].Ok():
-			p.repeat = ack.Duplicate
-		case p.err = <-acks[i].Err():
-		case <-ctx.Done():
-			p.err = ctx.Err()
+			group := a.write(ctx, first, expected)
+			expected = expectBack(len(group) + len(a.queue))
+			a.finish(group)
 		}
 	}
 }
@@ -231,20 +156,4 @@ func (a *appender) finish(group []*pending) {
 	for _, p := range group {
 		close(p.done)
 	}
-}
-
-// publishAtomically stores all the messages or none, and gives the last one's sequence.
-func (s *Store) publishAtomically(ctx context.Context, messages []*nats.Msg) (uint64, error) {
-	if len(messages) == 1 {
-		ack, err := s.js.PublishMsg(ctx, messages[0], jetstream.WithRetryAttempts(0))
-		if err != nil {
-			return 0, err
-		}
-		return ack.Sequence, nil
-	}
-	ack, err := jetstreamext.PublishMsgBatch(ctx, s.js, messages, jetstreamext.BatchFlowControl{AckFirst: false, AckTimeout: publishTimeout})
-	if err != nil {
-		return 0, err
-	}
-	return ack.Sequence, nil
 }

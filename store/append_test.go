@@ -165,3 +165,22 @@ func TestStreamsThatCouldLoseHistoryAreRefused(t *testing.T) {
 		same(t, version+" is fit", checkServer(version, 1<<20) == nil, fit)
 	}
 }
+
+// The senders' number falls from round to round, so the appender waits for some that never come.
+func TestABatchThatWaitsForSendersStoresAllWhoCame(t *testing.T) {
+	t.Parallel()
+	s, sent := ready(t), 0
+	for _, crowd := range []int{maxBatch + 200, 1, 3 * busySenders, minBatch - 1, busySenders, 2} {
+		var senders sync.WaitGroup
+		for i := range crowd {
+			senders.Go(func() {
+				if repeat, err := s.Append(t.Context(), webhook(fmt.Sprint(crowd, "_", i))); repeat || err != nil {
+					t.Errorf("sender %d of %d: repeat %v, error %v", i, crowd, repeat, err)
+				}
+			})
+		}
+		senders.Wait()
+		sent += crowd
+		same(t, "events stored", len(storedEvents(t, s)), sent)
+	}
+}

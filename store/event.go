@@ -111,9 +111,7 @@ func (s *Store) CheckEvents(ctx context.Context, at Position) error {
 // With Forever, it waits for new ones. It rides out NATS's outages, and ends on ErrDiverged, ErrHole or ErrNewerFormat.
 func (s *Store) ReadEvents(ctx context.Context, after Position, through uint64, each func(domain.Event, Position) error) error {
 	return s.read(ctx, func(p *prepared) jetstream.Stream { return p.events }, after, through, func(m message) error {
-		s.appender.sendersTurn.RLock()
 		e, err := decodeEvent(m)
-		s.appender.sendersTurn.RUnlock()
 		if err != nil {
 			return err
 		}
