@@ -19,7 +19,9 @@ func TestVerifyFindsAViewEditedByHandAndReplayMendsIt(t *testing.T) {
 	appendAll(t, s, payment("ch_2"))
 	r := start(t, "", Options{Streams: s})
 	r.settle(t)
+	const spoilIndex = "PRAGMA writable_schema = ON; UPDATE sqlite_schema SET sql = replace(sql, '(mix)', '(version)') WHERE name = 'facts_by_mix'"
 	for statement, object := range map[string]string{
+		spoilIndex: "",
 		"UPDATE objects SET status = 'failed' WHERE id = 'ch_2'":                         "ch_2",
 		"UPDATE objects SET state = replace(state, '\"10\"', '\"99\"') WHERE number = 1": "ch_1",
 		"DELETE FROM objects WHERE id = 'ch_2'":                                          "ch_2",

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/projection/internal/journal"
 )
@@ -28,15 +30,22 @@ var tables = []table{
 	{"totals", "hour, source, currency, type", ""}, {"activity", "hour, source, origin, outcome", ""},
 }
 
-// beside opens a connection of its own to the view, with other attached under that name.
-func (v *View) beside(ctx context.Context, other *View) (*sql.DB, error) {
+func (v *View) connect() (*sql.DB, error) {
 	v.mu.RLock()
 	defer v.mu.RUnlock()
 	db, err := sql.Open("sqlite", dataSource(v.file.path, "cache_size(-32768)"))
+	if err == nil {
+		db.SetMaxOpenConns(1)
+	}
+	return db, err
+}
+
+// beside opens a connection of its own to the view, with other attached under that name.
+func (v *View) beside(ctx context.Context, other *View) (*sql.DB, error) {
+	db, err := v.connect()
 	if err != nil {
 		return nil, err
 	}
-	db.SetMaxOpenConns(1)
 	if _, err := db.ExecContext(ctx, "ATTACH ? AS other", other.file.path); err != nil {
 		return nil, errors.Join(classify(err), db.Close())
 	}
@@ -65,19 +74,45 @@ func (v *View) CompareWithCopy(ctx context.Context, fresh *View, advance func(jo
 	if head != fresh.Head() {
 		return fmt.Errorf("%w: its head is not the journal's", ErrDamaged)
 	}
-	for _, t := range tables {
-		if err := t.compare(ctx, db, found); err != nil {
-			return classify(err)
+	var verdicts []string
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		verdicts, err = v.unsoundness(ctx)
+		return err
+	})
+	group.Go(func() error {
+		for _, t := range tables {
+			if err := t.compare(ctx, db, found); err != nil {
+				return classify(err)
+			}
+		}
+		return nil
+	})
+	err = group.Wait()
+	for _, verdict := range verdicts {
+		if err == nil {
+			err = found(domain.Key{}, "SQLite finds the file unsound: "+verdict)
 		}
 	}
-	rows, err := db.QueryContext(ctx, "PRAGMA main.integrity_check(10)")
-	return classify(eachRow(rows, err, func(rows *sql.Rows) error {
+	return err
+}
+
+// unsoundness has a connection of its own, since another's cache could hide what is on the disk.
+func (v *View) unsoundness(ctx context.Context) (verdicts []string, err error) {
+	db, err := v.connect()
+	if err != nil {
+		return nil, err
+	}
+	defer db.Close()
+	rows, err := db.QueryContext(ctx, "PRAGMA integrity_check(10)")
+	err = eachRow(rows, err, func(rows *sql.Rows) error {
 		verdict, err := scanValue[string](rows)
-		if err != nil || verdict == "ok" {
-			return err
+		if verdict != "ok" {
+			verdicts = append(verdicts, verdict)
 		}
-		return found(domain.Key{}, "SQLite finds the file unsound: "+verdict)
-	}))
+		return err
+	})
+	return verdicts, classify(err)
 }
 
 func (t table) compare(ctx context.Context, db *sql.DB, found Found) error {

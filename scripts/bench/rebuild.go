@@ -33,9 +33,11 @@ func (b *bench) rebuild(ctx context.Context) error {
 			}
 			fmt.Printf("  %s: %.0f events/s, %.2fx the live rate\n", command, median(rates), median(rates)/live)
 		}
-		if err := errors.Join(checkBooks(ctx, w.charges, n), n.Stop()); err != nil {
+		_, peak, err := memory(&n.Process)
+		if err := errors.Join(err, checkBooks(ctx, w.charges, n), n.Stop()); err != nil {
 			return err
 		}
+		fmt.Printf("  peak memory: %d MiB\n", peak)
 		return reportDisk(n, w.charges)
 	})
 }
