@@ -16,12 +16,11 @@ import (
 	"github.com/paystate/paystate/projection/internal/journal"
 )
 
-// A failure undoes the whole transaction. OR FAIL spares SQLite the copies with which it could undo one statement.
 var (
-	insertEvents  = newBulk("INSERT OR FAIL INTO events VALUES ", 12, "")
-	insertFacts   = newBulk("INSERT OR FAIL INTO facts VALUES ", 7, "")
+	insertEvents  = newBulk("INSERT INTO events VALUES ", 12, "")
+	insertFacts   = newBulk("INSERT INTO facts VALUES ", 7, "")
 	insertAliases = newBulk("INSERT OR IGNORE INTO aliases VALUES ", 2, "")
-	insertObjects = newBulk("INSERT OR FAIL INTO objects VALUES ", 9, "")
+	insertObjects = newBulk("INSERT INTO objects VALUES ", 9, "")
 )
 
 // Apply writes one or more commits, which follow the view's head in order, in one transaction.
@@ -199,9 +198,9 @@ func (w *writing) writeObjects() error {
 		if number > w.known {
 			objects = append(objects, number, o.Source, string(o.Kind), o.ID, string(o.Status), o.OrderRef, int64(doubt), sum, state)
 		} else if err := errors.Join(
-			w.exec("UPDATE OR FAIL objects SET status = ?, doubt = ?, checksum = ?, state = ? WHERE number = ?", string(o.Status), int64(doubt), sum, state, number),
+			w.exec("UPDATE objects SET status = ?, doubt = ?, checksum = ?, state = ? WHERE number = ?", string(o.Status), int64(doubt), sum, state, number),
 			// Setting it to what it was would still rewrite a page at a random place in its index.
-			w.exec("UPDATE OR FAIL objects SET order_ref = ?1 WHERE number = ?2 AND order_ref IS NOT ?1", o.OrderRef, number),
+			w.exec("UPDATE objects SET order_ref = ?1 WHERE number = ?2 AND order_ref IS NOT ?1", o.OrderRef, number),
 		); err != nil {
 			return err
 		}
