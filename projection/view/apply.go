@@ -23,6 +23,14 @@ var (
 	insertObjects = newBulk("INSERT INTO objects VALUES ", 9, "")
 )
 
+// Syncing the write-ahead log holds up the syncs that deliveries wait for, so the log is kept short. After a transaction
+// of busyTransaction events throughput matters more, and a long log copies each page to the database less often.
+const (
+	busyTransaction = 200
+	shortLog        = "PRAGMA wal_autocheckpoint = 1024"
+	longLog         = "PRAGMA wal_autocheckpoint = 16384"
+)
+
 // Apply writes one or more commits, which follow the view's head in order, in one transaction.
 // The fold can go on using the view while Apply waits for the next.
 func (v *View) Apply(commits iter.Seq[*journal.Commit]) error {
@@ -60,6 +68,7 @@ func (v *View) Apply(commits iter.Seq[*journal.Commit]) error {
 type writing struct {
 	*statements
 	events, facts []any
+	folded        int                      // events so far
 	known         int64                    // objects with rows already
 	objects       map[int64]journal.Object // the last state of each
 	mixes         map[mixRow]bool          // those written
@@ -73,6 +82,13 @@ func (w *writing) commit(head journal.Head) error {
 		return err
 	}
 	if err := errors.Join(w.writeObjects(), w.sums.write(w.statements), w.exec("UPDATE head SET head = ?", string(text))); err != nil {
+		return err
+	}
+	logLength := shortLog
+	if w.folded >= busyTransaction {
+		logLength = longLog
+	}
+	if _, err := w.db.Exec(logLength); err != nil { // a pragma acts when it is prepared
 		return err
 	}
 	return w.exec("COMMIT")
@@ -92,6 +108,7 @@ func (w *writing) addCommit(c *journal.Commit) error {
 			return err
 		}
 	}
+	w.folded += len(c.Events)
 	next := 0
 	for i := range c.Events {
 		e := &c.Events[i]

@@ -64,7 +64,7 @@ func openFile(path string, durable bool) (*file, error) {
 		log, synchronous = "journal_mode(WAL)", "synchronous(NORMAL)"
 	}
 	writer, err := sql.Open("sqlite", dataSource(path, log, synchronous,
-		"cache_size(-65536)", "temp_store(MEMORY)", "wal_autocheckpoint(16384)", "journal_size_limit(134217728)"))
+		"cache_size(-65536)", "temp_store(MEMORY)", "journal_size_limit(134217728)"))
 	if err != nil {
 		return nil, err
 	}
