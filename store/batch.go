@@ -19,6 +19,9 @@ const (
 	// With this many senders waiting at once, a batch's fixed cost matters more than a little delay.
 	busySenders = 96
 	maxLinger   = 20 * time.Millisecond
+
+	maxAsks       = 50
+	askAgainAfter = 5 * time.Millisecond
 )
 
 var ackOnlyCommit = jetstreamext.BatchFlowControl{AckFirst: false, AckTimeout: publishTimeout}
@@ -102,7 +105,20 @@ func (a *appender) writeBatch(ctx context.Context, first *pending, expected crow
 	return group, err
 }
 
+// writeSingly asks again about an event whose copy another node is storing at that moment, since the server cannot yet say.
 func (a *appender) writeSingly(ctx context.Context, group []*pending) []*pending {
+	unsure := slices.Clone(group)
+	for range maxAsks {
+		a.publishEach(ctx, unsure)
+		unsure = slices.DeleteFunc(unsure, func(p *pending) bool { return !hasCode(p.err, codeDuplicateInFlight) })
+		if len(unsure) == 0 || pause(ctx, askAgainAfter) != nil {
+			break
+		}
+	}
+	return group
+}
+
+func (a *appender) publishEach(ctx context.Context, group []*pending) {
 	acks := make([]jetstream.PubAckFuture, len(group))
 	for i, p := range group {
 		acks[i], p.err = a.store.js.PublishMsgAsync(p.message, jetstream.WithRetryAttempts(0))
@@ -119,7 +135,6 @@ func (a *appender) writeSingly(ctx context.Context, group []*pending) []*pending
 			p.err = ctx.Err()
 		}
 	}
-	return group
 }
 
 // publishAtomically stores all the messages or none, and gives the last one's sequence.

@@ -31,8 +31,11 @@ func (b *bench) race(ctx context.Context, w workload, clustered bool) error {
 	var ours, baseline, ceiling, ratios []float64
 	paystate := func(nodes []*rig.Node) error {
 		rate, err := feed(ctx, deliveries, nodes...)
+		if err != nil {
+			return err
+		}
 		ours = append(ours, rate)
-		return errors.Join(err, checkBooks(ctx, w.charges, nodes...))
+		return checkBooks(ctx, w.charges, nodes...)
 	}
 	rival := func(rates *[]float64) func(string) error {
 		return func(address string) error {

@@ -71,6 +71,28 @@ func TestProjectionMovesAndAClusterRidesOutLostQuorum(t *testing.T) {
 	expectText(t, run(t, last, 0, "verify"), "agree")
 }
 
+func TestCopiesSentToEveryNodeAtOnceAreAllAnswered200(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 3, 3, rig.Sources)
+	ids := []string{deliverSomehow(t, c.Nodes[0], "ch_first")}
+	for i := range 30 {
+		id := fmt.Sprint("ch_", i)
+		ids = append(ids, id)
+		var copies errgroup.Group
+		for _, n := range c.Nodes {
+			copies.Go(func() error {
+				status, err := n.Post(t.Context(), "krokopay", paid(id))
+				if err == nil && status != http.StatusOK {
+					err = fmt.Errorf("%s answered %d for %s", n.Name, status, id)
+				}
+				return err
+			})
+		}
+		check(t, copies.Wait())
+	}
+	expectBookedOnce(t, c.Nodes[0], ids)
+}
+
 func TestABackupUnderLoadIsRestoredIntoAFreshCluster(t *testing.T) {
 	t.Parallel()
 	old, fresh := newCluster(t, 3, 2, rig.Sources), newCluster(t, 3, 2, rig.Sources)
