@@ -43,14 +43,15 @@ func expectBack(senders int) crowd {
 func (a *appender) followers(first *pending, expected crowd) iter.Seq[*pending] {
 	return func(yield func(*pending) bool) {
 		for count, size := 1, len(first.message.Data); count < maxBatch && size < maxBatchBytes; {
-			if len(a.queue) > 0 {
+			switch {
+			case len(a.queue) > 0:
 				p := <-a.queue
 				if count, size = count+1, size+len(p.message.Data); !yield(p) {
 					return
 				}
-			} else if count < expected.size && time.Now().Before(expected.until) {
+			case count < expected.size && time.Now().Before(expected.until):
 				time.Sleep(time.Millisecond)
-			} else {
+			default:
 				return
 			}
 		}

@@ -5,14 +5,12 @@ import (
 	"runtime"
 )
 
-// ballast makes the collector, which runs when the heap has doubled, wait for this much more garbage.
+// A ballast makes the collector, which runs when the heap has doubled, wait for this much more garbage.
 // It is never touched, so the garbage takes memory and the ballast does not.
-var ballast []byte
-
 const ballastBytes = 128 << 20
 
-// tuneRuntime leaves alone whatever Go's own environment variables set.
-func tuneRuntime(embedded bool) {
+// tuneRuntime leaves alone whatever Go's own environment variables set. The caller keeps the ballast alive.
+func tuneRuntime(embedded bool) (ballast []byte) {
 	// A goroutine that waits for a sync holds its processor for a while, and the embedded server has two that do.
 	if embedded && os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 2)
@@ -20,4 +18,5 @@ func tuneRuntime(embedded bool) {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		ballast = make([]byte, ballastBytes)
 	}
+	return ballast
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/pprof"
 	"syscall"
 
@@ -32,7 +33,7 @@ PAYSTATE_ENVIRONMENT=test makes them take test payments instead of live ones.`,
 			if err != nil {
 				return err
 			}
-			tuneRuntime(loaded.NATS.URL == "")
+			defer runtime.KeepAlive(tuneRuntime(loaded.NATS.URL == ""))
 			if profile != "" {
 				file, err := os.OpenFile(profile, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
 				if err != nil {
