@@ -75,7 +75,7 @@ func (v *View) CompareWithCopy(ctx context.Context, fresh *View, advance func(jo
 		return fmt.Errorf("%w: its head is not the journal's", ErrDamaged)
 	}
 	var verdicts []string
-	group, ctx := errgroup.WithContext(ctx)
+	var group errgroup.Group // neither cancels the other: an unsound file's differing rows are still named
 	group.Go(func() (err error) {
 		verdicts, err = v.unsoundness(ctx)
 		return err
