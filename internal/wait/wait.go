@@ -1,0 +1,27 @@
+// Package wait holds the waits that a context can cut short.
+package wait
+
+import (
+	"context"
+	"time"
+)
+
+// Sleep waits for d. It returns the context's error if that ends first.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}
+
+// Send puts a value on a channel. It returns the context's error if that ends first.
+func Send[T any](ctx context.Context, channel chan<- T, value T) error {
+	select {
+	case channel <- value:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
