@@ -51,6 +51,15 @@ func (a Amount) Add(b Amount) Amount { return exactly(apd.BaseContext.Add, a, b)
 // Sub returns a - b, which may be negative.
 func (a Amount) Sub(b Amount) Amount { return exactly(apd.BaseContext.Sub, a, b) }
 
+// Neg returns -a.
+func (a Amount) Neg() Amount { return Amount{}.Sub(a) }
+
+// Abs returns a without its sign.
+func (a Amount) Abs() Amount { return greater(a, a.Neg()) }
+
+// Sign returns -1, 0 or 1 as a is below, at or above 0.
+func (a Amount) Sign() int { return a.decimal.Sign() }
+
 // Cmp returns -1, 0 or 1 as a is less than, equal to or greater than b.
 func (a Amount) Cmp(b Amount) int { return a.decimal.Cmp(&b.decimal) }
 

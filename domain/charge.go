@@ -95,9 +95,6 @@ func (k *knowledge) expect(e Expectation) bool {
 	return true
 }
 
-// String gives the amount and currency.
-func (e Expectation) String() string { return e.Amount.String() + " " + e.Currency }
-
 // figures are a charge's money, with the gaps in what the provider said filled by the rules.
 type figures struct {
 	currency         string

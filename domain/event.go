@@ -1,10 +1,12 @@
 package domain
 
 import (
-	"encoding/json"
-	"fmt"
+	"errors"
 	"time"
 )
+
+// ErrNewerFormat means that a later release wrote the record. A node that meets one leaves the work to others.
+var ErrNewerFormat = errors.New("written by a newer paystate: upgrade this node")
 
 // Origin is the way an event reached the log.
 type Origin string
@@ -19,6 +21,8 @@ const (
 	FromLookup Origin = "lookup"
 	// FromOperator is a Command.
 	FromOperator Origin = "operator"
+	// FromMapping is a configured mapping, which later events of its source name in their settings. It changes no object.
+	FromMapping Origin = "mapping"
 )
 
 // Settings are the parts of a source's configuration that the fold depends on.
@@ -35,7 +39,28 @@ type Settings struct {
 	FulfillOnSettled bool `json:"fulfill_on_settled,omitempty"`
 	// CanLookUp says that the source has an API key.
 	CanLookUp bool `json:"can_look_up,omitempty"`
+	// Orders says how the source's charges take part in orders.
+	Orders OrderMode `json:"orders,omitempty"`
+	// FulfillFrom, in UTC, keeps earlier payments from shipping.
+	FulfillFrom time.Time `json:"fulfill_from,omitzero"`
+	// Options are the provider's own settings that reading depends on, as a query string. They hold no secret.
+	Options string `json:"options,omitempty"`
+	// Mapping is the id of the source's event FromMapping that says how to read a payload.
+	Mapping string `json:"mapping,omitempty"`
 }
+
+// OrderMode says how a source's charges take part in orders.
+type OrderMode string
+
+// The modes.
+const (
+	// OrdersAuto lets any one payment cover an order that has no expectation.
+	OrdersAuto OrderMode = ""
+	// OrdersExpected makes an order wait for its expectation.
+	OrdersExpected OrderMode = "expected"
+	// OrdersOff keeps the charges out of orders.
+	OrdersOff OrderMode = "off"
+)
 
 // Ref names something that a provider's API can be asked about. Type is a Kind, or the provider's own word.
 type Ref struct {
@@ -56,10 +81,21 @@ type Event struct {
 	Answers Ref
 	// Imported marks history that another system has already fulfilled.
 	Imported bool
+	// Archived is set in place of Body once that has been erased or has expired.
+	Archived *Archived
+	// Mapping is the body of the event that Settings.Mapping names. Projection supplies it, and it is not stored.
+	Mapping []byte
 
 	// Seq and StoredAt are given by the log. StoredAt is the booking time of whatever the event causes.
 	Seq      uint64
 	StoredAt time.Time
+}
+
+// Archived is what stays of an event without its body.
+type Archived struct {
+	Reading Reading `json:"reading"`
+	// Unreadable, if not empty, is why the reading holds at most the event's type and the object's name.
+	Unreadable string `json:"unreadable,omitempty"`
 }
 
 // Outcome is what became of an event.
@@ -79,53 +115,4 @@ const (
 // Outcomes lists them all.
 func Outcomes() []Outcome {
 	return []Outcome{Applied, Duplicate, Stale, Unchanged, Conflict, Ignored, Unreadable}
-}
-
-// Command is the body of an operator's or the merchant's event. It has exactly one action.
-type Command struct {
-	Kind     Kind   `json:"kind"`
-	ObjectID string `json:"object_id"`
-	By       string `json:"by"`
-
-	Expect  *Expectation `json:"expect,omitempty"`
-	Decide  *Decision    `json:"decide,omitempty"`
-	Refresh bool         `json:"refresh,omitempty"`
-	Reread  *Reread      `json:"reread,omitempty"`
-}
-
-// Expectation is what the merchant says that a charge is for.
-type Expectation struct {
-	Amount   Amount `json:"amount"`
-	Currency string `json:"currency"`
-	OrderRef string `json:"order_ref,omitempty"`
-}
-
-// Reread asks for an object to be worked out again from its own events.
-type Reread struct {
-	// Events are the log positions to read beside those already in the object's timeline.
-	Events []uint64 `json:"events,omitempty"`
-	// WithSettings reads the earlier events under this event's settings instead of their own.
-	WithSettings bool `json:"with_settings,omitempty"`
-}
-
-// ReadCommand reads the body of an event FromOperator.
-func ReadCommand(body []byte) (Reading, error) {
-	var c Command
-	if err := json.Unmarshal(body, &c); err != nil {
-		return Reading{}, fmt.Errorf("command: %w", err)
-	}
-	r := Reading{Kind: c.Kind, ObjectID: c.ObjectID, Command: &c}
-	switch {
-	case c.Expect != nil && c.Kind == Charge:
-		r.Type = "expectation"
-	case c.Decide != nil:
-		r.Type = "decision"
-	case c.Refresh:
-		r.Type, r.Ask = "refresh", Ref{string(c.Kind), c.ObjectID}
-	case c.Reread != nil:
-		r.Type = "reread"
-	default:
-		return r, fmt.Errorf("command has no action for a %.40s", c.Kind)
-	}
-	return r, nil
 }

@@ -17,7 +17,19 @@ const (
 	AccountRefunds      Account = "refunds"
 	AccountChargebacks  Account = "chargebacks"
 	AccountBank         Account = "bank"
+	AccountFees         Account = "fees"
+	AccountTax          Account = "tax"
+	AccountConversion   Account = "conversion"
+	AccountOther        Account = "other"
 )
+
+// Accounts lists them all.
+func Accounts() []Account {
+	return []Account{
+		AccountProvider, AccountSales, AccountOwedToPayers, AccountRefunds, AccountChargebacks, AccountBank,
+		AccountFees, AccountTax, AccountConversion, AccountOther,
+	}
+}
 
 // EntryType says why money moved. A decrease has the same name followed by _reversal.
 type EntryType string

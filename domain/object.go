@@ -15,7 +15,21 @@ const (
 	Charge       Kind = "charge"
 	Subscription Kind = "subscription"
 	Payout       Kind = "payout"
+	// Order is all the charges with one reference, which is its id. Its source is LiveOrders or TestOrders.
+	Order Kind = "order"
+	// Invoice only ties charges to their subscription. It is never shown.
+	Invoice Kind = "invoice"
+	// Transaction is one movement of a provider's balance, or a manual entry.
+	Transaction Kind = "transaction"
 )
+
+// The sources of orders. No configured source can have such a name.
+const (
+	LiveOrders = "@live"
+	TestOrders = "@test"
+)
+
+func (k Kind) known() bool { return k == Invoice || k.statuses() != nil }
 
 // Key identifies an object.
 type Key struct {
@@ -54,17 +68,52 @@ const (
 // Requested is a payout's first status.
 const Requested Status = "requested"
 
+// Revoked is an order whose payment has gone back. Orders share Pending, PartiallyPaid and Paid.
+const Revoked Status = "revoked"
+
+// Posted is a transaction's only status.
+const Posted Status = "posted"
+
+var (
+	orderStatuses       = []Status{Pending, PartiallyPaid, Paid, Revoked}
+	transactionStatuses = []Status{Posted}
+)
+
 // Statuses lists every status that an object of this kind can show.
-func (k Kind) Statuses() []Status {
+func (k Kind) Statuses() []Status { return slices.Clone(k.statuses()) }
+
+func (k Kind) statuses() []Status {
 	switch k {
 	case Charge:
-		return slices.Clone(chargeStatuses)
+		return chargeStatuses
 	case Subscription:
-		return slices.Clone(subscriptionOrder)
+		return subscriptionOrder
 	case Payout:
-		return slices.Clone(payoutOrder)
+		return payoutOrder
+	case Order:
+		return orderStatuses
+	case Transaction:
+		return transactionStatuses
+	default:
+		return nil
 	}
-	return nil
+}
+
+// DisputeStatus is where a dispute stands.
+type DisputeStatus string
+
+// A dispute's statuses. DisputeClosed is an end with no winner, as of an inquiry.
+const (
+	DisputeInquiry DisputeStatus = "inquiry"
+	DisputeOpen    DisputeStatus = "open"
+	DisputeWon     DisputeStatus = "won"
+	DisputeLost    DisputeStatus = "lost"
+	DisputeClosed  DisputeStatus = "closed"
+)
+
+// DisputeStatuses lists them all.
+func DisputeStatuses() []DisputeStatus {
+	return []DisputeStatus{DisputeInquiry, DisputeOpen, DisputeWon, DisputeLost, DisputeClosed}
 }
 
 // Settlement says whether a charge's money has left the provider for the merchant.

@@ -48,7 +48,15 @@ func (p *Projector) read(e domain.Event, at store.Position) (item, error) {
 	switch e.Origin {
 	case domain.FromOperator:
 		it.reading, it.unreadable = domain.ReadCommand(e.Body)
+	case domain.FromMapping:
+		it.reading = domain.Reading{Type: "mapping", Ignored: "It says how later events are read."}
 	case domain.FromWebhook, domain.FromBackfill, domain.FromLookup:
+		if e.Archived != nil {
+			if it.reading = e.Archived.Reading; e.Archived.Unreadable != "" {
+				it.unreadable = errors.New(e.Archived.Unreadable)
+			}
+			break
+		}
 		if !p.knows(e.Settings.Provider) {
 			return it, fmt.Errorf("event %d is from the provider %.40q, so it was %w", e.Seq, e.Settings.Provider, store.ErrNewerFormat)
 		}
@@ -78,6 +86,16 @@ func (p *Projector) readSafely(e domain.Event) (r domain.Reading, err error) {
 		}
 	}()
 	return p.adapt(e)
+}
+
+// Archive gives what must stay of a provider's event when its body goes.
+func (p *Projector) Archive(_ context.Context, e domain.Event) (domain.Archived, error) {
+	it, err := p.read(e, store.Position{})
+	archived := domain.Archived{Reading: it.reading}
+	if it.unreadable != nil {
+		archived.Unreadable = clip(it.unreadable.Error(), maxReason)
+	}
+	return archived, err
 }
 
 func clip(text string, limit int) string {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -13,19 +14,30 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/limits"
 )
 
 const (
-	// MaxBody is the most bytes in an event's body. With its headers it fits NATS's default 1 MiB.
-	MaxBody = 1_000_000
+	// MaxBody is the most bytes in an event's body.
+	MaxBody = limits.Body
 
-	eventFormat = 1
+	eventFormat = 2
 	// eventHeader holds all that the fold needs beside the body, as a query string, so any text in it stays text.
 	eventHeader = "Paystate"
 )
 
 // ErrNewerFormat means that a later release wrote the record.
-var ErrNewerFormat = errors.New("written by a newer paystate: upgrade this node")
+var ErrNewerFormat = domain.ErrNewerFormat
+
+var (
+	// eventKeys are all that the header may hold. A node that dropped another would misread the event.
+	eventKeys = []string{
+		"format", "origin", "provider", "currency", "order_key", "test", "fulfill_on_settled", "can_look_up", "orders", "fulfill_from",
+		"options", "mapping", "imported", "answers_type", "answers_id", "started_at",
+	}
+	format1Origins = []domain.Origin{domain.FromWebhook, domain.FromBackfill, domain.FromLookup, domain.FromOperator}
+	orderModes     = []domain.OrderMode{domain.OrdersAuto, domain.OrdersExpected, domain.OrdersOff}
+)
 
 // eventMessageID is what JetStream deduplicates on. A source's name holds no colon.
 func eventMessageID(e domain.Event) string { return e.Source + ":" + url.QueryEscape(e.ID) }
@@ -42,6 +54,11 @@ func (s *Store) eventMessage(e domain.Event, id string) *nats.Msg {
 			put(key, "1")
 		}
 	}
+	putTime := func(key string, t time.Time) {
+		if !t.IsZero() {
+			put(key, t.UTC().Format(time.RFC3339Nano))
+		}
+	}
 	put("origin", string(e.Origin))
 	put("provider", e.Settings.Provider)
 	put("currency", e.Settings.Currency)
@@ -49,12 +66,14 @@ func (s *Store) eventMessage(e domain.Event, id string) *nats.Msg {
 	flag("test", e.Settings.Test)
 	flag("fulfill_on_settled", e.Settings.FulfillOnSettled)
 	flag("can_look_up", e.Settings.CanLookUp)
+	put("orders", string(e.Settings.Orders))
+	putTime("fulfill_from", e.Settings.FulfillFrom)
+	put("options", e.Settings.Options)
+	put("mapping", e.Settings.Mapping)
 	flag("imported", e.Imported)
 	put("answers_type", e.Answers.Type)
 	put("answers_id", e.Answers.ID)
-	if !e.StartedAt.IsZero() {
-		put("started_at", e.StartedAt.UTC().Format(time.RFC3339Nano))
-	}
+	putTime("started_at", e.StartedAt)
 	return &nats.Msg{Subject: s.subject("events", e.Source), Data: e.Body, Header: nats.Header{jetstream.MsgIDHeader: {id}, eventHeader: {string(h)}}}
 }
 
@@ -65,10 +84,10 @@ func decodeEvent(m message) (domain.Event, error) {
 	id, idErr := url.QueryUnescape(escapedID)
 	h, headerErr := url.ParseQuery(m.header.Get(eventHeader))
 	format, _ := strconv.Atoi(h.Get("format"))
-	if format > eventFormat {
-		return e, fmt.Errorf("event %d has format %d, %w", m.Seq, format, ErrNewerFormat)
+	if err := checkEventFormat(format, h); err != nil {
+		return e, fmt.Errorf("event %d %w", m.Seq, err)
 	}
-	if idErr != nil || headerErr != nil || id == "" || len(id) > domain.MaxText || format != eventFormat {
+	if idErr != nil || headerErr != nil || id == "" || len(id) > domain.MaxText || format < 1 {
 		e.ID = "foreign_" + strconv.FormatInt(m.Time, 10)
 		return e, nil
 	}
@@ -77,11 +96,38 @@ func decodeEvent(m message) (domain.Event, error) {
 	e.Settings = domain.Settings{
 		Provider: h.Get("provider"), Currency: h.Get("currency"), OrderKey: h.Get("order_key"),
 		Test: h.Has("test"), FulfillOnSettled: h.Has("fulfill_on_settled"), CanLookUp: h.Has("can_look_up"),
+		Orders: domain.OrderMode(h.Get("orders")), Options: h.Get("options"), Mapping: h.Get("mapping"),
 	}
-	if started := h.Get("started_at"); started != "" && e.StartedAt.UnmarshalText([]byte(started)) != nil {
+	timeErr := errors.Join(readTime(h, "started_at", &e.StartedAt), readTime(h, "fulfill_from", &e.Settings.FulfillFrom))
+	if timeErr != nil || format == 1 && !slices.Contains(format1Origins, e.Origin) {
 		e.Origin = ""
 	}
 	return e, nil
+}
+
+func checkEventFormat(format int, h url.Values) error {
+	if format > eventFormat {
+		return fmt.Errorf("has format %d, %w", format, ErrNewerFormat)
+	}
+	if format < eventFormat {
+		return nil
+	}
+	for key := range h {
+		if !slices.Contains(eventKeys, key) {
+			return fmt.Errorf("has the setting %.40q, so it was %w", key, ErrNewerFormat)
+		}
+	}
+	if mode := h.Get("orders"); !slices.Contains(orderModes, domain.OrderMode(mode)) {
+		return fmt.Errorf("has orders set to %.40q, so it was %w", mode, ErrNewerFormat)
+	}
+	return nil
+}
+
+func readTime(h url.Values, key string, into *time.Time) error {
+	if !h.Has(key) {
+		return nil
+	}
+	return into.UnmarshalText([]byte(h.Get(key)))
 }
 
 // Event fetches one event, with its position.

@@ -20,7 +20,7 @@ var (
 	insertEvents  = newBulk("INSERT INTO events VALUES ", 12, "")
 	insertFacts   = newBulk("INSERT INTO facts VALUES ", 7, "")
 	insertAliases = newBulk("INSERT OR IGNORE INTO aliases VALUES ", 2, "")
-	insertObjects = newBulk("INSERT INTO objects VALUES ", 9, "")
+	insertObjects = newBulk("INSERT INTO objects VALUES ", 10, "")
 )
 
 // Syncing the write-ahead log holds up the syncs that deliveries wait for, so the log is kept short. After a transaction
@@ -210,12 +210,13 @@ func (w *writing) writeObjects() error {
 	for _, number := range slices.Sorted(maps.Keys(w.objects)) {
 		stored := w.objects[number]
 		o := stored.State.Object()
-		doubt, _ := stored.State.Doubt()
+		doubt, since := stored.State.Doubt()
+		sinceMicros := int64(journal.TimeOf(since))
 		sum, state := checksum(stored.Encoded), []byte(stored.Encoded)
 		if number > w.known {
-			objects = append(objects, number, o.Source, string(o.Kind), o.ID, string(o.Status), o.OrderRef, int64(doubt), sum, state)
+			objects = append(objects, number, o.Source, string(o.Kind), o.ID, string(o.Status), o.OrderRef, int64(doubt), sinceMicros, sum, state)
 		} else if err := errors.Join(
-			w.exec("UPDATE objects SET status = ?, doubt = ?, checksum = ?, state = ? WHERE number = ?", string(o.Status), int64(doubt), sum, state, number),
+			w.exec("UPDATE objects SET status = ?, doubt = ?, doubt_since = ?, checksum = ?, state = ? WHERE number = ?", string(o.Status), int64(doubt), sinceMicros, sum, state, number),
 			// Setting it to what it was would still rewrite a page at a random place in its index.
 			w.exec("UPDATE objects SET order_ref = ?1 WHERE number = ?2 AND order_ref IS NOT ?1", o.OrderRef, number),
 		); err != nil {

@@ -17,7 +17,7 @@ import (
 )
 
 // format is the schema's version. A view of any other is rebuilt from JOURNAL, so it needs no migration.
-const format = 1
+const format = 2
 
 const maxReaders = 8
 
@@ -40,7 +40,8 @@ CREATE INDEX IF NOT EXISTS facts_by_mix ON facts (mix);
 CREATE INDEX IF NOT EXISTS events_by_outcome ON events (source, outcome);
 CREATE INDEX IF NOT EXISTS objects_by_status ON objects (source, kind, status);
 CREATE INDEX IF NOT EXISTS objects_by_order ON objects (order_ref) WHERE order_ref IS NOT NULL;
-CREATE INDEX IF NOT EXISTS objects_in_doubt ON objects (source, doubt) WHERE doubt > 0;
+CREATE INDEX IF NOT EXISTS objects_in_doubt ON objects (source, doubt, doubt_since, id) WHERE doubt > 0;
+CREATE INDEX IF NOT EXISTS asks_by_time ON asks (source, asked_at);
 CREATE INDEX IF NOT EXISTS reviews_by_object ON reviews (object);
 CREATE INDEX IF NOT EXISTS reviews_by_state ON reviews (open, source);`
 

@@ -106,38 +106,6 @@ func (v *View) Order(ctx context.Context, ref string) (Order, error) {
 	return order, nil
 }
 
-// Doubtful is a charge that a lookup could say more about.
-type Doubtful struct {
-	ID    string
-	Since time.Time
-}
-
-// InDoubt lists a source's charges with that degree of doubt, in the order in which they became known, from after the
-// one with the given id.
-func (v *View) InDoubt(ctx context.Context, source string, doubt domain.Doubt, after string, limit int) ([]Doubtful, error) {
-	return all(ctx, v, func(rows *sql.Rows) (Doubtful, error) {
-		s, err := scanStored(rows)
-		_, since := s.State.Doubt()
-		return Doubtful{s.State.Object().ID, since}, err
-	}, "SELECT "+storedColumns+` FROM objects INDEXED BY objects_in_doubt WHERE source = ?1 AND doubt = ?2 AND doubt > 0
-		AND number > coalesce((SELECT number FROM objects WHERE id = ?3 AND source = ?1 AND kind = 'charge'), 0) ORDER BY number LIMIT ?4`,
-		source, int64(doubt), after, limit)
-}
-
-// Ask is a lookup that a person or an event asked for, and that no lookup begun since has answered.
-type Ask struct {
-	Ref     domain.Ref
-	AskedAt time.Time
-}
-
-// Asks lists a source's open asks, ordered by ref, from after the one given.
-func (v *View) Asks(ctx context.Context, source string, after domain.Ref, limit int) ([]Ask, error) {
-	return all(ctx, v, func(rows *sql.Rows) (a Ask, err error) {
-		err = rows.Scan(&a.Ref.Type, &a.Ref.ID, timeInto{&a.AskedAt})
-		return a, err
-	}, "SELECT type, id, asked_at FROM asks WHERE source = ? AND (type, id) > (?, ?) ORDER BY type, id LIMIT ?", source, after.Type, after.ID, limit)
-}
-
 // timeInto scans Unix microseconds, of which 0 is the zero time.
 type timeInto struct{ time *time.Time }
 

@@ -17,6 +17,7 @@ CREATE TABLE objects (
   status TEXT NOT NULL,
   order_ref TEXT,
   doubt INTEGER NOT NULL,
+  doubt_since INTEGER NOT NULL,
   checksum INTEGER NOT NULL,
   state BLOB NOT NULL
 );

@@ -1,0 +1,43 @@
+package limits
+
+// The bounds on one object, which keep its state and the commits that carry it bounded.
+const (
+	// Items is the most refunds, dated refund totals, captures, disputes or announced declines of a charge, each.
+	Items = 1000
+	// Renewals is the most renewals of a subscription, and the most failed payments.
+	Renewals = 10_000
+	// SubscriptionItems is the most prices in a subscription.
+	SubscriptionItems = 100
+	// Stages is the most snapshots of one moment that a subscription keeps.
+	Stages = 8
+	// Aliases is the most other ids that an object keeps.
+	Aliases = 64
+	// HeldSnapshots is the most that a charge keeps for later: contested ones, and those under a provisional id, each.
+	HeldSnapshots = 16
+	// Contradictions is the most that a conflict names.
+	Contradictions = 8
+	// Members is the most charges that an order keeps.
+	Members = 100
+	// InvoicePayments is the most charges that pay one invoice.
+	InvoicePayments = 32
+	// KnownBytes bounds all that is known of an object, as JSON. What has been announced repeats at most as much again.
+	KnownBytes = 256 << 10
+)
+
+// The bounds on one step of the fold, all of which must fit in one commit.
+const (
+	// OtherObjects is the most objects that a reading names beside its own.
+	OtherObjects = 100
+	// Notes is the most that one step leaves for other objects.
+	Notes = 512
+	// ObjectFacts is the most facts that one event gives about one object.
+	ObjectFacts = 100
+	// MarkedFacts is how many of those may be about declines, disputes, renewals and the like. The rest follow with the
+	// object's next event.
+	MarkedFacts = 60
+	// DatedEntries is the most entries into which one rise of a figure is split, to date each movement in it.
+	DatedEntries = 12
+	// CommitFacts is the most facts in one commit, and so in one step. With the checkpoint's parts they fit in the
+	// 1,000 messages of a JetStream batch.
+	CommitFacts = 950
+)

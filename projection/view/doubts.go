@@ -1,0 +1,77 @@
+package view
+
+import (
+	"context"
+	"database/sql"
+	"time"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/projection/internal/journal"
+)
+
+// Doubtful is a charge that a lookup could say more about.
+type Doubtful struct {
+	ID    string
+	Since time.Time
+}
+
+func scanDoubtful(rows *sql.Rows) (d Doubtful, err error) {
+	err = rows.Scan(&d.ID, timeInto{&d.Since})
+	return d, err
+}
+
+// Doubts lists a source's charges with that degree of doubt, by Since and then ID, from after the one given.
+// Starting after a bare time skips all older charges without reading them.
+func (v *View) Doubts(ctx context.Context, source string, doubt domain.Doubt, after Doubtful, limit int) ([]Doubtful, error) {
+	return all(ctx, v, scanDoubtful, `SELECT id, doubt_since FROM objects INDEXED BY objects_in_doubt
+		WHERE source = ? AND doubt = ? AND doubt > 0 AND (doubt_since, id) > (?, ?) ORDER BY doubt_since, id LIMIT ?`,
+		source, int64(doubt), int64(journal.TimeOf(after.Since)), after.ID, limit)
+}
+
+// CountDoubts counts the charges whose doubt dates from the one time up to but not including the other.
+// It walks their index entries, so a caller keeps a running count of the old ones.
+func (v *View) CountDoubts(ctx context.Context, source string, doubt domain.Doubt, from, to time.Time) (int, error) {
+	return one(ctx, v, scanValue[int], `SELECT count(*) FROM objects INDEXED BY objects_in_doubt
+		WHERE source = ? AND doubt = ? AND doubt > 0 AND doubt_since >= ? AND doubt_since < ?`,
+		source, int64(doubt), int64(journal.TimeOf(from)), int64(journal.TimeOf(to)))
+}
+
+// InDoubt lists a source's charges with that degree of doubt, in the order in which they became known, from after the
+// one with the given id. Doubts is cheaper.
+func (v *View) InDoubt(ctx context.Context, source string, doubt domain.Doubt, after string, limit int) ([]Doubtful, error) {
+	return all(ctx, v, scanDoubtful, `SELECT id, doubt_since FROM objects INDEXED BY objects_in_doubt
+		WHERE source = ?1 AND doubt = ?2 AND doubt > 0
+		AND number > coalesce((SELECT number FROM objects WHERE id = ?3 AND source = ?1 AND kind = 'charge'), 0) ORDER BY number LIMIT ?4`,
+		source, int64(doubt), after, limit)
+}
+
+// Ask is a lookup that a person or an event asked for, and that no lookup begun since has answered.
+type Ask struct {
+	Ref     domain.Ref
+	AskedAt time.Time
+}
+
+func scanAsk(rows *sql.Rows) (a Ask, err error) {
+	err = rows.Scan(&a.Ref.Type, &a.Ref.ID, timeInto{&a.AskedAt})
+	return a, err
+}
+
+// OpenAsks lists a source's open asks, by AskedAt and then Ref, from after the one given.
+// Starting after a bare time skips all older asks without reading them.
+func (v *View) OpenAsks(ctx context.Context, source string, after Ask, limit int) ([]Ask, error) {
+	return all(ctx, v, scanAsk, `SELECT type, id, asked_at FROM asks INDEXED BY asks_by_time
+		WHERE source = ? AND (asked_at, type, id) > (?, ?, ?) ORDER BY asked_at, type, id LIMIT ?`,
+		source, int64(journal.TimeOf(after.AskedAt)), after.Ref.Type, after.Ref.ID, limit)
+}
+
+// CountAsks is CountDoubts for open asks.
+func (v *View) CountAsks(ctx context.Context, source string, from, to time.Time) (int, error) {
+	return one(ctx, v, scanValue[int], "SELECT count(*) FROM asks INDEXED BY asks_by_time WHERE source = ? AND asked_at >= ? AND asked_at < ?",
+		source, int64(journal.TimeOf(from)), int64(journal.TimeOf(to)))
+}
+
+// Asks lists a source's open asks, ordered by ref, from after the one given.
+func (v *View) Asks(ctx context.Context, source string, after domain.Ref, limit int) ([]Ask, error) {
+	return all(ctx, v, scanAsk, "SELECT type, id, asked_at FROM asks WHERE source = ? AND (type, id) > (?, ?) ORDER BY type, id LIMIT ?",
+		source, after.Type, after.ID, limit)
+}
