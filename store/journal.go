@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/record"
 )
 
 // maxPart is the most of a checkpoint in one message, so that no state is too large to commit.
@@ -24,21 +25,10 @@ const abandonsHeader = "Paystate-Abandons"
 var ErrFenced = errors.New("another node committed first")
 
 // Fact is a fact as JOURNAL holds it.
-type Fact struct {
-	ID     string
-	Source string
-	Type   domain.FactType
-	JSON   []byte
-}
+type Fact = record.Fact
 
 // Commit is one atomic batch in JOURNAL: the facts, then the checkpoint. Together they take at most 1,000 messages.
-type Commit struct {
-	ID         string
-	Facts      []Fact
-	Checkpoint []byte
-	// Abandons says that it follows half a commit, which readers are to pass over. See Torn.
-	Abandons bool
-}
+type Commit = record.Commit
 
 // Commit appends to JOURNAL if its last message is still the one at after. That check is all that keeps two projectors
 // apart. After an error other than ErrFenced the commit may or may not have landed: read JOURNAL to find out.
@@ -91,7 +81,7 @@ func (s *Store) ReadJournal(ctx context.Context, after Position, through uint64,
 		}
 		if rest, isFact := strings.CutPrefix(m.subject, facts); isFact && len(c.Facts) < maxBatch {
 			source, factType, _ := strings.Cut(rest, ".")
-			c.Facts = append(c.Facts, Fact{m.ID, source, domain.FactType(factType), m.data})
+			c.Facts = append(c.Facts, Fact{ID: m.ID, Source: source, Type: domain.FactType(factType), JSON: m.data})
 			return nil
 		}
 		if m.subject != part && m.subject != end {

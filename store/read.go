@@ -5,15 +5,16 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"math"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/paystate/paystate/internal/record"
 )
 
 // Forever as the end of a read waits for new messages.
-const Forever uint64 = math.MaxUint64
+const Forever = record.Forever
 
 const (
 	readAheadBytes = 4 << 20
@@ -23,17 +24,13 @@ const (
 
 var (
 	// ErrDiverged means that a stream no longer holds the message last read from it: it lost its tail, or was restored.
-	ErrDiverged = errors.New("the stream is not the one that was read before")
+	ErrDiverged = record.ErrDiverged
 	// ErrHole means that a stream has lost a message from its middle, or holds one that does not belong.
-	ErrHole = errors.New("the stream is damaged")
+	ErrHole = record.ErrHole
 )
 
 // Position names a message. A sequence alone can lie after a restore, so it has the id and, where known, the time.
-type Position struct {
-	Seq  uint64 `json:"seq"`
-	ID   string `json:"id"`
-	Time int64  `json:"time,omitempty"` // Unix nanoseconds
-}
+type Position = record.Position
 
 type message struct {
 	Position
@@ -56,7 +53,7 @@ func fetch(ctx context.Context, stream jetstream.Stream, seq uint64) (message, e
 	} else if err != nil {
 		return message{}, fmt.Errorf("fetch message %d of %s: %w", seq, nameOf(stream), err)
 	}
-	return message{Position{seq, m.Header.Get(jetstream.MsgIDHeader), m.Time.UnixNano()}, m.Subject, m.Header, m.Data}, nil
+	return message{Position{Seq: seq, ID: m.Header.Get(jetstream.MsgIDHeader), Time: m.Time.UnixNano()}, m.Subject, m.Header, m.Data}, nil
 }
 
 func nameOf(stream jetstream.Stream) string { return stream.CachedInfo().Config.Name }
@@ -127,7 +124,7 @@ func (s *Store) readOnce(ctx context.Context, stream jetstream.Stream, at *Posit
 				return passing{skipped(ctx, stream, at.Seq+1)}
 			}
 			header := delivery.Headers()
-			m := message{Position{at.Seq + 1, header.Get(jetstream.MsgIDHeader), meta.Timestamp.UnixNano()}, delivery.Subject(), header, delivery.Data()}
+			m := message{Position{Seq: at.Seq + 1, ID: header.Get(jetstream.MsgIDHeader), Time: meta.Timestamp.UnixNano()}, delivery.Subject(), header, delivery.Data()}
 			if err := each(m); err != nil {
 				return err
 			}
