@@ -4,35 +4,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/limits"
+	"github.com/paystate/paystate/internal/streams"
+	"github.com/paystate/paystate/internal/tuning"
 )
 
-const (
-	maxWaiting     = 8192
-	publishTimeout = 4 * time.Second
-	// maxRecent ids are remembered in each of two generations.
-	maxRecent = 100_000
-)
-
-const (
-	codeWrongLastSequence         jetstream.ErrorCode = 10071
-	codeDuplicateInFlight         jetstream.ErrorCode = 10158
-	codeWrongLastSequenceInFlight jetstream.ErrorCode = 10164
-	codeDuplicateInBatch          jetstream.ErrorCode = 10201
-)
-
-func hasCode(err error, codes ...jetstream.ErrorCode) bool {
-	refusal, ok := errors.AsType[*jetstream.APIError](err)
-	return ok && slices.Contains(codes, refusal.ErrorCode)
-}
+var errClosed = errors.New("the store was closed before the event was known to be on disk")
 
 // appender is the group commit: whatever queued while the last write was being synced goes in the next one.
 type appender struct {
@@ -63,7 +47,8 @@ type pending struct {
 }
 
 func newAppender(s *Store) *appender {
-	return &appender{store: s, queue: make(chan *pending, maxWaiting), waiting: map[string]*pending{}, recent: map[string]time.Time{}}
+	queue := make(chan *pending, limits.WaitingAppends)
+	return &appender{store: s, queue: queue, waiting: map[string]*pending{}, recent: map[string]time.Time{}}
 }
 
 // Append returns nil once the event, or an earlier copy of it, is on disk. After an error it may or may not be.
@@ -72,7 +57,7 @@ func (s *Store) Append(ctx context.Context, e domain.Event) (repeat bool, err er
 	if len(e.Body) > MaxBody || e.ID == "" || len(e.ID) > domain.MaxText {
 		return false, fmt.Errorf("an event needs an id of 1 to %d bytes and a body of at most %d", domain.MaxText, MaxBody)
 	}
-	if _, err := s.handles(); err != nil {
+	if _, err := s.conn.Handles(); err != nil {
 		return false, err
 	}
 	id := eventMessageID(e)
@@ -84,6 +69,8 @@ func (s *Store) Append(ctx context.Context, e domain.Event) (repeat bool, err er
 	select {
 	case <-p.done:
 		return p.repeat || p != mine, p.err
+	case <-s.closed:
+		return false, errClosed
 	case <-ctx.Done():
 		return false, fmt.Errorf("not known to be on disk in time: %w", ctx.Err())
 	}
@@ -97,7 +84,7 @@ func (a *appender) enqueue(p *pending) (*pending, error) {
 	if !known {
 		storedAt, known = a.older[p.id]
 	}
-	if known && p.queuedAt.Sub(storedAt) < a.store.options.DuplicateWindow {
+	if known && p.queuedAt.Sub(storedAt) < a.store.conn.DuplicateWindow {
 		return nil, nil
 	}
 	if first := a.waiting[p.id]; first != nil {
@@ -108,7 +95,7 @@ func (a *appender) enqueue(p *pending) (*pending, error) {
 		a.waiting[p.id] = p
 		return p, nil
 	default:
-		return nil, fmt.Errorf("%d events are already waiting for the disk", maxWaiting)
+		return nil, fmt.Errorf("%d events are already waiting for the disk", limits.WaitingAppends)
 	}
 }
 
@@ -120,14 +107,14 @@ func (a *appender) forget() {
 }
 
 func (a *appender) run(ctx context.Context) {
-	var expected crowd
+	var hint batchHint
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case first := <-a.queue:
-			group := a.write(ctx, first, expected)
-			expected = expectBack(len(group) + len(a.queue))
+			group := a.write(ctx, first, hint)
+			hint = hintAfter(len(group) + len(a.queue))
 			a.finish(group)
 		}
 	}
@@ -137,8 +124,8 @@ func (a *appender) finish(group []*pending) {
 	var failed *failure
 	now := time.Now()
 	a.mu.Lock()
-	if len(a.recent) >= maxRecent {
-		a.recent, a.older = make(map[string]time.Time, maxRecent), a.recent
+	if len(a.recent) >= tuning.Store.RecentIDs {
+		a.recent, a.older = make(map[string]time.Time, tuning.Store.RecentIDs), a.recent
 	}
 	for _, p := range group {
 		delete(a.waiting, p.id)
@@ -146,10 +133,11 @@ func (a *appender) finish(group []*pending) {
 			a.recent[p.id] = now
 			continue
 		}
-		if p.err = nameFull(p.err); !hasCode(p.err, codeDuplicateInFlight) {
+		p.err = streams.NameFull(p.err)
+		if !streams.HasCode(p.err, streams.CodeDuplicateInFlight) {
 			failed = &failure{p.err, now}
 		}
-		p.err = fmt.Errorf("append to %s: %w", a.store.eventsName(), p.err)
+		p.err = fmt.Errorf("append to %s: %w", a.store.conn.Events(), p.err)
 	}
 	a.mu.Unlock()
 	a.failure.Store(failed)

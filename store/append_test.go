@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -15,6 +16,10 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/limits"
+	"github.com/paystate/paystate/internal/record"
+	"github.com/paystate/paystate/internal/streams"
+	"github.com/paystate/paystate/internal/tuning"
 )
 
 func noError(t *testing.T, err error) {
@@ -135,7 +140,9 @@ func FuzzDecodeEvent(f *testing.F) {
 	f.Add("shop:evt_1", "format=1&origin=webhook&provider=stripe&started_at=2026-01-01T00%3A00%3A00Z")
 	f.Add("shop:%zz", "format=2")
 	f.Fuzz(func(t *testing.T, id, header string) {
-		e, err := decodeEvent(message{Position{1, id, 1}, "test.events.shop", nats.Header{eventHeader: {header}}, nil})
+		e, err := decodeEvent(streams.Message{
+			Position: record.Position{Seq: 1, ID: id, Time: 1}, Subject: "test.events.shop", Header: nats.Header{eventHeader: {header}},
+		})
 		if err != nil && !errors.Is(err, ErrNewerFormat) || err == nil && (e.ID == "" || len(e.ID) > domain.MaxText) {
 			t.Fatalf("got %+v, %v", e, err)
 		}
@@ -153,16 +160,16 @@ func TestStreamsThatCouldLoseHistoryAreRefused(t *testing.T) {
 		"max_msgs_per_subject": func(c *jetstream.StreamConfig) { c.MaxMsgsPerSubject = 1000 },
 	} {
 		s := unprepared(t, t.TempDir())
-		config := s.eventsConfig()
+		config := s.conn.EventsConfig()
 		spoil(&config)
-		_, err := s.js.CreateStream(t.Context(), config)
+		_, err := s.conn.JS.CreateStream(t.Context(), config)
 		noError(t, err)
-		if err := s.Prepare(t.Context()); !errors.Is(err, errUnfit) || !strings.Contains(err.Error(), cause) {
+		if err := s.Prepare(t.Context()); !errors.Is(err, streams.ErrUnfit) || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%s: Prepare gave %v", cause, err)
 		}
 	}
 	for version, fit := range map[string]bool{"2.11.9": false, "2.12.0": false, "2.12.1": true, "2.15.3-RC.1": true, "3.0.0": true} {
-		same(t, version+" is fit", checkServer(version, 1<<20) == nil, fit)
+		same(t, version+" is fit", streams.CheckServer(version, 1<<20) == nil, fit)
 	}
 }
 
@@ -170,17 +177,39 @@ func TestStreamsThatCouldLoseHistoryAreRefused(t *testing.T) {
 func TestABatchThatWaitsForSendersStoresAllWhoCame(t *testing.T) {
 	t.Parallel()
 	s, sent := ready(t), 0
-	for _, crowd := range []int{maxBatch + 200, 1, 3 * busySenders, minBatch - 1, busySenders, 2} {
+	for _, size := range []int{limits.Batch + 200, 1, 3 * tuning.Store.BusySenders, tuning.Store.MinBatch - 1, tuning.Store.BusySenders, 2} {
 		var senders sync.WaitGroup
-		for i := range crowd {
+		for i := range size {
 			senders.Go(func() {
-				if repeat, err := s.Append(t.Context(), webhook(fmt.Sprint(crowd, "_", i))); repeat || err != nil {
-					t.Errorf("sender %d of %d: repeat %v, error %v", i, crowd, repeat, err)
+				if repeat, err := s.Append(t.Context(), webhook(fmt.Sprint(size, "_", i))); repeat || err != nil {
+					t.Errorf("sender %d of %d: repeat %v, error %v", i, size, repeat, err)
 				}
 			})
 		}
 		senders.Wait()
-		sent += crowd
+		sent += size
 		same(t, "events stored", len(storedEvents(t, s)), sent)
+	}
+}
+
+func TestCloseFailsWaitingAppends(t *testing.T) {
+	t.Parallel()
+	s := ready(t)
+	const senders = 2000
+	results := make(chan error, senders)
+	for i := range senders {
+		go func() {
+			_, err := s.Append(context.Background(), webhook(fmt.Sprint(i)))
+			results <- err
+		}()
+	}
+	noError(t, <-results)
+	s.Close()
+	for range senders - 1 {
+		select {
+		case <-results:
+		case <-time.After(30 * time.Second):
+			t.Fatal("an append still waits after Close")
+		}
 	}
 }

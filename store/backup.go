@@ -1,56 +1,13 @@
 package store
 
 import (
-	"archive/zip"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
-	"strconv"
-	"strings"
 	"time"
 
-	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
+	"github.com/paystate/paystate/internal/backup"
 )
-
-const (
-	backupFormat = 1
-	manifestName = "paystate.json"
-
-	// chunkTimeout is for each part of a snapshot, in either direction.
-	chunkTimeout = time.Minute
-	// snapshotTries is how often a snapshot may fail to begin, as it does in the middle of a commit.
-	snapshotTries = 40
-)
-
-// manifest is the last member of a backup, which is a zip file. The others are JetStream's snapshots, named after their streams.
-type manifest struct {
-	Format    int        `json:"format"`
-	Namespace string     `json:"namespace"`
-	TakenAt   time.Time  `json:"taken_at"`
-	Streams   []snapshot `json:"streams"`
-}
-
-// snapshot is what JetStream says of a snapshot, and wants to hear again before it restores one.
-type snapshot struct {
-	Config jetstream.StreamConfig `json:"config"`
-	State  jetstream.StreamState  `json:"state"`
-}
-
-// snapshotAnswer is any answer of the snapshot and restore API, for which the client library has no calls.
-type snapshotAnswer struct {
-	snapshot
-	DeliverSubject string              `json:"deliver_subject"`
-	Error          *jetstream.APIError `json:"error"`
-}
-
-// backedUp are the streams of a backup, in order. JOURNAL comes before EVENTS, so that it names no event that the copy
-// lacks, and before the outbox, so that a fact which its consumer has passed on is in the outbox or was delivered.
-func (s *Store) backedUp() []string {
-	return []string{s.journalName(), s.outboxName(), s.eventsName()}
-}
 
 // Backup writes a consistent copy of the streams and their consumers while they are in use.
 func (s *Store) Backup(ctx context.Context, w io.Writer) error {
@@ -58,143 +15,34 @@ func (s *Store) Backup(ctx context.Context, w io.Writer) error {
 	if err != nil || extent.Damage != nil {
 		return errors.Join(err, extent.Damage)
 	}
-	archive, m := zip.NewWriter(w), manifest{Format: backupFormat, Namespace: s.options.Namespace, TakenAt: time.Now().UTC()}
-	for _, name := range s.backedUp() {
-		var taken snapshot
-		take := func() (err error) {
-			taken, err = s.copyStream(ctx, name, archive)
-			return err
-		}
-		if name == s.outboxName() {
-			err = s.holdOutbox(ctx, take)
-		} else {
-			err = take()
-		}
-		if hasCode(err, jetstream.JSErrCodeStreamNotFound) && name != s.journalName() && name != s.eventsName() {
-			continue
-		} else if err != nil {
-			return fmt.Errorf("snapshot of %s: %w", name, err)
-		}
-		m.Streams = append(m.Streams, taken)
-	}
-	member, err := archive.CreateHeader(&zip.FileHeader{Name: manifestName, Modified: m.TakenAt})
-	if err == nil {
-		err = json.NewEncoder(member).Encode(m)
-	}
-	if err != nil {
-		return err
-	}
-	return archive.Close()
+	return backup.Write(ctx, s.conn, w)
 }
 
-func (s *Store) copyStream(ctx context.Context, name string, archive *zip.Writer) (snapshot, error) {
-	var chunks *snapshotReader
-	var err error
-	for range snapshotTries {
-		if chunks, err = s.beginSnapshot(ctx, name); err == nil || hasCode(err, jetstream.JSErrCodeStreamNotFound) || pause(ctx, 25*time.Millisecond) != nil {
-			break
-		}
-	}
-	if err != nil {
-		return snapshot{}, err
-	}
-	defer chunks.close()
-	// A snapshot is already compressed.
-	member, err := archive.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Store, Modified: time.Now()})
-	for err == nil && len(chunks.chunk) > 0 {
-		if _, err = member.Write(chunks.chunk); err == nil {
-			err = chunks.next(ctx)
-		}
-	}
-	return chunks.snapshot, err
+// BackupFile is a backup that has been found whole.
+type BackupFile struct {
+	file *backup.File
 }
 
-// snapshotReader holds one chunk at a time. An empty one is the end.
-type snapshotReader struct {
-	snapshot
-	subscription *nats.Subscription
-	chunk        []byte
-	received     int
-}
-
-// beginSnapshot returns with the first chunk read.
-func (s *Store) beginSnapshot(ctx context.Context, name string) (_ *snapshotReader, err error) {
-	r, inbox := &snapshotReader{}, s.conn.NewInbox()
-	if r.subscription, err = s.conn.SubscribeSync(inbox); err != nil {
-		return nil, err
-	}
-	defer func() {
-		if err != nil {
-			r.close()
-		}
-	}()
-	request, err := json.Marshal(struct {
-		DeliverSubject string `json:"deliver_subject"`
-		NoConsumers    bool   `json:"no_consumers"`
-		CheckMessages  bool   `json:"jsck"`
-	}{inbox, name == s.eventsName(), true})
+// OpenBackup reads all of a backup, and refuses one that is cut short or fails a checksum.
+func OpenBackup(path string) (*BackupFile, error) {
+	file, err := backup.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	answer, err := s.askSnapshotAPI(ctx, "$JS.API.STREAM.SNAPSHOT."+name, request)
-	if err != nil {
-		return nil, err
-	}
-	// The server takes no heed of atomic batches here.
-	if r.snapshot = answer.snapshot; name == s.journalName() {
-		if err := s.checkCommitEnds(ctx, r.State.LastSeq); err != nil {
-			return nil, err
-		}
-	}
-	return r, r.next(ctx)
+	return &BackupFile{file: file}, nil
 }
 
-func (r *snapshotReader) next(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, chunkTimeout)
-	defer cancel()
-	m, err := r.subscription.NextMsgWithContext(ctx)
-	if err != nil {
-		return err
-	}
-	if status := m.Header.Get("Status"); status != "" && status != "204" {
-		return fmt.Errorf("the server gave up: %s %s", status, m.Header.Get("Description"))
-	}
-	if r.chunk = m.Data; m.Reply == "" {
-		return nil
-	}
-	// Chunks travel over plain NATS, which drops messages while it reconnects. Their reply subjects count them.
-	if r.received++; !strings.HasSuffix(m.Reply, "."+strconv.Itoa(r.received)) {
-		return fmt.Errorf("chunk %d was lost on the way", r.received)
-	}
-	return m.Respond(nil)
-}
+// Events is how many events it holds.
+func (b *BackupFile) Events() uint64 { return b.file.Events() }
 
-func (r *snapshotReader) close() { _ = r.subscription.Unsubscribe() } // fails only once the connection has gone
+// TakenAt is when the backup began. It holds every event that was stored by then.
+func (b *BackupFile) TakenAt() time.Time { return b.file.TakenAt() }
 
-func (s *Store) checkCommitEnds(ctx context.Context, seq uint64) error {
-	if seq == 0 {
-		return nil
-	}
-	journal, err := s.js.Stream(ctx, s.journalName())
-	if err != nil {
-		return err
-	}
-	last, err := fetch(ctx, journal, seq)
-	if err == nil && last.subject != s.subject("checkpoint", "end") {
-		return fmt.Errorf("message %d is in the middle of a commit", seq)
-	}
-	return err
-}
+// Close closes the file.
+func (b *BackupFile) Close() error { return b.file.Close() }
 
-func (s *Store) askSnapshotAPI(ctx context.Context, subject string, request []byte) (answer snapshotAnswer, err error) {
-	ctx, cancel := context.WithTimeout(ctx, chunkTimeout)
-	defer cancel()
-	reply, err := s.conn.RequestWithContext(ctx, subject, request)
-	if err != nil || len(reply.Data) == 0 {
-		return answer, err
-	}
-	if err := json.Unmarshal(reply.Data, &answer); err != nil || answer.Error == nil {
-		return answer, err
-	}
-	return answer, answer.Error
+// Restore puts a backup into a store that has not been prepared. It refuses one that has history or a running node.
+// If it fails, it takes away what it had put there.
+func (s *Store) Restore(ctx context.Context, b *BackupFile) error {
+	return backup.Restore(ctx, s.conn, b.file)
 }

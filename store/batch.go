@@ -6,50 +6,46 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/synadia-io/orbit.go/jetstreamext"
+
+	"github.com/paystate/paystate/internal/limits"
+	"github.com/paystate/paystate/internal/streams"
+	"github.com/paystate/paystate/internal/tuning"
+	"github.com/paystate/paystate/internal/wait"
 )
 
 const (
-	// A lone server syncs once for a publish and about a dozen times for an atomic batch, whatever its size.
-	minBatch      = 12
-	maxBatch      = 1000 // JetStream's limit
-	maxBatchBytes = 8 << 20
-	// With this many senders waiting at once, a batch's fixed cost matters more than a little delay.
-	busySenders = 96
-	maxLinger   = 20 * time.Millisecond
-
+	// maxAsks is how often an event is offered while another node is storing a copy of it.
 	maxAsks       = 50
 	askAgainAfter = 5 * time.Millisecond
 )
 
-var ackOnlyCommit = jetstreamext.BatchFlowControl{AckFirst: false, AckTimeout: publishTimeout}
-
-// crowd is the senders that are expected back once they are answered. Waiting for them makes one batch instead of two.
-type crowd struct {
+// batchHint is how many senders are expected back once they are answered. Waiting for them makes one batch instead of two.
+type batchHint struct {
 	size  int
 	until time.Time
 }
 
-func expectBack(senders int) crowd {
-	if senders < busySenders {
-		return crowd{}
+func hintAfter(senders int) batchHint {
+	if senders < tuning.Store.BusySenders {
+		return batchHint{}
 	}
-	return crowd{size: senders * 15 / 16, until: time.Now().Add(maxLinger)} // stragglers are not worth the wait
+	return batchHint{size: senders * 15 / 16, until: time.Now().Add(tuning.Store.Linger)} // stragglers are not worth the wait
 }
 
 // followers gives the events that go to disk together with first.
-func (a *appender) followers(first *pending, expected crowd) iter.Seq[*pending] {
+func (a *appender) followers(first *pending, hint batchHint) iter.Seq[*pending] {
 	return func(yield func(*pending) bool) {
-		for count, size := 1, len(first.message.Data); count < maxBatch && size < maxBatchBytes; {
+		for count, size := 1, len(first.message.Data); count < limits.Batch && size < tuning.Store.BatchBytes; {
 			switch {
 			case len(a.queue) > 0:
 				p := <-a.queue
-				if count, size = count+1, size+len(p.message.Data); !yield(p) {
+				count, size = count+1, size+len(p.message.Data)
+				if !yield(p) {
 					return
 				}
-			case count < expected.size && time.Now().Before(expected.until):
+			case count < hint.size && time.Now().Before(hint.until):
 				time.Sleep(time.Millisecond)
 			default:
 				return
@@ -59,25 +55,25 @@ func (a *appender) followers(first *pending, expected crowd) iter.Seq[*pending] 
 }
 
 // write gives the events that it took, each with its result.
-func (a *appender) write(ctx context.Context, first *pending, expected crowd) []*pending {
+func (a *appender) write(ctx context.Context, first *pending, hint batchHint) []*pending {
 	if err := a.store.checkRoom(); err != nil {
 		return withResult(a.queued(first), err)
 	}
-	ctx, cancel := context.WithTimeout(ctx, publishTimeout)
+	ctx, cancel := context.WithTimeout(ctx, limits.Publish)
 	defer cancel()
-	if 1+len(a.queue) < minBatch && time.Now().After(expected.until) {
+	if 1+len(a.queue) < tuning.Store.MinBatch && time.Now().After(hint.until) {
 		return a.writeSingly(ctx, a.queued(first))
 	}
-	group, err := a.writeBatch(ctx, first, expected)
+	group, err := a.writeBatch(ctx, first, hint)
 	// The refusal does not say which id the stream already has, and single publishes do.
-	if hasCode(err, codeDuplicateInBatch, codeDuplicateInFlight) {
+	if streams.HasCode(err, streams.CodeDuplicateInBatch, streams.CodeDuplicateInFlight) {
 		return a.writeSingly(ctx, group)
 	}
 	return withResult(group, err)
 }
 
 func (a *appender) queued(first *pending) []*pending {
-	return slices.AppendSeq([]*pending{first}, a.followers(first, crowd{}))
+	return slices.AppendSeq([]*pending{first}, a.followers(first, batchHint{}))
 }
 
 func withResult(group []*pending, err error) []*pending {
@@ -88,14 +84,14 @@ func withResult(group []*pending, err error) []*pending {
 }
 
 // writeBatch sends each event as it comes, so that the server sets the batch up while the rest are still arriving.
-func (a *appender) writeBatch(ctx context.Context, first *pending, expected crowd) (group []*pending, err error) {
-	group = append(make([]*pending, 0, expected.size), first)
-	batch, err := jetstreamext.NewBatchPublisher(a.store.js, ackOnlyCommit)
+func (a *appender) writeBatch(ctx context.Context, first *pending, hint batchHint) (group []*pending, err error) {
+	group = append(make([]*pending, 0, hint.size), first)
+	batch, err := jetstreamext.NewBatchPublisher(a.store.conn.JS, streams.AckOnlyCommit)
 	if err != nil {
 		return group, err
 	}
 	last := first // held back, since the last message is the one that commits
-	for p := range a.followers(first, expected) {
+	for p := range a.followers(first, hint) {
 		group = append(group, p)
 		if err := batch.AddMsg(last.message); err != nil {
 			return group, err
@@ -111,8 +107,8 @@ func (a *appender) writeSingly(ctx context.Context, group []*pending) []*pending
 	unsure := slices.Clone(group)
 	for range maxAsks {
 		a.publishEach(ctx, unsure)
-		unsure = slices.DeleteFunc(unsure, func(p *pending) bool { return !hasCode(p.err, codeDuplicateInFlight) })
-		if len(unsure) == 0 || pause(ctx, askAgainAfter) != nil {
+		unsure = slices.DeleteFunc(unsure, func(p *pending) bool { return !streams.HasCode(p.err, streams.CodeDuplicateInFlight) })
+		if len(unsure) == 0 || wait.Sleep(ctx, askAgainAfter) != nil {
 			break
 		}
 	}
@@ -122,7 +118,7 @@ func (a *appender) writeSingly(ctx context.Context, group []*pending) []*pending
 func (a *appender) publishEach(ctx context.Context, group []*pending) {
 	acks := make([]jetstream.PubAckFuture, len(group))
 	for i, p := range group {
-		acks[i], p.err = a.store.js.PublishMsgAsync(p.message, jetstream.WithRetryAttempts(0))
+		acks[i], p.err = a.store.conn.JS.PublishMsgAsync(p.message, jetstream.WithRetryAttempts(0))
 	}
 	for i, p := range group {
 		if p.err != nil {
@@ -136,20 +132,4 @@ func (a *appender) publishEach(ctx context.Context, group []*pending) {
 			p.err = ctx.Err()
 		}
 	}
-}
-
-// publishAtomically stores all the messages or none, and gives the last one's sequence.
-func (s *Store) publishAtomically(ctx context.Context, messages []*nats.Msg) (uint64, error) {
-	if len(messages) == 1 {
-		ack, err := s.js.PublishMsg(ctx, messages[0], jetstream.WithRetryAttempts(0))
-		if err != nil {
-			return 0, err
-		}
-		return ack.Sequence, nil
-	}
-	ack, err := jetstreamext.PublishMsgBatch(ctx, s.js, messages, ackOnlyCommit)
-	if err != nil {
-		return 0, err
-	}
-	return ack.Sequence, nil
 }

@@ -15,6 +15,8 @@ import (
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/internal/limits"
+	"github.com/paystate/paystate/internal/record"
+	"github.com/paystate/paystate/internal/streams"
 )
 
 const (
@@ -74,15 +76,17 @@ func (s *Store) eventMessage(e domain.Event, id string) *nats.Msg {
 	put("answers_type", e.Answers.Type)
 	put("answers_id", e.Answers.ID)
 	putTime("started_at", e.StartedAt)
-	return &nats.Msg{Subject: s.subject("events", e.Source), Data: e.Body, Header: nats.Header{jetstream.MsgIDHeader: {id}, eventHeader: {string(h)}}}
+	header := nats.Header{jetstream.MsgIDHeader: {id}, eventHeader: {string(h)}}
+	return &nats.Msg{Subject: s.conn.Subject("events", e.Source), Data: e.Body, Header: header}
 }
 
 // decodeEvent gives a message that paystate did not write no Origin, which makes it an unreadable event.
-func decodeEvent(m message) (domain.Event, error) {
-	e := domain.Event{Source: m.subject[strings.LastIndexByte(m.subject, '.')+1:], Body: m.data, Seq: m.Seq, StoredAt: time.Unix(0, m.Time).UTC()}
+func decodeEvent(m streams.Message) (domain.Event, error) {
+	source := m.Subject[strings.LastIndexByte(m.Subject, '.')+1:]
+	e := domain.Event{Source: source, Body: m.Data, Seq: m.Seq, StoredAt: time.Unix(0, m.Time).UTC()}
 	_, escapedID, _ := strings.Cut(m.ID, ":")
 	id, idErr := url.QueryUnescape(escapedID)
-	h, headerErr := url.ParseQuery(m.header.Get(eventHeader))
+	h, headerErr := url.ParseQuery(m.Header.Get(eventHeader))
 	format, _ := strconv.Atoi(h.Get("format"))
 	if err := checkEventFormat(format, h); err != nil {
 		return e, fmt.Errorf("event %d %w", m.Seq, err)
@@ -132,35 +136,36 @@ func readTime(h url.Values, key string, into *time.Time) error {
 
 // Event fetches one event, with its position.
 func (s *Store) Event(ctx context.Context, seq uint64) (domain.Event, Position, error) {
-	p, err := s.handles()
+	p, err := s.conn.Handles()
 	if err != nil {
 		return domain.Event{}, Position{}, err
 	}
-	m, err := fetch(ctx, p.events, seq)
+	m, err := streams.Fetch(ctx, p.Events, seq)
 	if err != nil {
 		return domain.Event{}, Position{}, err
 	}
 	e, err := decodeEvent(m)
-	return e, m.Position, err
+	return e, Position(m.Position), err
 }
 
 // CheckEvents returns ErrDiverged unless EVENTS still holds the message at that position.
 func (s *Store) CheckEvents(ctx context.Context, at Position) error {
-	p, err := s.handles()
+	p, err := s.conn.Handles()
 	if err != nil {
 		return err
 	}
-	return s.checkPosition(ctx, p.events, at)
+	return s.conn.CheckPosition(ctx, p.Events, record.Position(at))
 }
 
 // ReadEvents calls each for every event after the position, in order, up to and including the sequence through.
 // With Forever, it waits for new ones. It rides out NATS's outages, and ends on ErrDiverged, ErrHole or ErrNewerFormat.
 func (s *Store) ReadEvents(ctx context.Context, after Position, through uint64, each func(domain.Event, Position) error) error {
-	return s.read(ctx, func(p *prepared) jetstream.Stream { return p.events }, after, through, func(m message) error {
+	pick := func(p *streams.Handles) jetstream.Stream { return p.Events }
+	return s.conn.Read(ctx, pick, record.Position(after), through, func(m streams.Message) error {
 		e, err := decodeEvent(m)
 		if err != nil {
 			return err
 		}
-		return each(e, m.Position)
+		return each(e, Position(m.Position))
 	})
 }

@@ -2,199 +2,134 @@ package store
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"slices"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
+	"github.com/paystate/paystate/internal/queues"
 )
 
 const (
-	outboxPrefix = "outbox_"
 	// TaskLease is how long a task stays with a node that gives no sign of life.
-	TaskLease = 10 * time.Second
-	// maxTaken tasks of one queue may be out at once. A postponed task counts, so this is far above any concurrency.
-	maxTaken = 100_000
+	TaskLease = queues.TaskLease
+	// MaxDeliveries is the most that one call reads or writes.
+	MaxDeliveries = queues.MaxDeliveries
 )
+
+// ErrNoOutbox means that a queue's consumer does not exist.
+var ErrNoOutbox = queues.ErrNoOutbox
 
 // Queue is where a delivery stands.
 type Queue string
 
 // Fresh is the facts in JOURNAL that have had no attempt. The other two are in the outbox's own stream.
 const (
-	Fresh    Queue = "fresh"
-	Retrying Queue = "retrying"
-	Dead     Queue = "dead"
+	Fresh    = Queue(queues.Fresh)
+	Retrying = Queue(queues.Retrying)
+	Dead     = Queue(queues.Dead)
 )
 
-// Outbox is one destination's lasting state. Only a fact that has failed has a subject, and only until it is delivered.
-type Outbox struct {
-	store *Store
-	name  string
-}
+// Delivery is a fact on its way to one destination.
+type Delivery queues.Delivery
+
+// Backlog is how far a queue has come.
+type Backlog queues.Backlog
+
+// Outbox is one destination's lasting state.
+type Outbox struct{ inner queues.Outbox }
 
 // Outbox gives a destination's state, which exists once Prepare and Follow have returned.
-func (s *Store) Outbox(destination string) Outbox { return Outbox{s, destination} }
-
-func (s *Store) outboxName() string { return s.options.Namespace + "_outbox" }
-
-func (s *Store) outboxConfig() jetstream.StreamConfig {
-	config := s.history(s.outboxName(), s.subject("outbox", ">"), time.Second)
-	config.MaxMsgsPerSubject, config.DenyDelete, config.DenyPurge = 1, false, false
-	return config
-}
-
-func (o Outbox) subject(queue Queue, factID string) string {
-	return o.store.subject("outbox", o.name, string(queue), factID)
-}
-
-func (o Outbox) settingsSubject() string { return o.store.subject("outbox", o.name, "settings") }
-
-// consumerOf names a queue's stream and consumer. Nobody pulls from the dead one: the server keeps its count.
-func (o Outbox) consumerOf(queue Queue) (stream, name string) {
-	if queue == Fresh {
-		return o.store.journalName(), outboxPrefix + o.name
-	}
-	return o.store.outboxName(), string(queue) + "_" + o.name
-}
-
-func (o Outbox) consumer(ctx context.Context, queue Queue) (jetstream.Consumer, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	stream, name := o.consumerOf(queue)
-	consumer, err := o.store.js.Consumer(ctx, stream, name)
-	if err != nil {
-		return nil, fmt.Errorf("consumer %s of %s: %w", name, stream, err)
-	}
-	return consumer, nil
-}
-
-// stream gives a handle that is shared, and so must not be asked for its Info.
-func (o Outbox) stream() (jetstream.Stream, error) {
-	if _, err := o.store.handles(); err != nil {
-		return nil, err
-	}
-	if stream := o.store.outbox.Load(); stream != nil {
-		return *stream, nil
-	}
-	return nil, errors.New("waiting for JetStream to provide the outbox")
-}
+func (s *Store) Outbox(destination string) Outbox { return Outbox{queues.Of(s.conn, destination)} }
 
 // Prepare creates the outbox's stream and the destination's queues in it, where they are missing.
-func (o Outbox) Prepare(ctx context.Context) error {
-	s, want := o.store, o.store.outboxConfig()
-	if _, err := s.handles(); err != nil {
-		return err
-	}
-	stream, err := s.js.Stream(ctx, want.Name)
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		stream, err = s.js.CreateStream(ctx, want)
-	}
-	if err != nil {
-		return fmt.Errorf("stream %s: %w", want.Name, err)
-	}
-	got := stream.CachedInfo().Config
-	if got.Storage != want.Storage || got.Retention != want.Retention || got.Discard != want.Discard || got.MaxAge != 0 || got.MaxMsgsPerSubject != 1 || got.Replicas < want.Replicas {
-		return fmt.Errorf("stream %s could lose deliveries: it needs file storage, limits retention, discard new, no max_age, one message per subject and %d replicas", want.Name, want.Replicas)
-	}
-	s.outbox.Store(&stream)
-	return errors.Join(o.ensure(ctx, Retrying, 1, o.subject(Retrying, "*")), o.ensure(ctx, Dead, 1, o.subject(Dead, "*")))
-}
+func (o Outbox) Prepare(ctx context.Context) error { return o.inner.Prepare(ctx) }
 
 // Follow makes the fresh queue take the facts of these types, which may not overlap and may have * as a word.
 // If the queue is new, it starts at the given sequence of JOURNAL.
 func (o Outbox) Follow(ctx context.Context, from uint64, types []string) error {
-	filters := make([]string, len(types))
-	for i, t := range types {
-		filters[i] = o.store.subject("facts", "*", t)
-	}
-	return o.ensure(ctx, Fresh, from, filters...)
-}
-
-func (o Outbox) ensure(ctx context.Context, queue Queue, from uint64, filters ...string) error {
-	stream, name := o.consumerOf(queue)
-	config := jetstream.ConsumerConfig{
-		Durable: name, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: from,
-		AckPolicy: jetstream.AckExplicitPolicy, AckWait: TaskLease, MaxDeliver: -1, MaxAckPending: maxTaken,
-	}
-	if existing, err := o.consumer(ctx, queue); err == nil {
-		if config = existing.CachedInfo().Config; slices.Equal(filtersOf(config), filters) {
-			return nil
-		}
-	} else if !errors.Is(err, jetstream.ErrConsumerNotFound) {
-		return err
-	}
-	config.FilterSubject, config.FilterSubjects = "", filters
-	if _, err := o.store.js.CreateOrUpdateConsumer(ctx, stream, config); err != nil {
-		return fmt.Errorf("consumer %s of %s: %w", name, stream, err)
-	}
-	return nil
-}
-
-func filtersOf(config jetstream.ConsumerConfig) []string {
-	if config.FilterSubject != "" {
-		return []string{config.FilterSubject}
-	}
-	return config.FilterSubjects
+	return o.inner.Follow(ctx, from, types)
 }
 
 // Settings reads the destination's one record. It has revision 0 if it was never written.
 func (o Outbox) Settings(ctx context.Context) (value []byte, revision uint64, err error) {
-	m, err := o.last(ctx, o.settingsSubject())
-	if m == nil {
-		return nil, 0, err
-	}
-	return m.Data, m.Sequence, nil
+	return o.inner.Settings(ctx)
 }
 
 // SwapSettings writes the record if its revision is still the one given.
 func (o Outbox) SwapSettings(ctx context.Context, value []byte, revision uint64) (swapped bool, err error) {
-	if err := o.store.awaitOutbox(ctx); err != nil {
-		return false, err
-	}
-	ctx, cancel := context.WithTimeout(ctx, publishTimeout)
-	defer cancel()
-	_, err = o.store.js.Publish(ctx, o.settingsSubject(), value, jetstream.WithExpectLastSequencePerSubject(revision))
-	if hasCode(err, codeWrongLastSequence, codeWrongLastSequenceInFlight) {
-		return false, nil
-	}
-	return err == nil, err
-}
-
-// last asks the stream's leader, and gives nil if the subject has no message.
-func (o Outbox) last(ctx context.Context, subject string) (*jetstream.RawStreamMsg, error) {
-	stream, err := o.stream()
-	if err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	m, err := stream.GetLastMsgForSubject(ctx, subject)
-	if errors.Is(err, jetstream.ErrMsgNotFound) {
-		return nil, nil
-	}
-	return m, err
-}
-
-// Backlog is how far a queue has come.
-type Backlog struct {
-	Count uint64
-	// Every task up to Floor is done, and none after Taken has been handed out.
-	Floor, Taken uint64
-	// Busy says that some task between the two is not done.
-	Busy bool
+	return o.inner.SwapSettings(ctx, value, revision)
 }
 
 // Backlog asks the queue's leader.
 func (o Outbox) Backlog(ctx context.Context, queue Queue) (Backlog, error) {
-	consumer, err := o.consumer(ctx, queue)
-	if err != nil {
-		return Backlog{}, err
-	}
-	info := consumer.CachedInfo()
-	return Backlog{info.NumPending + uint64(info.NumAckPending), info.AckFloor.Stream, info.Delivered.Stream, info.NumAckPending > 0}, nil
+	backlog, err := o.inner.Backlog(ctx, queues.Queue(queue))
+	return Backlog(backlog), err
 }
 
-// ErrNoOutbox means that a queue's consumer does not exist.
-var ErrNoOutbox = jetstream.ErrConsumerNotFound
+// Keep puts deliveries in the retrying or the dead queue, all or none, in place of any that it has for the same facts.
+func (o Outbox) Keep(ctx context.Context, queue Queue, deliveries ...Delivery) error {
+	inner := make([]queues.Delivery, len(deliveries))
+	for i, d := range deliveries {
+		inner[i] = queues.Delivery(d)
+	}
+	return o.inner.Keep(ctx, queues.Queue(queue), inner...)
+}
+
+// Find looks for a fact in the retrying or the dead queue.
+func (o Outbox) Find(ctx context.Context, queue Queue, factID string) (d Delivery, found bool, err error) {
+	inner, found, err := o.inner.Find(ctx, queues.Queue(queue), factID)
+	return Delivery(inner), found, err
+}
+
+// Remove deletes a retrying or dead delivery, unless it has since been replaced.
+func (o Outbox) Remove(ctx context.Context, seq uint64) error { return o.inner.Remove(ctx, seq) }
+
+// RemoveDead deletes the dead deliveries up to a sequence.
+func (o Outbox) RemoveDead(ctx context.Context, through uint64) error {
+	return o.inner.RemoveDead(ctx, through)
+}
+
+// Scan reads a queue in order from after a sequence, and calls each with pages of up to limit deliveries until it says
+// to stop or those that were there at the start have been read. For the fresh queue it reads JOURNAL, done or not.
+func (o Outbox) Scan(ctx context.Context, queue Queue, after uint64, limit int, withJSON bool,
+	each func([]Delivery) (more bool, err error),
+) error {
+	return o.inner.Scan(ctx, queues.Queue(queue), after, limit, withJSON, func(inner []queues.Delivery) (bool, error) {
+		page := make([]Delivery, len(inner))
+		for i, d := range inner {
+			page[i] = Delivery(d)
+		}
+		return each(page)
+	})
+}
+
+// End is the last sequence of the queue's stream.
+func (o Outbox) End(ctx context.Context, queue Queue) (uint64, error) {
+	return o.inner.End(ctx, queues.Queue(queue))
+}
+
+// Taker takes tasks from one queue, for one goroutine.
+type Taker struct{ inner *queues.Taker }
+
+// Taker is for the fresh or the retrying queue.
+func (o Outbox) Taker(queue Queue) *Taker { return &Taker{o.inner.Taker(queues.Queue(queue))} }
+
+// Take calls each for up to limit tasks as they come, and returns within a few seconds.
+func (t *Taker) Take(ctx context.Context, limit int, each func(Task)) error {
+	return t.inner.Take(ctx, limit, func(task queues.Task) { each(Task{Delivery(task.Delivery), task.Again, task}) })
+}
+
+// Task is a delivery that this node has taken. Unless it is done, postponed or extended, it comes back after TaskLease.
+type Task struct {
+	Delivery
+	// Again says that the task has been handed out before.
+	Again bool
+	inner queues.Task
+}
+
+// Extend starts the lease afresh.
+func (t Task) Extend() error { return t.inner.Extend() }
+
+// Postpone gives the task back, for any node to take after the wait.
+func (t Task) Postpone(wait time.Duration) error { return t.inner.Postpone(wait) }
+
+// Done takes the task out of its queue.
+func (t Task) Done(ctx context.Context) error { return t.inner.Done(ctx) }

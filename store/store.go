@@ -1,23 +1,19 @@
-// Package store is all that is JetStream: the streams, appends to EVENTS, commits to JOURNAL,
-// the embedded server, and backup.
+// Package store keeps events and commits in JetStream, on an embedded server or on a cluster.
 package store
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"log/slog"
+	"net"
 	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
-)
 
-// requestTimeout bounds a question to JetStream. A lost request is never answered, and asking again is cheap.
-const requestTimeout = 2 * time.Second
+	"github.com/paystate/paystate/internal/embedded"
+	"github.com/paystate/paystate/internal/limits"
+	"github.com/paystate/paystate/internal/streams"
+)
 
 // Options say where the streams are. With no URL, a server is embedded.
 type Options struct {
@@ -47,17 +43,12 @@ type Options struct {
 // Store is a connection to the streams. It reconnects for ever.
 type Store struct {
 	options  Options
-	embedded *server.Server
-	conn     *nats.Conn
-	js       jetstream.JetStream
+	embedded *embedded.Server
+	conn     *streams.Conn
 	appender *appender
-	prepared atomic.Pointer[prepared]
-	outbox   atomic.Pointer[jetstream.Stream]
-	// disconnects lets readers notice that the server may be another one, with another history.
-	disconnects atomic.Uint64
-	lastError   atomic.Pointer[error]
 
 	stop    context.CancelFunc
+	closed  <-chan struct{}
 	stopped sync.WaitGroup
 }
 
@@ -71,43 +62,32 @@ func Open(options Options) (*Store, error) {
 	}
 	var ctx context.Context
 	ctx, s.stop = context.WithCancel(context.Background())
+	s.closed = ctx.Done()
 	s.stopped.Go(func() { s.appender.run(ctx) })
 	return s, nil
 }
 
 func (s *Store) connect() (err error) {
-	o := s.options
-	options := []nats.Option{
-		nats.Name("paystate"), nats.MaxReconnects(-1), nats.RetryOnFailedConnect(true), nats.IgnoreAuthErrorAbort(),
-		nats.ReconnectWait(250 * time.Millisecond), nats.Timeout(time.Second),
-		// A publish held back during an outage would land long after its sender was told 503.
-		nats.ReconnectBufSize(-1),
-		nats.DisconnectErrHandler(s.disconnected),
-		nats.ReconnectErrHandler(func(_ *nats.Conn, err error) { s.lastError.Store(&err) }),
-		nats.ReconnectHandler(func(c *nats.Conn) { o.Log.Info("connected to NATS", "server", c.ConnectedServerName()) }),
-		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
-			o.Log.Warn("NATS reported an error", "error", err)
-		}),
-	}
+	o, namespace := s.options, streams.Namespace(s.options.Namespace)
+	options := o.remote()
 	if s.Embedded() {
-		own, err := s.startEmbedded()
+		s.embedded, err = embedded.Start(embedded.Options{
+			Namespace: namespace, Dir: o.Dir, MaxBytes: o.MaxBytes, Listen: o.Listen, SubscriberToken: o.SubscriberToken, Log: o.Log,
+		})
 		if err != nil {
 			return err
 		}
-		options = append(options, own...)
-	} else {
-		options = append(options, o.remote()...)
+		options = s.embedded.ClientOptions()
 	}
-	if s.conn, err = nats.Connect(o.URL, options...); err != nil {
-		return fmt.Errorf("connect to NATS: %w", err)
-	}
-	s.js, err = jetstream.New(s.conn, jetstream.WithDefaultTimeout(requestTimeout), jetstream.WithPublishAsyncTimeout(publishTimeout))
+	s.conn, err = streams.Connect(o.URL, streams.Settings{
+		Namespace: namespace, Replicas: o.Replicas, DuplicateWindow: o.DuplicateWindow, Log: o.Log, OnDisconnect: s.appender.forget,
+	}, options...)
 	return err
 }
 
 func (o Options) remote() []nats.Option {
 	// A paused or cut-off server closes no socket, so only pings show that it is gone.
-	options := []nats.Option{nats.PingInterval(time.Second), nats.MaxPingsOutstanding(3), nats.FlusherTimeout(requestTimeout)}
+	options := []nats.Option{nats.PingInterval(time.Second), nats.MaxPingsOutstanding(3), nats.FlusherTimeout(limits.Request)}
 	if o.CredentialsFile != "" {
 		options = append(options, nats.UserCredentials(o.CredentialsFile))
 	}
@@ -126,53 +106,43 @@ func (o Options) remote() []nats.Option {
 	return options
 }
 
-func (s *Store) disconnected(_ *nats.Conn, err error) {
-	s.disconnects.Add(1)
-	s.appender.forget()
-	if err != nil {
-		s.lastError.Store(&err)
-		s.options.Log.Warn("disconnected from NATS; deliveries are answered 503 until it is back", "error", err)
-	}
-}
+// Prepare waits for NATS, creates the streams that are missing, and refuses a server or stream that could lose history.
+func (s *Store) Prepare(ctx context.Context) error { return s.conn.Prepare(ctx) }
+
+// Conn is the connection under the store. It is for paystate's own packages, and may change in any release.
+func (s *Store) Conn() *streams.Conn { return s.conn }
 
 // Embedded reports whether the server runs inside this process, which is then its only node.
 func (s *Store) Embedded() bool { return s.options.URL == "" }
 
-func (s *Store) connected() error {
-	if s.conn.IsConnected() {
+// SubscriberAddress is where the embedded server listens, or nil.
+func (s *Store) SubscriberAddress() net.Addr {
+	if s.embedded == nil {
 		return nil
 	}
-	cause := s.conn.LastError()
-	if last := s.lastError.Load(); cause == nil && last != nil {
-		cause = *last
-	}
-	if cause == nil {
-		return errors.New("not connected to NATS")
-	}
-	return fmt.Errorf("not connected to NATS: %w", cause)
+	return s.embedded.Address()
 }
 
-// Close stops the connection and the embedded server. Appends still waiting fail.
+// Shared reads a small value that the nodes share. It may be stale. A key never written has revision 0.
+func (s *Store) Shared(ctx context.Context, key string) (value []byte, revision uint64, err error) {
+	return s.conn.Shared(ctx, key)
+}
+
+// SwapShared writes a shared value of up to 64 KiB if its revision is still the one given.
+func (s *Store) SwapShared(ctx context.Context, key string, value []byte, revision uint64) (swapped bool, err error) {
+	return s.conn.SwapShared(ctx, key, value, revision)
+}
+
+// Close stops the connection and the embedded server. Appends still waiting fail at once.
 func (s *Store) Close() {
 	if s.stop != nil {
 		s.stop()
 		s.stopped.Wait()
 	}
 	if s.conn != nil {
-		s.conn.Close()
+		s.conn.NATS.Close()
 	}
 	if s.embedded != nil {
-		s.embedded.Shutdown()
-		s.embedded.WaitForShutdown()
-	}
-}
-
-// pause waits for d, or less if ctx ends.
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
+		s.embedded.Stop()
 	}
 }

@@ -14,7 +14,7 @@ const Forever uint64 = math.MaxUint64
 
 var (
 	// ErrNewerFormat means that a later release wrote the record.
-	ErrNewerFormat = errors.New("written by a newer paystate: upgrade this node")
+	ErrNewerFormat = domain.ErrNewerFormat
 	// ErrDiverged means that a stream no longer holds the message last read from it: it lost its tail, or was restored.
 	ErrDiverged = errors.New("the stream is not the one that was read before")
 	// ErrHole means that a stream has lost a message from its middle, or holds one that does not belong.

@@ -1,4 +1,4 @@
-package store
+package queues
 
 import (
 	"context"
@@ -10,13 +10,16 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/paystate/paystate/internal/limits"
+	"github.com/paystate/paystate/internal/streams"
 )
 
 const (
 	stateHeader = "Paystate-Delivery"
 	pullWait    = 5 * time.Second
 	// MaxDeliveries is the most that one call reads or writes.
-	MaxDeliveries = maxBatch
+	MaxDeliveries = limits.Batch
 )
 
 // Delivery is a fact on its way to one destination. A failed one carries its own copy of the fact, since a restore can
@@ -33,7 +36,7 @@ type Delivery struct {
 
 func (o Outbox) delivery(seq uint64, subject string, header nats.Header, data []byte) Delivery {
 	d := Delivery{Seq: seq, JSON: data}
-	if rest, isFact := strings.CutPrefix(subject, o.store.subject("facts", "")); isFact {
+	if rest, isFact := strings.CutPrefix(subject, o.conn.Subject("facts", "")); isFact {
 		_, d.Type, _ = strings.Cut(rest, ".")
 		d.FactID = header.Get(jetstream.MsgIDHeader)
 	} else {
@@ -58,7 +61,7 @@ func (t Task) Postpone(wait time.Duration) error { return t.message.NakWithDelay
 
 // Done takes the task out of its queue.
 func (t Task) Done(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := context.WithTimeout(ctx, limits.Request)
 	defer cancel()
 	return t.message.DoubleAck(ctx)
 }
@@ -105,24 +108,23 @@ func (o Outbox) each(batch jetstream.MessageBatch, each func(Task)) error {
 
 // Keep puts deliveries in the retrying or the dead queue, all or none, in place of any that it has for the same facts.
 func (o Outbox) Keep(ctx context.Context, queue Queue, deliveries ...Delivery) error {
-	if err := o.store.awaitOutbox(ctx); err != nil || len(deliveries) == 0 {
+	if err := awaitHold(ctx, o.conn); err != nil || len(deliveries) == 0 {
 		return err
 	}
 	messages := make([]*nats.Msg, len(deliveries))
 	for i, d := range deliveries {
 		messages[i] = &nats.Msg{Subject: o.subject(queue, d.FactID), Header: nats.Header{stateHeader: {d.State}}, Data: d.JSON}
 	}
-	ctx, cancel := context.WithTimeout(ctx, publishTimeout)
-	defer cancel()
-	if _, err := o.store.publishAtomically(ctx, messages); err != nil {
-		return fmt.Errorf("write to %s: %w", o.store.outboxName(), err)
+	if _, err := o.conn.PublishAtomically(ctx, messages); err != nil {
+		return fmt.Errorf("write to %s: %w", o.conn.Outbox(), err)
 	}
 	return nil
 }
 
 // Find looks for a fact in the retrying or the dead queue.
 func (o Outbox) Find(ctx context.Context, queue Queue, factID string) (d Delivery, found bool, err error) {
-	if factID == "" || len(factID) > 128 || strings.ContainsFunc(factID, func(r rune) bool { return r <= ' ' || strings.ContainsRune(".*>", r) }) {
+	breaksSubject := func(r rune) bool { return r <= ' ' || strings.ContainsRune(".*>", r) }
+	if factID == "" || len(factID) > 128 || strings.ContainsFunc(factID, breaksSubject) {
 		return Delivery{}, false, nil
 	}
 	m, err := o.last(ctx, o.subject(queue, factID))
@@ -134,11 +136,11 @@ func (o Outbox) Find(ctx context.Context, queue Queue, factID string) (d Deliver
 
 // Remove deletes a retrying or dead delivery, unless it has since been replaced.
 func (o Outbox) Remove(ctx context.Context, seq uint64) error {
-	stream, err := o.stream()
+	stream, err := o.conn.OutboxHandle()
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := context.WithTimeout(ctx, limits.Request)
 	defer cancel()
 	if err = stream.DeleteMsg(ctx, seq); err != nil {
 		// The client does not say why, and a message that is gone is no fault.
@@ -151,25 +153,27 @@ func (o Outbox) Remove(ctx context.Context, seq uint64) error {
 
 // RemoveDead deletes the dead deliveries up to a sequence.
 func (o Outbox) RemoveDead(ctx context.Context, through uint64) error {
-	stream, err := o.stream()
+	stream, err := o.conn.OutboxHandle()
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, publishTimeout)
+	ctx, cancel := context.WithTimeout(ctx, limits.Publish)
 	defer cancel()
 	return stream.Purge(ctx, jetstream.WithPurgeSubject(o.subject(Dead, "*")), jetstream.WithPurgeSequence(through+1))
 }
 
 // Scan reads a queue in order from after a sequence, and calls each with pages of up to limit deliveries until it says
 // to stop or those that were there at the start have been read. For the fresh queue it reads JOURNAL, done or not.
-func (o Outbox) Scan(ctx context.Context, queue Queue, after uint64, limit int, withJSON bool, each func([]Delivery) (more bool, err error)) error {
+func (o Outbox) Scan(ctx context.Context, queue Queue, after uint64, limit int, withJSON bool,
+	each func([]Delivery) (more bool, err error),
+) error {
 	counting, err := o.consumer(ctx, queue)
 	if err != nil {
 		return err
 	}
 	stream, _ := o.consumerOf(queue)
-	name := readerPrefix + rand.Text()
-	reader, err := o.store.js.CreateConsumer(ctx, stream, jetstream.ConsumerConfig{
+	name := streams.ReaderPrefix + rand.Text()
+	reader, err := o.conn.JS.CreateConsumer(ctx, stream, jetstream.ConsumerConfig{
 		Name: name, FilterSubjects: filtersOf(counting.CachedInfo().Config), HeadersOnly: !withJSON,
 		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: after + 1, AckPolicy: jetstream.AckNonePolicy,
 		MemoryStorage: true, InactiveThreshold: time.Minute,
@@ -177,10 +181,7 @@ func (o Outbox) Scan(ctx context.Context, queue Queue, after uint64, limit int, 
 	if err != nil {
 		return fmt.Errorf("read %s: %w", stream, err)
 	}
-	// Nobody waits for the answer: a consumer that this misses expires.
-	defer func() {
-		_ = o.store.conn.PublishRequest("$JS.API.CONSUMER.DELETE."+stream+"."+name, nats.NewInbox(), nil)
-	}()
+	defer o.conn.DropReader(stream, name)
 	var read uint64
 	for left := reader.CachedInfo().NumPending; left > 0; {
 		batch, err := reader.FetchNoWait(int(min(left, uint64(limit))))
@@ -207,7 +208,8 @@ func (o Outbox) Scan(ctx context.Context, queue Queue, after uint64, limit int, 
 		if lost {
 			return fmt.Errorf("read %s: a message was lost on the way", stream)
 		}
-		if left -= uint64(len(page)); len(page) > 0 {
+		left -= uint64(len(page))
+		if len(page) > 0 {
 			if more, err := each(page); err != nil || !more {
 				return err
 			}
@@ -219,7 +221,7 @@ func (o Outbox) Scan(ctx context.Context, queue Queue, after uint64, limit int, 
 // End is the last sequence of the queue's stream.
 func (o Outbox) End(ctx context.Context, queue Queue) (uint64, error) {
 	stream, _ := o.consumerOf(queue)
-	info, err := o.store.info(ctx, stream)
+	info, err := o.conn.Info(ctx, stream)
 	if err != nil {
 		return 0, err
 	}

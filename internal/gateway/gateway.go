@@ -1,24 +1,28 @@
-package store
+// Package gateway lets subscribers of the embedded server consume facts, and do nothing else.
+package gateway
 
 import (
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"slices"
 	"strings"
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
+
+	"github.com/paystate/paystate/internal/limits"
+	"github.com/paystate/paystate/internal/streams"
 )
 
 const (
-	// In the subscribers' account, "$JS." becomes askedPrefix, and passedPrefix leads to the real "$JS.".
-	askedPrefix  = "asked."
-	passedPrefix = "passed."
-	// readerPrefix starts the name of every consumer through which a node reads a stream.
-	readerPrefix = "paystate_"
+	// AskedPrefix takes the place of "$JS." in the subscribers' account.
+	AskedPrefix = "asked."
+	// PassedPrefix leads from that account to the real "$JS.".
+	PassedPrefix = "passed."
 	// maxConsumers on JOURNAL, beyond which subscribers get no more.
 	maxConsumers = 512
 )
@@ -31,15 +35,16 @@ type gateway struct {
 	facts   string // the prefix of every fact's subject
 }
 
-func (s *Store) subscriberPermissions() *server.Permissions {
-	journal := s.journalName()
+// Permissions are a subscriber's: to ask the gateway, and to hear its answers.
+func Permissions(namespace streams.Namespace) *server.Permissions {
+	journal := namespace.Journal()
 	var publish []string
 	for _, subject := range []string{
 		"API.INFO", "API.STREAM.NAMES", "API.STREAM.INFO." + journal, "ACK.>",
 		"API.CONSUMER.CREATE." + journal, "API.CONSUMER.CREATE." + journal + ".>", "API.CONSUMER.DURABLE.CREATE." + journal + ".*",
 		"API.CONSUMER.INFO." + journal + ".*", "API.CONSUMER.DELETE." + journal + ".*", "API.CONSUMER.MSG.NEXT." + journal + ".*",
 	} {
-		publish = append(publish, askedPrefix+subject)
+		publish = append(publish, AskedPrefix+subject)
 	}
 	return &server.Permissions{
 		Publish:   &server.SubjectPermission{Allow: publish},
@@ -47,18 +52,18 @@ func (s *Store) subscriberPermissions() *server.Permissions {
 	}
 }
 
-// openGateway serves subscribers until the server stops.
-func (s *Store) openGateway(token string) error {
-	conn, err := nats.Connect("", nats.InProcessServer(s.embedded), nats.Token(token), nats.NoReconnect(), nats.CustomInboxPrefix("gateway"),
+// Open serves subscribers until the server stops.
+func Open(host nats.InProcessConnProvider, token string, namespace streams.Namespace, log *slog.Logger) error {
+	conn, err := nats.Connect("", nats.InProcessServer(host), nats.Token(token), nats.NoReconnect(), nats.CustomInboxPrefix("gateway"),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
-			s.options.Log.Warn("a subscriber's request was dropped", "error", err)
+			log.Warn("a subscriber's request was dropped", "error", err)
 		}))
 	if err != nil {
 		return err
 	}
-	g := gateway{conn: conn, journal: s.journalName(), facts: s.subject("facts", "")}
+	g := gateway{conn: conn, journal: namespace.Journal(), facts: namespace.Subject("facts", "")}
 	// One subscription keeps a client's requests in their order.
-	if _, err := conn.Subscribe(askedPrefix+">", g.handle); err != nil {
+	if _, err := conn.Subscribe(AskedPrefix+">", g.handle); err != nil {
 		return err
 	}
 	return conn.Flush()
@@ -69,14 +74,14 @@ func (g gateway) handle(m *nats.Msg) {
 	if m.Reply != "" && !strings.HasPrefix(m.Reply, nats.InboxPrefix) {
 		return
 	}
-	subject := strings.TrimPrefix(m.Subject, askedPrefix)
+	subject := strings.TrimPrefix(m.Subject, AskedPrefix)
 	if subject == "API.STREAM.NAMES" {
 		respond(m, server.JSApiStreamNamesResponse{ApiPaged: server.ApiPaged{Total: 1, Limit: 1}, Streams: []string{g.journal}})
 		return
 	}
 	body, err := g.vet(subject, m.Data)
 	if err == nil {
-		err = g.conn.PublishMsg(&nats.Msg{Subject: passedPrefix + subject, Reply: m.Reply, Data: body})
+		err = g.conn.PublishMsg(&nats.Msg{Subject: PassedPrefix + subject, Reply: m.Reply, Data: body})
 	}
 	switch {
 	case err == nil:
@@ -84,7 +89,8 @@ func (g gateway) handle(m *nats.Msg) {
 		// A body would be taken for a fact, or for a confirmation.
 		_ = m.RespondMsg(&nats.Msg{Header: nats.Header{"Status": {"503"}}})
 	default:
-		respond(m, server.ApiResponse{Error: &server.ApiError{Code: http.StatusForbidden, ErrCode: uint16(server.JSBadRequestErr), Description: err.Error()}})
+		refusal := server.ApiError{Code: http.StatusForbidden, ErrCode: uint16(server.JSBadRequestErr), Description: err.Error()}
+		respond(m, server.ApiResponse{Error: &refusal})
 	}
 }
 
@@ -140,8 +146,8 @@ func vetNames(names ...string) error {
 	for _, name := range names {
 		// Names become directories, and some file systems ignore case.
 		lower := strings.ToLower(name)
-		if strings.HasPrefix(lower, outboxPrefix) || strings.HasPrefix(lower, readerPrefix) || strings.ContainsAny(name, "*>") {
-			return fmt.Errorf("a consumer's name may not start with %s or %s, or hold a wildcard", outboxPrefix, readerPrefix)
+		if strings.HasPrefix(lower, streams.OutboxPrefix) || strings.HasPrefix(lower, streams.ReaderPrefix) || strings.ContainsAny(name, "*>") {
+			return fmt.Errorf("a consumer's name may not start with %s or %s, or hold a wildcard", streams.OutboxPrefix, streams.ReaderPrefix)
 		}
 	}
 	return nil
@@ -173,7 +179,7 @@ func (g gateway) vetCreation(body []byte) (*server.CreateConsumerRequest, error)
 }
 
 func (g gateway) roomFor(name string) error {
-	reply, err := g.conn.Request(passedPrefix+"API.CONSUMER.NAMES."+g.journal, nil, requestTimeout)
+	reply, err := g.conn.Request(PassedPrefix+"API.CONSUMER.NAMES."+g.journal, nil, limits.Request)
 	if err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-package store
+package queues
 
 import (
 	"cmp"
@@ -7,6 +7,9 @@ import (
 	"fmt"
 	"strconv"
 	"time"
+
+	"github.com/paystate/paystate/internal/streams"
+	"github.com/paystate/paystate/internal/wait"
 )
 
 const (
@@ -16,21 +19,14 @@ const (
 	holdSettle = 500 * time.Millisecond
 )
 
-// holdOutbox keeps every node from writing to the outbox's stream while snapshot runs. A snapshot is not of one moment:
+// Hold keeps every node from writing to the outbox's stream while snapshot runs. A snapshot is not of one moment:
 // it would miss a delivery whose old record is replaced before it is copied, since the new one lies beyond its end.
-func (s *Store) holdOutbox(ctx context.Context, snapshot func() error) error {
-	p, err := s.handles()
-	if err != nil {
-		return err
-	}
-	if _, err := s.info(ctx, s.outboxName()); err != nil {
+func Hold(ctx context.Context, conn *streams.Conn, snapshot func() error) error {
+	if _, err := conn.Info(ctx, conn.Outbox()); err != nil {
 		return err
 	}
 	hold := func(ctx context.Context, d time.Duration) error {
-		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-		defer cancel()
-		_, err := p.shared.PutString(ctx, holdKey, strconv.FormatInt(time.Now().Add(d).UnixMilli(), 10))
-		return err
+		return conn.PutShared(ctx, holdKey, strconv.AppendInt(nil, time.Now().Add(d).UnixMilli(), 10))
 	}
 	if err := hold(ctx, holdLease); err != nil {
 		return fmt.Errorf("hold the outbox: %w", err)
@@ -40,37 +36,37 @@ func (s *Store) holdOutbox(ctx context.Context, snapshot func() error) error {
 	go func() {
 		defer close(released)
 		// A hold that fails shows in the comparison below, and one that is not released runs out.
-		for pause(holding, time.Second) == nil {
+		for wait.Sleep(holding, time.Second) == nil {
 			_ = hold(ctx, holdLease)
 		}
 		_ = hold(context.WithoutCancel(ctx), 0)
 	}()
 	defer func() { release(); <-released }()
-	if err := pause(ctx, holdSettle); err != nil {
+	if err := wait.Sleep(ctx, holdSettle); err != nil {
 		return err
 	}
-	before, err := s.info(ctx, s.outboxName())
+	before, err := conn.Info(ctx, conn.Outbox())
 	if err != nil {
 		return err
 	}
 	snapshotErr := snapshot()
-	after, err := s.info(ctx, s.outboxName())
+	after, err := conn.Info(ctx, conn.Outbox())
 	if err == nil && after.State.LastSeq != before.State.LastSeq {
 		err = errors.New("the outbox changed while it was being copied: try again")
 	}
 	return cmp.Or(snapshotErr, err)
 }
 
-// awaitOutbox returns once no backup holds the outbox.
-func (s *Store) awaitOutbox(ctx context.Context) error {
+// awaitHold returns once no backup holds the outbox.
+func awaitHold(ctx context.Context, conn *streams.Conn) error {
 	for {
-		value, _, err := s.Shared(ctx, holdKey)
+		value, _, err := conn.Shared(ctx, holdKey)
 		// A hold from the future comes from a wrong clock, and would otherwise stop retries until then.
 		until, _ := strconv.ParseInt(string(value), 10, 64)
 		if left := time.Until(time.UnixMilli(until)); err != nil || left <= 0 || left > time.Minute {
 			return err
 		}
-		if err := pause(ctx, 100*time.Millisecond); err != nil {
+		if err := wait.Sleep(ctx, 100*time.Millisecond); err != nil {
 			return err
 		}
 	}

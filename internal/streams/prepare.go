@@ -1,4 +1,4 @@
-package store
+package streams
 
 import (
 	"context"
@@ -9,126 +9,140 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/paystate/paystate/internal/limits"
+	"github.com/paystate/paystate/internal/wait"
 )
 
-// errUnfit marks a server or stream that waiting will not mend.
-var errUnfit = errors.New("NATS is unfit for paystate")
+// ErrUnfit marks a server or stream that waiting will not mend.
+var ErrUnfit = errors.New("NATS is unfit for paystate")
 
-// prepared holds the handles that exist once the streams do.
-type prepared struct {
-	events, journal jetstream.Stream
+// Handles exist once the streams do. They are shared, and so must not be asked for their Info.
+type Handles struct {
+	Events, Journal jetstream.Stream
 	shared          jetstream.KeyValue
 }
 
-func (s *Store) eventsName() string  { return s.options.Namespace + "_events" }
-func (s *Store) journalName() string { return s.options.Namespace + "_journal" }
-
-func (s *Store) subject(tokens ...string) string {
-	return s.options.Namespace + "." + strings.Join(tokens, ".")
-}
-
-// history is the settings of a stream that never forgets.
-func (s *Store) history(name, subjects string, duplicates time.Duration) jetstream.StreamConfig {
+// History is the settings of a stream that never forgets.
+func (c *Conn) History(name, subjects string, duplicates time.Duration) jetstream.StreamConfig {
 	return jetstream.StreamConfig{
-		Name: name, Subjects: []string{subjects}, Replicas: s.options.Replicas, Duplicates: duplicates,
+		Name: name, Subjects: []string{subjects}, Replicas: c.Replicas, Duplicates: duplicates,
 		Storage: jetstream.FileStorage, Retention: jetstream.LimitsPolicy, Discard: jetstream.DiscardNew,
 		MaxAge: 0, MaxMsgs: -1, MaxBytes: -1, MaxMsgsPerSubject: -1, MaxMsgSize: -1, MaxConsumers: -1,
 		DenyDelete: true, DenyPurge: true, AllowAtomicPublish: true, PersistMode: jetstream.DefaultPersistMode,
 	}
 }
 
-func (s *Store) eventsConfig() jetstream.StreamConfig {
-	return s.history(s.eventsName(), s.subject("events", "*"), s.options.DuplicateWindow)
+// EventsConfig is the settings of EVENTS.
+func (c *Conn) EventsConfig() jetstream.StreamConfig {
+	return c.History(c.Events(), c.Subject("events", "*"), c.DuplicateWindow)
 }
 
-func (s *Store) journalConfig() jetstream.StreamConfig {
+// JournalConfig is the settings of JOURNAL.
+func (c *Conn) JournalConfig() jetstream.StreamConfig {
 	// The expected sequence keeps a commit from landing twice, so a longer window would only cost memory.
-	config := s.history(s.journalName(), s.subject("commit", ">"), time.Second)
+	config := c.History(c.Journal(), c.Subject("commit", ">"), time.Second)
 	// A plain subscriber sees even a commit that is then refused, so facts get their public subject only in the stream.
-	config.SubjectTransform = &jetstream.SubjectTransformConfig{Source: s.subject("commit", ">"), Destination: s.subject(">")}
+	config.SubjectTransform = &jetstream.SubjectTransformConfig{Source: c.Subject("commit", ">"), Destination: c.Subject(">")}
 	return config
 }
 
 // Prepare waits for NATS, creates the streams that are missing, and refuses a server or stream that could lose history.
-func (s *Store) Prepare(ctx context.Context) error {
+func (c *Conn) Prepare(ctx context.Context) error {
 	for attempt := 1; ; attempt++ {
-		err := s.prepare(ctx)
-		if err == nil || errors.Is(err, errUnfit) {
+		err := c.prepare(ctx)
+		if err == nil || errors.Is(err, ErrUnfit) {
 			return err
 		}
 		if attempt%20 == 4 {
-			s.options.Log.Warn("waiting for NATS", "error", err)
+			c.Log.Warn("waiting for NATS", "error", err)
 		}
-		if err := pause(ctx, 250*time.Millisecond); err != nil {
+		if err := wait.Sleep(ctx, 250*time.Millisecond); err != nil {
 			return err
 		}
 	}
 }
 
-func (s *Store) prepare(ctx context.Context) (err error) {
-	if err := s.connected(); err != nil {
+func (c *Conn) prepare(ctx context.Context) (err error) {
+	if err := c.Connected(); err != nil {
 		return err
 	}
-	if err := checkServer(s.conn.ConnectedServerVersion(), s.conn.MaxPayload()); err != nil {
+	if err := CheckServer(c.NATS.ConnectedServerVersion(), c.NATS.MaxPayload()); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
+	ctx, cancel := context.WithTimeout(ctx, 2*limits.Request)
 	defer cancel()
-	var p prepared
-	if p.events, err = s.ensure(ctx, s.eventsConfig()); err != nil {
+	var p Handles
+	if p.Events, err = c.ensure(ctx, c.EventsConfig()); err != nil {
 		return err
 	}
-	if p.journal, err = s.ensure(ctx, s.journalConfig()); err != nil {
+	if p.Journal, err = c.ensure(ctx, c.JournalConfig()); err != nil {
 		return err
 	}
-	if p.shared, err = s.ensureShared(ctx); err != nil {
+	if p.shared, err = c.ensureShared(ctx); err != nil {
 		return err
 	}
-	s.prepared.Store(&p)
+	c.handles.Store(&p)
 	return nil
 }
 
-func (s *Store) handles() (*prepared, error) {
-	if err := s.connected(); err != nil {
+// Handles fails while there is no server, and before Prepare has returned.
+func (c *Conn) Handles() (*Handles, error) {
+	if err := c.Connected(); err != nil {
 		return nil, err
 	}
-	if p := s.prepared.Load(); p != nil {
+	if p := c.handles.Load(); p != nil {
 		return p, nil
 	}
 	return nil, errors.New("waiting for JetStream to provide the streams")
 }
 
-func checkServer(version string, maxPayload int64) error {
+// SetOutboxHandle keeps the handle of the outbox's stream, which exists only once there is a destination.
+func (c *Conn) SetOutboxHandle(stream jetstream.Stream) { c.outbox.Store(&stream) }
+
+// OutboxHandle gives a handle that is shared, and so must not be asked for its Info.
+func (c *Conn) OutboxHandle() (jetstream.Stream, error) {
+	if _, err := c.Handles(); err != nil {
+		return nil, err
+	}
+	if stream := c.outbox.Load(); stream != nil {
+		return *stream, nil
+	}
+	return nil, errors.New("waiting for JetStream to provide the outbox")
+}
+
+// CheckServer refuses a server that lacks what paystate needs.
+func CheckServer(version string, maxPayload int64) error {
 	var v [3]int
 	if _, err := fmt.Sscanf(version, "%d.%d.%d", &v[0], &v[1], &v[2]); err != nil {
 		return fmt.Errorf("read the server's version %q: %w", version, err)
 	}
 	if slices.Compare(v[:], []int{2, 12, 1}) < 0 {
-		return fmt.Errorf("%w: the server is version %s, and atomic batches need 2.12.1 or later", errUnfit, version)
+		return fmt.Errorf("%w: the server is version %s, and atomic batches need 2.12.1 or later", ErrUnfit, version)
 	}
 	if maxPayload < 1<<20 {
-		return fmt.Errorf("%w: max_payload is %d, and a delivery needs 1 MiB", errUnfit, maxPayload)
+		return fmt.Errorf("%w: max_payload is %d, and a delivery needs 1 MiB", ErrUnfit, maxPayload)
 	}
 	return nil
 }
 
-func (s *Store) ensure(ctx context.Context, want jetstream.StreamConfig) (jetstream.Stream, error) {
-	stream, err := s.js.Stream(ctx, want.Name)
+func (c *Conn) ensure(ctx context.Context, want jetstream.StreamConfig) (jetstream.Stream, error) {
+	stream, err := c.JS.Stream(ctx, want.Name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		stream, err = s.js.CreateStream(ctx, want)
+		stream, err = c.JS.CreateStream(ctx, want)
 	}
 	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && slices.Contains(lastingRefusals, refusal.ErrorCode) {
-		return nil, fmt.Errorf("%w: stream %s: %w", errUnfit, want.Name, err)
+		return nil, fmt.Errorf("%w: stream %s: %w", ErrUnfit, want.Name, err)
 	} else if err != nil {
 		return nil, fmt.Errorf("stream %s: %w", want.Name, err)
 	}
 	got := stream.CachedInfo().Config
 	if faults := unsafeSettings(got, want); len(faults) > 0 {
-		return nil, fmt.Errorf("%w: stream %s could lose history: %s", errUnfit, want.Name, strings.Join(faults, "; "))
+		return nil, fmt.Errorf("%w: stream %s could lose history: %s", ErrUnfit, want.Name, strings.Join(faults, "; "))
 	}
 	if got.Duplicates != want.Duplicates {
 		got.Duplicates = want.Duplicates
-		return s.js.UpdateStream(ctx, got)
+		return c.JS.UpdateStream(ctx, got)
 	}
 	return stream, nil
 }

@@ -1,4 +1,4 @@
-package store
+package gateway_test
 
 import (
 	"bufio"
@@ -17,6 +17,8 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/gateway"
+	"github.com/paystate/paystate/store"
 )
 
 const fulfilled = "paystate.facts.shop.charge.fulfill"
@@ -24,7 +26,7 @@ const fulfilled = "paystate.facts.shop.charge.fulfill"
 // port is a store with one fact and one destination, and a subscriber's connection to it.
 type port struct {
 	*testing.T
-	store  *Store
+	store  *store.Store
 	conn   *nats.Conn
 	js     jetstream.JetStream
 	denied chan error
@@ -41,7 +43,7 @@ func openPort(t *testing.T) port {
 	t.Parallel()
 	p := port{T: t, denied: make(chan error, 8)}
 	var err error
-	p.store, err = Open(Options{
+	p.store, err = store.Open(store.Options{
 		Namespace: "paystate", Replicas: 1, DuplicateWindow: time.Minute, Log: slog.New(slog.DiscardHandler),
 		Dir: t.TempDir(), Listen: "127.0.0.1:0", SubscriberToken: "token",
 	})
@@ -49,7 +51,8 @@ func openPort(t *testing.T) port {
 	t.Cleanup(p.store.Close)
 	p.must(p.store.Prepare(t.Context()))
 	p.must(p.store.Outbox("orders").Follow(t.Context(), 1, []string{"*.*"}))
-	_, err = p.store.Commit(t.Context(), Position{}, Commit{ID: "c", Facts: []Fact{{"fact_1", "shop", domain.ChargeFulfill, []byte("{}")}}, Checkpoint: []byte("private")})
+	facts := []store.Fact{{ID: "fact_1", Source: "shop", Type: domain.ChargeFulfill, JSON: []byte("{}")}}
+	_, err = p.store.Commit(t.Context(), store.Position{}, store.Commit{ID: "c", Facts: facts, Checkpoint: []byte("private")})
 	p.must(err)
 	p.conn, err = nats.Connect(p.store.SubscriberAddress().String(), nats.Token("token"),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { p.denied <- err }))
@@ -137,12 +140,12 @@ func TestSubscribersMayUseNoOtherSubject(t *testing.T) {
 		"$JS.API.STREAM.DELETE.paystate_journal", "$JS.API.STREAM.UPDATE.paystate_journal", "$JS.API.STREAM.CREATE.x", "$JS.API.STREAM.INFO.paystate_events",
 		"$JS.API.STREAM.MSG.GET.paystate_journal", "$JS.API.STREAM.SNAPSHOT.paystate_journal", "$JS.API.CONSUMER.CREATE.paystate_events.x",
 		"$JS.API.CONSUMER.PAUSE.paystate_journal.outbox_orders", "$JS.API.CONSUMER.RESET.paystate_journal.outbox_orders",
-		passedPrefix + "API.STREAM.DELETE.paystate_journal", "$SYS.REQ.SERVER.PING",
+		gateway.PassedPrefix + "API.STREAM.DELETE.paystate_journal", "$SYS.REQ.SERVER.PING",
 	} {
 		p.must(p.conn.Publish(subject, nil))
 		expectDenied(subject)
 	}
-	for _, subject := range []string{"paystate.>", "gateway.>", askedPrefix + ">"} {
+	for _, subject := range []string{"paystate.>", "gateway.>", gateway.AskedPrefix + ">"} {
 		_, err := p.conn.SubscribeSync(subject)
 		p.must(err)
 		expectDenied(subject)
@@ -177,8 +180,11 @@ func TestSubscribersCannotTakeOrEndTheOutboxsTasks(t *testing.T) {
 	if _, err := p.conn.Request("$JS.API.CONSUMER.MSG.NEXT.paystate_journal.outbox_orders", nil, 10*time.Second); !errors.Is(err, nats.ErrNoResponders) {
 		t.Errorf("a pull gave %v", err)
 	}
-	var ack string
-	p.must(p.store.Outbox("orders").Taker(Fresh).Take(ctx, 1, func(task Task) { ack = task.message.Reply() }))
+	own, err := p.store.Conn().JS.Consumer(ctx, "paystate_journal", "outbox_orders")
+	p.must(err)
+	task, err := own.Next()
+	p.must(err)
+	ack := task.Reply()
 	if _, err := p.conn.Request(ack, nil, 10*time.Second); !errors.Is(err, nats.ErrNoResponders) {
 		t.Errorf("an acknowledgement gave %v", err)
 	}
@@ -186,28 +192,31 @@ func TestSubscribersCannotTakeOrEndTheOutboxsTasks(t *testing.T) {
 		"_.hash.paystate_journal.shop.1.1.1.1.0": true, "_.hash.paystate_journal.outbox_orders.1.1.1.1.0": false,
 		"paystate_journal.outbox_orders.paystate_journal.shop.1.1.1.1.0": false, "paystate_outbox.retrying_orders.1.1.1.1.0": false, "x": false,
 	} {
-		if err := (gateway{journal: "paystate_journal"}).vetAck(strings.Split(subject, ".")); (err == nil) != allowed {
+		if err := gateway.VetAck(strings.Split(subject, ".")); (err == nil) != allowed {
 			t.Errorf("%s gave %v", subject, err)
 		}
 	}
 	// A reply subject would have the server itself send the acknowledgement.
 	consumer, err := p.js.CreateConsumer(ctx, "paystate_journal", jetstream.ConsumerConfig{Durable: "shop"})
 	p.must(err)
-	p.must(p.conn.PublishRequest("$JS.API.CONSUMER.MSG.NEXT.paystate_journal.shop", passedPrefix+strings.TrimPrefix(ack, "$JS."), nil))
+	p.must(p.conn.PublishRequest("$JS.API.CONSUMER.MSG.NEXT.paystate_journal.shop", gateway.PassedPrefix+strings.TrimPrefix(ack, "$JS."), nil))
 	if m, err := consumer.Next(); err != nil || m.Subject() != fulfilled {
 		t.Errorf("the pull with a foreign reply subject was served: %v", err)
 	}
-	if backlog, err := p.store.Outbox("orders").Backlog(ctx, Fresh); err != nil || backlog.Count != 1 {
+	if backlog, err := p.store.Outbox("orders").Backlog(ctx, store.Fresh); err != nil || backlog.Count != 1 {
 		t.Errorf("the outbox has %+v, %v", backlog, err)
 	}
 }
 
 func TestANodesOwnReadersHaveReservedNames(t *testing.T) {
 	p := openPort(t)
-	p.must(p.store.ReadJournal(t.Context(), Position{}, 2, func(Commit, uint64, Position) error {
-		names, n := p.store.prepared.Load().journal.ConsumerNames(t.Context()), 0
+	p.must(p.store.ReadJournal(t.Context(), store.Position{}, 2, func(store.Commit, uint64, store.Position) error {
+		handles, err := p.store.Conn().Handles()
+		p.must(err)
+		names, n := handles.Journal.ConsumerNames(t.Context()), 0
 		for name := range names.Name() {
-			if n++; vetNames(name) == nil {
+			n++
+			if gateway.VetNames(name) == nil {
 				t.Errorf("subscribers can use %s", name)
 			}
 		}
@@ -226,7 +235,7 @@ func TestSubscribersHaveALimitedNumberOfConsumers(t *testing.T) {
 		_, err := p.js.CreateOrUpdateConsumer(ctx, "paystate_journal", jetstream.ConsumerConfig{Durable: fmt.Sprint("c", i), MemoryStorage: true})
 		return err
 	}
-	for i := 1; i < maxConsumers; i++ {
+	for i := 1; i < gateway.MaxConsumers; i++ {
 		p.must(create(i))
 	}
 	if err := create(0); err == nil || !strings.Contains(err.Error(), "the limit") {
@@ -240,7 +249,7 @@ func FuzzGatewayPassesOnlyPullConsumersOfFacts(f *testing.F) {
 	f.Add(`{"config":{"durable_name":"x"},"config":{"deliver_subject":"p.events.x"}}`)
 	f.Add(`{"config":{"durable_name":"x","filter_subjects":["p.facts.*.a.b"]}}`)
 	f.Fuzz(func(t *testing.T, body string) {
-		request, err := gateway{facts: "p.facts."}.vetCreation([]byte(body))
+		request, err := gateway.VetCreation([]byte(body))
 		if err != nil {
 			return
 		}
@@ -248,7 +257,10 @@ func FuzzGatewayPassesOnlyPullConsumersOfFacts(f *testing.F) {
 		if encoded, err := json.Marshal(request); err != nil || json.Unmarshal(encoded, &read) != nil {
 			return
 		}
-		filters := filtersOf(read.Config)
+		filters := read.Config.FilterSubjects
+		if read.Config.FilterSubject != "" {
+			filters = []string{read.Config.FilterSubject}
+		}
 		if read.Config.DeliverSubject != "" || len(filters) == 0 || !strings.HasPrefix(filters[0], "p.facts.") {
 			t.Fatalf("passed %+v", read.Config)
 		}

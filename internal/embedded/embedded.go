@@ -1,4 +1,5 @@
-package store
+// Package embedded runs a NATS server inside the process.
+package embedded
 
 import (
 	"cmp"
@@ -13,6 +14,9 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
+
+	"github.com/paystate/paystate/internal/gateway"
+	"github.com/paystate/paystate/internal/streams"
 )
 
 // The embedded server has two accounts, whether or not it listens, since an account's name is part of its files' path.
@@ -37,44 +41,84 @@ var accounts = fmt.Sprintf(`accounts {
 	}
 }
 # A new connection is in the global account, and the server maps what arrives together with CONNECT only if that has a mapping.
-mappings: {unused: unmapped}`, ownAccount, subscriberAccount, passedPrefix, askedPrefix)
+mappings: {unused: unmapped}`, ownAccount, subscriberAccount, gateway.PassedPrefix, gateway.AskedPrefix)
 
-// startEmbedded starts the server, and gives the options that connect to it.
-func (s *Store) startEmbedded() ([]nats.Option, error) {
-	door := &doorkeeper{own: rand.Text(), gateway: rand.Text(), subscriber: s.options.SubscriberToken, permissions: s.subscriberPermissions()}
+// Options say where the server keeps its files, and whether subscribers may connect.
+type Options struct {
+	Namespace streams.Namespace
+	Dir       string
+	// MaxBytes 0 leaves the limit to the disk.
+	MaxBytes int64
+	// Listen is empty if there are no subscribers.
+	Listen          string
+	SubscriberToken string
+	Log             *slog.Logger
+}
+
+// Server is a running server.
+type Server struct {
+	options Options
+	nats    *server.Server
+	auth    *authenticator
+}
+
+// Start returns once the server takes connections.
+func Start(o Options) (*Server, error) {
+	s := &Server{options: o}
+	s.auth = &authenticator{own: rand.Text(), gateway: rand.Text(), subscriber: o.SubscriberToken}
+	s.auth.permissions = gateway.Permissions(o.Namespace)
+	if err := s.start(); err != nil {
+		s.Stop()
+		return nil, fmt.Errorf("embedded NATS: %w", err)
+	}
+	return s, nil
+}
+
+func (s *Server) start() error {
 	options := &server.Options{
-		ServerName: "paystate", DontListen: true, NoSigs: true, MaxConn: maxConnections, CustomClientAuthentication: door,
+		ServerName: "paystate", DontListen: true, NoSigs: true, MaxConn: maxConnections, CustomClientAuthentication: s.auth,
 		JetStream: true, StoreDir: s.options.Dir, JetStreamMaxStore: s.options.serverLimit(),
 		// By default the server acknowledges at once and syncs every two minutes.
 		SyncAlways:             true,
 		DisableJetStreamBanner: true,
 	}
 	if err := errors.Join(options.ProcessConfigString(accounts), s.listenOn(options)); err != nil {
-		return nil, fmt.Errorf("embedded NATS: %w", err)
+		return err
 	}
-	embedded, err := server.NewServer(options)
+	started, err := server.NewServer(options)
 	if err != nil {
-		return nil, fmt.Errorf("embedded NATS: %w", err)
+		return err
 	}
 	log := &serverLog{log: s.options.Log.With("component", "nats")}
-	embedded.SetLogger(log, false, false)
-	s.embedded, door.server = embedded, embedded
-	embedded.Start()
+	started.SetLogger(log, false, false)
+	s.nats, s.auth.server = started, started
+	started.Start()
 	if fatal := log.fatal.Load(); fatal != nil {
-		return nil, fmt.Errorf("embedded NATS: %s", *fatal)
+		return errors.New(*fatal)
 	}
-	if !embedded.ReadyForConnections(10 * time.Second) {
-		return nil, errors.New("embedded NATS did not start within 10 s")
+	if !started.ReadyForConnections(10 * time.Second) {
+		return errors.New("it did not start within 10 s")
 	}
-	if !options.DontListen {
-		if err := s.openGateway(door.gateway); err != nil {
-			return nil, fmt.Errorf("embedded NATS: %w", err)
-		}
+	if options.DontListen {
+		return nil
 	}
-	return []nats.Option{nats.InProcessServer(embedded), nats.Token(door.own)}, nil
+	return gateway.Open(started, s.auth.gateway, s.options.Namespace, s.options.Log)
 }
 
-func (s *Store) listenOn(options *server.Options) error {
+// Stop returns once the server's files are closed.
+func (s *Server) Stop() {
+	if s.nats != nil {
+		s.nats.Shutdown()
+		s.nats.WaitForShutdown()
+	}
+}
+
+// ClientOptions connect to the server with every right.
+func (s *Server) ClientOptions() []nats.Option {
+	return []nats.Option{nats.InProcessServer(s.nats), nats.Token(s.auth.own)}
+}
+
+func (s *Server) listenOn(options *server.Options) error {
 	if s.options.Listen == "" {
 		return nil
 	}
@@ -90,35 +134,30 @@ func (s *Store) listenOn(options *server.Options) error {
 	return nil
 }
 
-// SubscriberAddress is where the embedded server listens, or nil.
-func (s *Store) SubscriberAddress() net.Addr {
-	if s.embedded == nil {
-		return nil
-	}
-	return s.embedded.Addr()
-}
+// Address is where the server listens, or nil.
+func (s *Server) Address() net.Addr { return s.nats.Addr() }
 
-// doorkeeper picks a connection's account by its token, which the server's own token check cannot do.
-type doorkeeper struct {
+// authenticator picks a connection's account by its token, which the server's own token check cannot do.
+type authenticator struct {
 	server                   *server.Server
 	own, gateway, subscriber string
 	permissions              *server.Permissions
 }
 
-func (d *doorkeeper) Check(client server.ClientAuthentication) bool {
+func (a *authenticator) Check(client server.ClientAuthentication) bool {
 	holds := func(token string) bool {
 		return token != "" && subtle.ConstantTimeCompare([]byte(client.GetOpts().Token), []byte(token)) == 1
 	}
-	name, permissions := subscriberAccount, d.permissions
+	name, permissions := subscriberAccount, a.permissions
 	switch {
-	case holds(d.own):
+	case holds(a.own):
 		name, permissions = ownAccount, nil
-	case holds(d.gateway):
+	case holds(a.gateway):
 		permissions = nil
-	case !holds(d.subscriber):
+	case !holds(a.subscriber):
 		return false
 	}
-	account, err := d.server.LookupAccount(name)
+	account, err := a.server.LookupAccount(name)
 	if err == nil {
 		client.RegisterUser(&server.User{Account: account, Permissions: permissions})
 	}

@@ -1,4 +1,4 @@
-package store
+package backup
 
 import (
 	"archive/zip"
@@ -11,6 +11,10 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/paystate/paystate/internal/record"
+	"github.com/paystate/paystate/internal/streams"
+	"github.com/paystate/paystate/internal/wait"
 )
 
 const (
@@ -19,34 +23,34 @@ const (
 	reachTimeout = 30 * time.Second
 )
 
-// BackupFile is a backup that has been found whole.
-type BackupFile struct {
+// File is a backup that has been found whole.
+type File struct {
 	archive  *zip.ReadCloser
 	manifest manifest
 }
 
-// OpenBackup reads all of a backup, and refuses one that is cut short or fails a checksum.
-func OpenBackup(path string) (*BackupFile, error) {
+// Open reads all of a backup, and refuses one that is cut short or fails a checksum.
+func Open(path string) (*File, error) {
 	archive, err := zip.OpenReader(path)
 	if _, unopened := errors.AsType[*fs.PathError](err); unopened {
 		return nil, err
 	} else if err != nil {
 		return nil, fmt.Errorf("%s is cut short, or is no paystate backup: %w", path, err)
 	}
-	b := &BackupFile{archive: archive}
+	b := &File{archive: archive}
 	if err := b.check(); err != nil {
 		return nil, errors.Join(fmt.Errorf("%s cannot be restored: %w", path, err), b.Close())
 	}
 	return b, nil
 }
 
-func (b *BackupFile) check() error {
+func (b *File) check() error {
 	err := b.read(manifestName, func(r io.Reader) error {
 		text, err := io.ReadAll(io.LimitReader(r, 1<<20))
 		return errors.Join(err, json.Unmarshal(text, &b.manifest))
 	})
 	if b.manifest.Format > backupFormat {
-		return fmt.Errorf("it has format %d, %w", b.manifest.Format, ErrNewerFormat)
+		return fmt.Errorf("it has format %d, %w", b.manifest.Format, record.ErrNewerFormat)
 	} else if err == nil && len(b.manifest.Streams) < 2 {
 		return errors.New("it does not list both streams")
 	}
@@ -59,7 +63,7 @@ func (b *BackupFile) check() error {
 	return err
 }
 
-func (b *BackupFile) read(name string, use func(io.Reader) error) error {
+func (b *File) read(name string, use func(io.Reader) error) error {
 	member, err := b.archive.Open(name)
 	if err != nil {
 		return err
@@ -72,60 +76,60 @@ func (b *BackupFile) read(name string, use func(io.Reader) error) error {
 }
 
 // Events is how many events it holds.
-func (b *BackupFile) Events() uint64 {
+func (b *File) Events() uint64 {
 	return b.manifest.Streams[len(b.manifest.Streams)-1].State.LastSeq
 }
 
 // TakenAt is when the backup began. It holds every event that was stored by then.
-func (b *BackupFile) TakenAt() time.Time { return b.manifest.TakenAt }
+func (b *File) TakenAt() time.Time { return b.manifest.TakenAt }
 
 // Close closes the file.
-func (b *BackupFile) Close() error { return b.archive.Close() }
+func (b *File) Close() error { return b.archive.Close() }
 
 // Restore puts a backup into a store that has not been prepared. It refuses one that has history or a running node.
 // If it fails, it takes away what it had put there.
-func (s *Store) Restore(ctx context.Context, b *BackupFile) error {
-	if b.manifest.Namespace != s.options.Namespace {
-		return fmt.Errorf("the backup is of the namespace %.80q, and nats.namespace is %q", b.manifest.Namespace, s.options.Namespace)
+func Restore(ctx context.Context, conn *streams.Conn, b *File) error {
+	if b.manifest.Namespace != string(conn.Namespace) {
+		return fmt.Errorf("the backup is of the namespace %.80q, and nats.namespace is %q", b.manifest.Namespace, string(conn.Namespace))
 	}
-	if err := s.reach(ctx); err != nil {
+	if err := reach(ctx, conn); err != nil {
 		return err
 	}
-	if err := errors.Join(s.checkUnused(ctx, s.eventsName()), s.checkUnused(ctx, s.journalName())); err != nil {
+	if err := errors.Join(checkUnused(ctx, conn, conn.Events()), checkUnused(ctx, conn, conn.Journal())); err != nil {
 		return err
 	}
-	if err := s.deleteStreams(ctx); err != nil {
+	if err := deleteStreams(ctx, conn); err != nil {
 		return err
 	}
 	// Should this be killed midway, a journal without its events stops projection, where events alone would be booked anew.
 	for _, taken := range b.manifest.Streams {
-		if err := b.read(taken.Config.Name, func(r io.Reader) error { return s.restoreStream(ctx, taken, r) }); err != nil {
-			return errors.Join(fmt.Errorf("restore %w", err), s.deleteStreams(context.WithoutCancel(ctx)))
+		if err := b.read(taken.Config.Name, func(r io.Reader) error { return restoreStream(ctx, conn, taken, r) }); err != nil {
+			return errors.Join(fmt.Errorf("restore %w", err), deleteStreams(context.WithoutCancel(ctx), conn))
 		}
 	}
 	return nil
 }
 
-func (s *Store) reach(ctx context.Context) error {
+func reach(ctx context.Context, conn *streams.Conn) error {
 	ctx, cancel := context.WithTimeout(ctx, reachTimeout)
 	defer cancel()
 	for {
-		err := s.connected()
+		err := conn.Connected()
 		if err == nil {
-			if _, _, err = s.Space(ctx); err == nil {
-				return checkServer(s.conn.ConnectedServerVersion(), s.conn.MaxPayload())
+			if _, err = conn.JS.AccountInfo(ctx); err == nil {
+				return streams.CheckServer(conn.NATS.ConnectedServerVersion(), conn.NATS.MaxPayload())
 			}
 		}
-		if pause(ctx, 100*time.Millisecond) != nil {
+		if wait.Sleep(ctx, 100*time.Millisecond) != nil {
 			return fmt.Errorf("JetStream does not answer: %w", err)
 		}
 	}
 }
 
-func (s *Store) checkUnused(ctx context.Context, name string) error {
+func checkUnused(ctx context.Context, conn *streams.Conn, name string) error {
 	ctx, cancel := context.WithTimeout(ctx, reachTimeout)
 	defer cancel()
-	stream, err := s.js.Stream(ctx, name)
+	stream, err := conn.JS.Stream(ctx, name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		return nil
 	} else if err != nil {
@@ -147,24 +151,24 @@ func (s *Store) checkUnused(ctx context.Context, name string) error {
 	return consumers.Err()
 }
 
-func (s *Store) deleteStreams(ctx context.Context) error {
+func deleteStreams(ctx context.Context, conn *streams.Conn) error {
 	ctx, cancel := context.WithTimeout(ctx, reachTimeout)
 	defer cancel()
-	for _, name := range s.backedUp() {
-		if err := s.js.DeleteStream(ctx, name); err != nil && !errors.Is(err, jetstream.ErrStreamNotFound) {
+	for _, name := range backedUp(conn) {
+		if err := conn.JS.DeleteStream(ctx, name); err != nil && !errors.Is(err, jetstream.ErrStreamNotFound) {
 			return fmt.Errorf("delete the stream %s: %w", name, err)
 		}
 	}
 	return nil
 }
 
-func (s *Store) restoreStream(ctx context.Context, taken snapshot, chunks io.Reader) error {
-	taken.Config.Replicas, taken.Config.Placement = s.options.Replicas, nil
+func restoreStream(ctx context.Context, conn *streams.Conn, taken snapshot, chunks io.Reader) error {
+	taken.Config.Replicas, taken.Config.Placement = conn.Replicas, nil
 	request, err := json.Marshal(taken)
 	if err != nil {
 		return err
 	}
-	begun, err := s.askSnapshotAPI(ctx, "$JS.API.STREAM.RESTORE."+taken.Config.Name, request)
+	begun, err := askSnapshotAPI(ctx, conn, "$JS.API.STREAM.RESTORE."+taken.Config.Name, request)
 	if err != nil {
 		return err
 	}
@@ -173,15 +177,15 @@ func (s *Store) restoreStream(ctx context.Context, taken snapshot, chunks io.Rea
 		if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
 			return err
 		}
-		answer, err := s.askSnapshotAPI(ctx, begun.DeliverSubject, chunk[:n])
+		answer, err := askSnapshotAPI(ctx, conn, begun.DeliverSubject, chunk[:n])
 		switch {
 		case err != nil:
 			return err
 		case n > 0:
 		case answer.State.LastSeq < taken.State.LastSeq || answer.State.Msgs < taken.State.Msgs && taken.Config.DenyDelete:
 			return fmt.Errorf("it has %d of its %d messages", answer.State.Msgs, taken.State.Msgs)
-		case taken.Config.Name == s.journalName() && answer.State.LastSeq != taken.State.LastSeq:
-			return s.checkCommitEnds(ctx, answer.State.LastSeq)
+		case taken.Config.Name == conn.Journal() && answer.State.LastSeq != taken.State.LastSeq:
+			return checkCommitEnds(ctx, conn, answer.State.LastSeq)
 		default:
 			return nil
 		}

@@ -1,0 +1,27 @@
+package streams
+
+import "strings"
+
+const (
+	// ReaderPrefix starts the name of every consumer through which a node reads a stream.
+	ReaderPrefix = "paystate_"
+	// OutboxPrefix starts the name of a destination's consumer on JOURNAL.
+	OutboxPrefix = "outbox_"
+)
+
+// Namespace starts the name of every stream and subject.
+type Namespace string
+
+// Events names the stream of what arrived.
+func (n Namespace) Events() string { return string(n) + "_events" }
+
+// Journal names the stream of what it meant.
+func (n Namespace) Journal() string { return string(n) + "_journal" }
+
+// Outbox names the stream of undelivered facts.
+func (n Namespace) Outbox() string { return string(n) + "_outbox" }
+
+// Subject joins tokens into a subject of the namespace.
+func (n Namespace) Subject(tokens ...string) string {
+	return string(n) + "." + strings.Join(tokens, ".")
+}

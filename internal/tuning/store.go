@@ -1,0 +1,33 @@
+package tuning
+
+import "time"
+
+// StoreSet tunes how the streams are written and read.
+type StoreSet struct {
+	// RecentIDs is how many stored event ids are remembered in each of two generations.
+	RecentIDs int
+	// MinBatch is the fewest events worth an atomic batch. A lone server syncs once for a publish, and about a dozen
+	// times for a batch of any size.
+	MinBatch int
+	// BatchBytes closes a batch of events.
+	BatchBytes int
+	// BusySenders is how many senders must wait at once for a batch to linger, for up to Linger, until they are back.
+	BusySenders int
+	Linger      time.Duration
+	// CheckpointPart is the most bytes of a checkpoint in one message.
+	CheckpointPart int
+	// ReadAheadBytes is how much of a stream a reader may be sent before it asks for more. It holds the largest message.
+	ReadAheadBytes int
+}
+
+// Store is the set in use.
+var Store = StoreSet{
+	RecentIDs: 100_000, MinBatch: 12, BatchBytes: 8 << 20, BusySenders: 96, Linger: 20 * time.Millisecond,
+	CheckpointPart: 768 << 10, ReadAheadBytes: 4 << 20,
+}
+
+// TinyStore is the set for tests.
+var TinyStore = StoreSet{
+	RecentIDs: 16, MinBatch: 4, BatchBytes: 32 << 10, BusySenders: 8, Linger: 20 * time.Millisecond,
+	CheckpointPart: 64 << 10, ReadAheadBytes: 2 << 20,
+}

@@ -1,0 +1,12 @@
+package store
+
+import (
+	"testing"
+
+	"github.com/paystate/paystate/internal/tuning"
+)
+
+func TestMain(m *testing.M) {
+	tuning.Store = tuning.TinyStore
+	m.Run()
+}
