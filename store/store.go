@@ -3,6 +3,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"net"
 	"sync"
@@ -27,6 +28,8 @@ type Options struct {
 	MaxBytes        int64
 	Listen          string
 	SubscriberToken string
+	// RestoreOnly makes Restore fast: the embedded server syncs once, at its end. Such a store cannot be prepared.
+	RestoreOnly bool
 
 	// URL is one or more server URLs, comma-separated. The rest is for those servers.
 	URL             string
@@ -73,6 +76,7 @@ func (s *Store) connect() (err error) {
 	if s.Embedded() {
 		s.embedded, err = embedded.Start(embedded.Options{
 			Namespace: namespace, Dir: o.Dir, MaxBytes: o.MaxBytes, Listen: o.Listen, SubscriberToken: o.SubscriberToken, Log: o.Log,
+			Unsynced: o.RestoreOnly,
 		})
 		if err != nil {
 			return err
@@ -107,7 +111,12 @@ func (o Options) remote() []nats.Option {
 }
 
 // Prepare waits for NATS, creates the streams that are missing, and refuses a server or stream that could lose history.
-func (s *Store) Prepare(ctx context.Context) error { return s.conn.Prepare(ctx) }
+func (s *Store) Prepare(ctx context.Context) error {
+	if s.options.RestoreOnly {
+		return errors.New("the store was opened only for a restore")
+	}
+	return s.conn.Prepare(ctx)
+}
 
 // Conn is the connection under the store. It is for paystate's own packages, and may change in any release.
 func (s *Store) Conn() *streams.Conn { return s.conn }

@@ -53,6 +53,8 @@ type Options struct {
 	Listen          string
 	SubscriberToken string
 	Log             *slog.Logger
+	// Unsynced leaves syncing to the caller.
+	Unsynced bool
 }
 
 // Server is a running server.
@@ -79,7 +81,7 @@ func (s *Server) start() error {
 		ServerName: "paystate", DontListen: true, NoSigs: true, MaxConn: maxConnections, CustomClientAuthentication: s.auth,
 		JetStream: true, StoreDir: s.options.Dir, JetStreamMaxStore: s.options.serverLimit(),
 		// By default the server acknowledges at once and syncs every two minutes.
-		SyncAlways:             true,
+		SyncAlways:             !s.options.Unsynced,
 		DisableJetStreamBanner: true,
 	}
 	if err := errors.Join(options.ProcessConfigString(accounts), s.listenOn(options)); err != nil {
