@@ -60,8 +60,8 @@ func (s *Store) Append(ctx context.Context, e domain.Event) (repeat bool, err er
 	if _, err := s.conn.Handles(); err != nil {
 		return false, err
 	}
-	id := eventMessageID(e)
-	mine := &pending{id: id, message: s.eventMessage(e, id), queuedAt: time.Now(), done: make(chan struct{})}
+	id := streams.EventMessageID(e)
+	mine := &pending{id: id, message: s.conn.EventMessage(e, id), queuedAt: time.Now(), done: make(chan struct{})}
 	p, err := s.appender.enqueue(mine)
 	if p == nil {
 		return err == nil, err

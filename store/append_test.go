@@ -140,8 +140,8 @@ func FuzzDecodeEvent(f *testing.F) {
 	f.Add("shop:evt_1", "format=1&origin=webhook&provider=stripe&started_at=2026-01-01T00%3A00%3A00Z")
 	f.Add("shop:%zz", "format=2")
 	f.Fuzz(func(t *testing.T, id, header string) {
-		e, err := decodeEvent(streams.Message{
-			Position: record.Position{Seq: 1, ID: id, Time: 1}, Subject: "test.events.shop", Header: nats.Header{eventHeader: {header}},
+		e, err := streams.DecodeEvent(streams.Message{
+			Position: record.Position{Seq: 1, ID: id, Time: 1}, Subject: "test.events.shop", Header: nats.Header{streams.EventHeader: {header}},
 		})
 		if err != nil && !errors.Is(err, ErrNewerFormat) || err == nil && (e.ID == "" || len(e.ID) > domain.MaxText) {
 			t.Fatalf("got %+v, %v", e, err)

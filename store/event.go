@@ -2,16 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"net/url"
-	"slices"
-	"strconv"
-	"strings"
-	"time"
-
-	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/internal/limits"
@@ -19,150 +9,32 @@ import (
 	"github.com/paystate/paystate/internal/streams"
 )
 
-const (
-	// MaxBody is the most bytes in an event's body.
-	MaxBody = limits.Body
-
-	eventFormat = 2
-	// eventHeader holds all that the fold needs beside the body, as a query string, so any text in it stays text.
-	eventHeader = "Paystate"
-)
+// MaxBody is the most bytes in an event's body.
+const MaxBody = limits.Body
 
 // ErrNewerFormat means that a later release wrote the record.
 var ErrNewerFormat = domain.ErrNewerFormat
 
-var (
-	// eventKeys are all that the header may hold. A node that dropped another would misread the event.
-	eventKeys = []string{
-		"format", "origin", "provider", "currency", "order_key", "test", "fulfill_on_settled", "can_look_up", "orders", "fulfill_from",
-		"options", "mapping", "imported", "answers_type", "answers_id", "started_at",
-	}
-	format1Origins = []domain.Origin{domain.FromWebhook, domain.FromBackfill, domain.FromLookup, domain.FromOperator}
-	orderModes     = []domain.OrderMode{domain.OrdersAuto, domain.OrdersExpected, domain.OrdersOff}
-)
-
-// eventMessageID is what JetStream deduplicates on. A source's name holds no colon.
-func eventMessageID(e domain.Event) string { return e.Source + ":" + url.QueryEscape(e.ID) }
-
-func (s *Store) eventMessage(e domain.Event, id string) *nats.Msg {
-	h := strconv.AppendInt(append(make([]byte, 0, 96), "format="...), eventFormat, 10)
-	put := func(key, value string) {
-		if value != "" {
-			h = append(append(append(append(h, '&'), key...), '='), url.QueryEscape(value)...)
-		}
-	}
-	flag := func(key string, on bool) {
-		if on {
-			put(key, "1")
-		}
-	}
-	putTime := func(key string, t time.Time) {
-		if !t.IsZero() {
-			put(key, t.UTC().Format(time.RFC3339Nano))
-		}
-	}
-	put("origin", string(e.Origin))
-	put("provider", e.Settings.Provider)
-	put("currency", e.Settings.Currency)
-	put("order_key", e.Settings.OrderKey)
-	flag("test", e.Settings.Test)
-	flag("fulfill_on_settled", e.Settings.FulfillOnSettled)
-	flag("can_look_up", e.Settings.CanLookUp)
-	put("orders", string(e.Settings.Orders))
-	putTime("fulfill_from", e.Settings.FulfillFrom)
-	put("options", e.Settings.Options)
-	put("mapping", e.Settings.Mapping)
-	flag("imported", e.Imported)
-	put("answers_type", e.Answers.Type)
-	put("answers_id", e.Answers.ID)
-	putTime("started_at", e.StartedAt)
-	header := nats.Header{jetstream.MsgIDHeader: {id}, eventHeader: {string(h)}}
-	return &nats.Msg{Subject: s.conn.Subject("events", e.Source), Data: e.Body, Header: header}
-}
-
-// decodeEvent gives a message that paystate did not write no Origin, which makes it an unreadable event.
-func decodeEvent(m streams.Message) (domain.Event, error) {
-	source := m.Subject[strings.LastIndexByte(m.Subject, '.')+1:]
-	e := domain.Event{Source: source, Body: m.Data, Seq: m.Seq, StoredAt: time.Unix(0, m.Time).UTC()}
-	_, escapedID, _ := strings.Cut(m.ID, ":")
-	id, idErr := url.QueryUnescape(escapedID)
-	h, headerErr := url.ParseQuery(m.Header.Get(eventHeader))
-	format, _ := strconv.Atoi(h.Get("format"))
-	if err := checkEventFormat(format, h); err != nil {
-		return e, fmt.Errorf("event %d %w", m.Seq, err)
-	}
-	if idErr != nil || headerErr != nil || id == "" || len(id) > domain.MaxText || format < 1 {
-		e.ID = "foreign_" + strconv.FormatInt(m.Time, 10)
-		return e, nil
-	}
-	e.ID, e.Origin, e.Imported = id, domain.Origin(h.Get("origin")), h.Has("imported")
-	e.Answers = domain.Ref{Type: h.Get("answers_type"), ID: h.Get("answers_id")}
-	e.Settings = domain.Settings{
-		Provider: h.Get("provider"), Currency: h.Get("currency"), OrderKey: h.Get("order_key"),
-		Test: h.Has("test"), FulfillOnSettled: h.Has("fulfill_on_settled"), CanLookUp: h.Has("can_look_up"),
-		Orders: domain.OrderMode(h.Get("orders")), Options: h.Get("options"), Mapping: h.Get("mapping"),
-	}
-	timeErr := errors.Join(readTime(h, "started_at", &e.StartedAt), readTime(h, "fulfill_from", &e.Settings.FulfillFrom))
-	if timeErr != nil || format == 1 && !slices.Contains(format1Origins, e.Origin) {
-		e.Origin = ""
-	}
-	return e, nil
-}
-
-func checkEventFormat(format int, h url.Values) error {
-	if format > eventFormat {
-		return fmt.Errorf("has format %d, %w", format, ErrNewerFormat)
-	}
-	if format < eventFormat {
-		return nil
-	}
-	for key := range h {
-		if !slices.Contains(eventKeys, key) {
-			return fmt.Errorf("has the setting %.40q, so it was %w", key, ErrNewerFormat)
-		}
-	}
-	if mode := h.Get("orders"); !slices.Contains(orderModes, domain.OrderMode(mode)) {
-		return fmt.Errorf("has orders set to %.40q, so it was %w", mode, ErrNewerFormat)
-	}
-	return nil
-}
-
-func readTime(h url.Values, key string, into *time.Time) error {
-	if !h.Has(key) {
-		return nil
-	}
-	return into.UnmarshalText([]byte(h.Get(key)))
-}
-
-// Event fetches one event, with its position.
+// Event fetches one event, with its position. One whose body has gone has Archived in its place, here as in ReadEvents.
 func (s *Store) Event(ctx context.Context, seq uint64) (domain.Event, Position, error) {
-	p, err := s.conn.Handles()
+	m, err := s.archive.Fetch(ctx, seq)
 	if err != nil {
 		return domain.Event{}, Position{}, err
 	}
-	m, err := streams.Fetch(ctx, p.Events, seq)
-	if err != nil {
-		return domain.Event{}, Position{}, err
-	}
-	e, err := decodeEvent(m)
+	e, err := streams.DecodeEvent(m)
 	return e, Position(m.Position), err
 }
 
-// CheckEvents returns ErrDiverged unless EVENTS still holds the message at that position.
+// CheckEvents returns ErrDiverged unless the log still holds the event at that position.
 func (s *Store) CheckEvents(ctx context.Context, at Position) error {
-	p, err := s.conn.Handles()
-	if err != nil {
-		return err
-	}
-	return s.conn.CheckPosition(ctx, p.Events, record.Position(at))
+	return s.archive.Check(ctx, record.Position(at))
 }
 
 // ReadEvents calls each for every event after the position, in order, up to and including the sequence through.
 // With Forever, it waits for new ones. It rides out NATS's outages, and ends on ErrDiverged, ErrHole or ErrNewerFormat.
 func (s *Store) ReadEvents(ctx context.Context, after Position, through uint64, each func(domain.Event, Position) error) error {
-	pick := func(p *streams.Handles) jetstream.Stream { return p.Events }
-	return s.conn.Read(ctx, pick, record.Position(after), through, func(m streams.Message) error {
-		e, err := decodeEvent(m)
+	return s.archive.Read(ctx, record.Position(after), through, func(m streams.Message) error {
+		e, err := streams.DecodeEvent(m)
 		if err != nil {
 			return err
 		}

@@ -3,15 +3,13 @@ package store
 import (
 	"context"
 	"fmt"
-
-	"github.com/nats-io/nats.go/jetstream"
 )
 
 // Extent is how far the streams reach, as their leaders say.
 type Extent struct {
 	Events, Journal           uint64
 	EventsBytes, JournalBytes uint64
-	// Damage wraps ErrHole if a stream holds fewer messages than it has numbered.
+	// Damage wraps ErrHole if a stream holds fewer messages than it has numbered. Archived events count as held.
 	Damage error
 }
 
@@ -30,10 +28,15 @@ func (s *Store) Extent(ctx context.Context) (Extent, error) {
 	}
 	extent := Extent{Events: events.State.LastSeq, Journal: journal.State.LastSeq}
 	extent.EventsBytes, extent.JournalBytes = events.State.Bytes, journal.State.Bytes
-	for _, info := range []*jetstream.StreamInfo{events, journal} {
-		if state := info.State; state.Msgs != state.LastSeq {
-			extent.Damage = fmt.Errorf("%w: %s holds %d of its %d messages", ErrHole, info.Config.Name, state.Msgs, state.LastSeq)
-		}
+	if state := journal.State; state.Msgs != state.LastSeq {
+		extent.Damage = fmt.Errorf("%w: %s holds %d of its %d messages", ErrHole, s.conn.Journal(), state.Msgs, state.LastSeq)
+	}
+	missing, err := s.archive.Missing(ctx, events.State)
+	if err != nil {
+		return Extent{}, err
+	}
+	if missing > 0 {
+		extent.Damage = fmt.Errorf("%w: %s holds %d of its %d messages", ErrHole, s.conn.Events(), extent.Events-missing, extent.Events)
 	}
 	return extent, nil
 }

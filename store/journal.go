@@ -87,8 +87,7 @@ func (s *Store) ReadJournal(ctx context.Context, after Position, through uint64,
 	var c Commit
 	facts, part, end := s.conn.Subject("facts", ""), s.conn.Subject("checkpoint", "part"), s.conn.Subject("checkpoint", "end")
 	first := after.Seq + 1
-	pick := func(p *streams.Handles) jetstream.Stream { return p.Journal }
-	return s.conn.Read(ctx, pick, record.Position(after), through, func(m streams.Message) error {
+	return s.conn.Read(ctx, streams.JournalSource, record.Position(after), through, func(m streams.Message) error {
 		if m.Header.Get(abandonsHeader) != "" {
 			c, first = Commit{}, m.Seq
 		}
@@ -134,9 +133,5 @@ func (s *Store) Torn(ctx context.Context, after Position, end uint64) (bool, err
 
 // CheckJournal returns ErrDiverged unless JOURNAL still holds the commit at that position.
 func (s *Store) CheckJournal(ctx context.Context, at Position) error {
-	p, err := s.conn.Handles()
-	if err != nil {
-		return err
-	}
-	return s.conn.CheckPosition(ctx, p.Journal, record.Position(at))
+	return s.conn.CheckPosition(ctx, streams.JournalSource, record.Position(at))
 }

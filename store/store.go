@@ -11,6 +11,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/paystate/paystate/internal/archive"
 	"github.com/paystate/paystate/internal/embedded"
 	"github.com/paystate/paystate/internal/limits"
 	"github.com/paystate/paystate/internal/streams"
@@ -48,6 +49,7 @@ type Store struct {
 	options  Options
 	embedded *embedded.Server
 	conn     *streams.Conn
+	archive  *archive.Archive
 	appender *appender
 
 	stop    context.CancelFunc
@@ -63,6 +65,7 @@ func Open(options Options) (*Store, error) {
 		s.Close()
 		return nil, err
 	}
+	s.archive = archive.Of(s.conn)
 	var ctx context.Context
 	ctx, s.stop = context.WithCancel(context.Background())
 	s.closed = ctx.Done()

@@ -53,7 +53,7 @@ type snapshotAnswer struct {
 // backedUp are the streams of a backup, in order. JOURNAL comes before EVENTS, so that it names no event that the copy
 // lacks, and before the outbox, so that a fact which its consumer has passed on is in the outbox or was delivered.
 func backedUp(conn *streams.Conn) []string {
-	return []string{conn.Journal(), conn.Outbox(), conn.Events()}
+	return []string{conn.Journal(), conn.Outbox(), conn.Events(), conn.Archive()}
 }
 
 // Write writes a consistent copy of the streams and their consumers while they are in use.
@@ -180,7 +180,7 @@ func checkCommitEnds(ctx context.Context, conn *streams.Conn, seq uint64) error 
 	if err != nil {
 		return err
 	}
-	last, err := streams.Fetch(ctx, journal, seq)
+	last, err := streams.FetchFrom(ctx, journal, seq)
 	if err == nil && last.Subject != conn.Subject("checkpoint", "end") {
 		return fmt.Errorf("message %d is in the middle of a commit", seq)
 	}

@@ -77,7 +77,12 @@ func (b *File) read(name string, use func(io.Reader) error) error {
 
 // Events is how many events it holds.
 func (b *File) Events() uint64 {
-	return b.manifest.Streams[len(b.manifest.Streams)-1].State.LastSeq
+	for _, taken := range b.manifest.Streams {
+		if taken.Config.Name == streams.Namespace(b.manifest.Namespace).Events() {
+			return taken.State.LastSeq
+		}
+	}
+	return 0
 }
 
 // TakenAt is when the backup began. It holds every event that was stored by then.

@@ -11,4 +11,19 @@ const (
 	Request = 2 * time.Second
 	// Publish bounds the wait for a write to be acknowledged.
 	Publish = 4 * time.Second
+	// Delete bounds the wait for a message to be deleted, for which the server may write 8 MiB.
+	Delete = 30 * time.Second
+)
+
+const (
+	// ArchivePack is the most bytes in one message of ARCHIVE, which with its header fits NATS's default 1 MiB.
+	ArchivePack = 1_020_000
+	// ArchivePackEvents is the most events in one message of ARCHIVE.
+	ArchivePackEvents = 1000
+	// Erasure is the most bodies that one erasure takes.
+	Erasure = 10_000
+	// ErasureText is the fewest characters to search for, since fewer would be found in everybody's bodies.
+	ErasureText = 3
+	// ExpiredBytesStay is the longest that an expired body's bytes stay in a block file that later events still need.
+	ExpiredBytesStay = 24 * time.Hour
 )

@@ -32,9 +32,8 @@ type Conn struct {
 	NATS *nats.Conn
 	JS   jetstream.JetStream
 
-	handles atomic.Pointer[Handles]
-	outbox  atomic.Pointer[jetstream.Stream]
-	// disconnects lets readers notice that the server may be another one, with another history.
+	handles     atomic.Pointer[Handles]
+	outbox      atomic.Pointer[jetstream.Stream]
 	disconnects atomic.Uint64
 	lastError   atomic.Pointer[error]
 }
@@ -75,6 +74,9 @@ func (c *Conn) disconnected(_ *nats.Conn, err error) {
 		c.Log.Warn("disconnected from NATS; deliveries are answered 503 until it is back", "error", err)
 	}
 }
+
+// Disconnects counts the connections lost. After each, the server may be another one, with another history.
+func (c *Conn) Disconnects() uint64 { return c.disconnects.Load() }
 
 // Connected returns nil if a server is connected now, and otherwise the last known cause.
 func (c *Conn) Connected() error {

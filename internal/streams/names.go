@@ -18,6 +18,9 @@ func (n Namespace) Events() string { return string(n) + "_events" }
 // Journal names the stream of what it meant.
 func (n Namespace) Journal() string { return string(n) + "_journal" }
 
+// Archive names the stream of what stays of the events that have left EVENTS.
+func (n Namespace) Archive() string { return string(n) + "_archive" }
+
 // Outbox names the stream of undelivered facts.
 func (n Namespace) Outbox() string { return string(n) + "_outbox" }
 

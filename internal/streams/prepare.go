@@ -19,8 +19,8 @@ var ErrUnfit = errors.New("NATS is unfit for paystate")
 
 // Handles exist once the streams do. They are shared, and so must not be asked for their Info.
 type Handles struct {
-	Events, Journal jetstream.Stream
-	shared          jetstream.KeyValue
+	Events, Journal, Archive jetstream.Stream
+	shared                   jetstream.KeyValue
 }
 
 // History is the settings of a stream that never forgets.
@@ -33,9 +33,18 @@ func (c *Conn) History(name, subjects string, duplicates time.Duration) jetstrea
 	}
 }
 
-// EventsConfig is the settings of EVENTS.
+// EventsConfig is the settings of EVENTS. A stream that forbids deletes is accepted too, though no body can leave it.
 func (c *Conn) EventsConfig() jetstream.StreamConfig {
-	return c.History(c.Events(), c.Subject("events", "*"), c.DuplicateWindow)
+	config := c.History(c.Events(), c.Subject("events", "*"), c.DuplicateWindow)
+	config.DenyDelete = false
+	return config
+}
+
+// ArchiveConfig is the settings of ARCHIVE, from which a mended event's body can be deleted.
+func (c *Conn) ArchiveConfig() jetstream.StreamConfig {
+	config := c.History(c.Archive(), c.Subject("archive", "*"), time.Second)
+	config.DenyDelete = false
+	return config
 }
 
 // JournalConfig is the settings of JOURNAL.
@@ -77,6 +86,9 @@ func (c *Conn) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	if p.Journal, err = c.ensure(ctx, c.JournalConfig()); err != nil {
+		return err
+	}
+	if p.Archive, err = c.ensure(ctx, c.ArchiveConfig()); err != nil {
 		return err
 	}
 	if p.shared, err = c.ensureShared(ctx); err != nil {
@@ -163,7 +175,8 @@ func unsafeSettings(got, want jetstream.StreamConfig) (faults []string) {
 		{got.MaxAge == 0, "max_age must be 0"},
 		{got.MaxMsgsPerSubject <= 0, "max_msgs_per_subject must be unlimited"},
 		{got.MaxMsgSize <= 0, "max_msg_size must be unlimited"},
-		{got.DenyDelete && got.DenyPurge, "deny_delete and deny_purge must be on"},
+		{got.DenyDelete || !want.DenyDelete, "deny_delete must be on"},
+		{got.DenyPurge, "deny_purge must be on"},
 		{!got.AllowRollup && !got.AllowMsgTTL, "rollups and message TTLs must be off"},
 		{!got.NoAck && got.PersistMode == jetstream.DefaultPersistMode, "no_ack and async persistence must be off"},
 		{got.Mirror == nil && len(got.Sources) == 0, "it must have no mirror or sources"},

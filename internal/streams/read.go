@@ -2,84 +2,40 @@ package streams
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"time"
 
-	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
-
-	"github.com/paystate/paystate/internal/limits"
 	"github.com/paystate/paystate/internal/record"
-	"github.com/paystate/paystate/internal/tuning"
 	"github.com/paystate/paystate/internal/wait"
 )
 
 // idleCheck is how long a read waits in silence before it asks whether there should have been more.
 const idleCheck = time.Second
 
-// Message is one message of a stream.
-type Message struct {
-	record.Position
-	Subject string
-	Header  nats.Header
-	Data    []byte
-}
-
 // transient marks a fault after which reading can start again from the last position.
 type transient struct{ error }
 
 func (t transient) Unwrap() error { return t.error }
 
-// Fetch asks the stream's leader for one message. It gives ErrHole if there is none.
-func Fetch(ctx context.Context, stream jetstream.Stream, seq uint64) (Message, error) {
-	ctx, cancel := context.WithTimeout(ctx, limits.Request)
-	defer cancel()
-	m, err := stream.GetMsg(ctx, seq)
-	if errors.Is(err, jetstream.ErrMsgNotFound) {
-		return Message{}, fmt.Errorf("%w: message %d of %s is missing", record.ErrHole, seq, nameOf(stream))
-	} else if err != nil {
-		return Message{}, fmt.Errorf("fetch message %d of %s: %w", seq, nameOf(stream), err)
-	}
-	at := record.Position{Seq: seq, ID: m.Header.Get(jetstream.MsgIDHeader), Time: m.Time.UnixNano()}
-	return Message{at, m.Subject, m.Header, m.Data}, nil
-}
-
-func nameOf(stream jetstream.Stream) string { return stream.CachedInfo().Config.Name }
-
-// CheckPosition returns ErrDiverged unless the stream still holds the message at that position.
-func (c *Conn) CheckPosition(ctx context.Context, stream jetstream.Stream, at record.Position) error {
-	if at.Seq == 0 {
-		return nil
-	}
-	info, err := c.Info(ctx, nameOf(stream))
-	if err != nil {
+// retryable marks a fault as transient, unless it is one that waiting will not mend.
+func retryable(err error) error {
+	if errors.Is(err, record.ErrDiverged) || errors.Is(err, record.ErrHole) || errors.Is(err, record.ErrNewerFormat) {
 		return err
 	}
-	if info.State.LastSeq < at.Seq {
-		return fmt.Errorf("%w: %s ends at %d, before %d", record.ErrDiverged, nameOf(stream), info.State.LastSeq, at.Seq)
-	}
-	m, err := Fetch(ctx, stream, at.Seq)
-	if err == nil && (m.ID != at.ID || at.Time != 0 && m.Time != at.Time) {
-		return fmt.Errorf("%w: message %d of %s is another one", record.ErrDiverged, at.Seq, nameOf(stream))
-	}
-	return err
+	return transient{err}
 }
 
 // Read calls each for every message after the position, in order, up to and including the sequence through. It rides out
 // NATS's outages, and ends on ErrDiverged or ErrHole. The client's ordered consumer will not do: it resumes by sequence alone.
-func (c *Conn) Read(ctx context.Context, pick Pick, at record.Position, through uint64, each func(Message) error) error {
-	for at.Seq < through {
-		err := c.readOnce(ctx, pick, &at, through, each)
-		fault, isTransient := errors.AsType[transient](err)
-		if !isTransient {
+func (c *Conn) Read(ctx context.Context, source Source, after record.Position, through uint64, each func(Message) error) error {
+	r := &reader{conn: c, source: source, at: after, through: through, each: each}
+	for r.at.Seq < through {
+		err := r.readOnce(ctx)
+		if _, isTransient := errors.AsType[transient](err); !isTransient {
 			return err
 		}
-		if errors.Is(fault.error, record.ErrDiverged) || errors.Is(fault.error, record.ErrHole) {
-			return fault.error
-		}
-		c.Log.Debug("reading a stream again", "after", at.Seq, "cause", err)
+		c.Log.Debug("reading a stream again", "after", r.at.Seq, "cause", err)
 		if err := wait.Sleep(ctx, 100*time.Millisecond); err != nil {
 			return err
 		}
@@ -87,54 +43,64 @@ func (c *Conn) Read(ctx context.Context, pick Pick, at record.Position, through 
 	return nil
 }
 
-// Pick chooses a stream, which need not exist yet when a read begins.
-type Pick func(*Handles) jetstream.Stream
+type reader struct {
+	conn    *Conn
+	source  Source
+	at      record.Position
+	through uint64
+	each    func(Message) error
+}
 
-func (c *Conn) readOnce(ctx context.Context, pick Pick, at *record.Position, through uint64, each func(Message) error) error {
-	handles, err := c.Handles()
+// readOnce reads through one consumer.
+func (r *reader) readOnce(ctx context.Context) error {
+	disconnects := r.conn.Disconnects()
+	handles, err := r.conn.Handles()
 	if err != nil {
 		return transient{err}
 	}
-	stream, disconnects := pick(handles), c.disconnects.Load()
-	if err := c.CheckPosition(ctx, stream, *at); err != nil {
-		return transient{err}
+	stream := r.source.Pick(handles)
+	end, err := r.conn.checkPosition(ctx, r.source, r.at)
+	if err != nil {
+		return retryable(err)
 	}
-	incoming, stop, err := c.consume(ctx, stream, at.Seq+1)
+	feed, err := r.conn.openFeed(ctx, nameOf(stream), r.at.Seq, false)
 	if err != nil {
 		return transient{err}
 	}
-	defer stop()
+	defer feed.close()
 	idle := time.NewTicker(idleCheck)
 	defer idle.Stop()
 	var lastChecked, knownEnd uint64
-	for at.Seq < through {
+	for r.at.Seq < r.through {
+		if feed.drained && r.at.Seq < end && r.source.Fill != nil {
+			// The stream's last messages seem to have left it. If one is only late, it still comes.
+			if err := r.fill(ctx, end); err != nil && !errors.Is(err, errNotFilled) {
+				return err
+			}
+			feed.drained = false
+			continue
+		}
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case delivery := <-incoming:
-			meta, err := delivery.Metadata()
-			if err != nil || c.disconnects.Load() != disconnects {
-				return transient{errors.New("reconnected")}
+		case delivery := <-feed.incoming:
+			m, err := feed.accept(delivery)
+			if err != nil || r.conn.Disconnects() != disconnects {
+				return transient{errors.New("reconnected, or a message was lost on the way")}
 			}
-			if meta.Sequence.Stream != at.Seq+1 {
-				return transient{skipped(ctx, stream, at.Seq+1)}
-			}
-			m := Message{Subject: delivery.Subject(), Header: delivery.Headers(), Data: delivery.Data()}
-			m.Position = record.Position{Seq: at.Seq + 1, ID: m.Header.Get(jetstream.MsgIDHeader), Time: meta.Timestamp.UnixNano()}
-			if err := each(m); err != nil {
+			if err := r.take(ctx, m); err != nil {
 				return err
 			}
-			*at = m.Position
 		case <-idle.C:
-			if moved := at.Seq != lastChecked || len(incoming) > 0; moved {
-				lastChecked, knownEnd = at.Seq, 0
+			if moved := r.at.Seq != lastChecked || len(feed.incoming) > 0; moved {
+				lastChecked, knownEnd = r.at.Seq, 0
 				continue
 			}
-			if knownEnd > at.Seq {
-				return transient{skipped(ctx, stream, at.Seq+1)}
+			if knownEnd > r.at.Seq {
+				return r.stepOver(ctx)
 			}
-			info, err := c.Info(ctx, nameOf(stream))
-			if err != nil || info.State.LastSeq < at.Seq || c.disconnects.Load() != disconnects {
+			info, err := r.conn.Info(ctx, nameOf(stream))
+			if err != nil || info.State.LastSeq < r.at.Seq || r.conn.Disconnects() != disconnects {
 				return transient{errors.New("the stream is out of reach or shorter")}
 			}
 			knownEnd = info.State.LastSeq
@@ -143,42 +109,59 @@ func (c *Conn) readOnce(ctx context.Context, pick Pick, at *record.Position, thr
 	return nil
 }
 
-// skipped tells a message that is gone from one that was only lost on the way.
-func skipped(ctx context.Context, stream jetstream.Stream, seq uint64) error {
-	if _, err := Fetch(ctx, stream, seq); err != nil {
+// take passes on a delivered message, after those that the stream has skipped before it.
+func (r *reader) take(ctx context.Context, m Message) error {
+	if m.Seq > r.at.Seq+1 {
+		err := r.fill(ctx, m.Seq-1)
+		if errors.Is(err, errNotFilled) {
+			return r.stepOver(ctx)
+		} else if err != nil {
+			return err
+		}
+	}
+	if m.Seq != r.at.Seq+1 || m.Seq > r.through {
+		return nil
+	}
+	return r.pass(m)
+}
+
+func (r *reader) pass(m Message) error {
+	if err := r.each(m); err != nil {
 		return err
 	}
-	return fmt.Errorf("message %d was not delivered", seq)
+	r.at = m.Position
+	return nil
 }
 
-func (c *Conn) consume(ctx context.Context, stream jetstream.Stream, from uint64) (<-chan jetstream.Msg, func(), error) {
-	createCtx, cancel := context.WithTimeout(ctx, limits.Request)
-	defer cancel()
-	consumer, err := stream.CreateConsumer(createCtx, jetstream.ConsumerConfig{
-		Name: ReaderPrefix + rand.Text(), DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: from,
-		AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1, InactiveThreshold: 30 * time.Second,
-	})
-	if err != nil {
-		return nil, nil, err
+var errNotFilled = errors.New("the message is not known to have left the stream")
+
+func (r *reader) fill(ctx context.Context, through uint64) error {
+	if r.source.Fill == nil {
+		return errNotFilled
 	}
-	incoming, done := make(chan jetstream.Msg, 64), make(chan struct{})
-	consuming, err := consumer.Consume(func(m jetstream.Msg) {
-		select {
-		case incoming <- m:
-		case <-done:
+	for r.at.Seq < min(through, r.through) {
+		if err := ctx.Err(); err != nil {
+			return err
 		}
-	}, jetstream.PullMaxBytes(tuning.Store.ReadAheadBytes), jetstream.PullExpiry(5*time.Second))
-	if err != nil {
-		return nil, nil, err
+		m, err := r.source.Fill(ctx, r.at.Seq+1)
+		if err != nil {
+			return errNotFilled
+		}
+		if err := r.pass(m); err != nil {
+			return err
+		}
 	}
-	return incoming, func() {
-		close(done)
-		consuming.Stop()
-		c.DropReader(nameOf(stream), consumer.CachedInfo().Name)
-	}, nil
+	return nil
 }
 
-// DropReader deletes a consumer without waiting for the answer: one that this misses expires.
-func (c *Conn) DropReader(stream, name string) {
-	_ = c.NATS.PublishRequest("$JS.API.CONSUMER.DELETE."+stream+"."+name, nats.NewInbox(), nil)
+// stepOver fetches the message that the consumer did not deliver, and asks for a new consumer. One stalls at a damaged message.
+func (r *reader) stepOver(ctx context.Context) error {
+	m, err := r.conn.Fetch(ctx, r.source, r.at.Seq+1)
+	if err != nil {
+		return retryable(err)
+	}
+	if err := r.pass(m); err != nil {
+		return err
+	}
+	return transient{fmt.Errorf("message %d was not delivered", m.Seq)}
 }

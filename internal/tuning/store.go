@@ -18,16 +18,20 @@ type StoreSet struct {
 	CheckpointPart int
 	// ReadAheadBytes is how much of a stream a reader may be sent before it asks for more. It holds the largest message.
 	ReadAheadBytes int
+	// ArchivePacks is how many of ARCHIVE's messages a reader keeps unpacked.
+	ArchivePacks int
+	// MoveEvents and MoveBytes close a group of events that go to ARCHIVE together.
+	MoveEvents, MoveBytes int
 }
 
 // Store is the set in use.
 var Store = StoreSet{
 	RecentIDs: 100_000, MinBatch: 12, BatchBytes: 8 << 20, BusySenders: 96, Linger: 20 * time.Millisecond,
-	CheckpointPart: 768 << 10, ReadAheadBytes: 4 << 20,
+	CheckpointPart: 768 << 10, ReadAheadBytes: 4 << 20, ArchivePacks: 16, MoveEvents: 1000, MoveBytes: 16 << 20,
 }
 
 // TinyStore is the set for tests.
 var TinyStore = StoreSet{
 	RecentIDs: 16, MinBatch: 4, BatchBytes: 32 << 10, BusySenders: 8, Linger: 20 * time.Millisecond,
-	CheckpointPart: 64 << 10, ReadAheadBytes: 2 << 20,
+	CheckpointPart: 64 << 10, ReadAheadBytes: 2 << 20, ArchivePacks: 2, MoveEvents: 7, MoveBytes: 1 << 20,
 }
