@@ -56,12 +56,16 @@ func printStatus(out io.Writer, s node.Status) {
 		terminal.Line(out, "  warning: %s", warning)
 	}
 	fmt.Fprintln(out)
-	terminal.Table(out, [][]string{
+	lines := [][]string{
 		{"NATS", describeNATS(s.NATS)},
 		{"Projecting", describeProjection(s.Projection)},
 		{"Events", fmt.Sprintf("%s stored, %s pending, lag %s", terminal.Known(s.Events), terminal.Known(s.Pending), time.Duration(s.LagMillis)*time.Millisecond)},
 		{"Open reviews", strconv.FormatInt(s.OpenReviews, 10)},
-	})
+	}
+	for _, part := range s.Parts {
+		lines = append(lines, []string{part.Name, part.Text})
+	}
+	terminal.Table(out, lines)
 	fmt.Fprintln(out)
 	rows := [][]string{{"SOURCE", "PROVIDER", "LAST ACCEPTED", "REFUSED BY THIS NODE", "RECONCILIATION"}}
 	for _, source := range s.Sources {

@@ -27,6 +27,7 @@ type metrics struct {
 	node     *Node
 	registry *prometheus.Registry
 	took     prometheus.Histogram
+	parts    parts
 
 	mu      sync.Mutex
 	tallies map[string]*tally // by source, with "" for paths that name none
@@ -98,16 +99,16 @@ func (m *metrics) Describe(chan<- *prometheus.Desc) {}
 // sample writes one scrape.
 type sample chan<- prometheus.Metric
 
-func (out sample) put(kind prometheus.ValueType, name, help string, value float64, labels prometheus.Labels) {
-	out <- prometheus.MustNewConstMetric(prometheus.NewDesc("paystate_"+name, help, nil, labels), kind, value)
+func newMetric(kind prometheus.ValueType, name, help string, value float64, labels prometheus.Labels) prometheus.Metric {
+	return prometheus.MustNewConstMetric(prometheus.NewDesc("paystate_"+name, help, nil, labels), kind, value)
 }
 
 func (out sample) gauge(name, help string, value float64, labels prometheus.Labels) {
-	out.put(prometheus.GaugeValue, name, help, value, labels)
+	out <- newMetric(prometheus.GaugeValue, name, help, value, labels)
 }
 
 func (out sample) counter(name, help string, value int64, labels prometheus.Labels) {
-	out.put(prometheus.CounterValue, name, help, float64(value), labels)
+	out <- newMetric(prometheus.CounterValue, name, help, float64(value), labels)
 }
 
 func (out sample) flag(name, help string, on bool, labels prometheus.Labels) {
@@ -121,6 +122,9 @@ func (out sample) flag(name, help string, on bool, labels prometheus.Labels) {
 func (m *metrics) Collect(metrics chan<- prometheus.Metric) {
 	out, s := sample(metrics), m.node.Status(context.Background())
 	m.collectDeliveries(out)
+	for _, metric := range s.samples {
+		out <- metric
+	}
 	out.flag("build_info", "The running version.", true, prometheus.Labels{"version": s.Version})
 	out.flag("healthy", "The status lists no problem.", s.Healthy, nil)
 	out.flag("ready", "A webhook can be stored.", s.Ready, nil)

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"github.com/paystate/paystate/cmd/paystate/internal/build"
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/ingest"
@@ -42,6 +44,9 @@ type Status struct {
 	Sources     []SourceStatus   `json:"sources"`
 
 	Destinations []outbox.Status `json:"destinations"`
+	Parts        []PartStatus    `json:"parts" doc:"A line for each job and optional part."`
+
+	samples []prometheus.Metric
 }
 
 // NATSStatus is the store as this node sees it.
@@ -93,7 +98,7 @@ func count[N int | int64 | uint64](n N, one, several string) string {
 
 // Status always answers. What it cannot find out is a problem.
 func (n *Node) Status(ctx context.Context) Status {
-	s := Status{Problems: []string{}, Warnings: []string{}, Node: n.Name, Version: build.Version()}
+	s := Status{Problems: []string{}, Warnings: []string{}, Parts: []PartStatus{}, Node: n.Name, Version: build.Version()}
 	natsCtx, cancel := context.WithTimeout(ctx, statusTimeout)
 	defer cancel()
 	n.storeStatus(natsCtx, &s)
@@ -104,6 +109,7 @@ func (n *Node) Status(ctx context.Context) Status {
 	}
 	n.outboxStatus(natsCtx, &s)
 	n.sourceStatus(ctx, &s, reconciling)
+	n.metrics.parts.report(natsCtx, &s)
 	s.Healthy = len(s.Problems) == 0
 	return s
 }
