@@ -4,7 +4,6 @@ package admin
 import (
 	"context"
 	"net/http"
-	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
@@ -24,11 +23,12 @@ func init() { huma.DefaultArrayNullable = false }
 type api struct {
 	huma.API
 	node *node.Node
+	gate *access.Gate
 	mux  *http.ServeMux
 }
 
 // New serves a node.
-func New(n *node.Node) http.Handler {
+func New(n *node.Node, gate *access.Gate) http.Handler {
 	config := huma.DefaultConfig("paystate", build.Version())
 	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil
 	// A misspelt filter would otherwise list everything.
@@ -37,7 +37,7 @@ func New(n *node.Node) http.Handler {
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	config.Security = []map[string][]string{{"token": {}}}
 
-	a := &api{node: n, mux: http.NewServeMux()}
+	a := &api{node: n, gate: gate, mux: http.NewServeMux()}
 	a.API = humago.New(a.mux, config)
 	a.healthRoutes()
 	a.objectRoutes()
@@ -49,22 +49,19 @@ func New(n *node.Node) http.Handler {
 	return a
 }
 
-type callerKey struct{}
-
-func caller(ctx context.Context) access.Caller { return ctx.Value(callerKey{}).(access.Caller) }
-
-// ServeHTTP checks access before routing, so that no route can be left open by mistake.
+// ServeHTTP checks access before any handler runs, so that no route can be left open by mistake.
 func (a *api) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
+	_, pattern := a.mux.Handler(r)
 	if r.URL.Path != "/healthz" && r.URL.Path != "/readyz" {
-		who, allowed := a.authorize(w, r)
+		who, allowed := a.authorize(w, r, pattern)
 		if !allowed {
 			return
 		}
 		r = r.WithContext(context.WithValue(r.Context(), callerKey{}, who))
 	}
-	if _, pattern := a.mux.Handler(r); pattern == "" {
+	if pattern == "" {
 		w = unrouted{w}
 	} else if err := checkQuery(r.URL.RawQuery); err != nil {
 		writeProblem(w, huma.Error422UnprocessableEntity(err.Error()))
@@ -73,27 +70,6 @@ func (a *api) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// Every body is JSON, though curl -d calls it a form. CheckOrigin is what keeps other sites' forms out.
 	r.Header.Set("Content-Type", "application/json")
 	a.mux.ServeHTTP(w, r)
-}
-
-func (a *api) authorize(w http.ResponseWriter, r *http.Request) (who access.Caller, allowed bool) {
-	tokens := a.node.Config().Admin.Tokens
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
-		token = ""
-	}
-	who, known := access.Identify(tokens, strings.TrimSpace(token))
-	switch err := access.CheckOrigin(tokens, r); {
-	case !known:
-		w.Header().Set("WWW-Authenticate", "Bearer")
-		writeProblem(w, huma.Error401Unauthorized("send one of admin.tokens as Authorization: Bearer TOKEN"))
-	case err != nil:
-		writeProblem(w, huma.Error403Forbidden(err.Error()))
-	case !who.CanWrite && r.Method != http.MethodGet && r.Method != http.MethodHead:
-		writeProblem(w, huma.Error403Forbidden("this token may only read"))
-	default:
-		return who, true
-	}
-	return who, false
 }
 
 // answer is a response with a JSON body.

@@ -15,6 +15,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/paystate/paystate/internal/limits"
 )
 
 const (
@@ -64,7 +66,8 @@ func (p *problems) httpURL(key, address string) {
 }
 
 func (p *problems) keyPair(key string, cert, private Path) {
-	if p.require((cert == "") == (private == ""), key, "needs both cert_file and key_file"); cert != "" && private != "" {
+	p.require((cert == "") == (private == ""), key, "needs both cert_file and key_file")
+	if cert != "" && private != "" {
 		_, err := tls.LoadX509KeyPair(string(cert), string(private))
 		p.add(key, err)
 	}
@@ -83,10 +86,11 @@ func (c *Config) Check() error {
 	p.address("listen", c.Listen)
 	p.keyPair("tls", c.TLS.CertFile, c.TLS.KeyFile)
 	p.require(c.DataDir != "", "data_dir", "is empty")
-	p.require(len(c.Node) <= 128, "node", "is longer than 128 bytes")
+	p.require(len(c.Node) <= limits.Name, "node", "is longer than %d bytes", limits.Name)
 	p.oneOf("log.format", c.Log.Format, "text", "json")
 	c.Admin.check(p)
-	p.require(c.Listen != c.Admin.Listen || strings.HasSuffix(c.Listen, ":0"), "admin.listen", "must differ from listen, which may face the internet")
+	apart := c.Listen != c.Admin.Listen || strings.HasSuffix(c.Listen, ":0")
+	p.require(apart, "admin.listen", "must differ from listen, which may face the internet")
 	c.NATS.check(p)
 	p.require(len(c.Sources) > 0 && len(c.Sources) <= maxSources, "sources", "must name 1 to %d provider accounts", maxSources)
 	for _, name := range slices.Sorted(maps.Keys(c.Sources)) {
@@ -96,27 +100,13 @@ func (c *Config) Check() error {
 	return errors.Join(*p...)
 }
 
-func (a Admin) check(p *problems) {
-	p.address("admin.listen", a.Listen)
-	p.keyPair("admin.tls", a.TLS.CertFile, a.TLS.KeyFile)
-	host, _, err := net.SplitHostPort(a.Listen)
-	p.require(len(a.Tokens) > 0 || err != nil || IsLoopback(host), "admin.tokens", "are required unless admin.listen is a loopback address")
-	for i, t := range a.Tokens {
-		at := fmt.Sprintf("admin.tokens[%d]", i)
-		p.require(t.Name != "" && len(t.Name) <= 128, at+".name", "must have 1 to 128 bytes: it is recorded with each decision")
-		p.oneOf(at+".role", t.Role, string(RoleRead), string(RoleWrite))
-		p.require(t.Token != "", at+".token", "is empty")
-		first := slices.IndexFunc(a.Tokens, func(other Token) bool { return other.Token == t.Token })
-		p.require(first == i || t.Token == "", at+".token", "is the same as admin.tokens[%d].token", first)
-	}
-}
-
 func (n NATS) check(p *problems) {
 	p.name("nats.namespace", n.Namespace)
 	p.require(n.Replicas >= 1 && n.Replicas <= 5, "nats.replicas", "must be from 1 to 5")
 	p.require(n.DuplicateWindow >= 100*time.Millisecond, "nats.duplicate_window", "must be at least 100ms")
 	if n.URL != "" {
-		p.require(n.Listen == "" && n.SubscriberToken == "" && n.MaxBytes == 0, "nats.listen, nats.subscriber_token and nats.max_bytes", "are for the embedded server, and nats.url is set")
+		p.require(n.Listen == "" && n.SubscriberToken == "" && n.MaxBytes == 0,
+			"nats.listen, nats.subscriber_token and nats.max_bytes", "are for the embedded server, and nats.url is set")
 		p.require(n.Password == "" || n.User != "", "nats.password", "needs nats.user")
 		p.require(n.User == "" || n.Password != "", "nats.password", "is empty")
 		p.readable("nats.credentials_file", n.CredentialsFile)

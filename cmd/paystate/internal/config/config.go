@@ -62,26 +62,6 @@ type Log struct {
 	Format Word       `yaml:"format"`
 }
 
-// Admin is the port of the API, the console and the metrics.
-type Admin struct {
-	Listen string  `yaml:"listen"`
-	TLS    TLS     `yaml:"tls"`
-	Tokens []Token `yaml:"tokens"`
-}
-
-// Token lets one person or program use the admin port.
-type Token struct {
-	Name  string `yaml:"name"`
-	Role  Word   `yaml:"role"`
-	Token Secret `yaml:"token"`
-}
-
-// The roles of tokens.
-const (
-	RoleRead  Word = "read"
-	RoleWrite Word = "write"
-)
-
 // NATS says where the streams are.
 type NATS struct {
 	// URL may hold a password.
@@ -122,6 +102,15 @@ func Default() *Config {
 	c := &Config{Sources: map[string]Source{}}
 	c.setDefaults()
 	return c
+}
+
+// Reloaded is c with those keys of loaded that a running node can put in force. The others take a restart.
+func (c *Config) Reloaded(loaded *Config) Config {
+	next := *c
+	next.Sources, next.Destinations = loaded.Sources, loaded.Destinations
+	next.Admin = loaded.Admin
+	next.Admin.Listen, next.Admin.TLS = c.Admin.Listen, c.Admin.TLS
+	return next
 }
 
 // Reveal gives secrets as the text to sign with.

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -36,8 +37,8 @@ type chromium struct {
 	ctx context.Context
 }
 
-// openChromium fails the test if any page logs an error, as a breach of the content policy does, or asks for anything outside base.
-func openChromium(t *testing.T, path, base string) chromium {
+// openChromium fails the test if any page logs an error, as a breach of the content policy does, or asks for anything outside the bases.
+func openChromium(t *testing.T, path string, bases ...string) chromium {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(context.Background(), 4*time.Minute)
 	ctx, closeBrowser := chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:],
@@ -52,7 +53,8 @@ func openChromium(t *testing.T, path, base string) chromium {
 	messages, requests, requested := chromedp.Console(ctx), chromedp.Events(ctx, network.RequestWillBeSent), 0
 	watching.Go(func() {
 		for message, err := range messages {
-			if err == nil && message.Type != "debug" {
+			// The sign-in page comes with a 401, which the browser logs.
+			if err == nil && message.Type != "debug" && !strings.Contains(message.Text, "status of 401") {
 				t.Errorf("the browser logged %s: %s", message.Type, message.Text)
 			}
 		}
@@ -63,7 +65,9 @@ func openChromium(t *testing.T, path, base string) chromium {
 				break
 			}
 			// The browser draws its own date picker from a data: address.
-			if requested++; !strings.HasPrefix(sent.Request.URL, base+"/") && !strings.HasPrefix(sent.Request.URL, "data:") {
+			requested++
+			inside := slices.ContainsFunc(bases, func(base string) bool { return strings.HasPrefix(sent.Request.URL, base+"/") })
+			if !inside && !strings.HasPrefix(sent.Request.URL, "data:") {
 				t.Errorf("a page asked for %s", sent.Request.URL)
 			}
 		}

@@ -29,16 +29,15 @@ var assets embed.FS
 
 type console struct {
 	node *node.Node
+	gate *access.Gate
 	mux  *http.ServeMux
 }
 
 // New serves a node.
-func New(n *node.Node) http.Handler {
-	c := &console{node: n, mux: http.NewServeMux()}
+func New(n *node.Node, gate *access.Gate) http.Handler {
+	c := &console{node: n, gate: gate, mux: http.NewServeMux()}
 	c.mux.Handle("GET /assets/{file}", http.FileServerFS(assets))
-	c.mux.Handle("GET /sign-in", c.open(showSignIn))
-	c.mux.Handle("POST /sign-in", c.open(signIn))
-	c.mux.Handle("POST /sign-out", c.private(signOut))
+	c.sessionRoutes()
 
 	c.read("/{$}", showOverview)
 	c.read("/search", showSearch)
@@ -83,12 +82,13 @@ type visit struct {
 	ctx    context.Context
 	query  url.Values
 	node   *node.Node
+	gate   *access.Gate
 	config *config.Config
 	// view is set for reads.
 	view *view.View
 
 	// Session is nil until the visitor is known.
-	Session *session
+	Session *access.Session
 	// Behind says that the view is not known to hold every stored event.
 	Behind bool
 }
@@ -103,7 +103,7 @@ func (f forbidden) Error() string { return string(f) }
 // open serves anybody.
 func (c *console) open(handle handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		v := &visit{w: w, r: r, ctx: r.Context(), query: r.URL.Query(), node: c.node, config: c.node.Config()}
+		v := &visit{w: w, r: r, ctx: r.Context(), query: r.URL.Query(), node: c.node, gate: c.gate, config: c.node.Config()}
 		if err := v.serve(handle); err != nil {
 			v.fail(err)
 		}
@@ -111,29 +111,14 @@ func (c *console) open(handle handler) http.Handler {
 }
 
 func (v *visit) serve(handle handler) error {
-	if err := access.CheckOrigin(v.config.Admin.Tokens, v.r); err != nil {
+	if err := access.CheckOrigin(v.config.Admin, v.r); err != nil {
 		return forbidden(err.Error())
 	}
-	v.Session = findSession(v.config.Admin.Tokens, v.r)
+	v.Session = v.findSession()
 	if err := v.r.ParseForm(); err != nil {
 		return node.Refuse(node.Invalid, "the request cannot be read: %s", err)
 	}
 	return handle(v)
-}
-
-// private serves those who are signed in.
-func (c *console) private(handle handler) http.Handler {
-	return c.open(func(v *visit) error {
-		switch posted := v.r.Method == http.MethodPost; {
-		case v.Session == nil && posted:
-			return askToSignIn(v, v.back(), "Your session has ended, so nothing was done. Sign in and try again.")
-		case v.Session == nil:
-			return v.redirect(link("/sign-in", "back", v.Here()))
-		case posted && !v.Session.madeForm(v.r):
-			return forbidden("the form belongs to another session: go back, reload the page and try again")
-		}
-		return handle(v)
-	})
 }
 
 func (c *console) read(path string, handle handler) {
@@ -153,7 +138,7 @@ func (c *console) read(path string, handle handler) {
 func (c *console) write(path string, handle handler) {
 	c.mux.Handle("POST "+path, c.private(func(v *visit) error {
 		if !v.Session.CanWrite {
-			return forbidden("your token may only read")
+			return forbidden("your role may only read")
 		}
 		return handle(v)
 	}))

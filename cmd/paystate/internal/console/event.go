@@ -33,12 +33,20 @@ func (v *visit) event() (view.Event, error) {
 	return e, missing(err, "there is no event %.40q", v.query.Get("seq"))
 }
 
+// body is the only way from the console to an event's raw bytes.
+func (v *visit) body(e view.Event) ([]byte, error) {
+	if !v.Session.SeesBodies {
+		return nil, forbidden("raw bodies hold personal data, and are hidden from your role")
+	}
+	return v.node.Body(v.ctx, *e.Seq)
+}
+
 func showEvent(v *visit) error {
 	e, err := v.event()
 	if err != nil {
 		return err
 	}
-	body, err := v.node.Body(v.ctx, *e.Seq)
+	body, err := v.body(e)
 	p := eventPage{Event: e, Bytes: len(body), Fault: err}
 	var indented bytes.Buffer
 	if brackets := bytes.Count(body, []byte("{")) + bytes.Count(body, []byte("[")); len(body)*brackets <= maxIndenting && json.Indent(&indented, body, "", "  ") == nil {
@@ -58,7 +66,7 @@ func downloadBody(v *visit) error {
 	if err != nil {
 		return err
 	}
-	body, err := v.node.Body(v.ctx, *e.Seq)
+	body, err := v.body(e)
 	if err != nil {
 		return err
 	}

@@ -1,109 +1,80 @@
 package console
 
 import (
-	"crypto/hmac"
-	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
-	"fmt"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/access"
-	"github.com/paystate/paystate/cmd/paystate/internal/config"
+	"github.com/paystate/paystate/cmd/paystate/internal/node"
 )
 
-const (
-	sessionCookie = "paystate_session"
-	sessionFormat = "1"
-	sessionLength = 12 * time.Hour
-)
+const sessionCookie = "paystate_session"
 
-// session is a known visitor. Its cookie is format.expiry.nonce.signature, signed with the token: any node that has the
-// token can check it, and none can once the token is gone.
-type session struct {
-	access.Caller
-	// FormToken ties forms to the cookie. It is empty where no tokens are configured, and so there is no cookie.
-	FormToken string
+func (c *console) sessionRoutes() {
+	c.mux.Handle("GET /sign-in", c.open(showSignIn))
+	c.mux.Handle("POST /sign-in", c.open(signIn))
+	c.mux.Handle("GET "+beginPath, c.open(beginSignIn))
+	c.mux.Handle("GET "+access.CallbackPath, c.open(finishSignIn))
+	c.mux.Handle("POST /sign-out", c.private(signOut))
+	c.mux.Handle("GET "+resumePath, c.private(showResume))
 }
 
-func sign(token config.Secret, purpose, text string) string {
-	mac := hmac.New(sha256.New, []byte(token))
-	fmt.Fprintf(mac, "paystate console %s %s", purpose, text)
-	return hex.EncodeToString(mac.Sum(nil))
-}
-
-func newSessionCookie(token config.Secret, expires time.Time) string {
-	claim := fmt.Sprintf("%s.%d.%s", sessionFormat, expires.Unix(), rand.Text())
-	return claim + "." + sign(token, "session", claim)
+// private serves those who are signed in.
+func (c *console) private(handle handler) http.Handler {
+	return c.open(func(v *visit) error {
+		posted := v.r.Method == http.MethodPost
+		switch {
+		case v.Session == nil && posted:
+			return holdForm(v)
+		case v.Session == nil:
+			return v.redirect(link("/sign-in", "back", v.Here()))
+		case posted && !v.Session.MadeForm(v.r.PostForm.Get("csrf")):
+			return refuseOldForm(v)
+		}
+		return handle(v)
+	})
 }
 
 // findSession gives nil for a stranger.
-func findSession(tokens []config.Token, r *http.Request) *session {
-	if caller, known := access.Identify(tokens, ""); known {
-		return &session{Caller: caller}
-	}
-	cookie, err := r.Cookie(sessionCookie)
-	if err != nil {
-		return nil
-	}
-	parts := strings.Split(cookie.Value, ".")
-	if len(parts) != 4 || parts[0] != sessionFormat {
-		return nil
-	}
-	if expires, err := strconv.ParseInt(parts[1], 10, 64); err != nil || time.Now().Unix() >= expires {
-		return nil
-	}
-	claim := strings.Join(parts[:3], ".")
-	for _, t := range tokens {
-		if hmac.Equal([]byte(parts[3]), []byte(sign(t.Token, "session", claim))) {
-			caller, _ := access.Identify(tokens, string(t.Token))
-			return &session{caller, sign(t.Token, "form", claim)}
-		}
-	}
-	return nil
-}
-
-func (s *session) madeForm(r *http.Request) bool {
-	return hmac.Equal([]byte(r.PostForm.Get("csrf")), []byte(s.FormToken))
-}
-
-// setCookie removes the cookie if life is negative.
-func (v *visit) setCookie(name, value string, life time.Duration) {
-	// Behind a proxy that ends TLS, only the browser's own Origin header shows it.
-	secure := v.r.TLS != nil || strings.HasPrefix(v.r.Header.Get("Origin"), "https://")
-	// Lax, so that a link in a support ticket opens signed in.
-	http.SetCookie(v.w, &http.Cookie{Name: name, Value: value, Path: "/", MaxAge: int(life / time.Second), HttpOnly: true, Secure: secure, SameSite: http.SameSiteLaxMode})
-}
-
-type signInPage struct{ Action, Problem string }
-
-func showSignIn(v *visit) error {
-	if v.Session != nil {
-		return v.redirect(v.back())
-	}
-	return render(v, "sign-in", heading{Title: "Sign in"}, signInPage{Action: link("/sign-in", "back", v.back())})
-}
-
-func askToSignIn(v *visit, back, problem string) error {
-	v.Session = nil
-	return render(v, "sign-in", heading{Title: "Sign in", status: http.StatusUnauthorized}, signInPage{link("/sign-in", "back", back), problem})
-}
-
-func signIn(v *visit) error {
-	token := strings.TrimSpace(v.r.PostForm.Get("token"))
-	caller, known := access.Identify(v.config.Admin.Tokens, token)
-	if !known {
-		return askToSignIn(v, v.back(), "That token is not known. Check that all of it was pasted.")
-	}
-	v.node.Log.Info("console sign-in", "by", caller.Name)
-	v.setCookie(sessionCookie, newSessionCookie(config.Secret(token), time.Now().Add(sessionLength)), sessionLength)
-	return v.redirect(v.back())
+func (v *visit) findSession() *access.Session {
+	return v.gate.Session(v.config.Admin, v.r, v.cookie(sessionCookie))
 }
 
 func signOut(v *visit) error {
-	v.setCookie(sessionCookie, "", -time.Second)
+	err := v.gate.SignOut(v.ctx, v.Session)
+	v.node.Log.Info("console sign-out", "by", v.Session.Name)
+	v.Session = nil
+	v.removeCookie(sessionCookie)
+	v.removeCookie(heldFormCookie)
+	if err != nil {
+		return node.Refuse(node.Unavailable, "you are signed out here, but the other nodes could not be told yet: %s", err)
+	}
 	return v.redirect("/sign-in")
+}
+
+// cookie is empty if the browser sent none of that name.
+func (v *visit) cookie(name string) string {
+	cookie, err := v.r.Cookie(name)
+	if err != nil {
+		return ""
+	}
+	return cookie.Value
+}
+
+func (v *visit) setCookie(name, value string, life time.Duration) {
+	http.SetCookie(v.w, &http.Cookie{
+		Name: name, Value: value, Path: "/", MaxAge: int(life / time.Second), HttpOnly: true, Secure: v.overHTTPS(),
+		SameSite: http.SameSiteLaxMode, // so that a link in a support ticket opens signed in
+	})
+}
+
+func (v *visit) removeCookie(name string) { v.setCookie(name, "", -time.Second) }
+
+// overHTTPS reports whether the browser uses TLS. Behind a proxy that ends it, only the Origin header or console_url shows that.
+func (v *visit) overHTTPS() bool {
+	if o := v.config.Admin.OIDC; o != nil && strings.EqualFold(o.Link(""), "https://"+v.r.Host) {
+		return true
+	}
+	return v.r.TLS != nil || strings.HasPrefix(v.r.Header.Get("Origin"), "https://")
 }

@@ -1,47 +1,24 @@
 package console
 
 import (
-	"net/http"
-	"net/http/httptest"
 	"net/url"
-	"strings"
+	"reflect"
 	"testing"
-	"time"
-
-	"github.com/paystate/paystate/cmd/paystate/internal/config"
 )
 
-var oneToken = []config.Token{{Name: "support", Role: config.RoleWrite, Token: "secret"}}
-
-func sessionOf(cookie string) *session {
-	r := httptest.NewRequest(http.MethodGet, "/", nil)
-	r.Header.Set("Cookie", sessionCookie+"="+cookie)
-	return findSession(oneToken, r)
-}
-
-func TestASessionExpiresAndCannotBeAltered(t *testing.T) {
-	cookie := newSessionCookie("secret", time.Now().Add(time.Hour))
-	if s := sessionOf(cookie); s == nil || s.Name != "support" || strings.Contains(cookie, s.FormToken) {
-		t.Fatalf("a fresh cookie gives %+v", s)
-	}
-	if sessionOf(newSessionCookie("secret", time.Now().Add(-time.Second))) != nil {
-		t.Error("an expired cookie is taken")
-	}
-	for i := range cookie {
-		altered := []byte(cookie)
-		if altered[i] ^= 1; sessionOf(string(altered)) != nil {
-			t.Errorf("a cookie altered at byte %d is taken", i)
+func FuzzAHeldFormSurvivesItsCookie(f *testing.F) {
+	f.Add("fee\nagreed & paid", "accept")
+	f.Add("\x00\xff", "\n")
+	f.Fuzz(func(t *testing.T, note, action string) {
+		if stray, held := decodeHeldForm(note); held && !ownAddress.MatchString(stray.Action) {
+			t.Fatalf("%q posts to %s", note, stray.Action)
 		}
-	}
-}
-
-func FuzzNoMadeUpCookieSignsIn(f *testing.F) {
-	f.Add("secret")
-	f.Add("1.99999999999..")
-	f.Add(newSessionCookie("", time.Now().Add(time.Hour)))
-	f.Fuzz(func(t *testing.T, cookie string) {
-		if sessionOf(cookie) != nil {
-			t.Fatalf("%q is taken", cookie)
+		if len(note)+3*len(action) > maxForm/2 {
+			t.Skip()
+		}
+		form := newHeldForm("/resolve?id=1", url.Values{"note": {note}, "action": {action}, "csrf": {"old"}})
+		if got, held := decodeHeldForm(form.encode()); !held || !reflect.DeepEqual(got, form) {
+			t.Fatalf("%+v became %+v", form, got)
 		}
 	})
 }

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/paystate/paystate/cmd/paystate/internal/access"
 	"github.com/paystate/paystate/cmd/paystate/internal/admin"
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
 	"github.com/paystate/paystate/cmd/paystate/internal/console"
@@ -49,11 +50,12 @@ func Open(c *config.Config, log *slog.Logger) (*Server, error) {
 }
 
 func adminHandler(n *node.Node) http.Handler {
-	mux, api := http.NewServeMux(), admin.New(n)
+	gate := access.NewGate(n.Store, n.Log)
+	mux, api := http.NewServeMux(), admin.New(n, gate)
 	for _, path := range admin.Paths {
 		mux.Handle(path, api)
 	}
-	mux.Handle("/", console.New(n))
+	mux.Handle("/", console.New(n, gate))
 	return mux
 }
 

@@ -1,0 +1,104 @@
+package console
+
+import (
+	"errors"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/paystate/paystate/cmd/paystate/internal/access"
+	"github.com/paystate/paystate/cmd/paystate/internal/config"
+	"github.com/paystate/paystate/internal/limits"
+)
+
+const (
+	beginPath = "/sign-in/provider"
+	// signInCookie holds the state of a sign-in at the provider, and the page to come back to.
+	signInCookie = "paystate_sign_in"
+	signInLife   = 15 * time.Minute
+)
+
+type signInPage struct {
+	// Action is where a token is posted, and Provider where a person begins. Each is empty if it is not configured.
+	Action, Provider string
+	Problem          string
+	// Note is typed text that is too long to be carried through the sign-in.
+	Note string
+}
+
+func (v *visit) askToSignIn(status int, page signInPage, back string) error {
+	v.Session = nil
+	if len(v.config.Admin.Tokens) > 0 {
+		page.Action = link("/sign-in", "back", back)
+	}
+	if o := v.config.Admin.OIDC; o != nil {
+		// The state's cookie must be set on the host that the provider comes back to.
+		page.Provider = o.Link(link(beginPath, "back", back))
+	}
+	return render(v, "sign-in", heading{Title: "Sign in", status: status}, page)
+}
+
+func showSignIn(v *visit) error {
+	if v.Session != nil {
+		return v.redirect(v.back())
+	}
+	return v.askToSignIn(http.StatusOK, signInPage{}, v.back())
+}
+
+func (v *visit) refuseSignIn(err error) error {
+	status, problem := http.StatusUnauthorized, sentence(err.Error())
+	switch {
+	case errors.Is(err, access.ErrTooManyFailures):
+		status = http.StatusTooManyRequests
+	case errors.Is(err, access.ErrUnknown):
+		problem = "That token is not known. Check that all of it was pasted."
+	}
+	return v.askToSignIn(status, signInPage{Problem: problem}, v.back())
+}
+
+func (v *visit) admit(name, cookie string) error {
+	v.node.Log.Info("console sign-in", "by", name)
+	v.setCookie(sessionCookie, cookie, limits.Session)
+	return v.redirect(v.back())
+}
+
+func signIn(v *visit) error {
+	token := strings.TrimSpace(v.r.PostForm.Get("token"))
+	caller, err := v.gate.Identify(v.config.Admin, v.r, token)
+	if err != nil {
+		return v.refuseSignIn(err)
+	}
+	if !caller.CanRead {
+		return v.askToSignIn(http.StatusForbidden, signInPage{Problem: "That token is for a program, and its role cannot read."}, v.back())
+	}
+	return v.admit(caller.Name, access.TokenCookie(config.Secret(token)))
+}
+
+func beginSignIn(v *visit) error {
+	if v.config.Admin.OIDC == nil {
+		return v.redirect("/sign-in")
+	}
+	address, state, err := v.gate.BeginSignIn(v.ctx, v.config.Admin.OIDC)
+	if err != nil {
+		v.node.Log.Warn("console sign-in failed", "error", err)
+		return v.askToSignIn(http.StatusBadGateway, signInPage{Problem: sentence(err.Error())}, v.back())
+	}
+	v.setCookie(signInCookie, url.Values{"state": {state}, "back": {v.back()}}.Encode(), signInLife)
+	return v.redirect(address)
+}
+
+func finishSignIn(v *visit) error {
+	if v.config.Admin.OIDC == nil {
+		return v.redirect("/sign-in")
+	}
+	begun, _ := url.ParseQuery(v.cookie(signInCookie)) // a damaged cookie has no state, which is refused
+	v.removeCookie(signInCookie)
+	v.query = url.Values{"back": {begun.Get("back")}}
+	name, cookie, err := v.gate.FinishSignIn(v.config.Admin, v.r, begun.Get("state"))
+	if err != nil {
+		v.node.Log.Warn("console sign-in failed", "error", err)
+		return v.refuseSignIn(err)
+	}
+	return v.admit(name, cookie)
+}
