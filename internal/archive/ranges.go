@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -68,4 +69,25 @@ func ParseRanges(text string) (r Ranges, err error) {
 		r, previous = append(r, Range{first, last}), last
 	}
 	return r, nil
+}
+
+// Has reports whether the set holds a sequence.
+func (r Ranges) Has(seq uint64) bool {
+	i, _ := slices.BinarySearchFunc(r, seq, func(each Range, seq uint64) int { return cmp.Compare(each.Last, seq) })
+	return i < len(r) && r[i].First <= seq
+}
+
+// Gaps gives the sequences from 1 to last that no range holds. The ranges may overlap, and be in any order.
+func Gaps(held []Range, last uint64) (gaps Ranges) {
+	next := uint64(1)
+	for _, r := range slices.SortedFunc(slices.Values(held), func(a, b Range) int { return cmp.Compare(a.First, b.First) }) {
+		if r.First > next && next <= last {
+			gaps = append(gaps, Range{next, min(r.First-1, last)})
+		}
+		next = max(next, r.Last+1)
+	}
+	if next <= last {
+		gaps = append(gaps, Range{next, last})
+	}
+	return gaps
 }

@@ -3,30 +3,25 @@ package backup
 
 import (
 	"archive/zip"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/paystate/paystate/internal/archive"
 	"github.com/paystate/paystate/internal/queues"
+	"github.com/paystate/paystate/internal/record"
 	"github.com/paystate/paystate/internal/streams"
-	"github.com/paystate/paystate/internal/wait"
 )
 
 const (
-	backupFormat = 1
+	backupFormat = 2
 	manifestName = "paystate.json"
-
-	// chunkTimeout is for each part of a snapshot, in either direction.
-	chunkTimeout = time.Minute
-	// snapshotTries is how often a snapshot may fail to begin, as it does in the middle of a commit.
-	snapshotTries = 40
 )
 
 // manifest is the last member of a backup, which is a zip file. The others are JetStream's snapshots, named after their streams.
@@ -35,167 +30,115 @@ type manifest struct {
 	Namespace string     `json:"namespace"`
 	TakenAt   time.Time  `json:"taken_at"`
 	Streams   []snapshot `json:"streams"`
+	// Damage is what the store was found to lack.
+	Damage []string `json:"damage,omitempty"`
 }
 
-// snapshot is what JetStream says of a snapshot, and wants to hear again before it restores one.
-type snapshot struct {
-	Config jetstream.StreamConfig `json:"config"`
-	State  jetstream.StreamState  `json:"state"`
+func (m manifest) stream(name string) (snapshot, bool) {
+	for _, taken := range m.Streams {
+		if taken.Config.Name == name {
+			return taken, true
+		}
+	}
+	return snapshot{}, false
 }
 
-// snapshotAnswer is any answer of the snapshot and restore API, for which the client library has no calls.
-type snapshotAnswer struct {
-	snapshot
-	DeliverSubject string              `json:"deliver_subject"`
-	Error          *jetstream.APIError `json:"error"`
+// Summary says what a backup holds.
+type Summary struct {
+	// TakenAt is when the backup began. It holds every event that was stored by then.
+	TakenAt time.Time
+	Events  uint64
+	// Damage is nil, or wraps record.ErrHole and says what the store had lost. Such a backup is restored only on request.
+	Damage error
+}
+
+func (m manifest) summary() Summary {
+	events, _ := m.stream(streams.Namespace(m.Namespace).Events())
+	s := Summary{TakenAt: m.TakenAt, Events: events.State.LastSeq}
+	if len(m.Damage) > 0 {
+		s.Damage = fmt.Errorf("%w: %s", record.ErrHole, strings.Join(m.Damage, "; "))
+	}
+	return s
 }
 
 // backedUp are the streams of a backup, in order. JOURNAL comes before EVENTS, so that it names no event that the copy
 // lacks, and before the outbox, so that a fact which its consumer has passed on is in the outbox or was delivered.
-func backedUp(conn *streams.Conn) []string {
-	return []string{conn.Journal(), conn.Outbox(), conn.Events(), conn.Archive()}
+// ARCHIVE comes after EVENTS, so that it has every event that left meanwhile.
+func backedUp(n streams.Namespace) []string {
+	return []string{n.Journal(), n.Outbox(), n.Events(), n.Archive()}
 }
 
-// Write writes a consistent copy of the streams and their consumers while they are in use.
-func Write(ctx context.Context, conn *streams.Conn, w io.Writer) error {
-	archive, m := zip.NewWriter(w), manifest{Format: backupFormat, Namespace: string(conn.Namespace), TakenAt: time.Now().UTC()}
-	for _, name := range backedUp(conn) {
-		var taken snapshot
-		var err error
-		take := func() (err error) {
-			taken, err = copyStream(ctx, conn, name, archive)
+// Write writes a consistent copy of the streams and their consumers while they are in use, and checks it as it goes.
+// The copy of a damaged store is whole too, and its summary says so. The server gives up if w stalls for 5 s.
+func Write(ctx context.Context, conn *streams.Conn, w io.Writer) (Summary, error) {
+	if _, err := conn.Handles(); err != nil {
+		return Summary{}, err
+	}
+	return write(ctx, conn, w, backedUp(conn.Namespace))
+}
+
+func write(ctx context.Context, conn *streams.Conn, w io.Writer, names []string) (Summary, error) {
+	file, found := zip.NewWriter(w), map[string]contents{}
+	m := manifest{Format: backupFormat, Namespace: string(conn.Namespace), TakenAt: time.Now().UTC()}
+	for _, name := range names {
+		take := func() error {
+			taken, held, err := copyStream(ctx, conn, name, file)
+			if err == nil {
+				m.Streams, found[name] = append(m.Streams, taken), held
+			}
 			return err
 		}
+		var err error
 		if name == conn.Outbox() {
 			err = queues.Hold(ctx, conn, take)
 		} else {
 			err = take()
 		}
-		if streams.HasCode(err, jetstream.JSErrCodeStreamNotFound) && name != conn.Journal() && name != conn.Events() {
-			continue
-		} else if err != nil {
-			return fmt.Errorf("snapshot of %s: %w", name, err)
+		optional := name != conn.Journal() && name != conn.Events()
+		if err != nil && (!optional || !streams.HasCode(err, jetstream.JSErrCodeStreamNotFound)) {
+			return Summary{}, fmt.Errorf("snapshot of %s: %w", name, err)
 		}
-		m.Streams = append(m.Streams, taken)
 	}
-	member, err := archive.CreateHeader(&zip.FileHeader{Name: manifestName, Modified: m.TakenAt})
-	if err == nil {
-		err = json.NewEncoder(member).Encode(m)
+	m.Damage = findDamage(m, found)
+	if !found[conn.Events()].listed {
+		events, _ := m.stream(conn.Events())
+		missing, err := archive.Of(conn).Missing(ctx, events.State)
+		if err != nil {
+			return Summary{}, err
+		}
+		if missing > 0 {
+			m.Damage = append(m.Damage, fmt.Sprintf("%s lacks %d of its messages", conn.Events(), missing))
+		}
 	}
+	member, err := file.CreateHeader(&zip.FileHeader{Name: manifestName, Modified: m.TakenAt})
 	if err != nil {
-		return err
+		return Summary{}, err
 	}
-	return archive.Close()
+	if err := json.NewEncoder(member).Encode(m); err != nil {
+		return Summary{}, err
+	}
+	return m.summary(), file.Close()
 }
 
-func copyStream(ctx context.Context, conn *streams.Conn, name string, archive *zip.Writer) (snapshot, error) {
-	var chunks *snapshotReader
-	var err error
-	for range snapshotTries {
-		if chunks, err = beginSnapshot(ctx, conn, name); err == nil || streams.HasCode(err, jetstream.JSErrCodeStreamNotFound) || wait.Sleep(ctx, 25*time.Millisecond) != nil {
-			break
-		}
-	}
+func copyStream(ctx context.Context, conn *streams.Conn, name string, file *zip.Writer) (snapshot, contents, error) {
+	chunks, err := openSnapshot(ctx, conn, name)
 	if err != nil {
-		return snapshot{}, err
+		return snapshot{}, contents{}, err
 	}
 	defer chunks.close()
 	// A snapshot is already compressed.
-	member, err := archive.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Store, Modified: time.Now()})
-	for err == nil && len(chunks.chunk) > 0 {
-		if _, err = member.Write(chunks.chunk); err == nil {
-			err = chunks.next(ctx)
-		}
+	member, err := file.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Store, Modified: time.Now()})
+	if err != nil {
+		return snapshot{}, contents{}, err
 	}
-	return chunks.snapshot, err
-}
-
-// snapshotReader holds one chunk at a time. An empty one is the end.
-type snapshotReader struct {
-	snapshot
-	subscription *nats.Subscription
-	chunk        []byte
-	received     int
-}
-
-// beginSnapshot returns with the first chunk read.
-func beginSnapshot(ctx context.Context, conn *streams.Conn, name string) (_ *snapshotReader, err error) {
-	r, inbox := &snapshotReader{}, conn.NATS.NewInbox()
-	if r.subscription, err = conn.NATS.SubscribeSync(inbox); err != nil {
-		return nil, err
-	}
-	defer func() {
-		if err != nil {
-			r.close()
-		}
+	r, w := io.Pipe()
+	copied := make(chan error, 1)
+	go func() {
+		err := chunks.copyTo(ctx, io.MultiWriter(member, w))
+		w.CloseWithError(err)
+		copied <- err
 	}()
-	request, err := json.Marshal(struct {
-		DeliverSubject string `json:"deliver_subject"`
-		NoConsumers    bool   `json:"no_consumers"`
-		CheckMessages  bool   `json:"jsck"`
-	}{inbox, name == conn.Events(), true})
-	if err != nil {
-		return nil, err
-	}
-	answer, err := askSnapshotAPI(ctx, conn, "$JS.API.STREAM.SNAPSHOT."+name, request)
-	if err != nil {
-		return nil, err
-	}
-	// The server takes no heed of atomic batches here.
-	if r.snapshot = answer.snapshot; name == conn.Journal() {
-		if err := checkCommitEnds(ctx, conn, r.State.LastSeq); err != nil {
-			return nil, err
-		}
-	}
-	return r, r.next(ctx)
-}
-
-func (r *snapshotReader) next(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, chunkTimeout)
-	defer cancel()
-	m, err := r.subscription.NextMsgWithContext(ctx)
-	if err != nil {
-		return err
-	}
-	if status := m.Header.Get("Status"); status != "" && status != "204" {
-		return fmt.Errorf("the server gave up: %s %s", status, m.Header.Get("Description"))
-	}
-	if r.chunk = m.Data; m.Reply == "" {
-		return nil
-	}
-	// Chunks travel over plain NATS, which drops messages while it reconnects. Their reply subjects count them.
-	if r.received++; !strings.HasSuffix(m.Reply, "."+strconv.Itoa(r.received)) {
-		return fmt.Errorf("chunk %d was lost on the way", r.received)
-	}
-	return m.Respond(nil)
-}
-
-func (r *snapshotReader) close() { _ = r.subscription.Unsubscribe() } // fails only once the connection has gone
-
-func checkCommitEnds(ctx context.Context, conn *streams.Conn, seq uint64) error {
-	if seq == 0 {
-		return nil
-	}
-	journal, err := conn.JS.Stream(ctx, conn.Journal())
-	if err != nil {
-		return err
-	}
-	last, err := streams.FetchFrom(ctx, journal, seq)
-	if err == nil && last.Subject != conn.Subject("checkpoint", "end") {
-		return fmt.Errorf("message %d is in the middle of a commit", seq)
-	}
-	return err
-}
-
-func askSnapshotAPI(ctx context.Context, conn *streams.Conn, subject string, request []byte) (answer snapshotAnswer, err error) {
-	ctx, cancel := context.WithTimeout(ctx, chunkTimeout)
-	defer cancel()
-	reply, err := conn.NATS.RequestWithContext(ctx, subject, request)
-	if err != nil || len(reply.Data) == 0 {
-		return answer, err
-	}
-	if err := json.Unmarshal(reply.Data, &answer); err != nil || answer.Error == nil {
-		return answer, err
-	}
-	return answer, answer.Error
+	held, err := survey(r, name == conn.Archive())
+	r.CloseWithError(err)
+	return chunks.snapshot, held, cmp.Or(<-copied, err)
 }

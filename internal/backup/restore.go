@@ -1,118 +1,96 @@
 package backup
 
 import (
-	"archive/zip"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/paystate/paystate/internal/record"
 	"github.com/paystate/paystate/internal/streams"
 	"github.com/paystate/paystate/internal/wait"
 )
 
-const (
-	restoreChunk = 128 << 10
-	// reachTimeout is how long a restore waits for JetStream to answer at all.
-	reachTimeout = 30 * time.Second
-)
+// reachTimeout is how long a restore waits for JetStream to answer at all.
+const reachTimeout = 30 * time.Second
 
-// File is a backup that has been found whole.
-type File struct {
-	archive  *zip.ReadCloser
-	manifest manifest
+// Target is a store that no node is using.
+type Target struct {
+	// Conn gives the connection, which has not been prepared.
+	Conn func() *streams.Conn
+	// Sync puts on disk all that was written so far. It may replace the connection.
+	Sync func() error
 }
 
-// Open reads all of a backup, and refuses one that is cut short or fails a checksum.
-func Open(path string) (*File, error) {
-	archive, err := zip.OpenReader(path)
-	if _, unopened := errors.AsType[*fs.PathError](err); unopened {
-		return nil, err
-	} else if err != nil {
-		return nil, fmt.Errorf("%s is cut short, or is no paystate backup: %w", path, err)
-	}
-	b := &File{archive: archive}
-	if err := b.check(); err != nil {
-		return nil, errors.Join(fmt.Errorf("%s cannot be restored: %w", path, err), b.Close())
-	}
-	return b, nil
-}
-
-func (b *File) check() error {
-	err := b.read(manifestName, func(r io.Reader) error {
-		text, err := io.ReadAll(io.LimitReader(r, 1<<20))
-		return errors.Join(err, json.Unmarshal(text, &b.manifest))
-	})
-	if b.manifest.Format > backupFormat {
-		return fmt.Errorf("it has format %d, %w", b.manifest.Format, record.ErrNewerFormat)
-	} else if err == nil && len(b.manifest.Streams) < 2 {
-		return errors.New("it does not list both streams")
-	}
-	for i := 0; err == nil && i < len(b.manifest.Streams); i++ {
-		err = b.read(b.manifest.Streams[i].Config.Name, func(r io.Reader) error {
-			_, err := io.Copy(io.Discard, r)
-			return err
-		})
-	}
-	return err
-}
-
-func (b *File) read(name string, use func(io.Reader) error) error {
-	member, err := b.archive.Open(name)
-	if err != nil {
+// Restore puts a backup into an empty store, or into one whose restore was cut short. If it fails, it takes away what
+// it had put there. No node starts on the store until it has returned.
+func Restore(ctx context.Context, t Target, b *File, allowDamage bool) error {
+	if err := b.checkFits(ctx, t.Conn(), allowDamage); err != nil {
 		return err
 	}
-	defer member.Close()
-	if err := use(member); err != nil {
-		return fmt.Errorf("%s: %w", name, err)
+	if err := t.mark(ctx, streams.Restoring); err != nil {
+		return err
 	}
-	return nil
-}
-
-// Events is how many events it holds.
-func (b *File) Events() uint64 {
+	conn := t.Conn()
+	if err := deleteStreams(ctx, conn, backedUp(conn.Namespace)...); err != nil {
+		return err
+	}
 	for _, taken := range b.manifest.Streams {
-		if taken.Config.Name == streams.Namespace(b.manifest.Namespace).Events() {
-			return taken.State.LastSeq
+		err := b.restoreStream(ctx, conn, taken, allowDamage)
+		if err == nil {
+			continue
 		}
+		// The mark goes last, and so stays if anything else does.
+		undone := deleteStreams(context.WithoutCancel(ctx), conn, append(backedUp(conn.Namespace), conn.Unfinished())...)
+		return errors.Join(fmt.Errorf("restore %w", err), undone)
 	}
-	return 0
+	return t.unmark(ctx)
 }
 
-// TakenAt is when the backup began. It holds every event that was stored by then.
-func (b *File) TakenAt() time.Time { return b.manifest.TakenAt }
-
-// Close closes the file.
-func (b *File) Close() error { return b.archive.Close() }
-
-// Restore puts a backup into a store that has not been prepared. It refuses one that has history or a running node.
-// If it fails, it takes away what it had put there.
-func Restore(ctx context.Context, conn *streams.Conn, b *File) error {
-	if b.manifest.Namespace != string(conn.Namespace) {
-		return fmt.Errorf("the backup is of the namespace %.80q, and nats.namespace is %q", b.manifest.Namespace, string(conn.Namespace))
+func (b *File) checkFits(ctx context.Context, conn *streams.Conn, allowDamage bool) error {
+	if b.Namespace() != conn.Namespace {
+		return fmt.Errorf("the backup is of the namespace %.80q, and nats.namespace is %q", b.Namespace(), conn.Namespace)
+	}
+	if b.Damage != nil && !allowDamage {
+		return fmt.Errorf("the backup is of a damaged store (%w): use another, or restore what it has with --allow-damage", b.Damage)
 	}
 	if err := reach(ctx, conn); err != nil {
 		return err
 	}
-	if err := errors.Join(checkUnused(ctx, conn, conn.Events()), checkUnused(ctx, conn, conn.Journal())); err != nil {
+	if version := conn.NATS.ConnectedServerVersion(); b.found[conn.Events()].listed && streams.Older(version, 2, 15, 0) {
+		return fmt.Errorf("the backup was taken from NATS 2.15 or later, as the embedded server is, and the server is %s: "+
+			"a restore needs 2.15 or later", version)
+	}
+	job, since, err := conn.UnfinishedJob(ctx)
+	if err != nil {
 		return err
 	}
-	if err := deleteStreams(ctx, conn); err != nil {
+	if job == streams.Restoring {
+		return checkNothingSince(ctx, conn, since)
+	}
+	if job != "" {
+		return job.CutShort()
+	}
+	return errors.Join(checkEmpty(ctx, conn, conn.Events()), checkEmpty(ctx, conn, conn.Journal()), checkUnread(ctx, conn))
+}
+
+func (t Target) mark(ctx context.Context, job streams.Job) error {
+	if err := t.Conn().MarkUnfinished(ctx, job); err != nil {
 		return err
 	}
-	// Should this be killed midway, a journal without its events stops projection, where events alone would be booked anew.
-	for _, taken := range b.manifest.Streams {
-		if err := b.read(taken.Config.Name, func(r io.Reader) error { return restoreStream(ctx, conn, taken, r) }); err != nil {
-			return errors.Join(fmt.Errorf("restore %w", err), deleteStreams(context.WithoutCancel(ctx), conn))
-		}
+	return t.Sync()
+}
+
+func (t Target) unmark(ctx context.Context) error {
+	if err := t.Sync(); err != nil {
+		return err
 	}
-	return nil
+	if err := deleteStreams(ctx, t.Conn(), t.Conn().Unfinished()); err != nil {
+		return err
+	}
+	return t.Sync()
 }
 
 func reach(ctx context.Context, conn *streams.Conn) error {
@@ -121,9 +99,10 @@ func reach(ctx context.Context, conn *streams.Conn) error {
 	for {
 		err := conn.Connected()
 		if err == nil {
-			if _, err = conn.JS.AccountInfo(ctx); err == nil {
-				return streams.CheckServer(conn.NATS.ConnectedServerVersion(), conn.NATS.MaxPayload())
-			}
+			_, err = conn.JS.AccountInfo(ctx)
+		}
+		if err == nil {
+			return streams.CheckServer(conn.NATS.ConnectedServerVersion(), conn.NATS.MaxPayload())
 		}
 		if wait.Sleep(ctx, 100*time.Millisecond) != nil {
 			return fmt.Errorf("JetStream does not answer: %w", err)
@@ -131,35 +110,73 @@ func reach(ctx context.Context, conn *streams.Conn) error {
 	}
 }
 
-func checkUnused(ctx context.Context, conn *streams.Conn, name string) error {
+// find gives nil for a stream that does not exist.
+func find(ctx context.Context, conn *streams.Conn, name string) (jetstream.Stream, error) {
 	ctx, cancel := context.WithTimeout(ctx, reachTimeout)
 	defer cancel()
 	stream, err := conn.JS.Stream(ctx, name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		return nil
+		return nil, nil
 	} else if err != nil {
-		return fmt.Errorf("stream %s: %w", name, err)
+		return nil, fmt.Errorf("stream %s: %w", name, err)
 	}
-	info := stream.CachedInfo()
-	if info.State.LastSeq > 0 {
-		return fmt.Errorf("the stream %s holds %d messages, and a restore overwrites nothing: use an empty data_dir or an empty NATS", name, info.State.Msgs)
+	if info := stream.CachedInfo(); info.Config.Replicas > 1 && (info.Cluster == nil || info.Cluster.Leader == "") {
+		return nil, fmt.Errorf("the stream %s has no leader, so what it holds is not known", name)
 	}
-	if info.Config.Replicas > 1 && (info.Cluster == nil || info.Cluster.Leader == "") {
-		return fmt.Errorf("the stream %s has no leader, so it is not known to be empty", name)
-	}
-	consumers := stream.ListConsumers(ctx)
-	for consumer := range consumers.Info() {
-		if consumer.NumWaiting > 0 {
-			return fmt.Errorf("the stream %s is being read: stop every node and subscriber first", name)
-		}
-	}
-	return consumers.Err()
+	return stream, nil
 }
 
-func deleteStreams(ctx context.Context, conn *streams.Conn) error {
+func checkEmpty(ctx context.Context, conn *streams.Conn, name string) error {
+	stream, err := find(ctx, conn, name)
+	if stream == nil || stream.CachedInfo().State.LastSeq == 0 {
+		return err
+	}
+	return fmt.Errorf("the stream %s is not empty, and a restore overwrites nothing: use an empty data_dir or an empty NATS", name)
+}
+
+// checkUnread refuses a store that a node or a subscriber is following.
+func checkUnread(ctx context.Context, conn *streams.Conn) error {
+	for _, name := range []string{conn.Journal(), conn.Events()} {
+		stream, err := find(ctx, conn, name)
+		if err != nil {
+			return err
+		} else if stream == nil {
+			continue
+		}
+		consumers, read := stream.ListConsumers(ctx), false
+		for consumer := range consumers.Info() {
+			read = read || consumer.NumWaiting > 0
+		}
+		if read {
+			return fmt.Errorf("the stream %s is being read: stop every node and subscriber first", name)
+		}
+		if err := consumers.Err(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkNothingSince protects webhooks that a release which does not know the mark has stored in spite of it.
+func checkNothingSince(ctx context.Context, conn *streams.Conn, marked time.Time) error {
+	events, err := find(ctx, conn, conn.Events())
+	if events == nil {
+		return err
+	}
+	last, err := events.GetLastMsgForSubject(ctx, conn.Subject("events", "*"))
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return nil
+	}
+	if err == nil && last.Time.After(marked) {
+		return fmt.Errorf("%s has taken events since the first attempt, and they are not overwritten: restore into an empty store", conn.Events())
+	}
+	return err
+}
+
+func deleteStreams(ctx context.Context, conn *streams.Conn, names ...string) error {
 	ctx, cancel := context.WithTimeout(ctx, reachTimeout)
 	defer cancel()
-	for _, name := range backedUp(conn) {
+	for _, name := range names {
 		if err := conn.JS.DeleteStream(ctx, name); err != nil && !errors.Is(err, jetstream.ErrStreamNotFound) {
 			return fmt.Errorf("delete the stream %s: %w", name, err)
 		}
@@ -167,32 +184,23 @@ func deleteStreams(ctx context.Context, conn *streams.Conn) error {
 	return nil
 }
 
-func restoreStream(ctx context.Context, conn *streams.Conn, taken snapshot, chunks io.Reader) error {
+func (b *File) restoreStream(ctx context.Context, conn *streams.Conn, taken snapshot, allowDamage bool) error {
+	name := taken.Config.Name
 	taken.Config.Replicas, taken.Config.Placement = conn.Replicas, nil
-	request, err := json.Marshal(taken)
-	if err != nil {
-		return err
+	want := b.found[name].messages.Count()
+	if !b.found[name].listed && taken.Config.DenyDelete && !allowDamage {
+		want = taken.State.Msgs
 	}
-	begun, err := askSnapshotAPI(ctx, conn, "$JS.API.STREAM.RESTORE."+taken.Config.Name, request)
-	if err != nil {
-		return err
-	}
-	for chunk := make([]byte, restoreChunk); ; {
-		n, err := io.ReadFull(chunks, chunk)
-		if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
-			return err
-		}
-		answer, err := askSnapshotAPI(ctx, conn, begun.DeliverSubject, chunk[:n])
+	return b.read(name, func(r io.Reader) error {
+		state, err := sendSnapshot(ctx, conn, taken, r)
 		switch {
 		case err != nil:
 			return err
-		case n > 0:
-		case answer.State.LastSeq < taken.State.LastSeq || answer.State.Msgs < taken.State.Msgs && taken.Config.DenyDelete:
-			return fmt.Errorf("it has %d of its %d messages", answer.State.Msgs, taken.State.Msgs)
-		case taken.Config.Name == conn.Journal() && answer.State.LastSeq != taken.State.LastSeq:
-			return checkCommitEnds(ctx, conn, answer.State.LastSeq)
-		default:
-			return nil
+		case state.LastSeq < taken.State.LastSeq || state.Msgs < want:
+			return fmt.Errorf("it has %d of its %d messages", state.Msgs, max(want, taken.State.Msgs))
+		case name == conn.Journal() && state.LastSeq != taken.State.LastSeq:
+			return checkCommitEnds(ctx, conn, state.LastSeq)
 		}
-	}
+		return nil
+	})
 }

@@ -5,6 +5,8 @@ import "time"
 const (
 	// Batch is the most messages in an atomic batch, which is JetStream's limit.
 	Batch = 1000
+	// StoredMessage is the most bytes that a JetStream server keeps in one message, whatever its settings.
+	StoredMessage = 32 << 20
 	// WaitingAppends is the most events that may wait for the disk. Any more are refused at once.
 	WaitingAppends = 8192
 	// Request bounds a question to JetStream. A lost request is never answered, and asking again is cheap.

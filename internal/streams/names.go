@@ -24,6 +24,9 @@ func (n Namespace) Archive() string { return string(n) + "_archive" }
 // Outbox names the stream of undelivered facts.
 func (n Namespace) Outbox() string { return string(n) + "_outbox" }
 
+// Unfinished names the empty stream that exists while a Job is unfinished.
+func (n Namespace) Unfinished() string { return string(n) + "_unfinished" }
+
 // Subject joins tokens into a subject of the namespace.
 func (n Namespace) Subject(tokens ...string) string {
 	return string(n) + "." + strings.Join(tokens, ".")

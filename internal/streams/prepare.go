@@ -81,6 +81,13 @@ func (c *Conn) prepare(ctx context.Context) (err error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*limits.Request)
 	defer cancel()
+	job, _, err := c.UnfinishedJob(ctx)
+	if err != nil {
+		return err
+	}
+	if job != "" {
+		return fmt.Errorf("%w: %w", ErrUnfit, job.CutShort())
+	}
 	var p Handles
 	if p.Events, err = c.ensure(ctx, c.EventsConfig()); err != nil {
 		return err
@@ -123,13 +130,16 @@ func (c *Conn) OutboxHandle() (jetstream.Stream, error) {
 	return nil, errors.New("waiting for JetStream to provide the outbox")
 }
 
+// Older reports whether a server's version is below the given one, or cannot be read.
+func Older(version string, than ...int) bool {
+	var v [3]int
+	_, err := fmt.Sscanf(version, "%d.%d.%d", &v[0], &v[1], &v[2])
+	return err != nil || slices.Compare(v[:], than) < 0
+}
+
 // CheckServer refuses a server that lacks what paystate needs.
 func CheckServer(version string, maxPayload int64) error {
-	var v [3]int
-	if _, err := fmt.Sscanf(version, "%d.%d.%d", &v[0], &v[1], &v[2]); err != nil {
-		return fmt.Errorf("read the server's version %q: %w", version, err)
-	}
-	if slices.Compare(v[:], []int{2, 12, 1}) < 0 {
+	if Older(version, 2, 12, 1) {
 		return fmt.Errorf("%w: the server is version %s, and atomic batches need 2.12.1 or later", ErrUnfit, version)
 	}
 	if maxPayload < 1<<20 {
