@@ -7,13 +7,10 @@ import (
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/ingest/internal/payload"
+	"github.com/paystate/paystate/internal/limits"
 )
 
-const (
-	answerFormat = 1
-	// maxAnswer is the size of the largest webhook, which the log is sure to take.
-	maxAnswer = 1_000_000
-)
+const answerFormat = 1
 
 // answer is the stored body of a lookup: one object, and what belongs to it in lists that are newest first.
 type answer struct {
@@ -23,7 +20,17 @@ type answer struct {
 	Refunds  []object `json:"refunds,omitempty"`
 	Disputes []object `json:"disputes,omitempty"`
 	Sessions []object `json:"sessions,omitempty"`
+	Warnings []object `json:"warnings,omitempty"`
+	// Invoices are a subscription's paid renewals, by id alone.
 	Invoices []object `json:"invoices,omitempty"`
+	// Pays are the invoices that a payment pays.
+	Pays []object `json:"pays,omitempty"`
+	// Failed says that a thin event told of a failed attempt to pay the subject, an invoice.
+	Failed bool `json:"failed,omitempty"`
+	// Foreign says that a thin event's object is not in the key's account.
+	Foreign bool `json:"foreign,omitempty"`
+	// Details are for a balance transaction.
+	Details details `json:"details,omitzero"`
 }
 
 // add keeps an object that belongs to the subject, without the bulky fields that are not read there.
@@ -42,6 +49,12 @@ func (a *answer) add(k kind, o object) {
 	case kindDispute:
 		o.Metadata = ""
 		a.Disputes = append(a.Disputes, o)
+	case kindFraudWarning:
+		a.Warnings = append(a.Warnings, o)
+	case kindInvoicePayment:
+		invoice := expanded(o.Invoice)
+		invoice.Payments = ""
+		a.Pays = append(a.Pays, invoice)
 	default:
 		if o.renews("") {
 			a.Invoices = append(a.Invoices, object{ID: o.ID})
@@ -52,10 +65,16 @@ func (a *answer) add(k kind, o object) {
 func (a *answer) encode() ([]byte, error) {
 	a.Format = answerFormat
 	// The lists say all that these do, and the error holds the payer's card and address.
-	a.Subject.Charges, a.Subject.Refunds, a.Subject.LastPaymentError = "", "", ""
+	a.Subject.Charges, a.Subject.Refunds = "", ""
+	declined := link(a.Subject.LastPaymentError.Member("charge"))
+	a.Subject.LastPaymentError = ""
+	if declined.Given() {
+		a.Subject.LastPaymentError = `{"charge":` + declined + `}`
+	}
 	body, err := json.Marshal(a)
-	if err == nil && len(body) >= maxAnswer {
-		return nil, fmt.Errorf("what Stripe holds on %.40q takes %d bytes, and the limit is %d", a.Subject.ID.Text(), len(body), maxAnswer)
+	if err == nil && len(body) >= limits.Body {
+		id := a.Subject.ID.Text()
+		return nil, fmt.Errorf("what Stripe holds on %.40q takes %d bytes, and the limit is %d", id, len(body), limits.Body)
 	}
 	return body, err
 }
@@ -67,49 +86,93 @@ func (Adapter) ReadLookup(body []byte, settings domain.Settings) (domain.Reading
 	if err != nil {
 		return domain.Reading{}, err
 	}
-	if a.Format != answerFormat {
-		return domain.Reading{Type: payload.LookupType}, fmt.Errorf("format: this build reads lookups of format %d, not %d", answerFormat, a.Format)
-	}
 	r := reader{Reader: fields, settings: settings}
-	if reason := r.otherEnvironment(a.Subject.Livemode); reason != "" {
-		return domain.Reading{Type: payload.LookupType, Ignored: reason}, nil
+	reading := domain.Reading{Ignored: r.otherEnvironment(a.Subject.Livemode)}
+	switch {
+	case a.Format != answerFormat:
+		reading.Ignored = ""
+		err = fmt.Errorf("format: this build reads lookups of format %d, not %d", answerFormat, a.Format)
+	case a.Foreign:
+		reading.Ignored = "The object is not in the account of the source's API key."
+	case reading.Ignored == "":
+		reading, err = r.finish(r.whole(&a))
 	}
-	reading := r.read(&a.Subject)
 	reading.Type = payload.LookupType
-	if reading.Ignored == "" {
-		reading.Snapshots = append(reading.Snapshots, r.parts(&a)...)
-	}
-	for i, s := range reading.Snapshots {
-		// Only a charge is compared with the refunds, since an intent has no total of them.
-		if ofCharge := i > 0 || a.Subject.kind() == kindCharge; ofCharge && s.Status == domain.Paid && s.PartialCapture && s.Release == nil {
-			reading.Snapshots[i].Release = r.releaseAmong(s, a.Refunds)
-		}
-	}
-	return r.finish(reading)
+	return reading, err
 }
 
-// parts reads what belongs to the subject. Earlier attempts and sessions add ids and references, but no status.
-func (r *reader) parts(a *answer) (snapshots []domain.Snapshot) {
+// whole reads the subject with all that belongs to it.
+func (r *reader) whole(a *answer) domain.Reading {
+	switch k := a.Subject.kind(); {
+	case k == kindTransaction:
+		return r.transaction(&a.Subject, a.Details)
+	case k == kindInvoice && a.Failed:
+		return r.failedInvoice(&a.Subject)
+	}
+	reading := r.read(&a.Subject)
+	switch reading.Kind {
+	case domain.Charge:
+		r.addPaymentParts(&reading, a)
+	case domain.Subscription:
+		r.addSubscriptionParts(&reading, a)
+	default:
+	}
+	return reading
+}
+
+// addPaymentParts reads what belongs to a payment. Earlier attempts and sessions add ids and references, but no status.
+func (r *reader) addPaymentParts(reading *domain.Reading, a *answer) {
+	subject := &reading.Snapshots[0]
+	var parts []domain.Snapshot
 	for _, o := range a.Charges {
 		s := r.charge(&o).Snapshots[0]
 		if s.Status != domain.Paid {
 			s = domain.Snapshot{Aliases: s.Aliases, Declined: s.Declined}
+		} else if subject.PaidAtGuessed && s.PaidAtGuessed {
+			subject.PaidAt = s.PaidAt // an intent can be much older than its payment
 		}
-		snapshots = append(snapshots, s)
+		parts = append(parts, s)
 	}
 	for _, o := range a.Sessions {
+		// A complete session takes no further attempt.
+		if o.Status.Word() == "complete" && a.Subject.Status.Word() == "requires_payment_method" {
+			subject.Status, subject.Tentative = domain.Failed, true
+		}
 		for _, s := range r.session(&o).Snapshots {
-			snapshots = append(snapshots, domain.Snapshot{Aliases: s.Aliases, OrderRef: s.OrderRef})
+			parts = append(parts, domain.Snapshot{Aliases: s.Aliases, OrderRef: s.OrderRef, FallbackRef: s.FallbackRef, InvoiceID: s.InvoiceID})
 		}
 	}
 	for _, o := range a.Refunds {
-		snapshots = append(snapshots, r.refund(&o))
+		parts = append(parts, r.refund(&o))
 	}
 	for _, o := range a.Disputes {
-		snapshots = append(snapshots, r.dispute(&o))
+		parts = append(parts, r.dispute(&o))
+		reading.Also = append(reading.Also, r.disputeTransactions(&o)...)
 	}
+	for _, o := range a.Warnings {
+		parts = append(parts, r.fraudWarning(&o))
+	}
+	for _, o := range a.Pays {
+		invoice := r.invoiceLinks(&o)
+		invoice.Snapshots[0].Payments = []string{reading.ObjectID}
+		reading.Also = append(reading.Also, invoice)
+	}
+	reading.Snapshots = append(reading.Snapshots, parts...)
+	for i, s := range reading.Snapshots {
+		// Only a charge is compared with the refunds, since an intent has no total of them.
+		ofCharge := i > 0 || a.Subject.kind() == kindCharge
+		if ofCharge && s.Status == domain.Paid && s.PartialCapture && s.Release == nil {
+			reading.Snapshots[i].Release = r.releaseAmong(s, a.Refunds)
+		}
+	}
+}
+
+func (r *reader) addSubscriptionParts(reading *domain.Reading, a *answer) {
 	for _, o := range slices.Backward(a.Invoices) {
-		snapshots = append(snapshots, domain.Snapshot{Renewal: r.ID("invoice id", o.ID)})
+		reading.Snapshots = append(reading.Snapshots, domain.Snapshot{Renewal: r.ID("invoice id", o.ID)})
 	}
-	return snapshots
+	for _, o := range a.Sessions {
+		signUp := r.session(&o)
+		reading.Snapshots, reading.Also = append(reading.Snapshots, signUp.Snapshots...), append(reading.Also, signUp.Also...)
+	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/ingest"
 	at "github.com/paystate/paystate/ingest/internal/adaptertest"
+	"github.com/paystate/paystate/internal/limits"
 )
 
 // account serves objects and events as Stripe does, in the order given, which should be newest first.
@@ -116,7 +117,7 @@ func TestLookup(t *testing.T) {
 		{"a payout", "payout", "po_1", "po_1 paid 80 USD payout=80", account{payout("paid")}},
 		{"an invoice", "invoice", "in_1", "sub_1 active", account{renewal("in_1")}},
 		{"nothing", "charge", "pi_1", "the provider answered 404", nil},
-		{"too large", "charge", "pi_1", `what Stripe holds on "pi_1" takes`, account{intent("processing", 0, "metadata", at.Text(strings.Repeat("n", maxAnswer)))}},
+		{"too large", "charge", "pi_1", `what Stripe holds on "pi_1" takes`, account{intent("processing", 0, "metadata", at.Text(strings.Repeat("n", limits.Body)))}},
 	} {
 		if got := lookUp(t, at.Serve(t, c.account.serve), &at.Books{}, c.refType, c.id); got != c.want && (strings.Contains(c.want, "USD") || !strings.HasPrefix(got, c.want)) {
 			t.Errorf("%s:\n got %s\nwant %s", c.name, got, c.want)

@@ -34,6 +34,7 @@ func TestPayments(t *testing.T) {
 	failed := func(second int, fields ...string) at.Object {
 		return hook(second, "payment_intent.payment_failed", intent("requires_payment_method", 0, fields...))
 	}
+	debitFailed := hook(9, "checkout.session.async_payment_failed", session("complete", "unpaid"))
 	paid := hook(5, "payment_intent.succeeded", intent("succeeded", 8000))
 	run(t,
 		scenario("session, intent and charge in one second", "paid 80 USD order=o1 order_paid=80", at.Shipped,
@@ -49,8 +50,11 @@ func TestPayments(t *testing.T) {
 			hook(0, "checkout.session.completed", session("complete", "unpaid")), hook(0, "payment_intent.processing", intent("processing", 0))),
 		scenario("paid days later", "paid 80 USD order=o1 order_paid=80", at.Shipped,
 			hook(0, "checkout.session.completed", session("complete", "unpaid")), hook(9, "checkout.session.async_payment_succeeded", session("complete", "paid"))),
-		scenario("failed days later", "pending 80 USD order=o1", declines(1), hook(9, "checkout.session.async_payment_failed", session("complete", "unpaid"))),
-		scenario("a session expires with its intent", "canceled 80 USD order=o1", at.NotShipped,
+		scenario("failed days later", "failed 80 USD order=o1", declines(1), hook(0, completedEvent, session("complete", "unpaid")),
+			hook(9, "charge.failed", declined("ch_1")), failed(9, "last_payment_error", `{"charge":"ch_1"}`), debitFailed),
+		scenario("failed days later, and paid after all", "paid 80 USD order=o1 order_paid=80", at.Shipped, debitFailed, paid.With("created", at.Unix(20))),
+		scenario("failed days later, and canceled", "canceled 80 USD order=o1", at.NotShipped, debitFailed, hook(20, "payment_intent.canceled", intent("canceled", 0))),
+		scenario("a session expires with its intent", "canceled 80 USD order=o1", declines(0),
 			hook(9, "checkout.session.expired", session("expired", "unpaid")), hook(9, "payment_intent.canceled", intent("canceled", 0))),
 		scenario("a lone session expires", "expired 80 USD order=o1", declines(0), hook(9, "checkout.session.expired", session("expired", "unpaid", lone...))),
 		scenario("shown in the payer's currency", "paid 80 USD order=o1 order_paid=80", at.Shipped, paid,

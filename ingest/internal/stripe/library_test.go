@@ -72,8 +72,11 @@ func TestFieldsAgreeWithStripesLibrary(t *testing.T) {
 	}
 	theirs := jsonNames(
 		reflect.TypeFor[stripego.Event](), reflect.TypeFor[stripego.UnknownEventNotification](), reflect.TypeFor[stripego.PaymentIntent](),
-		reflect.TypeFor[stripego.Charge](), reflect.TypeFor[stripego.Refund](), reflect.TypeFor[stripego.CheckoutSession](), reflect.TypeFor[stripego.Invoice]())
-	for name := range jsonNames(reflect.TypeFor[event](), reflect.TypeFor[object]()) {
+		reflect.TypeFor[stripego.Charge](), reflect.TypeFor[stripego.Refund](), reflect.TypeFor[stripego.CheckoutSession](), reflect.TypeFor[stripego.Invoice](),
+		reflect.TypeFor[stripego.Dispute](), reflect.TypeFor[stripego.Subscription](), reflect.TypeFor[stripego.SubscriptionItem](),
+		reflect.TypeFor[stripego.InvoicePayment](), reflect.TypeFor[stripego.InvoiceParent](), reflect.TypeFor[stripego.Payout](),
+		reflect.TypeFor[stripego.BalanceTransaction]())
+	for name := range jsonNames(reflect.TypeFor[event](), reflect.TypeFor[object](), reflect.TypeFor[subscriptionItem]()) {
 		if removedIn2022 := name == "charges"; !theirs[name] && !removedIn2022 {
 			t.Errorf("the library has no field %q", name)
 		}

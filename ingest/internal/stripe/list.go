@@ -14,6 +14,8 @@ import (
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/ingest"
+	"github.com/paystate/paystate/ingest/internal/payload"
+	"github.com/paystate/paystate/internal/limits"
 )
 
 const (
@@ -21,39 +23,76 @@ const (
 	eventsReach = 30*24*time.Hour - time.Hour
 	// sessionLead, in seconds, is more than a session can be older than its intent.
 	sessionLead = 25 * 60 * 60
-	// maxWaiting bounds the objects held in memory until their payment comes up.
-	maxWaiting = 250_000
 )
 
 // List gives the events since the given time and, if Stripe no longer has them all, the objects as they now stand.
 // Both come newest first, so a refund is known before its payment could be fulfilled.
 func (Adapter) List(ctx context.Context, client ingest.Client, since time.Time, found func(ingest.Listed) error) error {
-	h := history{client: client, filter: url.Values{}, found: found, waiting: map[string]*parts{}}
-	if since.Unix() > 0 {
-		h.filter.Set("created[gte]", strconv.FormatInt(since.Unix(), 10))
-	}
+	h := history{client: client, since: max(since.Unix(), 0), found: found, waiting: map[string]*parts{}}
 	if err := h.events(ctx); err != nil || time.Since(since) < eventsReach {
 		return err
+	}
+	// Subscriptions go before their renewals, which alone would show them as active. Invoices go before their payments,
+	// so that a renewal's payment is never taken for an order's.
+	for _, k := range []kind{kindSubscription, kindInvoice} {
+		if err := h.standalone(ctx, k); err != nil {
+			return err
+		}
 	}
 	if err := h.payments(ctx); err != nil {
 		return err
 	}
-	if err := h.standalone(ctx, kindSubscription, url.Values{"status": {"all"}}); err != nil {
-		return err
-	}
-	if err := h.standalone(ctx, kindInvoice, url.Values{"status": {"paid"}}); err != nil {
-		return err
-	}
-	return h.standalone(ctx, kindPayout, url.Values{})
+	return h.standalone(ctx, kindPayout)
 }
 
 type history struct {
 	client ingest.Client
-	filter url.Values
+	since  int64
 	found  func(ingest.Listed) error
 
 	waiting map[string]*parts // by payment
 	held    int
+}
+
+// lifetimes say, in seconds, how long after its creation an object can still change. Stripe filters its lists by
+// creation, so the walk starts that much earlier.
+var lifetimes = map[kind]int64{
+	kindSubscription: math.MaxInt64, kindDispute: math.MaxInt64, kindInvoice: 90 * day, kindRefund: 30 * day, kindPayout: 30 * day,
+}
+
+const day = 24 * 60 * 60
+
+func (h *history) filter(k kind) url.Values {
+	filter := url.Values{}
+	if start := h.since - lifetimes[k]; start > 0 {
+		filter.Set("created[gte]", strconv.FormatInt(start, 10))
+	}
+	switch k {
+	case kindSubscription:
+		filter.Set("status", "all")
+	case kindInvoice:
+		filter.Set("status", "paid")
+		filter.Set("expand[]", "data.payments")
+	default:
+	}
+	return filter
+}
+
+// reaches reports whether an object was made within the walk's reach, or may have changed in it.
+func (h *history) reaches(k kind, o *object) bool {
+	within := func(v payload.Value) bool { return unix(v) >= h.since }
+	failed := o.Status.Word() == "failed" || o.Status.Word() == "canceled"
+	switch {
+	case lifetimes[k] == 0, within(o.Created):
+		return true
+	case k == kindSubscription:
+		return !o.EndedAt.Given() || within(o.EndedAt)
+	case k == kindInvoice:
+		return within(o.StatusTransitions.Member("paid_at"))
+	case k == kindDispute:
+		return slices.ContainsFunc(elements[object](o.BalanceTransactions), func(t object) bool { return within(t.Created) })
+	}
+	return failed || within(o.ArrivalDate)
 }
 
 // parts is what has been listed of a payment that has not come up yet.
@@ -65,7 +104,7 @@ type parts struct {
 
 // events filters here, since the API filters by at most 20 types.
 func (h *history) events(ctx context.Context) error {
-	for listed, err := range items[json.RawMessage](ctx, h.client, "/v1/events", h.filter) {
+	for listed, err := range items[json.RawMessage](ctx, h.client, "/v1/events", h.filter("")) {
 		if err != nil {
 			return err
 		}
@@ -80,10 +119,9 @@ func (h *history) events(ctx context.Context) error {
 	return nil
 }
 
-func (h *history) standalone(ctx context.Context, k kind, filter url.Values) error {
-	maps.Copy(filter, h.filter)
-	for o, err := range objects(ctx, h.client, k, filter) {
-		if err == nil && (k != kindInvoice || o.item.renews("")) {
+func (h *history) standalone(ctx context.Context, k kind) error {
+	for o, err := range objects(ctx, h.client, k, h.filter(k)) {
+		if err == nil && h.reaches(k, &o.item) {
 			err = h.emit(o)
 		}
 		if err != nil {
@@ -106,14 +144,14 @@ func (h *history) payments(ctx context.Context) error {
 	if err := h.drain(refunds, disputes); err != nil {
 		return err
 	}
-	for intent, err := range objects(ctx, h.client, kindIntent, h.filter) {
+	for intent, err := range objects(ctx, h.client, kindIntent, h.filter(kindIntent)) {
 		if err != nil {
 			return err
 		}
-		if err := h.advance(charges, intent.item.createdAt()); err != nil {
+		if err := h.advance(charges, unix(intent.item.Created)); err != nil {
 			return err
 		}
-		if err := h.advance(sessions, intent.item.createdAt()-sessionLead); err != nil {
+		if err := h.advance(sessions, unix(intent.item.Created)-sessionLead); err != nil {
 			return err
 		}
 		if err := h.emit(intent); err != nil {
@@ -151,7 +189,7 @@ type cursor struct {
 }
 
 func (h *history) open(ctx context.Context, k kind) *cursor {
-	next, stop := iter.Pull2(objects(ctx, h.client, k, h.filter))
+	next, stop := iter.Pull2(objects(ctx, h.client, k, h.filter(k)))
 	return &cursor{k, next, stop, math.MaxInt64}
 }
 
@@ -171,7 +209,7 @@ func (h *history) advance(c *cursor, created int64) error {
 		if err != nil || !ok {
 			return err
 		}
-		c.reached = o.item.createdAt()
+		c.reached = unix(o.item.Created)
 		if err := h.take(c.kind, o); err != nil {
 			return err
 		}
@@ -183,17 +221,23 @@ func (h *history) advance(c *cursor, created int64) error {
 func (h *history) take(k kind, o listed[object]) error {
 	id := o.item.parentID()
 	switch {
+	case !h.reaches(k, &o.item):
 	case k == kindSession && !o.item.takesPayment():
+		if id != "" {
+			return h.emit(o)
+		}
 	case id != "":
-		if h.held++; h.held > maxWaiting {
-			return fmt.Errorf("more than %d refunds, disputes, charges and sessions await their payments: start from a later time", maxWaiting)
+		h.held++
+		if h.held > limits.StripeWaiting {
+			return fmt.Errorf("more than %d refunds, disputes, charges and sessions await their payments: start from a later time",
+				limits.StripeWaiting)
 		}
 		if h.waiting[id] == nil {
 			h.waiting[id] = &parts{startedAt: o.startedAt}
 		}
 		h.waiting[id].add(k, o.item)
 		h.waiting[id].count++
-	// An open session may yet get an intent, and would then stay pending for ever under its own id.
+	// An open session with no intent is only a visit so far.
 	case k == kindCharge, k == kindSession && o.item.Status.Word() != "open":
 		return h.emit(o)
 	}
@@ -214,10 +258,4 @@ func (h *history) emit(subject listed[object]) error {
 	}
 	startedAt := slices.MinFunc([]time.Time{p.startedAt, subject.startedAt}, time.Time.Compare)
 	return h.found(ingest.Listed{Origin: domain.FromLookup, Body: body, StartedAt: startedAt})
-}
-
-// createdAt is in Unix seconds, and 0 if the object does not say.
-func (o *object) createdAt() int64 {
-	seconds, _ := strconv.ParseInt(string(o.Created), 10, 64)
-	return seconds
 }

@@ -1,23 +1,29 @@
 package stripe
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/ingest"
+	"github.com/paystate/paystate/ingest/internal/payload"
 	"github.com/paystate/paystate/ingest/internal/remote"
+	"github.com/paystate/paystate/internal/limits"
 )
 
+const apiVersion = "2026-03-25.dahlia"
+
+// Two types of Ref that only thin events give.
 const (
-	apiVersion = "2026-03-25.dahlia"
-	// maxParts bounds each list of one lookup, and with it the requests.
-	maxParts = 2000
+	// refFailedInvoice is an invoice on which an attempt has failed, which the invoice itself does not show.
+	refFailedInvoice = "failed_invoice"
+	// ifOurs ends the type of an object that may be another account's.
+	ifOurs = "_if_ours"
 )
 
 // Endpoint implements ingest.API.
@@ -27,38 +33,110 @@ func (Adapter) Endpoint() ingest.Endpoint {
 
 // Lookup implements ingest.API. Asked about any part of a payment, it answers about the whole, under the payment's id.
 func (Adapter) Lookup(ctx context.Context, client ingest.Client, ref domain.Ref) ([]byte, error) {
-	subject, err := find(ctx, client, ref)
+	var mayBeForeign bool
+	ref.Type, mayBeForeign = strings.CutSuffix(ref.Type, ifOurs)
+	asked, err := find(ctx, client, ref)
+	if mayBeForeign && answered(err, http.StatusNotFound) {
+		return (&answer{Foreign: true}).encode()
+	}
 	if err != nil {
 		return nil, err
 	}
-	if subject, err = owner(ctx, client, subject); err != nil {
+	a := answer{Failed: ref.Type == refFailedInvoice}
+	if a.Subject, err = owner(ctx, client, asked); err != nil {
 		return nil, err
 	}
-	a := answer{Subject: subject}
-	id := subject.ID.Text()
-	switch subject.kind() {
+	id := a.Subject.ID.Text()
+	switch a.Subject.kind() {
 	case kindIntent:
-		filter := url.Values{"payment_intent": {id}}
-		err = a.gather(ctx, client, filter, kindCharge, kindSession)
-		if err == nil && (len(a.Charges) > 0 || subject.Status.Word() == "succeeded") {
-			err = a.gather(ctx, client, filter, kindRefund, kindDispute)
-		}
+		err = a.gatherIntent(ctx, client)
 	case kindCharge:
 		err = a.gather(ctx, client, url.Values{"charge": {id}}, kindRefund, kindDispute)
 	case kindSubscription:
 		err = a.gather(ctx, client, url.Values{"subscription": {id}, "status": {"paid"}}, kindInvoice)
+		if err == nil {
+			err = a.gather(ctx, client, url.Values{"subscription": {id}}, kindSession)
+		}
+	case kindInvoice:
+		err = a.gatherPayments(ctx, client)
+	case kindTransaction:
+		err = a.completeTransaction(ctx, client)
 	default:
 	}
 	if err != nil {
 		return nil, err
 	}
+	if !a.has(asked) {
+		a.add(asked.kind(), asked)
+	}
 	return a.encode()
+}
+
+// Peek fetches an open charge's own object, which shows any change but one: a delayed payment that fails ends its
+// Checkout session, and leaves the intent open.
+func (Adapter) Peek(ctx context.Context, client ingest.Client, ref domain.Ref) ([]byte, error) {
+	subject, err := find(ctx, client, ref)
+	if err != nil {
+		return nil, err
+	}
+	a := answer{Subject: subject}
+	if delayed(subject.LastPaymentError.Member("payment_method").Member("type").Word()) {
+		if err := a.gather(ctx, client, url.Values{"payment_intent": {ref.ID}}, kindSession); err != nil {
+			return nil, err
+		}
+	}
+	return a.encode()
+}
+
+func (a *answer) gatherIntent(ctx context.Context, client ingest.Client) error {
+	id := a.Subject.ID.Text()
+	filter := url.Values{"payment_intent": {id}}
+	succeeded := a.Subject.Status.Word() == "succeeded"
+	if err := a.gather(ctx, client, filter, kindCharge, kindSession); err != nil || !succeeded && len(a.Charges) == 0 {
+		return err
+	}
+	// Only a customer has invoices.
+	if err := a.gather(ctx, client, filter, kindRefund, kindDispute); err != nil || !a.Subject.Customer.Given() {
+		return err
+	}
+	paying := url.Values{"payment[type]": {"payment_intent"}, "payment[payment_intent]": {id}, "expand[]": {"data.invoice"}}
+	return a.gather(ctx, client, paying, kindInvoicePayment)
+}
+
+// delayed reports whether a payment method gives its outcome after the payer has left.
+func delayed(method string) bool {
+	vouchers := []string{"boleto", "konbini", "multibanco", "oxxo"}
+	return strings.HasSuffix(method, "_debit") || strings.HasSuffix(method, "_bank_account") || method == "sofort" ||
+		slices.Contains(vouchers, method)
+}
+
+// gatherPayments gives an invoice the list of its payments, which it does not come with.
+func (a *answer) gatherPayments(ctx context.Context, client ingest.Client) error {
+	var list struct {
+		Data []object `json:"data"`
+	}
+	for o, err := range objects(ctx, client, kindInvoicePayment, url.Values{"invoice": {a.Subject.ID.Text()}, "status": {"paid"}}) {
+		if err != nil {
+			return err
+		}
+		if len(list.Data) == limits.StripeParts {
+			return fmt.Errorf("invoice %.40q has more than %d payments", a.Subject.ID.Text(), limits.StripeParts)
+		}
+		list.Data = append(list.Data, object{Status: o.item.Status, Payment: o.item.Payment})
+	}
+	text, err := json.Marshal(list)
+	a.Subject.Payments = payload.Value(text)
+	return err
 }
 
 func find(ctx context.Context, client ingest.Client, ref domain.Ref) (object, error) {
 	switch k := kind(ref.Type); {
 	case ref.Type == refStripeCharge:
 		return get(ctx, client, kindCharge, ref.ID)
+	case ref.Type == refFailedInvoice:
+		return get(ctx, client, kindInvoice, ref.ID)
+	case ref.Type == string(domain.Transaction):
+		return get(ctx, client, kindTransaction, ref.ID)
 	case ref.Type == string(domain.Charge):
 		return findPayment(ctx, client, ref.ID)
 	case k.followed():
@@ -67,26 +145,33 @@ func find(ctx context.Context, client ingest.Client, ref domain.Ref) (object, er
 	return object{}, remote.Unsupported(ref)
 }
 
-// findPayment tries each kind that a charge of ours can be named after, since ids are opaque.
-func findPayment(ctx context.Context, client ingest.Client, id string) (object, error) {
-	o, notFound := get(ctx, client, kindIntent, id)
-	if !answered(notFound, http.StatusNotFound) {
-		return o, notFound
+// findPayment tries each kind that a charge of ours can be named after. Ids are opaque, so a prefix only sets the order.
+func findPayment(ctx context.Context, client ingest.Client, id string) (o object, err error) {
+	kinds := []kind{kindIntent, kindCharge, kindSession}
+	switch prefix, _, _ := strings.Cut(id, "_"); prefix {
+	case "ch", "py":
+		kinds = []kind{kindCharge, kindIntent, kindSession}
+	case "cs":
+		kinds = []kind{kindSession, kindIntent, kindCharge}
 	}
-	o, err := get(ctx, client, kindCharge, id)
-	if answered(err, http.StatusNotFound) {
-		if o, err = get(ctx, client, kindSession, id); answered(err, http.StatusForbidden) {
-			return o, notFound
+	var notFound error
+	for _, k := range kinds {
+		o, err = get(ctx, client, k, id)
+		switch {
+		case answered(err, http.StatusNotFound):
+			notFound = err
+		case k != kindSession || !answered(err, http.StatusForbidden): // a key need not read sessions
+			return o, err
 		}
 	}
-	return o, err
+	return o, notFound
 }
 
 // owner follows a part of a payment to its intent, or to its charge where it has none.
 func owner(ctx context.Context, client ingest.Client, o object) (object, error) {
 	intent, charge := link(o.PaymentIntent).Text(), link(o.Charge).Text()
 	switch k := o.kind(); {
-	case k != kindCharge && k != kindSession && k != kindRefund && k != kindDispute:
+	case !slices.Contains([]kind{kindCharge, kindSession, kindRefund, kindDispute, kindFraudWarning}, k):
 	case intent != "":
 		return get(ctx, client, kindIntent, intent)
 	case charge != "" && k != kindCharge:
@@ -119,10 +204,12 @@ func (a *answer) gather(ctx context.Context, client ingest.Client, filter url.Va
 			if err != nil {
 				return err
 			}
-			if count++; count > maxParts {
-				return fmt.Errorf("%s: %.40q has more than %d", collections[k], id, maxParts)
+			count++
+			if count > limits.StripeParts {
+				return fmt.Errorf("%s: %.40q has more than %d", collections[k], id, limits.StripeParts)
 			}
-			if other := o.item.parentID(); other != "" && other != id && link(o.item.Charge).Text() != id && !a.hasCharge(other) {
+			other := o.item.parentID()
+			if other != "" && other != id && link(o.item.Charge).Text() != id && !holds(a.Charges, other) {
 				return fmt.Errorf("%s: asked about %.40q, but the list holds an item of %.40q", collections[k], id, other)
 			}
 			a.add(k, o.item)
@@ -131,14 +218,30 @@ func (a *answer) gather(ctx context.Context, client ingest.Client, filter url.Va
 	return nil
 }
 
-func (a *answer) hasCharge(id string) bool {
-	return slices.ContainsFunc(a.Charges, func(c object) bool { return c.ID.Text() == id })
+// has reports whether an object is the subject or one of its parts.
+func (a *answer) has(o object) bool {
+	return holds(slices.Concat([]object{a.Subject}, a.Charges, a.Sessions, a.Refunds, a.Disputes), o.ID.Text())
+}
+
+func holds(objects []object, id string) bool {
+	return slices.ContainsFunc(objects, func(o object) bool { return o.ID.Text() == id })
 }
 
 // parentID is the payment or subscription that an object belongs to, or "" if it stands alone.
 func (o *object) parentID() string {
-	if o.kind() == kindInvoice {
+	switch k := o.kind(); {
+	case k == kindInvoicePayment:
+		return o.payerID().Text()
+	case k == kindInvoice, k == kindSession && !o.takesPayment():
 		return o.subscriptionID().Text()
 	}
-	return cmp.Or(link(o.PaymentIntent).Text(), link(o.Charge).Text())
+	return o.paymentID().Text()
+}
+
+// paymentID names the charge of ours that an object points to.
+func (o *object) paymentID() payload.Value {
+	if o.PaymentIntent.Given() {
+		return link(o.PaymentIntent)
+	}
+	return link(o.Charge)
 }

@@ -2,6 +2,7 @@ package stripe
 
 import (
 	"encoding/json"
+	"strconv"
 	"strings"
 
 	"github.com/paystate/paystate/domain"
@@ -12,21 +13,32 @@ import (
 type kind string
 
 const (
-	kindIntent       kind = "payment_intent"
-	kindCharge       kind = "charge"
-	kindSession      kind = "checkout.session"
-	kindRefund       kind = "refund"
-	kindDispute      kind = "dispute"
-	kindSubscription kind = "subscription"
-	kindInvoice      kind = "invoice"
-	kindPayout       kind = "payout"
+	kindIntent         kind = "payment_intent"
+	kindCharge         kind = "charge"
+	kindSession        kind = "checkout.session"
+	kindRefund         kind = "refund"
+	kindDispute        kind = "dispute"
+	kindFraudWarning   kind = "radar.early_fraud_warning"
+	kindSubscription   kind = "subscription"
+	kindInvoice        kind = "invoice"
+	kindInvoicePayment kind = "invoice_payment"
+	kindPayout         kind = "payout"
+	kindTransaction    kind = "balance_transaction"
 )
 
 // collections has the API's path for each kind that is followed.
 var collections = map[kind]string{
-	kindIntent: "/v1/payment_intents", kindCharge: "/v1/charges", kindSession: "/v1/checkout/sessions",
-	kindRefund: "/v1/refunds", kindDispute: "/v1/disputes",
-	kindSubscription: "/v1/subscriptions", kindInvoice: "/v1/invoices", kindPayout: "/v1/payouts",
+	kindIntent:         "/v1/payment_intents",
+	kindCharge:         "/v1/charges",
+	kindSession:        "/v1/checkout/sessions",
+	kindRefund:         "/v1/refunds",
+	kindDispute:        "/v1/disputes",
+	kindFraudWarning:   "/v1/radar/early_fraud_warnings",
+	kindSubscription:   "/v1/subscriptions",
+	kindInvoice:        "/v1/invoices",
+	kindInvoicePayment: "/v1/invoice_payments",
+	kindPayout:         "/v1/payouts",
+	kindTransaction:    "/v1/balance_transactions",
 }
 
 func (k kind) followed() bool { return collections[k] != "" }
@@ -41,6 +53,8 @@ func (k kind) refType() string {
 		return string(domain.Charge)
 	case kindCharge:
 		return refStripeCharge
+	case kindTransaction:
+		return string(domain.Transaction)
 	default:
 		return string(k)
 	}
@@ -57,6 +71,8 @@ type object struct {
 	Amount        payload.Value `json:"amount,omitempty"`
 	Metadata      payload.Value `json:"metadata,omitempty"`
 	PaymentIntent payload.Value `json:"payment_intent,omitempty"`
+	Customer      payload.Value `json:"customer,omitempty"`
+	Invoice       payload.Value `json:"invoice,omitempty"` // on an intent or a charge, before 2025-03-31.basil
 
 	// An intent.
 	AmountReceived   payload.Value `json:"amount_received,omitempty"`
@@ -65,6 +81,7 @@ type object struct {
 	Charges          payload.Value `json:"charges,omitempty"` // before 2022-11-15
 
 	// A charge.
+	Paid           payload.Value `json:"paid,omitempty"`
 	Captured       payload.Value `json:"captured,omitempty"`
 	AmountCaptured payload.Value `json:"amount_captured,omitempty"`
 	Refunded       payload.Value `json:"refunded,omitempty"`
@@ -72,9 +89,11 @@ type object struct {
 	Refunds        payload.Value `json:"refunds,omitempty"` // before 2022-11-15
 
 	// A refund or a dispute.
-	Charge             payload.Value `json:"charge,omitempty"`
-	Reason             payload.Value `json:"reason,omitempty"`
-	DestinationDetails payload.Value `json:"destination_details,omitempty"`
+	Charge              payload.Value `json:"charge,omitempty"`
+	Reason              payload.Value `json:"reason,omitempty"`
+	DestinationDetails  payload.Value `json:"destination_details,omitempty"`
+	EvidenceDetails     payload.Value `json:"evidence_details,omitempty"`
+	BalanceTransactions payload.Value `json:"balance_transactions,omitempty"`
 
 	// A session.
 	Mode               payload.Value `json:"mode,omitempty"`
@@ -84,9 +103,40 @@ type object struct {
 	CurrencyConversion payload.Value `json:"currency_conversion,omitempty"`
 
 	// An invoice.
-	BillingReason payload.Value `json:"billing_reason,omitempty"`
-	Subscription  payload.Value `json:"subscription,omitempty"`
-	Parent        payload.Value `json:"parent,omitempty"` // since 2025-03-31.basil
+	BillingReason       payload.Value `json:"billing_reason,omitempty"`
+	Subscription        payload.Value `json:"subscription,omitempty"`
+	Parent              payload.Value `json:"parent,omitempty"`               // since 2025-03-31.basil
+	SubscriptionDetails payload.Value `json:"subscription_details,omitempty"` // before it
+	AttemptCount        payload.Value `json:"attempt_count,omitempty"`
+	StatusTransitions   payload.Value `json:"status_transitions,omitempty"`
+	Payments            payload.Value `json:"payments,omitempty"` // only if asked for
+
+	// A payment of an invoice.
+	Payment payload.Value `json:"payment,omitempty"`
+
+	// A subscription.
+	Items             payload.Value `json:"items,omitempty"`
+	CurrentPeriodEnd  payload.Value `json:"current_period_end,omitempty"` // on its items since 2025-03-31.basil
+	TrialEnd          payload.Value `json:"trial_end,omitempty"`
+	CancelAt          payload.Value `json:"cancel_at,omitempty"`
+	CancelAtPeriodEnd payload.Value `json:"cancel_at_period_end,omitempty"`
+	PauseCollection   payload.Value `json:"pause_collection,omitempty"`
+	EndedAt           payload.Value `json:"ended_at,omitempty"`
+
+	// A payout.
+	ArrivalDate          payload.Value `json:"arrival_date,omitempty"`
+	TraceID              payload.Value `json:"trace_id,omitempty"`
+	Automatic            payload.Value `json:"automatic,omitempty"`
+	ReconciliationStatus payload.Value `json:"reconciliation_status,omitempty"`
+
+	// A balance transaction.
+	Type              payload.Value `json:"type,omitempty"`
+	ReportingCategory payload.Value `json:"reporting_category,omitempty"`
+	BalanceType       payload.Value `json:"balance_type,omitempty"`
+	Fee               payload.Value `json:"fee,omitempty"`
+	FeeDetails        payload.Value `json:"fee_details,omitempty"`
+	Net               payload.Value `json:"net,omitempty"`
+	Source            payload.Value `json:"source,omitempty"`
 }
 
 func (o *object) kind() kind { return kind(o.Object.Word()) }
@@ -99,16 +149,33 @@ func link(v payload.Value) payload.Value {
 	return v
 }
 
-// embedded gives the items of a list inside an object. Such a list only repeats what other events say, so one of an
-// unexpected shape is skipped.
-func embedded(v payload.Value) []object {
-	var list struct {
-		Data []object `json:"data"`
+// expanded is the object in a field that holds either an id or the object itself. Given an id, it has nothing else.
+func expanded(v payload.Value) object {
+	o := object{ID: v}
+	if strings.HasPrefix(string(v), "{") {
+		o.ID = ""
+		_ = json.Unmarshal([]byte(v), &o) // every field takes any value
 	}
+	return o
+}
+
+// elements gives the objects in an array. Such an array only repeats what other events say, so one of an unexpected
+// shape is skipped.
+func elements[T any](v payload.Value) []T {
+	var list []T
 	if !v.Given() || json.Unmarshal([]byte(v), &list) != nil {
 		return nil
 	}
-	return list.Data
+	return list
+}
+
+// embedded gives the items of a list inside an object.
+func embedded(v payload.Value) []object { return elements[object](v.Member("data")) }
+
+// unix is a time in Unix seconds, and 0 for any other value.
+func unix(v payload.Value) int64 {
+	seconds, _ := strconv.ParseInt(string(v), 10, 64)
+	return seconds
 }
 
 // digits is how many decimal places Stripe gives a currency. It is not ISO 4217: ISK and UGX have two, and MGA none.

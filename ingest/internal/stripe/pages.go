@@ -74,11 +74,11 @@ func page(ctx context.Context, client ingest.Client, path string, query url.Valu
 	return list.Data, list.HasMore, nil
 }
 
-// objects walks the list of a kind. Sessions and invoices move no money, so where a restricted key or a stand-in for
-// the API does not serve them, there are none.
+// objects walks the list of a kind. Sessions, invoices and their payments move no money, so where a restricted key or
+// a stand-in for the API does not serve them, there are none.
 func objects(ctx context.Context, client ingest.Client, k kind, filter url.Values) iter.Seq2[listed[object], error] {
 	return func(yield func(listed[object], error) bool) {
-		optional := k == kindSession || k == kindInvoice
+		optional := k == kindSession || k == kindInvoice || k == kindInvoicePayment
 		for o, err := range items[object](ctx, client, collections[k], filter) {
 			if optional && answered(err, http.StatusForbidden, http.StatusNotFound) || !yield(o, err) {
 				return

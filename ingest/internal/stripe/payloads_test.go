@@ -2,6 +2,7 @@ package stripe
 
 import (
 	"strconv"
+	"strings"
 
 	at "github.com/paystate/paystate/ingest/internal/adaptertest"
 )
@@ -47,6 +48,31 @@ func renewal(id string, fields ...string) at.Object {
 
 func payout(status string) at.Object {
 	return objectOf(kindPayout, "po_1", status).With("amount", "8000")
+}
+
+func item(price string, periodEnd int) string {
+	return at.Object{"price": `{"id":"` + price + `"}`, "quantity": "2", "current_period_end": at.Unix(periodEnd)}.String()
+}
+
+func subscription(status string, fields ...string) at.Object {
+	return objectOf(kindSubscription, "sub_1", status).With("customer", `"cus_1"`, "items", `{"data":[`+item("small", 30)+`]}`).With(fields...)
+}
+
+// paying ties pi_1 to an invoice.
+func paying(invoice string) at.Object {
+	return objectOf(kindInvoicePayment, "inpay_1", "paid").With("invoice", at.Text(invoice), "payment", `{"payment_intent":"pi_1"}`)
+}
+
+func array(objects ...at.Object) string {
+	texts := make([]string, len(objects))
+	for i, o := range objects {
+		texts[i] = o.String()
+	}
+	return "[" + strings.Join(texts, ",") + "]"
+}
+
+func lookedUp(subject at.Object) at.Object {
+	return at.Object{"format": "1", "subject": subject.String()}
 }
 
 // lone takes an object out of its intent.

@@ -6,15 +6,15 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/domain"
-	"github.com/paystate/paystate/ingest/internal/payload"
 )
 
 func (r *reader) intent(o *object) domain.Reading {
 	id, s := r.ID("payment_intent id", o.ID), r.describe(o, "amount", o.Amount)
-	received := r.MinorUnits("amount_received", o.AmountReceived, digits(s.Currency))
+	received := r.money("amount_received", o.AmountReceived, s.Currency)
 	switch o.Status.Word() {
 	case "succeeded":
 		s.Status = domain.Paid
+		r.datePayment(&s, o)
 		capture(&s, received)
 		if s.PartialCapture && r.releasesAsRefund() {
 			s.Release = &domain.Release{Amount: uncaptured(s)}
@@ -44,7 +44,35 @@ func (r *reader) intent(o *object) domain.Reading {
 			s.Declined = cmp.Or(latest, s.Declined)
 		}
 	}
-	return readingOf(domain.Charge, id, s)
+	return r.payment(id, o, s)
+}
+
+// payment is the reading of a charge of ours, with a word for the invoice that it pays if the object names one.
+func (r *reader) payment(id string, o *object, s domain.Snapshot) domain.Reading {
+	s.InvoiceID = r.OptionalID("invoice", link(o.Invoice))
+	reading := readingOf(domain.Charge, id, s)
+	if s.InvoiceID != "" && s.Status == domain.Paid {
+		reading.Also = []domain.Reading{readingOf(domain.Invoice, s.InvoiceID, domain.Snapshot{Payments: []string{id}})}
+	}
+	return reading
+}
+
+// paymentEvents are sent at the moment of payment, if their object is paid.
+var paymentEvents = []string{
+	"payment_intent.succeeded", "charge.succeeded", captureEvent, completedEvent, "checkout.session.async_payment_succeeded",
+}
+
+// datePayment says when a paid object was paid. No object holds that time, and its charge's creation is the nearest.
+func (r *reader) datePayment(s *domain.Snapshot, o *object) {
+	if !r.at.IsZero() && slices.Contains(paymentEvents, r.event) {
+		s.PaidAt = r.at
+		return
+	}
+	if charges := embedded(o.Charges); len(charges) > 0 {
+		o = &charges[0]
+	}
+	s.PaidAt = r.Time("created", o.Created)
+	s.PaidAtGuessed = !s.PaidAt.IsZero()
 }
 
 // capture records what the merchant took. Less than the amount is not short, and more is not owed to the payer.
@@ -73,12 +101,14 @@ func (r *reader) charge(o *object) domain.Reading {
 		s.Status = domain.Pending
 	case status != "failed":
 		r.Refuse("status", o.Status, "a known status of a charge")
+	case r.Flag("paid", o.Paid):
+		r.Fail("paid", "true, though the charge's status says that it failed")
 	case intent != "":
 		s.Status, s.Declined = domain.Pending, id
 	default:
 		s.Status = domain.Failed
 	}
-	reading := readingOf(domain.Charge, cmp.Or(intent, id), s)
+	reading := r.payment(cmp.Or(intent, id), o, s)
 	if s.Status == domain.Paid {
 		for _, item := range embedded(o.Refunds) {
 			item.Currency = cmp.Or(item.Currency, o.Currency)
@@ -92,8 +122,11 @@ func (r *reader) succeededCharge(o *object, s *domain.Snapshot) {
 	if !o.Captured.Given() {
 		r.Fail("captured", "missing, so the charge may be only an authorisation")
 	}
-	taken := r.MinorUnits("amount_captured", o.AmountCaptured, digits(s.Currency))
-	refunded := nonZero(r.MinorUnits("amount_refunded", o.AmountRefunded, digits(s.Currency)))
+	if o.Paid.Given() && !r.Flag("paid", o.Paid) {
+		r.Fail("paid", "false, though the charge's status says that it succeeded")
+	}
+	taken := r.money("amount_captured", o.AmountCaptured, s.Currency)
+	refunded := nonZero(r.money("amount_refunded", o.AmountRefunded, s.Currency))
 	allRefunded := r.Flag("refunded", o.Refunded)
 	switch {
 	case r.Flag("captured", o.Captured):
@@ -103,6 +136,7 @@ func (r *reader) succeededCharge(o *object, s *domain.Snapshot) {
 			taken = new(s.Amount.Sub(orZero(refunded)))
 		}
 		s.Status, s.RefundedTotal, s.AllReturned = domain.Paid, refunded, allRefunded && !o.AmountRefunded.Given()
+		r.datePayment(s, o)
 		capture(s, taken)
 		s.Release = r.release(*s, allRefunded)
 	case nonZero(taken) != nil: // more captures may follow
@@ -113,40 +147,6 @@ func (r *reader) succeededCharge(o *object, s *domain.Snapshot) {
 	default:
 		s.Status = domain.Authorized
 	}
-}
-
-// takesPayment reports whether a session is in payment mode. The oldest sessions name no mode.
-func (o *object) takesPayment() bool {
-	return o.Mode.Word() == "payment" || !o.Mode.Given() && o.PaymentIntent.Given()
-}
-
-func (r *reader) session(o *object) domain.Reading {
-	if !o.takesPayment() {
-		return domain.Reading{Ignored: "A Checkout session in mode " + payload.Quote(o.Mode.Word()) + " books nothing."}
-	}
-	id, intent := r.ID("session id", o.ID), r.OptionalID("payment_intent", link(o.PaymentIntent))
-	// A session gives no figure for what was received: the intent may be captured for less.
-	s := r.describe(o, "amount_total", o.AmountTotal)
-	s.OrderRef = cmp.Or(s.OrderRef, o.ClientReferenceID.Text())
-	if intent != "" {
-		s.Aliases = aliases(id)
-		if o.CurrencyConversion.Given() {
-			// Early Adaptive Pricing gave a session two currencies. The intent says in which the money came.
-			s.Currency, s.Amount = "", nil
-		}
-	}
-	ended := o.Status.Word() == "expired" || r.event == "checkout.session.expired" || r.event == "checkout.session.async_payment_failed"
-	switch {
-	case o.PaymentStatus.Word() == "paid":
-		s.Status = domain.Paid
-	case !ended:
-		s.Status = domain.Pending
-	case intent != "":
-		s.Status, s.Declined = domain.Pending, id
-	default:
-		s.Status = domain.Expired
-	}
-	return readingOf(domain.Charge, cmp.Or(intent, id), s)
 }
 
 func aliases(ids ...string) []string {

@@ -8,47 +8,51 @@ import (
 )
 
 func TestRead(t *testing.T) {
-	const paid = "charge pi_1 [{status:paid,currency:USD,amount:80,received:80}]"
+	const paid = "charge pi_1 [{status:paid,currency:USD,amount:80,paid_at:2026-06-01T12:00:00Z,received:80}]"
 	succeeded := func(fields ...string) at.Object {
 		return hook(0, "payment_intent.succeeded", intent("succeeded", 8000, fields...))
 	}
 	updated := func(o at.Object) at.Object { return hook(0, "charge.updated", o) }
 	key := domain.Settings{CanLookUp: true}
+	named := domain.Settings{CanLookUp: true, Options: "account=acct_1"}
 	at.Read(t, Adapter{}.Read, []at.Case{
 		{Name: "an intent", Body: succeeded(), Want: paid},
-		{Name: "a new name and version", Body: succeeded().With("type", `"payment_intent.touched"`, "api_version", `"2040-01-01.zinnia"`), Want: paid},
+		{Name: "a new name and version", Body: succeeded().With("type", `"payment_intent.touched"`, "api_version", `"2040-01-01.zinnia"`), Want: "charge pi_1 [{status:paid,"},
 		{Name: "test money for a test source", Body: succeeded().With("livemode", "false"), Settings: domain.Settings{Test: true}, Want: paid},
 		{Name: "an organisation's own account", Body: succeeded().With("context", `"acct_1"`, "account", "null"), Want: paid},
 		{Name: "odd fields", Body: succeeded("charges", "7", "last_payment_error", `"x"`, "reason", "{}"), Want: paid},
 		{Name: "a session in capitals", Body: updated(session("COMPLETE", "Paid", "mode", `"PAYMENT"`)), Want: "charge pi_1 [{status:paid,"},
-		{Name: "a dispute in capitals", Body: updated(dispute("du_1", "LOST", 500)), Want: "charge pi_1 [{currency:USD,aliases:[ch_1],dispute:{id:du_1,amount:5,withheld:true,closed:true}}]"},
-		{Name: "a new kind of warning", Body: updated(dispute("du_1", "warning_new", 500)), Want: "charge pi_1 [{currency:USD,aliases:[ch_1],dispute:{id:du_1,amount:5}}]"},
+		{Name: "a dispute in capitals", Body: updated(dispute("du_1", "LOST", 500)), Want: "charge pi_1 [{currency:USD,aliases:[ch_1],dispute:{id:du_1,amount:5,withheld:true,closed:true,status:lost}}]"},
+		{Name: "a new kind of warning", Body: updated(dispute("du_1", "warning_new", 500)), Want: "charge pi_1 [{currency:USD,aliases:[ch_1],dispute:{id:du_1,amount:5,status:inquiry}}]"},
 		{Name: "a new intent status", Body: succeeded("status", `"thinking"`), Want: "charge pi_1 [{status:pending,"},
 		{Name: "an id says nothing of its kind", Body: succeeded("id", `"po_1"`), Want: "charge po_1 [{status:paid"},
 		{Name: "an intent's charges", Body: succeeded("latest_charge", `{"id":"ch_2"}`, "charges", `{"data":[{"id":"ch_1"}]}`), Want: "charge pi_1 [{status:paid,currency:USD,amount:80,aliases:[ch_2,ch_1],"},
-		{Name: "a charge", Body: updated(charge(8000, 0)), Want: "charge pi_1 [{status:paid,currency:USD,amount:80,aliases:[ch_1],received:80}]"},
-		{Name: "a lone charge", Body: updated(charge(8000, 0, lone...)), Want: "charge ch_1 [{status:paid,currency:USD,amount:80,received:80}]"},
+		{Name: "a charge", Body: updated(charge(8000, 0)), Want: "charge pi_1 [{status:paid,currency:USD,amount:80,aliases:[ch_1],paid_at:"},
+		{Name: "a lone charge", Body: updated(charge(8000, 0, lone...)), Want: "charge ch_1 [{status:paid,currency:USD,amount:80,paid_at:"},
 		{Name: "a bank debit under way", Body: updated(charge(8000, 0, "status", `"pending"`)), Want: "charge pi_1 [{status:pending,currency:USD,amount:80,aliases:[ch_1]}]"},
-		{Name: "a session", Body: updated(session("complete", "paid")), Want: "charge pi_1 [{status:paid,currency:USD,amount:80,order_ref:o1,aliases:[cs_1]}]"},
+		{Name: "a session", Body: updated(session("complete", "paid")), Want: "charge pi_1 [{status:paid,currency:USD,amount:80,fallback_ref:o1,aliases:[cs_1],paid_at:"},
 		{Name: "metadata before the client's reference", Body: updated(session("open", "unpaid", "metadata", `{"ref":"o2"}`)), Settings: domain.Settings{OrderKey: "ref"}, Want: "charge pi_1 [{status:pending,currency:USD,amount:80,order_ref:o2,"},
-		{Name: "a free session", Body: updated(session("complete", "no_payment_required", lone...)), Want: "charge cs_1 [{status:pending,"},
-		{Name: "a session of 2019", Body: updated(session("", "", "mode", "", "amount_total", "", "currency", "")), Want: "charge pi_1 [{status:pending,order_ref:o1,aliases:[cs_1]}]"},
-		{Name: "a dispute with no id", Body: updated(dispute("", "lost", 500).With("id", "", "payment_intent", "")), Want: "charge ch_1 [{currency:USD,dispute:{id:ch_1,amount:5,withheld:true,closed:true}}]"},
+		{Name: "a free session", Body: updated(session("complete", "no_payment_required", lone...)), Want: "charge cs_1 [{status:paid,currency:USD,amount:0,"},
+		{Name: "a session of 2019", Body: updated(session("", "", "mode", "", "amount_total", "", "currency", "")), Want: "charge pi_1 [{status:pending,fallback_ref:o1,aliases:[cs_1]}]"},
+		{Name: "a dispute with no id", Body: updated(dispute("", "lost", 500).With("id", "", "payment_intent", "")), Want: "charge ch_1 [{currency:USD,dispute:{id:ch_1,amount:5,withheld:true,closed:true,status:lost}}]"},
 		{Name: "a renewal before basil", Body: old(0, "invoice.paid", renewal("in_1", "parent", "", "subscription", `"sub_2"`)), Want: "subscription sub_2 [{renewal:in_1}]"},
 		{Name: "never started", Body: updated(objectOf(kindSubscription, "sub_1", "incomplete_expired")), Want: "subscription sub_1 [{status:canceled"},
 		{Name: "a thin intent", Body: thin("v1.payment_intent.succeeded", kindIntent, "pi_1"), Settings: key, Want: "ask charge pi_1;   null"},
 		{Name: "a thin charge", Body: thin("v1.charge.refunded", kindCharge, "ch_1"), Settings: key, Want: "ask stripe_charge ch_1;"},
+		{Name: "thin, of the named account", Body: thin("v1.payout.paid", kindPayout, "po_1").With("context", `"acct_1"`), Settings: named, Want: "ask payout po_1;"},
+		{Name: "thin, of some account", Body: thin("v1.payout.paid", kindPayout, "po_1").With("context", `"acct_1"`), Settings: key, Want: "ask payout_if_ours po_1;"},
+		{Name: "a thin failure", Body: thin("v1.invoice.payment_failed", kindInvoice, "in_1"), Settings: key, Want: "ask failed_invoice in_1;"},
 		{Name: "a thin invoice", Body: thin("v1.invoice.paid", kindInvoice, "in_1"), Settings: key, Want: "ask invoice in_1;"},
 
 		{Name: "test money", Body: succeeded("amount", "{}").With("livemode", "false"), Want: "ignored: It is from the provider's test environment"},
 		{Name: "live money", Body: succeeded(), Settings: domain.Settings{Test: true}, Want: "ignored: It is from the provider's live environment"},
 		{Name: "a connected account", Body: succeeded().With("account", `"acct_1"`), Want: `ignored: It is from the connected account "acct_1"`},
-		{Name: "a thin connected account", Body: thin("v1.payout.paid", kindPayout, "po_1").With("context", `"acct_1"`), Settings: key, Want: "ignored: It is from the connected account"},
+		{Name: "a thin connected account", Body: thin("v1.payout.paid", kindPayout, "po_1").With("context", `"acct_1/acct_2"`), Settings: key, Want: `ignored: It is from the connected account "acct_2"`},
+		{Name: "another account of the organisation", Body: succeeded().With("context", `"acct_2"`), Settings: named, Want: `ignored: It is from the account "acct_2"`},
 		{Name: "a customer", Body: hook(0, "customer.created", objectOf("customer", "cus_1", "")), Want: "ignored: Events of type"},
 		{Name: "an issued card's dispute", Body: hook(0, "issuing_dispute.closed", objectOf("issuing.dispute", "idp_1", "lost")), Want: "ignored"},
-		{Name: "a subscription's session", Body: updated(session("complete", "paid", "mode", `"subscription"`)), Want: "ignored: A Checkout session in mode"},
-		{Name: "a first invoice", Body: hook(0, "invoice.paid", renewal("in_1", "billing_reason", `"subscription_create"`)), Want: "ignored: An invoice"},
-		{Name: "an unpaid renewal", Body: hook(0, "invoice.paid", renewal("in_1", "status", `"open"`)), Want: "ignored: An invoice"},
+		{Name: "a saved card", Body: updated(session("complete", "no_payment_required", "mode", `"setup"`)), Want: "ignored: A Checkout session in mode"},
+		{Name: "a draft", Body: hook(0, "invoice.created", renewal("in_1", "status", `"draft"`)), Want: "ignored: An invoice"},
 		{Name: "a returned balance", Body: updated(refund("re_1", 0, 5, "charge", "null", "payment_intent", "null")), Want: "ignored: The refund belongs to no payment"},
 		{Name: "a thin ping", Body: thin("v2.core.event_destination.ping", "v2.core.event_destination", "ed_1"), Want: "ignored"},
 		{Name: "a thin draft", Body: thin("v1.invoice.created", kindInvoice, "in_1"), Want: "ignored"},
@@ -62,7 +66,10 @@ func TestRead(t *testing.T) {
 		{Name: "perhaps not captured", Body: updated(charge(8000, 0, "captured", "")), Want: "unreadable: captured: missing"},
 		{Name: "a new refund status", Body: updated(refund("re_1", 0, 5, "status", `"odd"`)), Want: `unreadable: refund status: "odd"`},
 		{Name: "a refund with no amount", Body: updated(refund("re_1", 0, 5, "amount", "")), Want: "unreadable: refund amount: missing"},
-		{Name: "a debit from the bank", Body: updated(payout("paid").With("amount", "-500")), Want: "unreadable: amount: "},
+		{Name: "succeeded but not paid", Body: updated(charge(8000, 0, "paid", "false")), Want: "unreadable: paid: false, though"},
+		{Name: "failed but paid", Body: updated(declined("ch_1", "paid", "true")), Want: "unreadable: paid: true, though"},
+		{Name: "major units", Body: succeeded("amount", `"10.00"`), Want: `unreadable: amount: "10.00" is not a whole number of minor units`},
+		{Name: "a refund in major units", Body: updated(refund("re_1", 0, 5, "amount", "10.0")), Want: "unreadable: refund amount: "},
 	})
 }
 
@@ -96,16 +103,16 @@ func TestExponents(t *testing.T) {
 }
 
 func FuzzPayload(f *testing.F) {
-	list := func(o at.Object) string { return "[" + o.String() + "]" }
 	at.Fuzz(f, Adapter{},
-		old(0, "charge.captured", charge(5000, 3000, "refunds", `{"data":`+list(refund("re_1", 0, 3000))+`}`)),
+		old(0, "charge.captured", charge(5000, 3000, "refunds", `{"data":`+array(refund("re_1", 0, 3000))+`}`)),
 		old(0, "charge.captured", charge(5000, 3000, "amount_captured", "")),
 		old(0, "payment_intent.succeeded", intent("succeeded", 5000, "last_payment_error", `{"charge":"ch_0"}`)),
 		hook(0, "checkout.session.expired", session("expired", "unpaid")), hook(0, "invoice.paid", renewal("in_1")),
 		hook(0, "charge.dispute.closed", dispute("du_1", "lost", 100)), hook(0, "payout.paid", payout("paid")),
-		thin("v1.charge.refunded", kindCharge, "ch_1"),
+		thin("v1.charge.refunded", kindCharge, "ch_1"), hook(0, "invoice_payment.paid", paying("in_1")),
+		hook(0, "customer.subscription.updated", subscription("active")), lookedUp(transaction("txn_1", "charge", 90, 3, charge(8000, 0))),
 		at.Object{
-			"format": "1", "subject": intent("succeeded", 5000).String(), "charges": list(charge(5000, 3000)), "sessions": list(session("complete", "paid")),
-			"refunds": list(refund("re_1", 0, 3000)), "disputes": list(dispute("du_1", "won", 100)), "invoices": `[{"id":"in_1"}]`,
+			"format": "1", "subject": intent("succeeded", 5000).String(), "charges": array(charge(5000, 3000)), "sessions": array(session("complete", "paid")),
+			"refunds": array(refund("re_1", 0, 3000)), "disputes": array(dispute("du_1", "won", 100)), "invoices": `[{"id":"in_1"}]`,
 		})
 }

@@ -1,6 +1,7 @@
 package stripe
 
 import (
+	"strings"
 	"time"
 
 	"github.com/paystate/paystate/domain"
@@ -14,6 +15,8 @@ type reader struct {
 	// The event's name, API version and time, none of which a lookup has.
 	event, version string
 	at             time.Time
+	// previous is the event's previous_attributes.
+	previous payload.Value
 }
 
 func (r *reader) read(o *object) domain.Reading {
@@ -27,7 +30,15 @@ func (r *reader) read(o *object) domain.Reading {
 	case kindRefund:
 		return r.partOfPayment(o, r.refund)
 	case kindDispute:
-		return r.partOfPayment(o, r.dispute)
+		reading := r.partOfPayment(o, r.dispute)
+		reading.Also = r.disputeTransactions(o)
+		return reading
+	case kindFraudWarning:
+		return r.partOfPayment(o, r.fraudWarning)
+	case kindInvoicePayment:
+		return r.invoicePayment(o)
+	case kindTransaction:
+		return r.transaction(o, details{})
 	case kindSubscription:
 		return r.subscription(o)
 	case kindInvoice:
@@ -44,6 +55,7 @@ func (r *reader) finish(reading domain.Reading) (domain.Reading, error) {
 	if reading.Ignored != "" {
 		return reading, nil
 	}
+	reading.Resolution = time.Second
 	return reading, r.Err()
 }
 
@@ -55,12 +67,30 @@ func (r *reader) otherEnvironment(livemode payload.Value) string {
 	return payload.OtherEnvironment(!live, r.settings)
 }
 
-// describe starts a snapshot with the object's currency, order reference and the amount in the given field.
+// describe starts a snapshot with the object's currency, order reference, customer and the amount in the given field.
 func (r *reader) describe(o *object, field string, amount payload.Value) domain.Snapshot {
 	currency := r.Currency(o.Currency, r.settings, amount)
 	return domain.Snapshot{
-		Currency: currency, Amount: r.MinorUnits(field, amount, digits(currency)), OrderRef: payload.OrderRef(o.Metadata, r.settings),
+		Currency: currency, Amount: r.money(field, amount, currency), OrderRef: payload.OrderRef(o.Metadata, r.settings),
+		CustomerID: r.OptionalID("customer", link(o.Customer)),
 	}
+}
+
+// money reads minor units. A decimal point is refused even before zeros, since "10.00" surely means major units.
+func (r *reader) money(field string, v payload.Value, currency string) *domain.Amount {
+	if strings.Contains(v.Text(), ".") {
+		r.Refuse(field, v, "a whole number of minor units")
+		return nil
+	}
+	return r.MinorUnits(field, v, digits(currency))
+}
+
+// signedMoney is money for a field that may be negative.
+func (r *reader) signedMoney(field string, v payload.Value, currency string) domain.Amount {
+	if size, negative := strings.CutPrefix(string(v), "-"); negative {
+		return orZero(r.money(field, payload.Value(size), currency)).Neg()
+	}
+	return orZero(r.money(field, v, currency))
 }
 
 // oneOf reads a field that must hold one of a table's words.

@@ -10,16 +10,16 @@ import (
 var refundFailed = map[string]bool{"pending": false, "requires_action": false, "succeeded": false, "failed": true, "canceled": true}
 
 var disputeStates = map[string]domain.Dispute{
-	"warning_closed":  {Closed: true},
-	"needs_response":  {Withheld: true},
-	"under_review":    {Withheld: true},
-	"lost":            {Withheld: true, Closed: true},
-	"won":             {Closed: true},
-	"prevented":       {Closed: true},
-	"charge_refunded": {Closed: true}, // in old versions: an inquiry ended by a refund
+	"warning_closed":  {Status: domain.DisputeClosed, Closed: true},
+	"needs_response":  {Status: domain.DisputeOpen, Withheld: true},
+	"under_review":    {Status: domain.DisputeOpen, Withheld: true},
+	"lost":            {Status: domain.DisputeLost, Withheld: true, Closed: true},
+	"won":             {Status: domain.DisputeWon, Closed: true},
+	"prevented":       {Status: domain.DisputeClosed, Closed: true},
+	"charge_refunded": {Status: domain.DisputeClosed, Closed: true}, // in old versions: an inquiry ended by a refund
 }
 
-// partOfPayment reads a refund or a dispute as news of the payment that it belongs to.
+// partOfPayment reads a refund, a dispute or a fraud warning as news of the payment that it belongs to.
 func (r *reader) partOfPayment(o *object, read func(*object) domain.Snapshot) domain.Reading {
 	intent, charge := r.OptionalID("payment_intent", link(o.PaymentIntent)), r.OptionalID("charge", link(o.Charge))
 	if o.kind() == kindRefund && o.Charge == "null" && !o.PaymentIntent.Given() {
@@ -32,7 +32,10 @@ func (r *reader) partOfPayment(o *object, read func(*object) domain.Snapshot) do
 	if intent != "" {
 		s.Aliases = aliases(charge)
 	}
-	return readingOf(domain.Charge, cmp.Or(intent, charge), s)
+	reading := readingOf(domain.Charge, cmp.Or(intent, charge), s)
+	// Old versions have no such field, so the charge may yet prove to be an intent's.
+	reading.Provisional = o.PaymentIntent == ""
+	return reading
 }
 
 func (r *reader) refund(o *object) domain.Snapshot {
@@ -46,13 +49,45 @@ func (r *reader) refund(o *object) domain.Snapshot {
 
 func (r *reader) dispute(o *object) domain.Snapshot {
 	currency, amount := r.itemAmount("dispute amount", o)
-	item := disputeStates[o.Status.Word()]
-	if !strings.HasPrefix(o.Status.Word(), "warning_") { // an inquiry, which withholds nothing
+	item := domain.Dispute{Status: domain.DisputeInquiry}
+	if status := o.Status.Word(); status == "warning_closed" || !strings.HasPrefix(status, "warning_") {
 		item = oneOf(r, "dispute status", o.Status, disputeStates)
 	}
 	// The oldest disputes have no id, since a charge could have only one.
-	item.ID, item.Amount = r.ID("dispute id", cmp.Or(o.ID, link(o.Charge))), amount
+	item.ID, item.Amount, item.Reason = r.ID("dispute id", cmp.Or(o.ID, link(o.Charge))), amount, o.Reason.Word()
+	if due := o.EvidenceDetails.Member("due_by"); due != "0" { // 0 where the bank takes no response
+		item.RespondBy = r.Time("evidence_details.due_by", due)
+	}
+	r.addMovements(&item, o, currency)
 	return domain.Snapshot{Currency: currency, Dispute: &item}
+}
+
+// addMovements sums what a dispute took in its own currency, and finds when money last moved in any.
+func (r *reader) addMovements(item *domain.Dispute, o *object, currency string) {
+	var sum domain.Amount
+	for _, t := range elements[object](o.BalanceTransactions) {
+		if causes[t.ReportingCategory.Word()] == domain.ByFee {
+			continue
+		}
+		if at := r.Time("balance_transactions.created", t.Created); at.After(item.MovedAt) {
+			item.MovedAt = at
+		}
+		if strings.EqualFold(t.Currency.Word(), currency) && t.Amount.Given() {
+			item.Movements++
+			sum = sum.Add(r.signedMoney("balance_transactions.amount", t.Amount, currency))
+		}
+	}
+	if sum.Sign() < 0 {
+		item.Taken = sum.Neg()
+	}
+	// A lookup has no time of its own to fall back on, and funds are taken when a dispute is made.
+	if item.MovedAt.IsZero() && item.Withheld && r.event == "" {
+		item.MovedAt = r.Time("dispute created", o.Created)
+	}
+}
+
+func (r *reader) fraudWarning(o *object) domain.Snapshot {
+	return domain.Snapshot{FraudWarning: r.ID("early fraud warning id", o.ID)}
 }
 
 func (r *reader) itemAmount(field string, o *object) (currency string, amount domain.Amount) {
@@ -60,5 +95,5 @@ func (r *reader) itemAmount(field string, o *object) (currency string, amount do
 		r.Fail(field, "missing")
 	}
 	currency = r.Currency(o.Currency, r.settings, o.Amount)
-	return currency, orZero(r.MinorUnits(field, o.Amount, digits(currency)))
+	return currency, orZero(r.money(field, o.Amount, currency))
 }

@@ -5,6 +5,8 @@ package stripe
 import (
 	"errors"
 	"net/http"
+	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/paystate/paystate/domain"
@@ -24,12 +26,14 @@ type event struct {
 	APIVersion payload.Value `json:"api_version"`
 	Account    payload.Value `json:"account"`
 	Data       struct {
-		Object object `json:"object"`
+		Object             object        `json:"object"`
+		PreviousAttributes payload.Value `json:"previous_attributes"`
 	} `json:"data"`
 
-	// A thin event has these in place of data and account.
+	// Context names the account in an organisation's events, and a connected account in a thin one.
+	Context payload.Value `json:"context"`
+	// RelatedObject is what a thin event has in place of data.
 	RelatedObject payload.Value `json:"related_object"`
-	Context       payload.Value `json:"context"`
 }
 
 // Scheme implements ingest.Provider.
@@ -51,7 +55,7 @@ func (Adapter) Read(body []byte, settings domain.Settings) (domain.Reading, erro
 	if err := payload.CheckEventID(e.ID); err != nil {
 		return domain.Reading{Type: name}, err
 	}
-	r := reader{Reader: fields, settings: settings, event: name, version: e.APIVersion.Text()}
+	r := reader{Reader: fields, settings: settings, event: name, version: e.APIVersion.Text(), previous: e.Data.PreviousAttributes}
 	if reason := e.notOurs(&r); reason != "" {
 		return domain.Reading{Type: name, Ignored: reason}, nil
 	}
@@ -75,30 +79,51 @@ func (e *event) thin() bool { return e.Object.Word() == "v2.core.event" }
 
 // notOurs is the reason why the event is about money that the source does not book, or "".
 func (e *event) notOurs(r *reader) string {
-	account := e.Account.Text()
-	if account == "" && e.thin() {
-		account = e.Context.Text()
+	account, context := e.Account.Text(), e.Context.Text()
+	if _, connected, nested := strings.Cut(context, "/"); nested {
+		account = connected
 	}
 	if account != "" {
 		return "It is from the connected account " + payload.Quote(account) + ", whose money is not the platform's own."
 	}
+	if own := r.ownAccount(); own != "" && context != "" && context != own {
+		return "It is from the account " + payload.Quote(context) + ", and the source takes " + payload.Quote(own) + "."
+	}
 	return r.otherEnvironment(e.Livemode)
+}
+
+// ownAccount is the source's account key, or "".
+func (r *reader) ownAccount() string {
+	options, _ := url.ParseQuery(r.settings.Options)
+	return options.Get("account")
 }
 
 func namesFollowedKind(event string) bool {
 	subject, _, _ := strings.Cut(event, ".")
-	return kind(subject).followed() || strings.HasPrefix(event, "checkout.session.") || strings.HasPrefix(event, "customer.subscription.")
+	prefixes := []string{"checkout.session.", "customer.subscription.", "radar.early_fraud_warning."}
+	return kind(subject).followed() || slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(event, p) })
 }
 
 func (e *event) readThin(r *reader) (domain.Reading, error) {
 	related := kind(e.RelatedObject.Member("type").Word())
-	if !related.followed() || related == kindInvoice && !strings.HasSuffix(r.event, "invoice.paid") {
+	refType := related.refType()
+	switch {
+	case related == kindInvoice && strings.HasSuffix(r.event, "invoice.payment_failed"):
+		refType = refFailedInvoice
+	case !related.followed(), related == kindInvoice && !strings.HasSuffix(r.event, "invoice.paid"):
 		return payload.OfNoInterest(r.event), nil
+	}
+	// Where the source does not name its account, the API key finds out whose the object is.
+	if e.Context.Text() != "" && r.ownAccount() == "" {
+		if !r.settings.CanLookUp {
+			return domain.Reading{Type: r.event, Ignored: "It may be another account's, and the source has no API key to ask with."}, nil
+		}
+		refType += ifOurs
 	}
 	reading := domain.Reading{Type: r.event}
 	if !r.settings.CanLookUp {
 		return reading, errors.New("a thin event holds no snapshot, and the source has no API key to look the object up with")
 	}
-	reading.Ask = domain.Ref{Type: related.refType(), ID: r.ID("related_object.id", e.RelatedObject.Member("id"))}
+	reading.Ask = domain.Ref{Type: refType, ID: r.ID("related_object.id", e.RelatedObject.Member("id"))}
 	return reading, r.Err()
 }
