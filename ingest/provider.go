@@ -67,10 +67,13 @@ type Client interface {
 
 // EventID is the id under which a payload is stored and deduplicated.
 // A payload with no usable id of its own gets one from its bytes.
-func EventID(p Provider, body []byte) string {
-	if id := p.EventID(body); id != "" && len(id) <= domain.MaxText {
-		return id
+func EventID(p Provider, body []byte) string { return Payload{p.EventID(body), body}.StoredID() }
+
+// StoredID is the id under which the event is stored and deduplicated.
+func (p Payload) StoredID() string {
+	if p.ID != "" && len(p.ID) <= domain.MaxText {
+		return p.ID
 	}
-	sum := sha256.Sum256(body)
+	sum := sha256.Sum256(p.Body)
 	return "sha256_" + hex.EncodeToString(sum[:16])
 }

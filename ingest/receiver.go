@@ -15,27 +15,29 @@ import (
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/ingest/signature"
+	"github.com/paystate/paystate/internal/limits"
 )
 
-const (
-	// MaxBody is the most bytes in a delivery.
-	MaxBody = 1_000_000
-	// storeTimeout is inside the 8 s that the least patient provider waits.
-	storeTimeout = 5 * time.Second
+// MaxBody is the most bytes in a delivery.
+const MaxBody = limits.Body
 
-	// Beyond these, a delivery is refused at once. A body counts as it arrives, from one readStep up, and a delivery
-	// once it has proved authentic, so strangers who send slowly or not at all hold little of either.
-	maxBodyBytesHeld = 128 << 20
-	maxInFlight      = 2048
-	readStep         = 16 << 10
-)
+// readStep is the least by which a body's buffer grows.
+const readStep = 16 << 10
 
-// Source is one provider account.
+// Source is one provider account. It needs either Accept, or Provider with Secrets and Tolerance.
 type Source struct {
 	Provider  Provider
 	Secrets   []string
 	Tolerance time.Duration
 	Settings  domain.Settings
+
+	Accept AcceptFunc
+	// RefusalStatus answers a delivery that is not authentic. Zero means the Provider's, or 400.
+	RefusalStatus int
+	// Read, if set, names each event's object in the log.
+	Read func(domain.Event) (domain.Reading, error)
+	// Ping looks up an Accepted.Ping. It returns nil once the answer is on disk, or if that holds nothing to store.
+	Ping func(ctx context.Context, ref domain.Ref) (stored bool, err error)
 }
 
 // Result is what became of a delivery: one of the constants, or a signature.Refusal.
@@ -51,6 +53,10 @@ const (
 	Incomplete    Result = "body_incomplete"
 	Overloaded    Result = "overloaded"
 	NotStored     Result = "not_stored"
+	// Unverified is a delivery of which there was no telling whether it is authentic.
+	Unverified Result = "unverified"
+	// NothingNew is a delivery with no event, or a ping whose lookup found nothing to store. It is answered 200.
+	NothingNew Result = "nothing_new"
 )
 
 // Appender stores events. It returns nil only once the event, or an earlier copy, is on disk.
@@ -69,10 +75,12 @@ type Receiver struct {
 }
 
 // NewReceiver calls observe after each delivery. The source that it names is a configured one, or empty.
-func NewReceiver(appender Appender, sources map[string]Source, log *slog.Logger, observe func(source string, result Result, took time.Duration)) *Receiver {
+func NewReceiver(
+	appender Appender, sources map[string]Source, log *slog.Logger, observe func(source string, result Result, took time.Duration),
+) *Receiver {
 	r := &Receiver{
 		appender: appender, log: log, observe: observe,
-		inFlight: semaphore.NewWeighted(maxInFlight), bytesHeld: semaphore.NewWeighted(maxBodyBytesHeld),
+		inFlight: semaphore.NewWeighted(limits.DeliveriesInFlight), bytesHeld: semaphore.NewWeighted(limits.BodyBytesHeld),
 	}
 	r.SetSources(sources)
 	return r
@@ -81,13 +89,25 @@ func NewReceiver(appender Appender, sources map[string]Source, log *slog.Logger,
 // SetSources takes effect for the next delivery. Those under way keep what they began with.
 func (r *Receiver) SetSources(sources map[string]Source) { r.sources.Store(&sources) }
 
-// answer is how a delivery ended. Cause is for the log alone.
+// answer is how a delivery ended. Text is the reply's body, and cause is for the log alone.
 type answer struct {
-	status  int
-	result  Result
-	text    string
-	eventID string
-	cause   error
+	status int
+	result Result
+	text   string
+	cause  error
+	// events are those that are on disk, and failedID is the one that could not be put there.
+	events   []storedEvent
+	failedID string
+	ping     domain.Ref
+}
+
+type storedEvent struct {
+	domain.Event
+	result Result
+}
+
+func unavailable(result Result, text string, cause error) answer {
+	return answer{status: http.StatusServiceUnavailable, result: result, text: text + "; send it again", cause: cause}
 }
 
 func (r *Receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
@@ -108,52 +128,87 @@ func (r *Receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	if a.status == http.StatusServiceUnavailable {
 		w.Header().Set("Retry-After", "5")
 	}
-	if a.status != http.StatusOK { // a 200 has no body, which the senders do not read
+	switch {
+	case a.status != http.StatusOK:
 		http.Error(w, a.text, a.status)
+	case a.text != "":
+		w.Header().Set("Content-Type", "text/plain")
+		_, _ = io.WriteString(w, a.text) // a sender that misses it sends the delivery again
 	}
-	r.record(request.Context(), name, a, time.Since(began))
+	r.observe(name, a.result, time.Since(began))
+	r.logDelivery(request.Context(), name, source, a)
 }
 
-func (r *Receiver) record(ctx context.Context, source string, a answer, took time.Duration) {
-	r.observe(source, a.result, took)
-	if a.status == http.StatusOK {
-		r.log.LogAttrs(ctx, slog.LevelInfo, "delivery", slog.String("source", source), slog.String("event_id", a.eventID), slog.String("result", string(a.result)))
-		return
-	}
-	if a.cause != nil {
-		a.text += ": " + a.cause.Error()
-	}
-	r.log.WarnContext(ctx, "delivery refused", "source", source, "event_id", a.eventID, "result", a.result, "status", a.status, "reason", a.text)
-}
-
-var overloaded = answer{status: http.StatusServiceUnavailable, result: Overloaded, text: "too many deliveries are in flight; send it again"}
+var overloaded = unavailable(Overloaded, "too many deliveries are in flight", nil)
 
 func (r *Receiver) receive(request *http.Request, name string, source Source, began time.Time) answer {
-	body, refusal := r.readBody(request)
+	body, refused := r.readBody(request)
 	defer r.bytesHeld.Release(int64(cap(body)))
-	if refusal != nil {
-		return *refusal
+	if refused != nil {
+		return *refused
 	}
-	scheme := source.Provider.Scheme()
-	if refusal, refused := errors.AsType[signature.Refusal](scheme.Verify(request.Header, body, source.Secrets, began, source.Tolerance)); refused {
-		return answer{status: scheme.RefusalStatus, result: Result(refusal), text: refusal.Error()}
+	ctx, cancel := context.WithTimeout(context.Background(), limits.AcceptDelivery)
+	defer cancel()
+	accepted, err := source.accept(ctx, Delivery{Header: request.Header, Body: body, At: began})
+	refusal, isRefusal := errors.AsType[signature.Refusal](err)
+	switch {
+	case isRefusal:
+		return answer{status: source.refusalStatus(), result: Result(refusal), text: err.Error()}
+	case err == nil && accepted.Authentic:
+		return r.store(name, source, accepted)
+	case err == nil && accepted.Ping != domain.Ref{} && source.Ping != nil:
+		return answerPing(source, accepted)
+	}
+	return unavailable(Unverified, "the delivery could not be verified", err)
+}
+
+// store goes on though the sender hangs up, since it may not come back.
+func (r *Receiver) store(name string, source Source, accepted Accepted) answer {
+	if len(accepted.Events) > limits.DeliveryEvents {
+		text := fmt.Sprintf("the delivery holds over %d events", limits.DeliveryEvents)
+		return answer{status: http.StatusRequestEntityTooLarge, result: TooLarge, text: text}
 	}
 	if !r.inFlight.TryAcquire(1) {
 		return overloaded
 	}
 	defer r.inFlight.Release(1)
-
-	id := EventID(source.Provider, body)
-	ctx, cancel := context.WithTimeout(context.Background(), storeTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), limits.StoreDelivery)
 	defer cancel()
-	repeat, err := r.appender.Append(ctx, domain.Event{Source: name, ID: id, Origin: domain.FromWebhook, Settings: source.Settings, Body: body})
+
+	a := answer{status: http.StatusOK, result: NothingNew, text: accepted.Reply}
+	for _, p := range accepted.Events {
+		e := domain.Event{Source: name, ID: p.StoredID(), Origin: domain.FromWebhook, Settings: source.Settings, Body: p.Body}
+		repeat, err := r.appender.Append(ctx, e)
+		if err != nil {
+			failure := unavailable(NotStored, "not known to be stored", err)
+			failure.events, failure.failedID = a.events, e.ID
+			return failure
+		}
+		result := Stored
+		if repeat {
+			result = Repeated
+		}
+		a.events = append(a.events, storedEvent{e, result})
+		if a.result != Stored {
+			a.result = result
+		}
+	}
+	return a
+}
+
+func answerPing(source Source, accepted Accepted) answer {
+	ctx, cancel := context.WithTimeout(context.Background(), limits.AnswerPing)
+	defer cancel()
+	a := answer{status: http.StatusOK, result: NothingNew, text: accepted.Reply}
+	stored, err := source.Ping(ctx, accepted.Ping)
 	switch {
 	case err != nil:
-		return answer{http.StatusServiceUnavailable, NotStored, "not known to be stored; send it again", id, err}
-	case repeat:
-		return answer{status: http.StatusOK, result: Repeated, eventID: id}
+		a = unavailable(NotStored, "the provider could not be asked about it", err)
+	case stored:
+		a.result = Stored
 	}
-	return answer{status: http.StatusOK, result: Stored, eventID: id}
+	a.ping = accepted.Ping
+	return a
 }
 
 // readBody takes cap(body) from bytesHeld, also when it refuses.
@@ -171,10 +226,14 @@ func (r *Receiver) readBody(request *http.Request) (body []byte, refusal *answer
 			body = append(make([]byte, 0, size), body...)
 		}
 		n, err := request.Body.Read(body[len(body):cap(body)])
-		if body = body[:len(body)+n]; errors.Is(err, io.EOF) && len(body) <= MaxBody {
+		body = body[:len(body)+n]
+		switch {
+		case len(body) > MaxBody:
+		case errors.Is(err, io.EOF):
 			return body, nil
-		} else if err != nil && len(body) <= MaxBody {
-			return body, &answer{status: http.StatusRequestTimeout, result: Incomplete, text: "the body did not arrive whole and in time", cause: err}
+		case err != nil:
+			const text = "the body did not arrive whole and in time"
+			return body, &answer{status: http.StatusRequestTimeout, result: Incomplete, text: text, cause: err}
 		}
 	}
 	return body, &answer{status: http.StatusRequestEntityTooLarge, result: TooLarge, text: "the body is over 1,000,000 bytes"}

@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+
+	"github.com/paystate/paystate/internal/limits"
 )
 
 func TestBodiesUpToTheLimitAreStoredWhole(t *testing.T) {
@@ -56,8 +58,8 @@ func TestNoAnswerUntilStoredAndNoQueueBeyondTheLimit(t *testing.T) {
 			return nil
 		}
 	})
-	d.inFlight.TryAcquire(maxInFlight - 1)
-	defer d.inFlight.Release(maxInFlight - 1)
+	d.inFlight.TryAcquire(limits.DeliveriesInFlight - 1)
+	defer d.inFlight.Release(limits.DeliveriesInFlight - 1)
 	first := make(chan reply, 1)
 	go func() { first <- d.post(delivery, oldSecret) }()
 	<-appending
@@ -77,8 +79,8 @@ func TestNoAnswerUntilStoredAndNoQueueBeyondTheLimit(t *testing.T) {
 func TestBodiesInMemoryAreBounded(t *testing.T) {
 	d := newDoor(t, nil)
 	const room = 3 * readStep
-	d.bytesHeld.TryAcquire(maxBodyBytesHeld - room)
-	defer d.bytesHeld.Release(maxBodyBytesHeld - room)
+	d.bytesHeld.TryAcquire(limits.BodyBytesHeld - room)
+	defer d.bytesHeld.Release(limits.BodyBytesHeld - room)
 
 	conn, next := d.begin(sign("", oldSecret), MaxBody)
 	defer conn.Close()

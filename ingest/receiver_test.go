@@ -20,6 +20,7 @@ import (
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/ingest/internal/payload"
 	"github.com/paystate/paystate/ingest/signature"
+	"github.com/paystate/paystate/internal/limits"
 )
 
 const (
@@ -47,8 +48,8 @@ func sign(body, secret string) string { return timed.Scheme().Sign([]byte(body),
 
 func sources(secrets ...string) map[string]Source {
 	return map[string]Source{
-		"shop":  {timed, secrets, 5 * time.Minute, domain.Settings{Provider: "timed", Currency: "BRL"}},
-		"plain": {plain, secrets, 0, domain.Settings{Provider: "plain"}},
+		"shop":  {Provider: timed, Secrets: secrets, Tolerance: 5 * time.Minute, Settings: domain.Settings{Provider: "timed", Currency: "BRL"}},
+		"plain": {Provider: plain, Secrets: secrets, Settings: domain.Settings{Provider: "plain"}},
 	}
 }
 
@@ -88,7 +89,7 @@ func newDoor(t *testing.T, adjust func(*door)) *door {
 		if lines := strings.Count(logged, "\n"); lines != len(d.observed) {
 			t.Errorf("%d lines for %d deliveries:\n%s", lines, len(d.observed), logged)
 		}
-		if !d.inFlight.TryAcquire(maxInFlight) || !d.bytesHeld.TryAcquire(maxBodyBytesHeld) {
+		if !d.inFlight.TryAcquire(limits.DeliveriesInFlight) || !d.bytesHeld.TryAcquire(limits.BodyBytesHeld) {
 			t.Error("a finished delivery still counts against a limit")
 		}
 	})

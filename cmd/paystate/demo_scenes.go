@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/url"
@@ -52,9 +53,11 @@ func krokoPayCharge(order, event, status string, refundedCents int, at time.Time
 
 // post signs with the source's secret, unless another is given.
 func (d *demo) post(ctx context.Context, body []byte, secret ...string) (answer string, err error) {
-	source := d.server.Node.Config().Sources["krokopay"].Receiving()
-	source.Secrets = append(secret, source.Secrets...)
-	status, text, err := deliver(ctx, d.api.HTTP, d.server.WebhookURL()+"/webhooks/krokopay", source, body)
+	signed, err := d.server.Node.Config().Sources["krokopay"].Sign(body, cmp.Or(secret...))
+	if err != nil {
+		return "", err
+	}
+	status, text, err := deliver(ctx, d.api.HTTP, d.server.WebhookURL()+"/webhooks/krokopay", signed)
 	return strings.TrimSpace(fmt.Sprint(status, " ", text)), err
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/paystate/paystate/cmd/paystate/internal/client"
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
 	"github.com/paystate/paystate/cmd/paystate/internal/node"
+	"github.com/paystate/paystate/ingest/providers"
 	"github.com/paystate/paystate/projection/view"
 )
 
@@ -116,7 +117,7 @@ func pickSource(c *config.Config, name string) (string, error) {
 	names := sourceNames(c)
 	switch {
 	case len(names) == 0:
-		return "", config.ErrNothingToServe
+		return "", config.NothingToServe(providers.All())
 	case name == "" && len(names) == 1:
 		return names[0], nil
 	case !slices.Contains(names, name):

@@ -23,7 +23,7 @@ import (
 const sendTimeout = 15 * time.Second
 
 func sendCommand(g *globals) *cobra.Command {
-	var source, target string
+	var source, target, keyFile string
 	c := &cobra.Command{
 		Use:   "send FILE",
 		Short: "Sign a payload as a source's provider would, and post it",
@@ -39,31 +39,46 @@ func sendCommand(g *globals) *cobra.Command {
 			if source, err = pickSource(loaded, source); err != nil {
 				return err
 			}
-			s := loaded.Sources[source].Receiving()
-			if s.Provider == nil || len(s.Secrets) == 0 || s.Secrets[0] == "" {
-				return fmt.Errorf("the source %s has no provider or no secret here: paystate config check says why", source)
-			}
 			body, err := readPayload(c.InOrStdin(), args[0])
 			if err != nil {
 				return err
+			}
+			var key []byte
+			if keyFile != "" {
+				key, err = readPayload(c.InOrStdin(), keyFile)
+			}
+			if err != nil {
+				return err
+			}
+			s := loaded.Sources[source]
+			signed, err := s.Sign(body, strings.TrimSpace(string(key)))
+			if err != nil {
+				return fmt.Errorf("sign as the source %s: %w", source, err)
 			}
 			sender, err := client.Trusting(loaded.TLS)
 			if err != nil {
 				return err
 			}
 			address := strings.TrimSuffix(withScheme(cmp.Or(target, config.URL(loaded.Listen, loaded.TLS))), "/") + "/webhooks/" + source
-			status, text, err := deliver(c.Context(), sender, address, s, body)
+			status, text, err := deliver(c.Context(), sender, address, signed)
 			if err != nil {
 				return fmt.Errorf("is paystate serve running? %w", err)
 			} else if status != http.StatusOK {
 				return fmt.Errorf("%d %s: %s", status, http.StatusText(status), text)
 			}
-			terminal.Line(c.OutOrStdout(), "200 OK: %s is stored at %s.%s", ingest.EventID(s.Provider, body), source, caveat(s, body))
+			events := eventsOf(c.Context(), s, signed)
+			if len(events) == 0 {
+				terminal.Line(c.OutOrStdout(), "200 OK: %s took the delivery.", source)
+			}
+			for _, e := range events {
+				terminal.Line(c.OutOrStdout(), "200 OK: %s is stored at %s.%s", e.StoredID(), source, caveat(s, e.Body))
+			}
 			return nil
 		},
 	}
 	g.sourceFlag(c, &source, "the source's `NAME`, if there are several")
 	c.Flags().StringVar(&target, "target", "", "the `URL` of the webhook port (default from listen)")
+	c.Flags().StringVar(&keyFile, "key", "", "sign with the secret or the private key in this `FILE`")
 	return c
 }
 
@@ -83,17 +98,25 @@ func readPayload(in io.Reader, path string) ([]byte, error) {
 	return body, err
 }
 
-// deliver signs with the source's first secret.
-func deliver(ctx context.Context, sender *http.Client, address string, s ingest.Source, body []byte) (status int, text string, err error) {
+// eventsOf gives the events that a node finds in a delivery, as far as this process can tell.
+func eventsOf(ctx context.Context, s config.Source, d ingest.Delivery) []ingest.Payload {
+	account, err := s.Account()
+	if err != nil {
+		return nil
+	}
+	d.At = time.Now()
+	accepted, _ := account.Accept(ctx, d) // the node's word counts, and it has said 200
+	return accepted.Events
+}
+
+func deliver(ctx context.Context, sender *http.Client, address string, d ingest.Delivery) (status int, text string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(d.Body))
 	if err != nil {
 		return 0, "", err
 	}
-	scheme := s.Provider.Scheme()
-	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set(scheme.Header, scheme.Sign(body, s.Secrets[0], time.Now()))
+	request.Header = d.Header
 	response, err := sender.Do(request)
 	if err != nil {
 		return 0, "", err
@@ -104,8 +127,8 @@ func deliver(ctx context.Context, sender *http.Client, address string, s ingest.
 }
 
 // caveat warns of a payload that is answered 200 and then books nothing.
-func caveat(s ingest.Source, body []byte) string {
-	reading, err := s.Provider.Read(body, s.Settings)
+func caveat(s config.Source, body []byte) string {
+	reading, err := s.Description.ReadEvent(domain.Event{Origin: domain.FromWebhook, Settings: s.Settings(), Body: body})
 	if err == nil && reading.Ignored == "" {
 		err = reading.Check()
 	}

@@ -1,8 +1,7 @@
-// Package providers names the adapters, and reads any stored event with the right one.
+// Package providers lists the providers of this build, and reads any stored event with the right one.
 package providers
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 
@@ -12,51 +11,36 @@ import (
 	"github.com/paystate/paystate/ingest/internal/kriptogo"
 	"github.com/paystate/paystate/ingest/internal/krokopay"
 	"github.com/paystate/paystate/ingest/internal/stripe"
+	"github.com/paystate/paystate/internal/provider"
 )
 
-// adapters is keyed by names that are stored with every event, so a name never changes.
-var adapters = map[string]ingest.Provider{
-	"klappay":  klappay.Adapter{},
-	"kriptogo": kriptogo.Adapter{},
-	"krokopay": krokopay.Adapter{},
-	"stripe":   stripe.Adapter{},
-}
+var all = provider.NewSet(
+	klappay.Describe(),
+	kriptogo.Describe(),
+	krokopay.Describe(),
+	stripe.Describe(),
+)
 
-// ByName gives a provider's adapter, which may also be an ingest.API or an ingest.Lister.
-func ByName(name string) (ingest.Provider, bool) {
-	p, ok := adapters[name]
-	return p, ok
-}
+// All gives the set that the paystate command passes to its configuration and its node.
+func All() provider.Set { return maps.Clone(all) }
 
-// Knows reports whether this build has an adapter of that name.
-func Knows(name string) bool { return adapters[name] != nil }
-
-// Names lists the providers, sorted.
-func Names() []string { return slices.Sorted(maps.Keys(adapters)) }
+// Knows reports whether this build has a provider of that name.
+func Knows(name string) bool { return all.Knows(name) }
 
 // Read reads an event that came from a provider. The caller runs Check on the reading.
 // An error makes the event unreadable; the reading beside it has only the type, kind and object id, as far as known.
-func Read(e domain.Event) (domain.Reading, error) {
-	r, err := dispatch(e)
-	if len(r.Type) > domain.MaxText {
-		r.Type, err = "", fmt.Errorf("the event's type is longer than %d bytes", domain.MaxText)
-	}
-	if err != nil {
-		return domain.Reading{Type: r.Type, Kind: r.Kind, ObjectID: r.ObjectID}, err
-	}
-	return r, nil
+func Read(e domain.Event) (domain.Reading, error) { return all.Read(e) }
+
+// adapters are the providers that fit ingest.Provider, which has no settings and one way of signing.
+var adapters = map[string]ingest.Provider{
+	"klappay": klappay.Adapter{}, "kriptogo": kriptogo.Adapter{}, "krokopay": krokopay.Adapter{}, "stripe": stripe.Adapter{},
 }
 
-func dispatch(e domain.Event) (domain.Reading, error) {
-	p, ok := adapters[e.Settings.Provider]
-	if !ok {
-		return domain.Reading{}, fmt.Errorf("this build has no provider %.40q", e.Settings.Provider)
-	}
-	if e.Origin == domain.FromWebhook || e.Origin == domain.FromBackfill {
-		return p.Read(e.Body, e.Settings)
-	}
-	if api, ok := p.(ingest.API); ok && e.Origin == domain.FromLookup {
-		return api.ReadLookup(e.Body, e.Settings)
-	}
-	return domain.Reading{}, fmt.Errorf("%s has no events of origin %.40q", e.Settings.Provider, e.Origin)
+// Names lists, sorted, the providers that ByName gives.
+func Names() []string { return slices.Sorted(maps.Keys(adapters)) }
+
+// ByName gives the adapter of Klappay, KriptoGo, KrokoPay or Stripe, which may also be an ingest.API or an ingest.Lister.
+func ByName(name string) (ingest.Provider, bool) {
+	p, ok := adapters[name]
+	return p, ok
 }

@@ -57,7 +57,7 @@ func (r *Reconciler) checkBackfill(source string) error {
 	if s == nil {
 		return fmt.Errorf("%w: there is no source %.40q with an api.key", ErrCannotList, source)
 	}
-	if _, ok := s.API.(ingest.Lister); !ok {
+	if s.api.List == nil {
 		return fmt.Errorf("%w: %s has no list of its charges; register an expectation for each, or refresh it", ErrCannotList, s.Settings.Provider)
 	}
 	if s.backfilling.Load() {
@@ -80,8 +80,8 @@ func (r *Reconciler) Backfill(ctx context.Context, request Backfill, progress fu
 	defer s.backfilling.Store(false)
 
 	var report Report
-	client := &errand{client: s.client, priority: routine, retries: backfillRetries}
-	err := s.API.(ingest.Lister).List(ctx, client, request.Since, func(item ingest.Listed) error {
+	client := &requester{source: s, priority: routine, retries: backfillRetries}
+	err := s.api.List(ctx, client, request.Since, func(item ingest.Listed) error {
 		finding, err := s.backfillItem(ctx, request, item, &report)
 		if err != nil {
 			return err
@@ -128,10 +128,14 @@ func (s *source) backfillItem(ctx context.Context, request Backfill, item ingest
 
 // listedEvent reads the item only to name it. If that fails, the preview says why.
 func (s *source) listedEvent(item ingest.Listed) (domain.Event, domain.Reading) {
+	e := s.answer(domain.Ref{}, item.Body, item.StartedAt)
 	if item.Origin == domain.FromBackfill {
-		reading, _ := s.API.Read(item.Body, s.Settings)
-		return domain.Event{Source: s.Name, ID: ingest.EventID(s.API, item.Body), Origin: item.Origin, Settings: s.Settings, Body: item.Body}, reading
+		id := ingest.Payload{ID: s.api.EventID(item.Body), Body: item.Body}.StoredID()
+		e = domain.Event{Source: s.Name, ID: id, Origin: item.Origin, Settings: s.Settings, Body: item.Body}
 	}
-	reading, _ := s.API.ReadLookup(item.Body, s.Settings)
-	return s.answer(domain.Ref{Type: string(reading.Kind), ID: reading.ObjectID}, item.Body, item.StartedAt), reading
+	reading, _ := s.read(e)
+	if item.Origin == domain.FromLookup {
+		e.Answers = domain.Ref{Type: string(reading.Kind), ID: reading.ObjectID}
+	}
+	return e, reading
 }

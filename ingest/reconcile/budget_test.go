@@ -3,7 +3,6 @@ package reconcile
 import (
 	"errors"
 	"flag"
-	"net/http"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -81,17 +80,4 @@ func TestNoChargeWaitsLongerThanTheLongestGap(t *testing.T) {
 			t.Fatalf("at the age of %s, another lookup is due: %t", age, rises)
 		}
 	})
-}
-
-func TestRetryAfterIsSecondsOrADate(t *testing.T) {
-	now := time.Date(2026, 11, 3, 14, 0, 0, 0, time.UTC)
-	for header, want := range map[string]time.Duration{
-		"7": 7 * time.Second, "": 0, "-1": 0, "soon": 0, "99999999999999999999999": maxHold,
-		now.Add(time.Minute).Format(http.TimeFormat): time.Minute, now.Add(-time.Minute).Format(http.TimeFormat): 0,
-		now.Add(day).Format(http.TimeFormat): maxHold,
-	} {
-		if got := retryAfter(header, now); got != want {
-			t.Errorf("%q gave %s, want %s", header, got, want)
-		}
-	}
 }

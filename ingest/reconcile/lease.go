@@ -23,7 +23,7 @@ type lease struct {
 func (s *source) leaseKey() string { return "reconcile.lease." + s.Name }
 
 func (s *source) run(ctx context.Context) {
-	defer s.client.http.CloseIdleConnections()
+	defer s.client.Close()
 	for ctx.Err() == nil {
 		l, won := s.awaitLease(ctx)
 		if !won {
@@ -65,8 +65,8 @@ func (s *source) serve(ctx context.Context, sh *shift) {
 	var working sync.WaitGroup
 	working.Go(func() { sh.answerQuestions(work) })
 	working.Go(func() { sh.poll(work) })
-	if api, ok := s.API.(streamer); ok && s.Stream {
-		working.Go(func() { sh.followStreams(work, api) })
+	if s.Stream {
+		working.Go(func() { sh.followStreams(work, s.api.Streams) })
 	}
 	for renewedAt := time.Now(); time.Since(renewedAt) < leaseTerm*s.renewEvery && sleep(ctx, s.renewEvery); {
 		if s.renew(ctx, sh.lease(s.holder)) {

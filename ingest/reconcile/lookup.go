@@ -18,8 +18,8 @@ const (
 
 // lookUp asks about one thing, and says when the question went out.
 func (sh *shift) lookUp(ctx context.Context, ref domain.Ref, p priority, asked bool) (time.Time, error) {
-	e := &errand{client: sh.client, priority: p}
-	body, err := sh.API.Lookup(ctx, e, ref)
+	e := &requester{source: sh.source, priority: p}
+	body, err := sh.api.Lookup(ctx, e, ref)
 	var changed bool
 	if err == nil {
 		changed, err = sh.consider(ctx, sh.answer(ref, body, e.began), asked)

@@ -17,21 +17,27 @@ import (
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/ingest"
+	"github.com/paystate/paystate/ingest/internal/apiclient"
+	"github.com/paystate/paystate/internal/provider"
 )
 
 // Source is a provider account that can be asked.
 type Source struct {
 	Name     string
 	Settings domain.Settings
-	API      ingest.API
+	// API is the adapter, unless Described is set.
+	API ingest.API
 	// Endpoint is the adapter's, with the source's own URL and budget in place.
 	Endpoint ingest.Endpoint
-	Key      string
+	// Key is written id:key where the credentials have two parts.
+	Key string
 	// After is how long a charge stays unchanged and in doubt before its first lookup. The waits between
 	// later ones begin at Every and double. GiveUp is the age at which they end.
 	After, Every, GiveUp time.Duration
 	// Stream also follows recent open charges by server-sent events, where the provider has them.
 	Stream bool
+	// Described is the provider, as the paystate command sets it up.
+	Described *provider.Asking
 }
 
 // Question is something that a provider could clear up.
@@ -93,7 +99,11 @@ type source struct {
 	log    Log
 	shared Shared
 	logger *slog.Logger
-	client *client
+	api    *provider.API
+	read   func(domain.Event) (domain.Reading, error)
+	client *apiclient.Client
+	budget *budget
+	pings  *pings
 	// holder names this process in the lease.
 	holder      string
 	renewEvery  time.Duration
@@ -104,21 +114,25 @@ type source struct {
 func New(config Config) (*Reconciler, error) {
 	r, holder := &Reconciler{sources: make(map[string]*source)}, ulid.Make().String()
 	for _, s := range config.Sources {
+		if s.Described == nil && s.API != nil {
+			description := provider.Description{Name: s.Settings.Provider, Read: s.API.Read, ReadLookup: s.API.ReadLookup}
+			s.Described = &provider.Asking{API: provider.APIOf(s.API), Read: description.ReadEvent}
+		}
 		if err := s.check(); err != nil {
 			return nil, fmt.Errorf("source %q: %w", s.Name, err)
 		}
 		r.sources[s.Name] = &source{
 			Source: s, view: config.View, log: config.Log, shared: config.Shared, logger: config.Logger.With("source", s.Name),
-			client: newClient(s, config.Shared), holder: holder, renewEvery: renewEvery,
+			api: s.Described.API, read: s.Described.Read, budget: newBudget(config.Shared, s.Name, s.Endpoint.PerMinute),
+			client: apiclient.New(s.Described.API, s.Endpoint, s.Key), pings: newPings(s.Endpoint.PerMinute), holder: holder, renewEvery: renewEvery,
 		}
 	}
 	return r, nil
 }
 
 func (s Source) check() error {
-	_, canStream := s.API.(streamer)
 	switch {
-	case s.API == nil || s.Key == "":
+	case s.Described == nil || s.Key == "":
 		return errors.New("reconciliation needs a provider with an API, and api.key")
 	case s.Endpoint.PerMinute < 1:
 		return errors.New("api.per_minute must be at least 1")
@@ -126,7 +140,7 @@ func (s Source) check() error {
 		return errors.New("reconcile.every must be above 0, and reconcile.after at least 0")
 	case s.GiveUp <= s.After:
 		return fmt.Errorf("reconcile.give_up (%s) must be longer than reconcile.after (%s)", s.GiveUp, s.After)
-	case s.Stream && !canStream:
+	case s.Stream && s.Described.API.Streams == nil:
 		return fmt.Errorf("reconcile.stream is set, but %s has no event stream", s.Settings.Provider)
 	}
 	return nil

@@ -15,6 +15,7 @@ import (
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/ingest/internal/foldtest"
 	"github.com/paystate/paystate/ingest/sandbox"
+	"github.com/paystate/paystate/internal/limits"
 )
 
 func TestPollingFindsEveryLostOutcomeAndStoresOnlyNews(t *testing.T) {
@@ -76,7 +77,7 @@ func TestFailuresNeverBecomeStateAndShowOnEveryNode(t *testing.T) {
 		"500":               status(http.StatusInternalServerError),
 		"are not followed":  status(http.StatusFound),
 		"not a JSON object": func(rw http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(rw, "<html>") },
-		"longer than":       func(rw http.ResponseWriter, _ *http.Request) { _, _ = rw.Write(make([]byte, maxReply+1)) },
+		"longer than":       func(rw http.ResponseWriter, _ *http.Request) { _, _ = rw.Write(make([]byte, limits.APIReply+1)) },
 		"did not answer":    func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
 		"is unreadable": func(rw http.ResponseWriter, r *http.Request) {
 			fmt.Fprintf(rw, `{"id":%q,"status":"novel"}`, strings.TrimPrefix(r.URL.Path, "/v1/charges/"))
@@ -88,7 +89,7 @@ func TestFailuresNeverBecomeStateAndShowOnEveryNode(t *testing.T) {
 			w.charge(sandbox.Confirm)
 			r := w.reconciler()
 			if says == "did not answer" {
-				r.sources[foldtest.Source].client.timeout = 300 * time.Millisecond
+				r.sources[foldtest.Source].client.Timeout = 300 * time.Millisecond
 			}
 			w.run(r)
 			w.until("another node's status shows it", func() bool { s := w.status(); return s.Failing && strings.Contains(s.LastError, says) })

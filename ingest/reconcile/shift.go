@@ -71,7 +71,7 @@ func (sh *shift) lease(holder string) lease {
 	defer sh.mu.Unlock()
 	l := lease{holder, sh.status, sh.sweep}
 	l.Status.ReportedAt, l.Status.GivenUp, l.Status.HeldUntil = time.Now().UTC(), sh.openGivenUp+sh.askGivenUp, time.Time{}
-	if until := sh.client.budget.holdUntil(time.Time{}); until.After(time.Now()) {
+	if until := sh.budget.holdUntil(time.Time{}); until.After(time.Now()) {
 		l.Status.HeldUntil = until.UTC()
 	}
 	return l

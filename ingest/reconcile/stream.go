@@ -12,6 +12,7 @@ import (
 	"github.com/tmaxmax/go-sse"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/provider"
 )
 
 const (
@@ -25,17 +26,10 @@ const (
 
 var errSilent = errors.New("the event stream fell silent")
 
-// streamer is an ingest.API that reports a charge's changes as server-sent events.
-type streamer interface {
-	// Stream gives the escaped path of a charge's stream, and the name of the events whose data ReadLookup reads.
-	Stream(id string) (path, event string)
-	MaxStreams() int
-}
-
 // streams is the set of charges being followed.
 type streams struct {
 	*shift
-	api     streamer
+	api     provider.Streamer
 	slots   chan struct{}
 	tried   *lru.Cache[domain.Ref, attempts]
 	running sync.WaitGroup
@@ -44,7 +38,7 @@ type streams struct {
 }
 
 // followStreams keeps streams open for the newest open charges. Polling goes on beside it, so it may fail freely.
-func (sh *shift) followStreams(ctx context.Context, api streamer) {
+func (sh *shift) followStreams(ctx context.Context, api provider.Streamer) {
 	s := &streams{shift: sh, api: api, slots: make(chan struct{}, api.MaxStreams()), tried: newMemory()}
 	sh.onChange(ctx, func() int { return s.fill(ctx) })
 	s.running.Wait()
@@ -83,7 +77,7 @@ func (s *streams) fill(ctx context.Context) (seen int) {
 }
 
 func (s *streams) follow(ctx context.Context, ref domain.Ref) error {
-	if err := s.client.budget.take(ctx, routine); err != nil {
+	if err := s.budget.take(ctx, routine); err != nil {
 		return err
 	}
 	window, leave := context.WithTimeout(ctx, streamWindow)
@@ -93,7 +87,8 @@ func (s *streams) follow(ctx context.Context, ref domain.Ref) error {
 	path, name := s.api.Stream(ref.ID)
 	// A snapshot has no time of its own. It is no older than the one before it, or than the request.
 	notBefore := time.Now()
-	body, err := s.client.open(reading, path, nil, "text/event-stream")
+	body, err := s.client.Stream(reading, path)
+	s.holdAfter(ctx, err)
 	if err != nil {
 		if mayPass(err) {
 			s.update(func() { s.pausedUntil = time.Now().Add(streamPause) })

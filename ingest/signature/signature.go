@@ -20,6 +20,8 @@ const (
 	Malformed Refusal = "signature_malformed"
 	Wrong     Refusal = "signature_wrong"
 	Untimely  Refusal = "outside_tolerance"
+	// WrongCredentials is for a provider that sends a user and a password beside its signature.
+	WrongCredentials Refusal = "credentials_wrong"
 )
 
 func (r Refusal) Error() string {
@@ -32,6 +34,8 @@ func (r Refusal) Error() string {
 		return "signature wrong: it matches none of the source's secrets for this body"
 	case Untimely:
 		return "signature timestamp outside the tolerance: check both clocks"
+	case WrongCredentials:
+		return "the user or the password is missing or wrong"
 	}
 	return string(r)
 }

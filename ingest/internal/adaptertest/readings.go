@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/paystate/paystate/domain"
-	"github.com/paystate/paystate/ingest"
+	"github.com/paystate/paystate/internal/provider"
 )
 
 // Case is one payload and the start of what Describe must give for it.
@@ -47,19 +47,16 @@ func Read(t *testing.T, read func([]byte, domain.Settings) (domain.Reading, erro
 
 // Fuzz checks that no body panics or gives a long reason, and that whatever passes Check folds, is stored,
 // and changes nothing a second time.
-func Fuzz(f *testing.F, p ingest.Provider, seeds ...Object) {
+func Fuzz(f *testing.F, p provider.Description, seeds ...Object) {
 	for _, seed := range seeds {
 		f.Add([]byte(seed.String()))
 	}
-	settings := domain.Settings{Currency: "USD", CanLookUp: true}
+	settings := domain.Settings{Currency: "USD", CanLookUp: true, Options: p.Keys().Options().Encode()}
 	f.Fuzz(func(t *testing.T, body []byte) {
-		if id := ingest.EventID(p, body); id == "" || len(id) > domain.MaxText {
-			t.Fatalf("event id %q", id)
-		}
 		r, err := p.Read(body, settings)
 		survives(t, domain.FromWebhook, r, err)
-		if api, ok := p.(ingest.API); ok {
-			r, err = api.ReadLookup(body, settings)
+		if p.ReadLookup != nil {
+			r, err = p.ReadLookup(body, settings)
 			survives(t, domain.FromLookup, r, err)
 		}
 	})

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/paystate/paystate/domain"
-	"github.com/paystate/paystate/ingest"
+	"github.com/paystate/paystate/internal/provider"
 )
 
 // Scenario is one object's webhooks and how they must end, in every order and with a repeat.
@@ -31,8 +31,22 @@ var (
 	NotShipped = map[domain.FactType]int{domain.ChargeFulfill: 0}
 )
 
+// Reader reads webhooks. ReaderOf makes one of a provider's description.
+type Reader interface {
+	Read(body []byte, settings domain.Settings) (domain.Reading, error)
+}
+
+// ReaderOf reads as the engine does.
+func ReaderOf(p provider.Description) Reader { return described{p} }
+
+type described struct{ provider provider.Description }
+
+func (d described) Read(body []byte, settings domain.Settings) (domain.Reading, error) {
+	return d.provider.ReadEvent(domain.Event{Origin: domain.FromWebhook, Settings: settings, Body: body})
+}
+
 // Run checks each scenario.
-func Run(t *testing.T, p ingest.Provider, settings domain.Settings, scenarios []Scenario) {
+func Run(t *testing.T, p Reader, settings domain.Settings, scenarios []Scenario) {
 	t.Helper()
 	for _, s := range scenarios {
 		t.Run(s.Name, func(t *testing.T) {

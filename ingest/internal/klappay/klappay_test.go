@@ -98,5 +98,5 @@ func TestHistories(t *testing.T) {
 }
 
 func FuzzPayload(f *testing.F) {
-	at.Fuzz(f, Adapter{}, confirmed("escrow", `{"refundedAt":"x"}`, "externalRef", `"o"`), confirmed("paymentUnavailable", "true"), bare("underpaid", "3", "completed"))
+	at.Fuzz(f, Describe(), confirmed("escrow", `{"refundedAt":"x"}`, "externalRef", `"o"`), confirmed("paymentUnavailable", "true"), bare("underpaid", "3", "completed"))
 }

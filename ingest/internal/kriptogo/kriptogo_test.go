@@ -37,5 +37,5 @@ func TestHistories(t *testing.T) {
 }
 
 func FuzzPayload(f *testing.F) {
-	at.Fuzz(f, Adapter{}, paid(`"40.00"`), paid("1e3", "invoice_id", "7"))
+	at.Fuzz(f, Describe(), paid(`"40.00"`), paid("1e3", "invoice_id", "7"))
 }

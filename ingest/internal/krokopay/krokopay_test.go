@@ -96,6 +96,6 @@ func TestHistories(t *testing.T) {
 }
 
 func FuzzPayload(f *testing.F) {
-	at.Fuzz(f, Adapter{}, hook(0, "charge.refunded", "partially_refunded", "amount_refunded", "5", "metadata", `{"order_id":"o"}`),
+	at.Fuzz(f, Describe(), hook(0, "charge.refunded", "partially_refunded", "amount_refunded", "5", "metadata", `{"order_id":"o"}`),
 		hook(0, "subscription.renewed", "active"), hook(0, "payout.paid", "paid"), bare("charge", "paid"))
 }

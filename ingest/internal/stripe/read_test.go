@@ -103,7 +103,7 @@ func TestExponents(t *testing.T) {
 }
 
 func FuzzPayload(f *testing.F) {
-	at.Fuzz(f, Adapter{},
+	at.Fuzz(f, Describe(),
 		old(0, "charge.captured", charge(5000, 3000, "refunds", `{"data":`+array(refund("re_1", 0, 3000))+`}`)),
 		old(0, "charge.captured", charge(5000, 3000, "amount_captured", "")),
 		old(0, "payment_intent.succeeded", intent("succeeded", 5000, "last_payment_error", `{"charge":"ch_0"}`)),

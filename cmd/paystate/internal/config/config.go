@@ -5,6 +5,8 @@ import (
 	"log/slog"
 	"net"
 	"time"
+
+	"github.com/paystate/paystate/internal/provider"
 )
 
 // Config is a node's whole configuration.
@@ -25,16 +27,13 @@ type Config struct {
 }
 
 // Path is a file or directory. A relative one starts at the configuration file's directory.
-type Path string
+type Path = provider.Path
 
 // Secret is text that no log or error may show.
-type Secret string
-
-// String keeps a secret out of anything that is printed by accident.
-func (Secret) String() string { return "[secret]" }
+type Secret = provider.Secret
 
 // Word is one of a few fixed choices, in lower case however it was typed.
-type Word string
+type Word = provider.Word
 
 // TLS is a listener's certificate. The zero value serves plain HTTP.
 type TLS struct {

@@ -16,6 +16,8 @@ import (
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/paystate/paystate/internal/provider"
 )
 
 // maxValues keeps anchors that refer to each other from multiplying without end.
@@ -23,8 +25,11 @@ const maxValues = 100_000
 
 // decoder walks the document itself, since the library's errors quote values, which may be secrets, and name no key.
 type decoder struct {
-	dir      string
-	needs    func(key string) bool // whether a missing variable or file is a problem
+	providers provider.Set
+	dir       string
+	needs     func(key string) bool // whether a missing variable or file is a problem
+	// literal takes values as they are, with no ${NAME} in them.
+	literal  bool
 	values   int
 	problems problems
 }
@@ -41,6 +46,10 @@ func (d *decoder) decode(node *yaml.Node, into reflect.Value, key string) {
 		d.fail(node, "", "has over %d values", maxValues)
 	}
 	if d.values >= maxValues || isNull(node) {
+		return
+	}
+	if into.Type() == reflect.TypeFor[time.Time]() {
+		d.scalar(node, into, key)
 		return
 	}
 	switch into.Kind() {
@@ -84,10 +93,15 @@ func (d *decoder) mapping(node *yaml.Node, into reflect.Value, key string) {
 	if into.Kind() == reflect.Map {
 		into.Set(reflect.MakeMap(into.Type()))
 	} else {
-		for field, value := range into.Fields() {
-			fields[field.Tag.Get("yaml")] = value
+		addFields(fields, into)
+	}
+	if source, ok := reflect.TypeAssert[*Source](into.Addr()); ok {
+		name := entries["provider"]
+		if !d.chooseProvider(source, &name, key) { // then its keys cannot be told from mistakes
+			maps.DeleteFunc(entries, func(name string, _ yaml.Node) bool { return !fields[name].IsValid() })
+		} else {
+			addFields(fields, reflect.ValueOf(source.Keys).Elem())
 		}
-		delete(fields, "")
 	}
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
 		entry, at := entries[name], strings.TrimPrefix(key+"."+name, ".")
@@ -103,6 +117,22 @@ func (d *decoder) mapping(node *yaml.Node, into reflect.Value, key string) {
 	}
 }
 
+func addFields(fields map[string]reflect.Value, section reflect.Value) {
+	for field, value := range section.Fields() {
+		if name := field.Tag.Get("yaml"); name != "" {
+			fields[name] = value
+		}
+	}
+}
+
+// chooseProvider reports whether the source names a known provider. If not, Check says so.
+func (d *decoder) chooseProvider(source *Source, name *yaml.Node, key string) bool {
+	quiet := decoder{dir: d.dir, needs: d.needs}
+	quiet.decode(name, reflect.ValueOf(&source.Provider).Elem(), key)
+	source.choose(d.providers)
+	return source.Description != nil
+}
+
 func (d *decoder) scalar(node *yaml.Node, into reflect.Value, key string) {
 	if node.Kind != yaml.ScalarNode {
 		d.fail(node, key, "must be a single value")
@@ -116,7 +146,7 @@ func (d *decoder) scalar(node *yaml.Node, into reflect.Value, key string) {
 	want, err := "a whole number", error(nil)
 	switch value := into.Addr().Interface().(type) {
 	case *Secret:
-		if mistyped.MatchString(node.Value) {
+		if !d.literal && mistyped.MatchString(node.Value) {
 			d.fail(node, key, "looks like a variable's name, which would itself be the secret: write it as ${NAME}")
 		}
 		*value = Secret(text)
@@ -129,6 +159,9 @@ func (d *decoder) scalar(node *yaml.Node, into reflect.Value, key string) {
 	case *time.Duration:
 		want = "a duration such as 500ms, 30s, 10m or 72h"
 		*value, err = time.ParseDuration(strings.ToLower(text))
+	case *time.Time:
+		want = "a date such as 2026-11-01, or a time such as 2026-11-01T09:00:00+01:00"
+		*value, err = parseTime(text)
 	case *slog.Level:
 		want, err = "debug, info, warn or error", value.UnmarshalText([]byte(text))
 	case *bool:
@@ -139,6 +172,15 @@ func (d *decoder) scalar(node *yaml.Node, into reflect.Value, key string) {
 	if err != nil {
 		d.fail(node, key, "is %.40q, and must be %s", node.Value, want)
 	}
+}
+
+// parseTime reads a date, which is in UTC, or an RFC 3339 time.
+func parseTime(text string) (time.Time, error) {
+	if len(text) == len(time.DateOnly) {
+		return time.Parse(time.DateOnly, text)
+	}
+	t, err := time.Parse(time.RFC3339, strings.ToUpper(strings.Replace(text, " ", "T", 1)))
+	return t.UTC(), err
 }
 
 func (d *decoder) path(p Path) Path {
@@ -156,6 +198,9 @@ var (
 
 // expand replaces ${NAME} and ${file:PATH}. What they bring in is a value, and is never parsed or expanded again.
 func (d *decoder) expand(node *yaml.Node, key string) (text string, complete bool) {
+	if d.literal {
+		return node.Value, true
+	}
 	complete = true
 	text = reference.ReplaceAllStringFunc(node.Value, func(match string) string {
 		if strings.HasPrefix(match, "$$") {

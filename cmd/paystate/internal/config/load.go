@@ -2,7 +2,6 @@ package config
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -13,23 +12,16 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/paystate/paystate/ingest/providers"
 )
 
 const maxFileBytes = 1 << 20
 
-// ErrNothingToServe says how to begin.
-var ErrNothingToServe = errors.New(`there is no configuration file, and no provider's secret in the environment.
-
-  To look around first:   paystate demo
-  To take webhooks, set one of these and run paystate serve again:
-      STRIPE_WEBHOOK_SECRET, KROKOPAY_WEBHOOK_SECRET, KLAP_WEBHOOK_SECRET,
-      KRIPTOGO_SECRET_KEY (with KRIPTOGO_CURRENCY)
-  For everything else:    paystate serve --config paystate.yaml`)
-
 // Load reads and checks a file. With no path, it makes a source for each provider's secret in the environment.
 func Load(path string) (*Config, error) {
 	if path == "" {
-		return fromEnvironment()
+		return fromEnvironment(providers.All())
 	}
 	c, err := read(path, func(string) bool { return true })
 	if err == nil {
@@ -42,7 +34,7 @@ func Load(path string) (*Config, error) {
 // A variable or file that is missing gives an empty value, and values are not checked.
 func LoadAvailable(path string) (*Config, error) {
 	if path == "" {
-		c, _ := fromEnvironment()
+		c, _ := fromEnvironment(providers.All())
 		return c, nil
 	}
 	c, err := read(path, func(string) bool { return false })
@@ -95,7 +87,7 @@ func parse(text []byte, path string, needs func(key string) bool) (*Config, erro
 		}
 		return nil, fmt.Errorf("line %d: a second document follows the first, and would be ignored", second.Line)
 	}
-	c, d := Default(), &decoder{dir: filepath.Dir(path), needs: needs}
+	c, d := Default(), &decoder{providers: providers.All(), dir: filepath.Dir(path), needs: needs}
 	c.File, c.DataDir = path, d.path(c.DataDir)
 	d.decode(root.Content[0], reflect.ValueOf(c).Elem(), "")
 	return c, errors.Join(d.problems...)
@@ -131,31 +123,4 @@ func readSmall(path string) ([]byte, error) {
 		return nil, fmt.Errorf("%s is over 1 MiB", path)
 	}
 	return text, err
-}
-
-var secretVariables = []struct {
-	provider Word
-	name     string
-}{{"krokopay", "KROKOPAY_WEBHOOK_SECRET"}, {"kriptogo", "KRIPTOGO_SECRET_KEY"}, {"klappay", "KLAP_WEBHOOK_SECRET"}, {"stripe", "STRIPE_WEBHOOK_SECRET"}}
-
-func fromEnvironment() (*Config, error) {
-	c, p := Default(), &problems{}
-	environment := Word(strings.ToLower(cmp.Or(strings.TrimSpace(os.Getenv("PAYSTATE_ENVIRONMENT")), "live")))
-	p.oneOf("PAYSTATE_ENVIRONMENT", environment, "live", "test")
-	for _, v := range secretVariables {
-		secret := strings.TrimSpace(os.Getenv(v.name))
-		if secret == "" {
-			continue
-		}
-		s := NewSource(v.provider, Secret(secret))
-		if s.Environment = environment; v.provider == "kriptogo" {
-			s.Currency = strings.TrimSpace(os.Getenv("KRIPTOGO_CURRENCY"))
-			p.require(s.Currency != "", "KRIPTOGO_CURRENCY", "is not set, and KriptoGo's payloads name no currency: set it to one such as USDT")
-		}
-		c.Sources[string(v.provider)] = s
-	}
-	if len(c.Sources) == 0 {
-		return c, ErrNothingToServe
-	}
-	return c, cmp.Or(errors.Join(*p...), c.Check())
 }

@@ -5,9 +5,13 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/paystate/paystate/domain"
 )
 
 const shop = "sources:\n  shop:\n    provider: klappay\n    secrets: [whsec_private]\n"
@@ -20,6 +24,9 @@ func loadText(t *testing.T, dir, text string) (*Config, error) {
 	}
 	return Load(path)
 }
+
+// bySettings leaves out what holds functions.
+var bySettings = cmpopts.IgnoreFields(Source{}, "Description", "Keys")
 
 func TestTheExampleLoadsHoweverItIsSaved(t *testing.T) {
 	example, err := os.ReadFile("../../../../docs/paystate.example.yaml")
@@ -39,8 +46,8 @@ func TestTheExampleLoadsHoweverItIsSaved(t *testing.T) {
 		"CRLF": strings.ReplaceAll(clean, "\n", "\r\n"), "BOM": "\ufeff" + clean, "UTF-16": wide, "blank lines": strings.ReplaceAll(clean, "\n", "  \n\n"),
 		"markers": "---\n" + clean + "---\n", "letter case": strings.NewReplacer("provider: stripe", "provider: Stripe", "role: write", "role: WRITE").Replace(clean),
 	} {
-		if got, err := loadText(t, dir, text); err != nil || !cmp.Equal(got, want) {
-			t.Errorf("%s: %v\n%s", name, err, cmp.Diff(want, got))
+		if got, err := loadText(t, dir, text); err != nil || !cmp.Equal(got, want, bySettings) {
+			t.Errorf("%s: %v\n%s", name, err, cmp.Diff(want, got, bySettings))
 		}
 	}
 }
@@ -48,31 +55,67 @@ func TestTheExampleLoadsHoweverItIsSaved(t *testing.T) {
 func TestAMistakeIsNamedAndNoSecretIs(t *testing.T) {
 	t.Setenv("EMPTY", " ")
 	for text, cause := range map[string]string{
-		"":                                     "the file is empty",
-		"listen: 127.0.0.1:1":                  "sources must name",
-		shop + "    leeway: 5m":                "sources.shop.leeway is an unknown key",
-		shop + "    tolerance: 5":              "sources.shop.tolerance is \"5\", and must be a duration",
-		shop + "    api: {key: '${UNSET_}'}":   "UNSET_",
-		shop + "    api: {key: '${EMPTY}'}":    "EMPTY",
-		shop + "    api: {key: '${file:no}'}":  "cannot be read",
-		shop + "    environment: staging":      "sources.shop.environment",
-		shop + "    secrets: [other]":          "secrets",
-		shop + "admin: {listen: '0.0.0.0:1'}":  "admin.tokens are required",
-		shop + "nats: {listen: '127.0.0.1:1'}": "nats.subscriber_token is required",
-		shop + "nats: {replicas: 3}":           "nats.replicas",
-		shop + "nats: {namespace: 'a.>'}":      "nats.namespace",
-		shop + "---\nlisten: 127.0.0.1:1":      "a second document",
-		"sources: {'a.b': {provider: stripe, secrets: [whsec_private]}}":                  "sources.a.b",
-		"sources: {a: {provider: stripe, secrets: ['']}}":                                 "sources.a.secrets[0] is empty",
-		"sources: {a: {provider: stripe, secrets: {whsec_private: x}}}":                   "must be a single value",
-		"sources: {a: {provider: paypal, secrets: [whsec_private]}}":                      "klappay, kriptogo, krokopay, stripe",
-		"sources: {a: {provider: kriptogo, secrets: [whsec_private]}}":                    "sources.a.currency is required",
+		"":                                                               "the file is empty",
+		"listen: 127.0.0.1:1":                                            "sources must name",
+		shop + "    leeway: 5m":                                          "sources.shop.leeway is an unknown key",
+		shop + "    tolerance: 5":                                        "sources.shop.tolerance is \"5\", and must be a duration",
+		shop + "    api: {key: '${UNSET_}'}":                             "UNSET_",
+		shop + "    api: {key: '${EMPTY}'}":                              "EMPTY",
+		shop + "    api: {key: '${file:no}'}":                            "cannot be read",
+		shop + "    environment: staging":                                "sources.shop.environment",
+		shop + "    orders: on":                                          "sources.shop.orders is",
+		shop + "    fulfill_from: 1.11.2026":                             "must be a date such as",
+		shop + "    api: {id: a, key: b}":                                "sources.shop.api.id cannot be used",
+		shop + "    account: acct_1":                                     "sources.shop.account is an unknown key",
+		shop + "    secrets: [other]":                                    "secrets",
+		shop + "admin: {listen: '0.0.0.0:1'}":                            "admin.tokens are required",
+		shop + "nats: {listen: '127.0.0.1:1'}":                           "nats.subscriber_token is required",
+		shop + "nats: {replicas: 3}":                                     "nats.replicas",
+		shop + "nats: {namespace: 'a.>'}":                                "nats.namespace",
+		shop + "---\nlisten: 127.0.0.1:1":                                "a second document",
+		"sources: {'a.b': {provider: stripe, secrets: [whsec_private]}}": "sources.a.b",
+		"sources: {a: {provider: stripe, secrets: ['']}}":                "sources.a.secrets[0] is empty",
+		"sources: {a: {provider: stripe, secrets: {whsec_private: x}}}":  "must be a single value",
+		"sources: {a: {provider: nobody, secrets: [whsec_private]}}":     "klappay, kriptogo, krokopay, ",
+		"sources: {a: {provider: kriptogo, secrets: [whsec_private]}}":   "sources.a.currency is required",
 		"sources: {a: {provider: stripe, secrets: [whsec_private], fulfill_on: settled}}": "reports no settlement",
 	} {
 		_, err := loadText(t, t.TempDir(), text)
 		if err == nil || !strings.Contains(err.Error(), cause) || strings.Contains(err.Error(), "whsec_private") {
 			t.Errorf("%q gave %v, and should name %q", text, err, cause)
 		}
+	}
+}
+
+func TestEventsCarryTheSourcesSettings(t *testing.T) {
+	for _, from := range []string{"2026-11-01", "'2026-11-01'", "2026-11-01T01:00:00+01:00", "2026-11-01 00:00:00z"} {
+		c, err := loadText(t, t.TempDir(), "sources: {a: {provider: stripe, secrets: s, account: acct_1, orders: OFF, fulfill_from: "+from+"}}")
+		if err != nil {
+			t.Fatal(err)
+		}
+		want := domain.Settings{
+			Provider: "stripe", Orders: domain.OrdersOff, FulfillFrom: time.Date(2026, 11, 1, 0, 0, 0, 0, time.UTC), Options: "account=acct_1",
+		}
+		if got := c.Sources["a"].Settings(); got != want {
+			t.Errorf("%s gave %+v", from, got)
+		}
+	}
+}
+
+func TestVariablesMakeASource(t *testing.T) {
+	t.Setenv("KRIPTOGO_SECRET_KEY", " ${NOT_EXPANDED} ")
+	if _, err := Load(""); err == nil || !strings.Contains(err.Error(), "KRIPTOGO_CURRENCY is not set") {
+		t.Errorf("with no currency: %v", err)
+	}
+	t.Setenv("KRIPTOGO_CURRENCY", "usdt")
+	t.Setenv("PAYSTATE_ENVIRONMENT", "Test")
+	c, err := Load("")
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := c.Sources["kriptogo"]
+	if got := s.Settings(); got != (domain.Settings{Provider: "kriptogo", Test: true, Currency: "USDT"}) || s.Secrets[0] != "${NOT_EXPANDED}" {
+		t.Errorf("got %+v and %q", got, Reveal(s.Secrets))
 	}
 }
 
@@ -111,7 +154,7 @@ func FuzzParse(f *testing.F) {
 			return
 		}
 		for name, s := range c.Sources {
-			if r := s.Receiving(); r.Provider == nil || len(r.Secrets) == 0 || strings.ContainsAny(name, ".*> /:") {
+			if r, err := s.Receiving(); err != nil || r.Accept == nil || strings.ContainsAny(name, ".*> /:") {
 				t.Fatalf("the source %q passed the check", name)
 			}
 		}

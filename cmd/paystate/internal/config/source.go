@@ -1,9 +1,10 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"slices"
+	"net/http"
 	"strings"
 	"time"
 
@@ -11,6 +12,8 @@ import (
 	"github.com/paystate/paystate/ingest"
 	"github.com/paystate/paystate/ingest/providers"
 	"github.com/paystate/paystate/ingest/reconcile"
+	"github.com/paystate/paystate/internal/limits"
+	"github.com/paystate/paystate/internal/provider"
 )
 
 // Source is one account at a provider.
@@ -21,14 +24,23 @@ type Source struct {
 	Environment Word          `yaml:"environment"`
 	Currency    string        `yaml:"currency"`
 	OrderKey    string        `yaml:"order_key"`
+	Orders      Word          `yaml:"orders"`
 	FulfillOn   Word          `yaml:"fulfill_on"`
+	FulfillFrom time.Time     `yaml:"fulfill_from"`
 	API         *API          `yaml:"api"`
 	Reconcile   Reconcile     `yaml:"reconcile"`
+
+	// Description and Keys, the provider's own, are nil if Provider is none of Choices.
+	Description *provider.Description
+	Keys        provider.Keys
+	Choices     []string
 }
 
 // API is how a source's provider is asked. URL and PerMinute default to the adapter's.
 type API struct {
-	URL       string `yaml:"url"`
+	URL string `yaml:"url"`
+	// ID is the first half of credentials that have two.
+	ID        Secret `yaml:"id"`
 	Key       Secret `yaml:"key"`
 	PerMinute *int   `yaml:"per_minute"`
 }
@@ -39,86 +51,178 @@ type Reconcile struct {
 	After  time.Duration `yaml:"after"`
 	GiveUp time.Duration `yaml:"give_up"`
 	Stream bool          `yaml:"stream"`
+
+	Transactions  bool          `yaml:"transactions"`
+	BackfillEvery time.Duration `yaml:"backfill_every"`
 }
 
 func (s *Source) setDefaults() {
-	s.Tolerance, s.Environment, s.FulfillOn = 5*time.Minute, "live", "paid"
+	s.Tolerance, s.Environment, s.Orders, s.FulfillOn = 5*time.Minute, "live", "auto", "paid"
 	s.Reconcile = Reconcile{Every: time.Minute, After: 10 * time.Minute, GiveUp: 30 * 24 * time.Hour}
 }
 
+func (s *Source) choose(providers provider.Set) {
+	s.Description, s.Choices = providers[string(s.Provider)], providers.Names()
+	if s.Description != nil {
+		s.Keys = s.Description.Keys()
+	}
+}
+
 // NewSource has the defaults for all but its provider and secret.
-func NewSource(provider Word, secret Secret) Source {
-	s := Source{Provider: provider, Secrets: []Secret{secret}}
+func NewSource(name Word, secret Secret) Source {
+	s := Source{Provider: name, Secrets: []Secret{secret}}
 	s.setDefaults()
+	s.choose(providers.All())
 	return s
 }
 
 // Settings are what each of the source's events carries.
 func (s Source) Settings() domain.Settings {
-	return domain.Settings{
+	settings := domain.Settings{
 		Provider: string(s.Provider), Test: s.Environment == "test", Currency: strings.ToUpper(s.Currency), OrderKey: s.OrderKey,
-		FulfillOnSettled: s.FulfillOn == "settled", CanLookUp: s.API != nil,
+		FulfillOnSettled: s.FulfillOn == "settled", CanLookUp: s.API != nil, FulfillFrom: s.FulfillFrom,
 	}
+	if s.Orders != "auto" {
+		settings.Orders = domain.OrderMode(s.Orders)
+	}
+	if s.Keys != nil {
+		settings.Options = s.Keys.Options().Encode()
+	}
+	return settings
+}
+
+// Account sets the provider up for this source.
+func (s Source) Account() (provider.Account, error) {
+	if s.Keys == nil {
+		return provider.Account{}, fmt.Errorf("provider is %.40q, and must be one of: %s", s.Provider, strings.Join(s.Choices, ", "))
+	}
+	return s.Keys.Open(provider.Source{
+		Secrets: Reveal(s.Secrets), Tolerance: s.Tolerance, Settings: s.Settings(), Transactions: s.Reconcile.Transactions,
+	})
+}
+
+// Sign makes the delivery that the provider would send now. An empty secret stands for the source's first.
+func (s Source) Sign(payload []byte, secret string) (ingest.Delivery, error) {
+	account, err := s.Account()
+	if err != nil {
+		return ingest.Delivery{}, err
+	}
+	if secret == "" && len(s.Secrets) > 0 {
+		secret = string(s.Secrets[0])
+	}
+	if secret == "" && s.Description.Secrets == provider.Required {
+		return ingest.Delivery{}, errors.New("it has no secret here")
+	}
+	d, err := account.Sign(payload, secret, time.Now())
+	if err != nil {
+		return d, err
+	}
+	if d.Header == nil {
+		d.Header = http.Header{}
+	}
+	d.Header.Set("Content-Type", cmp.Or(d.Header.Get("Content-Type"), "application/json"))
+	return d, nil
 }
 
 // Receiving is the source as the receiver needs it.
-func (s Source) Receiving() ingest.Source {
-	adapter, _ := providers.ByName(string(s.Provider))
-	return ingest.Source{Provider: adapter, Secrets: Reveal(s.Secrets), Tolerance: s.Tolerance, Settings: s.Settings()}
+func (s Source) Receiving() (ingest.Source, error) {
+	account, err := s.Account()
+	if err != nil {
+		return ingest.Source{}, err
+	}
+	return ingest.Source{
+		Settings: s.Settings(), Accept: account.Accept, RefusalStatus: account.RefusalStatus, Read: s.Description.ReadEvent,
+	}, nil
 }
 
-// Reconciling is the source as the reconciler needs it, if its provider can be asked.
-func (s Source) Reconciling(name string) (reconcile.Source, bool) {
-	api, ok := s.Receiving().Provider.(ingest.API)
-	if !ok || s.API == nil {
-		return reconcile.Source{}, false
+// Reconciling is the source as the reconciler needs it. The source has an API section.
+func (s Source) Reconciling(name string) (reconcile.Source, error) {
+	account, err := s.Account()
+	api := account.API
+	switch {
+	case err != nil:
+		return reconcile.Source{}, err
+	case api == nil:
+		return reconcile.Source{}, fmt.Errorf("api cannot be used, since %s has no API to ask", s.Provider)
+	case api.URL == "" && s.API.URL == "":
+		return reconcile.Source{}, fmt.Errorf("api.url is required, since %s has no address of its own", s.Provider)
+	case !api.Auth.NeedsID() && s.API.ID != "":
+		return reconcile.Source{}, fmt.Errorf("api.id cannot be used, since %s takes api.key alone", s.Provider)
+	case api.Auth.NeedsID() && s.API.ID == "" && !strings.Contains(string(s.API.Key), ":"):
+		return reconcile.Source{}, fmt.Errorf("api.id is required: %s takes the id that belongs to the secret in api.key", s.Provider)
 	}
-	endpoint := api.Endpoint()
-	if s.API.URL != "" {
-		endpoint.URL = strings.TrimSuffix(s.API.URL, "/")
+	key := string(s.API.Key)
+	if s.API.ID != "" {
+		key = string(s.API.ID) + ":" + key
 	}
-	if s.API.PerMinute != nil {
-		endpoint.PerMinute = *s.API.PerMinute
-	}
+	endpoint := ingest.Endpoint{URL: cmp.Or(s.API.URL, api.URL), PerMinute: *cmp.Or(s.API.PerMinute, &api.PerMinute), Headers: api.Headers}
 	r := s.Reconcile
 	return reconcile.Source{
-		Name: name, Settings: s.Settings(), API: api, Endpoint: endpoint, Key: string(s.API.Key),
-		After: r.After, Every: r.Every, GiveUp: r.GiveUp, Stream: r.Stream,
-	}, true
+		Name: name, Settings: s.Settings(), Described: &provider.Asking{API: api, Read: s.Description.ReadEvent},
+		Endpoint: endpoint, Key: key, After: r.After, Every: r.Every, GiveUp: r.GiveUp, Stream: r.Stream,
+	}, nil
 }
 
 func (s Source) check(p *problems, name string) {
 	at := "sources." + name
 	p.name(at, name)
-	p.oneOf(at+".provider", s.Provider, providers.Names()...)
 	p.oneOf(at+".environment", s.Environment, "live", "test")
+	p.oneOf(at+".orders", s.Orders, "auto", "expected", "off")
 	p.oneOf(at+".fulfill_on", s.FulfillOn, "paid", "settled")
-	p.require(len(s.Secrets) > 0 && len(s.Secrets) <= maxSecrets, at+".secrets", "must hold 1 to %d signing secrets", maxSecrets)
-	for i, secret := range s.Secrets {
-		p.require(secret != "", fmt.Sprintf("%s.secrets[%d]", at, i), "is empty")
-	}
 	p.require(s.Tolerance > 0, at+".tolerance", "must be above 0")
 	p.require(len(s.OrderKey) <= domain.MaxText, at+".order_key", "is longer than %d bytes", domain.MaxText)
-	p.require(s.Currency != "" || s.Provider != "kriptogo", at+".currency", "is required, since KriptoGo's payloads name none")
+	p.require(len(s.Settings().Options) <= limits.Options, at, "has keys of its provider's that are over %d bytes long", limits.Options)
 	if s.Currency != "" {
 		p.add(at+".currency", domain.CheckCurrency(s.Settings().Currency))
 	}
-	// Without this check, such a source would take payments and never ship.
-	p.require(s.FulfillOn != "settled" || slices.Contains(settling, s.Provider), at+".fulfill_on", "cannot be settled, since %s reports no settlement", s.Provider)
-	if s.API == nil {
-		p.require(!s.Reconcile.Stream, at+".reconcile.stream", "needs api.key")
+	if s.Description != nil {
+		s.checkSecrets(p, at+".secrets")
+		// Without this check, such a source would take payments and never ship.
+		p.require(s.FulfillOn != "settled" || s.Description.Settles, at+".fulfill_on",
+			"cannot be settled, since %s reports no settlement", s.Provider)
+	}
+	if s.API != nil {
+		s.checkAPI(p, name)
 		return
 	}
+	_, err := s.Account()
+	p.under(at, err)
+	p.require(!s.Reconcile.Stream, at+".reconcile.stream", "needs api.key")
+	p.require(!s.Reconcile.Transactions, at+".reconcile.transactions", "needs api.key")
+}
+
+func (s Source) checkSecrets(p *problems, at string) {
+	switch need := s.Description.Secrets; {
+	case need == provider.Unused:
+		p.require(len(s.Secrets) == 0, at, "cannot be used, since %s signs with no shared secret", s.Provider)
+	case need == provider.Required || len(s.Secrets) > 0:
+		p.require(len(s.Secrets) > 0 && len(s.Secrets) <= maxSecrets, at, "must hold 1 to %d signing secrets", maxSecrets)
+	}
+	for i, secret := range s.Secrets {
+		p.require(secret != "", fmt.Sprintf("%s[%d]", at, i), "is empty")
+	}
+}
+
+func (s Source) checkAPI(p *problems, name string) {
+	at := "sources." + name
 	p.require(s.API.Key != "", at+".api.key", "is empty")
 	if s.API.URL != "" {
 		p.httpURL(at+".api.url", s.API.URL)
 	}
-	if r, ok := s.Reconciling(name); !ok {
-		p.require(!providers.Knows(string(s.Provider)), at+".api", "cannot be used, since %s has no API to ask", s.Provider)
-	} else if _, err := reconcile.New(reconcile.Config{Sources: []reconcile.Source{r}, Logger: silent}); err != nil && r.Key != "" {
+	source, err := s.Reconciling(name)
+	p.under(at, err)
+	if err == nil && s.API.Key != "" {
+		_, err = reconcile.New(reconcile.Config{Sources: []reconcile.Source{source}, Logger: silent})
 		p.add(at, errors.Unwrap(err))
 	}
 }
 
-// settling are the providers that report a charge's settlement.
-var settling = []Word{"klappay"}
+// under adds each line of an error, which begins with a key of the given section.
+func (p *problems) under(section string, err error) {
+	if err == nil {
+		return
+	}
+	for line := range strings.SplitSeq(err.Error(), "\n") {
+		*p = append(*p, errors.New(section+"."+line))
+	}
+}

@@ -16,6 +16,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
+	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/ingest"
 	"github.com/paystate/paystate/ingest/providers"
 	"github.com/paystate/paystate/projection"
@@ -97,18 +98,27 @@ func Open(c *config.Config, log *slog.Logger) (_ *Node, err error) {
 	n.Projector = projection.New(projection.Options{Streams: n.Store, View: n.view, Node: n.Name, Log: log, Read: providers.Read, Knows: providers.Knows})
 	n.outbox = outbox.New(n.Store, log)
 	n.metrics = newMetrics(n)
-	n.receiver = ingest.NewReceiver(gate{n}, n.receiving(c), log, n.metrics.observe)
+	sources, err := n.receiving(c)
+	if err != nil {
+		return nil, err
+	}
+	n.receiver = ingest.NewReceiver(gate{n}, sources, log, n.metrics.observe)
 	n.reconciler, err = newReconciler(n, c)
 	return n, err
 }
 
-func (n *Node) receiving(c *config.Config) map[string]ingest.Source {
+func (n *Node) receiving(c *config.Config) (map[string]ingest.Source, error) {
 	sources := make(map[string]ingest.Source, len(c.Sources))
 	for name, s := range c.Sources {
-		sources[name] = s.Receiving()
+		source, err := s.Receiving()
+		if err != nil {
+			return nil, fmt.Errorf("sources.%s.%w", name, err)
+		}
+		source.Ping = func(ctx context.Context, ref domain.Ref) (bool, error) { return n.Reconciler().Ping(ctx, name, ref) }
+		sources[name] = source
 		n.metrics.addSource(name)
 	}
-	return sources
+	return sources, nil
 }
 
 // Run waits for the streams and works until ctx ends. It fails only if NATS is unfit to keep money in.

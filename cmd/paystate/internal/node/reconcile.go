@@ -2,8 +2,7 @@ package node
 
 import (
 	"context"
-	"maps"
-	"slices"
+	"fmt"
 	"sync/atomic"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
@@ -26,7 +25,18 @@ func newReconciler(n *Node, c *config.Config) (*reconciler, error) {
 }
 
 func (r *reconciler) build(c *config.Config) (*reconcile.Reconciler, error) {
-	n, sources := r.node, slices.Collect(maps.Values(asked(c)))
+	n := r.node
+	var sources []reconcile.Source
+	for name, s := range c.Sources {
+		if s.API == nil {
+			continue
+		}
+		source, err := s.Reconciling(name)
+		if err != nil {
+			return nil, fmt.Errorf("sources.%s.%w", name, err)
+		}
+		sources = append(sources, source)
+	}
 	return reconcile.New(reconcile.Config{Sources: sources, View: reconcilerView{n}, Log: reconcilerStore{n}, Shared: reconcilerStore{n}, Logger: n.Log})
 }
 

@@ -4,15 +4,13 @@ import (
 	"reflect"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
-	"github.com/paystate/paystate/ingest/reconcile"
 )
 
 // Reload puts a checked configuration's sources, destinations and tokens in force, all or none. Deliveries under way are not disturbed.
 // It names the other sections that differ, which take a restart.
 func (n *Node) Reload(loaded *config.Config) (needRestart []string, err error) {
 	old := n.Config()
-	next := *old
-	next.Sources, next.Destinations, next.Admin.Tokens = loaded.Sources, loaded.Destinations, loaded.Admin.Tokens
+	next := old.Reloaded(loaded)
 	// The new tokens must suit the address that is still in use.
 	if err := next.Check(); err != nil {
 		return nil, err
@@ -21,11 +19,15 @@ func (n *Node) Reload(loaded *config.Config) (needRestart []string, err error) {
 	if err != nil {
 		return nil, err
 	}
+	sources, err := n.receiving(&next)
+	if err != nil {
+		return nil, err
+	}
 	if err := n.reloadOutbox(old, &next); err != nil {
 		return nil, err
 	}
 	n.config.Store(&next)
-	n.receiver.SetSources(n.receiving(&next))
+	n.receiver.SetSources(sources)
 	if !reflect.DeepEqual(asked(old), asked(&next)) {
 		n.reconciler.replace(reconciler)
 	}
@@ -38,12 +40,14 @@ func (n *Node) Reload(loaded *config.Config) (needRestart []string, err error) {
 }
 
 // asked gives all that the reconciler depends on, so that a new signing secret does not interrupt it.
-func asked(c *config.Config) map[string]reconcile.Source {
-	sources := map[string]reconcile.Source{}
+func asked(c *config.Config) map[string]config.Source {
+	sources := map[string]config.Source{}
 	for name, s := range c.Sources {
-		if source, ok := s.Reconciling(name); ok {
-			sources[name] = source
+		if s.API == nil {
+			continue
 		}
+		s.Secrets, s.Tolerance = nil, 0
+		sources[name] = s
 	}
 	return sources
 }

@@ -60,11 +60,12 @@ func Start(t testing.TB, settings string) *Node {
 // Deliver signs and posts payloads in turn, and waits until they are booked.
 func (n *Node) Deliver(t testing.TB, source string, bodies ...string) {
 	t.Helper()
-	s := n.Node.Config().Sources[source].Receiving()
 	for _, body := range bodies {
-		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, n.WebhookURL()+"/webhooks/"+source, bytes.NewReader([]byte(body)))
+		signed, err := n.Node.Config().Sources[source].Sign([]byte(body), "")
 		check(t, err)
-		request.Header.Set(s.Provider.Scheme().Header, s.Provider.Scheme().Sign([]byte(body), s.Secrets[0], time.Now()))
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, n.WebhookURL()+"/webhooks/"+source, bytes.NewReader(signed.Body))
+		check(t, err)
+		request.Header = signed.Header
 		response, err := n.API.HTTP.Do(request)
 		check(t, err)
 		text, _ := io.ReadAll(response.Body)

@@ -1,0 +1,55 @@
+package ingest
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net/http"
+
+	"github.com/paystate/paystate/domain"
+)
+
+// logDelivery writes a line for each stored event, or else one for the delivery.
+func (r *Receiver) logDelivery(ctx context.Context, name string, source Source, a answer) {
+	if r.log.Enabled(ctx, slog.LevelInfo) {
+		for _, e := range a.events {
+			objectID, outcome := source.summary(e.Event)
+			r.log.LogAttrs(ctx, slog.LevelInfo, "delivery", slog.String("source", name), slog.String("event_id", e.ID),
+				slog.String("result", string(e.result)), slog.String("object_id", objectID), slog.String("outcome", outcome))
+		}
+	}
+	switch {
+	case a.status != http.StatusOK:
+		if a.cause != nil {
+			a.text += ": " + a.cause.Error()
+		}
+		r.log.WarnContext(ctx, "delivery refused", "source", name, "event_id", a.failedID, "result", a.result, "status", a.status,
+			"reason", a.text)
+	case len(a.events) == 0:
+		r.log.InfoContext(ctx, "delivery", "source", name, "result", a.result, "object_id", fmt.Sprintf("%.80s", a.ping.ID))
+	}
+}
+
+// summary names an event's object, and the status that the event reports or else what kind of event it is.
+func (s Source) summary(e domain.Event) (objectID, outcome string) {
+	if s.Read == nil {
+		return "", ""
+	}
+	defer func() { // the event is on disk, so a fault in its adapter must not cost the sender its 200
+		if recover() != nil {
+			outcome = string(domain.Unreadable)
+		}
+	}()
+	reading, err := s.Read(e)
+	switch {
+	case err != nil:
+		return reading.ObjectID, string(domain.Unreadable)
+	case reading.Ignored != "":
+		return reading.ObjectID, string(domain.Ignored)
+	case reading.ObjectID == "":
+		return reading.Ask.ID, reading.Type
+	case len(reading.Snapshots) > 0 && reading.Snapshots[0].Status != "":
+		return reading.ObjectID, string(reading.Snapshots[0].Status)
+	}
+	return reading.ObjectID, reading.Type
+}

@@ -1,0 +1,25 @@
+package providers_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/ingest/providers"
+)
+
+func TestRegistry(t *testing.T) {
+	if names := providers.Names(); !slices.IsSorted(names) || !providers.Knows("stripe") || providers.Knows("Stripe") {
+		t.Errorf("names %v", names)
+	}
+	for want, e := range map[string]domain.Event{
+		`no provider "nobody"`: {Origin: domain.FromWebhook, Settings: domain.Settings{Provider: "nobody"}},
+		`origin "lookup"`:      {Origin: domain.FromLookup, Settings: domain.Settings{Provider: "kriptogo"}},
+		"type is longer":       {Origin: domain.FromWebhook, Settings: domain.Settings{Provider: "stripe"}, Body: []byte(`{"type":"` + strings.Repeat("x", 600) + `"}`)},
+	} {
+		if r, err := providers.Read(e); err == nil || !strings.Contains(err.Error(), want) || r.Type != "" {
+			t.Errorf("got %+v and %v, want %s", r, err, want)
+		}
+	}
+}

@@ -1,0 +1,36 @@
+package limits
+
+import "time"
+
+// The bounds on receiving.
+const (
+	// Options is the most bytes in the provider's own settings that each event carries.
+	Options = 2048
+	// DeliveryEvents is the most events in one delivery.
+	DeliveryEvents = 100
+	// StoreDelivery bounds the wait for a delivery's events to be on disk.
+	StoreDelivery = 5 * time.Second
+	// AcceptDelivery bounds the check of a delivery, which may have to fetch a certificate.
+	AcceptDelivery = 5 * time.Second
+	// BodyBytesHeld is the most that all deliveries under way may hold. A body counts as it arrives, so strangers who
+	// send slowly or not at all hold little.
+	BodyBytesHeld = 128 << 20
+	// DeliveriesInFlight is the most authentic deliveries that may wait for the disk.
+	DeliveriesInFlight = 2048
+	// AnswerPing bounds the lookup that a ping causes, with its wait for the budget.
+	AnswerPing = 10 * time.Second
+	// PingsInFlight is the most pings of one source that may wait for their lookups.
+	PingsInFlight = 64
+	// FruitlessPings is how many pings in a row may name nothing new before the next are refused.
+	FruitlessPings = 20
+)
+
+// The bounds on asking a provider.
+const (
+	// APIRequest bounds one request.
+	APIRequest = 20 * time.Second
+	// APIReply is the most bytes in one answer.
+	APIReply = 16 << 20
+	// APIHold is the longest wait that a provider can impose with one answer.
+	APIHold = time.Hour
+)

@@ -1,0 +1,64 @@
+package provider
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/limits"
+)
+
+// Set holds providers by name.
+type Set map[string]*Description
+
+// NewSet names each provider as it names itself.
+func NewSet(providers ...Description) Set {
+	set := Set{}
+	for _, p := range providers {
+		set[p.Name] = &p
+	}
+	return set
+}
+
+// Names lists the providers, sorted.
+func (s Set) Names() []string { return slices.Sorted(maps.Keys(s)) }
+
+// Knows reports whether there is a provider of that name.
+func (s Set) Knows(name string) bool { return s[name] != nil }
+
+// Read reads an event with the provider that its settings name.
+func (s Set) Read(e domain.Event) (domain.Reading, error) {
+	p := s[e.Settings.Provider]
+	if p == nil {
+		return domain.Reading{}, fmt.Errorf("this build has no provider %.40q", e.Settings.Provider)
+	}
+	return p.ReadEvent(e)
+}
+
+// ReadEvent reads an event that came from the provider. The caller runs Check on the reading.
+// An error makes the event unreadable; the reading beside it has only the type, kind and object id, as far as known.
+func (d *Description) ReadEvent(e domain.Event) (domain.Reading, error) {
+	r, err := d.readByOrigin(e)
+	if len(r.Type) > limits.Text {
+		r.Type, err = "", fmt.Errorf("the event's type is longer than %d bytes", limits.Text)
+	}
+	if err != nil {
+		return domain.Reading{Type: r.Type, Kind: r.Kind, ObjectID: r.ObjectID}, err
+	}
+	if len(r.Snapshots) > 0 {
+		r.Resolution = cmp.Or(r.Resolution, d.Resolution)
+	}
+	return r, nil
+}
+
+func (d *Description) readByOrigin(e domain.Event) (domain.Reading, error) {
+	switch {
+	case e.Origin == domain.FromWebhook, e.Origin == domain.FromBackfill:
+		return d.Read(e.Body, e.Settings)
+	case e.Origin == domain.FromLookup && d.ReadLookup != nil:
+		return d.ReadLookup(e.Body, e.Settings)
+	}
+	return domain.Reading{}, fmt.Errorf("%s has no events of origin %.40q", d.Name, e.Origin)
+}
