@@ -54,7 +54,6 @@ func (s subject) readsAnyLayout(t *testing.T) {
 		strings.ReplaceAll(s.body(), "{", `{"metadata":{"order_id":{"a":1},"n":2.5},`),
 		s.body("$ID", `"\u0070\u0031"`),
 		s.body("$AMOUNT", at.Text(s.Amount)),
-		s.body("$AMOUNT", s.Amount+".00"),
 		s.body("$AMOUNT", s.Amount+"0E-1"),
 		s.body("$AMOUNT", at.Text(s.Amount+"e+0")),
 		words.ReplaceAllStringFunc(s.body(), strings.ToUpper),
@@ -74,6 +73,11 @@ func (s subject) idsAreOpaque(t *testing.T) {
 }
 
 func (s subject) amountsAreExact(t *testing.T) {
+	if s.Amount == "25" {
+		s.mustPay(t, s.event(s.origin, s.body("$AMOUNT", "25.00")), "p1")
+	} else { // which would be booked at a hundredth
+		s.mustRefuse(t, s.body("$AMOUNT", `"25.00"`), s.AmountField+": ")
+	}
 	r := at.Must(t)(s.Provider.ReadEvent(s.event(s.origin, s.body("$AMOUNT", "123456789012345678901"))))
 	if got := strings.ReplaceAll(at.Describe(r, nil), ".", ""); !strings.Contains(got, ":123456789012345678901") {
 		t.Errorf("digits were lost: %s", got)
