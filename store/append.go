@@ -32,8 +32,9 @@ type appender struct {
 }
 
 type failure struct {
-	err error
-	at  time.Time
+	err     error
+	at      time.Time
+	message *nats.Msg
 }
 
 // pending is one event on its way to disk. Copies that arrive meanwhile wait for the same one.
@@ -135,7 +136,7 @@ func (a *appender) finish(group []*pending) {
 		}
 		p.err = streams.NameFull(p.err)
 		if !streams.HasCode(p.err, streams.CodeDuplicateInFlight) {
-			failed = &failure{p.err, now}
+			failed = &failure{p.err, now, p.message}
 		}
 		p.err = fmt.Errorf("append to %s: %w", a.store.conn.Events(), p.err)
 	}

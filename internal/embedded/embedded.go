@@ -3,12 +3,15 @@ package embedded
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"crypto/subtle"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
+	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -57,29 +60,54 @@ type Options struct {
 	Unsynced bool
 }
 
-// Server is a running server.
+// Server is a running server. It outlasts the restarts of the NATS server in it.
 type Server struct {
 	options Options
-	nats    *server.Server
-	auth    *authenticator
+	// ownToken and gatewayToken are those of the node's own connections.
+	ownToken, gatewayToken string
+	running                atomic.Pointer[instance]
+	corrected              atomic.Int64
+
+	restarting   sync.Mutex
+	stopped      bool
+	stopWatching context.CancelFunc
+}
+
+// instance is the NATS server from one start to the next.
+type instance struct {
+	*server.Server
+	log *serverLog
 }
 
 // Start returns once the server takes connections.
 func Start(o Options) (*Server, error) {
-	s := &Server{options: o}
-	s.auth = &authenticator{own: rand.Text(), gateway: rand.Text(), subscriber: o.SubscriberToken}
-	s.auth.permissions = gateway.Permissions(o.Namespace)
-	if err := s.start(); err != nil {
+	ctx, cancel := context.WithCancel(context.Background())
+	s := &Server{options: o, ownToken: rand.Text(), gatewayToken: rand.Text(), stopWatching: cancel}
+	if err := s.start(false); err != nil {
 		s.Stop()
 		return nil, fmt.Errorf("embedded NATS: %w", err)
+	}
+	if address := s.Address(); address != nil {
+		s.options.Listen = address.String() // a restart keeps a port that was left to chance
+	}
+	// A restart would hide from a restore that what it wrote unsynced is in doubt.
+	if !o.Unsynced {
+		go s.restartAfterFailures(ctx)
 	}
 	return s, nil
 }
 
-func (s *Server) start() error {
+func (s *Server) start(thoroughCheck bool) error {
+	if err := s.checkFiles(thoroughCheck); err != nil {
+		return err
+	}
+	auth := &authenticator{
+		own: s.ownToken, gateway: s.gatewayToken, subscriber: s.options.SubscriberToken,
+		permissions: gateway.Permissions(s.options.Namespace),
+	}
 	options := &server.Options{
-		ServerName: "paystate", DontListen: true, NoSigs: true, MaxConn: maxConnections, CustomClientAuthentication: s.auth,
-		JetStream: true, StoreDir: s.options.Dir, JetStreamMaxStore: s.options.serverLimit(),
+		ServerName: "paystate", DontListen: true, NoSigs: true, MaxConn: maxConnections, CustomClientAuthentication: auth,
+		JetStream: true, StoreDir: s.options.Dir, JetStreamMaxStore: int64(s.options.maxBytes()) + reserve,
 		// By default the server acknowledges at once and syncs every two minutes.
 		SyncAlways:             !s.options.Unsynced,
 		DisableJetStreamBanner: true,
@@ -93,8 +121,10 @@ func (s *Server) start() error {
 	}
 	log := &serverLog{log: s.options.Log.With("component", "nats")}
 	started.SetLogger(log, false, false)
-	s.nats, s.auth.server = started, started
+	auth.server = started
 	started.Start()
+	// Only from here may clients reconnect: earlier they would find streams missing.
+	s.running.Store(&instance{started, log})
 	if fatal := log.fatal.Load(); fatal != nil {
 		return errors.New(*fatal)
 	}
@@ -104,20 +134,37 @@ func (s *Server) start() error {
 	if options.DontListen {
 		return nil
 	}
-	return gateway.Open(started, s.auth.gateway, s.options.Namespace, s.options.Log)
+	return gateway.Open(started, s.gatewayToken, s.options.Namespace, s.options.Log)
 }
 
 // Stop returns once the server's files are closed.
 func (s *Server) Stop() {
-	if s.nats != nil {
-		s.nats.Shutdown()
-		s.nats.WaitForShutdown()
+	s.stopWatching()
+	s.restarting.Lock()
+	defer s.restarting.Unlock()
+	s.stopped = true
+	s.shutDown()
+}
+
+func (s *Server) shutDown() {
+	if running := s.running.Load(); running != nil {
+		running.Shutdown()
+		running.WaitForShutdown()
 	}
+}
+
+// InProcessConn connects to the server that is running now.
+func (s *Server) InProcessConn() (net.Conn, error) {
+	running := s.running.Load()
+	if !running.Running() {
+		return nil, errors.New("the embedded server is being restarted")
+	}
+	return running.InProcessConn()
 }
 
 // ClientOptions connect to the server with every right.
 func (s *Server) ClientOptions() []nats.Option {
-	return []nats.Option{nats.InProcessServer(s.nats), nats.Token(s.auth.own)}
+	return []nats.Option{nats.InProcessServer(s), nats.Token(s.ownToken)}
 }
 
 func (s *Server) listenOn(options *server.Options) error {
@@ -137,7 +184,7 @@ func (s *Server) listenOn(options *server.Options) error {
 }
 
 // Address is where the server listens, or nil.
-func (s *Server) Address() net.Addr { return s.nats.Addr() }
+func (s *Server) Address() net.Addr { return s.running.Load().Addr() }
 
 // authenticator picks a connection's account by its token, which the server's own token check cannot do.
 type authenticator struct {
@@ -166,18 +213,26 @@ func (a *authenticator) Check(client server.ClientAuthentication) bool {
 	return err == nil
 }
 
-// serverLog passes on the server's warnings and errors, and keeps the reason for which it could not start.
+// serverLog passes on the server's warnings and errors, and keeps the reasons for which it cannot start or write.
 type serverLog struct {
-	log   *slog.Logger
-	fatal atomic.Pointer[string]
+	log                 *slog.Logger
+	fatal, writeFailure atomic.Pointer[string]
 }
 
 func (l *serverLog) Noticef(string, ...any) {}
 func (l *serverLog) Debugf(string, ...any)  {}
 func (l *serverLog) Tracef(string, ...any)  {}
 
-func (l *serverLog) Warnf(format string, v ...any)  { l.log.Warn(fmt.Sprintf(format, v...)) }
-func (l *serverLog) Errorf(format string, v ...any) { l.log.Error(fmt.Sprintf(format, v...)) }
+func (l *serverLog) Warnf(format string, v ...any) { l.log.Warn(fmt.Sprintf(format, v...)) }
+
+// Errorf watches for the words with which the server gives a stream up, or JetStream as a whole. It has no other signal.
+func (l *serverLog) Errorf(format string, v ...any) {
+	text := fmt.Sprintf(format, v...)
+	if strings.Contains(strings.ToLower(text), "critical write error") || strings.Contains(text, "will be DISABLED") {
+		l.writeFailure.CompareAndSwap(nil, &text)
+	}
+	l.log.Error(text)
+}
 
 func (l *serverLog) Fatalf(format string, v ...any) {
 	l.fatal.Store(new(fmt.Sprintf(format, v...)))

@@ -5,38 +5,55 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/paystate/paystate/internal/disk"
+	"github.com/paystate/paystate/internal/limits"
 	"github.com/paystate/paystate/internal/streams"
 )
 
-// reserve lies between the store's limit and the embedded server's, for the writes that are under way. A lone server
-// checks its limit at each message of an atomic batch, and so would keep half of one.
-const reserve = 64 << 20
+const (
+	// reserve lies between the store's limit and the embedded server's, for the writes that are under way. A lone server
+	// checks its limit at each message of an atomic batch, and so would keep half of one.
+	reserve = 64 << 20
+	// noLimit keeps the server from deriving a limit of its own from the space that is free when it starts.
+	noLimit = 1 << 60
+)
 
-// serverLimit is the embedded server's own limit, where 0 leaves it to the disk.
-func (o Options) serverLimit() int64 {
+func (o Options) maxBytes() uint64 {
 	if o.MaxBytes == 0 {
-		return 0
+		return noLimit
 	}
-	return min(o.MaxBytes, 1<<62) + reserve
+	return uint64(min(o.MaxBytes, noLimit))
 }
 
-// Limit is the most bytes that the streams may hold. It is 0 once the server has shut JetStream down.
-func (s *Server) Limit() uint64 {
-	config := s.nats.JetStreamConfig()
-	if config == nil {
-		return 0
-	}
-	return uint64(max(1, config.MaxStore-reserve))
+// Limit is the most bytes that the streams may hold, given how many they do: the setting, or less if the disk has less.
+func (s *Server) Limit(used uint64) (uint64, error) {
+	space, err := disk.Of(s.options.Dir)
+	return min(s.options.maxBytes(), used+space.Free-min(space.Free, limits.DiskReserve)), err
 }
 
-// CheckRoom returns ErrFull if nothing more may be stored.
+// CheckRoom returns ErrFull if nothing more may be stored, and another error while the server cannot write.
 func (s *Server) CheckRoom() error {
-	account, err := s.nats.LookupAccount(ownAccount)
+	if err := s.checkDisk(); err != nil {
+		return err
+	}
+	running := s.running.Load()
+	if failure := running.log.writeFailure.Load(); failure != nil {
+		return fmt.Errorf("a write to the disk under %s failed, and the embedded server is being restarted: %s", s.options.Dir, *failure)
+	}
+	account, err := running.LookupAccount(ownAccount)
 	if err != nil {
 		return err
 	}
-	if used, limit := account.JetStreamUsage().Store, s.Limit(); limit > 0 && used >= limit {
+	if used, limit := account.JetStreamUsage().Store, s.options.maxBytes(); used >= limit {
 		return fmt.Errorf("%w: it holds %s of %s", streams.ErrFull, humanize.IBytes(used), humanize.IBytes(limit))
 	}
 	return nil
+}
+
+func (s *Server) checkDisk() error {
+	space, err := disk.Of(s.options.Dir)
+	if err == nil && space.Free < limits.DiskReserve {
+		return fmt.Errorf("%w: %s, and %s must stay free", streams.ErrFull, space, humanize.IBytes(limits.DiskReserve))
+	}
+	return err
 }

@@ -25,14 +25,14 @@ func editFile(t *testing.T, path string, edit func([]byte) []byte) {
 	check(t, os.WriteFile(path, edit(content), 0o600))
 }
 
-// flipAfter changes one bit of the byte that follows the marks, which turns an amount of 10 into 30.
-func flipAfter(marks ...string) func([]byte) []byte {
+// flipAfter changes bits of the byte that follows the marks. A mask of 6 turns an amount of 10 into 70.
+func flipAfter(mask byte, marks ...string) func([]byte) []byte {
 	return func(content []byte) []byte {
 		at := 0
 		for _, mark := range marks {
 			at += bytes.Index(content[at:], []byte(mark)) + len(mark)
 		}
-		content[at] ^= 2
+		content[at] ^= mask
 		return content
 	}
 }
@@ -71,16 +71,16 @@ func halted(t *testing.T, n *rig.Node) (cause string) {
 func TestADamagedStreamGivesAnErrorAndNoWrongBooks(t *testing.T) {
 	t.Parallel()
 	startDamaged := soundBooks(t)
-	flipEvent, flipEntry, cut := flipAfter("evt_ch_4", `"amount":`), flipAfter("ch_4", `"entry"`, `"amount":"`), cutAt("evt_ch_7")
+	flipEvent, flipEntry, cut := flipAfter(6, "evt_ch_4", `"amount":`), flipAfter(6, "ch_4", `"entry"`, `"amount":"`), cutAt("evt_ch_7")
 	for name, c := range map[string]struct {
 		file     string
 		damage   func([]byte) []byte
 		keepView bool
 	}{
-		"a bit of EVENTS":                   {eventsFile, flipEvent, false},
+		"two bits of EVENTS":                {eventsFile, flipEvent, false},
 		"the tail of EVENTS":                {eventsFile, cut, true},
-		"a bit of JOURNAL":                  {journalFile, flipEntry, true},
-		"a bit of JOURNAL, and the view":    {journalFile, flipEntry, false},
+		"two bits of JOURNAL":               {journalFile, flipEntry, true},
+		"two bits of JOURNAL, and the view": {journalFile, flipEntry, false},
 		"the tail of JOURNAL":               {journalFile, cut, true},
 		"the tail of JOURNAL, and the view": {journalFile, cut, false},
 	} {
@@ -112,13 +112,29 @@ func TestADamagedStreamGivesAnErrorAndNoWrongBooks(t *testing.T) {
 	}
 }
 
+func TestAFlippedBitIsCorrected(t *testing.T) {
+	t.Parallel()
+	startDamaged := soundBooks(t)
+	for _, file := range []string{eventsFile, journalFile} {
+		n := startDamaged(t, file, flipAfter(2, "ch_4", `"amount":`), false)
+		expectStatus(t, n, true, "1 flipped bit was corrected")
+		deliver(t, n, paid("ch_new"))
+		n.Kill()
+		editFile(t, filepath.Join(n.DataDir(), file), flipAfter(64, "ch_2"))
+		check(t, n.Start(t.Context()))
+		check(t, n.Settle(t.Context()))
+		expectText(t, run(t, n, 0, "verify"), "agree: 10 events")
+		expect(t, "sales", balances(t, n)["krokopay sales BRL"], "-100")
+	}
+}
+
 func TestADamagedViewIsRebuiltOrRefused(t *testing.T) {
 	t.Parallel()
 	startDamaged := soundBooks(t)
 	refund := rig.KrokoCharge("ch_4", 2, "refunded", 1000, 1000)
 	right := map[string]string{"krokopay provider BRL": "80", "krokopay refunds BRL": "10", "krokopay sales BRL": "-90"}
 	for name, damage := range map[string]func([]byte) []byte{
-		"its header": flipAfter("SQLite"),
+		"its header": flipAfter(2, "SQLite"),
 		"its tail":   func(content []byte) []byte { return content[:len(content)/2] },
 	} {
 		n := startDamaged(t, viewFile, damage, true)

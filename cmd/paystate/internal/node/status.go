@@ -40,6 +40,7 @@ type Status struct {
 	LagMillis   int64            `json:"lag_ms" doc:"How long the oldest pending event has waited."`
 	OpenReviews int64            `json:"open_reviews"`
 	NATS        NATSStatus       `json:"nats"`
+	Disk        DiskStatus       `json:"disk"`
 	Projection  ProjectionStatus `json:"projection"`
 	Sources     []SourceStatus   `json:"sources"`
 
@@ -102,6 +103,7 @@ func (n *Node) Status(ctx context.Context) Status {
 	natsCtx, cancel := context.WithTimeout(ctx, statusTimeout)
 	defer cancel()
 	n.storeStatus(natsCtx, &s)
+	n.diskStatus(&s)
 	n.projectionStatus(natsCtx, &s)
 	reconciling, err := n.Reconciler().Status(natsCtx)
 	if err != nil && s.Ready {
@@ -128,8 +130,11 @@ func (n *Node) storeStatus(ctx context.Context, s *Status) {
 		s.Ready = true
 	}
 	used, limit, _ := n.Store.Space(ctx) // Ready has said why NATS does not answer
-	if s.NATS.BytesUsed, s.NATS.BytesLimit = used, limit; limit > 0 && used*100/limit >= maxFullPercent {
-		s.problem("The store is %d%% full", used*100/limit)
+	s.NATS.BytesUsed, s.NATS.BytesLimit = used, limit
+	// A limit that only follows from the free space is diskStatus's to judge.
+	isSet := !s.NATS.Embedded || limit == uint64(n.Config().NATS.MaxBytes)
+	if isSet && limit > 0 && used*100/limit >= maxFullPercent {
+		s.problem("The store is %d%% full", min(100, used*100/limit))
 	}
 }
 

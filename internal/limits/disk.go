@@ -1,0 +1,15 @@
+package limits
+
+const (
+	// DiskReserve is the free space under which the embedded server is given nothing more to store. It is left for the
+	// writes under way, the outbox and the view.
+	DiskReserve = 32 << 20
+	// A disk is a warning below a fifth free and a problem below a tenth, unless it has more than these bytes free.
+	DiskWarning = 10 << 30
+	DiskProblem = 1 << 30
+
+	// CorrectedRecord is the most bytes in a record in which a flipped bit is looked for. The time grows with its square.
+	CorrectedRecord = 128 << 10
+	// CheckedAtStart is how many of each stream's newest bytes are checked after a clean stop. After any other, all are.
+	CheckedAtStart = 1 << 30
+)

@@ -1,0 +1,92 @@
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/paystate/paystate/scripts/internal/rig"
+)
+
+func mountDisk(t *testing.T, dir string, user *rig.Process) *rig.Disk {
+	t.Helper()
+	d, err := rig.NewDisk(dir, 1<<30)
+	if errors.Is(err, rig.ErrNoMounts) {
+		t.Skip(err)
+	}
+	check(t, err)
+	t.Cleanup(func() {
+		user.Kill()
+		check(t, d.Close())
+	})
+	return d
+}
+
+func expectStatus(t *testing.T, n *rig.Node, healthy bool, text string) {
+	t.Helper()
+	eventually(t, "the status says "+text, func() bool {
+		s := get[rig.Status](t, n, "/v1/status")
+		return s.Healthy == healthy && strings.Contains(strings.Join(slices.Concat(s.Problems, s.Warnings), "\n"), text)
+	})
+}
+
+func TestAFullDiskIsAnnouncedAndOutlived(t *testing.T) {
+	t.Parallel()
+	n := newNode(t, rig.Sources)
+	d := mountDisk(t, n.DataDir(), &n.Process)
+	check(t, d.Fill(80<<20))
+	check(t, n.Start(t.Context()))
+	deliver(t, n, paid("ch_first"))
+	expectStatus(t, n, false, "Space is nearly gone: the disk under "+n.DataDir())
+	check(t, d.Fill(150<<20))
+	expectStatus(t, n, true, "Space is running low")
+	check(t, d.Empty())
+
+	// The node stops short of a full disk, so a write fails only if the disk fills under it.
+	_, stop := flood(t, n, "ch_")
+	eventually(t, "a write has failed", func() bool {
+		check(t, d.Empty())
+		check(t, n.AwaitReady(t.Context()))
+		check(t, d.Fill(0))
+		status, answer, _ := n.Call(t.Context(), http.MethodGet, "/readyz", nil)
+		expect(t, "readiness on a full disk", status, http.StatusServiceUnavailable)
+		expectText(t, string(answer), "the disk under "+n.DataDir())
+		return strings.Contains(n.Log(), "ritical write error")
+	})
+	check(t, d.Empty())
+	deliverSomehow(t, n, "ch_last")
+	ids, _ := stop()
+	expectBookedOnce(t, n, append(ids, "ch_first", "ch_last"))
+	expectStatus(t, n, true, "")
+	expectText(t, run(t, n, 0, "verify"), "agree")
+}
+
+func TestANodeIsNotReadyWhileItsServerRefusesEvents(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 1, 1, rig.Sources)
+	n, server := c.Nodes[0], c.Servers[0]
+	d := mountDisk(t, server.StoreDir(), &server.Process)
+	check(t, c.Start(t.Context()))
+	check(t, d.Fill(0))
+	sent := 0
+	eventually(t, "a delivery is refused", func() bool {
+		sent++
+		status, _ := n.Post(t.Context(), "krokopay", append(paid(fmt.Sprint("ch_", sent)), strings.Repeat(" ", 200_000)...))
+		return status == http.StatusServiceUnavailable
+	})
+	check(t, d.Empty())
+	// There is room again, and the other streams take writes. A failure is remembered for 3 s in any case.
+	if err := rig.Until(t.Context(), 4*time.Second, func() error { return errorOf(rig.Get[struct{}](t.Context(), n, "/readyz")) }); err == nil {
+		t.Fatal("the node is ready, though its server stores no event until it is restarted")
+	}
+	server.Kill()
+	check(t, server.Launch())
+	check(t, n.AwaitReady(t.Context()))
+	deliver(t, n, paid("ch_after"))
+}
+
+func errorOf[T any](_ T, err error) error { return err }
