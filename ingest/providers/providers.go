@@ -7,17 +7,23 @@ import (
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/ingest"
+	"github.com/paystate/paystate/ingest/internal/adyen"
 	"github.com/paystate/paystate/ingest/internal/klappay"
 	"github.com/paystate/paystate/ingest/internal/kriptogo"
 	"github.com/paystate/paystate/ingest/internal/krokopay"
+	"github.com/paystate/paystate/ingest/internal/paypal"
+	"github.com/paystate/paystate/ingest/internal/square"
 	"github.com/paystate/paystate/ingest/internal/stripe"
 	"github.com/paystate/paystate/internal/provider"
 )
 
 var all = provider.NewSet(
+	adyen.Describe(),
 	klappay.Describe(),
 	kriptogo.Describe(),
 	krokopay.Describe(),
+	paypal.Describe(),
+	square.Describe(),
 	stripe.Describe(),
 )
 

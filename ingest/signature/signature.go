@@ -22,6 +22,10 @@ const (
 	Untimely  Refusal = "outside_tolerance"
 	// WrongCredentials is for a provider that sends a user and a password beside its signature.
 	WrongCredentials Refusal = "credentials_wrong"
+	// Untrusted is for a provider whose deliveries name the certificate that signs them.
+	Untrusted Refusal = "certificate_untrusted"
+	// OtherEnvironment is for a provider that tells test from live in its headers, which are not stored.
+	OtherEnvironment Refusal = "other_environment"
 )
 
 func (r Refusal) Error() string {
@@ -36,6 +40,10 @@ func (r Refusal) Error() string {
 		return "signature timestamp outside the tolerance: check both clocks"
 	case WrongCredentials:
 		return "the user or the password is missing or wrong"
+	case Untrusted:
+		return "the signing certificate is not trusted"
+	case OtherEnvironment:
+		return "the delivery is from the provider's other environment: check the source's environment, test or live"
 	}
 	return string(r)
 }

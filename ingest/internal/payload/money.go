@@ -25,7 +25,7 @@ func (r *Reader) SignedDecimal(field string, v Value) *domain.Amount {
 
 // SignedMinorUnits is MinorUnits for an amount that may be negative.
 func (r *Reader) SignedMinorUnits(field string, v Value, digits uint8) *domain.Amount {
-	return r.amount(field, v, signed(func(text string) (domain.Amount, error) { return domain.ParseMinorUnits(text, digits) }))
+	return r.minorUnits(field, v, signed(func(text string) (domain.Amount, error) { return domain.ParseMinorUnits(text, digits) }))
 }
 
 func signed(parse func(string) (domain.Amount, error)) func(string) (domain.Amount, error) {

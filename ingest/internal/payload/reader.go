@@ -112,12 +112,16 @@ func (r *Reader) Decimal(field string, v Value) *domain.Amount {
 
 // MinorUnits reads a whole number, of which 10^digits make a major unit.
 func (r *Reader) MinorUnits(field string, v Value, digits uint8) *domain.Amount {
+	return r.minorUnits(field, v, func(text string) (domain.Amount, error) { return domain.ParseMinorUnits(text, digits) })
+}
+
+func (r *Reader) minorUnits(field string, v Value, parse func(string) (domain.Amount, error)) *domain.Amount {
 	// A number may be 2500.0 because its writer has only floats. A string such as "25.00" is in major units.
 	if strings.HasPrefix(string(v), `"`) && strings.Contains(v.Text(), ".") {
 		r.Refuse(field, v, "a whole number of minor units")
 		return nil
 	}
-	return r.amount(field, v, func(text string) (domain.Amount, error) { return domain.ParseMinorUnits(text, digits) })
+	return r.amount(field, v, parse)
 }
 
 func (r *Reader) amount(field string, v Value, parse func(string) (domain.Amount, error)) *domain.Amount {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/paystate/paystate/domain"
@@ -13,16 +14,25 @@ import (
 	"github.com/paystate/paystate/ingest/internal/payload"
 )
 
-// Get fetches one object of a collection such as /v1/charges, and refuses an answer about any other.
-func Get(ctx context.Context, client ingest.Client, collection, id string) ([]byte, error) {
+// Path is the escaped path of one object of a collection such as /v1/charges.
+func Path(collection, id string) (string, error) {
 	if id == "" {
-		return nil, fmt.Errorf("%s: no id to ask about", collection)
+		return "", fmt.Errorf("%s: no id to ask about", collection)
 	}
 	segment := url.PathEscape(id)
 	if id == "." || id == ".." {
 		segment = strings.Repeat("%2E", len(id))
 	}
-	body, err := client.Get(ctx, collection+"/"+segment, nil)
+	return collection + "/" + segment, nil
+}
+
+// Get fetches one object of a collection, and refuses an answer about any other.
+func Get(ctx context.Context, client ingest.Client, collection, id string) ([]byte, error) {
+	path, err := Path(collection, id)
+	if err != nil {
+		return nil, err
+	}
+	body, err := client.Get(ctx, path, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -34,6 +44,12 @@ func Get(ctx context.Context, client ingest.Client, collection, id string) ([]by
 	default:
 		return nil, fmt.Errorf("%s: asked about %.40q, but the answer is about %.40q", collection, id, got)
 	}
+}
+
+// Answered reports whether an error is the provider's answer with one of the statuses.
+func Answered(err error, statuses ...int) bool {
+	answer, ok := errors.AsType[*ingest.StatusError](err)
+	return ok && slices.Contains(statuses, answer.Status)
 }
 
 // Unsupported is the error for a type of object that an API cannot be asked about.

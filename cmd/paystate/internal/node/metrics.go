@@ -20,6 +20,7 @@ import (
 var results = []ingest.Result{
 	ingest.Stored, ingest.Repeated, ingest.WrongMethod, ingest.TooLarge, ingest.Incomplete, ingest.Overloaded, ingest.NotStored,
 	ingest.Result(signature.Missing), ingest.Result(signature.Malformed), ingest.Result(signature.Wrong), ingest.Result(signature.Untimely),
+	ingest.Result(signature.WrongCredentials), ingest.Result(signature.Untrusted), ingest.Result(signature.OtherEnvironment),
 }
 
 // metrics counts deliveries, and reads the rest from the status at each scrape. No label holds a sender's text.

@@ -1,0 +1,196 @@
+package paypal
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/ingest/internal/payload"
+)
+
+// payment is a capture, a sale or an authorization, in either version.
+type payment struct {
+	ID         payload.Value `json:"id"`
+	Status     payload.Value `json:"status"`
+	State      payload.Value `json:"state"`
+	Amount     money         `json:"amount"`
+	CreateTime payload.Value `json:"create_time"`
+	UpdateTime payload.Value `json:"update_time"`
+	Links      links         `json:"links"`
+	references
+	Supplementary struct {
+		Related struct {
+			OrderID         payload.Value `json:"order_id"`
+			AuthorizationID payload.Value `json:"authorization_id"`
+		} `json:"related_ids"`
+	} `json:"supplementary_data"`
+	Breakdown breakdown `json:"seller_receivable_breakdown"`
+
+	// These are version 1's.
+	BillingAgreementID payload.Value `json:"billing_agreement_id"`
+	TransactionFee     money         `json:"transaction_fee"`
+	Receivable         money         `json:"receivable_amount"`
+}
+
+// references are the merchant's own ids, under the names of both versions.
+type references struct {
+	CustomID      payload.Value `json:"custom_id"`
+	Custom        payload.Value `json:"custom"`
+	InvoiceID     payload.Value `json:"invoice_id"`
+	InvoiceNumber payload.Value `json:"invoice_number"`
+}
+
+// orderRef prefers custom_id, unless the source's order_key is invoice_id.
+func (r reader) orderRef(o references) string {
+	invoice := cmp.Or(o.InvoiceID.Text(), o.InvoiceNumber.Text())
+	if r.settings.OrderKey == "invoice_id" {
+		return invoice
+	}
+	return cmp.Or(o.CustomID.Text(), o.Custom.Text(), invoice)
+}
+
+type order struct {
+	ID     payload.Value `json:"id"`
+	Status payload.Value `json:"status"`
+	// OrderID is the id's name where an approval is reversed.
+	OrderID payload.Value `json:"order_id"`
+	Units   []struct {
+		references
+		Amount   money `json:"amount"`
+		Payments struct {
+			Captures       []payment `json:"captures"`
+			Authorizations []payment `json:"authorizations"`
+		} `json:"payments"`
+	} `json:"purchase_units"`
+}
+
+// A refunded capture is only paid: PayPal says the same of a reversed one, so the refunds' own events give the figures.
+var captureStatuses = map[string]domain.Status{
+	"pending": domain.Pending, "completed": domain.Paid, "partially_refunded": domain.Paid, "refunded": domain.Paid,
+	"declined": domain.Failed, "denied": domain.Failed, "failed": domain.Failed,
+}
+
+var authorizationStatuses = map[string]domain.Status{
+	"pending": domain.Pending, "created": domain.Authorized, "authorized": domain.Authorized, "captured": domain.Authorized,
+	"partially_captured": domain.Authorized, "denied": domain.Failed, "voided": domain.Canceled, "expired": domain.Expired,
+}
+
+var orderStatuses = map[string]domain.Status{
+	"created": domain.Pending, "saved": domain.Pending, "approved": domain.Pending, "payer_action_required": domain.Pending,
+	"completed": domain.Pending, "voided": domain.Canceled,
+}
+
+func (p *payment) status() payload.Value { return cmp.Or(p.Status, p.State) }
+
+func (p *payment) orderID() string {
+	return cmp.Or(p.Supplementary.Related.OrderID.Text(), p.Links.related("checkout/orders"))
+}
+
+func (r reader) snapshot(p *payment, statuses map[string]domain.Status) domain.Snapshot {
+	currency, amount := r.money("amount", p.Amount)
+	s := domain.Snapshot{Status: statuses[p.status().Word()], Currency: currency, Amount: &amount, OrderRef: r.orderRef(p.references)}
+	if s.Status == "" {
+		r.Refuse("status", p.status(), "a known status")
+	}
+	return s
+}
+
+func (r reader) capture(v payload.Value) domain.Reading {
+	p := resource[payment](r, "resource", v)
+	return r.charge(p, p.orderID())
+}
+
+// charge reads a capture or a sale, whose id is all that its refunds and disputes are sure to name.
+func (r reader) charge(p *payment, orderID string) domain.Reading {
+	reading := domain.Reading{Kind: domain.Charge, ObjectID: r.ID("id", p.ID)}
+	s := r.snapshot(p, captureStatuses)
+	if s.Status != domain.Failed { // an order outlives a declined attempt
+		authorization := cmp.Or(p.Supplementary.Related.AuthorizationID.Text(), p.Links.related("authorizations", "authorization"))
+		s.Aliases = slices.DeleteFunc([]string{orderID, authorization}, func(id string) bool { return id == "" })
+	}
+	// A sale does not say whether it is a subscription's first, and each repeats the subscription's reference.
+	s.SubscriptionID = p.BillingAgreementID.Text()
+	s.Recurring = s.SubscriptionID != ""
+	if s.Status == domain.Paid {
+		s.Received = s.Amount
+		s.PaidAt, s.PaidAtGuessed = r.paidAt(p)
+		reading.Also = r.received(p, &s)
+		if s.Recurring {
+			renewal := []domain.Snapshot{{Renewal: reading.ObjectID}}
+			reading.Also = append(reading.Also, domain.Reading{Kind: domain.Subscription, ObjectID: s.SubscriptionID, Snapshots: renewal})
+		}
+	}
+	reading.Snapshots = []domain.Snapshot{s}
+	return reading
+}
+
+// paidAt is exact only in the event of the completion, since later changes move update_time.
+func (r reader) paidAt(p *payment) (at time.Time, guessed bool) {
+	if r.eventType == "PAYMENT.CAPTURE.COMPLETED" || r.eventType == "PAYMENT.SALE.COMPLETED" {
+		return cmp.Or(r.Time("update_time", p.UpdateTime), r.at), false
+	}
+	return r.Time("create_time", p.CreateTime), true
+}
+
+// beforeCapture is a charge under an id that a capture will name as its alias.
+func beforeCapture(id string, s domain.Snapshot) domain.Reading {
+	s.Tentative = s.Status != domain.Pending && s.Status != domain.Authorized
+	return domain.Reading{Kind: domain.Charge, ObjectID: id, Provisional: true, Snapshots: []domain.Snapshot{s}}
+}
+
+func (r reader) authorization(v payload.Value) domain.Reading {
+	p := resource[payment](r, "resource", v)
+	return beforeCapture(cmp.Or(p.orderID(), r.ID("id", p.ID)), r.snapshot(p, authorizationStatuses))
+}
+
+// order goes by its captures if it has any: a completed order's capture may be pending or declined.
+func (r reader) order(v payload.Value) domain.Reading {
+	o := resource[order](r, "resource", v)
+	id := r.ID("id", o.ID)
+	var charges []domain.Reading
+	s := domain.Snapshot{Status: orderStatuses[o.Status.Word()]}
+	if s.Status == "" {
+		r.Refuse("status", o.Status, "a known status of an order")
+	}
+	for _, unit := range o.Units {
+		for i := range unit.Payments.Captures {
+			charge := r.charge(&unit.Payments.Captures[i], id)
+			charge.Snapshots[0].FallbackRef = r.orderRef(unit.references)
+			charges = append(charges, charge)
+		}
+	}
+	if len(charges) > 0 {
+		return together(charges)
+	}
+	if len(o.Units) == 1 { // each of several units becomes a charge of its own
+		unit := o.Units[0]
+		if held := unit.Payments.Authorizations; len(held) > 0 && s.Status == domain.Pending {
+			s = r.snapshot(&held[len(held)-1], authorizationStatuses)
+		} else if unit.Amount.given() {
+			currency, amount := r.money("amount", unit.Amount)
+			s.Currency, s.Amount = currency, &amount
+		}
+		s.OrderRef = cmp.Or(s.OrderRef, r.orderRef(unit.references))
+	}
+	return beforeCapture(id, s)
+}
+
+func (r reader) approvalReversed(v payload.Value) domain.Reading {
+	o := resource[order](r, "resource", v)
+	return beforeCapture(r.ID("order_id", cmp.Or(o.OrderID, o.ID)), domain.Snapshot{Status: domain.Canceled})
+}
+
+// together makes one reading of several, with the first as its own object.
+func together(readings []domain.Reading) domain.Reading {
+	first := readings[0]
+	for _, other := range readings[1:] {
+		if other.Kind == first.Kind && other.ObjectID == first.ObjectID {
+			first.Snapshots = append(first.Snapshots, other.Snapshots...)
+		} else {
+			first.Also = append(first.Also, domain.Reading{Kind: other.Kind, ObjectID: other.ObjectID, Snapshots: other.Snapshots})
+		}
+		first.Also = append(first.Also, other.Also...)
+	}
+	return first
+}

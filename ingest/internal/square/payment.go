@@ -1,0 +1,195 @@
+package square
+
+import (
+	"cmp"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/ingest/internal/payload"
+)
+
+type payment struct {
+	ID          payload.Value   `json:"id"`
+	Status      payload.Value   `json:"status"`
+	SourceType  payload.Value   `json:"source_type"`
+	OrderID     payload.Value   `json:"order_id"`
+	ReferenceID payload.Value   `json:"reference_id"`
+	CustomerID  payload.Value   `json:"customer_id"`
+	LocationID  payload.Value   `json:"location_id"`
+	CreatedAt   payload.Value   `json:"created_at"`
+	UpdatedAt   payload.Value   `json:"updated_at"`
+	Total       money           `json:"total_money"`
+	Amount      money           `json:"amount_money"`
+	Refunded    money           `json:"refunded_money"`
+	Fees        []fee           `json:"processing_fee"`
+	RefundIDs   []payload.Value `json:"refund_ids"`
+	Card        struct {
+		Timeline struct {
+			CapturedAt payload.Value `json:"captured_at"`
+		} `json:"card_payment_timeline"`
+	} `json:"card_details"`
+}
+
+type refund struct {
+	ID              payload.Value `json:"id"`
+	Status          payload.Value `json:"status"`
+	PaymentID       payload.Value `json:"payment_id"`
+	Unlinked        payload.Value `json:"unlinked"`
+	DestinationType payload.Value `json:"destination_type"`
+	CreatedAt       payload.Value `json:"created_at"`
+	UpdatedAt       payload.Value `json:"updated_at"`
+	Amount          money         `json:"amount_money"`
+	Fees            []fee         `json:"processing_fee"`
+}
+
+type dispute struct {
+	ID payload.Value `json:"id"`
+	// DisputeID is the id's name in older API versions.
+	DisputeID payload.Value `json:"dispute_id"`
+	State     payload.Value `json:"state"`
+	Reason    payload.Value `json:"reason"`
+	DueAt     payload.Value `json:"due_at"`
+	UpdatedAt payload.Value `json:"updated_at"`
+	Amount    money         `json:"amount_money"`
+	Payment   struct {
+		ID payload.Value `json:"payment_id"`
+	} `json:"disputed_payment"`
+}
+
+type fee struct {
+	Type   payload.Value `json:"type"`
+	Amount money         `json:"amount_money"`
+}
+
+var paymentStatuses = map[string]domain.Status{
+	"pending": domain.Pending, "approved": domain.Authorized, "completed": domain.Paid, "canceled": domain.Canceled, "failed": domain.Failed,
+}
+
+// refundFailed has every status of a refund.
+var refundFailed = map[string]bool{"pending": false, "completed": false, "rejected": true, "failed": true}
+
+var disputeStates = map[string]domain.Dispute{
+	"inquiry_evidence_required": {},
+	"inquiry_processing":        {},
+	"inquiry_closed":            {Closed: true, Status: domain.DisputeClosed},
+	"evidence_required":         {Withheld: true},
+	"processing":                {Withheld: true},
+	"lost":                      {Withheld: true, Closed: true},
+	"accepted":                  {Withheld: true, Closed: true},
+	"won":                       {Closed: true},
+}
+
+// outside reports whether a type of source or destination only records money that Square never holds.
+func outside(kind payload.Value) bool { return kind.Word() == "cash" || kind.Word() == "external" }
+
+func (p *payment) completed() bool { return p.Status.Word() == "completed" }
+
+// needsOrder reports whether the order reference may be on Square's order, as it is for a payment link.
+func (p *payment) needsOrder() bool {
+	return p.completed() && p.ReferenceID.Text() == "" && p.OrderID.Text() != ""
+}
+
+func (r reader) payment(p *payment) domain.Reading {
+	reading := domain.Reading{Kind: domain.Charge, ObjectID: r.ID("payment id", p.ID), At: r.Time("updated_at", p.UpdatedAt)}
+	s := domain.Snapshot{Status: paymentStatuses[p.Status.Word()], OrderRef: p.ReferenceID.Text(), CustomerID: p.CustomerID.Text()}
+	if s.Status == "" {
+		r.Refuse("status", p.Status, "a known status of a payment")
+	}
+	// The total includes the tip, which would otherwise be an overpayment.
+	currency, total := r.money("total_money", cmp.Or(p.Total, p.Amount))
+	s.Currency, s.Amount = currency, &total
+	if order := p.OrderID.Text(); order != "" && (p.completed() || s.Status == domain.Authorized) { // it outlives a failed attempt
+		s.Aliases = []string{order}
+	}
+	if p.completed() {
+		s.Received = &total
+		captured := p.Card.Timeline.CapturedAt
+		s.PaidAt, s.PaidAtGuessed = r.Time("time of payment", cmp.Or(captured, p.CreatedAt)), captured == ""
+		if p.Refunded.Amount.Given() {
+			refunded := r.moneyIn(currency, "refunded_money", p.Refunded)
+			s.RefundedTotal = &refunded
+		}
+		m := domain.Movement{Cause: domain.ByPayment, Category: "charge", Amount: total, ChargeID: reading.ObjectID, At: s.PaidAt}
+		reading.Also = r.transactions(reading.ObjectID, currency, m, p.Fees, p.SourceType)
+	}
+	reading.Snapshots = []domain.Snapshot{s}
+	return reading
+}
+
+func (r reader) refund(f *refund) domain.Reading {
+	failed, known := refundFailed[f.Status.Word()]
+	if !known {
+		r.Refuse("status", f.Status, "a known status of a refund")
+	}
+	id, createdAt := r.ID("refund id", f.ID), r.Time("created_at", f.CreatedAt)
+	currency, amount := r.money("amount_money", f.Amount)
+	m := domain.Movement{Cause: domain.ByRefund, Category: "refund", At: createdAt}
+	if !failed {
+		m.Amount = amount.Neg()
+	}
+	var reading domain.Reading
+	switch {
+	case f.Unlinked == "true" && outside(f.DestinationType):
+		return domain.Reading{Ignored: "The refund belongs to no payment, and Square does not pay it."}
+	case f.Unlinked == "true":
+		m.Cause, m.Fee = domain.ByOther, r.fees(currency, f.Fees, "initial")
+		reading = payload.Transaction(id, currency, m)
+	default:
+		m.ChargeID = r.ID("payment_id", f.PaymentID)
+		item := &domain.Refund{ID: id, Amount: amount, CreatedAt: createdAt, Failed: failed}
+		reading = domain.Reading{
+			Kind: domain.Charge, ObjectID: m.ChargeID, Snapshots: []domain.Snapshot{{Currency: currency, Refund: item}},
+			Also: r.transactions(id, currency, m, f.Fees, f.DestinationType),
+		}
+	}
+	reading.At = r.Time("updated_at", f.UpdatedAt)
+	return reading
+}
+
+// transactions gives the movement of a payment or a refund under that object's id, as its payout entry does. Money that
+// Square never holds is moved straight on, so that the account `provider` stays equal to Square's balance.
+func (r reader) transactions(id, currency string, m domain.Movement, fees []fee, kind payload.Value) []domain.Reading {
+	m.Fee = r.fees(currency, fees, "initial")
+	switch {
+	case outside(kind):
+		onward := domain.Movement{Cause: domain.ByOther, Category: kind.Word(), Amount: m.Amount.Neg(), At: m.At}
+		return []domain.Reading{payload.Transaction(id, currency, m), payload.Transaction(id+":outside", currency, onward)}
+	case len(fees) > 0:
+		return []domain.Reading{payload.Transaction(id, currency, m)}
+	}
+	return nil
+}
+
+// fees adds up a list. Where payouts' entries are read, it takes only the main type: the others have no id to share
+// with their entries, and would be booked twice.
+func (r reader) fees(currency string, list []fee, mainType string) domain.Amount {
+	var sum domain.Amount
+	for _, f := range list {
+		if !r.settings.CanLookUp || cmp.Or(f.Type.Word(), mainType) == mainType {
+			sum = sum.Add(r.moneyIn(currency, "a fee's amount_money", f.Amount))
+		}
+	}
+	return sum
+}
+
+func (r reader) moneyIn(currency, field string, m money) domain.Amount {
+	own, amount := r.signedMoney(field, m)
+	if own != currency {
+		r.Fail(field, "is in "+payload.Quote(own)+", beside an amount in "+payload.Quote(currency))
+	}
+	return amount
+}
+
+func (r reader) dispute(o *dispute) domain.Reading {
+	reading := domain.Reading{
+		Kind: domain.Charge, ObjectID: r.ID("disputed_payment.payment_id", o.Payment.ID), At: r.Time("updated_at", o.UpdatedAt),
+	}
+	d, known := disputeStates[o.State.Word()]
+	if !known {
+		r.Refuse("state", o.State, "a known state of a dispute")
+	}
+	s := domain.Snapshot{Dispute: &d}
+	s.Currency, d.Amount = r.money("amount_money", o.Amount)
+	d.ID, d.Reason, d.RespondBy = r.ID("dispute id", cmp.Or(o.ID, o.DisputeID)), o.Reason.Word(), r.Time("due_at", o.DueAt)
+	reading.Snapshots = []domain.Snapshot{s}
+	return reading
+}
