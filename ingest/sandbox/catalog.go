@@ -16,10 +16,16 @@ type item struct {
 	id      string
 	created time.Time
 	serial  int
-	owner   *payment
+	owner   *payment // or nil
 	// render gives a Stripe object as it now stands, in the shape of an API version.
-	render func(version string) json.RawMessage
+	render renderer
+	// has reports whether it meets a filter of its resource's list.
+	has func(filter, value string) bool
+	// expansions are the fields that can be asked for in full.
+	expansions map[string]renderer
 }
+
+type renderer func(version string) json.RawMessage
 
 // catalog holds one resource's items.
 type catalog struct {
@@ -36,10 +42,20 @@ func (a *account) catalog(resource string) *catalog {
 	return a.catalogs[resource]
 }
 
-func (t *turn) register(resource, id string, render func(version string) json.RawMessage) {
-	c := t.account.catalog(resource)
-	i := &item{id, t.at, len(c.items), t.payment, render}
+func (m moment) list(a *account, resource, id string, render renderer) *item {
+	c := a.catalog(resource)
+	i := &item{id: id, created: m.at, serial: len(c.items), render: render, has: func(string, string) bool { return false }}
 	c.byID[id], c.items, c.sorted = i, append(c.items, i), false
+	return i
+}
+
+// register lists a part of the turn's payment.
+func (t *turn) register(resource, id string, render renderer) {
+	i, p := t.list(t.account, resource, id, render), t.payment
+	i.owner = p
+	i.has = func(filter, value string) bool {
+		return filter == "payment_intent" && value == p.stripe.intentID || filter == "charge" && value == p.stripe.lastAttempt().id
+	}
 }
 
 func newestFirst(a, b *item) int {

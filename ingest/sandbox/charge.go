@@ -32,6 +32,8 @@ const (
 	ChargeFlow Flow = "charge"
 	// SessionFlow is a Checkout session that never gets an intent, and so can only expire.
 	SessionFlow Flow = "session"
+	// FreeFlow is a Checkout session whose coupon pays for it all.
+	FreeFlow Flow = "free"
 )
 
 // Action is something that happens to a charge. Each provider has some of them.
@@ -59,6 +61,17 @@ const (
 	Dispute        Action = "dispute"
 	WinDispute     Action = "win_dispute"
 	LoseDispute    Action = "lose_dispute"
+	WarnOfFraud    Action = "warn_of_fraud"
+)
+
+// The actions on a subscription, beside Refund and Cancel.
+const (
+	Renew       Action = "renew"
+	FailRenewal Action = "fail_renewal"
+	Upgrade     Action = "upgrade"
+	Pause       Action = "pause"
+	Resume      Action = "resume"
+	CancelLater Action = "cancel_later"
 )
 
 // Step is an action with, where it moves money, an optional amount in major units.
@@ -91,8 +104,7 @@ type payment struct {
 	id       string
 	serial   int
 	orderRef string
-	currency string
-	digits   uint8
+	unit
 
 	status                               domain.Status // never a refund status: charge works those out
 	settlement                           domain.Settlement
@@ -104,11 +116,12 @@ type payment struct {
 	announced        bool
 	changed          chan struct{} // if a stream waits: closed by the next step
 	stripe           *stripePayment
+	invoice          *invoice // that it pays, or nil
 }
 
 func (p *payment) charge() Charge {
 	status := p.status
-	if status == domain.Paid && p.refunded == p.received {
+	if status == domain.Paid && p.refunded > 0 && p.refunded == p.received {
 		status = domain.Refunded
 	} else if status == domain.Paid && p.refunded > 0 {
 		status = domain.PartiallyRefunded

@@ -23,6 +23,7 @@ func (s *Sandbox) newRoutes() http.Handler {
 	mux.HandleFunc("GET /v1/{resource}", s.serveRead)
 	mux.HandleFunc("GET /v1/{resource}/{id}", s.serveRead)
 	mux.HandleFunc("GET /v1/checkout/{resource}/{id}", s.serveRead)
+	mux.HandleFunc("GET /v1/radar/{resource}/{id}", s.serveRead)
 	mux.HandleFunc("GET /v1/charges/{id}/events", s.streamCharge)
 
 	mux.Handle("POST /control/{source}/charges", control(func(r *http.Request, order Order) (Charge, error) {
@@ -36,6 +37,21 @@ func (s *Sandbox) newRoutes() http.Handler {
 		return s.Charges(r.PathValue("source"))
 	}))
 	mux.Handle("GET /control/{source}/charges/{id}", control(s.showCharge))
+	mux.Handle("POST /control/{source}/subscriptions", control(func(r *http.Request, plan Plan) (Subscription, error) {
+		return s.Subscribe(r.PathValue("source"), plan)
+	}))
+	mux.Handle("POST /control/{source}/subscriptions/{id}/{action}", control(func(r *http.Request, _ struct{}) (Subscription, error) {
+		return s.ChangeSubscription(r.PathValue("source"), r.PathValue("id"), Action(r.PathValue("action")))
+	}))
+	mux.Handle("GET /control/{source}/subscriptions", control(func(r *http.Request, _ struct{}) ([]Subscription, error) {
+		return s.Subscriptions(r.PathValue("source"))
+	}))
+	mux.Handle("POST /control/{source}/payouts", control(func(r *http.Request, w Withdrawal) (Payout, error) {
+		return s.PayOut(r.PathValue("source"), w)
+	}))
+	mux.Handle("POST /control/{source}/payouts/{id}/{action}", control(func(r *http.Request, _ struct{}) (Payout, error) {
+		return s.MovePayout(r.PathValue("source"), r.PathValue("id"), Action(r.PathValue("action")))
+	}))
 	mux.Handle("GET /control/{source}/totals", control(func(r *http.Request, _ struct{}) (Totals, error) {
 		return s.Totals(r.PathValue("source"))
 	}))
@@ -90,9 +106,11 @@ func (s *Sandbox) showCharge(r *http.Request, _ struct{}) (Charge, error) {
 }
 
 type simulationRequest struct {
-	Count int    `json:"count"`
-	Over  string `json:"over"`
-	Thin  bool   `json:"thin"`
+	Count         int    `json:"count"`
+	Over          string `json:"over"`
+	Thin          bool   `json:"thin"`
+	Currencies    string `json:"currencies"`
+	Subscriptions int    `json:"subscriptions"`
 }
 
 func (s *Sandbox) simulateOnRequest(r *http.Request, in simulationRequest) (Totals, error) {
@@ -100,7 +118,8 @@ func (s *Sandbox) simulateOnRequest(r *http.Request, in simulationRequest) (Tota
 	if err != nil {
 		return Totals{}, fmt.Errorf("over: %w", err)
 	}
-	if err := s.Simulate(r.Context(), r.PathValue("source"), Simulation{in.Count, over, in.Thin}); err != nil {
+	simulation := Simulation{in.Count, over, in.Thin, in.Currencies, in.Subscriptions}
+	if err := s.Simulate(r.Context(), r.PathValue("source"), simulation); err != nil {
 		return Totals{}, err
 	}
 	return s.Totals(r.PathValue("source"))

@@ -75,7 +75,7 @@ func (c *courier) tally() Deliveries {
 }
 
 // post queues a copy of the webhook for each wait.
-func (c *courier) post(p *payment, body []byte, now time.Time, waits []time.Duration) {
+func (c *courier) post(a *account, lane int, body []byte, now time.Time, waits []time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if len(waits) == 0 {
@@ -83,7 +83,7 @@ func (c *courier) post(p *payment, body []byte, now time.Time, waits []time.Dura
 	}
 	for _, wait := range waits {
 		c.counts.Waiting++
-		c.lanes[p.serial%lanes].add(delivery{account: p.account, body: body, due: now.Add(wait)})
+		c.lanes[lane%lanes].add(delivery{account: a, body: body, due: now.Add(wait)})
 	}
 }
 

@@ -106,7 +106,7 @@ func klappayConfirm(receive func(*turn) error) func(*turn) error {
 		if err := receive(t); err != nil {
 			return err
 		}
-		t.status, t.settlement = domain.Paid, domain.SettlementPending
+		t.status = domain.Paid // settlementStatus stays null until there is an outcome
 		t.sendKlappay("charge.confirmed")
 		if t.received > t.amount {
 			t.sendKlappay("charge.overpaid")
@@ -133,7 +133,7 @@ func klappayUnderpay(t *turn) error {
 
 func klappayExpire(t *turn) error {
 	if t.status = domain.Expired; t.received > 0 {
-		t.status, t.settlement = domain.Underpaid, domain.SettlementPending
+		t.status = domain.Underpaid
 	}
 	t.sendKlappay("charge." + string(t.status))
 	return nil
@@ -146,7 +146,7 @@ func klappaySettlement(to domain.Settlement, event string) func(*turn) error {
 		if t.klappayDone() {
 			return errMoneyGone
 		}
-		if to != domain.SettlementCompleted && t.settlement != domain.SettlementPending {
+		if to != domain.SettlementCompleted && t.settlement != "" {
 			return errors.New("settlement is no longer pending, and can only complete")
 		}
 		t.settlement = to

@@ -21,9 +21,10 @@ import (
 
 // Limits on what one sandbox holds.
 const (
-	maxCharges = 50_000
-	maxEvents  = 300_000
-	maxSteps   = 64 // of one charge
+	maxCharges       = 50_000
+	maxSubscriptions = 5000 // of one account
+	maxEvents        = 300_000
+	maxSteps         = 64 // of one charge
 )
 
 var (
@@ -46,6 +47,8 @@ type Source struct {
 	OrderKey string
 	// Test makes the account one of the provider's test environment.
 	Test bool
+	// Fees gives a Stripe account a balance, with fees, conversion and payouts.
+	Fees bool
 }
 
 // Config sets a sandbox up.
@@ -79,9 +82,12 @@ type Sandbox struct {
 // account is the provider's side of a source.
 type account struct {
 	Source
-	provider *provider
-	payments map[string]*payment
-	catalogs map[string]*catalog // by the API's name for the resource
+	provider      *provider
+	payments      map[string]*payment
+	subscriptions map[string]*subscription
+	payouts       map[string]*payout
+	transactions  []*transaction
+	catalogs      map[string]*catalog // by the API's name for the resource
 	// Histories and faults draw apart, so that changing the faults leaves the payments the same.
 	histories, mishaps *rand.Rand
 	limit              window
@@ -112,7 +118,9 @@ func New(config Config) (*Sandbox, error) {
 			return nil, fmt.Errorf("sources %q and %q have the same API key: the sandbox tells accounts apart by key", other.Name, source.Name)
 		}
 		source.OrderKey, source.Currency = cmp.Or(source.OrderKey, "order_id"), cmp.Or(source.Currency, p.currencies[0])
+		source.Fees = source.Fees && source.Provider == "stripe"
 		s.accounts[source.Name] = &account{
+			subscriptions: make(map[string]*subscription), payouts: make(map[string]*payout),
 			Source: source, provider: p, payments: make(map[string]*payment), catalogs: make(map[string]*catalog),
 			histories: rand.New(rand.NewPCG(config.Seed, uint64(2*i))), mishaps: rand.New(rand.NewPCG(config.Seed, uint64(2*i+1))),
 			limit: window{perMinute: config.PerMinute},
@@ -152,8 +160,7 @@ func (s *Sandbox) Create(source string, order Order) (Charge, error) {
 	if err != nil {
 		return Charge{}, err
 	}
-	now := time.Now()
-	p, err := s.open(a, order, now, now)
+	p, err := s.rightNow().open(a, order, nil)
 	if err != nil {
 		return Charge{}, err
 	}
@@ -168,8 +175,7 @@ func (s *Sandbox) Apply(source, id string, step Step) (Charge, error) {
 	if err != nil {
 		return Charge{}, err
 	}
-	now := time.Now()
-	if err := s.step(p, step, now, now); err != nil {
+	if err := s.rightNow().step(p, step); err != nil {
 		return Charge{}, err
 	}
 	return p.charge(), nil
@@ -195,6 +201,17 @@ func (s *Sandbox) account(source string) (*account, error) {
 		return a, nil
 	}
 	return nil, fmt.Errorf("source %.40q %w: the sandbox has %v", source, errUnknown, slices.Sorted(maps.Keys(s.accounts)))
+}
+
+// withAccount calls use under the lock.
+func (s *Sandbox) withAccount(source string, use func(*account) error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	a, err := s.account(source)
+	if err != nil {
+		return err
+	}
+	return use(a)
 }
 
 func (s *Sandbox) accountWithKey(key string) *account {

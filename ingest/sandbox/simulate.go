@@ -8,6 +8,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/paystate/paystate/domain"
@@ -29,41 +30,47 @@ type Simulation struct {
 	Over time.Duration
 	// Thin makes Stripe send thin events.
 	Thin bool
+	// Currencies, such as "USD,EUR,JPY", are used equally. By default most payments are in the source's.
+	Currencies string
+	// Subscriptions is how many of those a Stripe account gets too, each with payments of its own.
+	Subscriptions int
 }
 
 // Simulate takes each payment forward in time through steps that its provider allows, and queues the webhooks at
-// once. It waits while the queue is more than half full.
+// once. It waits while the queue is more than half full. An account with fees then pays out what each past day left.
 func (s *Sandbox) Simulate(ctx context.Context, source string, simulation Simulation) error {
 	switch {
-	case simulation.Count < 1 || simulation.Count > maxCharges:
+	case simulation.Subscriptions < 0 || simulation.Subscriptions > maxSubscriptions:
+		return fmt.Errorf("subscriptions %d is not between 0 and %d", simulation.Subscriptions, maxSubscriptions)
+	case simulation.Count < 0 || simulation.Count+simulation.Subscriptions == 0 || simulation.Count > maxCharges:
 		return fmt.Errorf("count %d is not between 1 and %d", simulation.Count, maxCharges)
 	case simulation.Over < 0 || simulation.Over > maxOver:
 		return fmt.Errorf("over %s is not between 0 and %s", simulation.Over, maxOver)
 	}
-	for made := range simulation.Count {
-		err := cmp.Or(ctx.Err(), s.courier.waitUntilAtMost(ctx, maxWaiting/2))
-		if err == nil {
-			err = s.simulateOne(source, simulation)
+	simulation.Over = cmp.Or(simulation.Over, time.Hour)
+	// Whole seconds from a whole second, so that the seed alone decides which steps share one.
+	end := time.Now().Add(-simulationMargin).Truncate(time.Second)
+	for made := range simulation.Subscriptions + simulation.Count {
+		if err := cmp.Or(ctx.Err(), s.courier.waitUntilAtMost(ctx, maxWaiting/2)); err != nil {
+			return fmt.Errorf("after %d payments: %w", made, err)
 		}
+		simulate := simulation.payment
+		if made < simulation.Subscriptions {
+			simulate = simulation.subscription
+		}
+		err := s.withAccount(source, func(a *account) error {
+			return simulate(a, moment{s, end.Add(-upTo(a.histories, simulation.Over)), time.Now()}, end)
+		})
 		if err != nil {
 			return fmt.Errorf("after %d payments: %w", made, err)
 		}
 	}
-	return nil
+	return s.withAccount(source, func(a *account) error { return simulation.payouts(a, s.rightNow(), end) })
 }
 
-func (s *Sandbox) simulateOne(source string, simulation Simulation) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	a, err := s.account(source)
-	if err != nil {
-		return err
-	}
-	random, now := a.histories, time.Now()
-	// Whole seconds from a whole second, so that the seed alone decides which steps share one.
-	end := now.Add(-simulationMargin).Truncate(time.Second)
-	at := end.Add(-upTo(random, cmp.Or(simulation.Over, time.Hour)))
-	p, err := s.open(a, a.randomOrder(simulation.Thin), at, now)
+func (simulation Simulation) payment(a *account, m moment, end time.Time) error {
+	random := a.histories
+	p, err := m.open(a, simulation.order(a), nil)
 	if err != nil {
 		return err
 	}
@@ -73,11 +80,66 @@ func (s *Sandbox) simulateOne(source string, simulation Simulation) error {
 			break
 		}
 		if random.IntN(2) == 0 {
-			at = at.Add(upTo(random, end.Sub(at)/4))
+			m.at = m.at.Add(upTo(random, end.Sub(m.at)/4))
 		}
 		// Any other refusal only means that the provider would not have done this now.
-		if err := s.step(p, step, at, now); errors.Is(err, errFull) {
+		if err := m.step(p, step); errors.Is(err, errFull) {
 			return err
+		}
+	}
+	return nil
+}
+
+func (simulation Simulation) subscription(a *account, m moment, end time.Time) error {
+	random, order := a.histories, simulation.order(a)
+	plan := Plan{order.Amount, order.Currency, order.OrderRef, random.IntN(3) == 0, order.APIVersion, order.Thin}
+	sub, err := m.subscribe(a, plan)
+	if err != nil {
+		return err
+	}
+	for range random.IntN(simulatedSteps) {
+		if random.IntN(3) > 0 {
+			m.at = m.at.Add(upTo(random, end.Sub(m.at)/4))
+		}
+		action := pick(random, Renew, Renew, Renew, Renew, FailRenewal, FailRenewal, Upgrade, Refund, Pause, Resume, CancelLater, Cancel)
+		if err := m.change(sub, action); errors.Is(err, errFull) {
+			return err
+		}
+	}
+	return nil
+}
+
+// payouts charges a fee and pays out at the end of each day, with now and then a reserve, or a payout that fails.
+func (simulation Simulation) payouts(a *account, m moment, end time.Time) error {
+	if !a.Fees {
+		return nil
+	}
+	const day = 24 * time.Hour
+	home, err := a.unit("")
+	if err != nil {
+		return err
+	}
+	var reserved int64
+	for m.at = end.Add(-simulation.Over).Truncate(day).Add(day); m.at.Before(end); m.at = m.at.Add(day) {
+		m.record(a, &transaction{category: categoryFee, unit: home, amount: -2 * home.scale()})
+		if reserve := pick(a.histories, 0, 0, 50*home.scale()); reserve != reserved {
+			m.record(a, &transaction{category: categoryReserve, unit: home, amount: reserved - reserve})
+			reserved = reserve
+		}
+		for _, u := range a.balanceUnits() {
+			p, err := m.payOut(a, Withdrawal{Currency: u.currency, Thin: simulation.Thin})
+			if errors.Is(err, errNothingToPayOut) {
+				continue
+			}
+			if err == nil {
+				err = m.movePayout(p, Confirm)
+			}
+			if err == nil && a.histories.IntN(10) == 0 {
+				err = m.movePayout(p, Decline)
+			}
+			if err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -89,10 +151,12 @@ func upTo(random *rand.Rand, most time.Duration) time.Duration {
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
-func (a *account) randomOrder(thin bool) Order {
+func (simulation Simulation) order(a *account) Order {
 	random := a.histories
-	order := Order{Currency: a.Currency, OrderRef: fmt.Sprintf("order_%08x", random.Uint32()), Thin: thin}
-	if len(a.provider.currencies) > 1 && random.IntN(4) == 0 {
+	order := Order{Currency: a.Currency, OrderRef: fmt.Sprintf("order_%08x", random.Uint32()), Thin: simulation.Thin}
+	if simulation.Currencies != "" {
+		order.Currency = strings.ToUpper(strings.TrimSpace(pick(random, strings.Split(simulation.Currencies, ",")...)))
+	} else if len(a.provider.currencies) > 1 && random.IntN(4) == 0 {
 		order.Currency = pick(random, a.provider.currencies...)
 	}
 	digits, _ := a.provider.digits(order.Currency)

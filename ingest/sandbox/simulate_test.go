@@ -17,7 +17,7 @@ var (
 
 func TestSimulatedPaymentsFoldToTheSandboxsBooks(t *testing.T) {
 	for provider, want := range map[string]struct{ payments, actions int }{
-		"krokopay": {150, 4}, "kriptogo": {100, 3}, "klappay": {300, 9}, "stripe": {800, 14},
+		"krokopay": {150, 4}, "kriptogo": {100, 3}, "klappay": {300, 9}, "stripe": {800, 15},
 	} {
 		for name, faults := range map[string]sandbox.Faults{"in order": {}, "shuffled and repeated": {Shuffle: true, Repeat: 30}} {
 			t.Run(provider+" "+name, func(t *testing.T) {

@@ -8,8 +8,6 @@ import (
 	"maps"
 	"net/http"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/paystate/paystate/domain"
@@ -44,45 +42,43 @@ type move struct {
 
 var providers = map[string]*provider{"krokopay": &krokopay, "kriptogo": &kriptogo, "klappay": &klappay, "stripe": &stripe}
 
-// turn is one step of one payment.
-type turn struct {
-	*payment
+// moment is when something happens. at is the provider's time for it, and now the real one: they differ in a simulation.
+type moment struct {
 	sandbox *Sandbox
-	// given is the step's amount, or zero.
-	given int64
-	// at is the provider's time for the step, and now the real one: they differ in a simulation.
 	at, now time.Time
 }
 
-func (s *Sandbox) open(a *account, order Order, at, now time.Time) (*payment, error) {
+// turn is one step of one payment.
+type turn struct {
+	moment
+	*payment
+	// given is the step's amount, or zero.
+	given int64
+}
+
+func (s *Sandbox) rightNow() moment {
+	now := time.Now()
+	return moment{s, now, now}
+}
+
+// open makes a payment, which pays the invoice if there is one.
+func (m moment) open(a *account, order Order, pays *invoice) (*payment, error) {
+	s := m.sandbox
 	if s.charges >= maxCharges {
 		return nil, fmt.Errorf("%w: it holds %d charges; restart it", errFull, maxCharges)
 	}
 	p := &payment{
-		account: a, serial: s.charges, orderRef: order.OrderRef, currency: strings.ToUpper(cmp.Or(order.Currency, a.Currency)),
-		status: domain.Pending, created: at, updated: at,
-	}
-	var known bool
-	if p.digits, known = a.provider.digits(p.currency); !known || domain.CheckCurrency(p.currency) != nil {
-		return nil, fmt.Errorf("%s has no currency %.40q", a.Provider, p.currency)
-	}
-	if len(order.OrderRef) > domain.MaxText {
-		return nil, fmt.Errorf("order_ref is longer than %d bytes", domain.MaxText)
-	}
-	if a.Provider != "stripe" && (order.Flow != "" || order.APIVersion != "" || order.Thin) {
-		return nil, errors.New("flow, api_version and thin are for Stripe alone")
+		account: a, serial: s.charges, orderRef: order.OrderRef, invoice: pays,
+		status: domain.Pending, created: m.at, updated: m.at,
 	}
 	var err error
-	if p.amount, err = p.minor(order.Amount); err != nil {
+	if p.unit, p.amount, err = a.price(order); err != nil {
 		return nil, err
-	}
-	if p.amount == 0 {
-		p.amount, _ = strconv.ParseInt("100"+strings.Repeat("0", int(p.digits)), 10, 64)
 	}
 	if err := s.checkRoom(); err != nil {
 		return nil, err
 	}
-	if err := a.provider.open(&turn{payment: p, sandbox: s, at: at, now: now}, order); err != nil {
+	if err := a.provider.open(&turn{moment: m, payment: p}, order); err != nil {
 		return nil, err
 	}
 	s.charges++
@@ -90,30 +86,50 @@ func (s *Sandbox) open(a *account, order Order, at, now time.Time) (*payment, er
 	return p, nil
 }
 
-func (s *Sandbox) step(p *payment, step Step, at, now time.Time) error {
-	a := p.account
-	m, known := a.provider.moves[step.Action]
+// price checks an order, and gives its currency and amount.
+func (a *account) price(order Order) (u unit, amount int64, err error) {
+	if u, err = a.unit(order.Currency); err != nil {
+		return u, 0, err
+	}
+	if len(order.OrderRef) > domain.MaxText {
+		return u, 0, fmt.Errorf("order_ref is longer than %d bytes", domain.MaxText)
+	}
+	if a.Provider != "stripe" && (order.Flow != "" || order.APIVersion != "" || order.Thin) {
+		return u, 0, errors.New("flow, api_version and thin are for Stripe alone")
+	}
+	if amount, err = u.minor(order.Amount); err == nil && amount == 0 {
+		amount = 100 * u.scale()
+	}
+	if a.Fees && amount > maxWithFees {
+		return u, 0, fmt.Errorf("an account with fees takes at most %s %s", u.major(maxWithFees), u.currency)
+	}
+	return u, amount, err
+}
+
+func (m moment) step(p *payment, step Step) error {
+	s, a := m.sandbox, p.account
+	mv, known := a.provider.moves[step.Action]
 	given, err := p.minor(step.Amount)
 	switch {
 	case !known:
 		return fmt.Errorf("%s has no action %.40q: it has %v", a.Provider, step.Action, slices.Sorted(maps.Keys(a.provider.moves)))
 	case err != nil:
 		return err
-	case given != 0 && !m.takesAmount:
+	case given != 0 && !mv.takesAmount:
 		return fmt.Errorf("%s takes no amount at %s", step.Action, a.Provider)
-	case !slices.Contains(m.from, p.status):
-		return fmt.Errorf("cannot %s a charge that is %s: it must be one of %v", step.Action, p.status, m.from)
+	case !slices.Contains(mv.from, p.status):
+		return fmt.Errorf("cannot %s a charge that is %s: it must be one of %v", step.Action, p.status, mv.from)
 	case len(p.actions) >= maxSteps:
 		return fmt.Errorf("a charge takes at most %d steps", maxSteps)
 	}
 	if err := s.checkRoom(); err != nil {
 		return err
 	}
-	if at.Before(p.updated) {
-		at = p.updated
+	if m.at.Before(p.updated) {
+		m.at = p.updated
 	}
-	p.updated = at
-	if err := m.apply(&turn{payment: p, sandbox: s, given: given, at: at, now: now}); err != nil {
+	p.updated = m.at
+	if err := mv.apply(&turn{m, p, given}); err != nil {
 		return fmt.Errorf("cannot %s: %w", step.Action, err)
 	}
 	p.actions = append(p.actions, step.Action)
@@ -124,11 +140,15 @@ func (s *Sandbox) step(p *payment, step Step, at, now time.Time) error {
 	return nil
 }
 
-// send queues a webhook, as the faults allow.
 func (t *turn) send(body []byte) {
 	t.announced = true
-	t.sandbox.events++
-	t.sandbox.courier.post(t.payment, body, t.now, t.sandbox.faults.waits(t.account.mishaps))
+	t.post(t.account, t.serial, body)
+}
+
+// post queues a webhook, as the faults allow. Those of one lane keep their order.
+func (m moment) post(a *account, lane int, body []byte) {
+	m.sandbox.events++
+	m.sandbox.courier.post(a, lane, body, m.now, m.sandbox.faults.waits(a.mishaps))
 }
 
 // portion is the step's amount, or else the default, provided that it is between one minor unit and most.
@@ -155,26 +175,6 @@ func (t *turn) receiveExtra() error {
 		t.received = t.amount + extra
 	}
 	return err
-}
-
-func (p *payment) minor(amount domain.Amount) (int64, error) {
-	scaled, err := domain.ParseAmount(amount.String() + "e" + strconv.Itoa(int(p.digits)))
-	if err != nil {
-		return 0, fmt.Errorf("amount %.40s is negative or too long", amount)
-	}
-	units, err := strconv.ParseInt(scaled.String(), 10, 64)
-	if err != nil || units > maxUnits {
-		return 0, fmt.Errorf("amount %.40s %s must have at most %d decimal places and %d digits before them", amount, p.currency, p.digits, 18-p.digits)
-	}
-	return units, nil
-}
-
-func (p *payment) major(units int64) domain.Amount {
-	amount, err := domain.ParseMinorUnits(strconv.FormatInt(units, 10), p.digits)
-	if err != nil {
-		panic(fmt.Sprintf("charge %s holds a negative figure: %v", p.id, err))
-	}
-	return amount
 }
 
 // encode is for the sandbox's own types, which always have a JSON form.

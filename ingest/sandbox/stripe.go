@@ -29,7 +29,7 @@ var stripe = provider{
 	currencies: []string{"USD", "EUR", "JPY", "KWD", "ISK"}, digits: stripeDigits,
 	open: stripeOpen,
 	moves: map[Action]move{
-		Confirm:     {from: from(domain.Pending), weight: 10, apply: needsAttempts(stripeConfirm)},
+		Confirm:     {from: from(domain.Pending, domain.Failed), weight: 10, apply: stripeConfirm},
 		Process:     {from: from(domain.Pending), weight: 2, apply: needsAttempts(stripeProcess)},
 		Decline:     {from: from(domain.Pending), weight: 4, apply: needsAttempts(stripeDecline)},
 		Authorize:   {from: from(domain.Pending), weight: 10, apply: needsAttempts(stripeAuthorize)},
@@ -41,6 +41,7 @@ var stripe = provider{
 		FailRefund:  {from: from(domain.Paid), weight: 3, apply: stripeFailRefund},
 		Inquire:     {from: from(domain.Paid), weight: 1, takesAmount: true, apply: needsFinalCapture(stripeInquire)},
 		Dispute:     {from: from(domain.Paid), weight: 2, takesAmount: true, apply: needsFinalCapture(stripeOpenDispute)},
+		WarnOfFraud: {from: from(domain.Paid), weight: 1, apply: needsAttempts(stripeWarnOfFraud)},
 		WinDispute:  {from: from(domain.Paid), weight: 2, apply: stripeWinDispute},
 		LoseDispute: {from: from(domain.Paid), weight: 2, apply: stripeLoseDispute},
 	},
@@ -49,9 +50,9 @@ var stripe = provider{
 
 // stripePayment is the objects behind one payment.
 type stripePayment struct {
-	flow    Flow
-	version string // of its events, and of the calls that capture and cancel it
-	thin    bool
+	flow Flow
+	// endpoint's version is also that of the calls that capture and cancel the payment.
+	endpoint
 
 	intentID, intentStatus   string
 	sessionID, sessionStatus string
@@ -65,6 +66,7 @@ type stripePayment struct {
 type attempt struct {
 	id, status string
 	created    time.Time
+	debit      bool // a bank debit, as opposed to a card
 }
 
 func stripeDigits(currency string) (uint8, bool) {
@@ -78,15 +80,17 @@ func stripeDigits(currency string) (uint8, bool) {
 }
 
 func stripeOpen(t *turn, order Order) error {
-	s := &stripePayment{flow: cmp.Or(order.Flow, IntentFlow), version: cmp.Or(order.APIVersion, currentVersion), thin: order.Thin}
-	if flows := []Flow{IntentFlow, CheckoutFlow, ChargeFlow, SessionFlow}; !slices.Contains(flows, s.flow) {
+	to, err := newEndpoint(t.account, t.serial, order)
+	if err != nil {
+		return err
+	}
+	s := &stripePayment{flow: cmp.Or(order.Flow, IntentFlow), endpoint: to}
+	flows := []Flow{IntentFlow, CheckoutFlow, ChargeFlow, SessionFlow, FreeFlow}
+	if !slices.Contains(flows, s.flow) {
 		return fmt.Errorf("flow %.40q is not one of %v", s.flow, flows)
 	}
-	if !apiVersion.MatchString(s.version) {
-		return fmt.Errorf("api_version %.40q is not a version such as 2022-11-15 or %s", s.version, basil)
-	}
 	t.stripe = s
-	if s.flow == CheckoutFlow || s.flow == SessionFlow {
+	if s.flow != IntentFlow && s.flow != ChargeFlow {
 		s.sessionID, s.sessionStatus = t.sandbox.newID("cs"), "open"
 		t.id = s.sessionID
 		t.register(sessions, s.sessionID, t.renderSession)
@@ -99,15 +103,19 @@ func stripeOpen(t *turn, order Order) error {
 		t.moveIntent("requires_payment_method", "created")
 	case ChargeFlow:
 		t.id = t.sandbox.newID("ch")
+	case FreeFlow:
+		t.amount = 0
 	case SessionFlow:
 	}
 	return nil
 }
 
+var errNoIntent = errors.New("the session has no intent")
+
 func needsAttempts(apply func(*turn) error) func(*turn) error {
 	return func(t *turn) error {
-		if t.stripe.flow == SessionFlow {
-			return errors.New("a session with no intent can only expire")
+		if t.stripe.flow == SessionFlow || t.stripe.flow == FreeFlow {
+			return errNoIntent
 		}
 		return apply(t)
 	}
@@ -161,8 +169,19 @@ func (t *turn) moveSession(status, laterEvent string) {
 }
 
 func stripeConfirm(t *turn) error {
+	switch flow := t.stripe.flow; {
+	case flow == SessionFlow:
+		return errNoIntent
+	case flow == ChargeFlow && t.status == domain.Failed:
+		return errors.New("a charge with no intent is not tried again")
+	case flow == FreeFlow:
+		t.status = domain.Paid
+		t.moveSession("complete", "")
+		return nil
+	}
 	t.status, t.received = domain.Paid, t.amount
 	t.moveAttempt("succeeded")
+	t.transact(categoryCharge, charges, t.stripe.lastAttempt().id, t.amount)
 	t.tellOfCharge("succeeded")
 	t.moveIntent("succeeded", "succeeded")
 	t.moveSession("complete", "async_payment_succeeded")
@@ -174,6 +193,7 @@ func stripeProcess(t *turn) error {
 		return errProcessing
 	}
 	t.moveAttempt("pending")
+	t.stripe.lastAttempt().debit = true
 	t.tellOfCharge("pending")
 	t.moveIntent("processing", "processing")
 	t.moveSession("complete", "")
@@ -181,10 +201,14 @@ func stripeProcess(t *turn) error {
 }
 
 func stripeDecline(t *turn) error {
-	if t.stripe.flow == ChargeFlow {
+	if t.stripe.flow == ChargeFlow || t.stripe.sessionStatus == "complete" {
 		t.status = domain.Failed
 	}
 	t.moveAttempt("failed")
+	if last := t.stripe.lastAttempt(); last.debit {
+		t.transact(categoryCharge, charges, last.id, t.amount)
+		t.transact(categoryChargeFailure, charges, last.id, -t.amount)
+	}
 	t.tellOfCharge("failed")
 	t.moveIntent("requires_payment_method", "payment_failed")
 	t.moveSession("", "async_payment_failed")
@@ -224,6 +248,12 @@ func stripeCapture(t *turn) error {
 	}
 	t.status, t.received = domain.Paid, t.received+units
 	release := t.release(t.stripe.version < basil)
+	if release == nil {
+		t.transact(categoryCharge, charges, t.stripe.lastAttempt().id, units)
+	} else {
+		t.transact(categoryCharge, charges, t.stripe.lastAttempt().id, held)
+		t.transact(categoryRelease, refunds, release.id, -release.amount)
+	}
 	t.tellOfCharge("captured")
 	t.tellOfNewRefund(release)
 	t.moveIntent("succeeded", "succeeded")
@@ -244,6 +274,7 @@ func stripeCapturePart(t *turn) error {
 		return err
 	}
 	t.status, t.received = domain.Paid, t.received+units
+	t.transact(categoryCharge, charges, t.stripe.lastAttempt().id, units)
 	t.tellOfCharge("captured")
 	t.moveIntent("requires_capture", "amount_capturable_updated")
 	return nil
@@ -255,7 +286,7 @@ func stripeExpire(t *turn) error {
 	if t.status == domain.Pending && t.stripe.sessionStatus != "open" {
 		return errors.New("only an authorisation or an open Checkout session expires")
 	}
-	if t.stripe.flow == SessionFlow {
+	if t.stripe.flow == SessionFlow || t.stripe.flow == FreeFlow {
 		t.status = domain.Expired
 		t.moveSession("expired", "")
 		return nil

@@ -17,8 +17,8 @@ type stripeHead struct {
 	Status   string `json:"status"`
 }
 
-func (p *payment) head(id, object, status string, created time.Time) stripeHead {
-	return stripeHead{id, object, created.Unix(), strings.ToLower(p.currency), status}
+func (u unit) head(id, object, status string, created time.Time) stripeHead {
+	return stripeHead{id, object, created.Unix(), strings.ToLower(u.currency), status}
 }
 
 type stripeList struct {
@@ -31,14 +31,31 @@ func newStripeList() *stripeList { return &stripeList{Object: "list", Data: []js
 
 // stripeMetadata is empty under Checkout, where only the session holds the order reference.
 func (p *payment) stripeMetadata() map[string]string {
-	if p.stripe.sessionID != "" {
+	if p.stripe.sessionID != "" || p.invoice != nil {
 		return map[string]string{}
 	}
 	return p.metadata()
 }
 
+// stripeBilled is what a subscription's payment has. Since basil it does not name its invoice.
+type stripeBilled struct {
+	Customer string `json:"customer,omitempty"`
+	Invoice  string `json:"invoice,omitempty"`
+}
+
+func (p *payment) billed(version string) (b stripeBilled) {
+	if p.invoice != nil {
+		b.Customer = p.invoice.of.customer
+		if version < basil {
+			b.Invoice = p.invoice.id
+		}
+	}
+	return b
+}
+
 type stripeIntent struct {
 	stripeHead
+	stripeBilled
 	Livemode         bool              `json:"livemode"`
 	Amount           int64             `json:"amount"`
 	AmountCapturable int64             `json:"amount_capturable"`
@@ -51,22 +68,47 @@ type stripeIntent struct {
 }
 
 type stripeCardError struct {
-	Type   string `json:"type"`
-	Code   string `json:"code"`
-	Charge string `json:"charge"`
+	Type          string       `json:"type"`
+	Code          string       `json:"code"`
+	Charge        string       `json:"charge"`
+	PaymentMethod stripeMethod `json:"payment_method"`
+}
+
+type stripeMethod struct {
+	Type string      `json:"type"`
+	Card *stripeCard `json:"card,omitempty"`
+}
+
+type stripeCard struct {
+	Multicapture struct {
+		Status string `json:"status"`
+	} `json:"multicapture"`
+}
+
+func (p *payment) method(a *attempt) stripeMethod {
+	if a.debit {
+		return stripeMethod{Type: "sepa_debit"}
+	}
+	var card stripeCard
+	card.Multicapture.Status = "unavailable"
+	if p.stripe.manual && p.stripe.flow != ChargeFlow {
+		card.Multicapture.Status = "available"
+	}
+	return stripeMethod{"card", &card}
 }
 
 func (p *payment) renderIntent(version string) json.RawMessage {
 	s, last := p.stripe, p.stripe.lastAttempt()
 	intent := stripeIntent{
-		stripeHead: p.head(s.intentID, "payment_intent", s.intentStatus, p.created), Livemode: !p.account.Test,
-		Amount: p.amount, AmountCapturable: p.capturable(), AmountReceived: p.received, CaptureMethod: "automatic", Metadata: p.stripeMetadata(),
+		stripeHead: p.head(s.intentID, "payment_intent", s.intentStatus, p.created), stripeBilled: p.billed(version),
+		Livemode: !p.account.Test, Amount: p.amount, AmountCapturable: p.capturable(), AmountReceived: p.received,
+		CaptureMethod: "automatic", Metadata: p.stripeMetadata(),
 	}
 	if s.manual {
 		intent.CaptureMethod = "manual"
 	}
-	if last.status == "failed" && p.status == domain.Pending {
-		intent.LastPaymentError = &stripeCardError{"card_error", "card_declined", last.id}
+	if last.status == "failed" && p.status != domain.Canceled {
+		intent.LastPaymentError = &stripeCardError{"card_error", "card_declined", last.id, p.method(last)}
 	}
 	if version >= withoutNestedLists {
 		intent.LatestCharge = last.id
@@ -78,6 +120,8 @@ func (p *payment) renderIntent(version string) json.RawMessage {
 
 type stripeCharge struct {
 	stripeHead
+	stripeBilled
+	Method         stripeMethod      `json:"payment_method_details"`
 	Livemode       bool              `json:"livemode"`
 	PaymentIntent  *string           `json:"payment_intent"`
 	Amount         int64             `json:"amount"`
@@ -94,6 +138,7 @@ type stripeCharge struct {
 func (p *payment) chargeRenderer(a *attempt) func(string) json.RawMessage {
 	return func(version string) json.RawMessage {
 		charge := stripeCharge{
+			stripeBilled: p.billed(version), Method: p.method(a),
 			stripeHead: p.head(a.id, "charge", a.status, a.created), Livemode: !p.account.Test, PaymentIntent: nullable(p.stripe.intentID),
 			Amount: p.amount, AmountCaptured: new(int64), Paid: a.status == "succeeded", Refunds: newStripeList(), Metadata: p.stripeMetadata(),
 		}
@@ -152,10 +197,37 @@ func (p *payment) refundRenderer(r *refund) func(string) json.RawMessage {
 	}
 }
 
+type stripeDispute struct {
+	stripeReturn
+	Reason          string `json:"reason"`
+	EvidenceDetails struct {
+		DueBy int64 `json:"due_by"`
+	} `json:"evidence_details"`
+	BalanceTransactions []json.RawMessage `json:"balance_transactions"`
+}
+
+type stripeWarning struct {
+	ID            string  `json:"id"`
+	Object        string  `json:"object"`
+	Created       int64   `json:"created"`
+	Livemode      bool    `json:"livemode"`
+	Charge        string  `json:"charge"`
+	PaymentIntent *string `json:"payment_intent"`
+	FraudType     string  `json:"fraud_type"`
+}
+
 func (p *payment) disputeRenderer(d *dispute) func(string) json.RawMessage {
 	return func(string) json.RawMessage {
 		head := p.head(d.id, "dispute", d.status, d.created)
-		return encode(stripeReturn{head, new(!p.account.Test), d.amount, p.stripe.lastAttempt().id, nullable(p.stripe.intentID)})
+		object := stripeDispute{
+			stripeReturn: stripeReturn{head, new(!p.account.Test), d.amount, p.stripe.lastAttempt().id, nullable(p.stripe.intentID)},
+			Reason:       "fraudulent", BalanceTransactions: []json.RawMessage{},
+		}
+		object.EvidenceDetails.DueBy = d.created.AddDate(0, 0, 14).Unix()
+		for _, moved := range d.transactions {
+			object.BalanceTransactions = append(object.BalanceTransactions, moved.render(""))
+		}
+		return encode(object)
 	}
 }
 
@@ -167,16 +239,21 @@ type stripeSession struct {
 	PaymentIntent     *string `json:"payment_intent"`
 	AmountTotal       int64   `json:"amount_total"`
 	ClientReferenceID *string `json:"client_reference_id"`
+	Subscription      string  `json:"subscription,omitempty"`
+	stripeBilled
 }
 
 func (p *payment) renderSession(string) json.RawMessage {
 	s := p.stripe
 	session := stripeSession{
-		p.head(s.sessionID, "checkout.session", s.sessionStatus, p.created), !p.account.Test,
-		"payment", "unpaid", nullable(s.intentID), p.amount, nullable(p.orderRef),
+		stripeHead: p.head(s.sessionID, "checkout.session", s.sessionStatus, p.created), Livemode: !p.account.Test, Mode: "payment",
+		PaymentStatus: "unpaid", PaymentIntent: nullable(s.intentID), AmountTotal: p.amount, ClientReferenceID: nullable(p.orderRef),
 	}
-	if s.intentStatus == "succeeded" {
+	switch {
+	case s.intentStatus == "succeeded":
 		session.PaymentStatus = "paid"
+	case s.flow == FreeFlow:
+		session.PaymentStatus = "no_payment_required"
 	}
 	return encode(session)
 }

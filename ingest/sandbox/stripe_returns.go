@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"encoding/json"
 	"errors"
 	"slices"
 	"time"
@@ -15,9 +16,10 @@ type refund struct {
 }
 
 type dispute struct {
-	id, status string
-	amount     int64
-	created    time.Time
+	id, status   string
+	amount       int64
+	created      time.Time
+	transactions []*transaction
 }
 
 func needsFinalCapture(apply func(*turn) error) func(*turn) error {
@@ -58,7 +60,9 @@ func stripeRefundSome(t *turn) error {
 		return err
 	}
 	t.refunded += units
-	t.tellOfNewRefund(t.addRefund(units))
+	r := t.addRefund(units)
+	t.transact(categoryRefund, refunds, r.id, -units)
+	t.tellOfNewRefund(r)
 	t.tellOfCharge("refunded")
 	return nil
 }
@@ -70,6 +74,7 @@ func stripeFailRefund(t *turn) error {
 		}
 		r.failed = true
 		t.refunded -= r.amount
+		t.transact(categoryRefundFailure, refunds, r.id, r.amount)
 		t.sendStripe("charge.refund.updated", refunds, r.id)
 		if t.stripe.version >= withRefundEvents {
 			t.sendStripe("refund.failed", refunds, r.id)
@@ -97,7 +102,7 @@ func (t *turn) addDispute(status string) (*dispute, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &dispute{t.sandbox.newID("du"), status, units, t.at}
+	d := &dispute{id: t.sandbox.newID("du"), status: status, amount: units, created: t.at}
 	t.stripe.disputes = append(t.stripe.disputes, d)
 	t.register(disputes, d.id, t.disputeRenderer(d))
 	t.sendStripe("charge.dispute.created", disputes, d.id)
@@ -122,7 +127,24 @@ func stripeOpenDispute(t *turn) error {
 		}
 	}
 	t.disputed += d.amount
+	t.moveDisputed(d, categoryDispute, -d.amount)
 	t.sendStripe("charge.dispute.funds_withdrawn", disputes, d.id)
+	return nil
+}
+
+func (t *turn) moveDisputed(d *dispute, c category, units int64) {
+	if moved := t.transact(c, disputes, d.id, units); moved != nil {
+		d.transactions = append(d.transactions, moved)
+	}
+}
+
+func stripeWarnOfFraud(t *turn) error {
+	id := t.sandbox.newID("issfr")
+	warning := encode(stripeWarning{
+		id, objectNames[warnings], t.at.Unix(), !t.account.Test, t.stripe.lastAttempt().id, nullable(t.stripe.intentID), "misc",
+	})
+	t.register(warnings, id, func(string) json.RawMessage { return warning })
+	t.sendStripe("radar.early_fraud_warning.created", warnings, id)
 	return nil
 }
 
@@ -140,6 +162,7 @@ func stripeWinDispute(t *turn) error {
 	}
 	d.status = "won"
 	t.disputed -= d.amount
+	t.moveDisputed(d, categoryDisputeReversal, d.amount)
 	t.sendStripe("charge.dispute.closed", disputes, d.id)
 	t.sendStripe("charge.dispute.funds_reinstated", disputes, d.id)
 	return nil
