@@ -9,6 +9,7 @@ import (
 	"math"
 	"net"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -23,7 +24,7 @@ import (
 
 func sandboxCommand(g *globals) *cobra.Command {
 	var listen string
-	var simulate int
+	var simulation sandbox.Simulation
 	var settings sandbox.Config
 	c := &cobra.Command{
 		Use:   "sandbox",
@@ -42,7 +43,10 @@ Point each source's api.url at it. What it sends is booked like anything else, s
 	c.Flags().DurationVar(&settings.Faults.Delay, "delay", 0, "how long every delivery is held back")
 	c.Flags().BoolVar(&settings.Faults.Shuffle, "shuffle", false, "reorder deliveries")
 	c.Flags().IntVar(&settings.PerMinute, "per-minute", 0, "answer 429 beyond this many API requests a minute (0 is no limit)")
-	c.Flags().IntVar(&simulate, "simulate", 0, "begin with this many random payments at each source")
+	c.Flags().IntVar(&simulation.Count, "simulate", 0, "begin with this many random payments at each source")
+	c.Flags().IntVar(&simulation.Subscriptions, "subscriptions", 0, "begin with this many random subscriptions at each Stripe source")
+	c.Flags().DurationVar(&simulation.Over, "over", time.Hour, "how far into the past the simulation begins, such as 720h")
+	c.Flags().StringVar(&simulation.Currencies, "currencies", "", "the simulation's currencies, such as USD,EUR,JPY")
 	c.RunE = func(c *cobra.Command, _ []string) error {
 		loaded, err := config.Load(g.configFile())
 		if err != nil {
@@ -50,6 +54,9 @@ Point each source's api.url at it. What it sends is booked like anything else, s
 		}
 		settings.Sources, settings.Log = sandboxSources(loaded), newLogger(c.ErrOrStderr(), loaded.Log)
 		settings.Target = withScheme(cmp.Or(settings.Target, config.URL(loaded.Listen, loaded.TLS)))
+		if len(settings.Sources) == 0 {
+			return fmt.Errorf("no source has a provider that the sandbox stands in for: %s", strings.Join(sandbox.Providers(), ", "))
+		}
 		box, err := sandbox.New(settings)
 		if err != nil {
 			return err
@@ -63,8 +70,8 @@ Point each source's api.url at it. What it sends is booked like anything else, s
 		terminal.Line(out, `  curl -d '{"amount": "25", "order_ref": "ORDER-1"}' %s/control/%s/charges`, address, settings.Sources[0].Name)
 		group, ctx := errgroup.WithContext(c.Context())
 		group.Go(func() error { return serveSandbox(ctx, box, listener) })
-		if simulate != 0 {
-			group.Go(func() error { return simulateAll(ctx, out, box, sourceNames(loaded), simulate) })
+		if simulation.Count != 0 || simulation.Subscriptions != 0 {
+			group.Go(func() error { return simulateAll(ctx, out, box, settings.Sources, simulation) })
 		}
 		if err := group.Wait(); c.Context().Err() == nil {
 			return err
@@ -78,7 +85,13 @@ func sandboxSources(c *config.Config) (sources []sandbox.Source) {
 	for _, name := range sourceNames(c) {
 		s := c.Sources[name]
 		settings := s.Settings()
-		source := sandbox.Source{Name: name, Provider: settings.Provider, Secret: string(s.Secrets[0]), Currency: settings.Currency, OrderKey: settings.OrderKey, Test: settings.Test}
+		if !slices.Contains(sandbox.Providers(), settings.Provider) {
+			continue
+		}
+		source := sandbox.Source{
+			Name: name, Provider: settings.Provider, Secret: string(s.Secrets[0]), Currency: settings.Currency,
+			OrderKey: settings.OrderKey, Test: settings.Test, Fees: s.Reconcile.Transactions,
+		}
 		if s.API != nil {
 			source.APIKey = string(s.API.Key)
 		}
@@ -98,9 +111,16 @@ func serveSandbox(ctx context.Context, box *sandbox.Sandbox, listener net.Listen
 	return nil
 }
 
-func simulateAll(ctx context.Context, out io.Writer, box *sandbox.Sandbox, sources []string, count int) error {
+func simulateAll(ctx context.Context, out io.Writer, box *sandbox.Sandbox, sources []sandbox.Source, all sandbox.Simulation) error {
 	for _, source := range sources {
-		if err := box.Simulate(ctx, source, sandbox.Simulation{Count: count}); err != nil {
+		simulation := all
+		if source.Provider != "stripe" {
+			simulation.Subscriptions = 0
+		}
+		if simulation.Count == 0 && simulation.Subscriptions == 0 {
+			continue
+		}
+		if err := box.Simulate(ctx, source.Name, simulation); err != nil {
 			return fmt.Errorf("--simulate: %w", err)
 		}
 	}
@@ -111,12 +131,12 @@ func simulateAll(ctx context.Context, out io.Writer, box *sandbox.Sandbox, sourc
 	terminal.Line(out, "Webhooks: %d delivered, %d dropped, %d given up. The sandbox's own books:", sent.Delivered, sent.Dropped, sent.GivenUp)
 	rows := [][]string{{"SOURCE", "ACCOUNT", "BALANCE"}}
 	for _, source := range sources {
-		totals, err := box.Totals(source)
+		totals, err := box.Totals(source.Name)
 		if err != nil {
 			return err
 		}
 		for _, b := range totals.Balances {
-			rows = append(rows, []string{source, string(b.Account), b.Balance.String() + " " + b.Currency})
+			rows = append(rows, []string{source.Name, string(b.Account), b.Balance.String() + " " + b.Currency})
 		}
 	}
 	terminal.Table(out, rows)

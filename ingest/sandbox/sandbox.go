@@ -94,6 +94,9 @@ type account struct {
 	streams            int
 }
 
+// Providers lists those that the sandbox stands in for.
+func Providers() []string { return slices.Sorted(maps.Keys(providers)) }
+
 // New makes a sandbox. Nothing is delivered until Run is called.
 func New(config Config) (*Sandbox, error) {
 	if target, err := url.Parse(config.Target); err != nil || target.Host == "" || target.Scheme != "http" && target.Scheme != "https" {
@@ -111,7 +114,7 @@ func New(config Config) (*Sandbox, error) {
 		p := providers[source.Provider]
 		switch other := s.accountWithKey(source.APIKey); {
 		case p == nil:
-			return nil, fmt.Errorf("source %q: provider %q is not one of %v", source.Name, source.Provider, slices.Sorted(maps.Keys(providers)))
+			return nil, fmt.Errorf("source %q: provider %q is not one of %v", source.Name, source.Provider, Providers())
 		case source.Name == "" || source.Secret == "" || s.accounts[source.Name] != nil:
 			return nil, fmt.Errorf("source %q needs a secret and a name of its own", source.Name)
 		case other != nil:

@@ -27,6 +27,8 @@ type answer struct {
 	Pays []object `json:"pays,omitempty"`
 	// Failed says that a thin event told of a failed attempt to pay the subject, an invoice.
 	Failed bool `json:"failed,omitempty"`
+	// Listed says that the subject, a payout, was fetched after its contents, so those are not asked for again.
+	Listed bool `json:"listed,omitempty"`
 	// Foreign says that a thin event's object is not in the key's account.
 	Foreign bool `json:"foreign,omitempty"`
 	// Details are for a balance transaction.
@@ -108,6 +110,8 @@ func (r *reader) whole(a *answer) domain.Reading {
 		return r.transaction(&a.Subject, a.Details)
 	case k == kindInvoice && a.Failed:
 		return r.failedInvoice(&a.Subject)
+	case k == kindPayout && a.Listed:
+		return r.payout(&a.Subject)
 	}
 	reading := r.read(&a.Subject)
 	switch reading.Kind {

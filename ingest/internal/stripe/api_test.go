@@ -37,6 +37,7 @@ func (a account) serve(w http.ResponseWriter, r *http.Request) {
 			fmt.Fprint(w, o)
 			return
 		case r.URL.Path != path || differs("payment_intent") || differs("charge") || o["created"] < query.Get("created[gte]"):
+		case k == kindSession && differs("subscription"):
 		case k == kindSubscription && o["status"] == `"canceled"` && query.Get("status") != "all":
 		case started:
 			list = append(list, o.String())
@@ -253,5 +254,72 @@ func TestListEnds(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
+	}
+}
+
+func TestAnOpenChargeCostsOneRequest(t *testing.T) {
+	failure := func(method string) []string {
+		return []string{"last_payment_error", `{"charge":"ch_0","payment_method":{"type":"` + method + `","billing_details":{"name":"Ada"}}}`}
+	}
+	for _, c := range []struct {
+		id, want string
+		requests int
+		account  account
+	}{
+		{"pi_1", "pending", 1, account{intent("requires_payment_method", 0)}},
+		{"pi_1", "pending", 1, account{intent("requires_payment_method", 0, failure("card")...), declined("ch_0")}},
+		{"pi_1", "authorized", 1, account{intent("requires_capture", 0), charge(0, 0)}},
+		{"ch_1", "authorized", 1, account{charge(0, 0, lone...)}},
+		{"cs_1", "pending", 1, account{session("open", "unpaid", lone...)}},
+		{"pi_1", "failed", 2, account{intent("requires_payment_method", 0, failure("sepa_debit")...), session("complete", "unpaid")}},
+	} {
+		client := at.Serve(t, c.account.serve)
+		body, err := Adapter{}.Lookup(t.Context(), client, domain.Ref{Type: "charge", ID: c.id})
+		if err != nil {
+			t.Fatal(err)
+		}
+		s := at.Must(t)(Adapter{}.ReadLookup(body, domain.Settings{})).Snapshots[0]
+		wasDeclined := c.account[0]["last_payment_error"] != ""
+		if string(s.Status) != c.want || len(client.Asked) != c.requests || wasDeclined != (s.Declined == "ch_0") {
+			t.Errorf("%s is %s, declined by %q, after %v", c.account[0], s.Status, s.Declined, client.Asked)
+		}
+		if strings.Contains(string(body), "Ada") {
+			t.Errorf("the payer's name is stored: %s", body)
+		}
+	}
+}
+
+func TestAThinEventsKeyTellsWhoseTheObjectIs(t *testing.T) {
+	client := at.Serve(t, account{payout("paid")}.serve)
+	for id, want := range map[string]string{"po_1": "payout po_1 [{status:paid", "po_2": "ignored: The object is not in the account"} {
+		body, err := Adapter{}.Lookup(t.Context(), client, domain.Ref{Type: "payout" + ifOurs, ID: id})
+		if got := at.Describe(Adapter{}.ReadLookup(body, domain.Settings{})); err != nil || !strings.HasPrefix(got, want) {
+			t.Errorf("%s: %s, %v", id, got, err)
+		}
+	}
+}
+
+func TestListFindsOlderObjectsThatChangedSince(t *testing.T) {
+	const since = -400 * day
+	earlier, later, yearBefore := at.Unix(since-9*day), at.Unix(since+9*day), at.Unix(since-365*day)
+	a := account{
+		subscription("canceled", "created", yearBefore, "ended_at", later),
+		subscription("canceled", "id", `"sub_gone"`, "created", yearBefore, "ended_at", earlier),
+		renewal("in_1", "created", earlier, "billing_reason", `"manual"`, "status_transitions", `{"paid_at":`+later+`}`),
+		renewal("in_0", "created", earlier, "billing_reason", `"manual"`, "status_transitions", `{"paid_at":`+earlier+`}`),
+		payout("paid").With("created", earlier, "arrival_date", later),
+		payout("paid").With("id", `"po_0"`, "created", earlier, "arrival_date", earlier),
+		intent("succeeded", 8000, "created", yearBefore),
+		dispute("du_1", "won", 8000).With("created", yearBefore,
+			"balance_transactions", array(transaction("txn_1", "dispute_reversal", 8000, 0, nil, "created", later))),
+		dispute("du_0", "lost", 8000).With("created", yearBefore, "payment_intent", `"pi_0"`),
+	}
+	var got []string
+	err := Adapter{}.List(t.Context(), at.Serve(t, a.serve), at.At(since), func(l ingest.Listed) error {
+		got = append(got, at.Must(t)(Adapter{}.ReadLookup(l.Body, domain.Settings{})).ObjectID)
+		return nil
+	})
+	if want := []string{"sub_1", "in_1", "pi_1", "po_1"}; err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %v and %v, want %v", got, err, want)
 	}
 }

@@ -30,6 +30,19 @@ func (r *reader) payout(o *object) domain.Reading {
 	return readingOf(domain.Payout, id, s)
 }
 
+// reconciled reports whether Stripe can list what a payout carried, which it never can for a manual one.
+func (o *object) reconciled() bool {
+	return o.Automatic == "true" && o.ReconciliationStatus.Word() == "completed"
+}
+
+// contentsOf is the question for what a payout carried, or none if that cannot be answered.
+func (r *reader) contentsOf(payout *object) domain.Ref {
+	if !r.settings.CanLookUp || !payout.reconciled() {
+		return domain.Ref{}
+	}
+	return domain.Ref{Type: refPayoutContents, ID: payout.ID.Text()}
+}
+
 // causes sorts Stripe's reporting categories. The rest, such as reserves, transfers and top-ups, are ByOther.
 var causes = map[string]domain.Cause{
 	"charge": domain.ByPayment, "charge_failure": domain.ByPayment, "partial_capture_reversal": domain.ByPayment,
@@ -61,6 +74,9 @@ func (r *reader) transaction(o *object, d details) domain.Reading {
 	// A payout's events may be lost, and its transactions are the last word on it.
 	if source.kind() == kindPayout {
 		reading.Also = []domain.Reading{r.payout(&source)}
+		if d.PayoutID == "" {
+			reading.Ask = r.contentsOf(&source)
+		}
 	}
 	return reading
 }

@@ -36,7 +36,7 @@ func checkReadings(t *testing.T, read func([]byte, domain.Settings) (domain.Read
 func TestWhenAPaymentWasMade(t *testing.T) {
 	free := session("complete", "no_payment_required", "payment_intent", "null", "amount_total", "0")
 	checkReadings(t, Adapter{}.Read,
-		says{"a success", hook(7, "charge.succeeded", charge(8000, 0)), "paid_at:07Z resolution:1000000000", "guessed"},
+		says{"a success", hook(7, "charge.succeeded", charge(8000, 0)), "paid_at:07Z", "guessed"},
 		says{"a capture", hook(7, "charge.captured", charge(8000, 0)), "paid_at:07Z", "guessed"},
 		says{"an authorisation", hook(7, "charge.succeeded", charge(0, 0)), "status:authorized", "paid_at"},
 		says{"a refund", hook(7, "charge.refunded", charge(8000, 5)), "paid_at:00Z,paid_at_guessed:true", ""},

@@ -18,6 +18,8 @@ func Describe() provider.Description {
 	}
 }
 
+const accountKey = "account"
+
 type keys struct {
 	// Account is the source's own, which events from an organisation's destination name.
 	Account string `yaml:"account"`
@@ -27,12 +29,17 @@ func (k *keys) Options() url.Values {
 	if k.Account == "" {
 		return nil
 	}
-	return url.Values{"account": {k.Account}}
+	return url.Values{accountKey: {k.Account}}
 }
 
 func (k *keys) Open(s provider.Source) (provider.Account, error) {
 	if k.Account != "" && !strings.HasPrefix(k.Account, "acct_") {
 		return provider.Account{}, errors.New("account must be the id of a Stripe account, which begins with acct_")
 	}
-	return provider.AccountOf(Adapter{}, s), nil
+	account := provider.AccountOf(Adapter{}, s)
+	account.API.Transactions = transactions
+	if s.Transactions {
+		account.API.Contents = contents
+	}
+	return account, nil
 }

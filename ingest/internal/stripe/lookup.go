@@ -18,8 +18,10 @@ import (
 
 const apiVersion = "2026-03-25.dahlia"
 
-// Two types of Ref that only thin events give.
+// Types of Ref that name no kind of object.
 const (
+	// refPayoutContents is a payout with the transactions that it carried.
+	refPayoutContents = "payout_contents"
 	// refFailedInvoice is an invoice on which an attempt has failed, which the invoice itself does not show.
 	refFailedInvoice = "failed_invoice"
 	// ifOurs ends the type of an object that may be another account's.
@@ -42,7 +44,7 @@ func (Adapter) Lookup(ctx context.Context, client ingest.Client, ref domain.Ref)
 	if err != nil {
 		return nil, err
 	}
-	a := answer{Failed: ref.Type == refFailedInvoice}
+	a := answer{Failed: ref.Type == refFailedInvoice, Listed: ref.Type == refPayoutContents}
 	if a.Subject, err = owner(ctx, client, asked); err != nil {
 		return nil, err
 	}
@@ -51,7 +53,9 @@ func (Adapter) Lookup(ctx context.Context, client ingest.Client, ref domain.Ref)
 	case kindIntent:
 		err = a.gatherIntent(ctx, client)
 	case kindCharge:
-		err = a.gather(ctx, client, url.Values{"charge": {id}}, kindRefund, kindDispute)
+		if a.Subject.Captured == "true" { // until then it has neither
+			err = a.gather(ctx, client, url.Values{"charge": {id}}, kindRefund, kindDispute)
+		}
 	case kindSubscription:
 		err = a.gather(ctx, client, url.Values{"subscription": {id}, "status": {"paid"}}, kindInvoice)
 		if err == nil {
@@ -72,27 +76,19 @@ func (Adapter) Lookup(ctx context.Context, client ingest.Client, ref domain.Ref)
 	return a.encode()
 }
 
-// Peek fetches an open charge's own object, which shows any change but one: a delayed payment that fails ends its
-// Checkout session, and leaves the intent open.
-func (Adapter) Peek(ctx context.Context, client ingest.Client, ref domain.Ref) ([]byte, error) {
-	subject, err := find(ctx, client, ref)
-	if err != nil {
-		return nil, err
-	}
-	a := answer{Subject: subject}
-	if delayed(subject.LastPaymentError.Member("payment_method").Member("type").Word()) {
-		if err := a.gather(ctx, client, url.Values{"payment_intent": {ref.ID}}, kindSession); err != nil {
-			return nil, err
-		}
-	}
-	return a.encode()
-}
-
+// gatherIntent asks nothing more about an intent that has not ended, since those are what is polled again and again.
+// The exception is a delayed payment that failed, which ends its Checkout session and leaves the intent open.
 func (a *answer) gatherIntent(ctx context.Context, client ingest.Client) error {
-	id := a.Subject.ID.Text()
+	id, status := a.Subject.ID.Text(), a.Subject.Status.Word()
 	filter := url.Values{"payment_intent": {id}}
-	succeeded := a.Subject.Status.Word() == "succeeded"
-	if err := a.gather(ctx, client, filter, kindCharge, kindSession); err != nil || !succeeded && len(a.Charges) == 0 {
+	switch {
+	case status == "succeeded", status == "canceled", a.Subject.AmountReceived.Given() && a.Subject.AmountReceived != "0":
+	case delayed(a.Subject.LastPaymentError.Member("payment_method").Member("type").Word()):
+		return a.gather(ctx, client, filter, kindSession)
+	default:
+		return nil
+	}
+	if err := a.gather(ctx, client, filter, kindCharge, kindSession); err != nil || status == "canceled" && len(a.Charges) == 0 {
 		return err
 	}
 	// Only a customer has invoices.
@@ -133,6 +129,8 @@ func find(ctx context.Context, client ingest.Client, ref domain.Ref) (object, er
 	switch k := kind(ref.Type); {
 	case ref.Type == refStripeCharge:
 		return get(ctx, client, kindCharge, ref.ID)
+	case ref.Type == refPayoutContents:
+		return get(ctx, client, kindPayout, ref.ID)
 	case ref.Type == refFailedInvoice:
 		return get(ctx, client, kindInvoice, ref.ID)
 	case ref.Type == string(domain.Transaction):

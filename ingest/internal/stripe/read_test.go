@@ -69,7 +69,7 @@ func TestRead(t *testing.T) {
 		{Name: "succeeded but not paid", Body: updated(charge(8000, 0, "paid", "false")), Want: "unreadable: paid: false, though"},
 		{Name: "failed but paid", Body: updated(declined("ch_1", "paid", "true")), Want: "unreadable: paid: true, though"},
 		{Name: "major units", Body: succeeded("amount", `"10.00"`), Want: `unreadable: amount: "10.00" is not a whole number of minor units`},
-		{Name: "a refund in major units", Body: updated(refund("re_1", 0, 5, "amount", "10.0")), Want: "unreadable: refund amount: "},
+		{Name: "a refund in major units", Body: updated(refund("re_1", 0, 5, "amount", `"10.0"`)), Want: "unreadable: refund amount: "},
 	})
 }
 

@@ -1,7 +1,6 @@
 package stripe
 
 import (
-	"strings"
 	"time"
 
 	"github.com/paystate/paystate/domain"
@@ -44,7 +43,11 @@ func (r *reader) read(o *object) domain.Reading {
 	case kindInvoice:
 		return r.invoice(o)
 	case kindPayout:
-		return r.payout(o)
+		reading := r.payout(o)
+		if r.event == "" || r.event == "payout.paid" || r.event == "payout.reconciliation_completed" {
+			reading.Ask = r.contentsOf(o)
+		}
+		return reading
 	}
 	r.Refuse("object", o.Object, "a known type of object")
 	return domain.Reading{}
@@ -55,7 +58,6 @@ func (r *reader) finish(reading domain.Reading) (domain.Reading, error) {
 	if reading.Ignored != "" {
 		return reading, nil
 	}
-	reading.Resolution = time.Second
 	return reading, r.Err()
 }
 
@@ -76,21 +78,13 @@ func (r *reader) describe(o *object, field string, amount payload.Value) domain.
 	}
 }
 
-// money reads minor units. A decimal point is refused even before zeros, since "10.00" surely means major units.
 func (r *reader) money(field string, v payload.Value, currency string) *domain.Amount {
-	if strings.Contains(v.Text(), ".") {
-		r.Refuse(field, v, "a whole number of minor units")
-		return nil
-	}
 	return r.MinorUnits(field, v, digits(currency))
 }
 
 // signedMoney is money for a field that may be negative.
 func (r *reader) signedMoney(field string, v payload.Value, currency string) domain.Amount {
-	if size, negative := strings.CutPrefix(string(v), "-"); negative {
-		return orZero(r.money(field, payload.Value(size), currency)).Neg()
-	}
-	return orZero(r.money(field, v, currency))
+	return orZero(r.SignedMinorUnits(field, v, digits(currency)))
 }
 
 // oneOf reads a field that must hold one of a table's words.

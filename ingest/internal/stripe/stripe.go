@@ -5,13 +5,13 @@ package stripe
 import (
 	"errors"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/ingest/internal/payload"
 	"github.com/paystate/paystate/ingest/signature"
+	"github.com/paystate/paystate/internal/provider"
 )
 
 // Adapter is an ingest.Lister.
@@ -86,16 +86,11 @@ func (e *event) notOurs(r *reader) string {
 	if account != "" {
 		return "It is from the connected account " + payload.Quote(account) + ", whose money is not the platform's own."
 	}
-	if own := r.ownAccount(); own != "" && context != "" && context != own {
+	own := provider.Option(r.settings, accountKey)
+	if own != "" && context != "" && context != own {
 		return "It is from the account " + payload.Quote(context) + ", and the source takes " + payload.Quote(own) + "."
 	}
 	return r.otherEnvironment(e.Livemode)
-}
-
-// ownAccount is the source's account key, or "".
-func (r *reader) ownAccount() string {
-	options, _ := url.ParseQuery(r.settings.Options)
-	return options.Get("account")
 }
 
 func namesFollowedKind(event string) bool {
@@ -114,7 +109,7 @@ func (e *event) readThin(r *reader) (domain.Reading, error) {
 		return payload.OfNoInterest(r.event), nil
 	}
 	// Where the source does not name its account, the API key finds out whose the object is.
-	if e.Context.Text() != "" && r.ownAccount() == "" {
+	if e.Context.Text() != "" && provider.Option(r.settings, accountKey) == "" {
 		if !r.settings.CanLookUp {
 			return domain.Reading{Type: r.event, Ignored: "It may be another account's, and the source has no API key to ask with."}, nil
 		}

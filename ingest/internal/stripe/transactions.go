@@ -11,22 +11,26 @@ import (
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/ingest"
 	"github.com/paystate/paystate/ingest/internal/payload"
+	"github.com/paystate/paystate/internal/provider"
 )
 
-// Transactions gives the balance transactions made from one time to the other, newest first.
-func (Adapter) Transactions(ctx context.Context, client ingest.Client, from, to time.Time, found func(ingest.Listed) error) error {
+// transactions gives the balance transactions made from one time to the other, newest first.
+func transactions(ctx context.Context, client provider.Client, from, to time.Time, found provider.Found) error {
 	filter := url.Values{
 		"created[gte]": {strconv.FormatInt(max(from.Unix(), 0), 10)}, "created[lte]": {strconv.FormatInt(to.Unix(), 10)},
 	}
 	return listTransactions(ctx, client, filter, found)
 }
 
-// PayoutTransactions gives those that a payout carried. Stripe knows them only for an automatic one that it has reconciled.
-func (Adapter) PayoutTransactions(ctx context.Context, client ingest.Client, id string, found func(ingest.Listed) error) error {
-	return listTransactions(ctx, client, url.Values{"payout": {id}}, found)
+// contents gives the transactions that a payout carried.
+func contents(ctx context.Context, client provider.Client, ref domain.Ref, found provider.Found) error {
+	if ref.Type != refPayoutContents {
+		return nil
+	}
+	return listTransactions(ctx, client, url.Values{"payout": {ref.ID}}, found)
 }
 
-func listTransactions(ctx context.Context, client ingest.Client, filter url.Values, found func(ingest.Listed) error) error {
+func listTransactions(ctx context.Context, client ingest.Client, filter url.Values, found provider.Found) error {
 	filter.Set("expand[]", "data.source")
 	for t, err := range objects(ctx, client, kindTransaction, filter) {
 		if err != nil {
