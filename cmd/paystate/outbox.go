@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -44,20 +43,20 @@ func outboxCommand(g *globals) *cobra.Command {
 		}
 		return nil
 	})
-	c.AddCommand(listOutboxCommand(g), redriveCommand(g),
+	c.AddCommand(listOutboxCommand(g), redriveCommand(g), removeDestinationCommand(g),
 		pauseCommand(g, "pause", "Start no more attempts, on any node", "%s is paused. Its facts wait until it is resumed."),
 		pauseCommand(g, "resume", "End a pause", "%s is sending."))
 	return c
 }
 
 func printDestinations(out io.Writer, destinations []outbox.Status) {
-	rows := [][]string{{"DESTINATION", "HOST", "PAUSED", "WAITING", "RETRYING", "DEAD", "OLDEST UNDELIVERED", "LAST ERROR"}}
+	rows := [][]string{{"DESTINATION", "HOST", "STATE", "WAITING", "RETRYING", "DEAD", "OLDEST UNDELIVERED", "LAST ERROR"}}
 	for _, d := range destinations {
 		oldest := "none"
 		if d.Oldest != nil {
 			oldest = terminal.Ago(&d.Oldest.BookedAt)
 		}
-		row := []string{d.Name, d.Host, terminal.YesNo(d.Paused), fmt.Sprint(d.Waiting), fmt.Sprint(d.Retrying), fmt.Sprint(d.Dead), oldest, cmp.Or(d.LastError, "-")}
+		row := []string{d.Name, d.Host, string(d.Health), fmt.Sprint(d.Waiting), fmt.Sprint(d.Retrying), fmt.Sprint(d.Dead), oldest, cmp.Or(d.LastError, "-")}
 		if d.Unknown != "" {
 			row = []string{d.Name, d.Host, "?", "?", "?", "?", "?", d.Unknown}
 		}
@@ -100,19 +99,17 @@ func listOutboxCommand(g *globals) *cobra.Command {
 func redriveCommand(g *globals) *cobra.Command {
 	c := &cobra.Command{
 		Use:   "redrive DESTINATION [FACT]",
-		Short: "Send one delivery, or all the dead ones, again under the same key",
+		Short: "Send one delivery, or all the dead or retrying ones, again under the same key",
 		Example: `  paystate outbox redrive orders fact_c04ab6d1...
-  paystate outbox redrive orders --all --retrying   # after an outage`,
+  paystate outbox redrive orders --all --retrying   # after an outage
+  paystate outbox redrive orders --retrying         # and leave the dead ones`,
 	}
 	all := c.Flags().Bool("all", false, "every dead delivery")
-	retrying := c.Flags().Bool("retrying", false, "with --all, also make the retrying ones due now")
+	retrying := c.Flags().Bool("retrying", false, "every retrying delivery")
 	asJSON := jsonFlag(c)
 	c.Args = func(c *cobra.Command, args []string) error {
-		if *all {
+		if *all || *retrying {
 			return takes("DESTINATION")(c, args)
-		}
-		if *retrying {
-			return errors.New("--retrying needs --all")
 		}
 		// An empty variable in a script must not redrive everything.
 		if len(args) == 2 && args[1] == "" {
@@ -122,8 +119,10 @@ func redriveCommand(g *globals) *cobra.Command {
 	}
 	c.RunE = g.run(func(c *cobra.Command, api *client.Client, args []string) error {
 		path, query := client.Path("v1", "outbox", args[0], "redrive")+client.Path(args[1:]...), url.Values{}
-		if *retrying {
+		if *retrying && *all {
 			query.Set("retrying", "true")
+		} else if *retrying {
+			path, query = "/v1/outbox/redrive", url.Values{"destination": args, "state": {string(outbox.Retrying)}}
 		}
 		answer, err := api.Open(c.Context(), http.MethodPost, path, query, nil)
 		if err != nil {
@@ -138,6 +137,32 @@ func redriveCommand(g *globals) *cobra.Command {
 			return terminal.JSON(c.OutOrStdout(), redriven)
 		}
 		terminal.Line(c.OutOrStdout(), "Deliveries now due: %d.", redriven.Deliveries)
+		return nil
+	})
+	return c
+}
+
+func removeDestinationCommand(g *globals) *cobra.Command {
+	c := &cobra.Command{
+		Use:   "remove DESTINATION",
+		Short: "Forget a destination that no node has in its configuration any more",
+		Long: `Delete a destination's consumers and records from NATS. The facts stay in the journal.
+A destination that is later given the same name starts afresh.`,
+		Example: "  paystate outbox remove old-shop",
+		Args:    takes("DESTINATION"),
+	}
+	discard := c.Flags().Bool("discard", false, "also if it has retrying or dead deliveries, which are dropped")
+	asJSON := jsonFlag(c)
+	c.RunE = g.run(func(c *cobra.Command, api *client.Client, args []string) error {
+		path, query := client.Path("v1", "outbox", args[0], "remove"), url.Values{"discard": {strconv.FormatBool(*discard)}}
+		removed, err := client.Call[admin.Removed](c.Context(), api, http.MethodPost, path, query, nil)
+		switch {
+		case err != nil:
+			return err
+		case *asJSON:
+			return terminal.JSON(c.OutOrStdout(), removed)
+		}
+		terminal.Line(c.OutOrStdout(), "%s is removed. Facts that it had not accepted: %d.", args[0], removed.Undelivered)
 		return nil
 	})
 	return c

@@ -127,7 +127,16 @@ func (o Outbox) Find(ctx context.Context, queue Queue, factID string) (d Deliver
 	if factID == "" || len(factID) > 128 || strings.ContainsFunc(factID, breaksSubject) {
 		return Delivery{}, false, nil
 	}
-	m, err := o.last(ctx, o.subject(queue, factID))
+	return o.latest(ctx, o.subject(queue, factID))
+}
+
+// Latest gives the delivery that was last put in the retrying or the dead queue.
+func (o Outbox) Latest(ctx context.Context, queue Queue) (d Delivery, found bool, err error) {
+	return o.latest(ctx, o.subject(queue, "*"))
+}
+
+func (o Outbox) latest(ctx context.Context, subject string) (d Delivery, found bool, err error) {
+	m, err := o.last(ctx, subject)
 	if m == nil {
 		return Delivery{}, false, err
 	}
@@ -153,13 +162,22 @@ func (o Outbox) Remove(ctx context.Context, seq uint64) error {
 
 // RemoveDead deletes the dead deliveries up to a sequence.
 func (o Outbox) RemoveDead(ctx context.Context, through uint64) error {
-	stream, err := o.conn.OutboxHandle()
+	return o.purge(ctx, Dead, through)
+}
+
+// reader is a consumer for one reading, which done deletes.
+func (o Outbox) reader(ctx context.Context, stream string, filters []string, after uint64, withJSON bool,
+) (reader jetstream.Consumer, done func(), err error) {
+	name := streams.ReaderPrefix + rand.Text()
+	reader, err = o.conn.JS.CreateConsumer(ctx, stream, jetstream.ConsumerConfig{
+		Name: name, FilterSubjects: filters, HeadersOnly: !withJSON,
+		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: after + 1, AckPolicy: jetstream.AckNonePolicy,
+		MemoryStorage: true, InactiveThreshold: time.Minute,
+	})
 	if err != nil {
-		return err
+		return nil, nil, fmt.Errorf("read %s: %w", stream, err)
 	}
-	ctx, cancel := context.WithTimeout(ctx, limits.Publish)
-	defer cancel()
-	return stream.Purge(ctx, jetstream.WithPurgeSubject(o.subject(Dead, "*")), jetstream.WithPurgeSequence(through+1))
+	return reader, func() { o.conn.DropReader(stream, name) }, nil
 }
 
 // Scan reads a queue in order from after a sequence, and calls each with pages of up to limit deliveries until it says
@@ -172,16 +190,11 @@ func (o Outbox) Scan(ctx context.Context, queue Queue, after uint64, limit int, 
 		return err
 	}
 	stream, _ := o.consumerOf(queue)
-	name := streams.ReaderPrefix + rand.Text()
-	reader, err := o.conn.JS.CreateConsumer(ctx, stream, jetstream.ConsumerConfig{
-		Name: name, FilterSubjects: filtersOf(counting.CachedInfo().Config), HeadersOnly: !withJSON,
-		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: after + 1, AckPolicy: jetstream.AckNonePolicy,
-		MemoryStorage: true, InactiveThreshold: time.Minute,
-	})
+	reader, done, err := o.reader(ctx, stream, filtersOf(counting.CachedInfo().Config), after, withJSON)
 	if err != nil {
-		return fmt.Errorf("read %s: %w", stream, err)
+		return err
 	}
-	defer o.conn.DropReader(stream, name)
+	defer done()
 	var read uint64
 	for left := reader.CachedInfo().NumPending; left > 0; {
 		batch, err := reader.FetchNoWait(int(min(left, uint64(limit))))

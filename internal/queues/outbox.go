@@ -31,7 +31,7 @@ const (
 	Dead     Queue = "dead"
 )
 
-// Outbox is one destination's lasting state. Only a fact that has failed has a subject, and only until it is delivered.
+// Outbox is one destination's lasting state. Only a fact that has failed has a subject, and only until soon after it is delivered.
 type Outbox struct {
 	conn *streams.Conn
 	name string
@@ -74,6 +74,13 @@ func (o Outbox) consumer(ctx context.Context, queue Queue) (jetstream.Consumer, 
 
 // Prepare creates the outbox's stream and the destination's queues in it, where they are missing.
 func (o Outbox) Prepare(ctx context.Context) error {
+	if err := o.prepareStream(ctx); err != nil {
+		return err
+	}
+	return errors.Join(o.ensure(ctx, Retrying, 1, o.subject(Retrying, "*")), o.ensure(ctx, Dead, 1, o.subject(Dead, "*")))
+}
+
+func (o Outbox) prepareStream(ctx context.Context) error {
 	want := Config(o.conn)
 	if _, err := o.conn.Handles(); err != nil {
 		return err
@@ -92,7 +99,7 @@ func (o Outbox) Prepare(ctx context.Context) error {
 			"one message per subject and %d replicas", want.Name, want.Replicas)
 	}
 	o.conn.SetOutboxHandle(stream)
-	return errors.Join(o.ensure(ctx, Retrying, 1, o.subject(Retrying, "*")), o.ensure(ctx, Dead, 1, o.subject(Dead, "*")))
+	return nil
 }
 
 // Follow makes the fresh queue take the facts of these types, which may not overlap and may have * as a word.

@@ -75,6 +75,6 @@ func disjoint(patterns []string) []string {
 
 // wait is the step's wait and up to a tenth more, or what the receiver asked for if that is longer.
 func (d Destination) wait(step int, retryAfter time.Duration) time.Duration {
-	wait := max(d.Retry[step], min(retryAfter, maxRetryAfter))
+	wait := max(d.Retry[step], retryAfter)
 	return wait + rand.N(wait/10+1)
 }

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/domain"
-	"github.com/paystate/paystate/store"
+	"github.com/paystate/paystate/internal/queues"
 )
 
 // Filter picks failed deliveries. An empty field matches all.
@@ -17,26 +17,34 @@ type Filter struct {
 	State State
 }
 
+func (f Filter) queues() []queues.Queue {
+	return map[State][]queues.Queue{"": {queues.Retrying, queues.Dead}, Retrying: {queues.Retrying}, Dead: {queues.Dead}}[f.State]
+}
+
+func (o *Outbox) matching(f Filter) ([]*worker, error) {
+	if f.Destination == "" {
+		return o.all(), nil
+	}
+	w, err := o.worker(f.Destination)
+	return []*worker{w}, err
+}
+
 // List gives up to limit failed deliveries, in the order of their last change, and the cursor for the next page or 0.
 func (o *Outbox) List(ctx context.Context, f Filter, after uint64, limit int) (page []Delivery, next uint64, err error) {
-	couriers := o.all()
-	if f.Destination != "" {
-		c, err := o.courier(f.Destination)
-		if err != nil {
+	workers, err := o.matching(f)
+	if err != nil {
+		return nil, 0, err
+	}
+	page, limit = []Delivery{}, min(max(limit, 1), queues.MaxDeliveries)
+	for _, w := range workers {
+		if err := w.state.DropFinished(ctx); err != nil {
 			return nil, 0, err
 		}
-		couriers = []*courier{c}
-	}
-	page, limit = []Delivery{}, min(max(limit, 1), store.MaxDeliveries)
-	for _, c := range couriers {
-		for state, queue := range map[State]store.Queue{Retrying: store.Retrying, Dead: store.Dead} {
-			if f.State != "" && f.State != state {
-				continue
-			}
+		for _, queue := range f.queues() {
 			enough := len(page) + limit + 1
-			if err := c.state.Scan(ctx, queue, after, limit+1, false, func(found []store.Delivery) (bool, error) {
+			if err := w.state.Scan(ctx, queue, after, limit+1, false, func(found []queues.Delivery) (bool, error) {
 				for _, d := range found {
-					page = append(page, c.describe(queue, d))
+					page = append(page, w.describe(queue, d))
 				}
 				return len(page) < enough, nil
 			}); err != nil {
@@ -65,13 +73,16 @@ type Booked struct {
 // earlier one is still in its first attempt shows as waiting until that attempt ends.
 func (o *Outbox) Deliveries(ctx context.Context, facts []Booked) (map[string][]Delivery, error) {
 	byFact := map[string][]Delivery{}
-	for _, c := range o.all() {
-		s, err := c.settings.since(ctx, time.Now())
+	for _, w := range o.all() {
+		s, err := w.settings.since(ctx, time.Now())
 		if err != nil {
 			return nil, err
 		}
+		if err := w.state.DropFinished(ctx); err != nil {
+			return nil, err
+		}
 		// Read before the records: a failure is recorded before its task is done.
-		fresh, err := c.state.Backlog(ctx, store.Fresh)
+		fresh, err := w.state.Backlog(ctx, queues.Fresh)
 		if err != nil {
 			return nil, err
 		}
@@ -79,11 +90,11 @@ func (o *Outbox) Deliveries(ctx context.Context, facts []Booked) (map[string][]D
 			if !s.wants(fact.Seq, string(fact.Type)) {
 				continue
 			}
-			d := Delivery{FactID: fact.ID, Destination: c.name, State: Waiting, Type: fact.Type, Source: fact.Source, ObjectID: fact.ObjectID, BookedAt: fact.At}
-			if f, found, err := c.find(ctx, fact.ID); err != nil {
+			d := Delivery{FactID: fact.ID, Destination: w.name, State: Waiting, Type: fact.Type, Source: fact.Source, ObjectID: fact.ObjectID, BookedAt: fact.At}
+			if f, found, err := w.find(ctx, fact.ID); err != nil {
 				return nil, err
 			} else if found {
-				d = c.describe(f.queue, f.Delivery)
+				d = w.describe(f.queue, f.Delivery)
 			} else if fact.Seq <= doneThrough(fresh) {
 				d.State = Delivered
 			}
@@ -93,7 +104,7 @@ func (o *Outbox) Deliveries(ctx context.Context, facts []Booked) (map[string][]D
 	return byFact, nil
 }
 
-func doneThrough(b store.Backlog) uint64 {
+func doneThrough(b queues.Backlog) uint64 {
 	if b.Busy {
 		return b.Floor
 	}

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paystate/paystate/internal/queues"
 	"github.com/paystate/paystate/projection/internal/booktest"
 	"github.com/paystate/paystate/store"
 )
@@ -17,8 +18,8 @@ func TestAnOutageHoldsNewFactsBackUntilAnySuccess(t *testing.T) {
 	t.Parallel()
 	shop := newReceiver(t, always(http.StatusBadGateway))
 	r := newRig(t, shop.destination(time.Hour))
-	for c := r.all()[0]; c.tally.failures < outageAfter-1; {
-		c.tally.count(outcome{result: Unreachable}, true)
+	for c := r.all()[0]; c.stats.failures < outageAfter-1; {
+		c.stats.count(outcome{result: Unreachable}, true)
 	}
 	failed := r.book(1)[0]
 	r.reach(0, 1, 0)
@@ -102,13 +103,13 @@ func TestAHundredThousandFactsDrainAfterAnOutage(t *testing.T) {
 	t.Run("dead", func(t *testing.T) {
 		shop := newReceiver(t, always(http.StatusOK))
 		r := newRig(t, shop.destination())
-		for range facts / store.MaxDeliveries {
-			page := make([]store.Delivery, store.MaxDeliveries)
+		for range facts / queues.MaxDeliveries {
+			page := make([]queues.Delivery, queues.MaxDeliveries)
 			for i := range page {
 				id := "fact_" + rand.Text()
-				page[i] = record{Attempts: 1}.on(store.Delivery{FactID: id, JSON: []byte(`{"id":"` + id + `"}`)})
+				page[i] = record{Attempts: 1}.on(queues.Delivery{FactID: id, JSON: []byte(`{"id":"` + id + `"}`)})
 			}
-			must(t, r.store.Outbox("shop").Keep(t.Context(), store.Dead, page...))
+			must(t, queues.Of(r.store.Conn(), "shop").Keep(t.Context(), queues.Dead, page...))
 		}
 		r.reach(0, 0, facts)
 		began := time.Now()

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/paystate/paystate/internal/queues"
 	"github.com/paystate/paystate/store"
 )
 
@@ -28,7 +29,7 @@ type Outbox struct {
 	store *store.Store
 	log   *slog.Logger
 
-	couriers atomic.Pointer[map[string]*courier]
+	workers  atomic.Pointer[map[string]*worker]
 	changing sync.Mutex
 	closed   bool
 	running  sync.WaitGroup
@@ -37,7 +38,7 @@ type Outbox struct {
 // New sends nothing until Configure is called.
 func New(s *store.Store, log *slog.Logger) *Outbox {
 	o := &Outbox{store: s, log: log}
-	o.couriers.Store(&map[string]*courier{})
+	o.workers.Store(&map[string]*worker{})
 	return o
 }
 
@@ -49,36 +50,37 @@ func (o *Outbox) Configure(ctx context.Context, destinations map[string]Destinat
 	if o.closed {
 		return errors.New("the outbox is closed")
 	}
-	old, next := *o.couriers.Load(), map[string]*courier{}
+	old, next := *o.workers.Load(), map[string]*worker{}
 	for name, d := range destinations {
-		if c := old[name]; c != nil && reflect.DeepEqual(c.Destination, d) {
-			next[name] = c
+		if w := old[name]; w != nil && reflect.DeepEqual(w.Destination, d) {
+			next[name] = w
 			continue
 		}
-		c, err := newCourier(name, d, o.store.Outbox(name), o.log.With("destination", name))
+		w, err := newWorker(name, d, queues.Of(o.store.Conn(), name), o.log.With("destination", name))
 		if err == nil {
-			err = c.prepare(ctx)
+			err = w.prepare(ctx)
 		}
 		if err != nil {
 			return fmt.Errorf("destination %s: %w", name, err)
 		}
-		if next[name] = c; old[name] != nil {
-			c.tally = old[name].tally
+		next[name] = w
+		if old[name] != nil {
+			w.stats = old[name].stats
 		}
 	}
-	for name, c := range old {
-		if next[name] != c {
-			c.stop()
+	for name, w := range old {
+		if next[name] != w {
+			w.stop()
 		}
 	}
-	for name, c := range next {
-		if old[name] != c {
+	for name, w := range next {
+		if old[name] != w {
 			var working context.Context
-			working, c.stop = context.WithCancel(context.Background())
-			o.running.Go(func() { c.run(working) })
+			working, w.stop = context.WithCancel(context.Background())
+			o.running.Go(func() { w.run(working) })
 		}
 	}
-	o.couriers.Store(&next)
+	o.workers.Store(&next)
 	return nil
 }
 
@@ -87,25 +89,25 @@ func (o *Outbox) Close() {
 	o.changing.Lock()
 	defer o.changing.Unlock()
 	o.closed = true
-	for _, c := range *o.couriers.Load() {
-		c.stop()
+	for _, w := range *o.workers.Load() {
+		w.stop()
 	}
 	o.running.Wait()
 }
 
-func (o *Outbox) courier(name string) (*courier, error) {
-	if c := (*o.couriers.Load())[name]; c != nil {
-		return c, nil
+func (o *Outbox) worker(name string) (*worker, error) {
+	if w := (*o.workers.Load())[name]; w != nil {
+		return w, nil
 	}
 	return nil, fmt.Errorf("%w: %.80q", ErrNoDestination, name)
 }
 
 // all is in the order of their names.
-func (o *Outbox) all() []*courier {
-	byName := *o.couriers.Load()
-	var couriers []*courier
+func (o *Outbox) all() []*worker {
+	byName := *o.workers.Load()
+	var workers []*worker
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
-		couriers = append(couriers, byName[name])
+		workers = append(workers, byName[name])
 	}
-	return couriers
+	return workers
 }

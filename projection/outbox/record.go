@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/domain"
-	"github.com/paystate/paystate/store"
+	"github.com/paystate/paystate/internal/queues"
 )
 
 // record is the stored state of a delivery that has failed.
@@ -25,7 +25,7 @@ type record struct {
 }
 
 // recordOf does not fail: a fact whose record cannot be read is still worth sending.
-func recordOf(d store.Delivery) record {
+func recordOf(d queues.Delivery) record {
 	var r record
 	if d.State != "" {
 		_ = json.Unmarshal([]byte(d.State), &r)
@@ -37,7 +37,7 @@ func recordOf(d store.Delivery) record {
 	return record{Type: r.Type, Source: r.Source, ObjectID: r.ObjectID, BookedAt: r.BookedAt}
 }
 
-func (r record) on(d store.Delivery) store.Delivery {
+func (r record) on(d queues.Delivery) queues.Delivery {
 	r.Format = format
 	state, _ := json.Marshal(r) // its times came from JSON or from the clock
 	d.State = string(state)
@@ -73,13 +73,13 @@ type Delivery struct {
 	seq uint64
 }
 
-func (c *courier) describe(queue store.Queue, stored store.Delivery) Delivery {
+func (w *worker) describe(queue queues.Queue, stored queues.Delivery) Delivery {
 	r := recordOf(stored)
 	d := Delivery{
-		FactID: stored.FactID, Destination: c.name, State: Dead, Type: r.Type, Source: r.Source, ObjectID: r.ObjectID, BookedAt: r.BookedAt,
+		FactID: stored.FactID, Destination: w.name, State: Dead, Type: r.Type, Source: r.Source, ObjectID: r.ObjectID, BookedAt: r.BookedAt,
 		Attempts: r.Attempts, LastError: r.LastError, LastAttemptAt: &r.LastAttemptAt, seq: stored.Seq,
 	}
-	if queue == store.Retrying {
+	if queue == queues.Retrying {
 		d.State, d.DueAt = Retrying, &r.DueAt
 	}
 	return d

@@ -5,88 +5,114 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/paystate/paystate/store"
+	"github.com/paystate/paystate/internal/queues"
 )
 
 const redrivePage = 250
 
 // Redrive gives every dead delivery the whole schedule again, under the same key, and says how many it moved.
-// With hurry, it also makes the retrying ones due now. After an error, calling it again does the rest.
-func (o *Outbox) Redrive(ctx context.Context, destination string, hurry bool) (moved int, err error) {
-	c, err := o.courier(destination)
+// withRetrying also makes the retrying ones due now. After an error, calling it again does the rest.
+func (o *Outbox) Redrive(ctx context.Context, destination string, withRetrying bool) (moved int, err error) {
+	if _, err := o.worker(destination); err != nil {
+		return 0, err
+	}
+	if withRetrying {
+		return o.RedriveAll(ctx, Filter{Destination: destination})
+	}
+	return o.RedriveAll(ctx, Filter{Destination: destination, State: Dead})
+}
+
+// RedriveAll makes due now every delivery that List gives for the filter.
+func (o *Outbox) RedriveAll(ctx context.Context, f Filter) (moved int, err error) {
+	workers, err := o.matching(f)
 	if err != nil {
 		return 0, err
 	}
-	queues := []store.Queue{store.Dead}
-	if hurry {
-		queues = []store.Queue{store.Retrying, store.Dead}
-	}
-	// What fails again meanwhile lies beyond this, and is left alone.
-	end, err := c.state.End(ctx, store.Dead)
-	for _, queue := range queues {
-		if err != nil {
-			break
+	for _, w := range workers {
+		if err := w.state.DropFinished(ctx); err != nil {
+			return moved, err
 		}
-		err = c.state.Scan(ctx, queue, 0, redrivePage, true, func(page []store.Delivery) (bool, error) {
-			var due []store.Delivery
-			for _, d := range page {
-				if d.Seq <= end {
-					due = append(due, dueNow(queue, d))
-				}
+		// What fails again meanwhile lies beyond this, and is left alone.
+		end, err := w.state.End(ctx, queues.Dead)
+		if err != nil {
+			return moved, err
+		}
+		for _, queue := range f.queues() {
+			count, err := w.redrive(ctx, queue, end)
+			moved += count
+			if err != nil {
+				return moved, err
 			}
-			if len(due) == 0 {
-				return false, nil
-			}
-			if err := c.state.Keep(ctx, store.Retrying, due...); err != nil {
-				return false, err
-			}
-			if moved += len(due); queue == store.Dead {
-				return true, c.state.RemoveDead(ctx, due[len(due)-1].Seq)
-			}
-			return true, nil
-		})
+		}
 	}
+	return moved, nil
+}
+
+func (w *worker) redrive(ctx context.Context, queue queues.Queue, end uint64) (moved int, err error) {
+	err = w.state.Scan(ctx, queue, 0, redrivePage, true, func(page []queues.Delivery) (bool, error) {
+		var due []queues.Delivery
+		for _, d := range page {
+			if d.Seq <= end {
+				due = append(due, dueNow(queue, d))
+			}
+		}
+		if len(due) == 0 {
+			return false, nil
+		}
+		if err := w.state.Keep(ctx, queues.Retrying, due...); err != nil {
+			return false, err
+		}
+		moved += len(due)
+		if queue == queues.Dead {
+			return true, w.state.RemoveDead(ctx, due[len(due)-1].Seq)
+		}
+		return true, nil
+	})
 	return moved, err
 }
 
 // RedriveFact makes one dead or retrying delivery due now.
 func (o *Outbox) RedriveFact(ctx context.Context, destination, factID string) error {
-	c, err := o.courier(destination)
+	w, err := o.worker(destination)
+	if err == nil {
+		err = w.state.DropFinished(ctx)
+	}
 	if err != nil {
 		return err
 	}
-	f, found, err := c.find(ctx, factID)
+	f, found, err := w.find(ctx, factID)
 	if err != nil {
 		return err
 	} else if !found {
 		return fmt.Errorf("%w at %s: %.80q", ErrNoDelivery, destination, factID)
 	}
-	if err := c.state.Keep(ctx, store.Retrying, dueNow(f.queue, f.Delivery)); err != nil || f.queue != store.Dead {
+	if err := w.state.Keep(ctx, queues.Retrying, dueNow(f.queue, f.Delivery)); err != nil || f.queue != queues.Dead {
 		return err
 	}
-	return c.state.Remove(ctx, f.Seq)
+	return w.state.Remove(ctx, f.Seq)
 }
 
-func dueNow(from store.Queue, d store.Delivery) store.Delivery {
+func dueNow(from queues.Queue, d queues.Delivery) queues.Delivery {
 	r := recordOf(d)
 	if r.Format > format { // only the node that can read it may rewrite it
 		return d
 	}
-	if r.DueAt = time.Now().UTC(); from == store.Dead {
+	r.DueAt = time.Now().UTC()
+	if from == queues.Dead {
 		r.Step = 0
 	}
 	return r.on(d)
 }
 
 type failed struct {
-	store.Delivery
-	queue store.Queue
+	queues.Delivery
+	queue queues.Queue
 }
 
 // find cannot miss a delivery that moves meanwhile: a move writes the new record before it removes the old.
-func (c *courier) find(ctx context.Context, factID string) (failed, bool, error) {
-	for _, queue := range []store.Queue{store.Retrying, store.Dead, store.Retrying} {
-		if d, found, err := c.state.Find(ctx, queue, factID); err != nil || found {
+func (w *worker) find(ctx context.Context, factID string) (failed, bool, error) {
+	for _, queue := range []queues.Queue{queues.Retrying, queues.Dead, queues.Retrying} {
+		if d, found, err := w.state.Find(ctx, queue, factID); err != nil || found {
 			return failed{d, queue}, found, err
 		}
 	}

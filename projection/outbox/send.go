@@ -13,6 +13,8 @@ import (
 	"time"
 
 	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+
+	"github.com/paystate/paystate/internal/retryafter"
 )
 
 const (
@@ -107,7 +109,7 @@ func (s *sender) send(ctx context.Context, id string, body []byte) outcome {
 	if status/100 == 3 {
 		text += " (redirects are not followed)"
 	}
-	return outcome{Refused, text, retryAfter(response.Header.Get("Retry-After"), time.Now())}
+	return outcome{Refused, text, retryafter.Parse(response.Header.Get("Retry-After"), time.Now(), maxRetryAfter)}
 }
 
 func unreachable(err error) outcome {
@@ -115,15 +117,4 @@ func unreachable(err error) outcome {
 		err = withURL.Err
 	}
 	return outcome{result: Unreachable, text: fmt.Sprintf("%.*s", maxErrorText, err)}
-}
-
-// retryAfter reads seconds or a date, and gives 0 for anything else.
-func retryAfter(header string, now time.Time) time.Duration {
-	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil || errors.Is(err, strconv.ErrRange) {
-		return time.Duration(seconds) * time.Second
-	}
-	if at, err := http.ParseTime(header); err == nil {
-		return max(0, at.Sub(now))
-	}
-	return 0
 }

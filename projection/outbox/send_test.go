@@ -11,6 +11,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/paystate/paystate/domain"
+
+	"github.com/paystate/paystate/internal/retryafter"
 )
 
 func TestHowAnAttemptEnds(t *testing.T) {
@@ -62,7 +64,7 @@ func TestRetryAfter(t *testing.T) {
 	} {
 		waits := map[time.Duration]bool{}
 		for range 20 {
-			wait := d.wait(0, retryAfter(header, now))
+			wait := d.wait(0, retryafter.Parse(header, now, maxRetryAfter))
 			if waits[wait] = true; wait < want || wait > want+want/10 {
 				t.Fatalf("%q: waits %s, want %s and up to a tenth more", header, wait, want)
 			}
@@ -77,7 +79,7 @@ func FuzzRetryAfterStaysInBounds(f *testing.F) {
 	f.Add("120")
 	f.Add("Fri, 31 Dec 9999 00:00:00 GMT")
 	f.Fuzz(func(t *testing.T, header string) {
-		if wait := (Destination{Retry: []time.Duration{time.Second}}).wait(0, retryAfter(header, time.Now())); wait < time.Second || wait > maxRetryAfter*11/10 {
+		if wait := (Destination{Retry: []time.Duration{time.Second}}).wait(0, retryafter.Parse(header, time.Now(), maxRetryAfter)); wait < time.Second || wait > maxRetryAfter*11/10 {
 			t.Fatal(wait)
 		}
 	})

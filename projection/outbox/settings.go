@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/paystate/paystate/internal/queues"
+	"github.com/paystate/paystate/internal/wait"
 	"github.com/paystate/paystate/store"
 )
 
@@ -64,7 +66,7 @@ func (s settings) taking(types []string, next uint64) []span {
 
 // sharedSettings reads and writes the record, and lets many attempts share one read.
 type sharedSettings struct {
-	state store.Outbox
+	state queues.Outbox
 
 	mu     sync.Mutex
 	known  settings
@@ -92,7 +94,7 @@ func (s *sharedSettings) since(ctx context.Context, moment time.Time) (settings,
 	if now := time.Now(); !s.readAt.After(moment) {
 		got, _, err := s.read(ctx)
 		if err == nil && len(got.Spans) == 0 {
-			err = errors.New("the destination's settings are gone from NATS: restart this node")
+			err = errors.New("the destination's settings are gone from NATS, or it was removed: restart this node")
 		}
 		if err != nil {
 			return settings{}, err
@@ -125,20 +127,20 @@ func (s *sharedSettings) change(ctx context.Context, edit func(*settings) (chang
 }
 
 // prepare makes the lasting state agree with the configuration. Any number of nodes may do so at once.
-func (c *courier) prepare(ctx context.Context) error {
-	if err := c.state.Prepare(ctx); err != nil {
+func (w *worker) prepare(ctx context.Context) error {
+	if err := w.state.Prepare(ctx); err != nil {
 		return err
 	}
-	types := disjoint(c.Types)
-	agreed, err := c.settings.change(ctx, func(s *settings) (bool, error) {
+	types := disjoint(w.Types)
+	agreed, err := w.settings.change(ctx, func(s *settings) (bool, error) {
 		if len(s.Spans) > 0 {
 			// The consumer takes a new type before the span that promises it begins.
-			if err := c.follow(ctx, *s, types); err != nil {
+			if err := w.follow(ctx, *s, types); err != nil {
 				return false, err
 			}
 		}
-		end, err := c.state.End(ctx, store.Fresh)
-		if len(s.Spans) == 0 && c.FromBeginning {
+		end, err := w.state.End(ctx, queues.Fresh)
+		if len(s.Spans) == 0 && w.FromBeginning {
 			end = 0
 		}
 		before := s.Spans
@@ -148,45 +150,40 @@ func (c *courier) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return c.follow(ctx, agreed, types)
+	return w.follow(ctx, agreed, types)
 }
 
 // follow has the consumer take the given types, and the earlier ones of which some fact may still be waiting.
-// A consumer that has been lost starts again where the destination began: better twice than never.
-func (c *courier) follow(ctx context.Context, s settings, types []string) error {
-	end, err := c.state.End(ctx, store.Fresh)
+// A consumer that has been lost starts again from its saved progress, or where the destination began: better twice than never.
+func (w *worker) follow(ctx context.Context, s settings, types []string) error {
+	end, err := w.state.End(ctx, queues.Fresh)
 	if err != nil {
 		return err
 	}
-	backlog, err := c.state.Backlog(ctx, store.Fresh)
-	if err != nil && !errors.Is(err, store.ErrNoOutbox) {
-		return err
-	}
-	if err == nil && backlog.Count == 0 {
+	backlog, err := w.state.Backlog(ctx, queues.Fresh)
+	if errors.Is(err, queues.ErrNoOutbox) {
+		backlog.Floor, err = w.state.Progress(ctx)
+	} else if backlog.Count == 0 {
 		backlog.Floor = end
 	}
-	return c.state.Follow(ctx, min(s.Spans[0].From, end+1), disjoint(append(s.typesAfter(backlog.Floor), types...)))
+	if err != nil {
+		return err
+	}
+	from := min(max(s.Spans[0].From, backlog.Floor+1), end+1)
+	return w.state.Follow(ctx, from, disjoint(append(s.typesAfter(backlog.Floor), types...)))
 }
 
 // Pause stops or resumes a destination on every node. Once a pause has returned, no further attempt starts.
 func (o *Outbox) Pause(ctx context.Context, destination string, paused bool) error {
-	c, err := o.courier(destination)
+	w, err := o.worker(destination)
 	if err != nil {
 		return err
 	}
-	if _, err := c.settings.change(ctx, func(s *settings) (changed bool, _ error) {
+	if _, err := w.settings.change(ctx, func(s *settings) (changed bool, _ error) {
 		changed, s.Paused = s.Paused != paused, paused
 		return changed, nil
 	}); err != nil {
 		return err
 	}
-	sleep(ctx, settingsAge)
-	return ctx.Err()
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
+	return wait.Sleep(ctx, settingsAge)
 }

@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"strconv"
 
+	"github.com/danielgtaylor/huma/v2"
+
 	"github.com/paystate/paystate/cmd/paystate/internal/node"
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/projection/outbox"
@@ -31,6 +33,21 @@ type destinationPath struct {
 type redriveQuery struct {
 	Destination string `path:"destination"`
 	Retrying    bool   `query:"retrying" doc:"Also make the retrying deliveries due now."`
+}
+
+type redriveAllQuery struct {
+	Destination string       `query:"destination" doc:"All of them if it is left out."`
+	State       outbox.State `query:"state" enum:"retrying,dead" doc:"Both if it is left out."`
+}
+
+type removeQuery struct {
+	Destination string `path:"destination"`
+	Discard     bool   `query:"discard" doc:"Also if it has retrying or dead deliveries."`
+}
+
+// Removed says what went with a destination.
+type Removed struct {
+	Undelivered uint64 `json:"undelivered" doc:"Facts that it had not accepted."`
 }
 
 type redriveFactPath struct {
@@ -66,6 +83,20 @@ func listFrom[In paged, T any](a *api, id, path, summary string, handle func(con
 	})
 }
 
+// redriveRoute serves a stream, which has no deadline. Many thousands of deliveries would outlast one.
+func redriveRoute[In any](a *api, op huma.Operation, redrive func(context.Context, *In) (int, error)) {
+	stream(a, op, []string{"application/json"}, func(ctx context.Context, in *In, out *streamWriter) error {
+		moved, err := redrive(ctx, in)
+		if err != nil {
+			return err
+		}
+		return json.NewEncoder(out).Encode(Redriven{moved})
+	})
+	answer := a.OpenAPI().Paths[op.Path].Post.Responses["200"]
+	answer.Description = "OK"
+	answer.Content["application/json"].Schema = a.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[Redriven](), true, "")
+}
+
 func (a *api) outboxRoutes() {
 	listFrom(a, "list-destinations", "/v1/destinations", "How each destination stands", func(ctx context.Context, _ *Paging, w view.Window) (view.Page[outbox.Status], error) {
 		statuses, err := a.node.Destinations(ctx)
@@ -77,17 +108,18 @@ func (a *api) outboxRoutes() {
 	listFrom(a, "list-deliveries", "/v1/deliveries", "Where an object's facts stand at each destination", func(ctx context.Context, in *deliveriesQuery, w view.Window) (view.Page[node.FactDeliveries], error) {
 		return a.node.Deliveries(ctx, view.FactFilter{Source: in.Source, ObjectID: in.ObjectID}, w)
 	})
-	// As a stream it has no deadline, which many thousands of deliveries would outlast.
-	redrive := post("redrive", "/v1/outbox/{destination}/redrive", "Send the dead deliveries again")
-	stream(a, redrive, []string{"application/json"}, func(ctx context.Context, in *redriveQuery, out *streamWriter) error {
-		moved, err := a.node.Redrive(ctx, caller(ctx).Name, in.Destination, "", in.Retrying)
-		if err != nil {
-			return err
-		}
-		return json.NewEncoder(out).Encode(Redriven{moved})
+	redriveRoute(a, post("redrive", "/v1/outbox/{destination}/redrive", "Send the dead deliveries again"), func(ctx context.Context, in *redriveQuery) (int, error) {
+		return a.node.Redrive(ctx, caller(ctx).Name, in.Destination, "", in.Retrying)
 	})
-	redriven := a.OpenAPI().Paths[redrive.Path].Post.Responses["200"]
-	redriven.Description, redriven.Content["application/json"].Schema = "OK", a.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[Redriven](), true, "")
+	redriveAll := post("redrive-all", "/v1/outbox/redrive", "Send now every failed delivery that matches")
+	redriveRoute(a, redriveAll, func(ctx context.Context, in *redriveAllQuery) (int, error) {
+		return a.node.RedriveAll(ctx, caller(ctx).Name, outbox.Filter{Destination: in.Destination, State: in.State})
+	})
+	remove := post("remove-destination", "/v1/outbox/{destination}/remove", "Forget a destination that is no longer configured")
+	route(a, remove, func(ctx context.Context, in *removeQuery) (Removed, error) {
+		dropped, err := a.node.RemoveDestination(ctx, caller(ctx).Name, in.Destination, in.Discard)
+		return Removed{dropped}, err
+	})
 	route(a, post("redrive-fact", "/v1/outbox/{destination}/redrive/{fact_id}", "Send one dead or retrying delivery now"), func(ctx context.Context, in *redriveFactPath) (Redriven, error) {
 		moved, err := a.node.Redrive(ctx, caller(ctx).Name, in.Destination, in.FactID, false)
 		return Redriven{moved}, err

@@ -29,7 +29,8 @@ func (n *Node) startOutbox(ctx context.Context) {
 		if err == nil {
 			return
 		}
-		if n.outboxFault.Store(&err); attempt%20 == 4 {
+		n.outboxFault.Store(&err)
+		if attempt%20 == 4 {
 			n.Log.Warn("waiting for the destinations to be in place; no delivery is accepted until they are", "error", err)
 		}
 		time.Sleep(250 * time.Millisecond)
@@ -62,6 +63,8 @@ func (n *Node) useOutbox(use func() error) error {
 		return nil
 	case errors.Is(err, outbox.ErrNoDestination), errors.Is(err, outbox.ErrNoDelivery):
 		return Refuse(NotFound, "%s", err)
+	case errors.Is(err, outbox.ErrInUse), errors.Is(err, outbox.ErrUndelivered):
+		return Refuse(Conflict, "%s", err)
 	default:
 		return Refuse(Unavailable, "the outbox cannot be reached: %s", err)
 	}
@@ -118,11 +121,11 @@ func (n *Node) Deliveries(ctx context.Context, f view.FactFilter, w view.Window)
 	return page, err
 }
 
-// Redrive sends one dead or retrying delivery again. With no fact id it takes all the dead ones, and with hurry also the retrying.
-func (n *Node) Redrive(ctx context.Context, by, destination, factID string, hurry bool) (moved int, err error) {
+// Redrive sends one dead or retrying delivery again. With no fact id it takes all the dead ones, and the retrying ones if asked.
+func (n *Node) Redrive(ctx context.Context, by, destination, factID string, withRetrying bool) (moved int, err error) {
 	err = n.useOutbox(func() (err error) {
 		if factID == "" {
-			moved, err = n.outbox.Redrive(ctx, destination, hurry)
+			moved, err = n.outbox.Redrive(ctx, destination, withRetrying)
 		} else if err = n.outbox.RedriveFact(ctx, destination, factID); err == nil {
 			moved = 1
 		}
@@ -132,6 +135,30 @@ func (n *Node) Redrive(ctx context.Context, by, destination, factID string, hurr
 		n.Log.Info("redrive", "by", by, "destination", destination, "deliveries", moved)
 	}
 	return moved, err
+}
+
+// RedriveAll makes due now every delivery that FailedDeliveries lists for the filter.
+func (n *Node) RedriveAll(ctx context.Context, by string, f outbox.Filter) (moved int, err error) {
+	err = n.useOutbox(func() (err error) {
+		moved, err = n.outbox.RedriveAll(ctx, f)
+		return err
+	})
+	if moved > 0 {
+		n.Log.Info("redrive", "by", by, "destination", f.Destination, "state", f.State, "deliveries", moved)
+	}
+	return moved, err
+}
+
+// RemoveDestination deletes what NATS holds of a destination that is no longer configured.
+func (n *Node) RemoveDestination(ctx context.Context, by, destination string, discard bool) (dropped uint64, err error) {
+	err = n.useOutbox(func() (err error) {
+		dropped, err = n.outbox.Remove(ctx, destination, discard)
+		return err
+	})
+	if err == nil {
+		n.Log.Info("destination removed", "by", by, "name", destination, "undelivered", dropped)
+	}
+	return dropped, err
 }
 
 // Pause stops or resumes a destination on every node.
@@ -181,6 +208,13 @@ func (n *Node) outboxStatus(ctx context.Context, s *Status) {
 	s.Destinations = n.outbox.Status(ctx)
 	for _, d := range s.Destinations {
 		s.judgeDestination(d)
+	}
+	if !n.started.Load() {
+		return
+	}
+	unconfigured, _ := n.outbox.Unconfigured(ctx) // the store's status says why NATS does not answer
+	for _, name := range unconfigured {
+		s.warn("%s is not configured here, and keeps its place. If it is gone for good, run paystate outbox remove %[1]s", name)
 	}
 }
 

@@ -14,8 +14,8 @@ const (
 	probeEvery  = 10 * time.Second
 )
 
-// tally is what this node has seen of a destination since it started.
-type tally struct {
+// attemptStats is what this node has seen of a destination since it started.
+type attemptStats struct {
 	mu        sync.Mutex
 	attempts  map[Result]int64
 	lastError string
@@ -23,11 +23,11 @@ type tally struct {
 	recovered chan struct{}
 }
 
-func newTally() *tally {
-	return &tally{attempts: map[Result]int64{Accepted: 0, Refused: 0, TimedOut: 0, Unreachable: 0}, recovered: make(chan struct{})}
+func newAttemptStats() *attemptStats {
+	return &attemptStats{attempts: map[Result]int64{Accepted: 0, Refused: 0, TimedOut: 0, Unreachable: 0}, recovered: make(chan struct{})}
 }
 
-func (t *tally) count(o outcome, first bool) {
+func (t *attemptStats) count(o outcome, first bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.attempts[o.result]++
@@ -43,8 +43,8 @@ func (t *tally) count(o outcome, first bool) {
 	}
 }
 
-// holdBack waits during an outage, and reports whether it is still going on.
-func (t *tally) holdBack(ctx context.Context) bool {
+// awaitProbe waits during an outage, and reports whether it is still going on.
+func (t *attemptStats) awaitProbe(ctx context.Context) bool {
 	t.mu.Lock()
 	outage, recovered := t.failures >= outageAfter, t.recovered
 	t.mu.Unlock()
@@ -60,7 +60,7 @@ func (t *tally) holdBack(ctx context.Context) bool {
 	return true
 }
 
-func (t *tally) read() (attempts map[Result]int64, lastError string) {
+func (t *attemptStats) read() (attempts map[Result]int64, lastError string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return maps.Clone(t.attempts), t.lastError

@@ -1,0 +1,95 @@
+package queues
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/paystate/paystate/internal/limits"
+	"github.com/paystate/paystate/internal/streams"
+)
+
+func isAbsent(err error) bool {
+	return errors.Is(err, jetstream.ErrConsumerNotFound) || errors.Is(err, jetstream.ErrStreamNotFound)
+}
+
+// Destinations names, in order, those that have a consumer on JOURNAL.
+func Destinations(ctx context.Context, conn *streams.Conn) (names []string, err error) {
+	handles, err := conn.Handles()
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, limits.Request)
+	defer cancel()
+	consumers := handles.Journal.ConsumerNames(ctx)
+	for consumer := range consumers.Name() {
+		if name, isOurs := strings.CutPrefix(consumer, streams.OutboxPrefix); isOurs {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names, consumers.Err()
+}
+
+// Leftovers is what a destination still has in NATS.
+type Leftovers struct {
+	// Waiting facts have had no attempt, and Failed ones are retrying or dead.
+	Waiting, Failed uint64
+	// Served says that some node is asking for its tasks.
+	Served bool
+}
+
+// Leftovers takes any name, and gives ErrNoOutbox if no destination has it.
+func (o Outbox) Leftovers(ctx context.Context) (left Leftovers, err error) {
+	names, err := Destinations(ctx, o.conn)
+	if err != nil {
+		return left, err
+	} else if !slices.Contains(names, o.name) {
+		return left, ErrNoOutbox
+	}
+	for queue, count := range map[Queue]*uint64{Fresh: &left.Waiting, Retrying: &left.Failed, Dead: &left.Failed} {
+		consumer, err := o.consumer(ctx, queue)
+		if isAbsent(err) {
+			continue
+		} else if err != nil {
+			return left, err
+		}
+		info := consumer.CachedInfo()
+		*count += info.NumPending + uint64(info.NumAckPending)
+		left.Served = left.Served || info.NumWaiting > 0
+	}
+	return left, nil
+}
+
+// Delete removes the destination's records and consumers, that on JOURNAL last. Its settings are replaced by blank ones:
+// were they deleted, an unclean stop could bring earlier ones back.
+func (o Outbox) Delete(ctx context.Context, blankSettings []byte) error {
+	if err := o.prepareStream(ctx); err != nil {
+		return err
+	}
+	for swapped := false; !swapped; {
+		_, revision, err := o.Settings(ctx)
+		if err == nil {
+			swapped, err = o.SwapSettings(ctx, blankSettings, revision)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	end, err := o.End(ctx, Dead)
+	if err != nil {
+		return err
+	}
+	err = errors.Join(
+		o.purge(ctx, Retrying, end), o.purge(ctx, Dead, end), o.purge(ctx, finished, end),
+		o.conn.PutShared(ctx, o.progressKey(), nil), o.SetAcceptance(ctx, nil),
+		o.DeleteConsumer(ctx, Retrying), o.DeleteConsumer(ctx, Dead),
+	)
+	if err != nil {
+		return err
+	}
+	return o.DeleteConsumer(ctx, Fresh)
+}
