@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -16,113 +17,185 @@ import (
 	"github.com/paystate/paystate/cmd/paystate/internal/client"
 	"github.com/paystate/paystate/cmd/paystate/internal/export"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
-	"github.com/paystate/paystate/projection/view"
 )
 
 func ledgerCommand(g *globals) *cobra.Command {
-	entries := exportCommand(g, "export", "Write a period's ledger entries, with order references", `  paystate ledger export --month 2026-11 --output november.csv
-  paystate ledger export --from 2026-11-01 --to 2026-11-08 --by provider --source shop --format jsonl`)
-	entries.Long = "Write a period's ledger entries, with order references. A period of booking time that has ended always gives the same bytes."
-	daily := exportCommand(g, "daily", "Write a period's totals by day, source and currency", "  paystate ledger daily --month 2026-11 --zone Europe/Lisbon")
-	return parent("ledger", "Export entries, daily totals and balances", entries, daily, balancesCommand(g))
+	entries := tableCommand(g, "export", "Write a period's ledger entries, with order references")
+	entries.Long = entries.Short + ". A period of booking time that has ended always gives the same bytes."
+	entries.Example = `  paystate ledger export --month 2026-11 --output november.csv
+  paystate ledger export --from 2026-11-01 --to 2026-11-08 --by provider --source shop --format jsonl`
+	daily := tableCommand(g, "daily", "Write a period's totals by day, source and currency")
+	daily.Example = "  paystate ledger daily --month 2026-11 --zone Europe/Lisbon"
+	return parent("ledger", "Close a month: entries, totals, balances and journals",
+		entries, daily, balancesCommand(g), journalCommand(g))
 }
 
-// period is the flags that pick ledger entries.
-type period struct{ source, month, from, to, zone, by string }
+// period is the flags that every report takes.
+type period struct{ export.Choice }
 
-func (p period) query() (url.Values, error) {
-	zone, err := export.Zone(p.zone)
-	if err != nil {
-		return nil, err
-	}
-	from, fromErr := export.Instant(p.from, zone)
-	to, toErr := export.Instant(p.to, zone)
-	if p.month != "" {
-		from, to, err = export.Month(p.month, zone)
-	}
-	return url.Values{"source": {p.source}, "from": {timeParameter(from)}, "to": {timeParameter(to)}, "by": {strings.ToLower(p.by)}}, errors.Join(fromErr, toErr, err)
-}
-
-func timeParameter(t time.Time) string {
-	if t.IsZero() {
-		return ""
-	}
-	return t.UTC().Format(time.RFC3339Nano)
-}
-
-func exportCommand(g *globals, use, short, example string) *cobra.Command {
-	var p period
-	var format, output string
-	c := &cobra.Command{Use: use, Short: short, Example: example, Args: takes()}
-	g.sourceFlag(c, &p.source, "only this source's `NAME`")
-	c.Flags().StringVar(&p.month, "month", "", "a `MONTH` such as 2026-11")
-	c.Flags().StringVar(&p.from, "from", "", "the first date or `TIME` to include")
-	c.Flags().StringVar(&p.to, "to", "", "the first date or `TIME` to leave out")
-	c.Flags().StringVar(&p.zone, "zone", "UTC", "the time `ZONE` in which days and months begin")
-	c.Flags().StringVar(&p.by, "by", "booking", "whose time counts: booking or provider")
-	c.Flags().StringVar(&format, "format", "csv", "csv or jsonl")
-	c.Flags().StringVarP(&output, "output", "o", "", "a new `FILE` to write, instead of standard output")
-	asJSON := c.Flags().Bool("json", false, "the same as --format jsonl")
+func periodFlags(g *globals, c *cobra.Command, by string) *period {
+	p := &period{}
+	g.sourceFlag(c, &p.Source, "only this source's `NAME`")
+	c.Flags().StringVar(&p.Environment, "environment", "", "live, test or all (default the source's own, or else live)")
+	c.Flags().StringVar(&p.Month, "month", "", "a `MONTH` such as 2026-11")
+	c.Flags().StringVar(&p.From, "from", "", "the first date or `TIME` to include")
+	c.Flags().StringVar(&p.To, "to", "", "the first date or `TIME` to leave out")
+	c.Flags().StringVar(&p.Zone, "zone", "UTC", "the time `ZONE` in which days and months begin")
+	c.Flags().StringVar(&p.By, "by", by, "whose time counts: booking or provider")
 	c.MarkFlagsMutuallyExclusive("month", "from")
 	c.MarkFlagsMutuallyExclusive("month", "to")
-	c.MarkFlagsMutuallyExclusive("format", "json")
-	c.RunE = g.run(func(c *cobra.Command, api *client.Client, _ []string) error {
-		query, err := p.query()
+	return p
+}
+
+func (p *period) query() url.Values {
+	return url.Values{
+		"source": {p.Source}, "environment": {p.Environment}, "month": {p.Month}, "from": {p.From}, "to": {p.To},
+		"zone": {p.Zone}, "by": {p.By},
+	}
+}
+
+func outputFlag(c *cobra.Command) *string {
+	return c.Flags().StringP("output", "o", "", "a new `FILE` to write, instead of standard output")
+}
+
+// download writes one of the ledger's reports to a new file, or to standard output.
+func download(c *cobra.Command, api *client.Client, query url.Values, output string) error {
+	write := func(file *os.File) error {
+		answer, err := api.Open(c.Context(), http.MethodGet, "/v1/ledger/"+c.Name(), query, nil)
 		if err != nil {
 			return err
 		}
-		if query.Set("format", strings.ToLower(format)); *asJSON {
+		defer answer.Close()
+		if _, err := io.Copy(terminal.Guard(file), answer); err != nil {
+			return fmt.Errorf("the export was cut short: %w", err)
+		}
+		return nil
+	}
+	if cmp.Or(output, "-") == "-" {
+		return write(os.Stdout)
+	}
+	return writeNewFile(output, write)
+}
+
+func tableCommand(g *globals, use, short string) *cobra.Command {
+	c := &cobra.Command{Use: use, Short: short, Args: takes()}
+	p, output := periodFlags(g, c, "booking"), outputFlag(c)
+	format := c.Flags().String("format", "csv", "csv or jsonl")
+	asJSON := c.Flags().Bool("json", false, "the same as --format jsonl")
+	c.MarkFlagsMutuallyExclusive("format", "json")
+	c.RunE = g.run(func(c *cobra.Command, api *client.Client, _ []string) error {
+		query := p.query()
+		query.Set("format", strings.ToLower(*format))
+		if *asJSON {
 			query.Set("format", string(export.JSONLines))
 		}
-		if use == "daily" {
-			query.Set("zone", p.zone)
-		}
-		download := func(file *os.File) error {
-			answer, err := api.Open(c.Context(), http.MethodGet, "/v1/ledger/"+use, query, nil)
-			if err != nil {
-				return err
-			}
-			defer answer.Close()
-			if _, err := io.Copy(terminal.Guard(file), answer); err != nil {
-				return fmt.Errorf("the export was cut short: %w", err)
-			}
-			return nil
-		}
-		if cmp.Or(output, "-") == "-" {
-			return download(os.Stdout)
-		}
-		return writeNewFile(output, download)
+		return download(c, api, query, *output)
+	})
+	return c
+}
+
+func journalCommand(g *globals) *cobra.Command {
+	c := &cobra.Command{
+		Use:   "journal",
+		Short: "Write a period's journal for hledger, Xero or QuickBooks",
+		Long:  "Write a period's journal for hledger, Xero or QuickBooks. The configuration's accounting.accounts names your own accounts.",
+		Example: `  paystate ledger journal --month 2026-11 | hledger -f - balance
+  paystate ledger journal --month 2026-11 --format xero --per payout --currency USD --output november.csv`,
+		Args: takes(),
+	}
+	p, output := periodFlags(g, c, "booking"), outputFlag(c)
+	format := c.Flags().String("format", "hledger", "hledger, xero or quickbooks")
+	per := c.Flags().String("per", "day", "one journal entry for each day, month or payout")
+	currency := c.Flags().String("currency", "", "only this currency's `CODE`")
+	c.RunE = g.run(func(c *cobra.Command, api *client.Client, _ []string) error {
+		query := p.query()
+		query["format"], query["per"], query["currency"] = []string{*format}, []string{*per}, []string{*currency}
+		return download(c, api, query, *output)
 	})
 	return c
 }
 
 func balancesCommand(g *globals) *cobra.Command {
-	var source, asOf string
-	c := &cobra.Command{Use: "balances", Short: "Show each account's debits less its credits", Example: "  paystate ledger balances --as-of 2026-12-01", Args: takes()}
-	g.sourceFlag(c, &source, "only this source's `NAME`")
-	c.Flags().StringVar(&asOf, "as-of", "", "count what was booked by this `TIME`, or by the start of this date in UTC")
-	asJSON := jsonFlag(c)
+	c := &cobra.Command{
+		Use:   "balances",
+		Short: "Show each account's debits less its credits",
+		Long:  "Show each account's debits less its credits. The account provider is what the provider owes us.",
+		Example: `  paystate ledger balances --as-of 2026-12-01
+  paystate ledger balances --month 2026-11 --zone Europe/Lisbon --output november.csv`,
+		Args: takes(),
+	}
+	p, output, asJSON := periodFlags(g, c, "booking"), outputFlag(c), jsonFlag(c)
+	format := c.Flags().String("format", "", "csv or jsonl (default a table, or csv with --output)")
+	asOf := c.Flags().String("as-of", "", "count up to and including this `TIME`, or the start of this date")
+	for _, pair := range [][]string{{"as-of", "month"}, {"as-of", "to"}, {"json", "format"}, {"json", "output"}} {
+		c.MarkFlagsMutuallyExclusive(pair...)
+	}
 	c.RunE = g.run(func(c *cobra.Command, api *client.Client, _ []string) error {
-		at, err := export.Instant(asOf, time.UTC)
-		if err != nil {
-			return err
+		query := p.query()
+		if *asOf != "" {
+			at, err := p.instant(*asOf)
+			if err != nil {
+				return err
+			}
+			query.Set("to", export.JustAfter(at).UTC().Format(time.RFC3339Nano))
 		}
-		balances, err := client.All[view.Balance](c.Context(), api, "/v1/balances", url.Values{"source": {source}, "as_of": {timeParameter(at)}})
+		if *format != "" || *output != "" {
+			query.Set("format", strings.ToLower(*format))
+			return download(c, api, query, *output)
+		}
+		balances, err := fetchBalances(c, api, query)
 		if err != nil {
 			return err
 		} else if *asJSON {
 			return terminal.JSON(c.OutOrStdout(), balances)
 		}
-		printBalances(c.OutOrStdout(), balances)
+		printBalances(c.OutOrStdout(), balances, p.Month != "" || p.From != "")
 		return nil
 	})
 	return c
 }
 
-func printBalances(out io.Writer, balances []view.Balance) {
+func (p *period) instant(text string) (time.Time, error) {
+	zone, err := export.Zone(p.Zone)
+	if err != nil {
+		return time.Time{}, err
+	}
+	return export.Instant(text, zone)
+}
+
+func fetchBalances(c *cobra.Command, api *client.Client, query url.Values) ([]export.Balance, error) {
+	query.Set("format", string(export.JSONLines))
+	answer, err := api.Open(c.Context(), http.MethodGet, "/v1/ledger/balances", query, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer answer.Close()
+	balances := []export.Balance{}
+	for lines := json.NewDecoder(answer); ; {
+		var b export.Balance
+		if err := lines.Decode(&b); errors.Is(err, io.EOF) {
+			return balances, nil
+		} else if err != nil {
+			return nil, fmt.Errorf("the balances were cut short: %w", err)
+		}
+		balances = append(balances, b)
+	}
+}
+
+func printBalances(out io.Writer, balances []export.Balance, withOpening bool) {
 	rows := [][]string{{"SOURCE", "ACCOUNT", "BALANCE"}}
+	if withOpening {
+		rows[0] = []string{"SOURCE", "ACCOUNT", "OPENING", "DEBITS", "CREDITS", "CLOSING"}
+	}
 	for _, b := range balances {
-		rows = append(rows, []string{b.Source, string(b.Account), b.Balance.String() + " " + b.Currency})
+		row := []string{b.Source, string(b.Account)}
+		if b.Environment == export.Test {
+			row[0] += " (test)"
+		}
+		if withOpening {
+			row = append(row, b.Opening.String(), b.Debits.String(), b.Credits.String())
+		}
+		rows = append(rows, append(row, b.Closing.String()+" "+b.Currency))
 	}
 	terminal.Table(out, rows)
 }

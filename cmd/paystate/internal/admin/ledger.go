@@ -1,10 +1,13 @@
 package admin
 
 import (
+	"cmp"
 	"context"
-	"io"
+	"mime"
 	"strings"
 	"time"
+
+	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/export"
 	"github.com/paystate/paystate/cmd/paystate/internal/node"
@@ -21,22 +24,18 @@ type ledgerQuery struct {
 
 type balancesQuery struct {
 	Paging
-	Source string    `query:"source"`
-	AsOf   time.Time `query:"as_of" doc:"Count the entries booked up to and including this time."`
+	export.Choice
+	AsOf time.Time `query:"as_of" doc:"Count the entries up to and including this time, instead of to."`
 }
 
-// RangeQuery picks ledger entries. It is exported because huma reads only exported embedded fields.
-type RangeQuery struct {
-	Source string        `query:"source"`
-	From   time.Time     `query:"from" doc:"Inclusive."`
-	To     time.Time     `query:"to" doc:"Exclusive."`
-	By     string        `query:"by" enum:"booking,provider" default:"booking" doc:"Whose time from and to are."`
+type tableQuery struct {
+	export.Choice
 	Format export.Format `query:"format" enum:"csv,jsonl" default:"csv"`
 }
 
-type dailyQuery struct {
-	RangeQuery
-	Zone string `query:"zone" default:"UTC" doc:"The IANA time zone in which days begin."`
+type journalQuery struct {
+	export.Choice
+	export.JournalChoice
 }
 
 func (a *api) ledgerRoutes() {
@@ -55,34 +54,62 @@ func (a *api) ledgerRoutes() {
 		}
 		return v.Ledger(ctx, filter, w)
 	})
-	list(a, get("list-balances", "/v1/balances", "Each account's debits less its credits"), func(ctx context.Context, v *view.View, in *balancesQuery, w view.Window) (view.Page[view.Balance], error) {
-		if in.AsOf.IsZero() {
-			balances, err := v.Balances(ctx, in.Source)
-			return pageOf(balances, w), err
-		}
-		balances, err := v.BalancesAt(ctx, in.Source, in.AsOf)
-		return pageOf(balances, w), err
-	})
+	list(a, get("list-balances", "/v1/balances", "Each account's debits less its credits"), a.balances)
 
+	a.table(get("export-ledger", "/v1/ledger/export", "Every entry of a period, with its order reference"), "ledger")
+	a.table(get("export-daily-totals", "/v1/ledger/daily", "A period's totals by day, source and currency"), "daily")
+	a.table(get("export-balances", "/v1/ledger/balances", "A period's opening and closing balances"), "balances")
+	journal := get("export-journal", "/v1/ledger/journal", "A period's journal for hledger, Xero or QuickBooks")
+	stream(a, journal, []string{"text/plain", export.CSV.MediaType()}, a.journal)
+}
+
+// balances adds nothing up across sources, so it lists test money too unless told otherwise. It does not wait for the view.
+func (a *api) balances(ctx context.Context, v *view.View, in *balancesQuery, w view.Window) (page view.Page[export.Balance], err error) {
+	in.Environment = cmp.Or(in.Environment, string(export.Both))
+	scope, err := in.Scope(a.node.Config())
+	switch {
+	case err != nil:
+		return page, node.Refuse(node.Invalid, "%s", err)
+	case !in.AsOf.IsZero() && !scope.To.IsZero():
+		return page, node.Refuse(node.Invalid, "give either as_of, or a month or to")
+	case !in.AsOf.IsZero():
+		scope.To = export.JustAfter(in.AsOf)
+	}
+	if !scope.To.IsZero() && !scope.From.Before(scope.To) {
+		return page, node.Refuse(node.Invalid, "the range is empty: from must be before to")
+	}
+	balances, err := export.Books{Scope: scope, View: v}.Balances(ctx)
+	return pageOf(balances, w), err
+}
+
+// table serves rows as a download.
+func (a *api) table(op huma.Operation, name string) {
 	types := []string{export.CSV.MediaType(), export.JSONLines.MediaType()}
-	stream(a, get("export-ledger", "/v1/ledger/export", "Every entry of a range, with its order reference"), types, func(ctx context.Context, in *RangeQuery, out *streamWriter) error {
-		return a.export(ctx, *in, out, export.Entries)
-	})
-	stream(a, get("export-daily-totals", "/v1/ledger/daily", "A range's totals by day, source and currency"), types, func(ctx context.Context, in *dailyQuery, out *streamWriter) error {
-		zone, err := export.Zone(in.Zone)
+	stream(a, op, types, func(ctx context.Context, in *tableQuery, out *streamWriter) error {
+		books, err := a.node.Ledger(ctx, in.Choice)
 		if err != nil {
-			return node.Refuse(node.Invalid, "%s", err)
+			return err
 		}
-		return a.export(ctx, in.RangeQuery, out, export.Daily(zone))
+		attach(out, books.FileName(name+"."+string(in.Format)), in.Format.MediaType())
+		return export.Tables[name](books, ctx, out, in.Format)
 	})
 }
 
-func (a *api) export(ctx context.Context, q RangeQuery, out *streamWriter, write func(context.Context, io.Writer, *view.View, view.Range, export.Format) error) error {
-	r := view.Range{Source: q.Source, From: q.From, To: q.To, ProviderTime: q.By == "provider"}
-	v, err := a.node.Books(ctx, r)
+func (a *api) journal(ctx context.Context, in *journalQuery, out *streamWriter) error {
+	books, err := a.node.Ledger(ctx, in.Choice)
 	if err != nil {
 		return err
 	}
-	out.Header().Set("Content-Type", q.Format.MediaType()+"; charset=utf-8")
-	return write(ctx, out, v, r, q.Format)
+	journal, err := books.Journal(ctx, in.JournalChoice)
+	if err != nil {
+		return node.RefuseUnsuitable(err)
+	}
+	name, mediaType := journal.File()
+	attach(out, name, mediaType)
+	return journal.Write(out)
+}
+
+func attach(out *streamWriter, filename, mediaType string) {
+	out.Header().Set("Content-Type", mediaType+"; charset=utf-8")
+	out.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": filename}))
 }

@@ -97,6 +97,8 @@ func (c *Config) Check() error {
 		c.Sources[name].check(p, name)
 	}
 	c.checkDestinations(p)
+	c.checkAccounting(p)
+	c.Mirror.check(p)
 	return errors.Join(*p...)
 }
 

@@ -24,6 +24,8 @@ type Config struct {
 	Sources map[string]Source `yaml:"sources"`
 
 	Destinations map[string]Destination `yaml:"destinations"`
+	Accounting   Accounting             `yaml:"accounting"`
+	Mirror       *Mirror                `yaml:"mirror"`
 }
 
 // Path is a file or directory. A relative one starts at the configuration file's directory.
@@ -106,7 +108,7 @@ func Default() *Config {
 // Reloaded is c with those keys of loaded that a running node can put in force. The others take a restart.
 func (c *Config) Reloaded(loaded *Config) Config {
 	next := *c
-	next.Sources, next.Destinations = loaded.Sources, loaded.Destinations
+	next.Sources, next.Destinations, next.Accounting = loaded.Sources, loaded.Destinations, loaded.Accounting
 	next.Admin = loaded.Admin
 	next.Admin.Listen, next.Admin.TLS = c.Admin.Listen, c.Admin.TLS
 	return next

@@ -5,14 +5,12 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
-	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
@@ -142,21 +140,6 @@ func TestInChromium(t *testing.T) {
 	c.follow(chromedp.KeyEvent(kb.Enter), "Nothing to decide")
 	c.follow(click(`[href="/reviews?show=closed"]`), "Accepted by support", "network fee")
 	c.follow(click(".review a"), `<script>alert(1)</script>\x00\r\n`, "The provider received 90.00 USDT")
-
-	c.follow(click(`.menu [href="/ledger"]`), "Download entries")
-	directory := t.TempDir()
-	_, err := chromedp.Call(c.ctx, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: browser.SetDownloadBehaviorBehaviorAllow, DownloadPath: directory})
-	check(t, err)
-	// A wider range holds the entries even if a month has just ended.
-	check(t, chromedp.Do(c.ctx, chromedp.SetValue(chromedp.CSS("[name=first]"), "2020-01-01"), click(`[value="ledger.csv"]`)))
-	eventually(t, "the ledger is downloaded", func() bool {
-		files, _ := filepath.Glob(filepath.Join(directory, "ledger_all_2020-01-01_*.csv"))
-		if len(files) == 0 {
-			return false
-		}
-		csv, _ := os.ReadFile(files[0])
-		return strings.Contains(string(csv), "kroko,order_paid,49.9,BRL,provider,sales,ORDER-DEAD")
-	})
 
 	w.underpay(strings.Repeat("long", 120))
 	check(t, chromedp.Do(c.ctx, chromedp.EmulateViewport(360, 740)))

@@ -180,35 +180,6 @@ func TestMoneyIsAddedUpByCurrency(t *testing.T) {
 	for _, span := range []string{"", "1h", "24h", "7d", "30d"} {
 		v.get("/?span="+span).shows(http.StatusOK, "Applied 3 Nothing new 0", "Booked in BRL Sales 1,234.66 Refunds and chargebacks −0.10", "Booked in USDT Sales 0.000001")
 	}
-	v.get("/balances").shows(http.StatusOK, "kroko BRL 1,234.66 0.00 0.10 0.00 0.00 1,234.56", "kripto USDT 0.000001")
-
-	// The provider's time, 09:00 UTC on 2 March, is still 1 March in Honolulu.
-	march1 := "?by=provider&first=2026-03-01&last=2026-03-01"
-	v.get("/ledger"+march1).shows(http.StatusOK, "No entries in this period")
-	v.get("/ledger"+march1+"&zone=Pacific/Honolulu").shows(http.StatusOK, "BRL 3 entries", "2026-03-01 kroko 1,234.66 0.00 0.10")
-	v.get("/ledger/download"+march1+"&zone=Pacific/Honolulu&file=daily.csv").shows(http.StatusOK, "2026-03-01,kroko,BRL,1234.66,0,0.1,0,0,1234.56,3")
-
-	last := time.Now().AddDate(1, 0, 0).Format(time.DateOnly)
-	for _, format := range []string{"csv", "jsonl"} {
-		got := v.get("/ledger/download?source=kroko&first=2020-01-01&last=" + last + "&file=ledger." + format)
-		want := v.get("/v1/ledger/export?source=kroko&format="+format, "Authorization", "Bearer "+readToken).shows(http.StatusOK, "=SUM(A1)")
-		if got.body != want.body || !strings.HasSuffix(got.header.Get("Content-Disposition"), "ledger_kroko_2020-01-01_"+last+"."+format) {
-			t.Errorf("the download, with %v, is\n%s\nand the API's is\n%s", got.header, got.body, want.body)
-		}
-	}
-}
-
-func TestTheLedgerNamesWhatIsWrongWithItsForm(t *testing.T) {
-	v := start(t, "").stranger()
-	for query, phrase := range map[string]string{
-		"zone=Mars": "not an IANA name", "first=2026-02-30&last=2026-03-01": "a first and a last day", "first=2026-03-02&last=2026-03-01": "in that order",
-	} {
-		v.get("/ledger?"+query).shows(http.StatusUnprocessableEntity, phrase, "Show totals")
-		v.get("/ledger/download?file=ledger.csv&"+query).shows(http.StatusUnprocessableEntity, phrase)
-	}
-	v.get("/ledger?first=2020-01-01&last=2026-01-01").shows(http.StatusUnprocessableEntity, "at most 366 days")
-	v.get("/ledger/download?file=ledger.xls").shows(http.StatusUnprocessableEntity, ".csv or .jsonl")
-	v.get("/ledger/download?file=ledger.csv&source="+url.QueryEscape("no\r\nsuch")).shows(http.StatusNotFound, "no source")
 }
 
 func TestTheOverviewShowsASourceThatIsRefusing(t *testing.T) {

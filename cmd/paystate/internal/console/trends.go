@@ -28,6 +28,11 @@ var spans = []span{
 	{"30d", "Month", axis{step: 24 * time.Hour, slots: 30, layout: "2 Jan"}},
 }
 
+type tab struct {
+	Name, Address string
+	Current       bool
+}
+
 // trends are the overview's charts.
 type trends struct {
 	Spans    []tab
@@ -139,5 +144,5 @@ func (t *trends) addMoney(total view.Total) {
 	}
 	debit, credit := total.Type.Accounts()
 	post(credit, total.Amount)
-	post(debit, negative(total.Amount))
+	post(debit, total.Amount.Neg())
 }

@@ -10,12 +10,44 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/domain"
-	"github.com/paystate/paystate/projection/view"
 )
 
-// Day is how one source's accounts moved in one currency on one day. Each figure is positive in its usual direction,
-// so provider = sales + owed_to_payers - refunds - chargebacks - bank.
+// Day is how one source's accounts moved in one currency on one day.
 type Day struct {
+	DayKey
+	Moved   Accounts
+	Entries int
+}
+
+// DayKey is what a Day is about.
+type DayKey struct {
+	Day, Source, Currency string
+	Environment           Environment
+}
+
+// Days sums the books by day, source and currency.
+func (b Books) Days(ctx context.Context) ([]Day, error) {
+	days := map[DayKey]Day{}
+	err := b.eachEntry(ctx, func(f domain.Fact) error {
+		e := f.Entry
+		key := DayKey{b.timeOf(e).Format(time.DateOnly), e.Source, e.Currency, b.environmentOf(e.Source, false)}
+		d, known := days[key]
+		if !known {
+			d = Day{DayKey: key, Moved: Accounts{}}
+		}
+		d.Moved.post(e.Debit, e.Credit, e.Amount)
+		d.Entries++
+		days[key] = d
+		return nil
+	})
+	return slices.SortedFunc(maps.Values(days), func(a, b Day) int {
+		return cmp.Or(cmp.Compare(a.Day, b.Day), cmp.Compare(a.Source, b.Source),
+			cmp.Compare(a.Currency, b.Currency), cmp.Compare(a.Environment, b.Environment))
+	}), err
+}
+
+// dayRow has each figure in its account's usual direction. Programs read the columns by place, so more go at the end.
+type dayRow struct {
 	Day          string        `json:"day"`
 	Source       string        `json:"source"`
 	Currency     string        `json:"currency"`
@@ -26,66 +58,44 @@ type Day struct {
 	Bank         domain.Amount `json:"bank"`
 	Provider     domain.Amount `json:"provider"`
 	Entries      int           `json:"entries"`
+	Fees         domain.Amount `json:"fees"`
+	Tax          domain.Amount `json:"tax"`
+	Conversion   domain.Amount `json:"conversion"`
+	Other        domain.Amount `json:"other"`
+	Environment  Environment   `json:"environment"`
 }
 
-func (Day) columns() []string {
-	return []string{"day", "source", "currency", "sales", "owed_to_payers", "refunds", "chargebacks", "bank", "provider", "entries"}
+func (dayRow) columns() []string {
+	return []string{
+		"day", "source", "currency", "sales", "owed_to_payers", "refunds", "chargebacks", "bank", "provider", "entries",
+		"fees", "tax", "conversion", "other", "environment",
+	}
 }
 
-func (d Day) cells() []string {
+func (d dayRow) cells() []string {
 	return []string{
 		d.Day, textCell(d.Source), textCell(d.Currency), d.Sales.String(), d.OwedToPayers.String(), d.Refunds.String(),
 		d.Chargebacks.String(), d.Bank.String(), d.Provider.String(), strconv.Itoa(d.Entries),
+		d.Fees.String(), d.Tax.String(), d.Conversion.String(), d.Other.String(), string(d.Environment),
 	}
 }
 
-func (d *Day) debit(account domain.Account, amount domain.Amount) {
-	switch account {
-	case domain.AccountSales:
-		d.Sales = d.Sales.Sub(amount)
-	case domain.AccountOwedToPayers:
-		d.OwedToPayers = d.OwedToPayers.Sub(amount)
-	case domain.AccountRefunds:
-		d.Refunds = d.Refunds.Add(amount)
-	case domain.AccountChargebacks:
-		d.Chargebacks = d.Chargebacks.Add(amount)
-	case domain.AccountBank:
-		d.Bank = d.Bank.Add(amount)
-	case domain.AccountProvider:
-		d.Provider = d.Provider.Add(amount)
+// WriteDaily writes Days.
+func (b Books) WriteDaily(ctx context.Context, w io.Writer, format Format) error {
+	days, err := b.Days(ctx)
+	if err != nil {
+		return err
 	}
-}
-
-// Days sums a range by day, source and currency.
-func Days(ctx context.Context, v *view.View, r view.Range, zone *time.Location) ([]Day, error) {
-	days := map[[3]string]Day{}
-	err := v.EachEntry(ctx, r, func(f domain.Fact) error {
-		e, at := f.Entry, f.Entry.BookedAt
-		if r.ProviderTime {
-			at = e.OccurredAt
+	rows := make([]dayRow, len(days))
+	for i, d := range days {
+		of := d.Moved.Usual
+		rows[i] = dayRow{
+			Day: d.Day, Source: d.Source, Currency: d.Currency, Environment: d.Environment, Entries: d.Entries,
+			Sales: of(domain.AccountSales), OwedToPayers: of(domain.AccountOwedToPayers), Refunds: of(domain.AccountRefunds),
+			Chargebacks: of(domain.AccountChargebacks), Bank: of(domain.AccountBank), Provider: of(domain.AccountProvider),
+			Fees: of(domain.AccountFees), Tax: of(domain.AccountTax), Conversion: of(domain.AccountConversion),
+			Other: of(domain.AccountOther),
 		}
-		key := [3]string{at.In(zone).Format(time.DateOnly), e.Source, e.Currency}
-		d := days[key]
-		d.Day, d.Source, d.Currency, d.Entries = key[0], e.Source, e.Currency, d.Entries+1
-		d.debit(e.Debit, e.Amount)
-		d.debit(e.Credit, domain.Amount{}.Sub(e.Amount))
-		days[key] = d
-		return nil
-	})
-	return slices.SortedFunc(maps.Values(days), func(a, b Day) int {
-		return cmp.Or(cmp.Compare(a.Day, b.Day), cmp.Compare(a.Source, b.Source), cmp.Compare(a.Currency, b.Currency))
-	}), err
-}
-
-// Daily gives a function that writes Days as Entries writes entries.
-func Daily(zone *time.Location) func(context.Context, io.Writer, *view.View, view.Range, Format) error {
-	return func(ctx context.Context, w io.Writer, v *view.View, r view.Range, format Format) error {
-		return writeRows(w, format, func(put func(Day) error) error {
-			days, err := Days(ctx, v, r, zone)
-			for i := 0; err == nil && i < len(days); i++ {
-				err = put(days[i])
-			}
-			return err
-		})
 	}
+	return writeAll(w, format, rows)
 }

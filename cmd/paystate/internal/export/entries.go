@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/domain"
-	"github.com/paystate/paystate/projection/view"
 )
 
 type entryRow struct {
@@ -16,7 +15,10 @@ type entryRow struct {
 }
 
 func (entryRow) columns() []string {
-	return []string{"booked_at", "occurred_at", "source", "type", "amount", "currency", "debit", "credit", "order_ref", "kind", "object_id", "event_id", "id"}
+	return []string{
+		"booked_at", "occurred_at", "source", "type", "amount", "currency", "debit", "credit",
+		"order_ref", "kind", "object_id", "event_id", "id",
+	}
 }
 
 func (r entryRow) cells() []string {
@@ -25,23 +27,24 @@ func (r entryRow) cells() []string {
 		orderRef = *r.OrderRef
 	}
 	return []string{
-		r.BookedAt.Format(time.RFC3339Nano), r.OccurredAt.Format(time.RFC3339Nano), textCell(r.Source), string(r.Type), r.Amount.String(), textCell(r.Currency),
-		string(r.Debit), string(r.Credit), textCell(orderRef), string(r.Kind), textCell(r.ObjectID), textCell(r.EventID), r.ID,
+		r.BookedAt.Format(time.RFC3339Nano), r.OccurredAt.Format(time.RFC3339Nano), textCell(r.Source), string(r.Type),
+		r.Amount.String(), textCell(r.Currency), string(r.Debit), string(r.Credit),
+		textCell(orderRef), string(r.Kind), textCell(r.ObjectID), textCell(r.EventID), r.ID,
 	}
 }
 
-// Entries writes a range's entries in booking order. A range of booking time that has ended always gives the same bytes.
-func Entries(ctx context.Context, w io.Writer, v *view.View, r view.Range, format Format) error {
-	knownBy := v.Head().BookedAt.UTC()
-	if !r.ProviderTime && !r.To.IsZero() {
-		knownBy = r.To.Add(-time.Nanosecond)
+// WriteEntries writes the entries in booking order. A period of booking time that has ended always gives the same bytes.
+func (b Books) WriteEntries(ctx context.Context, w io.Writer, format Format) error {
+	knownBy := b.View.Head().BookedAt.UTC()
+	if !b.ProviderTime && !b.To.IsZero() {
+		knownBy = b.To.Add(-time.Nanosecond)
 	}
 	return writeRows(w, format, func(put func(entryRow) error) error {
-		return v.EachEntry(ctx, r, func(f domain.Fact) (err error) {
+		return b.eachEntry(ctx, func(f domain.Fact) (err error) {
 			object := f.Data
 			// An order reference can arrive after the payment. One that came after the range ended would change the bytes.
 			if object.OrderRef == nil && object.Kind == domain.Charge {
-				if object, err = v.ObjectAt(ctx, object.Key(), knownBy); err != nil {
+				if object, err = b.View.ObjectAt(ctx, object.Key(), knownBy); err != nil {
 					return err
 				}
 			}

@@ -34,3 +34,11 @@ func TestAMonthBeginsAtItsZonesFirstInstant(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryListedZoneLoadsInAnyCase(t *testing.T) {
+	for _, name := range Zones() {
+		if zone, err := Zone(strings.ToLower(name)); err != nil || zone.String() != name {
+			t.Errorf("%s gave %v, %v", name, zone, err)
+		}
+	}
+}

@@ -1,14 +1,28 @@
 package export
 
 import (
+	_ "embed"
 	"fmt"
 	"strings"
 	"time"
 	_ "time/tzdata" // a month must end at the same instant on every machine
 )
 
-// Zone finds an IANA time zone.
+// zoneList is UTC and the names in the tz database's zone.tab, which is in the public domain. Go cannot list its zones.
+//
+//go:embed zones.txt
+var zoneList string
+
+// Zones are the names to choose from.
+func Zones() []string { return strings.Fields(zoneList) }
+
+// Zone finds an IANA time zone. Those in Zones may have any letter case.
 func Zone(name string) (*time.Location, error) {
+	for listed := range strings.FieldsSeq(zoneList) {
+		if strings.EqualFold(listed, name) {
+			name = listed
+		}
+	}
 	zone, err := time.LoadLocation(name)
 	if err != nil || name == "Local" {
 		return nil, fmt.Errorf("the time zone %.40q is not an IANA name such as UTC or Europe/Lisbon", name)
@@ -48,3 +62,6 @@ func startOf(date time.Time, zone *time.Location) time.Time {
 	}
 	return t
 }
+
+// JustAfter is the end of a period that includes t. The ledger's times are whole microseconds.
+func JustAfter(t time.Time) time.Time { return t.Truncate(time.Microsecond).Add(time.Microsecond) }

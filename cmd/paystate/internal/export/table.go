@@ -1,4 +1,4 @@
-// Package export writes the ledger for finance, as CSV or JSON Lines.
+// Package export reads the ledger for finance: entries, totals, balances, journals for accounting, and the tie-out.
 package export
 
 import (
@@ -53,6 +53,15 @@ func writeRows[R row](w io.Writer, format Format, produce func(put func(R) error
 	}
 	table.Flush()
 	return table.Error()
+}
+
+func writeAll[R row](w io.Writer, format Format, rows []R) error {
+	return writeRows(w, format, func(put func(R) error) (err error) {
+		for i := 0; err == nil && i < len(rows); i++ {
+			err = put(rows[i])
+		}
+		return err
+	})
 }
 
 // textCell puts an apostrophe before what a spreadsheet would run as a formula, and before an apostrophe,

@@ -1,0 +1,87 @@
+package console
+
+import (
+	"errors"
+	"io"
+	"mime"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/paystate/paystate/cmd/paystate/internal/export"
+	"github.com/paystate/paystate/cmd/paystate/internal/node"
+)
+
+// downloadStall is how long one write of a download may take.
+const downloadStall = 30 * time.Second
+
+func downloadLedger(v *visit) error {
+	p, err := v.period("booking")
+	if err != nil {
+		return err
+	}
+	books, err := v.node.Ledger(v.ctx, p.Choice)
+	if err != nil {
+		return err
+	}
+	write, err := v.chooseFile(books)
+	if err != nil {
+		return err
+	}
+	out := &download{w: v.w}
+	if err := out.setDeadline(time.Time{}); err != nil {
+		return err
+	}
+	if err = write(out); err != nil && out.begun {
+		v.node.Log.Warn("a console download was cut short", "error", err)
+		// An answer that ended properly would pass for the whole ledger.
+		panic(http.ErrAbortHandler)
+	}
+	return err
+}
+
+// chooseFile names the download, and gives the function that writes it.
+func (v *visit) chooseFile(books export.Books) (func(io.Writer) error, error) {
+	file := v.query.Get("file")
+	if file == "journal" {
+		choice := export.JournalChoice{Format: v.query.Get("format"), Per: v.query.Get("per"), Currency: v.query.Get("currency")}
+		journal, err := books.Journal(v.ctx, choice)
+		if err != nil {
+			return nil, node.RefuseUnsuitable(err)
+		}
+		name, mediaType := journal.File()
+		v.attach(name, mediaType+"; charset=utf-8")
+		return journal.Write, nil
+	}
+	name, extension, _ := strings.Cut(file, ".")
+	write, format := export.Tables[name], export.Format(extension)
+	if write == nil || format != export.CSV && format != export.JSONLines {
+		return nil, node.Refuse(node.Invalid, "file must be journal, or else ledger, daily or balances followed by .csv or .jsonl")
+	}
+	v.attach(books.FileName(file), format.MediaType()+"; charset=utf-8")
+	return func(w io.Writer) error { return write(books, v.ctx, w, format) }, nil
+}
+
+func (v *visit) attach(filename, mediaType string) {
+	v.w.Header().Set("Content-Type", mediaType)
+	v.w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": filename}))
+}
+
+// download limits each write, where the server would limit the whole answer.
+type download struct {
+	w     http.ResponseWriter
+	begun bool
+}
+
+func (d *download) setDeadline(t time.Time) error {
+	return http.NewResponseController(d.w).SetWriteDeadline(t)
+}
+
+func (d *download) Write(data []byte) (int, error) {
+	d.begun = true
+	if err := d.setDeadline(time.Now().Add(downloadStall)); err != nil {
+		return 0, err
+	}
+	n, err := d.w.Write(data)
+	return n, errors.Join(err, d.setDeadline(time.Time{}))
+}
