@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/pgtest"
 	"github.com/paystate/paystate/projection/view"
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
@@ -72,18 +73,20 @@ func (b *bench) withRival(ctx context.Context, dsn string, work func(address str
 // withBaseline also checks that the work booked the given number of charges.
 func (b *bench) withBaseline(ctx context.Context, charges int, work func(address string) error) (err error) {
 	if b.postgres == nil {
-		if b.postgres, err = startPostgres(); err != nil {
+		if b.postgres, err = pgtest.New("-c shared_buffers=1GB -c max_wal_size=4GB"); err != nil {
 			return err
 		}
 	}
-	dsn, err := b.postgres.newDatabase(ctx)
+	database, err := b.postgres.NewDatabase(ctx)
+	dsn := b.postgres.Address(database)
 	if err == nil {
 		err = b.withRival(ctx, dsn, work)
 	}
 	if err != nil {
 		return err
 	}
-	return errors.Join(checkBaselineBooks(ctx, dsn, charges), b.postgres.dropDatabase(ctx))
+	// Dropping the database keeps its vacuum and checkpoint out of the next measurement.
+	return errors.Join(checkBaselineBooks(ctx, dsn, charges), b.postgres.Exec(ctx, "postgres", "DROP DATABASE "+database+" WITH (FORCE)"))
 }
 
 // feed gives deliveries a second. The clock stops when every node can read the last, not at the last 200.

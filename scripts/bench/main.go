@@ -14,6 +14,7 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/paystate/paystate/internal/pgtest"
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
 
@@ -23,7 +24,7 @@ type bench struct {
 	dir             string
 	charges, rounds int
 	history         int
-	postgres        *postgres // started when first needed
+	postgres        *pgtest.Server // started when first needed
 }
 
 type measure struct {
@@ -93,7 +94,7 @@ func (b *bench) run(names []string) (err error) {
 		return err
 	}
 	defer os.RemoveAll(b.dir)
-	defer func() { b.postgres.stop() }()
+	defer func() { b.postgres.Remove() }()
 	given := b.binaries.Paystate
 	if b.binaries, err = rig.Build(filepath.Join(b.dir, "bin")); err != nil {
 		return err

@@ -138,6 +138,7 @@ func (n *Node) Run(ctx context.Context) error {
 	running.Go(func() { n.Projector.Run(ctx) })
 	running.Go(func() { n.reconciler.run(ctx) })
 	running.Go(func() { n.watchSync(ctx) })
+	running.Go(func() { n.runMirror(ctx) })
 	running.Wait()
 	return nil
 }
