@@ -178,9 +178,9 @@ func tablesHoldTheBooks(_ *testing.T, b *books, db database) {
 		"f|-2.999999999999999999", "t|5")
 	db.await("SELECT concat_ws('|', reason, action) FROM paystate.reviews", "underpaid")
 
-	b.tell("shop", domain.Charge, odd, `{"status":"paid","amount":"10","received":"10","currency":"ETH"}`)
+	b.tell("shop", domain.Charge, odd, `{"all_returned":true}`)
 	db.await("SELECT concat_ws('|', reason, action, resolved_at IS NULL) FROM paystate.reviews", "underpaid|cleared|f")
-	db.await("SELECT status FROM paystate.charges", "paid", "paid")
+	db.await("SELECT amount_refunded::text FROM paystate.charges ORDER BY number", "0.000000000000000001", "0")
 }
 
 func nodesTakeTurns(t *testing.T, b *books, db database) {

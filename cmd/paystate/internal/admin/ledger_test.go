@@ -70,7 +70,13 @@ func TestHLedgerChecksTheJournalAndGivesOurBalances(t *testing.T) {
 		hledger(t, journal, "check", "--strict", "ordereddates")
 		rows, err := csv.NewReader(strings.NewReader(hledger(t, journal, "balance", "--no-total", "--layout=bare", "-O", "csv"))).ReadAll()
 		check(t, err)
-		expect(t, "the balances per "+per, fmt.Sprint(rows[1:]), "[[200 BRL -33.5] [200 1INCH -0.000000000000000001]]")
+		expect(t, "the balances per "+per, rows[1:], [][]string{
+			{"200", "1INCH", "-0.000000000000000001"}, {"200", "BRL", "-33.5"}, {"200", "JPY", "-5000"},
+			{"201", "KWD", "-1.001"}, {"210", "BRL", "3.0"},
+			{"Assets:Kroko, clearing", "BRL", "30.5"}, {"Assets:Kroko, clearing", "JPY", "5000"}, {"Assets:Kroko, clearing", "KWD", "1.001"},
+			{"assets:provider:coins", "1INCH", "0.000000000000000001"},
+			{"test:200", "BRL", "-7.0"}, {"test:assets:provider:trial", "BRL", "7.0"},
+		})
 	}
 }
 
@@ -86,8 +92,8 @@ func TestJournalsForXeroAndQuickBooks(t *testing.T) {
 		"paystate shop BRL 2026-03-02,02 Mar 2026,refunds,210,Zero Rated Income,3,,,,\n")
 	expect(t, "QuickBooks'", fetch(t, n, march+"&format=quickbooks&currency=KWD&per=month"), ""+
 		"Journal No.,Journal Date,Account Name,Description,Debits,Credits,Currency\n"+
-		`PS260305-NUMBER,03/05/2026,"Assets:Kroko, clearing",paystate shop KWD 2026-03: provider,1.001,,KWD`+"\n"+
-		"PS260305-NUMBER,03/05/2026,201,paystate shop KWD 2026-03: sales,,1.001,KWD\n")
+		`PS260305-d5e96c5e99,03/05/2026,"Assets:Kroko, clearing",paystate shop KWD 2026-03: provider,1.001,,KWD`+"\n"+
+		"PS260305-d5e96c5e99,03/05/2026,201,paystate shop KWD 2026-03: sales,,1.001,KWD\n")
 
 	var days []string
 	for day := range 151 {
