@@ -8,10 +8,14 @@ import (
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/ingest"
 	"github.com/paystate/paystate/ingest/internal/adyen"
+	"github.com/paystate/paystate/ingest/internal/btcpay"
 	"github.com/paystate/paystate/ingest/internal/klappay"
 	"github.com/paystate/paystate/ingest/internal/kriptogo"
 	"github.com/paystate/paystate/ingest/internal/krokopay"
+	"github.com/paystate/paystate/ingest/internal/mollie"
+	"github.com/paystate/paystate/ingest/internal/paddle"
 	"github.com/paystate/paystate/ingest/internal/paypal"
+	"github.com/paystate/paystate/ingest/internal/razorpay"
 	"github.com/paystate/paystate/ingest/internal/square"
 	"github.com/paystate/paystate/ingest/internal/stripe"
 	"github.com/paystate/paystate/internal/provider"
@@ -19,10 +23,14 @@ import (
 
 var all = provider.NewSet(
 	adyen.Describe(),
+	btcpay.Describe(),
 	klappay.Describe(),
 	kriptogo.Describe(),
 	krokopay.Describe(),
+	mollie.Describe(),
+	paddle.Describe(),
 	paypal.Describe(),
+	razorpay.Describe(),
 	square.Describe(),
 	stripe.Describe(),
 )

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
-	"strings"
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/ingest"
@@ -19,20 +18,21 @@ func Path(collection, id string) (string, error) {
 	if id == "" {
 		return "", fmt.Errorf("%s: no id to ask about", collection)
 	}
-	segment := url.PathEscape(id)
-	if id == "." || id == ".." {
-		segment = strings.Repeat("%2E", len(id))
-	}
-	return collection + "/" + segment, nil
+	return Join(collection, id), nil
 }
 
 // Get fetches one object of a collection, and refuses an answer about any other.
 func Get(ctx context.Context, client ingest.Client, collection, id string) ([]byte, error) {
+	return GetWith(ctx, client, collection, id, nil)
+}
+
+// GetWith is Get with a query.
+func GetWith(ctx context.Context, client ingest.Client, collection, id string, query url.Values) ([]byte, error) {
 	path, err := Path(collection, id)
 	if err != nil {
 		return nil, err
 	}
-	body, err := client.Get(ctx, path, nil)
+	body, err := client.Get(ctx, path, query)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,96 @@
+package btcpay
+
+import (
+	"strings"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/ingest/internal/payload"
+)
+
+type event struct {
+	DeliveryID         payload.Value `json:"deliveryId"`
+	OriginalDeliveryID payload.Value `json:"originalDeliveryId"`
+	// MisspeltID is the same before version 1.1.0.
+	MisspeltID     payload.Value `json:"orignalDeliveryId"`
+	Type           payload.Value `json:"type"`
+	Timestamp      payload.Value `json:"timestamp"`
+	StoreID        payload.Value `json:"storeId"`
+	InvoiceID      payload.Value `json:"invoiceId"`
+	Metadata       payload.Value `json:"metadata"`
+	ManuallyMarked payload.Value `json:"manuallyMarked"`
+	PartiallyPaid  payload.Value `json:"partiallyPaid"`
+	Subscriber     *subscriber   `json:"subscriber"`
+	AutoRenew      payload.Value `json:"autoRenew"`
+}
+
+func (e *event) id() payload.Value {
+	for _, id := range []payload.Value{e.OriginalDeliveryID, e.MisspeltID} {
+		if id.Given() {
+			return id
+		}
+	}
+	return e.DeliveryID
+}
+
+// eventStatuses are keyed by the event's type, since an event does not hold its invoice.
+var eventStatuses = map[string]domain.Status{
+	"invoicecreated": domain.Pending, "invoicereceivedpayment": domain.Pending, "invoicepaymentsettled": domain.Pending,
+	"invoiceprocessing": domain.Authorized, "invoicesettled": domain.Paid, "invoiceexpired": domain.Expired,
+	"invoiceexpiredpaidpartial": domain.Underpaid, "invoicepaidafterexpiration": domain.Underpaid, "invoiceinvalid": domain.Failed,
+}
+
+func read(body []byte, settings domain.Settings) (domain.Reading, error) {
+	var e event
+	r, err := payload.Decode(body, &e)
+	if err != nil {
+		return domain.Reading{}, err
+	}
+	name := e.Type.Word()
+	reading := domain.Reading{Ignored: otherStore(e.StoreID, settings)}
+	switch err = payload.CheckEventID(e.id()); {
+	case err != nil || reading.Ignored != "":
+	case name == "":
+		r.Refuse("type", e.Type, "an event's name")
+	case strings.HasPrefix(e.InvoiceID.Text(), "__test__"):
+		reading.Ignored = "It was sent by the webhook's test button."
+	case name == "invoicerefund":
+		reading.Ignored = "It only offers a refund, which the payer has yet to claim, and gives no amount."
+	case e.Subscriber != nil:
+		reading = e.Subscriber.read(r, settings, name == "planstarted" && r.Flag("autoRenew", e.AutoRenew))
+	case eventStatuses[name] != "":
+		reading = e.read(r, settings)
+	default:
+		reading = payload.OfNoInterest(e.Type.Text())
+	}
+	reading.Type = e.Type.Text()
+	if err != nil || reading.Ignored != "" {
+		return reading, err
+	}
+	reading.At = r.Time("timestamp", e.Timestamp)
+	return reading, r.Err()
+}
+
+// read leaves the outcome to a lookup if there can be one, so that nothing ships before its amount is known.
+func (e *event) read(r *payload.Reader, settings domain.Settings) domain.Reading {
+	reading := domain.Reading{Kind: domain.Charge, ObjectID: r.ID("invoice id", e.InvoiceID)}
+	s := domain.Snapshot{Status: eventStatuses[e.Type.Word()], OrderRef: orderRef(e.Metadata, settings)}
+	switch {
+	case settings.CanLookUp:
+		reading.Ask = domain.Ref{Type: string(domain.Charge), ID: reading.ObjectID}
+		if s.Status != domain.Authorized {
+			s.Status = domain.Pending
+		}
+	case s.Status == domain.Expired && r.Flag("partiallyPaid", e.PartiallyPaid):
+		s.Status = domain.Underpaid
+	case s.Status == domain.Failed && r.Flag("manuallyMarked", e.ManuallyMarked):
+		s.Status = domain.Canceled
+	}
+	s.Tentative = tentative(s.Status)
+	reading.Snapshots = []domain.Snapshot{s}
+	return reading
+}
+
+// tentative reports an outcome that BTCPay reached by itself, and that a person may overrule by marking the invoice.
+func tentative(status domain.Status) bool {
+	return status == domain.Expired || status == domain.Underpaid || status == domain.Failed
+}

@@ -1,0 +1,144 @@
+package btcpay
+
+import (
+	"strings"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/ingest/internal/payload"
+)
+
+type invoice struct {
+	ID               payload.Value `json:"id"`
+	StoreID          payload.Value `json:"storeId"`
+	Status           payload.Value `json:"status"`
+	AdditionalStatus payload.Value `json:"additionalStatus"`
+	Type             payload.Value `json:"type"`
+	Amount           payload.Value `json:"amount"`
+	PaidAmount       payload.Value `json:"paidAmount"`
+	Currency         payload.Value `json:"currency"`
+	Metadata         payload.Value `json:"metadata"`
+	CreatedTime      payload.Value `json:"createdTime"`
+	// Methods are attached by the adapter.
+	Methods []method `json:"_payment_methods"`
+}
+
+// method is one way to pay an invoice. Only these fields are stored, and no address or transaction id.
+type method struct {
+	// Due is negative if more was paid than the payer was asked for, which is rounded up to the coin's smallest unit.
+	Due      payload.Value `json:"due"`
+	Payments []struct {
+		Status       payload.Value `json:"status"`
+		ReceivedDate payload.Value `json:"receivedDate"`
+	} `json:"payments"`
+}
+
+var invoiceStatuses = map[string]domain.Status{
+	"new": domain.Pending, "processing": domain.Authorized, "settled": domain.Paid, "expired": domain.Expired, "invalid": domain.Failed,
+}
+
+var additionalStatuses = map[string]string{
+	"none": "", "paidpartial": partly, "paidlate": late, "paidover": over, "marked": marked, "invalid": "",
+}
+
+const (
+	partly = "partly"
+	late   = "late"
+	over   = "over"
+	marked = "marked"
+)
+
+func readLookup(body []byte, settings domain.Settings) (domain.Reading, error) {
+	return payload.ReadAs(body, settings, (*invoice).read)
+}
+
+func (v *invoice) read(r *payload.Reader, settings domain.Settings) domain.Reading {
+	reading := domain.Reading{Type: payload.LookupType, Kind: domain.Charge, ObjectID: r.ID("invoice id", v.ID)}
+	if reading.Ignored = otherStore(v.StoreID, settings); reading.Ignored != "" {
+		return reading
+	}
+	var how string
+	if v.AdditionalStatus.Given() {
+		how = payload.OneOf(r, "additionalStatus", v.AdditionalStatus, additionalStatuses)
+	}
+	s := domain.Snapshot{
+		Status:   payload.OneOf(r, "status", v.Status, invoiceStatuses),
+		Currency: r.Currency(v.Currency, settings, v.Amount, v.PaidAmount),
+		Amount:   r.Decimal("amount", v.Amount),
+		OrderRef: orderRef(v.Metadata, settings),
+	}
+	if v.Type.Word() == "topup" && s.Amount != nil && s.Amount.IsZero() {
+		s.Amount = nil // it has no price until it is paid
+	}
+	paid := v.paid(r, s.Amount, how)
+	switch {
+	case s.Status == domain.Paid:
+		v.settle(r, &s, paid, how)
+	case s.Status == domain.Failed && how == marked:
+		s.Status = domain.Canceled
+	case s.Status == domain.Pending && how == partly:
+		s.Status, s.Received = domain.PartiallyPaid, v.ifConfirmed(paid)
+	case s.Status == domain.Expired && (how == partly || how == late):
+		s.Status, s.Received = domain.Underpaid, v.ifConfirmed(paid)
+	case s.Status == domain.Failed && v.ifConfirmed(paid) != nil: // it confirmed after BTCPay had given up
+		s.Status, s.Received = domain.Underpaid, paid
+	}
+	s.Tentative = tentative(s.Status)
+	reading.Snapshots = []domain.Snapshot{s}
+	return reading
+}
+
+// paid leaves out an excess that only comes of rounding the price up to whole satoshis.
+func (v *invoice) paid(r *payload.Reader, price *domain.Amount, how string) *domain.Amount {
+	paid := r.Decimal("paidAmount", v.PaidAmount)
+	if paid == nil || price == nil || paid.Cmp(*price) <= 0 || how == over {
+		return paid
+	}
+	for _, m := range v.Methods {
+		if how != "" && len(m.Payments) > 0 && strings.HasPrefix(m.Due.Text(), "-") {
+			return paid
+		}
+	}
+	return price
+}
+
+func (v *invoice) settle(r *payload.Reader, s *domain.Snapshot, paid *domain.Amount, how string) {
+	s.Received = paid
+	if how != marked && v.unconfirmed() && paid != nil && s.Amount != nil && paid.Cmp(*s.Amount) > 0 {
+		s.Received = s.Amount
+	}
+	// Less is enough within the store's tolerance, or on the word of the person who marked it.
+	s.PartialCapture = s.Received != nil && s.Amount != nil && s.Received.Cmp(*s.Amount) < 0
+	if how == marked {
+		return
+	}
+	for _, m := range v.Methods {
+		for _, p := range m.Payments {
+			if at := r.Time("receivedDate", p.ReceivedDate); p.Status.Word() == "settled" && at.After(s.PaidAt) {
+				s.PaidAt = at
+			}
+		}
+	}
+	if s.PaidAt.IsZero() {
+		s.PaidAt = r.Time("createdTime", v.CreatedTime)
+		s.PaidAtGuessed = !s.PaidAt.IsZero()
+	}
+}
+
+// ifConfirmed withholds a figure that can still fall: paidAmount counts transfers that the payer may yet replace.
+func (v *invoice) ifConfirmed(paid *domain.Amount) *domain.Amount {
+	if paid == nil || paid.IsZero() || len(v.Methods) == 0 || v.unconfirmed() {
+		return nil
+	}
+	return paid
+}
+
+func (v *invoice) unconfirmed() bool {
+	for _, m := range v.Methods {
+		for _, p := range m.Payments {
+			if status := p.Status.Word(); status != "settled" && status != "invalid" {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,51 @@
+package mollie
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/ingest/internal/payload"
+)
+
+type subscription struct {
+	ID              payload.Value `json:"id"`
+	Status          payload.Value `json:"status"`
+	CustomerID      payload.Value `json:"customerId"`
+	Metadata        payload.Value `json:"metadata"`
+	Amount          money         `json:"amount"`
+	Interval        payload.Value `json:"interval"`
+	NextPaymentDate payload.Value `json:"nextPaymentDate"`
+	CanceledAt      payload.Value `json:"canceledAt"`
+}
+
+var subscriptionStatuses = map[string]domain.Status{
+	"pending": domain.Incomplete, "active": domain.Active, "suspended": domain.Unpaid,
+	"canceled": domain.Canceled, "completed": domain.Canceled,
+}
+
+func (sub *subscription) read(r *payload.Reader, settings domain.Settings) domain.Reading {
+	id := r.ID("subscription id", sub.ID)
+	return domain.Reading{Kind: domain.Subscription, ObjectID: id, Snapshots: []domain.Snapshot{sub.snapshot(r, settings)}}
+}
+
+func (sub *subscription) snapshot(r *payload.Reader, settings domain.Settings) domain.Snapshot {
+	terms := domain.Terms{CancelAt: r.Time("canceledAt", sub.CanceledAt)}
+	if sub.NextPaymentDate.Given() {
+		var err error
+		if terms.PeriodEnd, err = time.Parse(time.DateOnly, sub.NextPaymentDate.Text()); err != nil {
+			r.Refuse("nextPaymentDate", sub.NextPaymentDate, "a date")
+		}
+	}
+	// Mollie has no catalogue of prices, so the terms name the price.
+	if amount := r.Decimal("subscription amount", sub.Amount.Value); amount != nil {
+		price := fmt.Sprintf("%s %s every %s", amount, sub.Amount.currency(r, settings), sub.Interval.Word())
+		terms.Items = []domain.Item{{Price: price, Quantity: 1}}
+	}
+	return domain.Snapshot{
+		Status:     payload.OneOf(r, "subscription status", sub.Status, subscriptionStatuses),
+		OrderRef:   orderRef(sub.Metadata, settings),
+		CustomerID: r.OptionalID("customerId", sub.CustomerID),
+		Terms:      &terms,
+	}
+}
