@@ -7,11 +7,7 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/domain"
-	"github.com/paystate/paystate/ingest"
 )
-
-// backfillRetries, with doubling waits, ride out about a minute of failures.
-const backfillRetries = 8
 
 // The reasons for which a backfill does not begin.
 var (
@@ -58,7 +54,8 @@ func (r *Reconciler) checkBackfill(source string) error {
 		return fmt.Errorf("%w: there is no source %.40q with an api.key", ErrCannotList, source)
 	}
 	if s.api.List == nil {
-		return fmt.Errorf("%w: %s has no list of its charges; register an expectation for each, or refresh it", ErrCannotList, s.Settings.Provider)
+		return fmt.Errorf("%w: %s has no list of its charges; register an expectation for each, or refresh it",
+			ErrCannotList, s.Settings.Provider)
 	}
 	if s.backfilling.Load() {
 		return ErrBusy
@@ -79,63 +76,27 @@ func (r *Reconciler) Backfill(ctx context.Context, request Backfill, progress fu
 	}
 	defer s.backfilling.Store(false)
 
-	var report Report
-	client := &requester{source: s, priority: routine, retries: backfillRetries}
-	err := s.api.List(ctx, client, request.Since, func(item ingest.Listed) error {
-		finding, err := s.backfillItem(ctx, request, item, &report)
-		if err != nil {
+	l := &listing{source: s, request: request, retries: listRetries, progress: progress}
+	err := l.backfill(ctx)
+	s.logger.Info("backfill ended", "since", request.Since, "dry_run", request.DryRun, "no_fulfill", request.Imported,
+		"listed", l.report.Listed, "missing", l.report.Missing, "unreadable", l.report.Unreadable, "complete", err == nil)
+	return l.report, withAdvice(err)
+}
+
+// backfill lists objects before transactions, which then need few lookups.
+func (l *listing) backfill(ctx context.Context) error {
+	if err := l.api.List(ctx, l.requester(), l.request.Since, l.found(ctx)); err != nil {
+		return err
+	}
+	if l.Transactions && l.api.Transactions != nil {
+		if err := l.api.Transactions(ctx, l.requester(), l.request.Since, time.Now(), l.found(ctx)); err != nil {
 			return err
 		}
-		report.Listed++
-		progress(report, finding)
-		return ctx.Err()
-	})
-	s.logger.Info("backfill ended", "since", request.Since, "dry_run", request.DryRun, "no_fulfill", request.Imported,
-		"listed", report.Listed, "missing", report.Missing, "unreadable", report.Unreadable, "complete", err == nil)
-	return report, advised(err)
-}
-
-func (s *source) backfillItem(ctx context.Context, request Backfill, item ingest.Listed, report *Report) (*Finding, error) {
-	e, reading := s.listedEvent(item)
-	e.Imported = request.Imported
-	preview, err := s.preview(ctx, e)
-	if err != nil {
-		return nil, err
 	}
-	// A provider's event is kept whatever it says now, like a webhook: an older one may matter to a later one.
-	isEvent := item.Origin == domain.FromBackfill
-	count, keep := &report.Missing, true
-	switch {
-	case preview.Outcome == domain.Ignored:
-		report.Ignored++
-		return nil, nil
-	case preview.Outcome == domain.Unreadable:
-		count, keep = &report.Unreadable, isEvent && len(e.Body) <= maxEventBody
-	case preview.Outcome == domain.Duplicate, !isEvent && !preview.isNews():
-		report.Known++
-		return nil, nil
-	}
-	if keep && !request.DryRun {
-		if err := s.store(ctx, e, reading.ObjectID, preview); err != nil {
-			return nil, err
+	for _, ref := range l.knownAsks {
+		if err := l.contents(ctx, ref); err != nil && !isFinal(err) {
+			return err
 		}
-	} else if !isEvent {
-		e.ID = ""
 	}
-	*count++
-	return &Finding{reading.Type, reading.Kind, reading.ObjectID, e.ID, preview.Outcome, preview.Reason, preview.Facts}, nil
-}
-
-// listedEvent reads the item only to name it. If that fails, the preview says why.
-func (s *source) listedEvent(item ingest.Listed) (domain.Event, domain.Reading) {
-	e := s.answer(domain.Ref{}, item.Body, item.StartedAt)
-	if item.Origin == domain.FromBackfill {
-		id := ingest.Payload{ID: s.api.EventID(item.Body), Body: item.Body}.StoredID()
-		e = domain.Event{Source: s.Name, ID: id, Origin: item.Origin, Settings: s.Settings, Body: item.Body}
-	}
-	reading, _ := s.read(e)
-	if item.Origin == domain.FromLookup {
-		e.Answers = domain.Ref{Type: string(reading.Kind), ID: reading.ObjectID}
-	}
-	return e, reading
+	return nil
 }

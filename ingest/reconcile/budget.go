@@ -4,12 +4,13 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/paystate/paystate/internal/limits"
+	"github.com/paystate/paystate/internal/wait"
 )
 
 const (
 	maxBurst = 10
-	// maxHold bounds the wait that a provider can impose with one answer.
-	maxHold = time.Hour
 	// swapPause follows a swap that another node won.
 	swapPause = 2 * time.Millisecond
 )
@@ -44,18 +45,19 @@ type budget struct {
 }
 
 func newBudget(shared Shared, source string, perMinute int) *budget {
-	return &budget{shared: shared, key: "reconcile.budget." + source, interval: time.Minute / time.Duration(perMinute), burst: min(max(perMinute/10, 2), maxBurst)}
+	interval, burst := time.Minute/time.Duration(perMinute), min(max(perMinute/10, 2), maxBurst)
+	return &budget{shared: shared, key: "reconcile.budget." + source, interval: interval, burst: burst}
 }
 
 // take waits until one request may be made.
 func (b *budget) take(ctx context.Context, p priority) error {
 	for {
-		wait, err := b.try(ctx, p)
-		if err != nil || wait <= 0 {
+		pause, err := b.try(ctx, p)
+		if err != nil || pause <= 0 {
 			return err
 		}
-		if !sleep(ctx, wait) {
-			return ctx.Err()
+		if err := wait.Sleep(ctx, pause); err != nil {
+			return err
 		}
 	}
 }
@@ -72,23 +74,24 @@ func (b *budget) try(ctx context.Context, p priority) (time.Duration, error) {
 	if p == routine {
 		burst /= 2
 	}
-	if s.PaidUntil.After(now.Add(2*maxHold)) || s.HeldUntil.After(now.Add(2*maxHold)) {
+	if s.PaidUntil.After(now.Add(2*limits.APIHold)) || s.HeldUntil.After(now.Add(2*limits.APIHold)) {
 		s = spending{} // written by a node whose clock was far ahead
 	}
 	s.HeldUntil = b.holdUntil(s.HeldUntil)
-	if wait := max(s.HeldUntil.Sub(now), later(s.PaidUntil, now).Sub(now)-time.Duration(burst-1)*b.interval); wait > 0 {
-		return wait, nil
+	if pause := max(s.HeldUntil.Sub(now), later(s.PaidUntil, now).Sub(now)-time.Duration(burst-1)*b.interval); pause > 0 {
+		return pause, nil
 	}
 	s.PaidUntil = later(s.PaidUntil, now).Add(b.interval)
-	if swapped, err := swap(ctx, b.shared, b.key, s, revision); !swapped {
+	swapped, err := swap(ctx, b.shared, b.key, s, revision)
+	if !swapped {
 		return swapPause, err
 	}
 	return 0, nil
 }
 
 // hold stops all of the source's requests for a time.
-func (b *budget) hold(ctx context.Context, wait time.Duration) {
-	until := b.holdUntil(time.Now().Add(min(wait, maxHold)))
+func (b *budget) hold(ctx context.Context, d time.Duration) {
+	until := b.holdUntil(time.Now().Add(min(d, limits.APIHold)))
 	ctx, cancel := context.WithTimeout(ctx, sharedTimeout)
 	defer cancel()
 	for {
@@ -97,7 +100,8 @@ func (b *budget) hold(ctx context.Context, wait time.Duration) {
 			return
 		}
 		s.HeldUntil = until
-		if swapped, err := swap(ctx, b.shared, b.key, s, revision); swapped || err != nil || !sleep(ctx, swapPause) {
+		swapped, err := swap(ctx, b.shared, b.key, s, revision)
+		if swapped || err != nil || wait.Sleep(ctx, swapPause) != nil {
 			return
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"sync"
 	"time"
 
 	"github.com/paystate/paystate/ingest"
@@ -18,14 +17,16 @@ import (
 // defaultHold follows a 429 that names no wait.
 const defaultHold = 5 * time.Second
 
-// requester is the provider.Client of one lookup or one walk of a list. It keeps to the source's budget.
+// requester is the provider.Client of one lookup or one walk of a list. It keeps to the source's budget,
+// and serves one goroutine.
 type requester struct {
 	*source
 	priority priority
 	// retries is how often a request is made again after a failure that may pass.
 	retries int
 
-	once sync.Once
+	// lastErr is how the latest request ended, which tells a failed request from an answer that the adapter refused.
+	lastErr error
 	// began is when the first request left, after its wait for the budget.
 	began time.Time
 }
@@ -41,12 +42,14 @@ func (r *requester) Post(ctx context.Context, path string, body []byte) ([]byte,
 func (r *requester) request(ctx context.Context, send func() ([]byte, error)) ([]byte, error) {
 	for failures := 1; ; failures++ {
 		if err := r.budget.take(ctx, r.priority); err != nil {
+			r.lastErr = err
 			return nil, err
 		}
-		r.once.Do(func() { r.began = time.Now() })
+		r.began = cmp.Or(r.began, time.Now())
 		body, err := send()
+		r.lastErr = err
 		r.holdAfter(ctx, err)
-		if err == nil || failures > r.retries || !mayPass(err) {
+		if err == nil || failures > r.retries || !isTransient(err) {
 			return body, err
 		}
 		if wait.Sleep(ctx, backoff(firstRetry/4, failures)) != nil {
@@ -67,16 +70,16 @@ func (s *source) holdAfter(ctx context.Context, err error) {
 	}
 }
 
-// mayPass reports whether the same request could soon succeed with nobody mending anything.
-func mayPass(err error) bool {
+// isTransient reports whether the same request could soon succeed with nobody mending anything.
+func isTransient(err error) bool {
 	if refusal, ok := errors.AsType[*ingest.StatusError](err); ok {
 		return refusal.Status >= 500 || refusal.Status == http.StatusTooManyRequests || refusal.Status == http.StatusRequestTimeout
 	}
 	return !errors.Is(err, apiclient.ErrReplyTooLarge)
 }
 
-// advised adds what to check, where the provider's answer points at the configuration.
-func advised(err error) error {
+// withAdvice adds what to check, where the provider's answer points at the configuration.
+func withAdvice(err error) error {
 	refusal, ok := errors.AsType[*ingest.StatusError](err)
 	switch {
 	case !ok:

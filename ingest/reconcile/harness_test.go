@@ -198,6 +198,19 @@ func (w *world) Asks(_ context.Context, _ string, after domain.Ref, limit int) (
 	return pageOf(all, after, limit), nil
 }
 
+// fullBooks is Books.
+type fullBooks struct {
+	plainView
+	world *world
+}
+
+func (b fullBooks) Charge(_ context.Context, _, id string) (domain.Object, error) {
+	if state := b.world.Contents().States[id]; state.Exists() {
+		return state.Object(), nil
+	}
+	return domain.Object{}, nil
+}
+
 func pageOf(all []Question, after domain.Ref, limit int) []Question {
 	order := func(a, b Question) int {
 		return cmp.Or(cmp.Compare(a.Ref.Type, b.Ref.Type), cmp.Compare(a.Ref.ID, b.Ref.ID))

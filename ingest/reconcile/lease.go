@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/paystate/paystate/internal/wait"
 )
 
 const (
@@ -15,9 +17,10 @@ const (
 // lease says which node reconciles a source. Two at once would only waste requests.
 // It also carries the holder's status to the other nodes, and its progress to the next holder.
 type lease struct {
-	Holder string `json:"holder,omitempty"`
-	Status Status `json:"status"`
-	Sweep  sweep  `json:"sweep"`
+	Holder   string   `json:"holder,omitempty"`
+	Status   Status   `json:"status"`
+	Sweep    sweep    `json:"sweep"`
+	Failures failures `json:"failures,omitempty"`
 }
 
 func (s *source) leaseKey() string { return "reconcile.lease." + s.Name }
@@ -30,7 +33,7 @@ func (s *source) run(ctx context.Context) {
 			return
 		}
 		s.logger.Info("this node now reconciles the source")
-		s.serve(ctx, newShift(s, l))
+		s.serve(ctx, newWorker(s, l))
 	}
 }
 
@@ -46,30 +49,35 @@ func (s *source) awaitLease(ctx context.Context) (lease, bool) {
 		if err == nil && (l.Holder == "" || l.Holder == s.holder || time.Since(seenAt) > leaseTerm*s.renewEvery) {
 			var won bool
 			l.Holder, l.Status.ReportedAt = s.holder, time.Now().UTC()
-			if won, err = swap(ctx, s.shared, s.leaseKey(), l, revision); won {
+			won, err = swap(ctx, s.shared, s.leaseKey(), l, revision)
+			if won {
 				return l, true
 			}
 		}
 		if err != nil && !failing && ctx.Err() == nil {
 			s.logger.Warn("reconciliation waits for its lease", "error", err)
 		}
-		if failing = err != nil; !sleep(ctx, s.renewEvery) {
+		failing = err != nil
+		if wait.Sleep(ctx, s.renewEvery) != nil {
 			return lease{}, false
 		}
 	}
 }
 
 // serve works until the lease is lost, or until ctx ends, and then hands the lease back.
-func (s *source) serve(ctx context.Context, sh *shift) {
+func (s *source) serve(ctx context.Context, w *worker) {
 	work, stop := context.WithCancel(ctx)
 	var working sync.WaitGroup
-	working.Go(func() { sh.answerQuestions(work) })
-	working.Go(func() { sh.poll(work) })
-	if s.Stream {
-		working.Go(func() { sh.followStreams(work, s.api.Streams) })
+	working.Go(func() { w.answerQuestions(work) })
+	working.Go(func() { w.poll(work) })
+	if s.Transactions && s.api.Transactions != nil {
+		working.Go(func() { w.followTransactions(work) })
 	}
-	for renewedAt := time.Now(); time.Since(renewedAt) < leaseTerm*s.renewEvery && sleep(ctx, s.renewEvery); {
-		if s.renew(ctx, sh.lease(s.holder)) {
+	if s.Stream {
+		working.Go(func() { w.followStreams(work, s.api.Streams) })
+	}
+	for renewedAt := time.Now(); time.Since(renewedAt) < leaseTerm*s.renewEvery && wait.Sleep(ctx, s.renewEvery) == nil; {
+		if s.renew(ctx, w.lease(s.holder)) {
 			renewedAt = time.Now()
 		}
 	}
@@ -81,7 +89,7 @@ func (s *source) serve(ctx context.Context, sh *shift) {
 	}
 	leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 	defer cancel()
-	s.renew(leaving, sh.lease(""))
+	s.renew(leaving, w.lease(""))
 }
 
 func (s *source) renew(ctx context.Context, next lease) bool {

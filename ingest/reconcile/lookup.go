@@ -2,33 +2,28 @@ package reconcile
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net/http"
 	"time"
 
 	"github.com/oklog/ulid/v2"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/ingest"
+	"github.com/paystate/paystate/internal/limits"
+	"github.com/paystate/paystate/internal/record"
 )
 
-const (
-	appendTimeout = 10 * time.Second
-	// maxEventBody is the same as a webhook's limit.
-	maxEventBody = 1_000_000
-)
+const appendTimeout = 10 * time.Second
 
-// lookUp asks about one thing, and says when the question went out.
-func (sh *shift) lookUp(ctx context.Context, ref domain.Ref, p priority, asked bool) (time.Time, error) {
-	e := &requester{source: sh.source, priority: p}
-	body, err := sh.api.Lookup(ctx, e, ref)
-	var changed bool
-	if err == nil {
-		changed, err = sh.consider(ctx, sh.answer(ref, body, e.began), asked)
-	}
-	if changed && p == routine {
-		sh.update(func() { sh.status.PollsChanged++ })
-	}
-	sh.record(ctx, ref, err)
-	return e.began, err
+// errIgnored is an answer that is sound, but not about money that the source books.
+var errIgnored = errors.New("the provider's answer is ignored")
+
+// lookUp asks about one thing, and gives the answer as an event. The event has its start even if there is an error.
+func (r *requester) lookUp(ctx context.Context, ref domain.Ref) (domain.Event, error) {
+	body, err := r.api.Lookup(ctx, r, ref)
+	return r.answer(ref, body, r.began), err
 }
 
 func (s *source) answer(ref domain.Ref, body []byte, startedAt time.Time) domain.Event {
@@ -38,30 +33,33 @@ func (s *source) answer(ref domain.Ref, body []byte, startedAt time.Time) domain
 	}
 }
 
-// consider stores an answer that is news or was asked for, and reports whether it gives facts.
+// planned marks an answer whose news no webhook was to bring, so that it does not count as a fix.
+func planned(e domain.Event) domain.Event {
+	e.ID = record.PlannedPrefix + e.ID
+	return e
+}
+
+// storeIfNews stores an answer that is news or was asked for, and reports whether it gives facts.
 // One that the fold cannot use is also an error.
-func (s *source) consider(ctx context.Context, e domain.Event, asked bool) (changed bool, err error) {
+func (s *source) storeIfNews(ctx context.Context, e domain.Event, asked bool) (changed bool, err error) {
 	preview, err := s.preview(ctx, e)
 	if err != nil {
 		return false, err
 	}
-	if (asked || preview.isNews()) && len(e.Body) <= maxEventBody {
+	if (asked || preview.isNews()) && len(e.Body) <= limits.Body {
 		if err := s.store(ctx, e, e.Answers.ID, preview); err != nil {
 			return false, err
 		}
 	}
-	if preview.Outcome == domain.Unreadable || preview.Outcome == domain.Ignored {
-		return false, fmt.Errorf("the provider's answer is %s: %s", preview.Outcome, preview.Reason)
-	}
-	return len(preview.Facts) > 0, nil
+	return len(preview.Facts) > 0, preview.err()
 }
 
 func (s *source) preview(ctx context.Context, e domain.Event) (Preview, error) {
-	if len(e.Body) > maxEventBody {
-		return Preview{Outcome: domain.Unreadable, Reason: fmt.Sprintf("It is longer than %d bytes.", maxEventBody)}, nil
+	if len(e.Body) > limits.Body {
+		return Preview{Outcome: domain.Unreadable, Reason: fmt.Sprintf("It is longer than %d bytes.", limits.Body)}, nil
 	}
 	e.StoredAt = time.Now().UTC()
-	preview, err := s.view.Preview(ctx, e)
+	preview, err := s.books.Preview(ctx, e)
 	if err != nil {
 		return Preview{}, fmt.Errorf("compare the answer with the view: %w", err)
 	}
@@ -71,14 +69,37 @@ func (s *source) preview(ctx context.Context, e domain.Event) (Preview, error) {
 // isNews leaves out a contradiction that is already on record, which every lookup would otherwise store again.
 func (p Preview) isNews() bool { return p.Outcome == domain.Applied || len(p.Facts) > 0 }
 
+func (p Preview) err() error {
+	switch p.Outcome {
+	case domain.Unreadable:
+		return fmt.Errorf("the provider's answer is unreadable: %s", p.Reason)
+	case domain.Ignored:
+		return fmt.Errorf("%w: %s", errIgnored, p.Reason)
+	default:
+		return nil
+	}
+}
+
 func (s *source) store(ctx context.Context, e domain.Event, objectID string, preview Preview) error {
 	ctx, cancel := context.WithTimeout(ctx, appendTimeout)
 	defer cancel()
 	if err := s.log.Append(ctx, e); err != nil {
 		return fmt.Errorf("store the answer: %w", err)
 	}
-	if len(preview.Facts) > 0 {
+	if len(preview.Facts) > 0 && !record.Planned(e.ID) {
 		s.logger.Info("reconciliation found a change", "id", objectID, "origin", e.Origin, "event", e.ID, "facts", preview.Facts)
 	}
 	return nil
+}
+
+func hasStatus(err error, status int) bool {
+	refusal, ok := errors.AsType[*ingest.StatusError](err)
+	return ok && refusal.Status == status
+}
+
+func isNotFound(err error) bool { return hasStatus(err, http.StatusNotFound) }
+
+// isFinal reports whether a lookup ended with nothing to book, though nothing is wrong with the source.
+func isFinal(err error) bool {
+	return isNotFound(err) || errors.Is(err, errIgnored) || errors.Is(err, errors.ErrUnsupported)
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
 	"github.com/paystate/paystate/domain"
@@ -15,15 +14,15 @@ import (
 
 var errTooManyPings = errors.New("too many pings are waiting, or have named nothing new")
 
-// pings bounds what strangers can cause by naming objects.
+// pings bounds what strangers can cause by naming objects. Each ping takes a token, and one that brings news gives it
+// back. Charges that the books hold have tokens of their own, so a flood of invented ids does not keep them waiting.
 type pings struct {
-	inFlight *semaphore.Weighted
-	// fruitless is spent by each ping that stores nothing. It refills at a quarter of the source's budget.
-	fruitless *rate.Limiter
+	known, unknown *rate.Limiter
 }
 
-func newPings(perMinute int) *pings {
-	return &pings{semaphore.NewWeighted(limits.PingsInFlight), rate.NewLimiter(rate.Limit(perMinute)/60/4, limits.FruitlessPings)}
+func newPings(perMinute int) pings {
+	refill := rate.Limit(perMinute) / 60 / limits.PingShare
+	return pings{rate.NewLimiter(refill, limits.PingsInFlight), rate.NewLimiter(refill, limits.PingsInFlight)}
 }
 
 // Ping looks up an object that an unsigned delivery named, and stores the answer if it is news. It needs no lease.
@@ -33,30 +32,30 @@ func (r *Reconciler) Ping(ctx context.Context, source string, ref domain.Ref) (s
 	if s == nil {
 		return false, fmt.Errorf("the source %.40q has no api.key", source)
 	}
-	if s.pings.fruitless.Tokens() < 1 || !s.pings.inFlight.TryAcquire(1) {
+	tokens := s.pings.unknown
+	if charge, err := s.books.Charge(ctx, source, ref.ID); err == nil && charge.Status != "" {
+		tokens = s.pings.known
+	}
+	if !tokens.Allow() {
 		return false, errTooManyPings
 	}
-	defer s.pings.inFlight.Release(1)
-	stored, err = s.answerPing(ctx, ref)
-	if !stored {
-		s.pings.fruitless.ReserveN(time.Now(), 1)
-	}
-	return stored, advised(err)
-}
-
-func (s *source) answerPing(ctx context.Context, ref domain.Ref) (stored bool, err error) {
-	client := &requester{source: s, priority: routine}
-	body, err := s.api.Lookup(ctx, client, ref)
-	if isNotFound(err) {
+	e, err := (&requester{source: s, priority: routine}).lookUp(ctx, ref)
+	if isFinal(err) {
 		return false, nil
 	} else if err != nil {
-		return false, err
+		return false, withAdvice(err)
 	}
-	e := s.answer(ref, body, client.began)
 	preview, err := s.preview(ctx, e)
-	if err != nil || !preview.isNews() && preview.Outcome != domain.Unreadable {
+	switch {
+	case err != nil:
 		return false, err
+	case len(e.Body) > limits.Body:
+		return false, preview.err()
+	case preview.isNews():
+		tokens.AllowN(time.Now(), -1)
+	case preview.Outcome != domain.Unreadable: // which is kept, to be read again once its adapter is mended
+		return false, nil
 	}
-	err = s.store(ctx, e, ref.ID, preview)
+	err = s.store(ctx, planned(e), ref.ID, preview)
 	return err == nil, err
 }

@@ -1,93 +1,121 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"net/http"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/paystate/paystate/domain"
-	"github.com/paystate/paystate/ingest"
+	"github.com/paystate/paystate/internal/wait"
 )
 
-// sweep is one walk over a source's open charges. It looks up those whose turn came between From and Until.
+// sweep is one walk over a source's open charges and payouts. It looks up those whose turn came between From and Until.
 type sweep struct {
 	From time.Time `json:"from"`
 	// Until is zero between sweeps.
-	Until time.Time  `json:"until"`
-	After domain.Ref `json:"after"`
-	// Open and GivenUp count the charges up to After.
-	Open    int `json:"open"`
-	GivenUp int `json:"given_up"`
+	Until time.Time `json:"until"`
+	// Last is the charge that the sweep has reached, and Open counts the charges up to it.
+	Last Question `json:"last,omitzero"`
+	Open int      `json:"open"`
 }
 
-func (sh *shift) poll(ctx context.Context) {
-	failed := newMemory()
+// poller makes the routine lookups.
+type poller struct {
+	*worker
+	failed  *lru.Cache[domain.Ref, attempts]
+	givenUp givenUp
+}
+
+func (w *worker) poll(ctx context.Context) {
+	p := &poller{worker: w, failed: newAttempts(), givenUp: givenUp{queue: OpenCharges}}
 	for {
-		next := time.Now().Add(sh.Every)
-		if sh.complain(ctx, "the view", sh.sweepOnce(ctx, failed)); !sleep(ctx, time.Until(next)) {
+		next := time.Now().Add(w.Every)
+		w.reportError(ctx, "the view", p.sweepOnce(ctx))
+		if wait.Sleep(ctx, time.Until(next)) != nil {
 			return
 		}
 	}
 }
 
-// sweepOnce finishes the sweep that was under way, or makes a new one.
-func (sh *shift) sweepOnce(ctx context.Context, failed *lru.Cache[domain.Ref, attempts]) error {
+// sweepOnce finishes the sweep that was under way, or makes a new one. It skips what the last sweep had given up.
+func (p *poller) sweepOnce(ctx context.Context) error {
 	var sw sweep
-	sh.update(func() { sw = sh.sweep })
+	p.update(func() { sw = p.sweep })
 	if sw.Until.IsZero() {
 		sw.Until = time.Now()
 	}
-	err := sh.doubts(domain.StillOpen).walk(ctx, sw.After, func(page []Question) {
-		var lookups errgroup.Group
-		lookups.SetLimit(workers)
-		for _, q := range page {
-			tooOld := sw.Until.Sub(q.Since) >= sh.GiveUp
-			if tooOld {
-				sw.GivenUp++
-			} else {
-				sw.Open++
-			}
-			turnCame := sh.lookupsDue(sw.Until.Sub(q.Since)) > sh.lookupsDue(sw.From.Sub(q.Since))
-			a, hasFailed := failed.Get(q.Ref)
-			if ctx.Err() != nil || !turnCame && (!hasFailed || tooOld || time.Now().Before(a.next)) {
-				continue
-			}
-			lookups.Go(func() error {
-				sh.pollCharge(ctx, q, tooOld, failed)
-				return nil
-			})
-		}
-		if _ = lookups.Wait(); ctx.Err() == nil {
-			sw.After = page[len(page)-1].Ref
-			sh.update(func() { sh.sweep = sw })
+	if sw.Last.Since.IsZero() && !sw.From.IsZero() {
+		sw.Last, sw.Open = Question{Since: sw.From.Add(-p.GiveUp)}, 0
+	}
+	err := p.walk(ctx, OpenCharges, sw.Last, func(page []Question) {
+		sw.Open += p.pollDue(ctx, sw, page)
+		if ctx.Err() == nil {
+			sw.Last = page[len(page)-1]
+			p.update(func() { p.sweep = sw })
 		}
 	})
-	if err == nil {
-		sh.update(func() { sh.status.Open, sh.openGivenUp, sh.sweep = sw.Open, sw.GivenUp, sweep{From: sw.Until} })
+	if err != nil {
+		return err
 	}
-	return err
+	payouts, err := p.books.OpenPayouts(ctx, p.Name)
+	p.pollDue(ctx, sw, payouts)
+	if err := cmp.Or(err, p.givenUp.recount(ctx, p.source, sw.Until), ctx.Err()); err != nil {
+		return err
+	}
+	p.update(func() { p.status.Open, p.openGivenUp, p.sweep = sw.Open, p.givenUp.count, sweep{From: sw.Until} })
+	return nil
 }
 
-// pollCharge remembers a failure, so that the charge need not wait for its next turn, which may be hours away.
-// A 404 is the provider's real answer, and does wait.
-func (sh *shift) pollCharge(ctx context.Context, q Question, last bool, failed *lru.Cache[domain.Ref, attempts]) {
-	_, err := sh.lookUp(ctx, q.Ref, routine, false)
-	if last && ctx.Err() == nil {
-		sh.logGivingUp(q)
+// pollDue looks up those whose turn has come, and counts those that are not given up.
+func (p *poller) pollDue(ctx context.Context, sw sweep, page []Question) (open int) {
+	var lookups errgroup.Group
+	lookups.SetLimit(concurrentLookups)
+	for _, q := range page {
+		tooOld := sw.Until.Sub(q.Since) >= p.GiveUp
+		if !tooOld {
+			open++
+		}
+		turnCame := p.lookupsDue(sw.Until.Sub(q.Since)) > p.lookupsDue(sw.From.Sub(q.Since))
+		tries, hasFailed := p.failed.Get(q.Ref)
+		if ctx.Err() != nil || !turnCame && (!hasFailed || tooOld || time.Now().Before(tries.next)) {
+			continue
+		}
+		lookups.Go(func() error {
+			p.pollOne(ctx, q, tooOld)
+			return nil
+		})
 	}
-	if err == nil || isNotFound(err) {
-		failed.Remove(q.Ref)
+	_ = lookups.Wait()
+	return open
+}
+
+// pollOne remembers a failure, so that the object need not wait for its next turn, which may be hours away.
+// A 404 is the provider's real answer, and does wait.
+func (p *poller) pollOne(ctx context.Context, q Question, last bool) {
+	e, err := (&requester{source: p.source, priority: routine}).lookUp(ctx, q.Ref)
+	if errors.Is(err, errors.ErrUnsupported) {
 		return
 	}
-	a, _ := failed.Get(q.Ref)
-	failed.Add(q.Ref, attempts{count: a.count + 1, next: time.Now().Add(backoff(min(sh.Every, maxRetry), a.count+1))})
-}
-
-func isNotFound(err error) bool {
-	refusal, ok := errors.AsType[*ingest.StatusError](err)
-	return ok && refusal.Status == http.StatusNotFound
+	var changed bool
+	if err == nil {
+		changed, err = p.storeIfNews(ctx, e, false)
+	}
+	if changed {
+		p.update(func() { p.status.PollsChanged++ })
+	}
+	p.record(ctx, q.Ref, routine, err)
+	if last && ctx.Err() == nil {
+		p.logGivingUp(q)
+	}
+	if err == nil || isFinal(err) {
+		p.failed.Remove(q.Ref)
+		return
+	}
+	tries, _ := p.failed.Get(q.Ref)
+	count := tries.count + 1
+	p.failed.Add(q.Ref, attempts{count: count, next: time.Now().Add(backoff(min(p.Every, maxRetry), count))})
 }

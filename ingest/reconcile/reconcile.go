@@ -36,6 +36,8 @@ type Source struct {
 	After, Every, GiveUp time.Duration
 	// Stream also follows recent open charges by server-sent events, where the provider has them.
 	Stream bool
+	// Transactions follows the movements of the provider's balance. The View must then be Books.
+	Transactions bool
 	// Described is the provider, as the paystate command sets it up.
 	Described *provider.Asking
 }
@@ -81,10 +83,11 @@ type Shared interface {
 // Config is what a Reconciler works with.
 type Config struct {
 	Sources []Source
-	View    View
-	Log     Log
-	Shared  Shared
-	Logger  *slog.Logger
+	// View may also be Books.
+	View   View
+	Log    Log
+	Shared Shared
+	Logger *slog.Logger
 }
 
 // Reconciler is one node's part in reconciliation. Every node runs one.
@@ -95,7 +98,7 @@ type Reconciler struct {
 // source is a Source at work.
 type source struct {
 	Source
-	view   View
+	books  Books
 	log    Log
 	shared Shared
 	logger *slog.Logger
@@ -103,7 +106,7 @@ type source struct {
 	read   func(domain.Event) (domain.Reading, error)
 	client *apiclient.Client
 	budget *budget
-	pings  *pings
+	pings  pings
 	// holder names this process in the lease.
 	holder      string
 	renewEvery  time.Duration
@@ -122,7 +125,7 @@ func New(config Config) (*Reconciler, error) {
 			return nil, fmt.Errorf("source %q: %w", s.Name, err)
 		}
 		r.sources[s.Name] = &source{
-			Source: s, view: config.View, log: config.Log, shared: config.Shared, logger: config.Logger.With("source", s.Name),
+			Source: s, books: booksOf(config.View), log: config.Log, shared: config.Shared, logger: config.Logger.With("source", s.Name),
 			api: s.Described.API, read: s.Described.Read, budget: newBudget(config.Shared, s.Name, s.Endpoint.PerMinute),
 			client: apiclient.New(s.Described.API, s.Endpoint, s.Key), pings: newPings(s.Endpoint.PerMinute), holder: holder, renewEvery: renewEvery,
 		}
@@ -140,6 +143,8 @@ func (s Source) check() error {
 		return errors.New("reconcile.every must be above 0, and reconcile.after at least 0")
 	case s.GiveUp <= s.After:
 		return fmt.Errorf("reconcile.give_up (%s) must be longer than reconcile.after (%s)", s.GiveUp, s.After)
+	case s.Transactions && s.Described.API.Transactions == nil && s.Described.API.Contents == nil:
+		return fmt.Errorf("reconcile.transactions is set, but %s lists none", s.Settings.Provider)
 	case s.Stream && s.Described.API.Streams == nil:
 		return fmt.Errorf("reconcile.stream is set, but %s has no event stream", s.Settings.Provider)
 	}
@@ -170,14 +175,4 @@ func (r *Reconciler) Status(ctx context.Context) ([]Status, error) {
 		statuses = append(statuses, status)
 	}
 	return statuses, nil
-}
-
-// sleep reports whether the whole time passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -14,8 +15,10 @@ import (
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/ingest/internal/foldtest"
+	"github.com/paystate/paystate/ingest/providers"
 	"github.com/paystate/paystate/ingest/sandbox"
 	"github.com/paystate/paystate/internal/limits"
+	"github.com/paystate/paystate/internal/record"
 )
 
 func TestPollingFindsEveryLostOutcomeAndStoresOnlyNews(t *testing.T) {
@@ -62,6 +65,9 @@ func TestThinEventsAreLookedUp(t *testing.T) {
 	w.Simulate(t, sandbox.Simulation{Count: 100, Thin: true})
 	w.until("every ask is answered", func() bool { return len(w.Contents().Asks) == 0 })
 	w.Check(t)
+	if slices.ContainsFunc(w.stored(domain.FromLookup), func(e domain.Event) bool { return !record.Planned(e.ID) }) {
+		t.Error("an answer to a thin event counts as a fix")
+	}
 }
 
 func TestFailuresNeverBecomeStateAndShowOnEveryNode(t *testing.T) {
@@ -73,7 +79,6 @@ func TestFailuresNeverBecomeStateAndShowOnEveryNode(t *testing.T) {
 	}
 	for says, answer := range map[string]http.HandlerFunc{
 		"check api.key":     status(http.StatusUnauthorized),
-		"no such object":    status(http.StatusNotFound),
 		"500":               status(http.StatusInternalServerError),
 		"are not followed":  status(http.StatusFound),
 		"not a JSON object": func(rw http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(rw, "<html>") },
@@ -105,11 +110,116 @@ func TestFailuresNeverBecomeStateAndShowOnEveryNode(t *testing.T) {
 
 func TestAnUnknownIdStaysTextInTheStatus(t *testing.T) {
 	w := newWorld(t, "krokopay", sandbox.Faults{})
-	w.refresh("a\x1b[2J\n")
+	w.answerWith(func(rw http.ResponseWriter, _ *http.Request) bool { rw.WriteHeader(http.StatusBadGateway); return true })
+	ref := domain.Ref{Type: "charge", ID: "a\x1b[2J\n"}
+	w.refresh(ref.ID)
 	w.run(w.reconciler())
 	w.until("the failure is reported", func() bool { return w.status().Failing })
-	if got, want := w.status().LastError, `charge "a\x1b[2J\n": the provider answered 404`; !strings.HasPrefix(got, want) {
+	if got, want := w.status().LastError, `charge "a\x1b[2J\n": the provider answered 502`; !strings.HasPrefix(got, want) {
 		t.Errorf("got %q, want %q", got, want)
+	}
+	if f := must(w.reconciler().LastFailure(t.Context(), foldtest.Source, ref)); f == nil || f.NotFound || !strings.Contains(f.Reason, "502") {
+		t.Errorf("another node sees the failure as %+v", f)
+	}
+}
+
+func TestA404EndsAnAskAndFailsNothing(t *testing.T) {
+	w := newWorld(t, "krokopay", sandbox.Faults{})
+	w.source.After = time.Hour
+	w.refresh("nobody")
+	w.run(w.reconciler())
+	w.until("the ask ends", func() bool { return len(w.Contents().Asks) == 0 && w.status().NotFound == notFoundTries })
+	ending := w.stored(domain.FromLookup)[0]
+	if r := must(providers.Read(ending)); r.Ignored != "The provider knows no such charge." || r.ObjectID != "nobody" {
+		t.Errorf("it ended with %+v", r)
+	}
+	failure := must(w.reconciler().LastFailure(t.Context(), foldtest.Source, ending.Answers))
+	if s := w.status(); s.Failing || s.Failures > 0 || failure == nil || !failure.NotFound {
+		t.Errorf("the status is %+v, and the failure %+v", s, failure)
+	}
+}
+
+func TestAnIgnoredAnswerFailsNothing(t *testing.T) {
+	w := newWorld(t, "klappay", sandbox.Faults{})
+	w.source.After = time.Hour
+	w.answerWith(func(rw http.ResponseWriter, _ *http.Request) bool {
+		fmt.Fprint(rw, `{"id":"c1","status":"confirmed","environment":"test"}`)
+		return true
+	})
+	w.refresh("c1")
+	w.run(w.reconciler())
+	w.until("the ask is answered", func() bool { return len(w.Contents().Asks) == 0 && w.status().Lookups == 1 })
+	if s := w.status(); s.Failing || s.Failures > 0 {
+		t.Errorf("the status is %+v", s)
+	}
+}
+
+func TestFailuresOfPollsMakeRoomFirst(t *testing.T) {
+	list := failures{}.with(Failure{Ref: domain.Ref{ID: "asked"}, Urgent: true})
+	for i := range 100 {
+		list = list.with(Failure{Ref: domain.Ref{ID: fmt.Sprint(i)}, Reason: strings.Repeat("<", maxErrorText)})
+	}
+	if size := len(must(json.Marshal(list))); size > limits.FailureBytes || list[0].Ref.ID != "asked" || list[len(list)-1].Ref.ID != "99" {
+		t.Errorf("%d bytes, from %v to %v", size, list[0].Ref, list[len(list)-1].Ref)
+	}
+}
+
+func TestPingsStoreOnlyNewsAndAFloodIsRefused(t *testing.T) {
+	w := newWorld(t, "krokopay", sandbox.Faults{})
+	r := w.reconciler()
+	s := r.sources[foldtest.Source]
+	s.pings, s.books = newPings(0), fullBooks{plainView{w}, w}
+	ping := func(id string) (bool, error) {
+		return r.Ping(t.Context(), foldtest.Source, domain.Ref{Type: "charge", ID: id})
+	}
+	for range 2 * limits.PingsInFlight {
+		id := must(w.Sandbox.Create(foldtest.Source, sandbox.Order{})).ID
+		w.secretly(id, sandbox.Confirm)
+		if stored, err := ping(id); !stored || err != nil {
+			t.Fatalf("a real ping gave %t and %v", stored, err)
+		}
+	}
+	known := w.charge(sandbox.Confirm)
+	events, refused := len(w.Contents().Events), 0
+	for i := range 1000 {
+		if _, err := ping(fmt.Sprint("invented", i)); errors.Is(err, errTooManyPings) {
+			refused++
+		}
+	}
+	if asked := len(w.requestsFor("invented")); asked != limits.PingsInFlight || refused != 1000-asked || len(w.Contents().Events) != events {
+		t.Errorf("the flood caused %d lookups, %d refusals and %d events", asked, refused, len(w.Contents().Events)-events)
+	}
+	if first, second := must(ping(known)), must(ping(known)); !first || second {
+		t.Errorf("after the flood, a known charge's pings stored %t and %t", first, second)
+	}
+}
+
+// countedBooks counts the questions that it shows.
+type countedBooks struct {
+	Books
+	shown *atomic.Int64
+}
+
+func (o countedBooks) Questions(ctx context.Context, source string, queue Queue, after Question, limit int) ([]Question, error) {
+	page, err := o.Books.Questions(ctx, source, queue, after, limit)
+	o.shown.Add(int64(len(page)))
+	return page, err
+}
+
+func TestWhatWasGivenUpIsNotReadAgain(t *testing.T) {
+	w := newWorld(t, "krokopay", sandbox.Faults{})
+	w.source.GiveUp = 100 * time.Millisecond
+	w.answerWith(func(rw http.ResponseWriter, _ *http.Request) bool { rw.WriteHeader(http.StatusBadGateway); return true })
+	w.refresh(w.charge())
+	r, books := w.reconciler(), countedBooks{booksOf(w), &atomic.Int64{}}
+	r.sources[foldtest.Source].books = books
+	w.run(r)
+	w.until("the charge and the ask are given up", func() bool { return w.status().GivenUp == 2 })
+	shown := books.shown.Load()
+	w.add(domain.FromWebhook, []byte("wakes the scan"))
+	time.Sleep(300 * time.Millisecond)
+	if again := books.shown.Load() - shown; again > 0 {
+		t.Errorf("%d were read again", again)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net/http"
 	"slices"
 	"sync"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/tmaxmax/go-sse"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/limits"
 	"github.com/paystate/paystate/internal/provider"
 )
 
@@ -28,19 +30,19 @@ var errSilent = errors.New("the event stream fell silent")
 
 // streams is the set of charges being followed.
 type streams struct {
-	*shift
+	*worker
 	api     provider.Streamer
 	slots   chan struct{}
 	tried   *lru.Cache[domain.Ref, attempts]
 	running sync.WaitGroup
-	// pausedUntil is guarded by the shift's lock.
+	// pausedUntil is guarded by the worker's lock.
 	pausedUntil time.Time
 }
 
 // followStreams keeps streams open for the newest open charges. Polling goes on beside it, so it may fail freely.
-func (sh *shift) followStreams(ctx context.Context, api provider.Streamer) {
-	s := &streams{shift: sh, api: api, slots: make(chan struct{}, api.MaxStreams()), tried: newMemory()}
-	sh.onChange(ctx, func() int { return s.fill(ctx) })
+func (w *worker) followStreams(ctx context.Context, api provider.Streamer) {
+	s := &streams{worker: w, api: api, slots: make(chan struct{}, api.MaxStreams()), tried: newAttempts()}
+	w.onChange(ctx, func() int { return s.fill(ctx) })
 	s.running.Wait()
 }
 
@@ -48,27 +50,28 @@ func (sh *shift) followStreams(ctx context.Context, api provider.Streamer) {
 func (s *streams) fill(ctx context.Context) (seen int) {
 	free, now := cap(s.slots)-len(s.slots), time.Now()
 	var paused bool
-	if s.update(func() { paused = now.Before(s.pausedUntil) }); paused || free == 0 {
+	s.update(func() { paused = now.Before(s.pausedUntil) })
+	if paused || free == 0 {
 		return 0
 	}
 	var newest []Question
-	err := s.doubts(domain.StillOpen).walk(ctx, domain.Ref{}, func(page []Question) {
+	err := s.walk(ctx, OpenCharges, Question{Since: now.Add(-min(streamWindow, s.GiveUp))}, func(page []Question) {
 		seen += len(page)
 		for _, q := range page {
-			if a, _ := s.tried.Get(q.Ref); !a.running && now.After(a.next) && now.Sub(q.Since) < min(streamWindow, s.GiveUp) {
+			if a, _ := s.tried.Get(q.Ref); !a.running && now.After(a.next) {
 				newest = append(newest, q)
 			}
 		}
 		slices.SortFunc(newest, func(a, b Question) int { return b.Since.Compare(a.Since) })
 		newest = newest[:min(len(newest), free)]
 	})
-	s.complain(ctx, "the view", err)
+	s.reportError(ctx, "the view", err)
 	for _, q := range newest {
 		a, _ := s.tried.Get(q.Ref)
 		s.tried.Add(q.Ref, attempts{running: true})
 		s.slots <- struct{}{}
 		s.running.Go(func() {
-			s.complain(ctx, "the event stream of "+named(q.Ref), s.follow(ctx, q.Ref))
+			s.reportError(ctx, "the event stream of "+named(q.Ref), s.follow(ctx, q.Ref))
 			s.tried.Add(q.Ref, attempts{count: a.count + 1, next: time.Now().Add(backoff(streamPause, a.count+1))})
 			<-s.slots
 		})
@@ -88,9 +91,11 @@ func (s *streams) follow(ctx context.Context, ref domain.Ref) error {
 	// A snapshot has no time of its own. It is no older than the one before it, or than the request.
 	notBefore := time.Now()
 	body, err := s.client.Stream(reading, path)
-	s.holdAfter(ctx, err)
+	if hasStatus(err, http.StatusTooManyRequests) { // streams that are merely down must not hold polling up
+		s.holdAfter(ctx, err)
+	}
 	if err != nil {
-		if mayPass(err) {
+		if isTransient(err) {
 			s.update(func() { s.pausedUntil = time.Now().Add(streamPause) })
 		}
 		return err
@@ -101,11 +106,11 @@ func (s *streams) follow(ctx context.Context, ref domain.Ref) error {
 	silence := time.AfterFunc(streamSilence, func() { cut(errSilent) })
 	defer silence.Stop()
 
-	for event, err := range sse.Read(heard{body, silence}, &sse.ReadConfig{MaxEventSize: maxEventBody}) {
+	for event, err := range sse.Read(idleReader{body, silence}, &sse.ReadConfig{MaxEventSize: limits.Body}) {
 		if err == nil && event.Type == name {
 			answer := s.answer(ref, []byte(event.Data), notBefore)
 			notBefore = time.Now()
-			_, err = s.consider(ctx, answer, false)
+			_, err = s.storeIfNews(ctx, planned(answer), false)
 		}
 		if err != nil && window.Err() == nil {
 			return err
@@ -114,13 +119,13 @@ func (s *streams) follow(ctx context.Context, ref domain.Ref) error {
 	return nil
 }
 
-// heard puts a timer back whenever bytes arrive, pings included.
-type heard struct {
+// idleReader puts a timer back whenever bytes arrive, pings included.
+type idleReader struct {
 	reader  io.Reader
 	silence *time.Timer
 }
 
-func (h heard) Read(p []byte) (int, error) {
+func (h idleReader) Read(p []byte) (int, error) {
 	h.silence.Reset(streamSilence)
 	return h.reader.Read(p)
 }

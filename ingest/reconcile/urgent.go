@@ -1,86 +1,130 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/provider"
 )
 
-// viewPatience is how long a stored answer has to reach the view and close its question, before that is asked again.
-const viewPatience = 15 * time.Second
-
-// An id that still gets 404 after this many tries was most likely mistyped, and is asked about only once a day.
 const (
-	notFoundTries = 6
-	notFoundWait  = 24 * time.Hour
+	// viewPatience is how long a stored answer has to reach the view and close its question, before that is asked again.
+	viewPatience = 15 * time.Second
+	// notFoundTries allows for an API that lags behind its webhooks. After that many, a 404 ends an ask.
+	notFoundTries = 3
+	// notFoundWait follows those tries for a conflict, which only an answer ends.
+	notFoundWait = 24 * time.Hour
 )
 
-// answerQuestions looks up conflicts and asks as soon as the view shows them.
-func (sh *shift) answerQuestions(ctx context.Context) {
-	var lookups errgroup.Group
-	lookups.SetLimit(workers)
-	tried := newMemory()
-	sh.onChange(ctx, func() int {
-		var waiting, givenUp int
-		visit := func(asked bool) func([]Question) {
-			return func(page []Question) {
-				for _, q := range page {
-					if sh.pursue(ctx, &lookups, tried, q, asked) {
-						waiting++
-					} else {
-						givenUp++
-					}
-				}
-			}
-		}
-		// Asks come first: a lookup made for one is always stored, and so also serves a conflict about the same charge.
-		err := lister(sh.asks).walk(ctx, domain.Ref{}, visit(true))
-		if err == nil {
-			err = sh.doubts(domain.Contested).walk(ctx, domain.Ref{}, visit(false))
-		}
-		if sh.complain(ctx, "the view", err); err == nil {
-			sh.update(func() { sh.status.Urgent, sh.askGivenUp = waiting, givenUp })
-		}
-		return waiting + givenUp
-	})
-	_ = lookups.Wait()
+// answerer looks up conflicts and asks as soon as the view shows them.
+type answerer struct {
+	*worker
+	lookups   errgroup.Group
+	tried     *lru.Cache[domain.Ref, attempts]
+	givenUp   []givenUp
+	scannedAt time.Time
 }
 
-// pursue starts a lookup if the question is due one. It reports false if the question is given up.
-func (sh *shift) pursue(ctx context.Context, lookups *errgroup.Group, tried *lru.Cache[domain.Ref, attempts], q Question, asked bool) bool {
+func (w *worker) answerQuestions(ctx context.Context) {
+	// Asks come first: a lookup made for one is always stored, and so also serves a conflict about the same charge.
+	a := &answerer{worker: w, tried: newAttempts(), givenUp: []givenUp{{queue: OpenAsks}, {queue: Conflicts}}, scannedAt: time.Now()}
+	a.lookups.SetLimit(concurrentLookups)
+	w.onChange(ctx, func() int {
+		waiting, err := a.scan(ctx)
+		w.reportError(ctx, "the view", err)
+		return waiting
+	})
+	_ = a.lookups.Wait()
+}
+
+// scan reads only the questions that were not yet given up at the last scan.
+func (a *answerer) scan(ctx context.Context) (waiting int, err error) {
+	now, givenUp := time.Now(), 0
+	for i := range a.givenUp {
+		old := &a.givenUp[i]
+		err := a.walk(ctx, old.queue, Question{Since: a.scannedAt.Add(-a.GiveUp)}, func(page []Question) {
+			for _, q := range page {
+				if now.Sub(q.Since) > a.GiveUp {
+					a.logGivingUp(q)
+					continue
+				}
+				waiting++
+				a.lookUpIfDue(ctx, q, old.queue == OpenAsks)
+			}
+		})
+		if err := cmp.Or(err, old.recount(ctx, a.source, now)); err != nil {
+			return waiting, err
+		}
+		givenUp += old.count
+	}
+	a.scannedAt = now
+	a.update(func() { a.status.Urgent, a.urgentGivenUp = waiting, givenUp })
+	return waiting, nil
+}
+
+func (a *answerer) lookUpIfDue(ctx context.Context, q Question, asked bool) {
 	now := time.Now()
-	a, _ := tried.Get(q.Ref)
-	if now.Sub(q.Since) >= sh.GiveUp {
-		if !a.givenUp && !a.running {
-			sh.logGivingUp(q)
-			a.givenUp = true
-			tried.Add(q.Ref, a)
-		}
-		return false
-	}
+	tries, _ := a.tried.Get(q.Ref)
 	// A lookup settles only what was raised before it began, by the log's clock, which may be ahead of this one.
-	if raisedAgain := !q.Since.Before(a.began); a.running || !now.After(q.Since) || !raisedAgain && now.Before(a.next) {
-		return true
-	} else if raisedAgain {
-		a = attempts{}
+	raisedAgain := !q.Since.Before(tries.began)
+	if tries.running || !now.After(q.Since) || !raisedAgain && now.Before(tries.next) {
+		return
 	}
-	a.count, a.began, a.running = a.count+1, now, true
-	tried.Add(q.Ref, a)
-	lookups.Go(func() error {
-		began, err := sh.lookUp(ctx, q.Ref, urgent, asked)
-		wait := backoff(firstRetry, a.count)
-		if err == nil {
-			a.began, wait = began, max(wait, viewPatience)
-		} else if isNotFound(err) && a.count >= notFoundTries {
+	if raisedAgain {
+		tries = attempts{}
+	}
+	tries.count, tries.began, tries.running = tries.count+1, now, true
+	a.tried.Add(q.Ref, tries)
+	a.lookups.Go(func() error {
+		lastTry := tries.count >= notFoundTries
+		began, err := a.ask(ctx, q.Ref, asked, lastTry)
+		a.record(ctx, q.Ref, urgent, err)
+		wait := backoff(firstRetry, tries.count)
+		switch {
+		case isNotFound(err) && !lastTry:
+		case isFinal(err) && !asked:
 			wait = notFoundWait
+		case err == nil || isFinal(err):
+			tries.began, wait = later(began, now), max(wait, viewPatience)
 		}
-		a.running, a.next = false, time.Now().Add(wait)
-		tried.Add(q.Ref, a)
+		tries.running, tries.next = false, time.Now().Add(wait)
+		a.tried.Add(q.Ref, tries)
 		return nil
 	})
-	return true
+}
+
+// ask looks one thing up, and says when the question went out. An ask that will get no answer is ended by an event.
+func (a *answerer) ask(ctx context.Context, ref domain.Ref, asked, lastTry bool) (began time.Time, err error) {
+	began = time.Now()
+	var e domain.Event
+	if asked {
+		l := &listing{source: a.source, retries: 3}
+		err = l.contents(ctx, ref)
+		a.reportError(ctx, "the contents of "+named(ref), l.unreadable)
+	}
+	if err == nil {
+		e, err = (&requester{source: a.source, priority: urgent}).lookUp(ctx, ref)
+	}
+	var ending []byte
+	switch {
+	case err == nil && asked:
+		_, err = a.storeIfNews(ctx, planned(e), true)
+		return e.StartedAt, err
+	case err == nil:
+		_, err = a.storeIfNews(ctx, e, false)
+		return e.StartedAt, err
+	case asked && isNotFound(err) && lastTry:
+		ending = []byte(provider.NotFound)
+	case asked && errors.Is(err, errors.ErrUnsupported):
+		ending = []byte(provider.Unsupported)
+	default:
+		return began, err
+	}
+	return began, cmp.Or(a.store(ctx, planned(a.answer(ref, ending, began)), ref.ID, Preview{}), err)
 }

@@ -19,10 +19,11 @@ const (
 	DeliveriesInFlight = 2048
 	// AnswerPing bounds the lookup that a ping causes, with its wait for the budget.
 	AnswerPing = 10 * time.Second
-	// PingsInFlight is the most pings of one source that may wait for their lookups.
+	// PingsInFlight is the most pings of one source that may be waiting, or have found nothing new of late: for charges
+	// that the books hold, and as many again for others.
 	PingsInFlight = 64
-	// FruitlessPings is how many pings in a row may name nothing new before the next are refused.
-	FruitlessPings = 20
+	// PingShare divides a source's budget, to give the rate at which each of those two sorts may find nothing new.
+	PingShare = 8
 )
 
 // The bounds on asking a provider.
@@ -33,4 +34,10 @@ const (
 	APIReply = 16 << 20
 	// APIHold is the longest wait that a provider can impose with one answer.
 	APIHold = time.Hour
+	// FailureBytes bounds the record of a source's failed lookups, which every node can read. It holds about 100.
+	FailureBytes = 24 << 10
+	// LateTransaction is how long after its own time a transaction may join the provider's list, and still be followed.
+	LateTransaction = 7 * 24 * time.Hour
+	// TransactionsBeforeFirstEvent is how long before a source's first event the following of transactions begins.
+	TransactionsBeforeFirstEvent = 24 * time.Hour
 )

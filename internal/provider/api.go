@@ -53,7 +53,8 @@ type Streamer interface {
 	MaxStreams() int
 }
 
-// Client makes authorised requests within the source's budget. Paths are already escaped. Each method returns the body
+// Client makes authorised requests within the source's budget. It serves one goroutine, and paths are already escaped.
+// Each method returns the body
 // of a 200, and any other answer as an *ingest.StatusError.
 type Client interface {
 	Get(ctx context.Context, path string, query url.Values) ([]byte, error)

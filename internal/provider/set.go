@@ -47,14 +47,31 @@ func (d *Description) ReadEvent(e domain.Event) (domain.Reading, error) {
 	if err != nil {
 		return domain.Reading{Type: r.Type, Kind: r.Kind, ObjectID: r.ObjectID}, err
 	}
+	if r.Ask == e.Answers { // an answer that asked its own question again would never end
+		r.Ask = domain.Ref{}
+	}
 	if len(r.Snapshots) > 0 {
 		r.Resolution = cmp.Or(r.Resolution, d.Resolution)
 	}
 	return r, nil
 }
 
+// The bodies of lookup events that end an ask to which the provider has no answer.
+const (
+	NotFound    = `{"paystate":"not_found"}`
+	Unsupported = `{"paystate":"unsupported"}`
+)
+
+func unanswered(ref domain.Ref, reason string) domain.Reading {
+	return domain.Reading{Type: "lookup", Kind: domain.Kind(ref.Type), ObjectID: ref.ID, Ignored: fmt.Sprintf(reason, ref.Type)}
+}
+
 func (d *Description) readByOrigin(e domain.Event) (domain.Reading, error) {
 	switch {
+	case e.Origin == domain.FromLookup && string(e.Body) == NotFound:
+		return unanswered(e.Answers, "The provider knows no such %.40s."), nil
+	case e.Origin == domain.FromLookup && string(e.Body) == Unsupported:
+		return unanswered(e.Answers, "The provider cannot be asked about a %.40s."), nil
 	case e.Origin == domain.FromWebhook, e.Origin == domain.FromBackfill:
 		return d.Read(e.Body, e.Settings)
 	case e.Origin == domain.FromLookup && d.ReadLookup != nil:

@@ -20,11 +20,12 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/lease"
 )
 
 const (
-	// lease is how long a fact stays with a process that has died.
-	lease = 10 * time.Second
+	// leaseTerm is how long a fact stays with a process that has died.
+	leaseTerm = 10 * time.Second
 	// maxUnfinished facts may be failing at once before the rest wait.
 	maxUnfinished = 10_000
 	maxRetryWait  = 5 * time.Minute
@@ -131,7 +132,7 @@ func filters(namespace string, types []domain.FactType) ([]string, error) {
 
 // consumer keeps the settings of one that exists, but for its filters.
 func (f *follower) consumer(ctx context.Context) (jetstream.Consumer, error) {
-	config := jetstream.ConsumerConfig{Durable: f.Name, AckPolicy: jetstream.AckExplicitPolicy, AckWait: lease, MaxDeliver: -1, MaxAckPending: maxUnfinished}
+	config := jetstream.ConsumerConfig{Durable: f.Name, AckPolicy: jetstream.AckExplicitPolicy, AckWait: leaseTerm, MaxDeliver: -1, MaxAckPending: maxUnfinished}
 	if f.FromNow {
 		config.DeliverPolicy = jetstream.DeliverNewPolicy
 	}
@@ -191,18 +192,6 @@ func (f *follower) call(ctx context.Context, m jetstream.Msg) error {
 	if err := json.Unmarshal(m.Data(), &fact); err != nil {
 		return fmt.Errorf("read the fact: %w", err)
 	}
-	stop, stopped := make(chan struct{}), make(chan struct{})
-	defer func() { close(stop); <-stopped }()
-	go func() {
-		defer close(stopped)
-		for {
-			select {
-			case <-stop:
-				return
-			case <-time.After(lease / 4):
-				_ = m.InProgress() // at worst, the fact comes twice
-			}
-		}
-	}()
+	defer lease.Keep(leaseTerm, m.InProgress)()
 	return f.handle(ctx, fact)
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/record"
 	"github.com/paystate/paystate/projection/internal/journal"
 )
 
@@ -55,7 +56,18 @@ func (s sums) addEntry(at journal.Time, e *domain.Entry) {
 }
 
 func (s sums) addEvent(e *journal.Event) {
-	s.count(activityKey{hourOf(e.BookedAt), e.Source, e.Origin, e.Outcome}, 1, e.BookedAt)
+	s.count(activityOf(e), 1, e.BookedAt)
+}
+
+// plannedLookup is the origin under which Activity counts the lookups that are no fixes.
+const plannedLookup domain.Origin = "planned_lookup"
+
+func activityOf(e *journal.Event) activityKey {
+	key := activityKey{hourOf(e.BookedAt), e.Source, e.Origin, e.Outcome}
+	if e.Origin == domain.FromLookup && record.Planned(e.ID) {
+		key.origin = plannedLookup
+	}
+	return key
 }
 
 func (s sums) count(key activityKey, events int64, at journal.Time) {
@@ -67,14 +79,14 @@ func (s sums) count(key activityKey, events int64, at journal.Time) {
 func (s sums) moveToApplied(db *statements, seq uint64) error {
 	return db.each(context.Background(), func(rows *sql.Rows) error {
 		var e journal.Event
-		if err := rows.Scan(&e.Source, &e.Origin, &e.Outcome, &e.BookedAt); err != nil {
+		if err := rows.Scan(&e.Source, &e.ID, &e.Origin, &e.Outcome, &e.BookedAt); err != nil {
 			return err
 		}
-		s.count(activityKey{hourOf(e.BookedAt), e.Source, e.Origin, e.Outcome}, -1, 0)
+		s.count(activityOf(&e), -1, 0)
 		e.Outcome = domain.Applied
 		s.addEvent(&e)
 		return nil
-	}, "SELECT source, origin, outcome, booked_at FROM events WHERE seq = ? AND outcome != 'duplicate'", int64(seq))
+	}, "SELECT source, id, origin, outcome, booked_at FROM events WHERE seq = ? AND outcome != 'duplicate'", int64(seq))
 }
 
 func (s sums) write(db *statements) error {

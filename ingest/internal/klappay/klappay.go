@@ -30,6 +30,7 @@ type charge struct {
 	AmountExact         payload.Value `json:"amountExact"`
 	AmountReceived      payload.Value `json:"amountReceived"`
 	AmountReceivedExact payload.Value `json:"amountReceivedExact"`
+	FeeAmount           payload.Value `json:"feeAmount"`
 	Currency            payload.Value `json:"currency"`
 	Environment         payload.Value `json:"environment"`
 	ExternalRef         payload.Value `json:"externalRef"`
@@ -125,6 +126,7 @@ func (c *charge) read(r *payload.Reader, settings domain.Settings) domain.Readin
 	}
 	s := domain.Snapshot{
 		Status:      domain.Pending,
+		Settles:     true,
 		Currency:    r.Currency(c.Currency, settings, c.Amount, c.AmountExact, c.AmountReceived, c.AmountReceivedExact),
 		Amount:      exact(r, "amount", c.AmountExact, c.Amount),
 		OrderRef:    cmp.Or(c.ExternalRef.Text(), payload.OrderRef(c.Metadata, settings)),
@@ -141,7 +143,20 @@ func (c *charge) read(r *payload.Reader, settings domain.Settings) domain.Readin
 		s.Received = exact(r, "amountReceived", c.AmountReceivedExact, c.AmountReceived)
 	}
 	reading.Snapshots = []domain.Snapshot{s}
+	reading.Also = c.fee(r, reading.ObjectID, s)
 	return reading
+}
+
+// fee is taken from a confirmed payment, and from one in escrow only once that has settled.
+func (c *charge) fee(r *payload.Reader, id string, s domain.Snapshot) []domain.Reading {
+	inEscrow := c.Escrow.Given() && s.Settlement != domain.SettlementCompleted
+	gross := cmp.Or(s.Received, s.Amount)
+	if s.Status != domain.Paid || inEscrow || gross == nil || !c.FeeAmount.Given() {
+		return nil
+	}
+	fee := r.Required("feeAmount", r.Decimal("feeAmount", c.FeeAmount))
+	movement := domain.Movement{Cause: domain.ByPayment, Category: "charge", Amount: *gross, Fee: fee, ChargeID: id}
+	return []domain.Reading{payload.Transaction(id+":fee", s.Currency, movement)}
 }
 
 // exact prefers the string, since Klappay has already rounded the number to a float.

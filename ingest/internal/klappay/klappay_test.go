@@ -1,6 +1,7 @@
 package klappay
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/paystate/paystate/domain"
@@ -30,7 +31,7 @@ func confirmed(fields ...string) at.Object {
 }
 
 func TestRead(t *testing.T) {
-	const paid = "charge c1 [{status:paid,currency:USD,amount:30.5,received:30.5}]"
+	const paid = "charge c1 [{status:paid,currency:USD,amount:30.5,received:30.5,settles:true}]"
 	unavailable := confirmed("paymentUnavailable", "true", "settlementStatus", `"completed"`)
 	at.Read(t, Adapter{}.Read, []at.Case{
 		{Name: "the exact figures win", Body: confirmed("amount", "2"), Want: paid},
@@ -42,7 +43,7 @@ func TestRead(t *testing.T) {
 		{Name: "the test environment", Body: confirmed("environment", `"test"`), Settings: domain.Settings{Test: true}, Want: paid},
 		{Name: "externalRef first", Body: confirmed("externalRef", `"a"`, "metadata", `{"order_id":"b"}`), Want: "charge c1 [{status:paid,currency:USD,amount:30.5,order_ref:a,"},
 		{Name: "then metadata", Body: confirmed("externalRef", "null", "metadata", `{"order_id":"b"}`), Want: "charge c1 [{status:paid,currency:USD,amount:30.5,order_ref:b,"},
-		{Name: "unavailable", Body: unavailable, Want: "charge c1 [{status:pending,currency:USD,amount:30.5}]"},
+		{Name: "unavailable", Body: unavailable, Want: "charge c1 [{status:pending,currency:USD,amount:30.5,settles:true}]"},
 		{Name: "unavailable, with a key", Body: unavailable, Settings: domain.Settings{CanLookUp: true}, Want: "ask charge c1; charge c1 [{status:pending,"},
 
 		{Name: "test money", Body: confirmed("environment", `"test"`, "amountExact", `"x"`), Want: "ignored: It is from the provider's test environment"},
@@ -65,6 +66,25 @@ func TestReadLookup(t *testing.T) {
 		{Name: "test money", Body: bare("confirmed", "9", "", "environment", `"test"`), Want: "ignored"},
 		{Name: "an error", Body: at.Object{"error": `{"code":"x"}`}, Want: "unreadable: charge id: missing"},
 	})
+}
+
+func TestTheFeeIsTakenFromAConfirmedPaymentThatIsNotInEscrow(t *testing.T) {
+	const escrow = `{"refundedAt":null}`
+	for want, hooks := range map[string][]at.Object{
+		"0.305": {confirmed(), confirmed("escrow", escrow, "settlementStatus", `"completed"`)},
+		"":      {confirmed("escrow", escrow), confirmed("paymentUnavailable", "true"), hook(0, "created", "pending", "", "")},
+	} {
+		for _, hook := range hooks {
+			body := strings.Replace(hook.String(), `"data":{`, `"data":{"feeAmount":0.305,`, 1)
+			var got string
+			for _, also := range at.Must(t)(Adapter{}.Read([]byte(body), domain.Settings{})).Also {
+				got += also.Snapshots[0].Movement.Fee.String()
+			}
+			if got != want {
+				t.Errorf("%s has the fee %q, want %q", body, got, want)
+			}
+		}
+	}
 }
 
 func TestHistories(t *testing.T) {

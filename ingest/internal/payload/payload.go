@@ -5,12 +5,11 @@ package payload
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
 	"unicode/utf8"
-
-	json "github.com/go-json-experiment/json/v1"
 )
 
 // Value is the JSON text of one field, or "" if the field is absent.

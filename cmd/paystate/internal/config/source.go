@@ -159,7 +159,7 @@ func (s Source) Reconciling(name string) (reconcile.Source, error) {
 	r := s.Reconcile
 	return reconcile.Source{
 		Name: name, Settings: s.Settings(), Described: &provider.Asking{API: api, Read: s.Description.ReadEvent},
-		Endpoint: endpoint, Key: key, After: r.After, Every: r.Every, GiveUp: r.GiveUp, Stream: r.Stream,
+		Endpoint: endpoint, Key: key, After: r.After, Every: r.Every, GiveUp: r.GiveUp, Stream: r.Stream, Transactions: r.Transactions,
 	}, nil
 }
 
@@ -189,6 +189,7 @@ func (s Source) check(p *problems, name string) {
 	p.under(at, err)
 	p.require(!s.Reconcile.Stream, at+".reconcile.stream", "needs api.key")
 	p.require(!s.Reconcile.Transactions, at+".reconcile.transactions", "needs api.key")
+	p.require(s.Reconcile.BackfillEvery == 0, at+".reconcile.backfill_every", "needs api.key")
 }
 
 func (s Source) checkSecrets(p *problems, at string) {
@@ -211,7 +212,10 @@ func (s Source) checkAPI(p *problems, name string) {
 	}
 	source, err := s.Reconciling(name)
 	p.under(at, err)
+	p.require(s.Reconcile.BackfillEvery == 0 || s.Reconcile.BackfillEvery >= time.Second, at+".reconcile.backfill_every", "must be at least 1s")
 	if err == nil && s.API.Key != "" {
+		p.require(s.Reconcile.BackfillEvery == 0 || source.Described.API.List != nil, at+".reconcile.backfill_every",
+			"cannot be used, since %s has no list of its charges", s.Provider)
 		_, err = reconcile.New(reconcile.Config{Sources: []reconcile.Source{source}, Logger: silent})
 		p.add(at, errors.Unwrap(err))
 	}

@@ -2,12 +2,15 @@ package node
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync/atomic"
+	"time"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/ingest/reconcile"
+	"github.com/paystate/paystate/projection/view"
 )
 
 // reconciler runs the newest reconcile.Reconciler, of which a reload makes another.
@@ -85,6 +88,8 @@ func (s reconcilerStore) Swap(ctx context.Context, key string, value []byte, rev
 
 type reconcilerView struct{ node *Node }
 
+var _ reconcile.Books = reconcilerView{}
+
 func (r reconcilerView) Changed() <-chan struct{} { return r.node.view.Changed() }
 
 func (r reconcilerView) Doubts(ctx context.Context, source string, doubt domain.Doubt, after domain.Ref, limit int) ([]reconcile.Question, error) {
@@ -92,7 +97,10 @@ func (r reconcilerView) Doubts(ctx context.Context, source string, doubt domain.
 	if err != nil {
 		return nil, err
 	}
-	charges, err := v.InDoubt(ctx, source, doubt, after.ID, limit)
+	return chargeQuestions(v.InDoubt(ctx, source, doubt, after.ID, limit))
+}
+
+func chargeQuestions(charges []view.Doubtful, err error) ([]reconcile.Question, error) {
 	questions := make([]reconcile.Question, len(charges))
 	for i, c := range charges {
 		questions[i] = reconcile.Question{Ref: domain.Ref{Type: string(domain.Charge), ID: c.ID}, Since: c.Since}
@@ -105,12 +113,89 @@ func (r reconcilerView) Asks(ctx context.Context, source string, after domain.Re
 	if err != nil {
 		return nil, err
 	}
-	asks, err := v.Asks(ctx, source, after, limit)
+	return askQuestions(v.Asks(ctx, source, after, limit))
+}
+
+func askQuestions(asks []view.Ask, err error) ([]reconcile.Question, error) {
 	questions := make([]reconcile.Question, len(asks))
 	for i, a := range asks {
 		questions[i] = reconcile.Question{Ref: a.Ref, Since: a.AskedAt}
 	}
 	return questions, err
+}
+
+// doubts gives the degree of doubt of each queue of charges.
+var doubts = map[reconcile.Queue]domain.Doubt{reconcile.OpenCharges: domain.StillOpen, reconcile.Conflicts: domain.Contested}
+
+func (r reconcilerView) Questions(
+	ctx context.Context, source string, queue reconcile.Queue, after reconcile.Question, limit int,
+) ([]reconcile.Question, error) {
+	v, err := r.node.View(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if queue == reconcile.OpenAsks {
+		return askQuestions(v.OpenAsks(ctx, source, view.Ask{Ref: after.Ref, AskedAt: after.Since}, limit))
+	}
+	return chargeQuestions(v.Doubts(ctx, source, doubts[queue], view.Doubtful{ID: after.Ref.ID, Since: after.Since}, limit))
+}
+
+func (r reconcilerView) CountQuestions(ctx context.Context, source string, queue reconcile.Queue, before time.Time) (int, error) {
+	v, err := r.node.View(ctx)
+	if err != nil {
+		return 0, err
+	}
+	if queue == reconcile.OpenAsks {
+		return v.CountAsks(ctx, source, time.Time{}, before)
+	}
+	return v.CountDoubts(ctx, source, doubts[queue], time.Time{}, before)
+}
+
+func (r reconcilerView) OpenPayouts(ctx context.Context, source string) ([]reconcile.Question, error) {
+	v, err := r.node.View(ctx)
+	if err != nil {
+		return nil, err
+	}
+	filter := view.ObjectFilter{Source: source, Kind: domain.Payout, Status: domain.Requested}
+	payouts, err := v.Objects(ctx, filter, view.Window{Limit: view.MaxLimit, NewestFirst: true})
+	questions := make([]reconcile.Question, len(payouts.Items))
+	for i, p := range payouts.Items {
+		questions[i] = reconcile.Question{Ref: domain.Ref{Type: string(domain.Payout), ID: p.ID}, Since: p.UpdatedAt}
+	}
+	return questions, err
+}
+
+func (r reconcilerView) Charge(ctx context.Context, source, id string) (domain.Object, error) {
+	v, err := r.node.View(ctx)
+	if err != nil {
+		return domain.Object{}, err
+	}
+	state, err := v.State(ctx, domain.Key{Source: source, Kind: domain.Charge, ID: id})
+	if errors.Is(err, view.ErrNotFound) {
+		return domain.Object{}, nil
+	} else if err != nil {
+		return domain.Object{}, err
+	}
+	return state.Object(), nil
+}
+
+// FirstEventAt catches up before it says that there is none, since that keeps payments from shipping.
+func (r reconcilerView) FirstEventAt(ctx context.Context, source string) (time.Time, error) {
+	v, err := r.node.View(ctx)
+	if err != nil {
+		return time.Time{}, err
+	}
+	first, err := v.Events(ctx, view.EventFilter{Source: source}, view.Window{Limit: 1})
+	if err == nil && len(first.Items) == 0 {
+		if err := r.node.Projector.CatchUp(ctx); err != nil {
+			return time.Time{}, err
+		}
+		first, err = v.Events(ctx, view.EventFilter{Source: source}, view.Window{Limit: 1})
+	}
+	if err != nil || len(first.Items) == 0 {
+		return time.Time{}, err
+	}
+	return first.Items[0].ReceivedAt, nil
 }
 
 func (r reconcilerView) Preview(ctx context.Context, e domain.Event) (reconcile.Preview, error) {
