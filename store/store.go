@@ -6,13 +6,16 @@ import (
 	"errors"
 	"log/slog"
 	"net"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
 
 	"github.com/paystate/paystate/internal/archive"
 	"github.com/paystate/paystate/internal/embedded"
+	"github.com/paystate/paystate/internal/gateway"
 	"github.com/paystate/paystate/internal/limits"
 	"github.com/paystate/paystate/internal/streams"
 )
@@ -29,6 +32,8 @@ type Options struct {
 	MaxBytes        int64
 	Listen          string
 	SubscriberToken string
+	// SubscriberTLS makes subscribers use TLS. SetCredentials gives the certificate.
+	SubscriberTLS bool
 	// RestoreOnly makes Restore fast: the embedded server syncs once, at its end. Such a store cannot be prepared.
 	RestoreOnly bool
 
@@ -52,6 +57,9 @@ type Store struct {
 	archive  *archive.Archive
 	appender *appender
 
+	credentials atomic.Pointer[Credentials]
+	subscribers gateway.Credentials
+
 	stop    context.CancelFunc
 	closed  <-chan struct{}
 	stopped sync.WaitGroup
@@ -60,6 +68,7 @@ type Store struct {
 // Open starts the embedded server, or starts connecting. Nothing can be stored before Prepare has returned.
 func Open(options Options) (*Store, error) {
 	s := &Store{options: options}
+	s.SetCredentials(Credentials{Password: options.Password, Token: options.Token, SubscriberToken: options.SubscriberToken})
 	s.appender = newAppender(s)
 	if err := s.connect(); err != nil {
 		s.Close()
@@ -75,11 +84,11 @@ func Open(options Options) (*Store, error) {
 
 func (s *Store) connect() (err error) {
 	o, namespace := s.options, streams.Namespace(s.options.Namespace)
-	options := o.remote()
+	options := s.remote()
 	if s.Embedded() {
 		s.embedded, err = embedded.Start(embedded.Options{
-			Namespace: namespace, Dir: o.Dir, MaxBytes: o.MaxBytes, Listen: o.Listen, SubscriberToken: o.SubscriberToken, Log: o.Log,
-			Unsynced: o.RestoreOnly,
+			Namespace: namespace, Dir: o.Dir, MaxBytes: o.MaxBytes, Listen: o.Listen, Log: o.Log,
+			Subscribers: &s.subscribers, SubscriberTLS: o.SubscriberTLS, Unsynced: o.RestoreOnly,
 		})
 		if err != nil {
 			return err
@@ -92,17 +101,19 @@ func (s *Store) connect() (err error) {
 	return err
 }
 
-func (o Options) remote() []nats.Option {
+func (s *Store) remote() []nats.Option {
+	o := s.options
 	// A paused or cut-off server closes no socket, so only pings show that it is gone.
 	options := []nats.Option{nats.PingInterval(time.Second), nats.MaxPingsOutstanding(3), nats.FlusherTimeout(limits.Request)}
 	if o.CredentialsFile != "" {
 		options = append(options, nats.UserCredentials(o.CredentialsFile))
 	}
 	if o.User != "" {
-		options = append(options, nats.UserInfo(o.User, o.Password))
+		options = append(options, nats.UserInfoHandler(func() (string, string) { return o.User, s.credentials.Load().Password }))
 	}
-	if o.Token != "" {
-		options = append(options, nats.Token(o.Token))
+	// Credentials in the URL come first, and the client refuses a handler beside them.
+	if o.Token != "" && !strings.Contains(o.URL, "@") {
+		options = append(options, nats.TokenHandler(func() string { return s.credentials.Load().Token }))
 	}
 	if o.CAFile != "" {
 		options = append(options, nats.RootCAs(o.CAFile))

@@ -18,7 +18,8 @@ func serveCommand(g *globals) *cobra.Command {
 	c := &cobra.Command{
 		Use:   "serve",
 		Short: "Run a node",
-		Long: `Run a node. SIGHUP reloads secrets, sources, destinations, tokens and certificates. SIGTERM drains and exits.
+		Long: `Run a node. It picks up changes to its configuration, secret files and certificates by itself, or at once on SIGHUP.
+SIGTERM drains and exits.
 
 With no configuration file, each of these that is set makes a source named after its provider:
 STRIPE_WEBHOOK_SECRET, KROKOPAY_WEBHOOK_SECRET, KLAP_WEBHOOK_SECRET, KRIPTOGO_SECRET_KEY (with KRIPTOGO_CURRENCY).

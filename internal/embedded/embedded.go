@@ -53,9 +53,10 @@ type Options struct {
 	// MaxBytes 0 leaves the limit to the disk.
 	MaxBytes int64
 	// Listen is empty if there are no subscribers.
-	Listen          string
-	SubscriberToken string
-	Log             *slog.Logger
+	Listen        string
+	Subscribers   *gateway.Credentials
+	SubscriberTLS bool
+	Log           *slog.Logger
 	// Unsynced leaves syncing to the caller.
 	Unsynced bool
 }
@@ -102,7 +103,7 @@ func (s *Server) start(thoroughCheck bool) error {
 		return err
 	}
 	auth := &authenticator{
-		own: s.ownToken, gateway: s.gatewayToken, subscriber: s.options.SubscriberToken,
+		own: s.ownToken, gateway: s.gatewayToken, subscriber: s.options.Subscribers,
 		permissions: gateway.Permissions(s.options.Namespace),
 	}
 	options := &server.Options{
@@ -177,6 +178,9 @@ func (s *Server) listenOn(options *server.Options) error {
 	}
 	// The server takes port 0 to mean 4222.
 	options.DontListen, options.Port = false, cmp.Or(address.Port, server.RANDOM_PORT)
+	if s.options.SubscriberTLS {
+		options.TLSConfig = s.options.Subscribers.TLS()
+	}
 	if address.IP != nil {
 		options.Host = address.IP.String()
 	}
@@ -188,9 +192,10 @@ func (s *Server) Address() net.Addr { return s.running.Load().Addr() }
 
 // authenticator picks a connection's account by its token, which the server's own token check cannot do.
 type authenticator struct {
-	server                   *server.Server
-	own, gateway, subscriber string
-	permissions              *server.Permissions
+	server       *server.Server
+	own, gateway string
+	subscriber   *gateway.Credentials
+	permissions  *server.Permissions
 }
 
 func (a *authenticator) Check(client server.ClientAuthentication) bool {
@@ -203,7 +208,7 @@ func (a *authenticator) Check(client server.ClientAuthentication) bool {
 		name, permissions = ownAccount, nil
 	case holds(a.gateway):
 		permissions = nil
-	case !holds(a.subscriber):
+	case !holds(a.subscriber.Token()):
 		return false
 	}
 	account, err := a.server.LookupAccount(name)

@@ -89,9 +89,12 @@ func (c *Config) Check() error {
 	p.require(len(c.Node) <= limits.Name, "node", "is longer than %d bytes", limits.Name)
 	p.oneOf("log.format", c.Log.Format, "text", "json")
 	c.Admin.check(p)
+	c.checkJobs(p)
 	apart := c.Listen != c.Admin.Listen || strings.HasSuffix(c.Listen, ":0")
 	p.require(apart, "admin.listen", "must differ from listen, which may face the internet")
 	c.NATS.check(p)
+	p.keyPair("nats.subscriber_tls", c.NATS.SubscriberTLS.CertFile, c.NATS.SubscriberTLS.KeyFile)
+	p.require(!c.NATS.SubscriberTLS.Enabled() || c.NATS.Listen != "", "nats.subscriber_tls", "needs nats.listen")
 	p.require(len(c.Sources) > 0 && len(c.Sources) <= maxSources, "sources", "must name 1 to %d provider accounts", maxSources)
 	for _, name := range slices.Sorted(maps.Keys(c.Sources)) {
 		c.Sources[name].check(p, name)

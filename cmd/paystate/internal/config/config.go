@@ -13,6 +13,8 @@ import (
 type Config struct {
 	// File is where it was read from, or empty if it came from the environment.
 	File string
+	// Inputs are that file and those that it names, as they were then.
+	Inputs Inputs
 
 	Listen  string            `yaml:"listen"`
 	TLS     TLS               `yaml:"tls"`
@@ -26,6 +28,9 @@ type Config struct {
 	Destinations map[string]Destination `yaml:"destinations"`
 	Accounting   Accounting             `yaml:"accounting"`
 	Mirror       *Mirror                `yaml:"mirror"`
+
+	Backup *Backup `yaml:"backup"`
+	Verify Verify  `yaml:"verify"`
 }
 
 // Path is a file or directory. A relative one starts at the configuration file's directory.
@@ -73,6 +78,7 @@ type NATS struct {
 
 	Listen          string `yaml:"listen"`
 	SubscriberToken Secret `yaml:"subscriber_token"`
+	SubscriberTLS   TLS    `yaml:"subscriber_tls"`
 	MaxBytes        int64  `yaml:"max_bytes"`
 
 	CredentialsFile Path     `yaml:"credentials_file"`
@@ -109,8 +115,21 @@ func Default() *Config {
 func (c *Config) Reloaded(loaded *Config) Config {
 	next := *c
 	next.Sources, next.Destinations, next.Accounting = loaded.Sources, loaded.Destinations, loaded.Accounting
-	next.Admin = loaded.Admin
-	next.Admin.Listen, next.Admin.TLS = c.Admin.Listen, c.Admin.TLS
+	next.Backup, next.Verify = loaded.Backup, loaded.Verify
+	next.Inputs, next.TLS, next.Admin = loaded.Inputs, c.TLS.renewed(loaded.TLS), loaded.Admin
+	next.Admin.Listen, next.Admin.TLS = c.Admin.Listen, c.Admin.TLS.renewed(loaded.Admin.TLS)
+	next.NATS.Password = renewedSecret(c.NATS.Password, loaded.NATS.Password)
+	next.NATS.Token = renewedSecret(c.NATS.Token, loaded.NATS.Token)
+	next.NATS.SubscriberToken = renewedSecret(c.NATS.SubscriberToken, loaded.NATS.SubscriberToken)
+	next.NATS.SubscriberTLS = c.NATS.SubscriberTLS.renewed(loaded.NATS.SubscriberTLS)
+	return next
+}
+
+// renewedSecret is next, unless that would add or remove the secret, which takes a restart.
+func renewedSecret(s, next Secret) Secret {
+	if s == "" || next == "" {
+		return s
+	}
 	return next
 }
 

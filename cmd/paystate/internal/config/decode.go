@@ -32,6 +32,8 @@ type decoder struct {
 	literal  bool
 	values   int
 	problems problems
+	// inputs gathers the files that the document names, unless it is nil.
+	inputs Inputs
 }
 
 func isNull(node *yaml.Node) bool { return node.ShortTag() == "!!null" }
@@ -156,6 +158,7 @@ func (d *decoder) scalar(node *yaml.Node, into reflect.Value, key string) {
 		*value = Word(strings.ToLower(text))
 	case *Path:
 		*value = d.path(Path(text))
+		d.inputs.note(*value)
 	case *time.Duration:
 		want = "a duration such as 500ms, 30s, 10m or 72h"
 		*value, err = time.ParseDuration(strings.ToLower(text))
@@ -224,7 +227,9 @@ func (d *decoder) lookUp(name string) (string, error) {
 		}
 		return "", fmt.Errorf("the environment variable %s, which is not set or is empty", name)
 	}
-	text, err := readSmall(string(d.path(Path(path))))
+	file := d.path(Path(path))
+	d.inputs.note(file)
+	text, err := readSmall(string(file))
 	if err == nil {
 		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
 	}

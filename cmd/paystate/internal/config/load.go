@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -66,11 +67,17 @@ func inFile(path string, err error) error {
 }
 
 func read(path string, needs func(key string) bool) (*Config, error) {
+	inputs := Inputs{}
+	inputs.note(Path(path))
 	text, err := readSmall(path)
 	if err != nil {
 		return nil, err
 	}
-	return parse(text, path, needs)
+	c, err := parse(text, path, needs)
+	if c != nil {
+		maps.Copy(c.Inputs, inputs)
+	}
+	return c, err
 }
 
 func parse(text []byte, path string, needs func(key string) bool) (*Config, error) {
@@ -87,8 +94,8 @@ func parse(text []byte, path string, needs func(key string) bool) (*Config, erro
 		}
 		return nil, fmt.Errorf("line %d: a second document follows the first, and would be ignored", second.Line)
 	}
-	c, d := Default(), &decoder{providers: providers.All(), dir: filepath.Dir(path), needs: needs}
-	c.File, c.DataDir = path, d.path(c.DataDir)
+	c, d := Default(), &decoder{providers: providers.All(), dir: filepath.Dir(path), needs: needs, inputs: Inputs{}}
+	c.File, c.Inputs, c.DataDir = path, d.inputs, d.path(c.DataDir)
 	d.decode(root.Content[0], reflect.ValueOf(c).Elem(), "")
 	return c, errors.Join(d.problems...)
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
 )
 
-// Reload puts a checked configuration's sources, destinations and tokens in force, all or none. Deliveries under way are not disturbed.
+// Reload puts a checked configuration's reloadable keys in force, all or none. Deliveries under way are not disturbed.
 // It names the other sections that differ, which take a restart.
 func (n *Node) Reload(loaded *config.Config) (needRestart []string, err error) {
 	old := n.Config()

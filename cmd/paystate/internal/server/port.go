@@ -33,9 +33,6 @@ type port struct {
 
 func listen(key, address string, certificate config.TLS, maxConnections int64, handler http.Handler, log *slog.Logger) (p *port, err error) {
 	p = &port{key: key, tls: certificate}
-	if err := p.loadCertificate(); err != nil {
-		return nil, err
-	}
 	if p.listener, err = net.Listen("tcp", address); err != nil {
 		return nil, fmt.Errorf("%s: %w", key, err)
 	}
@@ -61,18 +58,6 @@ func capConnections(limit int64) func(net.Conn, http.ConnState) {
 		default:
 		}
 	}
-}
-
-func (p *port) loadCertificate() error {
-	if !p.tls.Enabled() {
-		return nil
-	}
-	pair, err := tls.LoadX509KeyPair(string(p.tls.CertFile), string(p.tls.KeyFile))
-	if err != nil {
-		return fmt.Errorf("the certificate for %s: %w", p.key, err)
-	}
-	p.certificate.Store(&pair)
-	return nil
 }
 
 func (p *port) url() string { return config.URL(p.listener.Addr().String(), p.tls) }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -31,10 +33,17 @@ const (
 type Server struct {
 	Node            *node.Node
 	webhooks, admin *port
+
+	reloading sync.Mutex
+	reloaded  atomic.Pointer[reloadState]
 }
 
 // Open takes the data directory and both ports. Requests are answered once Run is called.
 func Open(c *config.Config, log *slog.Logger) (*Server, error) {
+	certificates, err := loadCertificates(c)
+	if err != nil {
+		return nil, err
+	}
 	n, err := node.Open(c, log)
 	if err != nil {
 		return nil, err
@@ -46,6 +55,9 @@ func Open(c *config.Config, log *slog.Logger) (*Server, error) {
 	if s.admin, err = listen("admin.listen", c.Admin.Listen, c.Admin.TLS, maxAdminConnections, adminHandler(n), log); err != nil {
 		return nil, errors.Join(err, s.webhooks.listener.Close(), n.Close())
 	}
+	s.putInForce(c, certificates)
+	s.reloaded.Store(&reloadState{inputs: c.Inputs, certificates: certificates, loadedAt: time.Now()})
+	n.AddPart(s.reportConfiguration)
 	return s, nil
 }
 
@@ -74,6 +86,10 @@ func (s *Server) Run(ctx context.Context) error {
 	group.Go(s.admin.serve)
 	group.Go(func() error { return s.Node.Run(nodeCtx) })
 	group.Go(func() error {
+		s.watchFiles(ctx)
+		return nil
+	})
+	group.Go(func() error {
 		defer stopNode()
 		<-ctx.Done()
 		s.Node.Log.Info("draining")
@@ -83,25 +99,4 @@ func (s *Server) Run(ctx context.Context) error {
 		return nil
 	})
 	return errors.Join(group.Wait(), s.Node.Close())
-}
-
-// Reload reads the configuration and the certificates again. If anything is wrong with them, the old ones stay in force.
-func (s *Server) Reload() {
-	log := s.Node.Log
-	if err := errors.Join(s.webhooks.loadCertificate(), s.admin.loadCertificate()); err != nil {
-		log.Error("a certificate was not reloaded, and the old one stays in force", "error", err)
-	}
-	c, err := config.Load(s.Node.Config().File)
-	var needRestart []string
-	if err == nil {
-		needRestart, err = s.Node.Reload(c)
-	}
-	if err != nil {
-		log.Error("the configuration was not reloaded, and the old one stays in force", "error", err)
-		return
-	}
-	log.Info("configuration reloaded")
-	if len(needRestart) > 0 {
-		log.Warn("some changes take effect only at the next start", "keys", needRestart)
-	}
 }

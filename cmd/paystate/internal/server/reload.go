@@ -1,0 +1,154 @@
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"maps"
+	"strings"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/paystate/paystate/cmd/paystate/internal/config"
+	"github.com/paystate/paystate/cmd/paystate/internal/node"
+	"github.com/paystate/paystate/internal/limits"
+	"github.com/paystate/paystate/internal/wait"
+	"github.com/paystate/paystate/store"
+)
+
+// The keys of the certificates.
+const (
+	webhookTLS    = "tls"
+	adminTLS      = "admin.tls"
+	subscriberTLS = "nats.subscriber_tls"
+)
+
+// certificates are by key. A port with no TLS has none.
+type certificates map[string]*tls.Certificate
+
+func loadCertificates(c *config.Config) (certificates, error) {
+	loaded := certificates{}
+	for key, files := range map[string]config.TLS{webhookTLS: c.TLS, adminTLS: c.Admin.TLS, subscriberTLS: c.NATS.SubscriberTLS} {
+		certificate, err := files.Certificate()
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", key, err)
+		}
+		if certificate != nil {
+			loaded[key] = certificate
+		}
+	}
+	return loaded, nil
+}
+
+// reloadState is how the latest attempt to load the configuration ended.
+type reloadState struct {
+	inputs       config.Inputs
+	certificates certificates
+	triedAt      time.Time
+	loadedAt     time.Time
+	failure      error
+	needRestart  []string
+}
+
+// putInForce gives the listeners and the store their part of a configuration that the node has taken.
+func (s *Server) putInForce(c *config.Config, loaded certificates) {
+	s.webhooks.certificate.Store(loaded[webhookTLS])
+	s.admin.certificate.Store(loaded[adminTLS])
+	s.Node.Store.SetCredentials(store.Credentials{
+		Password: string(c.NATS.Password), Token: string(c.NATS.Token),
+		SubscriberToken: string(c.NATS.SubscriberToken), SubscriberCertificate: loaded[subscriberTLS],
+	})
+}
+
+// watchFiles reloads when a file has changed and then stood still for one look, so that half a write is not taken.
+func (s *Server) watchFiles(ctx context.Context) {
+	var previous config.Inputs
+	for wait.Sleep(ctx, limits.FileCheckEvery) == nil {
+		state := s.reloaded.Load()
+		current := state.inputs.Current()
+		changed := !maps.Equal(current, state.inputs)
+		// A reload can also fail for a cause that passes, such as NATS being away.
+		retry := state.failure != nil && time.Since(state.triedAt) >= limits.ReloadRetry
+		if (changed || retry) && maps.Equal(current, previous) {
+			s.reload(changed)
+		}
+		previous = current
+	}
+}
+
+// Reload reads the configuration, its secret files and the certificates again. If anything is wrong, nothing changes.
+func (s *Server) Reload() { s.reload(true) }
+
+func (s *Server) reload(logFailure bool) {
+	s.reloading.Lock()
+	defer s.reloading.Unlock()
+	log, state := s.Node.Log, *s.reloaded.Load()
+	state.triedAt = time.Now()
+	state.failure = s.load(&state)
+	s.reloaded.Store(&state)
+	if state.failure != nil {
+		if logFailure {
+			log.Error("the configuration was not reloaded, and the old one stays in force", "error", state.failure)
+		}
+		return
+	}
+	log.Info("configuration reloaded")
+	if len(state.needRestart) > 0 {
+		log.Warn("some changes take effect only at the next start", "keys", state.needRestart)
+	}
+}
+
+func (s *Server) load(state *reloadState) error {
+	running := s.Node.Config()
+	state.inputs = state.inputs.Current()
+	loaded, err := config.Load(running.File)
+	if loaded != nil {
+		state.inputs = loaded.Inputs
+	}
+	if err != nil {
+		return err
+	}
+	next := running.Reloaded(loaded)
+	certificates, err := loadCertificates(&next)
+	if err != nil {
+		return err
+	}
+	needRestart, err := s.Node.Reload(loaded)
+	if err != nil {
+		return err
+	}
+	s.putInForce(&next, certificates)
+	state.certificates, state.needRestart, state.loadedAt = certificates, needRestart, time.Now()
+	return nil
+}
+
+func (s *Server) reportConfiguration(_ context.Context, r node.Report) {
+	state := s.reloaded.Load()
+	failed, stale := 0.0, 0.0
+	r.Line("Configuration", "loaded at %s", state.loadedAt.UTC().Format(time.RFC3339))
+	if state.failure != nil {
+		failed = 1
+		r.Problem("A change to the configuration was refused, and the old one stays in force: %s",
+			strings.ReplaceAll(state.failure.Error(), "\n", "; "))
+	}
+	if len(state.needRestart) > 0 {
+		stale = 1
+		r.Warn("Changes take effect only at the next start, under: %s", strings.Join(state.needRestart, ", "))
+	}
+	r.Gauge("config_refused", "The latest change to the configuration was refused.", failed, nil)
+	r.Gauge("config_needs_restart", "A change to the configuration waits for a restart.", stale, nil)
+	r.Gauge("config_loaded_timestamp_seconds", "When the configuration in force was read.", float64(state.loadedAt.Unix()), nil)
+	for _, key := range []string{webhookTLS, adminTLS, subscriberTLS} {
+		if certificate := state.certificates[key]; certificate != nil {
+			reportExpiry(r, key, certificate.Leaf.NotAfter)
+		}
+	}
+}
+
+func reportExpiry(r node.Report, key string, expiry time.Time) {
+	r.Gauge("certificate_expiry_timestamp_seconds", "When a certificate in force expires.", float64(expiry.Unix()), prometheus.Labels{"key": key})
+	if time.Now().After(expiry) {
+		r.Problem("The certificate of %s expired at %s", key, expiry.UTC().Format(time.RFC3339))
+	}
+}

@@ -1,0 +1,32 @@
+package limits
+
+import "time"
+
+const (
+	// ShortestJobInterval is the least time between two runs of a scheduled job.
+	ShortestJobInterval = time.Second
+	// JobCheckEvery is how often the node that runs the jobs looks for one that is due.
+	JobCheckEvery = time.Second
+	// JobRun is how long one run may take.
+	JobRun = 12 * time.Hour
+	// JobRetry is how soon after its start a failed backup or backfill runs again.
+	JobRetry = 5 * time.Minute
+	// VerifyRetry is that time for verify, which reads all of history.
+	VerifyRetry = time.Hour
+	// JobGrace is how long a job may go without success beyond twice its interval.
+	JobGrace = 10 * time.Minute
+	// JobText is the most characters kept of a run's result or error.
+	JobText = 1000
+
+	// FirstBackfill is how far back a source's first scheduled backfill lists.
+	FirstBackfill = 72 * time.Hour
+	// BackfillOverlap is how far before the last success a later one lists, since an item can join a provider's list late.
+	BackfillOverlap = time.Hour
+
+	// BackupsKept is the highest backup.keep.
+	BackupsKept = 10_000
+	// BackupsListed is how many backups of one namespace a directory or bucket may hold.
+	BackupsListed = 100_000
+	// S3Attempts is how often one request to S3 is tried.
+	S3Attempts = 5
+)
