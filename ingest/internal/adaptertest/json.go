@@ -46,3 +46,12 @@ func ISO(second int) string { return Text(At(second).Format("2006-01-02T15:04:05
 
 // Unix is At as a JSON number.
 func Unix(second int) string { return strconv.FormatInt(At(second).Unix(), 10) }
+
+// Array is a JSON array.
+func Array(items ...Object) string {
+	var texts []string
+	for _, item := range items {
+		texts = append(texts, item.String())
+	}
+	return "[" + strings.Join(texts, ",") + "]"
+}

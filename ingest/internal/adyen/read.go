@@ -2,6 +2,7 @@ package adyen
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -47,7 +48,11 @@ type item struct {
 func decode(body []byte) (*notification, *payload.Reader, error) {
 	var n notification
 	r, err := payload.Decode(body, &n)
-	if err == nil && len(n.Items) != 1 {
+	switch {
+	case err != nil:
+	case len(n.Items) == 0:
+		err = errors.New("notificationItems: missing")
+	case len(n.Items) > 1:
 		err = fmt.Errorf("notificationItems: holds %d items, and an event is one", len(n.Items))
 	}
 	return &n, r, err
@@ -132,7 +137,8 @@ func read(body []byte, settings domain.Settings) (domain.Reading, error) {
 	}
 	e.checkColons()
 	e.succeeded = flag(r, "success", e.Success)
-	reading := domain.Reading{Type: code, Kind: domain.Charge, ObjectID: cmp.Or(r.OptionalID("originalReference", e.OriginalReference), e.id())}
+	paymentID := cmp.Or(r.OptionalID("originalReference", e.OriginalReference), e.id())
+	reading := domain.Reading{Type: code, Kind: domain.Charge, ObjectID: paymentID}
 	reading.Ignored = payload.OtherEnvironment(!flag(r, "live", n.Live), settings)
 	if !e.succeeded && code != "AUTHORISATION" && code != "REFUND" {
 		reading.Ignored = "It reports a request that Adyen refused, which changes nothing."
@@ -190,11 +196,11 @@ func (e *event) capturesItself() bool {
 func (e *event) payment(status domain.Status) domain.Snapshot {
 	currency, amount := e.money()
 	s := domain.Snapshot{
-		Status: status, Currency: currency, Amount: &amount, OrderRef: e.MerchantReference.Text(), CustomerID: e.AdditionalData.Shopper.Text(),
+		Status: status, Currency: currency, Amount: &amount, OrderRef: e.MerchantReference.Text(),
+		CustomerID: e.AdditionalData.Shopper.Text(),
 	}
 	if status == domain.Paid || status == domain.Authorized { // a session or a link outlives its failed attempts
-		aliases := []string{e.AdditionalData.SessionID.Text(), e.AdditionalData.PaymentLinkID.Text()}
-		s.Aliases = slices.DeleteFunc(aliases, func(alias string) bool { return alias == "" })
+		s.Aliases = e.r.Aliases(e.AdditionalData.SessionID, e.AdditionalData.PaymentLinkID)
 	}
 	return s
 }
@@ -231,7 +237,8 @@ func (e *event) expiry() domain.Snapshot {
 func (e *event) capture(failed bool) domain.Snapshot {
 	currency, amount := e.money()
 	return domain.Snapshot{
-		Status: domain.Paid, Currency: currency, PartialCapture: true, Capture: &domain.Capture{ID: e.id(), Amount: amount, Failed: failed},
+		Status: domain.Paid, Currency: currency, PartialCapture: true,
+		Capture: &domain.Capture{ID: e.id(), Amount: amount, Failed: failed},
 	}
 }
 

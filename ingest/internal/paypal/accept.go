@@ -73,7 +73,8 @@ func (v *verifier) digest(id, sent string, body []byte) []byte {
 // sign stands in for PayPal, with the private key of a pinned certificate.
 func (v *verifier) sign(body []byte, privateKey string, at time.Time) (ingest.Delivery, error) {
 	if v.published != nil {
-		return ingest.Delivery{}, errors.New("only PayPal can sign for this source: set its certificate_file to a certificate of your own")
+		return ingest.Delivery{},
+			errors.New("only PayPal can sign for this source: set its certificate_file to a certificate of your own")
 	}
 	key, err := parsePrivateKey(privateKey)
 	if err != nil {
@@ -102,7 +103,7 @@ func parsePrivateKey(text string) (*rsa.PrivateKey, error) {
 			return key, nil
 		}
 	}
-	return nil, errors.New("signing for PayPal takes the certificate's RSA private key, as PEM with no password: name its file with --key")
+	return nil, errors.New("--key must name the certificate's RSA private key, as PEM with no password")
 }
 
 // pemBlocks allows the byte order mark that an editor may have added.

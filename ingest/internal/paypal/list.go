@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/paystate/paystate/domain"
@@ -26,9 +27,12 @@ const (
 	disputesKept     = 179 * day
 )
 
+// history lists for one source.
+type history struct{ settings domain.Settings }
+
 // list gives the app's events, since captures and refunds have no list of their own. Disputes and withdrawals follow
 // from their own lists, which reach further back.
-func list(ctx context.Context, client provider.Client, since time.Time, found provider.Found) error {
+func (h history) list(ctx context.Context, client provider.Client, since time.Time, found provider.Found) error {
 	now := time.Now()
 	within := func(kept time.Duration) time.Time {
 		return slices.MaxFunc([]time.Time{since, now.Add(-kept)}, time.Time.Compare)
@@ -38,28 +42,47 @@ func list(ctx context.Context, client provider.Client, since time.Time, found pr
 		if err != nil {
 			return err
 		}
-		return found(ingest.Listed{Origin: domain.FromLookup, Body: body, StartedAt: startedAt})
+		return found(remote.Answer(body, startedAt))
 	}
 	err := windows(within(transactionsKept), now, func(from, to string) error {
-		return walk(ctx, client, events, url.Values{"start_time": {from}, "end_time": {to}, "page_size": {"100"}},
-			func(e payload.Value) error { return found(ingest.Listed{Origin: domain.FromBackfill, Body: []byte(e)}) })
+		query := url.Values{"start_time": {from}, "end_time": {to}, "page_size": {"100"}}
+		return walk(ctx, client, events, query, func(e payload.Value) error {
+			if a, paid := h.paymentIn(e); paid && confirms(h.settings) {
+				return report(a, now)
+			}
+			return found(ingest.Listed{Origin: domain.FromBackfill, Body: []byte(e)})
+		})
 	})
 	if err != nil {
 		return fmt.Errorf("list of events: %w", err)
 	}
 	startedAt := time.Now()
 	changed := url.Values{"update_time_after": {within(disputesKept).UTC().Format("2006-01-02T15:04:05.000Z")}}
-	err = eachDispute(ctx, client, changed, func(d payload.Value) error { return report(answer{Disputes: []payload.Value{d}}, startedAt) })
+	err = eachDispute(ctx, client, changed, func(d payload.Value) error {
+		return report(answer{Disputes: []payload.Value{d}}, startedAt)
+	})
 	if err != nil {
 		return fmt.Errorf("list of disputes: %w", err)
 	}
 	err = windows(within(transactionsKept), now, func(from, to string) error {
-		return eachWithdrawal(ctx, client, from, to, func(info payload.Value) error { return report(answer{Withdrawal: info}, startedAt) })
+		return eachWithdrawal(ctx, client, from, to, func(info payload.Value) error {
+			return report(answer{Withdrawal: info}, startedAt)
+		})
 	})
 	if err != nil && !remote.Answered(err, http.StatusForbidden) { // Transaction Search is off for an app until it is turned on
 		return fmt.Errorf("list of withdrawals: %w", err)
 	}
 	return nil
+}
+
+// paymentIn gives an event that proves payment as the API's own word, which needs no confirming. As a webhook it would
+// be booked by a later lookup, and so would ship though the backfill is an import.
+func (h history) paymentIn(e payload.Value) (a answer, paid bool) {
+	reading, _ := readEvent([]byte(e), h.settings) // what is wrong with it is reported when it is stored
+	if strings.HasPrefix(reading.Type, "CHECKOUT.ORDER.") {
+		return answer{Order: e.Member("resource")}, provesPayment(reading)
+	}
+	return answer{Capture: e.Member("resource")}, provesPayment(reading)
 }
 
 // windows cuts a period into parts, the newest first: a refund is then heard before its payment, which does not ship.

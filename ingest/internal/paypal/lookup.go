@@ -29,13 +29,14 @@ const (
 	transactions   = "/v1/reporting/transactions"
 )
 
-func api(test bool) *provider.API {
+func api(settings domain.Settings) *provider.API {
 	address := "https://api-m.paypal.com"
-	if test {
+	if settings.Test {
 		address = "https://api-m.sandbox.paypal.com"
 	}
 	return &provider.API{
-		URL: address, PerMinute: 120, Auth: provider.Auth{TokenPath: "/v1/oauth2/token"}, Lookup: lookup, List: list, EventID: payload.ID,
+		URL: address, PerMinute: 120, Auth: provider.Auth{TokenPath: "/v1/oauth2/token"},
+		Lookup: lookup, List: history{settings}.list, EventID: payload.ID,
 	}
 }
 
@@ -77,7 +78,7 @@ func lookup(ctx context.Context, client provider.Client, ref domain.Ref) ([]byte
 
 func get(ctx context.Context, client provider.Client, collection, id string) (payload.Value, error) {
 	body, err := remote.Get(ctx, client, collection, id)
-	return payload.Value(body), err
+	return payload.Of(body), err
 }
 
 // findCharge tries each kind of object in turn, since an id does not tell its kind.
@@ -143,7 +144,8 @@ func (a *answer) addReturns(ctx context.Context, client provider.Client, p *paym
 
 func isReturn(eventType string) bool {
 	return strings.HasPrefix(eventType, "PAYMENT.REFUND.") ||
-		strings.HasPrefix(eventType, "PAYMENT.") && (strings.HasSuffix(eventType, ".REFUNDED") || strings.HasSuffix(eventType, ".REVERSED"))
+		strings.HasPrefix(eventType,
+			"PAYMENT.") && (strings.HasSuffix(eventType, ".REFUNDED") || strings.HasSuffix(eventType, ".REVERSED"))
 }
 
 // eachDispute fetches each in full, since the list has no outcomes. An app that may not read disputes has none to give.
@@ -159,7 +161,7 @@ func eachDispute(ctx context.Context, client provider.Client, query url.Values, 
 		if err != nil {
 			return err
 		}
-		whole := payload.Value(strings.TrimSpace(string(body)))
+		whole := payload.Of(body)
 		if got := whole.Member("dispute_id").Text(); got != id {
 			return fmt.Errorf("asked about the dispute %.40q, but the answer is about %.40q", id, got)
 		}

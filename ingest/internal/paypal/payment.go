@@ -81,7 +81,7 @@ var orderStatuses = map[string]domain.Status{
 	"completed": domain.Pending, "voided": domain.Canceled,
 }
 
-func (p *payment) status() payload.Value { return cmp.Or(p.Status, p.State) }
+func (p *payment) status() payload.Value { return payload.First(p.Status, p.State) }
 
 func (p *payment) orderID() string {
 	return cmp.Or(p.Supplementary.Related.OrderID.Text(), p.Links.related("checkout/orders"))
@@ -89,11 +89,8 @@ func (p *payment) orderID() string {
 
 func (r reader) snapshot(p *payment, statuses map[string]domain.Status) domain.Snapshot {
 	currency, amount := r.money("amount", p.Amount)
-	s := domain.Snapshot{Status: statuses[p.status().Word()], Currency: currency, Amount: &amount, OrderRef: r.orderRef(p.references)}
-	if s.Status == "" {
-		r.Refuse("status", p.status(), "a known status")
-	}
-	return s
+	status := payload.OneOf(r.Reader, "status", p.status(), statuses)
+	return domain.Snapshot{Status: status, Currency: currency, Amount: &amount, OrderRef: r.orderRef(p.references)}
 }
 
 func (r reader) capture(v payload.Value) domain.Reading {
@@ -149,10 +146,7 @@ func (r reader) order(v payload.Value) domain.Reading {
 	o := resource[order](r, "resource", v)
 	id := r.ID("id", o.ID)
 	var charges []domain.Reading
-	s := domain.Snapshot{Status: orderStatuses[o.Status.Word()]}
-	if s.Status == "" {
-		r.Refuse("status", o.Status, "a known status of an order")
-	}
+	s := domain.Snapshot{Status: payload.OneOf(r.Reader, "status", o.Status, orderStatuses)}
 	for _, unit := range o.Units {
 		for i := range unit.Payments.Captures {
 			charge := r.charge(&unit.Payments.Captures[i], id)
@@ -178,7 +172,7 @@ func (r reader) order(v payload.Value) domain.Reading {
 
 func (r reader) approvalReversed(v payload.Value) domain.Reading {
 	o := resource[order](r, "resource", v)
-	return beforeCapture(r.ID("order_id", cmp.Or(o.OrderID, o.ID)), domain.Snapshot{Status: domain.Canceled})
+	return beforeCapture(r.ID("order_id", payload.First(o.OrderID, o.ID)), domain.Snapshot{Status: domain.Canceled})
 }
 
 // together makes one reading of several, with the first as its own object.

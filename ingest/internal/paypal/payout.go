@@ -34,10 +34,7 @@ var withdrawalStatuses = map[string]domain.Status{"p": domain.Requested, "s": do
 
 func (r reader) payoutOf(id, status payload.Value, statuses map[string]domain.Status, figure money) domain.Reading {
 	currency, amount := r.size("amount", figure)
-	s := domain.Snapshot{Status: statuses[status.Word()], Currency: currency, Amount: &amount}
-	if s.Status == "" {
-		r.Refuse("status", status, "a known status of a payout")
-	}
+	s := domain.Snapshot{Status: payload.OneOf(r.Reader, "status", status, statuses), Currency: currency, Amount: &amount}
 	return domain.Reading{Kind: domain.Payout, ObjectID: r.ID("id", id), Snapshots: []domain.Snapshot{s}}
 }
 

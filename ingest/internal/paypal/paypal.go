@@ -48,9 +48,10 @@ func (k *keys) Open(s provider.Source) (provider.Account, error) {
 	var problems []error
 	switch {
 	case v.webhookID == "":
-		problems = append(problems, errors.New("webhook_id is required: PayPal shows it beside the webhook's URL, in the app's settings"))
+		problems = append(problems,
+			errors.New("webhook_id is required: PayPal shows it beside the webhook's URL, in the app's settings"))
 	case v.webhookID == simulatorID && !s.Settings.Test:
-		problems = append(problems, errors.New("webhook_id WEBHOOK_ID is the simulator's, which anybody can use: it needs environment: test"))
+		problems = append(problems, errors.New("webhook_id WEBHOOK_ID is the public simulator's: it needs environment: test"))
 	}
 	if k.ConfirmByLookup && !s.Settings.CanLookUp {
 		problems = append(problems, errors.New("confirm_by_lookup needs api.id and api.key"))
@@ -63,5 +64,5 @@ func (k *keys) Open(s provider.Source) (provider.Account, error) {
 			problems = append(problems, fmt.Errorf("certificate_file: %w", err))
 		}
 	}
-	return provider.Account{Accept: v.accept, Sign: v.sign, API: api(s.Settings.Test)}, errors.Join(problems...)
+	return provider.Account{Accept: v.accept, Sign: v.sign, API: api(s.Settings)}, errors.Join(problems...)
 }

@@ -1,7 +1,6 @@
 package paypal
 
 import (
-	"cmp"
 	"net/url"
 	"path"
 	"strings"
@@ -85,16 +84,16 @@ type reader struct {
 }
 
 func (r reader) currency(m money) string {
-	return r.Currency(cmp.Or(m.CurrencyCode, m.Currency), r.settings, m.Value, m.Total)
+	return r.Currency(payload.First(m.CurrencyCode, m.Currency), r.settings, m.Value, m.Total)
 }
 
 func (r reader) money(field string, m money) (string, domain.Amount) {
-	return r.currency(m), r.Required(field, r.Decimal(field, cmp.Or(m.Value, m.Total)))
+	return r.currency(m), r.Required(field, r.Decimal(field, payload.First(m.Value, m.Total)))
 }
 
 // size drops the sign, which a refund's or a reversal's figures have in some versions only.
 func (r reader) size(field string, m money) (string, domain.Amount) {
-	return r.currency(m), r.Required(field, r.SignedDecimal(field, cmp.Or(m.Value, m.Total))).Abs()
+	return r.currency(m), r.Required(field, r.SignedDecimal(field, payload.First(m.Value, m.Total))).Abs()
 }
 
 // sizeIn is 0 for a figure that is not given.
@@ -156,14 +155,20 @@ func readerFor(name string) func(reader, payload.Value) domain.Reading {
 
 func read(body []byte, settings domain.Settings) (domain.Reading, error) {
 	reading, err := readEvent(body, settings)
-	if err != nil || provider.Option(settings, "confirm_by_lookup") == "" || !provesPayment(reading) {
+	if err != nil || !confirms(settings) || !provesPayment(reading) {
 		return reading, err
 	}
-	ask := domain.Ref{Type: string(domain.Charge), ID: reading.ObjectID}
+	reading.Ask = domain.Ref{Type: string(domain.Charge), ID: reading.ObjectID}
 	if strings.HasPrefix(reading.Type, "PAYMENT.SALE.") {
-		ask.Type = saleRef
+		reading.Ask.Type = saleRef
 	}
-	return domain.Reading{Type: reading.Type, Ask: ask}, nil
+	// A pending charge shows that an answer is awaited, and is polled should the lookup find nothing yet.
+	reading.Snapshots, reading.Also = []domain.Snapshot{{Status: domain.Pending, Recurring: reading.Snapshots[0].Recurring}}, nil
+	return reading, nil
+}
+
+func confirms(settings domain.Settings) bool {
+	return provider.Option(settings, "confirm_by_lookup") != ""
 }
 
 func provesPayment(reading domain.Reading) bool {
@@ -206,7 +211,7 @@ func readEvent(body []byte, settings domain.Settings) (domain.Reading, error) {
 	}
 	// One of PayPal's own examples has a month 19, so a bad time gives way to the resource's.
 	if r.at = new(payload.Reader).Time("create_time", e.CreateTime); r.at.IsZero() {
-		r.at = r.Time("create_time", cmp.Or(common.UpdateTime, e.CreateTime))
+		r.at = r.Time("create_time", payload.First(common.UpdateTime, e.CreateTime))
 	}
 	reading := readResource(r, e.Resource)
 	reading.Type, reading.At = r.eventType, r.at

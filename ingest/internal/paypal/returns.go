@@ -35,17 +35,14 @@ func (f *refund) chargeID() string {
 
 func (r reader) refund(v payload.Value) domain.Reading {
 	f := resource[refund](r, "resource", v)
-	status := cmp.Or(f.Status, f.State)
-	failed, known := refundFailed[status.Word()]
-	if !known {
-		r.Refuse("status", status, "a known status of a refund")
-	}
+	failed := payload.OneOf(r.Reader, "status", payload.First(f.Status, f.State), refundFailed)
 	if f.chargeID() == "" {
 		r.Fail("links", "none names the capture or sale that is refunded")
 	}
 	currency, amount := r.size("amount", f.Amount)
-	item := &domain.Refund{ID: r.ID("id", f.ID), Amount: amount, CreatedAt: cmp.Or(r.Time("create_time", f.CreateTime), r.at), Failed: failed}
-	m := domain.Movement{Cause: domain.ByRefund, Category: "refund", Amount: amount, ChargeID: f.chargeID(), At: item.CreatedAt}
+	createdAt := cmp.Or(r.Time("create_time", f.CreateTime), r.at)
+	item := &domain.Refund{ID: r.ID("id", f.ID), Amount: amount, CreatedAt: createdAt, Failed: failed}
+	m := domain.Movement{Cause: domain.ByRefund, Category: "refund", Amount: amount, ChargeID: f.chargeID(), At: createdAt}
 	return domain.Reading{
 		Kind: domain.Charge, ObjectID: m.ChargeID, Snapshots: []domain.Snapshot{{Currency: currency, Refund: item}},
 		Also: r.returned(f, currency, m, failed),
@@ -56,11 +53,12 @@ func (r reader) refund(v payload.Value) domain.Reading {
 func (r reader) reversal(v payload.Value) domain.Reading {
 	f := resource[refund](r, "resource", v)
 	currency, amount := r.size("amount", f.Amount)
-	d := &domain.Dispute{ID: r.ID("id", f.ID), Amount: amount, Withheld: true, Closed: true, Reversal: true, Reason: "reversal"}
-	reading := domain.Reading{Kind: domain.Charge, ObjectID: cmp.Or(f.chargeID(), d.ID), Snapshots: []domain.Snapshot{{Currency: currency, Dispute: d}}}
-	if reading.ObjectID != d.ID {
-		d.MovedAt = r.Time("create_time", f.CreateTime)
-		m := domain.Movement{Cause: domain.ByDispute, Category: "reversal", Amount: amount, ChargeID: reading.ObjectID, At: cmp.Or(d.MovedAt, r.at)}
+	d := &domain.Dispute{ID: r.ID("id", f.ID), Amount: amount, Withheld: true, Closed: true, Reversal: true}
+	id := cmp.Or(f.chargeID(), d.ID)
+	reading := domain.Reading{Kind: domain.Charge, ObjectID: id, Snapshots: []domain.Snapshot{{Currency: currency, Dispute: d}}}
+	if id != d.ID {
+		d.MovedAt = cmp.Or(r.Time("create_time", f.CreateTime), r.at)
+		m := domain.Movement{Cause: domain.ByDispute, Category: "reversal", Amount: amount, ChargeID: id, At: d.MovedAt}
 		reading.Also = r.returned(f, currency, m, false)
 	}
 	return reading
@@ -177,7 +175,7 @@ func (r reader) takings(o *dispute) []taking {
 	}
 	var all []taking
 	for _, m := range list {
-		if cmp.Or(m.AffectedParty, m.Party).Word() != "seller" || !m.Amount.given() {
+		if payload.First(m.AffectedParty, m.Party).Word() != "seller" || !m.Amount.given() {
 			continue
 		}
 		t := taking{isFee: cmp.Or(m.Reason.Word(), "dispute_settlement") != "dispute_settlement", at: r.Time("initiated_time", m.Time)}

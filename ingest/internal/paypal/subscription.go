@@ -2,7 +2,6 @@ package paypal
 
 import (
 	"cmp"
-	"strconv"
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/ingest/internal/payload"
@@ -29,22 +28,17 @@ type subscription struct {
 
 var subscriptionStatuses = map[string]domain.Status{
 	"approval_pending": domain.Incomplete, "approved": domain.Incomplete, "pending": domain.Incomplete, "created": domain.Incomplete,
-	"active": domain.Active, "reactivated": domain.Active, "suspended": domain.Paused, "cancelled": domain.Canceled, "expired": domain.Canceled,
+	"active": domain.Active, "reactivated": domain.Active, "suspended": domain.Paused, "cancelled": domain.Canceled,
+	"expired": domain.Canceled,
 }
 
 func (r reader) subscription(v payload.Value) domain.Reading {
 	o := resource[subscription](r, "resource", v)
 	reading := domain.Reading{Kind: domain.Subscription, ObjectID: r.ID("id", o.ID)}
-	status := cmp.Or(o.Status, o.State)
-	s := domain.Snapshot{Status: subscriptionStatuses[status.Word()], OrderRef: o.CustomID.Text(), CustomerID: o.Subscriber.PayerID.Text()}
-	if s.Status == "" {
-		r.Refuse("status", status, "a known status of a subscription")
-	}
+	status := payload.OneOf(r.Reader, "status", payload.First(o.Status, o.State), subscriptionStatuses)
+	s := domain.Snapshot{Status: status, OrderRef: o.CustomID.Text(), CustomerID: o.Subscriber.PayerID.Text()}
 	if plan := o.PlanID.Text(); plan != "" {
-		quantity, err := strconv.ParseInt(cmp.Or(o.Quantity.Text(), "1"), 10, 64)
-		if err != nil {
-			r.Refuse("quantity", o.Quantity, "a whole number")
-		}
+		quantity := cmp.Or(r.Count("quantity", o.Quantity), 1)
 		s.Terms = &domain.Terms{
 			Items: []domain.Item{{Price: plan, Quantity: quantity}}, PeriodEnd: r.Time("next_billing_time", o.Billing.NextBillingTime),
 		}

@@ -5,13 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"net/url"
 	"time"
 
 	"github.com/paystate/paystate/domain"
-	"github.com/paystate/paystate/ingest"
 	"github.com/paystate/paystate/ingest/internal/payload"
 	"github.com/paystate/paystate/ingest/internal/remote"
 	"github.com/paystate/paystate/internal/limits"
@@ -122,8 +120,8 @@ func completePayment(ctx context.Context, client provider.Client, object payload
 }
 
 func (s *stored) addReturns(ctx context.Context, client provider.Client, p *payment) error {
-	if len(p.RefundIDs) > limits.OtherObjects {
-		return fmt.Errorf("the payment has more than %d refunds", limits.OtherObjects)
+	if len(p.RefundIDs) >= limits.OtherObjects { // each may have a transaction, beside the payment's own
+		return fmt.Errorf("the payment has %d refunds or more", limits.OtherObjects)
 	}
 	for _, id := range p.RefundIDs {
 		object, err := get(ctx, client, "refund", id.Text())
@@ -132,10 +130,7 @@ func (s *stored) addReturns(ctx context.Context, client provider.Client, p *paym
 		}
 		s.Refunds = append(s.Refunds, object)
 	}
-	query := url.Values{} // disputes cannot be filtered by payment
-	if location := p.LocationID.Text(); location != "" {
-		query.Set("location_id", location)
-	}
+	query := remote.Query(nil, "location_id", p.LocationID.Text()) // disputes cannot be filtered by payment
 	err := walk(ctx, client, "/v2/disputes", "disputes", query, func(object payload.Value, _ time.Time) error {
 		if object.Member("disputed_payment").Member("payment_id").Text() == p.ID.Text() {
 			s.Disputes = append(s.Disputes, object)
@@ -153,12 +148,7 @@ type visit func(object payload.Value, startedAt time.Time) error
 
 func walk(ctx context.Context, client provider.Client, path, name string, query url.Values, each visit) error {
 	return pages(name, each, func(cursor string) ([]byte, error) {
-		paged := url.Values{}
-		maps.Copy(paged, query)
-		if cursor != "" {
-			paged.Set("cursor", cursor)
-		}
-		return client.Get(ctx, path, paged)
+		return client.Get(ctx, path, remote.Query(query, "cursor", cursor))
 	})
 }
 
@@ -191,7 +181,7 @@ func pages(name string, each visit, fetch func(cursor string) ([]byte, error)) e
 // report hands each object on as an answer of its own.
 func report(name string, found provider.Found) visit {
 	return func(object payload.Value, startedAt time.Time) error {
-		return found(ingest.Listed{Origin: domain.FromLookup, Body: under(name, object), StartedAt: startedAt})
+		return found(remote.Answer(under(name, object), startedAt))
 	}
 }
 

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/domain"
-	"github.com/paystate/paystate/ingest"
 	"github.com/paystate/paystate/ingest/internal/payload"
 	"github.com/paystate/paystate/ingest/internal/remote"
 	"github.com/paystate/paystate/internal/provider"
@@ -59,14 +58,14 @@ func list(ctx context.Context, client provider.Client, since time.Time, found pr
 
 func (h history) changed() url.Values {
 	return url.Values{
-		"begin_time": {beginning.Format(time.RFC3339)}, "updated_at_begin_time": {h.since.Format(time.RFC3339)}, "sort_field": {"UPDATED_AT"},
+		"begin_time": {beginning.Format(time.RFC3339)}, "updated_at_begin_time": {h.since.Format(time.RFC3339)},
+		"sort_field": {"UPDATED_AT"},
 	}
 }
 
 func (h history) disputes(ctx context.Context) error {
 	return walk(ctx, h.client, "/v2/disputes", "disputes", nil, func(object payload.Value, startedAt time.Time) error {
-		var r payload.Reader
-		if changed := r.Time("updated_at", object.Member("updated_at")); !changed.IsZero() && changed.Before(h.since) {
+		if remote.Older([]byte(object), "updated_at", h.since) {
 			return nil
 		}
 		return report("dispute", h.found)(object, startedAt)
@@ -74,14 +73,13 @@ func (h history) disputes(ctx context.Context) error {
 }
 
 func (h history) payments(ctx context.Context, location string) error {
-	query := h.changed()
-	query.Set("location_id", location)
+	query := remote.Query(h.changed(), "location_id", location)
 	return walk(ctx, h.client, "/v2/payments", "payments", query, func(object payload.Value, startedAt time.Time) error {
 		body, err := completePayment(ctx, h.client, object, false)
 		if err != nil {
 			return err
 		}
-		return h.found(ingest.Listed{Origin: domain.FromLookup, Body: body, StartedAt: startedAt})
+		return h.found(remote.Answer(body, startedAt))
 	})
 }
 

@@ -61,7 +61,8 @@ type fee struct {
 }
 
 var paymentStatuses = map[string]domain.Status{
-	"pending": domain.Pending, "approved": domain.Authorized, "completed": domain.Paid, "canceled": domain.Canceled, "failed": domain.Failed,
+	"pending": domain.Pending, "approved": domain.Authorized, "completed": domain.Paid, "canceled": domain.Canceled,
+	"failed": domain.Failed,
 }
 
 // refundFailed has every status of a refund.
@@ -90,20 +91,18 @@ func (p *payment) needsOrder() bool {
 
 func (r reader) payment(p *payment) domain.Reading {
 	reading := domain.Reading{Kind: domain.Charge, ObjectID: r.ID("payment id", p.ID), At: r.Time("updated_at", p.UpdatedAt)}
-	s := domain.Snapshot{Status: paymentStatuses[p.Status.Word()], OrderRef: p.ReferenceID.Text(), CustomerID: p.CustomerID.Text()}
-	if s.Status == "" {
-		r.Refuse("status", p.Status, "a known status of a payment")
-	}
+	s := domain.Snapshot{OrderRef: p.ReferenceID.Text(), CustomerID: p.CustomerID.Text()}
+	s.Status = payload.OneOf(r.Reader, "status", p.Status, paymentStatuses)
 	// The total includes the tip, which would otherwise be an overpayment.
 	currency, total := r.money("total_money", cmp.Or(p.Total, p.Amount))
 	s.Currency, s.Amount = currency, &total
-	if order := p.OrderID.Text(); order != "" && (p.completed() || s.Status == domain.Authorized) { // it outlives a failed attempt
-		s.Aliases = []string{order}
+	if p.completed() || s.Status == domain.Authorized { // an order outlives a failed attempt
+		s.Aliases = r.Aliases(p.OrderID)
 	}
 	if p.completed() {
 		s.Received = &total
 		captured := p.Card.Timeline.CapturedAt
-		s.PaidAt, s.PaidAtGuessed = r.Time("time of payment", cmp.Or(captured, p.CreatedAt)), captured == ""
+		s.PaidAt, s.PaidAtGuessed = r.Time("time of payment", payload.First(captured, p.CreatedAt)), !captured.Given()
 		if p.Refunded.Amount.Given() {
 			refunded := r.moneyIn(currency, "refunded_money", p.Refunded)
 			s.RefundedTotal = &refunded
@@ -116,10 +115,7 @@ func (r reader) payment(p *payment) domain.Reading {
 }
 
 func (r reader) refund(f *refund) domain.Reading {
-	failed, known := refundFailed[f.Status.Word()]
-	if !known {
-		r.Refuse("status", f.Status, "a known status of a refund")
-	}
+	failed := payload.OneOf(r.Reader, "status", f.Status, refundFailed)
 	id, createdAt := r.ID("refund id", f.ID), r.Time("created_at", f.CreatedAt)
 	currency, amount := r.money("amount_money", f.Amount)
 	m := domain.Movement{Cause: domain.ByRefund, Category: "refund", At: createdAt}
@@ -183,13 +179,10 @@ func (r reader) dispute(o *dispute) domain.Reading {
 	reading := domain.Reading{
 		Kind: domain.Charge, ObjectID: r.ID("disputed_payment.payment_id", o.Payment.ID), At: r.Time("updated_at", o.UpdatedAt),
 	}
-	d, known := disputeStates[o.State.Word()]
-	if !known {
-		r.Refuse("state", o.State, "a known state of a dispute")
-	}
+	d := payload.OneOf(r.Reader, "state", o.State, disputeStates)
 	s := domain.Snapshot{Dispute: &d}
 	s.Currency, d.Amount = r.money("amount_money", o.Amount)
-	d.ID, d.Reason, d.RespondBy = r.ID("dispute id", cmp.Or(o.ID, o.DisputeID)), o.Reason.Word(), r.Time("due_at", o.DueAt)
+	d.ID, d.Reason, d.RespondBy = r.ID("dispute id", payload.First(o.ID, o.DisputeID)), o.Reason.Word(), r.Time("due_at", o.DueAt)
 	reading.Snapshots = []domain.Snapshot{s}
 	return reading
 }

@@ -52,16 +52,15 @@ func (r reader) payout(p *payout) domain.Reading {
 	currency, amount := r.signedMoney("amount_money", p.Amount)
 	size := amount.Abs()
 	s := domain.Snapshot{
-		Status: payoutStatuses[p.Status.Word()], Currency: currency, Amount: &size, FromBank: amount.Sign() < 0,
+		Status: payload.OneOf(r.Reader, "status", p.Status, payoutStatuses), Currency: currency, Amount: &size,
+		FromBank:  amount.Sign() < 0,
 		ArrivesAt: r.date("arrival_date", p.ArrivalDate, time.UTC), BankReference: p.EndToEndID.Text(),
-	}
-	if s.Status == "" {
-		r.Refuse("status", p.Status, "a known status of a payout")
 	}
 	reading.Snapshots = []domain.Snapshot{s}
 	if len(p.Fees) > 0 {
 		m := domain.Movement{
-			Cause: domain.ByFee, Category: "deposit_fee", Amount: r.fees(currency, p.Fees, "transfer_fee").Neg(), At: r.Time("created_at", p.CreatedAt),
+			Cause: domain.ByFee, Category: "deposit_fee", Amount: r.fees(currency, p.Fees, "transfer_fee").Neg(),
+			At: r.Time("created_at", p.CreatedAt),
 		}
 		reading.Also = []domain.Reading{payload.Transaction(payoutFeeID(reading.ObjectID), currency, m)}
 	}
@@ -86,7 +85,8 @@ func (r reader) entry(e *entry) domain.Reading {
 	gross := r.moneyIn(currency, "gross_amount_money", cmp.Or(e.Gross, e.Net))
 	m := domain.Movement{
 		Category: e.Type.Word(), Amount: gross, Fee: gross.Sub(net), At: r.Time("effective_at", e.EffectiveAt),
-		ChargeID: cmp.Or(e.Charge.PaymentID, e.Refund.PaymentID, e.Dispute.PaymentID, e.OpenDispute.PaymentID, e.Fee.PaymentID).Text(),
+		ChargeID: payload.First(e.Charge.PaymentID, e.Refund.PaymentID, e.Dispute.PaymentID, e.OpenDispute.PaymentID,
+			e.Fee.PaymentID).Text(),
 	}
 	m.Cause = cause(m.Category, m.ChargeID != "")
 	id, payoutID := r.ID("entry id", e.ID), r.ID("payout_id", e.PayoutID)
@@ -98,9 +98,7 @@ func (r reader) entry(e *entry) domain.Reading {
 	case "deposit_fee":
 		id = payoutFeeID(cmp.Or(e.DepositFee.PayoutID.Text(), payoutID))
 	}
-	reading := payload.Transaction(id, currency, m)
-	reading.Snapshots[0].PayoutID = payoutID
-	return reading
+	return payload.Carried(payoutID, payload.Transaction(id, currency, m))
 }
 
 // chargeCauses are the types of entry whose gross amount the charge books.

@@ -55,7 +55,7 @@ type reader struct {
 }
 
 func (r reader) currency(m money) string {
-	return r.Currency(cmp.Or(m.Currency, m.CurrencyCode), r.settings, m.Amount)
+	return r.Currency(payload.First(m.Currency, m.CurrencyCode), r.settings, m.Amount)
 }
 
 func (r reader) money(field string, m money) (string, domain.Amount) {

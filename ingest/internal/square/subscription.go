@@ -47,11 +47,8 @@ func (r reader) subscription(o *subscription) domain.Reading {
 	if plan := cmp.Or(o.PlanVariationID.Text(), o.PlanID.Text()); plan != "" {
 		terms.Items = []domain.Item{{Price: plan, Quantity: 1}}
 	}
-	s := domain.Snapshot{Status: subscriptionStatuses[o.Status.Word()], CustomerID: o.CustomerID.Text(), Terms: &terms}
-	if s.Status == "" {
-		r.Refuse("status", o.Status, "a known status of a subscription")
-	}
-	reading.Snapshots = []domain.Snapshot{s}
+	status := payload.OneOf(r.Reader, "status", o.Status, subscriptionStatuses)
+	reading.Snapshots = []domain.Snapshot{{Status: status, CustomerID: o.CustomerID.Text(), Terms: &terms}}
 	return reading
 }
 
