@@ -3,22 +3,30 @@ package domain
 import (
 	"slices"
 	"strconv"
-	"time"
+
+	"github.com/paystate/paystate/internal/limits"
 )
 
-// MaxFactsPerEvent bounds what one event adds to a commit: the marked facts, and those of status, ledger and reviews.
-const MaxFactsPerEvent = maxMarkedFacts + 40
+// MaxFactsPerEvent bounds the facts that one event gives about one object.
+const MaxFactsPerEvent = limits.ObjectFacts
 
-// maxMarkedFacts bounds the renewals or declines announced for one event. Further renewals follow with the next event.
-const maxMarkedFacts = 60
-
-// told is what has been announced and booked. It only grows by facts, so it is never worked out again.
-type told struct {
+// announced is what subscribers and the ledger have been told of an object. Facts cannot be taken back, so a repair
+// keeps this part of a state and replaces only the knowledge.
+type announced struct {
 	Object  Object    `json:"object"`
 	Counts  []tally   `json:"counts,omitempty"`
 	Booked  []booking `json:"booked,omitempty"`
 	Reviews []Review  `json:"reviews,omitempty"`
-	Marks   []string  `json:"marks,omitempty"` // of the renewals or declines announced, sorted
+	// Marks stand for the declines, renewals and the like that have had their fact. They are sorted.
+	Marks []string `json:"marks,omitempty"`
+	// Barred keeps an order from ever shipping. On a charge it bars the charge and, once that is paid, its order.
+	Barred bool `json:"barred,omitempty"`
+	// Order is the last one that a charge was a member of.
+	Order *orderName `json:"order,omitempty"`
+	// FromFormat1 says that the last fact came before objects had details, so filling them in is no news.
+	FromFormat1 bool `json:"from_format_1,omitempty"`
+	// FreeAtUpgrade is set on a charge for 0 that format 1 left open: the time of its last news then.
+	FreeAtUpgrade instant `json:"free_at_upgrade,omitempty"`
 }
 
 // tally is how many facts of one type have been given. A few in a slice copy and encode faster than a map.
@@ -27,56 +35,86 @@ type tally struct {
 	N    int      `json:"n"`
 }
 
-// announcer collects the facts of one event.
+func (a *announced) hasGiven(t FactType) bool {
+	return slices.ContainsFunc(a.Counts, func(c tally) bool { return c.Type == t })
+}
+
+// announcer collects the facts of one event about one object.
 type announcer struct {
-	*told
+	*announced
+	step  *step
 	key   Key
-	event Event
-	next  Object
+	next  *Object
 	facts []Fact
 	// ownsCounts says that Counts is no longer shared with the earlier state.
 	ownsCounts bool
 }
 
-// announce emits the difference between what the knowledge implies and what has been told.
-func (s stored) announce(key Key, e Event, r Reading) Result {
-	e.StoredAt = e.StoredAt.UTC()
-	st, was := s.Known.standing(key), s.Told.Object
-	a := announcer{told: &s.Told, key: key, event: e, next: st.object}
-	a.next.Version, a.next.UpdatedAt = was.Version+1, e.StoredAt
-
-	if was.Status != a.next.Status {
-		a.counted(statusFact(key.Kind, a.next.Status))
-	} else if was.Renewals = a.next.Renewals; !was.looksLike(a.next) { // a renewal has a fact of its own
-		a.counted(updatedFact(key.Kind))
+// announce gives the facts that make up the difference between an object's standing and what has been announced.
+func (s *step) announce(d *draft, st *standing) {
+	a := announcer{announced: &d.announced, step: s, key: d.key, next: &st.object}
+	was := &d.announced.Object
+	a.next.Version, a.next.UpdatedAt = was.Version+1, s.event.StoredAt
+	if s.silent {
+		d.known.shared().dismiss(st.causes...)
+		a.Barred = a.Barred || st.fulfill != ""
 	}
-	for _, mark := range s.Known.Renewals {
-		a.marked(SubscriptionRenewed, mark)
-	}
-	for _, snapshot := range r.Snapshots {
-		if snapshot.Declined != "" && key.Kind == Charge && !s.Known.hasOutcome() && len(a.Marks) < maxItems {
-			a.marked(ChargeDeclined, markOf(snapshot.Declined))
-		}
-	}
-	a.book(st.bookings, r.timeIn(e))
-	a.review(st.causes, r.Command)
-	if st.fulfill && !a.hasGiven(ChargeFulfill) {
-		a.counted(ChargeFulfill)
+	if s.silent || a.nothingToSayYet() {
+		a.Object, a.Object.Version = *a.next, was.Version
+		return
 	}
 
-	if len(a.facts) == 0 {
-		return Result{State: State{&s}, Outcome: Unchanged, Reason: "It says nothing new."}
+	a.status()
+	switch k := d.known.(type) {
+	case *charge:
+		k.announceMarks(&a, d.snapshots)
+	case *subscription:
+		k.announceMarks(&a)
 	}
-	a.Object = a.next
-	return Result{State: State{&s}, Facts: a.facts, Outcome: Applied, Reason: summary(was.Status, a.facts)}
+	a.book(st.bookings, d)
+	a.review(st.causes)
+	if st.fulfill != "" && !a.Barred && !a.hasGiven(st.fulfill) {
+		a.fulfill(st.fulfill, d)
+	}
+
+	if d.facts = a.facts; len(a.facts) == 0 {
+		a.next.Version, a.next.UpdatedAt = was.Version, was.UpdatedAt
+	}
+	a.Object = *a.next
+	a.FromFormat1 = a.FromFormat1 && len(a.facts) == 0 && !d.reworked
 }
 
-// timeIn is the time of what the event reports, or zero if there is none.
-func (r Reading) timeIn(e Event) time.Time {
-	if e.Origin == FromLookup {
-		return e.StartedAt
+// nothingToSayYet is true of an object that is not shown, and of an order until it first leaves pending.
+func (a *announcer) nothingToSayYet() bool {
+	waits := func(s Status) bool { return s == "" || s == Pending }
+	return a.next.Status == "" || a.key.Kind == Order && a.Object.Version == 0 && waits(a.Object.Status) && waits(a.next.Status)
+}
+
+// status gives the one fact, if any, that says how the object itself has changed.
+func (a *announcer) status() {
+	was, next := &a.Object, a.next
+	switch {
+	case next.MergedInto != "":
+		a.once(ChargeMerged)
+	case was.Status != next.Status && (a.key.Kind != Order || next.Status != Pending):
+		a.counted(statusFact(a.key.Kind, next.Status))
+	case !was.sameFigures(next):
+		a.counted(updatedFact(a.key.Kind))
+	case a.FromFormat1 && a.key.Kind != Subscription: // a shop needs a subscription's terms, to grant access
+	case !was.sameDetails(next):
+		a.counted(updatedFact(a.key.Kind))
 	}
-	return r.At
+}
+
+func (a *announcer) fulfill(t FactType, d *draft) {
+	if a.step.reread().NoFulfill {
+		a.Barred = true
+		return
+	}
+	a.counted(t)
+	if o, is := d.known.(*order); is {
+		o.spendShippers()
+	}
 }
 
 func (a *announcer) emit(t FactType, occurrence string) *Fact {
@@ -84,8 +122,8 @@ func (a *announcer) emit(t FactType, occurrence string) *Fact {
 		a.facts = make([]Fact, 0, 3)
 	}
 	a.facts = append(a.facts, Fact{
-		ID: idOf("fact_", a.key, string(t), occurrence), Type: t, Timestamp: a.event.StoredAt,
-		Source: a.key.Source, ObjectID: a.key.ID, EventID: a.event.ID, Data: a.next,
+		ID: idOf("fact_", a.key, string(t), occurrence), Type: t, Timestamp: a.step.event.StoredAt,
+		Source: a.key.Source, ObjectID: a.key.ID, EventID: a.step.event.ID, Data: *a.next,
 	})
 	return &a.facts[len(a.facts)-1]
 }
@@ -93,8 +131,10 @@ func (a *announcer) emit(t FactType, occurrence string) *Fact {
 // counted emits the next fact of its type.
 func (a *announcer) counted(t FactType) *Fact { return a.emit(t, a.nextOccurrence(t)) }
 
-func (a *announcer) hasGiven(t FactType) bool {
-	return slices.ContainsFunc(a.Counts, func(c tally) bool { return c.Type == t })
+func (a *announcer) once(t FactType) {
+	if !a.hasGiven(t) {
+		a.counted(t)
+	}
 }
 
 func (a *announcer) nextOccurrence(t FactType) string {
@@ -109,66 +149,11 @@ func (a *announcer) nextOccurrence(t FactType) string {
 	return strconv.Itoa(a.Counts[i].N)
 }
 
-// marked emits a fact once for each mark.
-func (a *announcer) marked(t FactType, mark string) {
-	if _, done := slices.BinarySearch(a.Marks, mark); !done && len(a.facts) < maxMarkedFacts {
-		a.Marks = withMember(a.Marks, mark)
-		a.emit(t, mark)
+// mark reports whether a mark's fact is due, and notes it as given. Past the limit it waits for the next event.
+func (a *announcer) mark(mark string) bool {
+	if hasMember(a.Marks, mark) || len(a.facts) >= limits.MarkedFacts {
+		return false
 	}
-}
-
-// book reverses what is no longer implied, then books what is newly implied.
-func (a *announcer) book(implied []booking, occurredAt time.Time) {
-	if occurredAt.IsZero() {
-		occurredAt = a.event.StoredAt
-	}
-	post := func(b booking, suffix EntryType) {
-		if b.Type == EntryOrderPaid && a.hasGiven(EntryOrderPaid.Fact()) {
-			b.Type = EntryAdjustment
-		}
-		b.Type += suffix
-		fact := a.counted(b.Type.Fact())
-		debit, credit := b.Type.Accounts()
-		fact.Entry = &Entry{
-			ID: fact.ID, Type: b.Type, Source: a.key.Source, ObjectID: a.key.ID, Amount: b.Amount, Currency: b.Currency,
-			Debit: debit, Credit: credit, OccurredAt: occurredAt.UTC(), BookedAt: a.event.StoredAt, EventID: a.event.ID,
-		}
-	}
-	for _, b := range surplus(a.Booked, implied) {
-		post(b, reversal)
-	}
-	for _, b := range surplus(implied, a.Booked) {
-		post(b, "")
-	}
-	a.Booked = implied
-}
-
-// review closes the reviews whose cause is gone or decided, and opens one for each new cause.
-func (a *announcer) review(causes []cause, command *Command) {
-	for _, held := range a.Reviews {
-		if slices.ContainsFunc(causes, func(c cause) bool { return c.reason == held.Reason }) {
-			continue
-		}
-		held.Resolution = &Resolution{Action: Cleared, At: a.event.StoredAt}
-		if command != nil && command.Decide != nil && command.Decide.Reason == held.Reason {
-			held.Resolution = &Resolution{command.Decide.Action, command.By, command.Decide.Note, a.event.StoredAt}
-		}
-		a.emit(ReviewResolved, held.ID).Review = &held
-	}
-	var open []Review
-	for _, c := range causes {
-		review := Review{
-			Reason: c.reason, Source: a.key.Source, Kind: a.key.Kind, ObjectID: a.key.ID,
-			Detail: c.detail, Cause: c.mark, CanAccept: c.canAccept, OpenedAt: a.event.StoredAt,
-		}
-		if i := slices.IndexFunc(a.Reviews, func(held Review) bool { return held.Reason == c.reason }); i >= 0 {
-			review.ID, review.OpenedAt = a.Reviews[i].ID, a.Reviews[i].OpenedAt
-		} else {
-			// Counted by reason, so that an id never comes to mean another review after a restore.
-			review.ID = idOf("review_", a.key, string(c.reason), a.nextOccurrence(ReviewOpened+"."+FactType(c.reason)))
-			a.emit(ReviewOpened, review.ID).Review = &review
-		}
-		open = append(open, review)
-	}
-	a.Reviews = open
+	a.Marks = withMember(a.Marks, mark)
+	return true
 }

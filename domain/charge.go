@@ -4,12 +4,53 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"github.com/paystate/paystate/internal/limits"
 )
 
 var (
 	chargeStatuses  = []Status{Pending, Authorized, PartiallyPaid, Paid, Failed, Expired, Canceled, Underpaid, PartiallyRefunded, Refunded}
 	settlementOrder = []Settlement{SettlementPending, SettlementBelowMinimum, SettlementFailed, SettlementCompleted}
 )
+
+// charge is what is known of one payment.
+type charge struct {
+	common
+	// Provisional says that every snapshot so far was, so the id may yet turn out to be an alias.
+	Provisional bool `json:"provisional,omitempty"`
+	// Tentative is an outcome that shows only while there is no other.
+	Tentative      *claim[Status]     `json:"tentative,omitempty"`
+	PaidAt         *claim[instant]    `json:"paid_at,omitempty"`
+	Received       *Amount            `json:"received,omitempty"`
+	ReceivedIn     string             `json:"received_in,omitempty"` // the currency of the money reported
+	Counted        bool               `json:"counted,omitempty"`     // an outcome came with its own figure for Received
+	PartialCapture bool               `json:"partial_capture,omitempty"`
+	Captures       []capture          `json:"captures,omitempty"` // by id
+	Settlement     *claim[Settlement] `json:"settlement,omitempty"`
+	Settles        bool               `json:"settles,omitempty"`
+	Refunds        *refunds           `json:"refunds,omitempty"`
+	Disputes       []dispute          `json:"disputes,omitempty"` // by id
+	FraudWarning   bool               `json:"fraud_warning,omitempty"`
+	Conflict       *conflict          `json:"conflict,omitempty"`
+
+	Invoice      *claim[string] `json:"invoice,omitempty"`
+	Subscription *claim[string] `json:"subscription,omitempty"`
+	Recurring    bool           `json:"recurring,omitempty"`
+	Link         *link          `json:"link,omitempty"`
+
+	Expected     *Expectation `json:"expected,omitempty"`
+	ExpectedLate *Expectation `json:"expected_late,omitempty"` // registered after the booking
+	StaysPaid    bool         `json:"stays_paid,omitempty"`    // has shown as paid, and nothing moves back
+	Accepted     bool         `json:"accepted,omitempty"`      // a person took what was received as payment
+	Imported     bool         `json:"imported,omitempty"`
+
+	// These come from the source's settings.
+	NeedsSettling bool      `json:"needs_settling,omitempty"`
+	Orders        OrderMode `json:"orders,omitempty"`
+	FulfillFrom   instant   `json:"fulfill_from,omitempty"`
+}
+
+func (c *charge) clone() knowledge { return new(*c) }
 
 // How advanced a charge's snapshot is. One that gives no status ranks 0.
 const (
@@ -19,13 +60,16 @@ const (
 	rankPaid
 )
 
-func chargeRank(s Status) int {
-	switch s {
+func (s *Snapshot) chargeRank() int {
+	switch s.Status {
 	case Pending:
 		return rankPending
 	case Authorized, PartiallyPaid:
 		return rankStarted
 	case Failed, Expired, Canceled, Underpaid:
+		if s.Tentative {
+			return rankStarted
+		}
 		return rankOutcome
 	case Paid, PartiallyRefunded, Refunded:
 		return rankPaid
@@ -35,196 +79,156 @@ func chargeRank(s Status) int {
 }
 
 // progress is the snapshot's status with refunds left out, which are an axis of their own.
-func (s Snapshot) progress() Status {
-	if chargeRank(s.Status) == rankPaid {
+func (s *Snapshot) progress() Status {
+	if s.chargeRank() == rankPaid {
 		return Paid
 	}
 	return s.Status
 }
 
-func (s Snapshot) reportsMoney() bool {
-	return s.progress() == Paid || !orZero(s.Received).IsZero() || !orZero(s.RefundedTotal).IsZero() || s.Refund != nil || s.Dispute != nil
+func (s *Snapshot) reportsPayment() bool { return s.progress() == Paid || !orZero(s.Received).IsZero() }
+
+func (s *Snapshot) reportsMoney() bool {
+	return s.reportsPayment() || !orZero(s.RefundedTotal).IsZero() || s.Refund != nil || s.Dispute != nil
 }
 
-func (k *knowledge) hasOutcome() bool { return k.Status != nil && k.Status.Rank >= rankOutcome }
+func (c *charge) hasOutcome() bool { return c.Status != nil && c.Status.Rank >= rankOutcome }
 
-// mergeCharge takes in a snapshot that contradicts nothing. It reports whether it learnt of money going back.
-func (k *knowledge) mergeCharge(s Snapshot, at instant) bool {
-	rank := chargeRank(s.Status)
-	k.describe(s, rank, at)
-	k.Status = stronger(k.Status, claim[Status]{s.progress(), rank, at})
+// unheardOf reports whether neither the provider nor the merchant has named the charge itself.
+func (c *charge) unheardOf() bool {
+	return !c.heard() && c.Expected == nil && c.Tentative == nil && c.ReceivedIn == "" && c.Currency == nil && c.Settlement == nil &&
+		c.orderRef() == "" && len(c.Aliases) == 0
+}
+
+// merge takes in a snapshot that contradicts nothing. It reports whether it learnt of money going back.
+func (c *charge) merge(s *Snapshot, at instant) bool {
+	rank := s.chargeRank()
+	c.describeCharge(s, rank, at)
+	if s.Tentative && rank == rankStarted && s.Status != Authorized && s.Status != PartiallyPaid {
+		c.Tentative = stronger(c.Tentative, claim[Status]{s.Status, rank, at})
+	} else {
+		c.Status = stronger(c.Status, claim[Status]{s.progress(), rank, at})
+	}
 	if s.reportsMoney() {
-		k.ReceivedIn = cmp.Or(k.ReceivedIn, s.Currency)
+		c.ReceivedIn = cmp.Or(c.ReceivedIn, s.Currency)
 	}
 	if s.Received != nil {
-		k.Received = new(greater(orZero(k.Received), *s.Received))
-		k.Counted = k.Counted || rank >= rankOutcome
+		c.Received = new(greater(orZero(c.Received), *s.Received))
+		c.Counted = c.Counted || rank >= rankOutcome
 	}
-	k.PartialCapture = k.PartialCapture || s.PartialCapture
-	k.Settlement = latest(k.Settlement, s.Settlement, at, settlementOrder)
-	refunded, disputed := k.mergeRefunds(s, at), k.mergeDispute(s.Dispute, at)
+	if rank == rankPaid || s.Status == Underpaid {
+		c.PaidAt = paidTime(c.PaidAt, s, at)
+	}
+	c.PartialCapture = c.PartialCapture || s.PartialCapture
+	c.Settlement, c.Settles = latest(c.Settlement, s.Settlement, at, settlementOrder), c.Settles || s.Settles
+	c.FraudWarning = c.FraudWarning || s.FraudWarning != ""
+	c.mergeCapture(s, at)
+	refunded, disputed := c.mergeRefunds(s, at), c.mergeDispute(s.Dispute, at)
 	return refunded || disputed
 }
 
-// latest keeps the newest value, and the later in order on a tie. The last in order is final whatever its time.
-func latest[T ~string](held *claim[T], offered T, at instant, order []T) *claim[T] {
-	rank, final := slices.Index(order, offered), len(order)-1
-	switch {
-	case offered == "":
-		return held
-	case held != nil && (held.Rank == final) != (rank == final):
-		if held.Rank == final {
-			return held
-		}
-	case held != nil && cmp.Or(cmp.Compare(at, held.At), cmp.Compare(rank, held.Rank)) <= 0:
-		return held
-	}
-	return &claim[T]{offered, rank, at}
+func (c *charge) describeCharge(s *Snapshot, rank int, at instant) {
+	c.describe(s, rank, at)
+	c.Invoice = stronger(c.Invoice, claim[string]{s.InvoiceID, rank, at})
+	c.Subscription = stronger(c.Subscription, claim[string]{s.SubscriptionID, rank, at})
+	c.Recurring = c.Recurring || s.Recurring
 }
 
 // expect registers an expectation. One that comes after the booking can only be found unmet.
-func (k *knowledge) expect(e Expectation) bool {
-	held := &k.Expected
-	if k.StaysPaid && k.figures().received != nil {
-		held = &k.ExpectedLate
-	}
-	if last := cmp.Or(k.ExpectedLate, k.Expected); last != nil && last.String() == e.String() && last.OrderRef == e.OrderRef {
+func (c *charge) expect(e Expectation) bool {
+	if e.equal(cmp.Or(c.ExpectedLate, c.Expected)) {
 		return false
 	}
-	*held = &e
+	if c.StaysPaid && c.figures().received != nil {
+		c.ExpectedLate = &e
+	} else {
+		c.Expected = &e
+	}
 	return true
 }
 
-// figures are a charge's money, with the gaps in what the provider said filled by the rules.
-type figures struct {
-	currency         string
-	amount, received *Amount
-	// covered is what counts against the amount and an expectation: a deliberate partial capture covers its whole amount.
-	covered Amount
+// accept settles what the review showed, and nothing else: a contested payment may still prove short.
+func (c *charge) accept(reason Reason) {
+	if reason == ReviewConflict {
+		c.overrule(c.Newest)
+	} else {
+		c.Accepted = true
+	}
 }
 
-func (k *knowledge) figures() figures {
-	f := figures{currency: k.currency(), amount: k.amount(), received: k.Received}
-	paid := k.Status.value() == Paid
-	if e := k.Expected; e != nil {
-		f.currency = cmp.Or(f.currency, e.Currency)
-		if f.amount == nil && f.currency == e.Currency {
-			f.amount = &e.Amount
-		}
+// finish records what depends on the order of events: the source's settings, having once been paid, and being imported.
+func (c *charge) finish(e *Event) {
+	wasPaid, from := c.StaysPaid, instantOf(e.Settings.FulfillFrom)
+	c.NeedsSettling = e.Settings.FulfillOnSettled
+	if wasPaid {
+		// Taking the setting out of the file must not ship old orders at their next refund.
+		c.FulfillFrom = max(c.FulfillFrom, from)
+	} else {
+		c.Orders, c.FulfillFrom = e.Settings.Orders, from
 	}
-	if paid && !k.Counted && (orZero(f.received).IsZero() || f.received.Cmp(orZero(f.amount)) < 0) {
-		f.received = f.amount // a figure from before the outcome is only part of the story
-	}
-	if f.amount == nil && (paid || k.Accepted) {
-		f.amount = f.received
-	}
-	f.covered = orZero(f.received)
-	if k.PartialCapture {
-		f.covered = greater(f.covered, orZero(f.amount))
-	}
-	return f
-}
-
-// shortOf says how the money falls short of the amount or the expectation, or "" if it does not.
-func (f figures) shortOf(e *Expectation) string {
-	switch {
-	case e != nil && f.currency != "" && e.Currency != f.currency:
-		return fmt.Sprintf("Paid in %s, but %s was expected.", f.currency, e)
-	case f.received == nil:
-		return ""
-	case e != nil && f.covered.Cmp(e.Amount) < 0:
-		return fmt.Sprintf("Received %s %s, but %s was expected.", f.received, f.currency, e)
-	case f.covered.Cmp(orZero(f.amount)) < 0:
-		return fmt.Sprintf("Received %s of %s %s.", f.received, f.amount, f.currency)
-	}
-	return ""
-}
-
-// showsPaid reports whether the charge is paid in our books, before its refunds.
-func (k *knowledge) showsPaid(f figures) bool {
-	return k.StaysPaid || k.Accepted || k.Status.value() == Paid && f.shortOf(k.Expected) == ""
-}
-
-// finishCharge records what depends on the order of events: having once been paid, and by imported history.
-func (k *knowledge) finishCharge(e Event) {
-	k.NeedsSettling = e.Settings.FulfillOnSettled
-	k.StaysPaid = k.StaysPaid || k.showsPaid(k.figures())
+	c.StaysPaid = c.showsPaid(c.figures())
 	// The other system will have shipped on a report of payment, even one that is contested here.
-	if e.Imported && (k.StaysPaid || k.Conflict != nil && len(k.Conflict.Rivals) > 0) && !k.awaitsSettlement() {
-		k.Imported = true
+	reportedPaid := c.StaysPaid || c.Conflict != nil && len(c.Conflict.Rivals) > 0
+	undatedButEarly := !wasPaid && c.StaysPaid && c.PaidAt == nil && instantOf(e.StoredAt) < from
+	c.Imported = c.Imported || undatedButEarly || e.Imported && reportedPaid && !c.awaitsSettlement()
+}
+
+func (c *charge) awaitsSettlement() bool {
+	return c.NeedsSettling && c.Settlement.value() != SettlementCompleted
+}
+
+// announceMarks gives the facts about attempts, disputes and warnings.
+func (c *charge) announceMarks(a *announcer, snapshots []Snapshot) {
+	for i := range snapshots {
+		declined := snapshots[i].Declined
+		if declined != "" && !c.hasOutcome() && len(a.Marks) < limits.Items && a.mark(markOf(declined)) {
+			a.emit(ChargeDeclined, markOf(declined))
+		}
+	}
+	announceDisputes(a)
+	if c.FraudWarning && a.mark(markOf(string(ChargeFraudWarning))) && !a.step.repairing() {
+		a.counted(ChargeFraudWarning)
 	}
 }
 
-func (k *knowledge) awaitsSettlement() bool {
-	return k.NeedsSettling && k.Settlement.value() != SettlementCompleted
+func (c *charge) moves(change booking, before knowledge) []move {
+	was, booked := before.(*charge)
+	if !booked {
+		was = &charge{}
+	}
+	rose := change.Amount.Sign() > 0
+	switch change.Type {
+	case EntryOrderPaid, EntryOverpayment, EntryUnderpayment:
+		if !booked {
+			return []move{{at: c.PaidAt.value()}}
+		}
+	case EntryRefund:
+		if rose {
+			return c.Refunds.movesSince(was.Refunds)
+		}
+	case EntryRepayment:
+		// Refunds repay what is owed first, so this is the oldest of them.
+		if moves := c.Refunds.movesSince(was.Refunds); rose && len(moves) > 0 {
+			return []move{{at: slices.MinFunc(moves, func(a, b move) int { return cmp.Compare(a.at, b.at) }).at}}
+		}
+	case EntryChargeback:
+		return c.disputeMovesSince(was, rose)
+	default:
+	}
+	return nil
 }
 
-func (k *knowledge) chargeStanding(key Key) standing {
-	f := k.figures()
-	paid, status := k.showsPaid(f), cmp.Or(k.Status.value(), Pending)
-	var st standing
-	var refunded, disputed Amount
-	if paid || status == Paid || status == Underpaid {
-		received := orZero(f.received)
-		refunded, disputed = k.Refunds.sum(received), k.disputed()
-		allReturned := k.Refunds.complete(received, refunded)
-		switch {
-		case !paid:
-			status = Underpaid
-		case allReturned:
-			status = Refunded
-		case !refunded.IsZero() || k.Refunds.sizeUnknown():
-			status = PartiallyRefunded
-		default:
-			status = Paid
-		}
-		st.bookings = chargeBookings(f, paid, refunded, disputed, k.Settlement.value())
-		st.causes = k.moneyCauses(f, paid, refunded, allReturned)
-		allDisputed := !disputed.IsZero() && disputed.Cmp(received) >= 0
-		st.fulfill = paid && !allReturned && !allDisputed && !k.awaitsSettlement() && !k.Imported
+func (c *charge) checkLimits() error {
+	r := cmp.Or(c.Refunds, &refunds{})
+	switch {
+	case max(len(r.Items), len(r.Totals)) > limits.Items:
+		return fmt.Errorf("the charge would have more than %d refunds or refund totals", limits.Items)
+	case len(c.Disputes) > limits.Items:
+		return fmt.Errorf("the charge would have more than %d disputes", limits.Items)
+	case len(c.Captures) > limits.Items:
+		return fmt.Errorf("the charge would have more than %d captures", limits.Items)
+	case c.Conflict != nil || len(r.Items)+len(r.Totals)+len(c.Disputes)+len(c.Captures)+len(c.Aliases) > fewItems:
+		return checkSize(c)
 	}
-	st.causes = slices.Concat(k.conflictCauses(paid), st.causes, k.Refunds.causes())
-
-	st.object = k.described(key, status)
-	o := &st.object
-	o.Currency, o.Amount, o.AmountReceived = orNull(f.currency), f.amount, f.received
-	o.AmountRefunded, o.AmountDisputed, o.Settlement = &refunded, &disputed, orNull(k.Settlement.value())
-	for _, e := range []*Expectation{k.ExpectedLate, k.Expected} {
-		if e != nil && o.OrderRef == nil {
-			o.OrderRef = orNull(e.OrderRef)
-		}
-	}
-	return st
-}
-
-// moneyCauses are what a person must look at in a paid or underpaid charge.
-func (k *knowledge) moneyCauses(f figures, paid bool, refunded Amount, allReturned bool) []cause {
-	var causes []cause
-	received := orZero(f.received)
-	if !paid && !allReturned {
-		detail := cmp.Or(f.shortOf(k.Expected), "The provider closed the charge as underpaid.")
-		causes = append(causes, cause{ReviewUnderpaid, received.String(), detail, true})
-	}
-	if over := excess(received, orZero(f.amount)); paid && over.Cmp(refunded) > 0 {
-		detail := fmt.Sprintf("Received %s %s, which is %s above the amount.", received, f.currency, over)
-		causes = append(causes, cause{ReviewOverpaid, over.String(), detail, false})
-	}
-	expected := cmp.Or(k.ExpectedLate, k.Expected)
-	if k.Accepted {
-		// The shortfall that a person accepted is no mismatch. Only a later expectation can be.
-		expected, f.amount = k.ExpectedLate, nil
-	}
-	if short := f.shortOf(expected); paid && short != "" && !allReturned {
-		mark := received.String()
-		if expected != nil {
-			mark += " of " + expected.String()
-		}
-		causes = append(causes, cause{ReviewMismatch, mark, short + " The charge was already paid.", false})
-	}
-	if paid && f.received == nil {
-		causes = append(causes, cause{ReviewAmountMissing, "payment", "Paid, but no event gives the amount, so nothing is booked.", false})
-	} else if !allReturned && k.Refunds.sizeUnknown() {
-		causes = append(causes, cause{ReviewAmountMissing, "refund", "Partly refunded, but no event says by how much.", false})
-	}
-	return causes
+	return nil
 }

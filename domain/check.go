@@ -50,7 +50,10 @@ func (r Reading) checkObject() error {
 	if !r.Kind.known() || r.Kind == Order && r.Command == nil {
 		return fmt.Errorf("%.40q is not a kind of object", r.Kind)
 	}
-	if err := checkID(string(r.Kind), r.ObjectID); err != nil {
+	if r.ObjectID == "" {
+		return fmt.Errorf("the %s has no id", r.Kind)
+	}
+	if err := checkTexts("object id", r.ObjectID); err != nil {
 		return err
 	}
 	for i := range r.Snapshots {
@@ -171,7 +174,7 @@ func checkID(item, id string) error {
 	if id == "" {
 		return fmt.Errorf("the %s has no id", item)
 	}
-	return checkTexts("id", id)
+	return checkTexts(item+" id", id)
 }
 
 func checkTexts(what string, texts ...string) error {

@@ -4,11 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
-)
 
-const (
-	maxClaims = 8
-	maxRivals = 16
+	"github.com/paystate/paystate/internal/limits"
 )
 
 // conflict is what contradicts a charge's outcome or currency.
@@ -20,92 +17,137 @@ type conflict struct {
 	// Answered says that such a lookup did not settle it, so it waits for a person.
 	Answered bool `json:"answered,omitempty"`
 	// Rivals are the newest snapshots that say paid. They count only if that proves true.
-	Rivals []rival `json:"rivals,omitempty"`
+	Rivals []heldSnapshot `json:"rivals,omitempty"`
+	// Returns are the newest refunds and disputes in a second currency, while no payment says which currency is right.
+	Returns []heldSnapshot `json:"returns,omitempty"`
 }
 
-type rival struct {
+type heldSnapshot struct {
 	Snapshot Snapshot `json:"snapshot"`
 	At       instant  `json:"at"`
 }
 
-func (k *knowledge) inOtherCurrency(s Snapshot) bool {
-	return s.reportsMoney() && s.Currency != "" && k.ReceivedIn != "" && s.Currency != k.ReceivedIn
+func holding(held []heldSnapshot, s Snapshot, at instant) []heldSnapshot {
+	s.Aliases = s.Aliases[:min(len(s.Aliases), limits.Aliases)]
+	kept := held[max(0, len(held)-limits.HeldSnapshots+1):]
+	return withItem(kept, len(kept), false, heldSnapshot{s, at})
+}
+
+func moneyIn(currency string) string { return "money in " + currency }
+
+func (c *charge) inOtherCurrency(s *Snapshot) bool {
+	return s.reportsMoney() && s.Currency != "" && c.ReceivedIn != "" && s.Currency != c.ReceivedIn
+}
+
+func (c *charge) heardOfPayment() bool {
+	return c.Status.value() == Paid || !orZero(c.Received).IsZero()
 }
 
 // contradiction names what the snapshot claims against what is held, or "" if nothing.
-func (k *knowledge) contradiction(s Snapshot) string {
+func (c *charge) contradiction(s *Snapshot) string {
 	switch {
-	case k.inOtherCurrency(s):
-		return "money in " + s.Currency
-	case k.hasOutcome() && chargeRank(s.Status) >= rankOutcome && s.progress() != k.Status.Value:
+	case c.inOtherCurrency(s):
+		return moneyIn(s.Currency)
+	case c.hasOutcome() && s.chargeRank() >= rankOutcome && s.progress() != c.Status.Value:
 		return string(s.progress())
 	}
 	return ""
 }
 
-// observeCharge takes in one event's snapshots.
-func (k *knowledge) observeCharge(e Event, snapshots []Snapshot, at instant) (news news) {
-	fromAPI, confirmed := e.Origin == FromLookup, false
-	for _, s := range snapshots {
-		if fromAPI && s.progress() == Paid && k.hasOutcome() && k.Status.Value != Paid && !k.inOtherCurrency(s) {
-			k.overrule(at)
+func (c *charge) observe(e *Event, snapshots []Snapshot, at instant) (news news) {
+	fromAPI, storedAt, confirmed := e.Origin == FromLookup, instantOf(e.StoredAt), false
+	for i := range snapshots {
+		s := &snapshots[i]
+		if c.inOtherCurrency(s) && s.reportsPayment() && !c.heardOfPayment() {
+			c.changeCurrency(s.Currency, storedAt)
+			fromAPI = false // it cannot settle the conflict that it has just revealed
+		}
+		if e.Origin == FromLookup && s.progress() == Paid && c.hasOutcome() && c.Status.Value != Paid && !c.inOtherCurrency(s) {
+			c.overrule(at)
 			news.learnt = true
 		}
-		if claim := k.contradiction(s); claim != "" {
-			k.contest(claim, s, at, instantOf(e.StoredAt))
+		if claim := c.contradiction(s); claim != "" {
+			c.contest(claim, storedAt)
+			c.setAside(claim, s, at)
 			news.conflict = claim
 			continue
 		}
-		news.behind = news.behind || s.Status != "" && k.Status != nil && chargeRank(s.Status) < k.Status.Rank
-		news.learnt = k.mergeCharge(s, at) || news.learnt
-		confirmed = confirmed || s.Status != "" && s.progress() == k.Status.value()
+		news.behind = news.behind || s.Status != "" && c.Status != nil && s.chargeRank() < c.Status.Rank
+		news.learnt = c.merge(s, at) || news.learnt
+		confirmed = confirmed || s.Status != "" && s.progress() == c.Status.value()
 	}
-	if c := k.Conflict; fromAPI && c != nil && at > c.Since && !c.Answered {
-		k.Conflict = &conflict{Claims: c.Claims, Since: c.Since, Rivals: c.Rivals, Answered: true}
-		news.learnt = true
+	if !fromAPI || c.Conflict == nil || instantOf(e.StartedAt) <= c.Conflict.Since {
+		return news
 	}
-	if c := k.Conflict; fromAPI && c != nil && at > c.Since && confirmed && news.conflict == "" {
-		k.Conflict = nil
+	if !c.Conflict.Answered {
+		c.Conflict, news.learnt = new(*c.Conflict), true
+		c.Conflict.Answered = true
+	}
+	if confirmed && news.conflict == "" {
+		c.Conflict = nil
 	}
 	return news
 }
 
-func (k *knowledge) contest(claim string, s Snapshot, at, storedAt instant) {
-	c := *cmp.Or(k.Conflict, &conflict{})
-	if claims := withMember(c.Claims, claim); len(claims) > len(c.Claims) && len(claims) <= maxClaims {
-		c.Claims, c.Since, c.Answered = claims, storedAt, false
+// contest adds a claim, and leaves the charge with a conflict that it may write to.
+func (c *charge) contest(claim string, storedAt instant) {
+	next := *cmp.Or(c.Conflict, &conflict{})
+	if claims := withMember(next.Claims, claim); len(claims) > len(next.Claims) && len(claims) <= limits.Contradictions {
+		next.Claims, next.Since, next.Answered = claims, storedAt, false
 	}
-	if claim == string(Paid) {
-		s.Aliases = s.Aliases[:min(len(s.Aliases), maxAliases)]
-		kept := c.Rivals[max(0, len(c.Rivals)-maxRivals+1):]
-		c.Rivals = withItem(kept, len(kept), false, rival{s, at})
+	c.Conflict = &next
+}
+
+// setAside keeps of a contested snapshot what may count later.
+func (c *charge) setAside(claim string, s *Snapshot, at instant) {
+	switch {
+	case claim == string(Paid):
+		c.Conflict.Rivals = holding(c.Conflict.Rivals, *s, at)
+	case s.Status == "" && !s.reportsPayment():
+		// Had it come before the payment, its ids would have been taken.
+		c.describeCharge(&Snapshot{OrderRef: s.OrderRef, CustomerID: s.CustomerID, Aliases: s.Aliases}, 0, at)
+		if !c.heardOfPayment() {
+			c.Conflict.Returns = holding(c.Conflict.Returns, *s, at)
+		}
 	}
-	k.Conflict = &c
+}
+
+// changeCurrency lets the first payment decide the currency. Refunds and disputes heard in another become the conflict.
+func (c *charge) changeCurrency(currency string, storedAt instant) {
+	c.contest(moneyIn(c.ReceivedIn), storedAt)
+	waiting := c.Conflict.Returns
+	c.Conflict.Claims = without(c.Conflict.Claims, func(claim string) bool { return claim == moneyIn(currency) })
+	c.Conflict.Returns, c.ReceivedIn, c.Refunds, c.Disputes = nil, currency, nil, nil
+	c.mergeHeld(waiting)
+}
+
+func (c *charge) mergeHeld(held []heldSnapshot) {
+	for i := range held {
+		if !c.inOtherCurrency(&held[i].Snapshot) {
+			c.merge(&held[i].Snapshot, held[i].At)
+		}
+	}
 }
 
 // overrule makes the charge paid against its first outcome, on the word of the provider's API or of a person.
-func (k *knowledge) overrule(at instant) {
-	k.Status = &claim[Status]{Paid, rankPaid, at}
-	k.Counted = false // that figure belonged to the outcome that fell
-	if k.Conflict != nil {
-		for _, r := range k.Conflict.Rivals {
-			if !k.inOtherCurrency(r.Snapshot) {
-				k.mergeCharge(r.Snapshot, r.At)
-			}
-		}
+func (c *charge) overrule(at instant) {
+	c.Status = &claim[Status]{Paid, rankPaid, at}
+	c.Counted = false // that figure belonged to the outcome that fell
+	if c.Conflict != nil {
+		c.mergeHeld(c.Conflict.Rivals)
 	}
-	k.Conflict = nil
+	c.Conflict = nil
 }
 
-func (k *knowledge) conflictCauses(paid bool) []cause {
-	if k.Conflict == nil {
+func (c *charge) conflictCauses(paid bool) []cause {
+	if c.Conflict == nil {
 		return nil
 	}
-	claims := strings.Join(k.Conflict.Claims, ", ")
-	held := strings.TrimSpace(string(cmp.Or(k.Status.value(), Pending)) + " " + k.ReceivedIn)
+	claims := strings.Join(c.Conflict.Claims, ", ")
+	held := strings.TrimSpace(string(cmp.Or(c.Status.value(), Pending)) + " " + c.ReceivedIn)
 	detail := fmt.Sprintf("The provider first reported %s, then %s.", held, claims)
-	if k.Conflict.Answered {
+	if c.Conflict.Answered {
 		detail += " Its API did not confirm the first report."
 	}
-	return []cause{{ReviewConflict, claims, detail, !paid && len(k.Conflict.Rivals) > 0}}
+	return []cause{{ReviewConflict, claims, detail, !paid && len(c.Conflict.Rivals) > 0}}
 }

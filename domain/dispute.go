@@ -5,48 +5,140 @@ import (
 	"slices"
 )
 
+// dispute is the newest snapshot of a Dispute.
 type dispute struct {
-	Dispute
-	At instant `json:"at"`
+	ID        string        `json:"id"`
+	Amount    Amount        `json:"amount"`
+	Withheld  bool          `json:"withheld,omitempty"`
+	Closed    bool          `json:"closed,omitempty"`
+	Status    DisputeStatus `json:"status,omitempty"`
+	Reason    string        `json:"reason,omitempty"`
+	RespondBy instant       `json:"respond_by,omitempty"`
+	MovedAt   instant       `json:"moved_at,omitempty"`
+	Movements int           `json:"movements,omitempty"`
+	Taken     *Amount       `json:"taken,omitempty"` // set if there are movements
+	Reversal  bool          `json:"reversal,omitempty"`
+	At        instant       `json:"at"`
 }
 
-// losesTo prefers the newer snapshot, and on a tie the later step: closed over open, withheld over a warning, won over lost.
+// losesTo prefers the newer snapshot, and on a tie the later step: closed over open, more movements over fewer, withheld
+// over a warning, won over lost.
 func (d dispute) losesTo(e dispute) bool {
-	return cmp.Or(cmp.Compare(e.At, d.At), compareFlags(e.Closed, d.Closed),
-		compareFlags(e.Withheld != e.Closed, d.Withheld != d.Closed), e.Amount.Cmp(d.Amount)) > 0
+	order := cmp.Or(cmp.Compare(e.At, d.At), compareFlags(e.Closed, d.Closed), cmp.Compare(e.Movements, d.Movements),
+		compareFlags(e.Withheld != e.Closed, d.Withheld != d.Closed), e.Amount.Cmp(d.Amount))
+	return order > 0 || order == 0 && jsonText(e) > jsonText(d)
+}
+
+func (c *charge) findDispute(id string) (int, bool) {
+	return slices.BinarySearchFunc(c.Disputes, id, func(held dispute, id string) int { return cmp.Compare(held.ID, id) })
 }
 
 // mergeDispute reports whether the dispute is new or has changed.
-func (k *knowledge) mergeDispute(seen *Dispute, at instant) (learnt bool) {
+func (c *charge) mergeDispute(seen *Dispute, at instant) (learnt bool) {
 	if seen == nil {
 		return false
 	}
-	offered := dispute{*seen, at}
-	i, found := slices.BinarySearchFunc(k.Disputes, seen.ID, func(held dispute, id string) int { return cmp.Compare(held.ID, id) })
-	if found && !k.Disputes[i].losesTo(offered) {
+	offered := dispute{
+		ID: seen.ID, Amount: seen.Amount, Withheld: seen.Withheld, Closed: seen.Closed, Status: seen.Status, Reason: seen.Reason,
+		RespondBy: instantOf(seen.RespondBy), MovedAt: instantOf(seen.MovedAt), Movements: seen.Movements, Reversal: seen.Reversal, At: at,
+	}
+	if seen.Movements > 0 {
+		offered.Taken = new(seen.Taken)
+	}
+	i, found := c.findDispute(seen.ID)
+	if found && !c.Disputes[i].losesTo(offered) {
 		return false
 	}
-	learnt = !found || k.Disputes[i].Withheld != seen.Withheld || k.Disputes[i].Closed != seen.Closed || !k.Disputes[i].Amount.Equal(seen.Amount)
-	k.Disputes = withItem(k.Disputes, i, found, offered)
+	learnt = !found || c.Disputes[i].status() != offered.status() || !c.Disputes[i].taken().Equal(offered.taken())
+	c.Disputes = withItem(c.Disputes, i, found, offered)
 	return learnt
 }
 
-// disputed is the funds now withheld.
-func (k *knowledge) disputed() (sum Amount) {
-	for _, d := range k.Disputes {
-		if d.Withheld {
-			sum = sum.Add(d.Amount)
-		}
+func (d dispute) taken() Amount {
+	if d.Taken == nil && d.Withheld {
+		return d.Amount
 	}
-	return sum
+	return orZero(d.Taken)
 }
 
-func compareFlags(a, b bool) int {
+func (d dispute) status() DisputeStatus {
 	switch {
-	case a == b:
-		return 0
-	case a:
-		return 1
+	case d.Status != "":
+		return d.Status
+	case d.Closed && d.Withheld:
+		return DisputeLost
+	case d.Closed:
+		return DisputeWon
+	case d.Withheld:
+		return DisputeOpen
 	}
-	return -1
+	return DisputeInquiry
+}
+
+// disputed is the funds now withheld. A provider may tell of one loss both as a dispute and as a reversal.
+func (c *charge) disputed() Amount {
+	var byDisputes, byReversals Amount
+	for _, d := range c.Disputes {
+		if d.Reversal {
+			byReversals = byReversals.Add(d.taken())
+		} else {
+			byDisputes = byDisputes.Add(d.taken())
+		}
+	}
+	return greater(byDisputes, byReversals)
+}
+
+// disputeMovesSince gives the disputes that have taken more since before, or else those that have taken less.
+func (c *charge) disputeMovesSince(before *charge, more bool) (moves []move) {
+	for _, d := range c.Disputes {
+		change := d.taken()
+		if i, found := before.findDispute(d.ID); found {
+			change = change.Sub(before.Disputes[i].taken())
+		}
+		if d.MovedAt != 0 && !change.IsZero() && change.Sign() > 0 == more {
+			moves = append(moves, move{change.Abs(), d.MovedAt})
+		}
+	}
+	return moves
+}
+
+func (c *charge) disputeReports() (reports []DisputeReport) {
+	for _, d := range c.Disputes {
+		if !d.Reversal {
+			reports = append(reports, DisputeReport{d.ID, d.status(), d.Amount, orNull(d.Reason), d.RespondBy.orNull()})
+		}
+	}
+	return reports
+}
+
+// fact is the one that a dispute gives in this status, or "".
+func (s DisputeStatus) fact() FactType {
+	switch s {
+	case DisputeInquiry, DisputeOpen:
+		return ChargeDisputeOpened
+	case DisputeWon:
+		return ChargeDisputeWon
+	case DisputeLost:
+		return ChargeDisputeLost
+	default:
+		return ""
+	}
+}
+
+func disputeMark(t FactType, id string) string { return markOf(string(t) + " " + id) }
+
+// announceDisputes gives a dispute's opening once, and its win or loss whenever it enters that status.
+func announceDisputes(a *announcer) {
+	was := a.Object.Disputes
+	for i, d := range a.next.Disputes {
+		j, found := slices.BinarySearchFunc(was, d.ID, func(held DisputeReport, id string) int { return cmp.Compare(held.ID, id) })
+		if found && was[j].Status != d.Status && was[j].Status.fact() != ChargeDisputeOpened {
+			left := disputeMark(was[j].Status.fact(), d.ID)
+			a.Marks = without(a.Marks, func(mark string) bool { return mark == left })
+		}
+		// A repair may give a dispute of format 1 a finer status, which is no news.
+		if t := d.Status.fact(); t != "" && a.mark(disputeMark(t, d.ID)) && !(found && a.FromFormat1 && a.step.repairing()) {
+			a.counted(t).Dispute = &a.next.Disputes[i]
+		}
+	}
 }

@@ -12,12 +12,23 @@ type FactType string
 
 // The facts with fixed names.
 const (
-	// ChargeFulfill is the one fact to ship goods on. A charge gives it at most once.
-	ChargeFulfill       FactType = "charge.fulfill"
-	ChargeDeclined      FactType = "charge.declined"
-	SubscriptionRenewed FactType = "subscription.renewed"
-	ReviewOpened        FactType = "review.opened"
-	ReviewResolved      FactType = "review.resolved"
+	// OrderFulfill is the fact to ship goods on. An order gives it at most once.
+	OrderFulfill FactType = "order.fulfill"
+	// OrderRevoked is the fact to stop on, and OrderPaid after it the one to resume on.
+	OrderRevoked FactType = "order.revoked"
+	OrderPaid    FactType = "order.paid"
+	// ChargeFulfill is the fact to ship on where there are no orders. A charge gives it at most once.
+	ChargeFulfill             FactType = "charge.fulfill"
+	ChargeDeclined            FactType = "charge.declined"
+	ChargeDisputeOpened       FactType = "charge.dispute_opened"
+	ChargeDisputeWon          FactType = "charge.dispute_won"
+	ChargeDisputeLost         FactType = "charge.dispute_lost"
+	ChargeFraudWarning        FactType = "charge.fraud_warning"
+	ChargeMerged              FactType = "charge.merged"
+	SubscriptionRenewed       FactType = "subscription.renewed"
+	SubscriptionPaymentFailed FactType = "subscription.payment_failed"
+	ReviewOpened              FactType = "review.opened"
+	ReviewResolved            FactType = "review.resolved"
 )
 
 func statusFact(kind Kind, status Status) FactType {
@@ -31,17 +42,20 @@ func (t EntryType) Fact() FactType { return FactType("ledger." + string(t)) }
 
 // FactTypes lists every fact that the fold can give.
 func FactTypes() []FactType {
-	types := []FactType{ChargeFulfill, ChargeDeclined, SubscriptionRenewed, ReviewOpened, ReviewResolved, EntryOrderPaid.Fact()}
-	for _, kind := range []Kind{Charge, Subscription, Payout} {
-		for _, status := range kind.Statuses() {
-			types = append(types, statusFact(kind, status))
+	types := []FactType{
+		OrderFulfill, ChargeFulfill, ChargeDeclined, ChargeDisputeOpened, ChargeDisputeWon, ChargeDisputeLost, ChargeFraudWarning,
+		ChargeMerged, SubscriptionRenewed, SubscriptionPaymentFailed, ReviewOpened, ReviewResolved,
+	}
+	for _, kind := range Kinds() {
+		for _, status := range kind.statuses() {
+			if kind != Order || status != Pending {
+				types = append(types, statusFact(kind, status))
+			}
 		}
 		types = append(types, updatedFact(kind))
 	}
-	for _, t := range []EntryType{
-		EntryAdjustment, EntryOverpayment, EntryUnderpayment, EntryRepayment, EntryRefund, EntryChargeback, EntrySettlement, EntryPayout,
-	} {
-		types = append(types, t.Fact(), (t + reversal).Fact())
+	for _, t := range EntryTypes() {
+		types = append(types, t.Fact())
 	}
 	return types
 }
@@ -57,6 +71,8 @@ type Fact struct {
 	Data      Object    `json:"data" doc:"The object as it then stood."`
 	Entry     *Entry    `json:"entry,omitempty"`
 	Review    *Review   `json:"review,omitempty"`
+	// Dispute says which of the charge's disputes the fact is about.
+	Dispute *DisputeReport `json:"dispute,omitempty"`
 }
 
 // idOf is part of the stored format: subscribers deduplicate on these ids for ever.

@@ -43,7 +43,7 @@ func TestDifferencesSayHow(t *testing.T) {
 		"is missing, and should be paid":                            {},
 		"status is failed, and should be paid":                      play(t, hook(1, is(Failed))).state,
 		"net booked is [order_paid 9 USD], and should be [order_pa": play(t, hook(1, is(Paid, priced("9")))).state,
-		"remembers something else":                                  play(t, hook(2, is(Paid))).state,
+		"remembers something else":                                  play(t, hook(1, is(Paid)), hook(2, is(Paid))).state,
 	} {
 		if got := strings.Join(state.Differences(paid), "; "); !strings.Contains(got, want) {
 			t.Errorf("got %q, want it to say %q", got, want)
@@ -121,7 +121,7 @@ func TestCheckNamesTheCause(t *testing.T) {
 		t.Errorf("a reference at the limit: %v", err)
 	}
 	for cause, reading := range map[string]Reading{
-		"not a kind of object":         {Kind: "invoice", ObjectID: "x"},
+		"not a kind of object":         {Kind: "coupon", ObjectID: "x"},
 		"the charge has no id":         {Kind: Charge},
 		"object id is longer than 512": {Kind: Charge, ObjectID: long},
 		"object id is not UTF-8":       {Kind: Charge, ObjectID: "\xff"},

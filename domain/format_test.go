@@ -57,7 +57,7 @@ func TestReadCommand(t *testing.T) {
 		same(t, "type", r.Type, want)
 	}
 	_, err := ReadCommand([]byte(`{"kind":"payout","object_id":"x","expect":{"amount":"1","currency":"USD"}}`))
-	wantError(t, err, "no action for a payout")
+	wantError(t, err, "an action that a payout does not take")
 }
 
 func TestTheCatalogNamesEveryFact(t *testing.T) {

@@ -4,159 +4,142 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"time"
+
+	"github.com/paystate/paystate/internal/limits"
 )
 
-// Limits on one object, which keep its state and the commits that carry it bounded.
-const (
-	maxItems    = 1000 // of refunds, of refund totals, of disputes
-	maxRenewals = 10_000
-	maxAliases  = 64
-	// maxKnownBytes bounds the encoded knowledge. What has been told repeats at most as much again.
-	maxKnownBytes = 256 << 10
-	// fewItems cannot reach maxKnownBytes however long their texts, so most events need no measuring.
-	fewItems = 16
-)
-
-// instant is Unix time in microseconds. Zero, which is older than any event, stands for no time.
-type instant int64
-
-func instantOf(t time.Time) instant {
-	if t.IsZero() {
-		return 0
-	}
-	return instant(t.UnixMicro())
+// knowledge is all that an object's events and notes have said. Each kind has a type of its own. It does not depend on
+// what has been announced or booked, so it can be worked out again. A clone is independent: slices, maps and pointers
+// in it are replaced, never written to.
+type knowledge interface {
+	shared() *common
+	clone() knowledge
+	// observe takes in one event's snapshots, which date from at.
+	observe(e *Event, snapshots []Snapshot, at instant) news
+	standing(key Key, a *announced) standing
+	// moves dates a change in one of the figures booked. Before is nil if nothing was booked until now.
+	moves(change booking, before knowledge) []move
+	checkLimits() error
 }
 
-func (i instant) time() time.Time {
-	if i == 0 {
-		return time.Time{}
+func emptyKnowledge(kind Kind) knowledge {
+	switch kind {
+	case Subscription:
+		return &subscription{}
+	case Payout:
+		return &payout{}
+	case Order:
+		return &order{}
+	case Invoice:
+		return &invoice{}
+	case Transaction:
+		return &transaction{}
+	default:
+		return &charge{}
 	}
-	return time.UnixMicro(int64(i)).UTC()
 }
 
-// knowledge is all that an object's events have said. It does not depend on what has been announced or booked, so it
-// can be worked out again. A copy is independent: slices, maps and pointers in it are replaced, never written to.
-type knowledge struct {
-	Newest   instant        `json:"newest,omitempty"`
-	Status   *claim[Status] `json:"status,omitempty"`
-	Price    *price         `json:"price,omitempty"`
-	Currency *claim[string] `json:"currency,omitempty"` // named with no amount
-	OrderRef *claim[string] `json:"order_ref,omitempty"`
-	Aliases  []string       `json:"aliases,omitempty"`
+// news is what an event meant to the knowledge, before anything is announced.
+type news struct {
+	learnt   bool   // something worth keeping, though it may not show yet
+	behind   bool   // older or less advanced than what is held
+	unsure   bool   // only the provider can say how it stands
+	conflict string // the claim that contradicts what is held
+	refusal  string // why a command had no effect
+}
+
+// standing is what the knowledge implies. An object with no status is not shown.
+type standing struct {
+	object   Object
+	bookings []booking
+	causes   []cause
+	// fulfill is the fact to give if the goods may ship, or "".
+	fulfill FactType
+	// member is what a charge tells its order.
+	member member
+}
+
+// common is what every kind of object may know.
+type common struct {
+	Newest      instant        `json:"newest,omitempty"`
+	Status      *claim[Status] `json:"status,omitempty"`
+	Price       *price         `json:"price,omitempty"`
+	Currency    *claim[string] `json:"currency,omitempty"` // named with no amount
+	OrderRef    *claim[string] `json:"order_ref,omitempty"`
+	FallbackRef *claim[string] `json:"fallback_ref,omitempty"`
+	Customer    *claim[string] `json:"customer,omitempty"`
+	Aliases     []string       `json:"aliases,omitempty"`
+	Test        bool           `json:"test,omitempty"`
 	// Dismissed holds the cause that a person saw, so that a new cause opens a new review.
 	Dismissed map[Reason]string `json:"dismissed,omitempty"`
-
-	Received       *Amount            `json:"received,omitempty"`
-	ReceivedIn     string             `json:"received_in,omitempty"` // the first currency in which money was reported
-	Counted        bool               `json:"counted,omitempty"`     // an outcome came with its own figure for Received
-	PartialCapture bool               `json:"partial_capture,omitempty"`
-	Settlement     *claim[Settlement] `json:"settlement,omitempty"`
-	Refunds        *refunds           `json:"refunds,omitempty"`
-	Disputes       []dispute          `json:"disputes,omitempty"`
-	Conflict       *conflict          `json:"conflict,omitempty"`
-	Expected       *Expectation       `json:"expected,omitempty"`
-	ExpectedLate   *Expectation       `json:"expected_late,omitempty"` // registered after the booking
-	StaysPaid      bool               `json:"stays_paid,omitempty"`    // has shown as paid, and nothing moves back
-	Accepted       bool               `json:"accepted,omitempty"`      // a person took what was received as payment
-	NeedsSettling  bool               `json:"needs_settling,omitempty"`
-	Imported       bool               `json:"imported,omitempty"`
-
-	Renewals []string `json:"renewals,omitempty"` // marks, sorted
 }
 
-// claim is a value with the standing of the snapshot that gave it.
-type claim[T ~string] struct {
-	Value T       `json:"v"`
-	Rank  int     `json:"r,omitempty"`
-	At    instant `json:"t,omitempty"`
-}
+func (k *common) shared() *common { return k }
 
-// stronger keeps the most advanced claim, then the newest, then the greater value.
-func stronger[T ~string](held *claim[T], offered claim[T]) *claim[T] {
-	if offered.Value == "" ||
-		held != nil && cmp.Or(cmp.Compare(offered.Rank, held.Rank), cmp.Compare(offered.At, held.At), cmp.Compare(offered.Value, held.Value)) <= 0 {
-		return held
-	}
-	return &offered
-}
+func (*common) moves(booking, knowledge) []move { return nil }
 
-func (c *claim[T]) value() T {
-	if c == nil {
-		return ""
-	}
-	return c.Value
-}
+func (*common) checkLimits() error { return nil }
 
-// price is a claim on the amount. It keeps its currency, so that one snapshot's figure never takes another's unit.
-type price struct {
-	Amount   Amount  `json:"v"`
-	Currency string  `json:"c"`
-	Rank     int     `json:"r,omitempty"`
-	At       instant `json:"t,omitempty"`
-}
-
-func (p *price) losesTo(q price) bool {
-	return p == nil || cmp.Or(cmp.Compare(q.Rank, p.Rank), cmp.Compare(q.At, p.At), q.Amount.Cmp(p.Amount), cmp.Compare(q.Currency, p.Currency)) > 0
-}
+// heard reports whether the provider has said anything of the object.
+func (k *common) heard() bool { return k.Newest != 0 || k.Status != nil || k.Price != nil }
 
 // describe takes in what every kind of object has.
-func (k *knowledge) describe(s Snapshot, rank int, at instant) {
+func (k *common) describe(s *Snapshot, rank int, at instant) {
 	k.Newest = max(k.Newest, at)
 	if s.Amount == nil {
 		k.Currency = stronger(k.Currency, claim[string]{s.Currency, rank, at})
-	} else if offered := (price{*s.Amount, s.Currency, rank, at}); k.Price.losesTo(offered) {
-		k.Price = &offered
+	} else {
+		k.Price = k.Price.or(price{*s.Amount, s.Currency, rank, at})
 	}
 	k.OrderRef = stronger(k.OrderRef, claim[string]{s.OrderRef, rank, at})
-	for _, alias := range s.Aliases {
-		if alias != "" {
-			k.Aliases = withMember(k.Aliases, alias)
-		}
-	}
-	// The least in sorted order are the same in whichever order they came.
-	k.Aliases = k.Aliases[:min(len(k.Aliases), maxAliases)]
+	k.FallbackRef = stronger(k.FallbackRef, claim[string]{s.FallbackRef, rank, at})
+	k.Customer = stronger(k.Customer, claim[string]{s.CustomerID, rank, at})
+	k.Aliases = withLeast(k.Aliases, s.Aliases, limits.Aliases)
 }
 
-func (k *knowledge) currency() string {
+func (k *common) currency() string {
 	if k.Price != nil {
-		return cmp.Or(k.ReceivedIn, k.Price.Currency)
+		return k.Price.Currency
 	}
-	return cmp.Or(k.ReceivedIn, k.Currency.value())
+	return k.Currency.value()
 }
 
-func (k *knowledge) amount() *Amount {
-	if k.Price == nil || k.Price.Currency != k.currency() {
+func (k *common) amountIn(currency string) *Amount {
+	if k.Price == nil || k.Price.Currency != currency {
 		return nil
 	}
 	return &k.Price.Amount
 }
 
+func (k *common) orderRef() string { return cmp.Or(k.OrderRef.value(), k.FallbackRef.value()) }
+
 // described is the object with what every kind has.
-func (k *knowledge) described(key Key, status Status) Object {
+func (k *common) described(key Key, status Status) Object {
 	return Object{
-		Source: key.Source, Kind: key.Kind, ID: key.ID, Status: status,
-		Currency: orNull(k.currency()), Amount: k.amount(), OrderRef: orNull(k.OrderRef.value()), Aliases: k.Aliases,
+		Source: key.Source, Kind: key.Kind, ID: key.ID, Status: status, Currency: orNull(k.currency()), Amount: k.amountIn(k.currency()),
+		OrderRef: orNull(k.orderRef()), Aliases: k.Aliases, CustomerID: k.Customer.value(), Test: k.Test,
 	}
 }
 
-func (k *knowledge) checkLimits() error {
-	var items, totals int
-	if k.Refunds != nil {
-		items, totals = len(k.Refunds.Items), len(k.Refunds.Totals)
-	}
-	mayBeLarge := k.Conflict != nil || items+totals+len(k.Disputes)+len(k.Aliases) > fewItems
-	switch {
-	case max(items, totals) > maxItems:
-		return fmt.Errorf("the charge would have more than %d refunds or refund totals", maxItems)
-	case len(k.Disputes) > maxItems:
-		return fmt.Errorf("the charge would have more than %d disputes", maxItems)
-	case len(k.Renewals) > maxRenewals:
-		return fmt.Errorf("the subscription would have more than %d renewals", maxRenewals)
-	case mayBeLarge && len(jsonText(*k)) > maxKnownBytes:
-		return fmt.Errorf("what is known of the object would take more than %d bytes", maxKnownBytes)
+// fewItems cannot reach limits.KnownBytes however long their texts, so most events need no measuring.
+const fewItems = 16
+
+func checkSize(k knowledge) error {
+	if len(jsonText(k)) > limits.KnownBytes {
+		return fmt.Errorf("what is known of the object would take more than %d bytes", limits.KnownBytes)
 	}
 	return nil
+}
+
+// withLeast adds texts to a sorted set and keeps the first, which are the same in whichever order they came.
+func withLeast(set, texts []string, limit int) []string {
+	for _, text := range texts {
+		if text != "" {
+			set = withMember(set, text)
+			set = set[:min(len(set), limit)]
+		}
+	}
+	return set
 }
 
 // withMember returns the sorted set with member in it, leaving the given slice alone.
@@ -168,6 +151,11 @@ func withMember(set []string, member string) []string {
 	return withItem(set, i, false, member)
 }
 
+func hasMember(set []string, member string) bool {
+	_, found := slices.BinarySearch(set, member)
+	return found
+}
+
 // withItem returns a copy of items in which item replaces, or is inserted at, position i.
 func withItem[T any](items []T, i int, replace bool, item T) []T {
 	rest := items[i:]
@@ -175,4 +163,9 @@ func withItem[T any](items []T, i int, replace bool, item T) []T {
 		rest = rest[1:]
 	}
 	return slices.Concat(items[:i], []T{item}, rest)
+}
+
+// without returns a copy of items that lacks those for which drop is true.
+func without[T any](items []T, drop func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), drop)
 }

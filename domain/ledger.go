@@ -1,7 +1,6 @@
 package domain
 
 import (
-	"slices"
 	"strings"
 	"time"
 )
@@ -45,11 +44,33 @@ const (
 	EntryChargeback   EntryType = "chargeback"
 	EntrySettlement   EntryType = "settlement"
 	EntryPayout       EntryType = "payout"
+
+	EntryBankDebit     EntryType = "bank_debit"
+	EntryFee           EntryType = "fee"
+	EntryTaxWithheld   EntryType = "tax_withheld"
+	EntryConversionOut EntryType = "conversion_out"
+	EntryConversionIn  EntryType = "conversion_in"
+	EntryOtherIn       EntryType = "other_in"
+	EntryOtherOut      EntryType = "other_out"
+	EntryManual        EntryType = "manual"
 )
 
 const reversal = "_reversal"
 
-// Accounts gives the two accounts of such an entry, or empty ones for an unknown type.
+// EntryTypes lists them all, reversals too.
+func EntryTypes() []EntryType {
+	types := []EntryType{EntryOrderPaid}
+	for _, t := range []EntryType{
+		EntryAdjustment, EntryOverpayment, EntryUnderpayment, EntryRepayment, EntryRefund, EntryChargeback, EntrySettlement, EntryPayout,
+		EntryBankDebit, EntryFee, EntryTaxWithheld, EntryConversionOut, EntryConversionIn, EntryOtherIn, EntryOtherOut, EntryManual,
+	} {
+		types = append(types, t, t+reversal)
+	}
+	return types
+}
+
+// Accounts gives the two accounts to which such an entry is booked, or empty ones for a manual entry or an unknown type.
+// An entry that exists has its own, and those count.
 func (t EntryType) Accounts() (debit, credit Account) {
 	name, reversed := strings.CutSuffix(string(t), reversal)
 	switch EntryType(name) {
@@ -65,6 +86,21 @@ func (t EntryType) Accounts() (debit, credit Account) {
 		debit, credit = AccountChargebacks, AccountProvider
 	case EntrySettlement, EntryPayout:
 		debit, credit = AccountBank, AccountProvider
+	case EntryBankDebit:
+		debit, credit = AccountProvider, AccountBank
+	case EntryFee:
+		debit, credit = AccountFees, AccountProvider
+	case EntryTaxWithheld:
+		debit, credit = AccountTax, AccountProvider
+	case EntryConversionOut:
+		debit, credit = AccountConversion, AccountProvider
+	case EntryConversionIn:
+		debit, credit = AccountProvider, AccountConversion
+	case EntryOtherIn:
+		debit, credit = AccountProvider, AccountOther
+	case EntryOtherOut:
+		debit, credit = AccountOther, AccountProvider
+	case EntryManual:
 	}
 	if reversed {
 		return credit, debit
@@ -82,61 +118,9 @@ type Entry struct {
 	Currency   string    `json:"currency"`
 	Debit      Account   `json:"debit"`
 	Credit     Account   `json:"credit"`
-	OccurredAt time.Time `json:"occurred_at" doc:"The provider's time for the event, or the booking time where it gives none."`
+	Category   string    `json:"category,omitempty" doc:"A transaction's, in the provider's words."`
+	Test       bool      `json:"test,omitempty" doc:"It is test money."`
+	OccurredAt time.Time `json:"occurred_at" doc:"When the money moved, or else the provider's time for the event, or else the booking time."`
 	BookedAt   time.Time `json:"booked_at"`
 	EventID    string    `json:"event_id"`
-}
-
-// booking is an object's net figure for one type and currency. Adjustments count under EntryOrderPaid.
-type booking struct {
-	Type     EntryType `json:"type"`
-	Currency string    `json:"currency"`
-	Amount   Amount    `json:"amount"`
-}
-
-func nonZero(bookings ...booking) []booking {
-	var kept []booking
-	for _, b := range bookings {
-		if !b.Amount.IsZero() {
-			kept = append(kept, b)
-		}
-	}
-	return kept
-}
-
-// chargeBookings is what a paid or underpaid charge implies.
-func chargeBookings(f figures, paid bool, refunded, disputed Amount, settlement Settlement) []booking {
-	received := orZero(f.received)
-	var sale, settled Amount
-	owedType := EntryUnderpayment
-	if paid {
-		sale, owedType = lesser(orZero(f.amount), received), EntryOverpayment
-	}
-	if settlement == SettlementCompleted {
-		settled = received
-	}
-	owed := received.Sub(sale)
-	repaid := lesser(refunded, owed)
-	return nonZero(
-		booking{EntryOrderPaid, f.currency, sale},
-		booking{owedType, f.currency, owed},
-		booking{EntryRepayment, f.currency, repaid},
-		booking{EntryRefund, f.currency, refunded.Sub(repaid)},
-		booking{EntryChargeback, f.currency, disputed},
-		booking{EntrySettlement, f.currency, settled},
-	)
-}
-
-// surplus lists by how much each figure in a exceeds the same figure in b.
-func surplus(a, b []booking) []booking {
-	var more []booking
-	for _, x := range a {
-		if i := slices.IndexFunc(b, func(y booking) bool { return y.Type == x.Type && y.Currency == x.Currency }); i >= 0 {
-			x.Amount = excess(x.Amount, b[i].Amount)
-		}
-		if !x.Amount.IsZero() {
-			more = append(more, x)
-		}
-	}
-	return more
 }

@@ -1,5 +1,3 @@
-// Package domain is the pure fold: it turns what a provider reported into state, ledger entries and facts.
-// It does no I/O, reads no clock and knows no provider. docs/rules.md says the same in words.
 package domain
 
 import (
@@ -7,127 +5,8 @@ import (
 	"time"
 )
 
-// Kind is the sort of thing that an object is.
-type Kind string
-
-// The kinds of object.
-const (
-	Charge       Kind = "charge"
-	Subscription Kind = "subscription"
-	Payout       Kind = "payout"
-	// Order is all the charges with one reference, which is its id. Its source is LiveOrders or TestOrders.
-	Order Kind = "order"
-	// Invoice only ties charges to their subscription. It is never shown.
-	Invoice Kind = "invoice"
-	// Transaction is one movement of a provider's balance, or a manual entry.
-	Transaction Kind = "transaction"
-)
-
-// The sources of orders. No configured source can have such a name.
-const (
-	LiveOrders = "@live"
-	TestOrders = "@test"
-)
-
-func (k Kind) known() bool { return k == Invoice || k.statuses() != nil }
-
-// Key identifies an object.
-type Key struct {
-	Source string
-	Kind   Kind
-	ID     string
-}
-
-// Status is where an object stands.
-type Status string
-
-// A charge's statuses. Payouts share Paid, Failed and Canceled; subscriptions share Canceled.
-const (
-	Pending           Status = "pending"
-	Authorized        Status = "authorized"
-	PartiallyPaid     Status = "partially_paid"
-	Paid              Status = "paid"
-	Failed            Status = "failed"
-	Expired           Status = "expired"
-	Canceled          Status = "canceled"
-	Underpaid         Status = "underpaid"
-	PartiallyRefunded Status = "partially_refunded"
-	Refunded          Status = "refunded"
-)
-
-// A subscription's statuses.
-const (
-	Incomplete Status = "incomplete"
-	Trialing   Status = "trialing"
-	Active     Status = "active"
-	PastDue    Status = "past_due"
-	Unpaid     Status = "unpaid"
-	Paused     Status = "paused"
-)
-
-// Requested is a payout's first status.
-const Requested Status = "requested"
-
-// Revoked is an order whose payment has gone back. Orders share Pending, PartiallyPaid and Paid.
-const Revoked Status = "revoked"
-
-// Posted is a transaction's only status.
-const Posted Status = "posted"
-
-var (
-	orderStatuses       = []Status{Pending, PartiallyPaid, Paid, Revoked}
-	transactionStatuses = []Status{Posted}
-)
-
-// Statuses lists every status that an object of this kind can show.
-func (k Kind) Statuses() []Status { return slices.Clone(k.statuses()) }
-
-func (k Kind) statuses() []Status {
-	switch k {
-	case Charge:
-		return chargeStatuses
-	case Subscription:
-		return subscriptionOrder
-	case Payout:
-		return payoutOrder
-	case Order:
-		return orderStatuses
-	case Transaction:
-		return transactionStatuses
-	default:
-		return nil
-	}
-}
-
-// DisputeStatus is where a dispute stands.
-type DisputeStatus string
-
-// A dispute's statuses. DisputeClosed is an end with no winner, as of an inquiry.
-const (
-	DisputeInquiry DisputeStatus = "inquiry"
-	DisputeOpen    DisputeStatus = "open"
-	DisputeWon     DisputeStatus = "won"
-	DisputeLost    DisputeStatus = "lost"
-	DisputeClosed  DisputeStatus = "closed"
-)
-
-// DisputeStatuses lists them all.
-func DisputeStatuses() []DisputeStatus {
-	return []DisputeStatus{DisputeInquiry, DisputeOpen, DisputeWon, DisputeLost, DisputeClosed}
-}
-
-// Settlement says whether a charge's money has left the provider for the merchant.
-type Settlement string
-
-// The settlement states.
-const (
-	SettlementPending      Settlement = "pending"
-	SettlementBelowMinimum Settlement = "below_minimum"
-	SettlementFailed       Settlement = "failed"
-	SettlementCompleted    Settlement = "completed"
-)
-
-// Object is a charge, subscription or payout as the API and subscribers see it. Nil means unknown.
+// Object is an order, a charge, a subscription, a payout or a transaction, as the API and subscribers see it.
+// Nil means unknown, and a field that is left out does not apply or is not known.
 type Object struct {
 	Source         string      `json:"source"`
 	Kind           Kind        `json:"kind"`
@@ -136,14 +15,72 @@ type Object struct {
 	Status         Status      `json:"status"`
 	Settlement     *Settlement `json:"settlement"`
 	Currency       *string     `json:"currency"`
-	Amount         *Amount     `json:"amount"`
+	Amount         *Amount     `json:"amount" doc:"For an order, its expectation. For a transaction, the signed gross."`
 	AmountReceived *Amount     `json:"amount_received"`
 	AmountRefunded *Amount     `json:"amount_refunded,omitempty" doc:"Charges only."`
 	AmountDisputed *Amount     `json:"amount_disputed,omitempty" doc:"Charges only: funds now withheld."`
 	OrderRef       *string     `json:"order_ref"`
 	Aliases        []string    `json:"aliases,omitempty" doc:"The provider's other ids for this object."`
-	Renewals       int         `json:"renewals,omitempty" doc:"Subscriptions only."`
-	UpdatedAt      time.Time   `json:"updated_at" doc:"The booking time of this version."`
+	CustomerID     string      `json:"customer_id,omitempty"`
+	Test           bool        `json:"test,omitempty" doc:"It is from a provider's test environment."`
+
+	AmountPaid *Amount   `json:"amount_paid,omitempty" doc:"Orders only: the members' net in the order's currency."`
+	Surplus    []Surplus `json:"surplus,omitempty" doc:"Orders only: what to refund, and where."`
+	Members    []Member  `json:"members,omitempty" doc:"Orders only: the charges with this reference."`
+
+	PaidAt         *time.Time      `json:"paid_at,omitempty" doc:"Charges only: the provider's time of payment."`
+	InvoiceID      string          `json:"invoice_id,omitempty" doc:"Charges only."`
+	SubscriptionID string          `json:"subscription_id,omitempty" doc:"Charges only."`
+	Disputes       []DisputeReport `json:"disputes,omitempty" doc:"Charges only."`
+	FraudWarning   bool            `json:"fraud_warning,omitempty" doc:"Charges only: the card's issuer suspects fraud."`
+	MergedInto     string          `json:"merged_into,omitempty" doc:"Only in charge.merged: the charge that this id turned out to name."`
+
+	Renewals         int        `json:"renewals,omitempty" doc:"Subscriptions only."`
+	Items            []Item     `json:"items,omitempty" doc:"Subscriptions only."`
+	CurrentPeriodEnd *time.Time `json:"current_period_end,omitempty" doc:"Subscriptions only."`
+	TrialEnd         *time.Time `json:"trial_end,omitempty" doc:"Subscriptions only."`
+	CancelAt         *time.Time `json:"cancel_at,omitempty" doc:"Subscriptions only: when it will end."`
+	CollectionPaused *bool      `json:"collection_paused,omitempty" doc:"Subscriptions only."`
+
+	ArrivesAt     *time.Time `json:"arrives_at,omitempty" doc:"Payouts only."`
+	BankReference string     `json:"bank_reference,omitempty" doc:"Payouts only."`
+
+	Cause      Cause      `json:"cause,omitempty" doc:"Transactions only. A manual entry has none."`
+	Category   string     `json:"category,omitempty" doc:"Transactions only: the provider's word for it, or manual."`
+	Fee        *Amount    `json:"fee,omitempty" doc:"Transactions only."`
+	Tax        *Amount    `json:"tax,omitempty" doc:"Transactions only."`
+	Net        *Amount    `json:"net,omitempty" doc:"Transactions only: how far the provider's balance moved."`
+	Original   *Money     `json:"original,omitempty" doc:"Transactions only: the gross before conversion."`
+	ChargeID   string     `json:"charge_id,omitempty" doc:"Transactions only: an id or an alias."`
+	PayoutID   string     `json:"payout_id,omitempty" doc:"Transactions only."`
+	OccurredAt *time.Time `json:"occurred_at,omitempty" doc:"Transactions only."`
+	By         string     `json:"by,omitempty" doc:"Manual entries only."`
+	Note       string     `json:"note,omitempty" doc:"Manual entries only."`
+
+	UpdatedAt time.Time `json:"updated_at" doc:"The booking time of this version."`
+}
+
+// Member names one of an order's charges.
+type Member struct {
+	Source string `json:"source"`
+	ID     string `json:"id"`
+}
+
+// Surplus is money to refund from one of an order's charges.
+type Surplus struct {
+	Source   string `json:"source"`
+	ID       string `json:"id"`
+	Amount   Amount `json:"amount"`
+	Currency string `json:"currency"`
+}
+
+// DisputeReport is a dispute as its charge shows it.
+type DisputeReport struct {
+	ID        string        `json:"id"`
+	Status    DisputeStatus `json:"status"`
+	Amount    Amount        `json:"amount"`
+	Reason    *string       `json:"reason"`
+	RespondBy *time.Time    `json:"respond_by"`
 }
 
 // Key identifies the object.
@@ -154,17 +91,46 @@ func (o Object) HoldsPayment() bool {
 	return o.Kind == Charge && (o.Status == Paid || o.Status == PartiallyRefunded)
 }
 
-// looksLike compares what a subscriber can see, apart from the version and its time.
-func (o Object) looksLike(p Object) bool {
-	return o.Status == p.Status && o.Renewals == p.Renewals && slices.Equal(o.Aliases, p.Aliases) &&
-		sameText(o.Settlement, p.Settlement) && sameText(o.Currency, p.Currency) && sameText(o.OrderRef, p.OrderRef) &&
-		sameAmount(o.Amount, p.Amount) && sameAmount(o.AmountReceived, p.AmountReceived) &&
+// sameFigures compares the status, the money and the order reference.
+func (o *Object) sameFigures(p *Object) bool {
+	return o.Status == p.Status && sameValue(o.Settlement, p.Settlement) && sameValue(o.Currency, p.Currency) &&
+		sameValue(o.OrderRef, p.OrderRef) && sameAmount(o.Amount, p.Amount) && sameAmount(o.AmountReceived, p.AmountReceived) &&
 		sameAmount(o.AmountRefunded, p.AmountRefunded) && sameAmount(o.AmountDisputed, p.AmountDisputed)
 }
 
-func sameText[T ~string](a, b *T) bool { return a == b || a != nil && b != nil && *a == *b }
+// sameDetails compares the rest that is worth a fact. That leaves out the version and its time, a better time of
+// payment, and what has a fact of its own: renewals and the fraud warning.
+func (o *Object) sameDetails(p *Object) bool {
+	if !slices.Equal(o.Aliases, p.Aliases) || o.CustomerID != p.CustomerID || o.Test != p.Test || o.MergedInto != p.MergedInto {
+		return false
+	}
+	switch o.Kind {
+	case Order:
+		return sameAmount(o.AmountPaid, p.AmountPaid) && slices.Equal(o.Members, p.Members) && sameList(o.Surplus, p.Surplus)
+	case Charge:
+		return o.InvoiceID == p.InvoiceID && o.SubscriptionID == p.SubscriptionID && sameList(o.Disputes, p.Disputes)
+	case Subscription:
+		return slices.Equal(o.Items, p.Items) && sameTime(o.CurrentPeriodEnd, p.CurrentPeriodEnd) && sameTime(o.TrialEnd, p.TrialEnd) &&
+			sameTime(o.CancelAt, p.CancelAt) && sameValue(o.CollectionPaused, p.CollectionPaused)
+	case Payout:
+		return sameTime(o.ArrivesAt, p.ArrivesAt) && o.BankReference == p.BankReference
+	default:
+		return o.Cause == p.Cause && o.Category == p.Category && sameAmount(o.Fee, p.Fee) && sameAmount(o.Tax, p.Tax) &&
+			jsonText(o.Original) == jsonText(p.Original) && o.ChargeID == p.ChargeID && o.PayoutID == p.PayoutID &&
+			sameTime(o.OccurredAt, p.OccurredAt)
+	}
+}
+
+func sameValue[T comparable](a, b *T) bool { return a == b || a != nil && b != nil && *a == *b }
 
 func sameAmount(a, b *Amount) bool { return a == b || a != nil && b != nil && a.Equal(*b) }
+
+func sameTime(a, b *time.Time) bool { return a == b || a != nil && b != nil && a.Equal(*b) }
+
+// sameList is for lists that are nearly always empty.
+func sameList[T any](a, b []T) bool {
+	return len(a) == len(b) && (len(a) == 0 || jsonText(a) == jsonText(b))
+}
 
 func orNull[T ~string](text T) *T {
 	if text == "" {

@@ -8,25 +8,55 @@ import (
 // payoutOrder never goes back. Canceled and Failed both end a payout; Failed, which needs a person, wins over the other.
 var payoutOrder = []Status{Requested, Paid, Canceled, Failed}
 
-func (k *knowledge) observePayout(snapshots []Snapshot, at instant) (news news) {
-	for _, s := range snapshots {
+// payout is what is known of one transfer between the provider and the merchant's bank.
+type payout struct {
+	common
+	FromBank      bool            `json:"from_bank,omitempty"`
+	PaidAt        *claim[instant] `json:"paid_at,omitempty"`
+	ArrivesAt     *claim[instant] `json:"arrives_at,omitempty"`
+	BankReference *claim[string]  `json:"bank_reference,omitempty"`
+}
+
+func (p *payout) clone() knowledge { return new(*p) }
+
+func (p *payout) observe(_ *Event, snapshots []Snapshot, at instant) (news news) {
+	for i := range snapshots {
+		s := &snapshots[i]
 		rank := slices.Index(payoutOrder, s.Status) + 1
-		k.describe(s, rank, at)
-		k.Status = stronger(k.Status, claim[Status]{s.Status, rank, at})
-		news.behind = news.behind || s.Status != "" && s.Status != k.Status.Value
+		p.describe(s, rank, at)
+		p.Status = stronger(p.Status, claim[Status]{s.Status, rank, at})
+		if s.Status == Paid {
+			p.PaidAt = paidTime(p.PaidAt, s, at)
+		}
+		p.FromBank = p.FromBank || s.FromBank
+		p.ArrivesAt = stronger(p.ArrivesAt, claim[instant]{instantOf(s.ArrivesAt), rank, at})
+		p.BankReference = stronger(p.BankReference, claim[string]{s.BankReference, rank, at})
+		news.behind = news.behind || s.Status != "" && s.Status != p.Status.Value
 	}
 	return news
 }
 
-func (k *knowledge) payoutStanding(key Key) standing {
-	st := standing{object: k.described(key, cmp.Or(k.Status.value(), Requested))}
-	switch status, amount := st.object.Status, k.amount(); {
-	case status == Paid && amount == nil:
+func (p *payout) standing(key Key, _ *announced) standing {
+	st := standing{object: p.described(key, cmp.Or(p.Status.value(), Requested))}
+	o, entryType := &st.object, EntryPayout
+	o.ArrivesAt, o.BankReference = p.ArrivesAt.value().orNull(), p.BankReference.value()
+	if p.FromBank && o.Amount != nil {
+		o.Amount, entryType = new(o.Amount.Neg()), EntryBankDebit
+	}
+	switch {
+	case o.Status == Paid && o.Amount == nil:
 		st.causes = []cause{{ReviewAmountMissing, "payout", "Paid out, but no event gives the amount, so nothing is booked.", false}}
-	case status == Paid:
-		st.bookings = nonZero(booking{EntryPayout, k.currency(), *amount})
-	case status == Failed:
+	case o.Status == Paid:
+		st.bookings = nonZero(figure(entryType, p.currency(), o.Amount.Abs()))
+	case o.Status == Failed:
 		st.causes = []cause{{ReviewPayoutFailed, "failed", "The payout failed: the money is still with the provider.", false}}
 	}
 	return st
+}
+
+func (p *payout) moves(change booking, _ knowledge) []move {
+	if change.Amount.Sign() < 0 {
+		return nil
+	}
+	return []move{{at: p.PaidAt.value()}}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"sort"
 	"strconv"
 )
 
@@ -35,13 +36,13 @@ type release struct {
 }
 
 // mergeRefunds reports whether the snapshot told of a refund, a figure or a failure not heard of before.
-func (k *knowledge) mergeRefunds(s Snapshot, at instant) (learnt bool) {
+func (c *charge) mergeRefunds(s *Snapshot, at instant) (learnt bool) {
 	total, full := orZero(s.RefundedTotal), s.Status == Refunded || s.AllReturned
 	partial := s.Status == PartiallyRefunded && total.IsZero()
 	if total.IsZero() && !full && !partial && s.Refund == nil && s.Release == nil {
 		return false
 	}
-	r := *cmp.Or(k.Refunds, &refunds{})
+	r := *cmp.Or(c.Refunds, &refunds{})
 	if full {
 		learnt, r.Full = r.Full == nil, new(max(at, *cmp.Or(r.Full, &at)))
 	}
@@ -59,7 +60,7 @@ func (k *knowledge) mergeRefunds(s Snapshot, at instant) (learnt bool) {
 			r.Release = &offered
 		}
 	}
-	k.Refunds = &r
+	c.Refunds = &r
 	return learnt
 }
 
@@ -84,7 +85,7 @@ func (r *refunds) addItem(seen Refund, at instant) (learnt bool) {
 	if seen.Failed {
 		item.FailedAt = &at
 	}
-	i, found := slices.BinarySearchFunc(r.Items, seen.ID, func(held refundItem, id string) int { return cmp.Compare(held.ID, id) })
+	i, found := r.find(seen.ID)
 	learnt = !found
 	if found {
 		held := r.Items[i]
@@ -107,18 +108,17 @@ func (r *refunds) sum(received Amount) Amount {
 	if r.Release != nil {
 		released = r.Release.Amount
 	}
-	var failed []refundItem
 	releaseFound := released.IsZero()
 	for _, item := range r.Items {
 		switch {
 		case item.FailedAt != nil:
-			failed = append(failed, item)
 		case !releaseFound && item.Amount.Equal(released):
 			releaseFound = true
 		default:
 			refunded = refunded.Add(item.Amount)
 		}
 	}
+	failed := r.failures()
 	for _, t := range r.Totals {
 		refunded = greater(refunded, t.without(failed).Sub(released))
 	}
@@ -128,14 +128,48 @@ func (r *refunds) sum(received Amount) Amount {
 	return refunded
 }
 
-// without takes off the failed items that the total included: created by then, and failed at or after it.
-func (t refundTotal) without(failed []refundItem) Amount {
-	for _, item := range failed {
-		if item.CreatedAt <= t.At && *item.FailedAt >= t.At {
-			t.Amount = t.Amount.Sub(item.Amount)
+// level is the sum of the failed items that a total includes, from a time on.
+type level struct {
+	from instant
+	sum  Amount
+}
+
+// failures gives the levels in order of time. A total includes an item created by then that failed at or after it.
+func (r *refunds) failures() []level {
+	var levels []level
+	for _, item := range r.Items {
+		if item.FailedAt != nil && item.CreatedAt <= *item.FailedAt {
+			levels = append(levels, level{item.CreatedAt, item.Amount}, level{*item.FailedAt + 1, item.Amount.Neg()})
 		}
 	}
-	return t.Amount
+	slices.SortFunc(levels, func(a, b level) int { return cmp.Compare(a.from, b.from) })
+	for i := 1; i < len(levels); i++ {
+		levels[i].sum = levels[i].sum.Add(levels[i-1].sum)
+	}
+	return levels
+}
+
+// without takes off the failed items that the total included.
+func (t refundTotal) without(failed []level) Amount {
+	after := sort.Search(len(failed), func(i int) bool { return failed[i].from > t.At })
+	if after == 0 {
+		return t.Amount
+	}
+	return t.Amount.Sub(failed[after-1].sum)
+}
+
+// movesSince gives the items that count now and were not among those before.
+func (r *refunds) movesSince(before *refunds) (moves []move) {
+	for _, item := range cmp.Or(r, &refunds{}).Items {
+		if _, known := cmp.Or(before, &refunds{}).find(item.ID); !known && item.FailedAt == nil && !item.Amount.IsZero() {
+			moves = append(moves, move{item.Amount, item.CreatedAt})
+		}
+	}
+	return moves
+}
+
+func (r *refunds) find(id string) (int, bool) {
+	return slices.BinarySearchFunc(r.Items, id, func(held refundItem, id string) int { return cmp.Compare(held.ID, id) })
 }
 
 // complete reports whether all that was received has gone back.
@@ -153,7 +187,7 @@ func (r *refunds) sizeUnknown() bool {
 		!slices.ContainsFunc(r.Items, func(item refundItem) bool { return item.CreatedAt >= *r.Partial })
 }
 
-func (r *refunds) causes() []cause {
+func (r *refunds) causes(currency string) []cause {
 	if r == nil {
 		return nil
 	}
@@ -166,6 +200,9 @@ func (r *refunds) causes() []cause {
 	if count == 0 {
 		return nil
 	}
-	detail := fmt.Sprintf("Refunds of %s in all (%d) failed or were canceled: the payer did not get that money.", sum, count)
+	detail := fmt.Sprintf("A refund of %s %s failed or was canceled: the payer did not get that money.", sum, currency)
+	if count > 1 {
+		detail = fmt.Sprintf("%d refunds, together %s %s, failed or were canceled: the payer did not get that money.", count, sum, currency)
+	}
 	return []cause{{ReviewRefundFailed, strconv.Itoa(count), detail, false}}
 }

@@ -18,14 +18,23 @@ const (
 	ReviewAmountMissing Reason = "amount_missing"
 	ReviewRefundFailed  Reason = "refund_failed"
 	ReviewPayoutFailed  Reason = "payout_failed"
+	ReviewPaidTwice     Reason = "paid_twice"
 )
+
+// Reasons lists them all.
+func Reasons() []Reason {
+	return []Reason{
+		ReviewConflict, ReviewUnderpaid, ReviewOverpaid, ReviewMismatch, ReviewAmountMissing, ReviewRefundFailed, ReviewPayoutFailed,
+		ReviewPaidTwice,
+	}
+}
 
 // Action is how a review ended.
 type Action string
 
 // The ends of a review.
 const (
-	// Accept treats a withheld charge as paid for what was received.
+	// Accept takes a short charge or order as paid, or a contested report of payment as true.
 	Accept Action = "accept"
 	// Dismiss changes nothing else.
 	Dismiss Action = "dismiss"
@@ -72,34 +81,73 @@ type cause struct {
 	canAccept bool
 }
 
-func (k *knowledge) undismissed(causes []cause) []cause {
+func (k *common) undismissed(causes []cause) []cause {
 	return slices.DeleteFunc(causes, func(c cause) bool {
 		mark, dismissed := k.Dismissed[c.reason]
 		return dismissed && mark == c.mark
 	})
 }
 
+func (k *common) dismiss(causes ...cause) {
+	for _, c := range causes {
+		dismissed := map[Reason]string{}
+		maps.Copy(dismissed, k.Dismissed)
+		dismissed[c.reason] = c.mark
+		k.Dismissed = dismissed
+	}
+}
+
 // decide applies a decision, or says why it has no effect.
-func (k *knowledge) decide(key Key, d Decision, at instant) (refusal string) {
-	causes := k.standing(key).causes
-	i := slices.IndexFunc(causes, func(c cause) bool { return c.reason == d.Reason })
+func (d *draft) decide(decision Decision) (refusal string) {
+	causes := d.standing().causes
+	i := slices.IndexFunc(causes, func(c cause) bool { return c.reason == decision.Reason })
 	switch {
 	case i < 0:
 		return "The review was no longer open."
-	case causes[i].mark != d.Cause:
+	case causes[i].mark != decision.Cause:
 		return "The review had changed since it was read, so it stays open."
-	case d.Action == Dismiss:
-		dismissed := map[Reason]string{}
-		maps.Copy(dismissed, k.Dismissed)
-		dismissed[d.Reason] = d.Cause
-		k.Dismissed = dismissed
-	case d.Action != Accept || !causes[i].canAccept:
+	case decision.Action == Dismiss:
+		d.known.shared().dismiss(causes[i])
+		return ""
+	case decision.Action != Accept || !causes[i].canAccept:
 		return "The review withholds no payment, so it can only be dismissed."
-	default:
-		if d.Reason == ReviewConflict {
-			k.overrule(at)
-		}
-		k.Accepted = true
+	}
+	switch k := d.known.(type) {
+	case *order:
+		k.accept()
+	case *charge:
+		k.accept(decision.Reason)
 	}
 	return ""
+}
+
+// review closes the reviews whose cause is gone or decided, and opens one for each new cause.
+func (a *announcer) review(causes []cause) {
+	now, command := a.step.event.StoredAt, a.step.command
+	for _, held := range a.Reviews {
+		if slices.ContainsFunc(causes, func(c cause) bool { return c.reason == held.Reason }) {
+			continue
+		}
+		held.Resolution = &Resolution{Action: Cleared, At: now}
+		if command != nil && command.Decide != nil && command.Kind == held.Kind && command.Decide.Reason == held.Reason {
+			held.Resolution = &Resolution{command.Decide.Action, command.By, command.Decide.Note, now}
+		}
+		a.emit(ReviewResolved, held.ID).Review = &held
+	}
+	var open []Review
+	for _, c := range causes {
+		review := Review{
+			Reason: c.reason, Source: a.key.Source, Kind: a.key.Kind, ObjectID: a.key.ID,
+			Detail: c.detail, Cause: c.mark, CanAccept: c.canAccept, OpenedAt: now,
+		}
+		if i := slices.IndexFunc(a.Reviews, func(held Review) bool { return held.Reason == c.reason }); i >= 0 {
+			review.ID, review.OpenedAt = a.Reviews[i].ID, a.Reviews[i].OpenedAt
+		} else {
+			// Counted by reason, so that an id never comes to mean another review after a restore.
+			review.ID = idOf("review_", a.key, string(c.reason), a.nextOccurrence(ReviewOpened+"."+FactType(c.reason)))
+			a.emit(ReviewOpened, review.ID).Review = &review
+		}
+		open = append(open, review)
+	}
+	a.Reviews = open
 }

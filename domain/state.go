@@ -1,9 +1,10 @@
 package domain
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/segmentio/encoding/json"
@@ -11,52 +12,156 @@ import (
 
 // State is the full private state of one object. It is immutable, and the zero value is an object not yet heard of.
 type State struct {
-	stored *stored
+	held *content
 }
 
-// stored is the format of a state in the journal and the view.
+type content struct {
+	known     knowledge
+	announced announced
+}
+
+// stored is the format of a state in the journal and the view. Format 2 sets one kind and Announced.
 type stored struct {
-	Known knowledge `json:"known"`
-	Told  told      `json:"told"`
+	Charge       *charge       `json:"charge,omitempty"`
+	Order        *order        `json:"order,omitempty"`
+	Subscription *subscription `json:"subscription,omitempty"`
+	Invoice      *invoice      `json:"invoice,omitempty"`
+	Payout       *payout       `json:"payout,omitempty"`
+	Transaction  *transaction  `json:"transaction,omitempty"`
+	Announced    *announced    `json:"announced,omitempty"`
+
+	// Format 1 has these two instead.
+	Known json.RawMessage `json:"known,omitempty"`
+	Told  *announced      `json:"told,omitempty"`
 }
 
 // Encode gives the state's stored form.
-func (s State) Encode() ([]byte, error) { return json.Marshal(s.stored) }
+func (s State) Encode() ([]byte, error) {
+	if !s.Exists() {
+		return []byte("null"), nil
+	}
+	record := stored{Announced: &s.held.announced}
+	switch k := s.held.known.(type) {
+	case *charge:
+		record.Charge = k
+	case *order:
+		record.Order = k
+	case *subscription:
+		record.Subscription = k
+	case *invoice:
+		record.Invoice = k
+	case *payout:
+		record.Payout = k
+	case *transaction:
+		record.Transaction = k
+	}
+	return json.Marshal(&record)
+}
 
-// DecodeState reads what Encode wrote.
+// DecodeState reads what Encode wrote, in this release or an earlier one. A field that it does not know gives
+// ErrNewerFormat, since folding on would drop that field.
 func DecodeState(data []byte) (State, error) {
-	var s State
-	if err := json.Unmarshal(data, &s.stored); err != nil {
+	var record *stored
+	if err := decodeStrictly(data, &record); err != nil {
 		return State{}, fmt.Errorf("object state: %w", err)
 	}
-	return s, nil
+	if record == nil {
+		return State{}, nil
+	}
+	if record.Told != nil {
+		return fromFormat1(record.Known, record.Told)
+	}
+	known := record.knowledge()
+	if known == nil || record.Announced == nil {
+		return State{}, errors.New("object state: a part is missing")
+	}
+	return State{&content{known, *record.Announced}}, nil
+}
+
+func (r *stored) knowledge() knowledge {
+	switch {
+	case r.Charge != nil:
+		return r.Charge
+	case r.Order != nil:
+		return r.Order
+	case r.Subscription != nil:
+		return r.Subscription
+	case r.Invoice != nil:
+		return r.Invoice
+	case r.Payout != nil:
+		return r.Payout
+	case r.Transaction != nil:
+		return r.Transaction
+	}
+	return nil
+}
+
+// decodeStrictly tells JSON with an unknown field from JSON that is damaged.
+func decodeStrictly[T any](data []byte, into *T) error {
+	rest, strictErr := json.Parse(data, into, json.DisallowUnknownFields)
+	if strictErr == nil && len(rest) == 0 {
+		return nil
+	}
+	if err := json.Unmarshal(data, new(T)); err != nil {
+		return err
+	}
+	return fmt.Errorf("%w, so it was %w", strictErr, ErrNewerFormat)
+}
+
+func jsonText[T any](value T) string {
+	text, err := json.Marshal(value)
+	if err != nil {
+		return err.Error()
+	}
+	return string(text)
 }
 
 // Exists reports whether any event has made the object known.
-func (s State) Exists() bool { return s.stored != nil }
+func (s State) Exists() bool { return s.held != nil }
 
-func (s State) content() stored {
-	if s.stored == nil {
-		return stored{}
-	}
-	return *s.stored
+// Shown reports whether users see the object. They do not see an invoice, an object known only from another's note, or
+// a charge whose id turned out to be an alias.
+func (s State) Shown() bool {
+	return s.Exists() && s.held.announced.Object.Status != "" && s.held.announced.Object.MergedInto == ""
 }
 
-// Object is the object as its last fact showed it.
-func (s State) Object() Object { return s.content().Told.Object }
+// Object is the object as it stands.
+func (s State) Object() Object {
+	if !s.Exists() {
+		return Object{}
+	}
+	return s.held.announced.Object
+}
 
 // Reviews are the object's open reviews.
-func (s State) Reviews() []Review { return slices.Clone(s.content().Told.Reviews) }
+func (s State) Reviews() []Review {
+	if !s.Exists() {
+		return nil
+	}
+	return slices.Clone(s.held.announced.Reviews)
+}
+
+// Shipped reports whether the charge or the order has given its fact to ship on.
+func (s State) Shipped() bool {
+	return s.Exists() && (s.held.announced.hasGiven(ChargeFulfill) || s.held.announced.hasGiven(OrderFulfill))
+}
 
 // Expectation is the one last registered, if any.
 func (s State) Expectation() (Expectation, bool) {
-	k := s.content().Known
-	for _, e := range []*Expectation{k.ExpectedLate, k.Expected} {
-		if e != nil {
-			return *e, true
-		}
+	var last *Expectation
+	if c, is := knownAs[*charge](s); is {
+		last = cmp.Or(c.ExpectedLate, c.Expected)
+	} else if o, is := knownAs[*order](s); is {
+		last = o.Expected
 	}
-	return Expectation{}, false
+	return *cmp.Or(last, &Expectation{}), last != nil
+}
+
+func knownAs[K knowledge](s State) (known K, is bool) {
+	if s.Exists() {
+		known, is = s.held.known.(K)
+	}
+	return known, is
 }
 
 // Doubt is how much a lookup could add to what is known of a charge.
@@ -74,69 +179,19 @@ const (
 
 // Doubt also gives the time since which it has stood.
 func (s State) Doubt() (Doubt, time.Time) {
-	if !s.Exists() || s.stored.Told.Object.Kind != Charge {
+	c, isCharge := knownAs[*charge](s)
+	if !isCharge || !s.Shown() || c.unheardOf() {
 		return NoDoubt, time.Time{}
 	}
-	k, t := &s.stored.Known, &s.stored.Told
-	if k.Conflict != nil && !k.Conflict.Answered {
-		return Contested, k.Conflict.Since.time()
+	if c.Conflict != nil && !c.Conflict.Answered {
+		return Contested, c.Conflict.Since.time()
 	}
-	settlement, holdsMoney := k.Settlement.value(), len(t.Booked) > 0 && t.Object.Status != Refunded
-	unsettled := holdsMoney && (k.awaitsSettlement() || settlement != "" && settlement != SettlementCompleted)
-	if !k.hasOutcome() || unsettled || slices.ContainsFunc(t.Reviews, func(r Review) bool { return r.Reason == ReviewAmountMissing }) {
-		return StillOpen, t.Object.UpdatedAt
+	a, settlement := &s.held.announced, c.Settlement.value()
+	holdsMoney := len(a.Booked) > 0 && a.Object.Status != Refunded
+	unsettled := holdsMoney && settlement != SettlementCompleted && (c.NeedsSettling || c.Settles || settlement != "")
+	lacksAmount := slices.ContainsFunc(a.Reviews, func(r Review) bool { return r.Reason == ReviewAmountMissing })
+	if !c.hasOutcome() || unsettled || lacksAmount {
+		return StillOpen, a.Object.UpdatedAt
 	}
 	return NoDoubt, time.Time{}
-}
-
-// Differences says in words how s differs from want in what it knows, shows and has booked.
-// It leaves out what depends on the path taken: versions, times and the number of facts.
-func (s State) Differences(want State) []string {
-	switch {
-	case !s.Exists() && !want.Exists():
-		return nil
-	case !s.Exists():
-		return []string{"is missing, and should be " + string(want.Object().Status)}
-	case !want.Exists():
-		return []string{fmt.Sprintf("is %s, and should not exist", s.Object().Status)}
-	}
-	var differences []string
-	got, wanted := s.stored.aspects(), want.stored.aspects()
-	for i, aspect := range got {
-		if aspect.value != wanted[i].value {
-			differences = append(differences, fmt.Sprintf("%s is %s, and should be %s", aspect.name, aspect.value, wanted[i].value))
-		}
-	}
-	if len(differences) == 0 && jsonText(s.stored.Known) != jsonText(want.stored.Known) {
-		return []string{"remembers something else of its events, which no fact shows yet"}
-	}
-	return differences
-}
-
-type aspect struct{ name, value string }
-
-func (s *stored) aspects() []aspect {
-	o := s.Told.Object
-	var booked, reviews []string
-	for _, b := range s.Told.Booked {
-		booked = append(booked, fmt.Sprintf("%s %s %s", b.Type, b.Amount, b.Currency))
-	}
-	for _, r := range s.Told.Reviews {
-		reviews = append(reviews, string(r.Reason))
-	}
-	return []aspect{
-		{"status", string(o.Status)}, {"settlement", jsonText(o.Settlement)}, {"currency", jsonText(o.Currency)},
-		{"amount", jsonText(o.Amount)}, {"amount_received", jsonText(o.AmountReceived)},
-		{"amount_refunded", jsonText(o.AmountRefunded)}, {"amount_disputed", jsonText(o.AmountDisputed)},
-		{"order_ref", jsonText(o.OrderRef)}, {"aliases", jsonText(o.Aliases)}, {"renewals", jsonText(o.Renewals)},
-		{"net booked", "[" + strings.Join(booked, ", ") + "]"}, {"open reviews", "[" + strings.Join(reviews, ", ") + "]"},
-	}
-}
-
-func jsonText[T any](value T) string {
-	text, err := json.Marshal(value)
-	if err != nil {
-		return err.Error()
-	}
-	return string(text)
 }

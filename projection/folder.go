@@ -8,20 +8,12 @@ import (
 	"github.com/segmentio/encoding/json"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/limits"
+	"github.com/paystate/paystate/internal/record"
+	"github.com/paystate/paystate/internal/tuning"
+	"github.com/paystate/paystate/internal/wait"
 	"github.com/paystate/paystate/projection/internal/journal"
 	"github.com/paystate/paystate/projection/view"
-	"github.com/paystate/paystate/store"
-)
-
-const (
-	// A commit is cut when it reaches one of these. One more event's facts and the checkpoint's parts then still fit
-	// in JetStream's 1,000 messages.
-	commitFacts  = 950 - domain.MaxFactsPerEvent
-	commitEvents = 1000
-	commitBytes  = 4 << 20
-
-	// chunkEvents are looked up in the view together.
-	chunkEvents = 256
 )
 
 // folder folds events into an open commit, which grows until the committer is free to take it.
@@ -43,8 +35,11 @@ type folder struct {
 }
 
 func newFolder(p *Projector, v *view.View, out chan<- *journal.Commit, withFacts bool) *folder {
-	f := &folder{projector: p, view: v, out: out, withFacts: withFacts, memory: newMemory(), head: v.Head(), touched: map[int64]int{}}
+	f := &folder{projector: p, view: v, out: out, withFacts: withFacts, memory: newMemory(v), head: v.Head(), touched: map[int64]int{}}
 	f.open = &journal.Commit{}
+	if f.head.Format < journal.Format {
+		f.head.Format, f.head.ToUpgrade = journal.Format, f.head.Objects
+	}
 	return f
 }
 
@@ -75,7 +70,7 @@ func (f *folder) run(ctx context.Context, items <-chan item) error {
 			if !more {
 				return f.flush(ctx)
 			}
-			for f.chunk = append(f.chunk[:0], first); len(f.chunk) < chunkEvents && len(items) > 0; {
+			for f.chunk = append(f.chunk[:0], first); len(f.chunk) < tuning.Projection.ChunkEvents && len(items) > 0; {
 				f.chunk = append(f.chunk, <-items)
 			}
 			if err := f.foldChunk(ctx, f.chunk); err != nil {
@@ -90,7 +85,7 @@ func (f *folder) flush(ctx context.Context) error {
 		return nil
 	}
 	defer f.begin()
-	return send(ctx, f.out, f.open)
+	return wait.Send(ctx, f.out, f.open)
 }
 
 // awaitView returns once the view holds the event at seq.
@@ -120,14 +115,14 @@ func (f *folder) foldChunk(ctx context.Context, chunk []item) error {
 		}
 		f.memory.forgetOlder()
 	}
-	if err := f.memory.recall(f.view, chunk); err != nil {
+	if err := f.memory.recall(chunk); err != nil {
 		return err
 	}
 	for _, it := range chunk {
 		if err := f.fold(ctx, it); err != nil {
 			return fmt.Errorf("fold event %d: %w", it.at.Seq, err)
 		}
-		if len(f.open.Facts) >= commitFacts || len(f.open.Events) >= commitEvents || f.size >= commitBytes {
+		if full(f.open) || f.size >= tuning.Projection.CommitBytes {
 			if err := f.flush(ctx); err != nil {
 				return err
 			}
@@ -136,53 +131,116 @@ func (f *folder) foldChunk(ctx context.Context, chunk []item) error {
 	return nil
 }
 
+// full reports whether a commit has no room for a further ordinary event.
+func full(c *journal.Commit) bool {
+	return len(c.Facts) >= limits.CommitFacts-limits.ObjectFacts || len(c.Events) >= tuning.Projection.CommitEvents
+}
+
 func (f *folder) fold(ctx context.Context, it item) (err error) {
 	bookedAt := max(f.head.BookedAt, journal.TimeOf(it.event.StoredAt))
 	it.event.StoredAt = bookedAt.UTC()
-	e, r, object := it.event, it.reading, f.memory.object(it.key())
-	record := journal.Event{Seq: e.Seq, Source: e.Source, ID: e.ID, Origin: e.Origin, Type: r.Type, OccurredAt: journal.TimeOf(r.At), BookedAt: bookedAt}
+	e, r := it.event, it.reading
+	folded := journal.Event{
+		Seq: e.Seq, Source: e.Source, ID: e.ID, Origin: e.Origin, Type: r.Type, OccurredAt: journal.TimeOf(r.At), BookedAt: bookedAt,
+	}
 	if e.Origin == domain.FromLookup {
-		record.OccurredAt = journal.TimeOf(e.StartedAt)
+		folded.OccurredAt = journal.TimeOf(e.StartedAt)
 	}
 	if e.Answers != (domain.Ref{}) {
-		record.Answers = &e.Answers
+		folded.Answers = new(e.Answers)
 	}
 
 	result, decided := it.outcomeWithoutFolding(f.memory.seen(it.eventKey()))
-	if !decided {
-		if it.reread() == nil {
-			result = domain.Fold(object.State, e, r)
-		} else if result, record.Mended, err = f.refold(ctx, it, object); err != nil {
-			return err
-		}
-		if r.Ask != (domain.Ref{}) {
-			record.Ask = &r.Ask
-		}
-		if err := f.keep(&object, result); err != nil {
-			return err
-		}
+	switch {
+	case decided:
+		result.Key = it.key()
+	case it.reread() != nil:
+		result, folded.Mended, err = f.rework(ctx, it)
+	default:
+		result, err = domain.Step(&f.memory, e, r)
+	}
+	if err != nil {
+		return err
+	}
+	if err := f.makeRoom(ctx, &result); err != nil {
+		return err
+	}
+	if err := f.keepResult(&folded, &result); err != nil {
+		return err
 	}
 
-	record.Outcome, record.Reason, record.Facts = result.Outcome, clip(result.Reason, maxReason), len(result.Facts)
-	if len(result.Facts) > 0 {
-		record.Version = result.Facts[0].Data.Version
+	folded.Outcome, folded.Reason, folded.Asks = result.Outcome, clip(result.Reason, maxReason), result.Asks
+	if folded.Object == 0 {
+		folded.Kind, folded.ObjectID, folded.Mended = r.Kind, r.ObjectID, nil
 	}
-	if record.Object = object.Number; object.Number == 0 {
-		record.Kind, record.ObjectID, record.Mended = r.Kind, r.ObjectID, nil
-	}
-	f.memory.remember(it, object)
+	f.memory.rememberEvent(it)
 	f.head.Event, f.head.BookedAt = it.at, bookedAt
-	f.open.Head, f.open.Events = f.head, append(f.open.Events, record)
-	f.size += len(record.ID) + len(record.Reason) + len(record.Type) + len(record.ObjectID)
+	f.open.Head, f.open.Events = f.head, append(f.open.Events, folded)
+	f.size += len(folded.ID) + len(folded.Reason) + len(folded.Type) + len(folded.ObjectID)
 	return nil
 }
 
-// keep adds a changed state and its facts to the open commit.
-func (f *folder) keep(object *cached, result domain.Result) error {
-	if result.State == object.State {
+// makeRoom closes the open commit if the step's facts would not fit in it.
+func (f *folder) makeRoom(ctx context.Context, result *domain.Result) error {
+	facts := len(f.open.Facts) + len(result.Facts)
+	for i := range result.Others {
+		facts += len(result.Others[i].Facts)
+	}
+	if facts > limits.CommitFacts {
+		return f.flush(ctx)
+	}
+	return nil
+}
+
+// keepResult adds a step's states and facts to the open commit, and notes them in the event's record.
+func (f *folder) keepResult(folded *journal.Event, result *domain.Result) error {
+	if result.Key.Kind == "" || result.Key.ID == "" {
 		return nil
 	}
-	encoded, err := result.State.Encode()
+	own, err := f.keep(result.Key, result.State, result.Facts, folded.Seq)
+	folded.Object, folded.Facts, folded.Version = own.Object, own.Facts, own.Version
+	for i := 0; err == nil && i < len(result.Others); i++ {
+		other := &result.Others[i]
+		var effect journal.Effect
+		effect, err = f.keep(other.State.Object().Key(), other.State, other.Facts, folded.Seq)
+		if effect.Named = other.Named; effect.Named || effect.Facts > 0 {
+			folded.Others = append(folded.Others, effect)
+		}
+	}
+	return err
+}
+
+// keep adds an object's state, if that is a new one, and its facts to the open commit.
+func (f *folder) keep(key domain.Key, state domain.State, facts []domain.Fact, seq uint64) (journal.Effect, error) {
+	object, err := f.memory.object(key)
+	if err == nil && state.Exists() && state != object.State {
+		err = f.keepState(&object, state)
+	}
+	if err != nil {
+		return journal.Effect{}, err
+	}
+	object.lastEvent = seq
+	f.memory.rememberObject(key, object)
+	effect := journal.Effect{Object: object.Number, Facts: len(facts)}
+	for i := range facts {
+		fact := &facts[i]
+		var body []byte
+		if f.withFacts {
+			if f.text, err = json.Append(f.text[:0], fact, 0); err != nil {
+				return effect, err
+			}
+			body = bytes.Clone(f.text)
+		}
+		f.open.Facts = append(f.open.Facts, journal.Fact{
+			Fact: record.Fact{ID: fact.ID, Source: fact.Source, Type: fact.Type, JSON: body}, Entry: fact.Entry, Review: fact.Review,
+		})
+		f.size, effect.Version = f.size+len(body), fact.Data.Version
+	}
+	return effect, nil
+}
+
+func (f *folder) keepState(object *cached, state domain.State) error {
+	encoded, err := state.Encode()
 	if err != nil {
 		return err
 	}
@@ -190,30 +248,15 @@ func (f *folder) keep(object *cached, result domain.Result) error {
 		f.head.Objects++
 		object.Number = f.head.Objects
 	}
-	object.State, object.Size = result.State, len(encoded)
-	record := journal.Object{Number: object.Number, Encoded: encoded, State: result.State}
+	object.State, object.Size = state, len(encoded)
+	changed := journal.Object{Number: object.Number, Encoded: encoded, State: state}
 	if i, again := f.touched[object.Number]; again {
 		f.size -= len(f.open.Objects[i].Encoded)
-		f.open.Objects[i] = record
+		f.open.Objects[i] = changed
 	} else {
 		f.touched[object.Number] = len(f.open.Objects)
-		f.open.Objects = append(f.open.Objects, record)
+		f.open.Objects = append(f.open.Objects, changed)
 	}
 	f.size += len(encoded)
-
-	for i := range result.Facts {
-		fact := &result.Facts[i]
-		var body []byte
-		if f.withFacts {
-			if f.text, err = json.Append(f.text[:0], fact, 0); err != nil {
-				return err
-			}
-			body = bytes.Clone(f.text)
-		}
-		f.open.Facts = append(f.open.Facts, journal.Fact{
-			Fact: store.Fact{ID: fact.ID, Source: fact.Source, Type: fact.Type, JSON: body}, Entry: fact.Entry, Review: fact.Review,
-		})
-		f.size += len(body)
-	}
 	return nil
 }

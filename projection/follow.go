@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/paystate/paystate/internal/wait"
 	"github.com/paystate/paystate/projection/internal/journal"
 	"github.com/paystate/paystate/projection/view"
 	"github.com/paystate/paystate/store"
@@ -81,7 +82,7 @@ func (p *Projector) watch(ctx context.Context) error {
 	var stuckSince time.Time
 	var behind [2]uint64 // the view's end and the journal's, when they last differed
 	patience := takeOverAfter + rand.N(takeOverAfter/2)
-	for ; ctx.Err() == nil; sleep(ctx, watchEvery) {
+	for ; ctx.Err() == nil; wait.Sleep(ctx, watchEvery) {
 		extent, err := p.streams.Extent(ctx)
 		head := p.view.Head()
 		if extent.Damage != nil {
@@ -105,8 +106,8 @@ func (p *Projector) watch(ctx context.Context) error {
 			}
 			checked = head.Journal
 		}
-		switch waiting := extent.Events > head.Event.Seq; {
-		case p.streams.Embedded():
+		switch waiting := extent.Events > head.Event.Seq || head.Upgrading(); {
+		case p.streams.Embedded(), head.Upgrading() && head.Format < journal.Format:
 			return errMyTurn
 		case !waiting:
 			stuckSince = time.Time{}
@@ -120,8 +121,14 @@ func (p *Projector) watch(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// copyJournal applies the commits that follow a view's head, through the given sequence.
-func (p *Projector) copyJournal(ctx context.Context, v *view.View, through uint64, report func(done, total uint64)) error {
+// Copy gives a reader the commits that follow its head, through the given sequence of JOURNAL. A slow reader holds up
+// nothing else.
+func (p *Projector) Copy(ctx context.Context, r journal.Reader, through uint64) error {
+	return p.copyJournal(ctx, r, through, nil)
+}
+
+// copyJournal applies the commits that follow a reader's head, through the given sequence.
+func (p *Projector) copyJournal(ctx context.Context, v journal.Reader, through uint64, report func(done, total uint64)) error {
 	commits := make(chan *journal.Commit, maxUnapplied)
 	var readErr error
 	group, ctx := errgroup.WithContext(ctx)
@@ -130,14 +137,14 @@ func (p *Projector) copyJournal(ctx context.Context, v *view.View, through uint6
 		head := v.Head()
 		// The commits before a fault are sound, so the fault waits until they are applied.
 		readErr = p.streams.ReadJournal(ctx, head.Journal, through, func(stored store.Commit, first uint64, last store.Position) error {
-			c, err := journal.Decode(stored, first, last, head)
+			c, err := journal.Decode(stored.Checkpoint, stored.Facts, first, last, head)
 			if err != nil {
 				return err
 			}
 			if head = c.Head; report != nil {
 				report(last.Seq, through)
 			}
-			return send(ctx, commits, c)
+			return wait.Send(ctx, commits, c)
 		})
 		return nil
 	})
@@ -148,8 +155,8 @@ func (p *Projector) copyJournal(ctx context.Context, v *view.View, through uint6
 	return readErr
 }
 
-// applyAll writes commits to a view until the channel is closed.
-func (p *Projector) applyAll(v *view.View, commits <-chan *journal.Commit) error {
+// applyAll gives commits to a reader until the channel is closed.
+func (p *Projector) applyAll(v journal.Reader, commits <-chan *journal.Commit) error {
 	for first := range commits {
 		if err := v.Apply(closeTogether(first, commits)); err != nil {
 			return err
@@ -175,14 +182,5 @@ func closeTogether(first *journal.Commit, commits <-chan *journal.Commit) iter.S
 				return
 			}
 		}
-	}
-}
-
-func send[T any](ctx context.Context, channel chan<- T, value T) error {
-	select {
-	case channel <- value:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
 	}
 }

@@ -9,6 +9,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/record"
+	"github.com/paystate/paystate/internal/tuning"
+	"github.com/paystate/paystate/internal/wait"
 	"github.com/paystate/paystate/projection/internal/journal"
 	"github.com/paystate/paystate/projection/view"
 	"github.com/paystate/paystate/store"
@@ -20,18 +23,19 @@ const (
 	// After a commit of busyCommit events or more, throughput matters more than delay.
 	busyCommit      = 100
 	busyCommitEvery = 50 * time.Millisecond
-	// maxUnfolded events are read ahead of the fold.
-	maxUnfolded = 2048
 
 	soundnessEvery = 2 * time.Second
 )
 
 // lead folds new events and commits them, until a commit fails or is refused.
 func (p *Projector) lead(ctx context.Context) error {
+	if err := p.upgrade(ctx); err != nil {
+		return err
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return p.foldInto(ctx, p.view, store.Forever, true, nil) })
 	group.Go(func() error {
-		for sleep(ctx, soundnessEvery); ctx.Err() == nil; sleep(ctx, soundnessEvery) {
+		for wait.Sleep(ctx, soundnessEvery); ctx.Err() == nil; wait.Sleep(ctx, soundnessEvery) {
 			head := p.view.Head()
 			extent, err := p.streams.Extent(ctx)
 			switch {
@@ -52,7 +56,7 @@ func (p *Projector) lead(ctx context.Context) error {
 // foldInto folds the events after a view's head into it. Reading, folding, committing and applying overlap.
 // Without publish, nothing goes to JOURNAL: the view is a scratch one that shows what the journal should hold.
 func (p *Projector) foldInto(ctx context.Context, v *view.View, through uint64, publish bool, report func(done, total uint64)) error {
-	items, folded, committed := make(chan item, maxUnfolded), make(chan *journal.Commit), make(chan *journal.Commit, maxUnapplied)
+	items, folded, committed := make(chan item, tuning.Projection.ReadAheadEvents), make(chan *journal.Commit), make(chan *journal.Commit, maxUnapplied)
 	head := v.Head()
 	var readErr error
 	group, ctx := errgroup.WithContext(ctx)
@@ -60,11 +64,11 @@ func (p *Projector) foldInto(ctx context.Context, v *view.View, through uint64, 
 		defer close(items)
 		// The events before a fault are sound, so the fault waits until they are committed.
 		readErr = p.streams.ReadEvents(ctx, head.Event, through, func(e domain.Event, at store.Position) error {
-			it, err := p.read(e, at)
+			it, err := p.read(ctx, e, at)
 			if err != nil {
 				return err
 			}
-			return send(ctx, items, it)
+			return wait.Send(ctx, items, it)
 		})
 		return nil
 	})
@@ -83,18 +87,18 @@ func (p *Projector) foldInto(ctx context.Context, v *view.View, through uint64, 
 				}
 				last = c.Head.Journal
 			}
-			if err := send(ctx, committed, c); err != nil {
+			if err := wait.Send(ctx, committed, c); err != nil {
 				return err
 			}
 			if report != nil {
 				report(c.Head.Event.Seq, through)
 			}
 			switch {
-			case !publish || len(items) >= maxUnfolded/2 || len(c.Facts) >= commitFacts || len(c.Events) >= commitEvents:
+			case !publish || len(items) >= cap(items)/2 || full(c):
 			case len(c.Events) >= busyCommit:
-				sleep(ctx, busyCommitEvery-time.Since(began))
+				wait.Sleep(ctx, busyCommitEvery-time.Since(began))
 			default:
-				sleep(ctx, commitEvery-time.Since(began))
+				wait.Sleep(ctx, commitEvery-time.Since(began))
 			}
 		}
 		return nil
@@ -114,6 +118,14 @@ func (p *Projector) commit(ctx context.Context, after store.Position, c *journal
 	if err != nil {
 		return err
 	}
-	c.Head.Journal, err = p.streams.Commit(ctx, after, stored)
+	c.Head.Journal, err = p.streams.Commit(ctx, after, storeCommit(stored))
 	return err
+}
+
+func storeCommit(c record.Commit) store.Commit {
+	facts := make([]store.Fact, len(c.Facts))
+	for i, f := range c.Facts {
+		facts[i] = store.Fact(f)
+	}
+	return store.Commit{ID: c.ID, Facts: facts, Checkpoint: c.Checkpoint, Abandons: c.Abandons}
 }

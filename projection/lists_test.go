@@ -89,7 +89,7 @@ func TestListsAgreeWithTheJournal(t *testing.T) {
 	for _, filter := range []view.ObjectFilter{{}, {Source: "market"}, {Status: domain.Paid}, {OrderRef: "order_4"}, {Name: "ch_3"}, {Source: "shop", Status: domain.PartiallyRefunded}} {
 		var matching []domain.Object
 		for _, o := range objects {
-			if slices.Contains([]string{"", o.Source}, filter.Source) && slices.Contains([]string{"", *o.OrderRef}, filter.OrderRef) &&
+			if o.Kind == domain.Charge && slices.Contains([]string{"", o.Source}, filter.Source) && slices.Contains([]string{"", *o.OrderRef}, filter.OrderRef) &&
 				slices.Contains([]string{"", o.ID}, filter.Name) && (filter.Status == "" || filter.Status == o.Status) {
 				matching = append(matching, o)
 			}

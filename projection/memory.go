@@ -1,26 +1,35 @@
 package projection
 
 import (
+	"slices"
+
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/tuning"
 	"github.com/paystate/paystate/projection/view"
 )
 
-// A generation of memory is full at either of these.
-const (
-	generationEvents = 30_000
-	generationBytes  = 32 << 20
-)
+// storedStates is all that the fold needs of the view.
+type storedStates interface {
+	Recall(events []view.EventKey, objects []domain.Key) ([]view.EventKey, []view.Stored, error)
+	Owners(source, alias string) ([]string, error)
+}
 
 // memory holds the event ids and states that the view may not have yet, and spares lookups of those that it does.
 // It has two generations, and the older is forgotten only once the view has all of it.
-type memory struct{ newer, older generation }
+type memory struct {
+	stored       storedStates
+	newer, older generation
+}
 
 type generation struct {
 	events    map[view.EventKey]struct{}
 	objects   map[domain.Key]cached
+	owners    map[sourceAlias][]string
 	bytes     int
 	lastEvent uint64
 }
+
+type sourceAlias struct{ source, alias string }
 
 // cached has the number 0 for an object that is known not to exist.
 type cached struct {
@@ -28,14 +37,15 @@ type cached struct {
 	lastEvent uint64 // the last that named it since it was recalled
 }
 
-func newMemory() memory { return memory{newer: newGeneration()} }
+func newMemory(stored storedStates) memory { return memory{stored: stored, newer: newGeneration()} }
 
 func newGeneration() generation {
-	return generation{events: map[view.EventKey]struct{}{}, objects: map[domain.Key]cached{}}
+	return generation{events: map[view.EventKey]struct{}{}, objects: map[domain.Key]cached{}, owners: map[sourceAlias][]string{}}
 }
 
 func (m *memory) full() bool {
-	return len(m.newer.events) >= generationEvents || len(m.newer.objects) >= generationEvents || m.newer.bytes >= generationBytes
+	limit := tuning.Projection.GenerationEvents
+	return len(m.newer.events) >= limit || len(m.newer.objects) >= limit || m.newer.bytes >= tuning.Projection.GenerationBytes
 }
 
 func (m *memory) forgetOlder() { m.newer, m.older = newGeneration(), m.newer }
@@ -48,29 +58,79 @@ func (m *memory) seen(key view.EventKey) bool {
 	return seen
 }
 
-func (m *memory) object(key domain.Key) cached {
-	if object, held := m.newer.objects[key]; held {
-		return object
+func (m *memory) held(key domain.Key) (cached, bool) {
+	object, held := m.newer.objects[key]
+	if !held {
+		object, held = m.older.objects[key]
 	}
-	return m.older.objects[key]
+	return object, held
 }
 
-// recall loads from the view whatever folding the chunk needs.
-func (m *memory) recall(v *view.View, chunk []item) error {
-	events, objects := make([]view.EventKey, 0, len(chunk)), make([]domain.Key, 0, len(chunk))
-	for _, it := range chunk {
+func (m *memory) object(key domain.Key) (cached, error) {
+	if object, held := m.held(key); held {
+		return object, nil
+	}
+	err := m.load(nil, []domain.Key{key})
+	return m.newer.objects[key], err
+}
+
+// State is part of domain.States.
+func (m *memory) State(key domain.Key) (domain.State, error) {
+	object, err := m.object(key)
+	return object.State, err
+}
+
+// Owners is part of domain.States.
+func (m *memory) Owners(source, alias string) ([]string, error) {
+	ids, err := m.stored.Owners(source, alias)
+	key := sourceAlias{source, alias}
+	return slices.Concat(ids, m.newer.owners[key], m.older.owners[key]), err
+}
+
+// recall loads from the view, in bulk, what folding the chunk is likely to need. The rest is loaded when it is asked for.
+func (m *memory) recall(chunk []item) error {
+	events, objects := make([]view.EventKey, 0, len(chunk)), make([]domain.Key, 0, 2*len(chunk))
+	for i := range chunk {
+		it := &chunk[i]
 		if !m.seen(it.eventKey()) {
 			events = append(events, it.eventKey())
 		}
-		key := it.key()
-		if _, held := m.newer.objects[key]; held || !it.namesObject() {
-			continue
-		}
-		if _, held := m.older.objects[key]; !held {
-			m.newer.objects[key], objects = cached{}, append(objects, key)
+		if it.namesObject() {
+			objects = it.appendLikelyKeys(objects)
 		}
 	}
-	seen, states, err := v.Recall(events, objects)
+	return m.load(events, objects)
+}
+
+// appendLikelyKeys adds the objects that the event names, and those that they will leave notes for.
+func (it *item) appendLikelyKeys(keys []domain.Key) []domain.Key {
+	keys = append(keys, it.namedKeys()...)
+	if it.reading.Kind != domain.Charge {
+		return keys
+	}
+	for i := range it.reading.Snapshots {
+		s := &it.reading.Snapshots[i]
+		for _, ref := range [...]string{s.OrderRef, s.FallbackRef} {
+			if ref != "" && it.event.Settings.Orders != domain.OrdersOff {
+				keys = append(keys, domain.OrderKey(ref, it.event.Settings.Test))
+			}
+		}
+		for _, alias := range s.Aliases {
+			keys = append(keys, domain.Key{Source: it.event.Source, Kind: domain.Charge, ID: alias})
+		}
+	}
+	return keys
+}
+
+// load finds out about the events, and about those of the objects that are not held yet.
+func (m *memory) load(events []view.EventKey, objects []domain.Key) error {
+	missing := objects[:0]
+	for _, key := range objects {
+		if _, held := m.held(key); !held {
+			m.newer.objects[key], missing = cached{}, append(missing, key)
+		}
+	}
+	seen, states, err := m.stored.Recall(events, missing)
 	for _, key := range seen {
 		m.newer.events[key] = struct{}{}
 	}
@@ -81,11 +141,20 @@ func (m *memory) recall(v *view.View, chunk []item) error {
 	return err
 }
 
-func (m *memory) remember(it item, object cached) {
+func (m *memory) rememberEvent(it item) {
 	m.newer.events[it.eventKey()], m.newer.lastEvent = struct{}{}, it.at.Seq
-	if it.namesObject() {
-		object.lastEvent = it.at.Seq
-		m.newer.bytes += object.Size - m.newer.objects[it.key()].Size
-		m.newer.objects[it.key()] = object
+}
+
+func (m *memory) rememberObject(key domain.Key, object cached) {
+	m.newer.bytes += object.Size - m.newer.objects[key].Size
+	m.newer.objects[key] = object
+	if key.Kind != domain.Charge {
+		return
+	}
+	for _, alias := range object.State.Object().Aliases {
+		name := sourceAlias{key.Source, alias}
+		if !slices.Contains(m.newer.owners[name], key.ID) {
+			m.newer.owners[name] = append(m.newer.owners[name], key.ID)
+		}
 	}
 }

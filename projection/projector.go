@@ -12,6 +12,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/wait"
 	"github.com/paystate/paystate/projection/internal/journal"
 	"github.com/paystate/paystate/projection/view"
 	"github.com/paystate/paystate/store"
@@ -65,6 +66,7 @@ type Projector struct {
 	interruptions chan func()
 	maintenance   sync.Mutex
 	complaints    rate.Sometimes
+	mappings      mappings
 
 	mu     sync.Mutex
 	status Status
@@ -109,7 +111,7 @@ func (p *Projector) Run(ctx context.Context) {
 		go func() {
 			defer close(ended)
 			if err := p.term(termCtx); termCtx.Err() == nil {
-				sleep(termCtx, p.noteFailure(err))
+				wait.Sleep(termCtx, p.noteFailure(err))
 			}
 		}()
 		select {
@@ -183,7 +185,7 @@ func (p *Projector) CatchUp(ctx context.Context) error {
 		if status.Halted != nil {
 			return fmt.Errorf("projection has stopped: %w", status.Halted)
 		}
-		if status.Readable && p.view.Head().Event.Seq >= extent.Events {
+		if head := p.view.Head(); status.Readable && head.Event.Seq >= extent.Events && !head.Upgrading() {
 			return nil
 		}
 		select {
@@ -192,12 +194,5 @@ func (p *Projector) CatchUp(ctx context.Context) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
 	}
 }

@@ -197,10 +197,12 @@ func TestNoPayloadStopsProjection(t *testing.T) {
 	longest := strings.Repeat("\x01", domain.MaxText-8)
 	events := []domain.Event{payment("panic"), payment("wordy"), payment(strings.Repeat("x", domain.MaxText-len("paid_")))}
 	for i := range 400 { // each of these is six times its length in JSON, so their commits are cut by bytes
-		events = append(events, report{Charge: fmt.Sprint(longest, i), Status: domain.Paid, Amount: "10", Order: longest}.event("shop", fmt.Sprint(longest, i)))
+		events = append(events, report{Charge: fmt.Sprint(longest, i), Status: domain.Paid, Amount: "10", Order: fmt.Sprint(longest, i)}.event("shop", fmt.Sprint(longest, i)))
 	}
 	appendAll(t, s, events...)
-	expectPaidOnce(t, r, 401)
+	expect(t, "sales", r.sales(t), "4010")
+	expect(t, "orders shipped", journalFacts(t, s)[domain.OrderFulfill], 400)
+	expect(t, "differences", r.differences(t), nil)
 	unreadable, err := r.view.Events(t.Context(), view.EventFilter{Outcome: domain.Unreadable}, view.Window{Limit: 10})
 	check(t, err)
 	expect(t, "unreadable events", len(unreadable.Items), 2)

@@ -27,6 +27,15 @@ func (it item) key() domain.Key {
 	return domain.Key{Source: it.event.Source, Kind: it.reading.Kind, ID: it.reading.ObjectID}
 }
 
+// namedKeys are the objects that the event speaks of.
+func (it item) namedKeys() []domain.Key {
+	keys := []domain.Key{it.key()}
+	for _, other := range it.reading.Also {
+		keys = append(keys, domain.Key{Source: it.event.Source, Kind: other.Kind, ID: other.ObjectID})
+	}
+	return keys
+}
+
 func (it item) eventKey() view.EventKey {
 	return view.EventKey{Source: it.event.Source, ID: it.event.ID}
 }
@@ -42,13 +51,17 @@ func (it item) reread() *domain.Reread {
 	return it.reading.Command.Reread
 }
 
-// read fails only for an event that a newer node should fold instead.
-func (p *Projector) read(e domain.Event, at store.Position) (item, error) {
+// read fails only for an event that a newer node should fold instead, or whose mapping cannot be fetched.
+func (p *Projector) read(ctx context.Context, e domain.Event, at store.Position) (item, error) {
 	it := item{event: e, at: at}
 	switch e.Origin {
 	case domain.FromOperator:
 		it.reading, it.unreadable = domain.ReadCommand(e.Body)
+		if errors.Is(it.unreadable, domain.ErrNewerFormat) {
+			return it, fmt.Errorf("event %d: %w", e.Seq, it.unreadable)
+		}
 	case domain.FromMapping:
+		p.mappings.keep(e)
 		it.reading = domain.Reading{Type: "mapping", Ignored: "It says how later events are read."}
 	case domain.FromWebhook, domain.FromBackfill, domain.FromLookup:
 		if e.Archived != nil {
@@ -60,9 +73,15 @@ func (p *Projector) read(e domain.Event, at store.Position) (item, error) {
 		if !p.knows(e.Settings.Provider) {
 			return it, fmt.Errorf("event %d is from the provider %.40q, so it was %w", e.Seq, e.Settings.Provider, store.ErrNewerFormat)
 		}
+		var err error
+		if e.Mapping, err = p.mapping(ctx, e); err != nil {
+			return it, err
+		}
 		it.reading, it.unreadable = p.readSafely(e)
-	default:
+	case "":
 		it.unreadable = errors.New("paystate did not write this message")
+	default:
+		return it, fmt.Errorf("event %d has the origin %.40q, so it was %w", e.Seq, e.Origin, domain.ErrNewerFormat)
 	}
 	if it.unreadable == nil {
 		it.unreadable = it.reading.Check()
@@ -89,8 +108,8 @@ func (p *Projector) readSafely(e domain.Event) (r domain.Reading, err error) {
 }
 
 // Archive gives what must stay of a provider's event when its body goes.
-func (p *Projector) Archive(_ context.Context, e domain.Event) (domain.Archived, error) {
-	it, err := p.read(e, store.Position{})
+func (p *Projector) Archive(ctx context.Context, e domain.Event) (domain.Archived, error) {
+	it, err := p.read(ctx, e, store.Position{})
 	archived := domain.Archived{Reading: it.reading}
 	if it.unreadable != nil {
 		archived.Unreadable = clip(it.unreadable.Error(), maxReason)
@@ -120,20 +139,18 @@ func (it item) outcomeWithoutFolding(seen bool) (domain.Result, bool) {
 
 // Preview gives what an event would do if it were folded now, as far as this node's view knows. Nothing is stored.
 func (p *Projector) Preview(ctx context.Context, e domain.Event) (domain.Key, domain.Result, error) {
-	it, err := p.read(e, store.Position{})
+	it, err := p.read(ctx, e, store.Position{})
 	if err = errors.Join(err, ctx.Err()); err != nil {
 		return domain.Key{}, domain.Result{}, err
 	}
 	if !p.Status().Readable {
 		return it.key(), domain.Result{}, errors.New("the view is not ready")
 	}
-	seen, states, err := p.view.Recall([]view.EventKey{it.eventKey()}, []domain.Key{it.key()})
-	if result, decided := it.outcomeWithoutFolding(len(seen) > 0); decided || err != nil {
+	known := newMemory(p.view)
+	err = known.recall([]item{it})
+	if result, decided := it.outcomeWithoutFolding(known.seen(it.eventKey())); decided || err != nil {
 		return it.key(), result, err
 	}
-	var before domain.State
-	if len(states) > 0 {
-		before = states[0].State
-	}
-	return it.key(), domain.Fold(before, it.event, it.reading), nil
+	result, err := domain.Step(&known, it.event, it.reading)
+	return result.Key, result, err
 }

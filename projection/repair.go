@@ -2,17 +2,12 @@ package projection
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 
-	"github.com/oklog/ulid/v2"
-	"golang.org/x/sync/errgroup"
-
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/projection/internal/journal"
-	"github.com/paystate/paystate/projection/view"
 	"github.com/paystate/paystate/store"
 )
 
@@ -27,6 +22,8 @@ type Repairs struct {
 	Settings map[string]domain.Settings
 	// UseSettings reads events again under today's settings instead of those that they were stored with.
 	UseSettings bool
+	// NoFulfill keeps whatever the repair finds ready to ship from ever shipping.
+	NoFulfill bool
 }
 
 // Repair rebuilds the view, resumes a journal that is ahead of its events, and appends a reread for each object that
@@ -47,7 +44,7 @@ func (p *Projector) Repair(ctx context.Context, repairs Repairs, o Observer) (Su
 	}
 	r := repairer{Projector: p, Repairs: repairs, observer: o}
 	r.appends.SetLimit(maxRereadsInFlight)
-	summary, err := p.verify(ctx, o, func(d Difference, refolded *view.View) error { return r.mend(ctx, d, refolded) })
+	summary, err := p.verify(ctx, o, func(d Difference, views compared) error { return r.mend(ctx, d, views) })
 	if err = errors.Join(err, r.appends.Wait()); err == nil && repairs.UseSettings {
 		err = errors.Join(p.CatchUp(ctx), r.rereadUnfolded(ctx), r.appends.Wait())
 	}
@@ -101,106 +98,4 @@ func (p *Projector) lastAgreed(ctx context.Context, lastFolded uint64) (store.Po
 		}
 	}
 	return store.Position{}, nil
-}
-
-type repairer struct {
-	*Projector
-	Repairs
-	observer      Observer
-	appends       errgroup.Group
-	rereads, left int
-}
-
-func (r *repairer) mend(ctx context.Context, d Difference, refolded *view.View) error {
-	if d.Place == InJournal && d.ObjectID == "" { // balances, which follow from the objects
-		return nil
-	}
-	r.observer.Difference(d)
-	if d.Place != InJournal {
-		r.left++
-		return nil
-	}
-	should, err := refolded.Timeline(ctx, d.key())
-	if err != nil {
-		return err
-	}
-	return r.reread(ctx, d.key(), should.Outcomes)
-}
-
-// reread asks for an object to be worked out again from its timeline and the given events.
-func (r *repairer) reread(ctx context.Context, key domain.Key, events map[uint64]domain.Outcome) error {
-	has, err := r.view.Timeline(ctx, key)
-	if err != nil {
-		return err
-	}
-	if has.Lost > 0 {
-		r.left++
-		r.observer.Note(fmt.Sprintf("%s %s %q is left as booked: the log has lost %d of its events. Have the provider send them again.", key.Source, key.Kind, key.ID, has.Lost))
-		return nil
-	}
-	settings, configured := r.Settings[key.Source]
-	reread := &domain.Reread{WithSettings: r.UseSettings && configured}
-	for seq := range events {
-		if _, own := has.Outcomes[seq]; !own {
-			reread.Events = append(reread.Events, seq)
-		}
-	}
-	body, err := json.Marshal(domain.Command{Kind: key.Kind, ObjectID: key.ID, By: r.By, Reread: reread})
-	if err != nil {
-		return err
-	}
-	r.rereads++
-	r.appends.Go(func() error {
-		_, err := r.streams.Append(ctx, domain.Event{Source: key.Source, ID: ulid.Make().String(), Origin: domain.FromOperator, Settings: settings, Body: body})
-		return err
-	})
-	return nil
-}
-
-// rereadUnfolded finds the unreadable and ignored events that today's settings make sense of.
-func (r *repairer) rereadUnfolded(ctx context.Context) error {
-	for _, outcome := range []domain.Outcome{domain.Unreadable, domain.Ignored} {
-		for window := (view.Window{Limit: view.MaxLimit}); ; {
-			page, err := r.view.Events(ctx, view.EventFilter{Outcome: outcome}, window)
-			if err != nil {
-				return err
-			}
-			if err := errors.Join(r.rereadPage(ctx, page.Items), r.appends.Wait(), r.CatchUp(ctx)); err != nil {
-				return err
-			}
-			if window.After = page.Next; page.Next == 0 {
-				break
-			}
-		}
-	}
-	return nil
-}
-
-func (r *repairer) rereadPage(ctx context.Context, events []view.Event) error {
-	var keys []domain.Key
-	byObject := map[domain.Key]map[uint64]domain.Outcome{}
-	for _, e := range events {
-		settings, configured := r.Settings[e.Source]
-		if e.Seq == nil || !configured {
-			continue
-		}
-		it, err := r.readAgain(ctx, *e.Seq, &settings)
-		if err != nil {
-			return err
-		}
-		if !it.foldable() || !it.namesObject() {
-			continue
-		}
-		if byObject[it.key()] == nil {
-			keys, byObject[it.key()] = append(keys, it.key()), map[uint64]domain.Outcome{}
-		}
-		byObject[it.key()][*e.Seq] = e.Outcome
-	}
-	for _, key := range keys {
-		r.observer.Difference(differenceOf(InJournal, key, fmt.Sprintf("today's settings make sense of %d of its events", len(byObject[key]))))
-		if err := r.reread(ctx, key, byObject[key]); err != nil {
-			return err
-		}
-	}
-	return nil
 }

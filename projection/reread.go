@@ -2,6 +2,8 @@ package projection
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -10,16 +12,25 @@ import (
 	"github.com/paystate/paystate/projection/view"
 )
 
-// refold folds a reread: it gathers the object's own events and works its state out again.
-func (f *folder) refold(ctx context.Context, reread item, object cached) (domain.Result, []journal.Mended, error) {
-	if err := f.awaitView(ctx, object.lastEvent); err != nil {
-		return domain.Result{}, nil, err
-	}
-	timeline, err := f.view.Timeline(ctx, reread.key())
+// rework folds a reread: it gathers the object's own events and works its state out again.
+func (f *folder) rework(ctx context.Context, reread item) (domain.Result, []journal.Mended, error) {
+	key := reread.key()
+	own, err := f.timeline(ctx, key)
 	if err != nil {
 		return domain.Result{}, nil, err
 	}
-	items, err := f.projector.ownEvents(ctx, reread, timeline.Outcomes)
+	// An expectation may have been registered under an alias, before that was known to be one.
+	all := maps.Clone(own)
+	state, err := f.memory.State(key)
+	for _, alias := range state.Object().Aliases {
+		more, aliasErr := f.timeline(ctx, domain.Key{Source: key.Source, Kind: key.Kind, ID: alias})
+		maps.Copy(all, more)
+		err = errors.Join(err, aliasErr)
+	}
+	if err != nil {
+		return domain.Result{}, nil, err
+	}
+	items, err := f.projector.ownEvents(ctx, reread, all)
 	if err != nil {
 		return domain.Result{}, nil, err
 	}
@@ -27,16 +38,39 @@ func (f *folder) refold(ctx context.Context, reread item, object cached) (domain
 	var mended []journal.Mended
 	seen := map[view.EventKey]bool{}
 	for _, it := range items {
-		if !it.foldable() || it.key() != reread.key() || it.reread() != nil || seen[it.eventKey()] {
+		if it.gone(all) {
+			reason := fmt.Sprintf("Left as it is: event %d counted for it, and can no longer be read.", it.at.Seq)
+			return domain.Result{Key: key, Outcome: domain.Unchanged, Reason: reason}, nil, nil
+		}
+		if !it.foldable() || it.reread() != nil || seen[it.eventKey()] {
 			continue
 		}
 		seen[it.eventKey()] = true
 		history = append(history, domain.Past{Event: it.event, Reading: it.reading})
-		if outcome, own := timeline.Outcomes[it.at.Seq]; !own || outcome == domain.Unreadable || outcome == domain.Ignored {
+		if it.key() == key && !counted(own[it.at.Seq]) {
 			mended = append(mended, journal.Mended{Seq: it.at.Seq, Type: it.reading.Type})
 		}
 	}
-	return domain.Refold(object.State, reread.event, reread.reading, history), mended, nil
+	result, err := domain.Rework(&f.memory, reread.event, reread.reading, history)
+	return result, mended, err
+}
+
+func (f *folder) timeline(ctx context.Context, key domain.Key) (map[uint64]domain.Outcome, error) {
+	object, err := f.memory.object(key)
+	if err = errors.Join(err, f.awaitView(ctx, object.lastEvent)); err != nil {
+		return nil, err
+	}
+	timeline, err := f.view.Timeline(ctx, key)
+	return timeline.Outcomes, err
+}
+
+// counted reports whether an event with this outcome reached the fold. One that is not in a timeline has none.
+func counted(o domain.Outcome) bool { return o != "" && o != domain.Unreadable && o != domain.Ignored }
+
+// gone reports whether the event once counted, and has since lost its body and left no reading. Working the object out
+// without it would reverse real money.
+func (it item) gone(timeline map[uint64]domain.Outcome) bool {
+	return it.event.Archived != nil && !it.foldable() && counted(timeline[it.at.Seq])
 }
 
 // ownEvents reads, in log order, an object's timeline and what its rereads have added to it.
@@ -78,5 +112,5 @@ func (p *Projector) readAgain(ctx context.Context, seq uint64, settings *domain.
 		e.Settings, e.Settings.Provider = *settings, provider
 	}
 	e.StoredAt = journal.TimeOf(e.StoredAt).UTC()
-	return p.read(e, at)
+	return p.read(ctx, e, at)
 }

@@ -90,14 +90,17 @@ func (p *Projector) Verify(ctx context.Context, o Observer) (Summary, error) {
 	if err := p.CatchUp(waitCtx); errors.Is(err, context.DeadlineExceeded) {
 		o.Note("Some stored events have not reached this node's view yet, and are left out.")
 	}
-	return p.verify(ctx, o, func(d Difference, _ *view.View) error {
+	return p.verify(ctx, o, func(d Difference, _ compared) error {
 		o.Difference(d)
 		return nil
 	})
 }
 
-// verify calls found for each difference, with the view that EVENTS gives.
-func (p *Projector) verify(ctx context.Context, o Observer, found func(d Difference, refolded *view.View) error) (summary Summary, err error) {
+// compared are the two views in which a difference was found: what JOURNAL has, and what EVENTS says that it should.
+type compared struct{ has, should *view.View }
+
+// verify calls found for each difference.
+func (p *Projector) verify(ctx context.Context, o Observer, found func(Difference, compared) error) (summary Summary, err error) {
 	copied, err := p.view.Scratch("journal")
 	if err != nil {
 		return summary, err
@@ -110,7 +113,7 @@ func (p *Projector) verify(ctx context.Context, o Observer, found func(d Differe
 	defer refolded.Close()
 	differs := func(d Difference) error {
 		summary.Differences++
-		return found(d, refolded)
+		return found(d, compared{copied, refolded})
 	}
 
 	err = p.compare(ctx, o, copied, refolded, differs)
@@ -166,6 +169,9 @@ func (p *Projector) checkStreams(ctx context.Context) error {
 	status := p.Status()
 	if status.Halted != nil && !errors.Is(status.Halted, view.ErrDamaged) {
 		return fmt.Errorf("projection has stopped: %w", status.Halted)
+	}
+	if p.view.Head().Upgrading() {
+		return errors.New("the store is still being upgraded: paystate status shows how far that has come")
 	}
 	if !status.Readable && status.Halted == nil {
 		return errors.New("the view is still being built, at event " + strconv.FormatUint(p.view.Head().Event.Seq, 10))

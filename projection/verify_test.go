@@ -19,7 +19,7 @@ func TestVerifyFindsAViewEditedByHandAndReplayMendsIt(t *testing.T) {
 	appendAll(t, s, payment("ch_2"))
 	r := start(t, "", Options{Streams: s})
 	r.settle(t)
-	const spoilIndex = "PRAGMA writable_schema = ON; UPDATE sqlite_schema SET sql = replace(sql, '(mix)', '(version)') WHERE name = 'facts_by_mix'"
+	const spoilIndex = "PRAGMA writable_schema = ON; UPDATE sqlite_schema SET sql = replace(sql, '(type_set)', '(version)') WHERE name = 'facts_by_types'"
 	for statement, object := range map[string]string{
 		spoilIndex: "",
 		"UPDATE objects SET status = 'failed' WHERE id = 'ch_2'":                         "ch_2",
@@ -31,7 +31,7 @@ func TestVerifyFindsAViewEditedByHandAndReplayMendsIt(t *testing.T) {
 		"UPDATE facts SET body = x'00' WHERE object = 1":                                 "ch_1",
 		"INSERT INTO aliases VALUES ('other', 1)":                                        "ch_1",
 		"UPDATE totals SET amount = '21' WHERE hour = 0":                                 "",
-		"DELETE FROM mixes":                                                              "",
+		"DELETE FROM type_sets":                                                          "",
 		"UPDATE activity SET events = 7":                                                 "",
 		"UPDATE head SET head = json_set(head, '$.objects', 1)":                          "",
 		"DROP TABLE reviews":                                                             "",

@@ -2,9 +2,9 @@ package limits
 
 // The bounds on one object, which keep its state and the commits that carry it bounded.
 const (
-	// Items is the most refunds, dated refund totals, captures, disputes or announced declines of a charge, each.
+	// Items is the most refunds, dated refund totals, captures, disputes, announced declines or failed payments, each.
 	Items = 1000
-	// Renewals is the most renewals of a subscription, and the most failed payments.
+	// Renewals is the most renewals of a subscription.
 	Renewals = 10_000
 	// SubscriptionItems is the most prices in a subscription.
 	SubscriptionItems = 100
@@ -12,7 +12,7 @@ const (
 	Stages = 8
 	// Aliases is the most other ids that an object keeps.
 	Aliases = 64
-	// HeldSnapshots is the most that a charge keeps for later: contested ones, and those under a provisional id, each.
+	// HeldSnapshots is the most that a charge keeps for later: contested payments, and returns in a second currency, each.
 	HeldSnapshots = 16
 	// Contradictions is the most that a conflict names.
 	Contradictions = 8

@@ -204,7 +204,7 @@ func (w *watch) copy(ctx context.Context, p progress) error {
 		return nil
 	}
 	err := w.options.Journal.ReadJournal(ctx, head.Journal, w.end, func(stored store.Commit, first uint64, last store.Position) error {
-		c, err := journal.Decode(stored, first, last, head)
+		c, err := journal.Decode(stored.Checkpoint, stored.Facts, first, last, head)
 		if err != nil {
 			return err
 		}

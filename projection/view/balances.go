@@ -24,12 +24,14 @@ type Balance struct {
 // Total sums a source's entries of one type and currency.
 type Total struct {
 	// Hour is the start of the hour of booking time, or zero for all time.
-	Hour     time.Time
-	Source   string
-	Currency string
-	Type     domain.EntryType
-	Amount   domain.Amount
-	Entries  int64
+	Hour          time.Time
+	Source        string
+	Currency      string
+	Type          domain.EntryType
+	Debit, Credit domain.Account
+	Test          bool
+	Amount        domain.Amount
+	Entries       int64
 }
 
 // HourlyTotals gives the sums for each hour from the one that holds since.
@@ -41,7 +43,7 @@ func (v *View) HourlyTotals(ctx context.Context, since time.Time) (totals []Tota
 func (v *View) eachTotal(ctx context.Context, from, to journal.Time, each func(Total)) error {
 	return v.each(ctx, func(rows *sql.Rows) error {
 		var t Total
-		err := rows.Scan(timeInto{&t.Hour}, &t.Source, &t.Currency, &t.Type, amountInto{&t.Amount}, &t.Entries)
+		err := rows.Scan(timeInto{&t.Hour}, &t.Source, &t.Currency, &t.Type, &t.Debit, &t.Credit, &t.Test, amountInto{&t.Amount}, &t.Entries)
 		each(t)
 		return err
 	}, "SELECT * FROM totals WHERE hour BETWEEN ? AND ?", int64(from), int64(to))
@@ -61,7 +63,7 @@ func (v *View) BalancesAt(ctx context.Context, source string, at time.Time) ([]B
 		return nil, err
 	}
 	err := v.EachEntry(ctx, Range{Source: source, From: lastHour.UTC(), To: at.Truncate(time.Microsecond).Add(time.Microsecond)}, func(f domain.Fact) error {
-		b.post(Total{Source: f.Source, Currency: f.Entry.Currency, Type: f.Entry.Type, Amount: f.Entry.Amount})
+		b.post(Total{Source: f.Source, Currency: f.Entry.Currency, Debit: f.Entry.Debit, Credit: f.Entry.Credit, Amount: f.Entry.Amount})
 		return nil
 	})
 	return b.balances(source), err
@@ -75,8 +77,7 @@ type accountKey struct {
 type books map[accountKey]domain.Amount
 
 func (b books) post(t Total) {
-	debit, credit := t.Type.Accounts()
-	d, c := accountKey{t.Source, t.Currency, debit}, accountKey{t.Source, t.Currency, credit}
+	d, c := accountKey{t.Source, t.Currency, t.Debit}, accountKey{t.Source, t.Currency, t.Credit}
 	b[d], b[c] = b[d].Add(t.Amount), b[c].Sub(t.Amount)
 }
 
@@ -100,12 +101,24 @@ type Range struct {
 	ProviderTime bool
 }
 
+func (r Range) holds(f domain.Fact) bool {
+	if f.Entry == nil || r.Source != "" && f.Source != r.Source {
+		return false
+	}
+	at := f.Entry.BookedAt
+	if r.ProviderTime {
+		at = f.Entry.OccurredAt
+	}
+	return !at.Before(r.From) && (r.To.IsZero() || at.Before(r.To))
+}
+
 // EachEntry calls each, in booking order, for the facts that carry the range's entries. It holds one page in memory and
 // no transaction between pages, and leaves out whatever is booked after it began.
 func (v *View) EachEntry(ctx context.Context, r Range, each func(domain.Fact) error) error {
-	w, last, column := Window{Limit: MaxLimit}, int64(v.Head().Journal.Seq), "occurred_at"
+	w, last := Window{Limit: MaxLimit}, int64(v.Head().Journal.Seq)
+	earliest, latest := "occurred_from", "occurred_to"
 	if !r.ProviderTime {
-		column = "booked_at"
+		earliest, latest = "booked_at", "booked_at"
 		var fromErr, toErr error
 		w.After, fromErr = v.lastSeqBefore(ctx, r.From, last)
 		if !r.To.IsZero() {
@@ -117,15 +130,15 @@ func (v *View) EachEntry(ctx context.Context, r Range, each func(domain.Fact) er
 	}
 	l := listing{from: "SELECT seq FROM facts NOT INDEXED", key: "seq"}
 	l.where("seq <= ?", last)
-	l.whereMix(r.Source, "", true)
+	l.whereTypes(r.Source, "", true)
 	if !r.From.IsZero() {
-		l.where(column+" >= ?", ceilingMicros(r.From))
+		l.where(latest+" >= ?", ceilingMicros(r.From))
 	}
 	if !r.To.IsZero() {
-		l.where(column+" < ?", ceilingMicros(r.To))
+		l.where(earliest+" < ?", ceilingMicros(r.To))
 	}
 	for {
-		p, err := v.factPage(ctx, l, w, func(f domain.Fact) bool { return f.Entry != nil && FactFilter{Source: r.Source}.matches(f) })
+		p, err := v.factPage(ctx, l, w, r.holds)
 		for i := 0; err == nil && i < len(p.Items); i++ {
 			err = each(p.Items[i].Fact)
 		}

@@ -26,8 +26,8 @@ type table struct {
 
 var tables = []table{
 	{"objects", "number", "number"}, {"aliases", "alias, object", "object"}, {"events", "seq", "object"}, {"facts", "seq", "object"},
-	{"mixes", "type, source, mix", ""}, {"reviews", "seq", "object"}, {"asks", "source, type, id", ""},
-	{"totals", "hour, source, currency, type", ""}, {"activity", "hour, source, origin, outcome", ""},
+	{"mentions", "object, seq", "object"}, {"type_sets", "type, source, type_set", ""}, {"reviews", "seq", "object"}, {"asks", "source, type, id", ""},
+	{"totals", "hour, source, currency, type, debit, credit, test", ""}, {"activity", "hour, source, origin, outcome", ""},
 }
 
 func (v *View) connect() (*sql.DB, error) {

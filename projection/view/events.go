@@ -50,13 +50,20 @@ func (v *View) Events(ctx context.Context, f EventFilter, w Window) (Page[Event]
 	} else {
 		if f.ObjectID != "" {
 			l.where("e.seq IN (SELECT seq FROM events WHERE object IN "+objectsNamed+
-				" UNION ALL SELECT seq FROM events INDEXED BY events_without_object WHERE object = 0 AND object_id = ?)", f.ObjectID, f.ObjectID, f.ObjectID)
+				" UNION ALL SELECT seq FROM mentions WHERE object IN "+objectsNamed+
+				" UNION ALL SELECT seq FROM events INDEXED BY events_without_object WHERE object = 0 AND object_id = ?)",
+				f.ObjectID, f.ObjectID, f.ObjectID, f.ObjectID, f.ObjectID)
 		}
 		l.whereSet("e.id = ? AND outcome != 'duplicate'", f.ID)
 		l.whereSet("+e.source = ?", f.Source)
 		l.whereSet("+outcome = ?", string(f.Outcome))
 	}
-	l.whereSet("coalesce(o.kind, e.kind) = ?", string(f.Kind))
+	if f.Kind != "" && f.ObjectID != "" {
+		l.where(`(coalesce(o.kind, e.kind) = ? OR EXISTS (SELECT 1 FROM objects AS named CROSS JOIN mentions AS m
+			ON m.object = named.number AND m.seq = e.seq WHERE named.id = ? AND named.kind = ?))`, string(f.Kind), f.ObjectID, string(f.Kind))
+	} else {
+		l.whereSet("coalesce(o.kind, e.kind) = ?", string(f.Kind))
+	}
 	return page(ctx, v, l, w, scanEvent)
 }
 

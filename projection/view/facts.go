@@ -54,14 +54,14 @@ func (f FactFilter) listing(onlyLedger bool) listing {
 		l.from += " INDEXED BY facts_by_object"
 		l.where("object IN "+objectsNamed, f.ObjectID, f.ObjectID)
 	case f.Source != "" || f.Type != "" || onlyLedger:
-		l.from += " INDEXED BY facts_by_mix"
-		l.whereMix(f.Source, f.Type, onlyLedger)
+		l.from += " INDEXED BY facts_by_types"
+		l.whereTypes(f.Source, f.Type, onlyLedger)
 	}
 	return l
 }
 
-func (l *listing) whereMix(source string, t domain.FactType, onlyLedger bool) {
-	l.where("mix IN (SELECT mix FROM mixes WHERE ? IN ('', source) AND ? IN ('', type) AND (NOT ? OR type GLOB 'ledger.*'))", source, string(t), onlyLedger)
+func (l *listing) whereTypes(source string, t domain.FactType, onlyLedger bool) {
+	l.where("type_set IN (SELECT type_set FROM type_sets WHERE ? IN ('', source) AND ? IN ('', type) AND (NOT ? OR type GLOB 'ledger.*'))", source, string(t), onlyLedger)
 }
 
 var errPageFull = errors.New("the page is full")

@@ -17,7 +17,7 @@ import (
 )
 
 // format is the schema's version. A view of any other is rebuilt from JOURNAL, so it needs no migration.
-const format = 2
+const format = 3
 
 const maxReaders = 8
 
@@ -36,10 +36,11 @@ CREATE INDEX IF NOT EXISTS events_without_object ON events (object_id) WHERE obj
 // Facts folded from a stale state would repeat a version.
 const queryIndexes = `
 CREATE UNIQUE INDEX IF NOT EXISTS facts_by_object ON facts (object, version);
-CREATE INDEX IF NOT EXISTS facts_by_mix ON facts (mix);
+CREATE INDEX IF NOT EXISTS facts_by_types ON facts (type_set);
 CREATE INDEX IF NOT EXISTS events_by_outcome ON events (source, outcome);
 CREATE INDEX IF NOT EXISTS objects_by_status ON objects (source, kind, status);
 CREATE INDEX IF NOT EXISTS objects_by_order ON objects (order_ref) WHERE order_ref IS NOT NULL;
+CREATE INDEX IF NOT EXISTS objects_by_customer ON objects (customer_id) WHERE customer_id IS NOT NULL;
 CREATE INDEX IF NOT EXISTS objects_in_doubt ON objects (source, doubt, doubt_since, id) WHERE doubt > 0;
 CREATE INDEX IF NOT EXISTS asks_by_time ON asks (source, asked_at);
 CREATE INDEX IF NOT EXISTS reviews_by_object ON reviews (object);

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/segmentio/encoding/json"
+
+	"github.com/paystate/paystate/domain"
 )
 
 // MaxLimit is the most items in a page.
@@ -74,7 +76,7 @@ func (l *listing) whereSource(column, source string) {
 	if source != "" {
 		l.where(column+" = ?", source)
 	} else {
-		l.where(column + " IN (SELECT source FROM activity WHERE hour = 0)")
+		l.where(column+" IN (SELECT source FROM activity WHERE hour = 0 UNION VALUES (?), (?))", domain.LiveOrders, domain.TestOrders)
 	}
 }
 

@@ -17,7 +17,7 @@ func (v *View) State(ctx context.Context, key domain.Key) (domain.State, error) 
 
 func (v *View) stored(ctx context.Context, key domain.Key) (Stored, error) {
 	return one(ctx, v, scanStored, "SELECT "+storedColumns+" FROM objects WHERE number IN "+objectsNamed+
-		" AND +source = ? AND +kind = ? ORDER BY id != ?, number LIMIT 1", key.ID, key.ID, key.Source, string(key.Kind), key.ID)
+		" AND +source = ? AND +kind = ? AND +status != '' ORDER BY id != ?, number LIMIT 1", key.ID, key.ID, key.Source, string(key.Kind), key.ID)
 }
 
 // ObjectAt is the object as its last fact booked by that time showed it.
@@ -28,6 +28,9 @@ func (v *View) ObjectAt(ctx context.Context, key domain.Key, at time.Time) (doma
 	}
 	facts, err := one(ctx, v, func(rows *sql.Rows) ([]domain.Fact, error) { return scanFacts(rows, new(int64)) },
 		"SELECT seq, body FROM facts INDEXED BY facts_by_object WHERE object = ? AND booked_at <= ? ORDER BY version DESC LIMIT 1", s.Number, at.UnixMicro())
+	if o := s.State.Object(); errors.Is(err, ErrNotFound) && o.Version == 0 && !o.UpdatedAt.After(at) {
+		return o, nil // an order that is pending, or was worked out at an upgrade, has had no fact
+	}
 	if err != nil {
 		return domain.Object{}, err
 	}
@@ -36,10 +39,11 @@ func (v *View) ObjectAt(ctx context.Context, key domain.Key, at time.Time) (doma
 
 // ObjectFilter picks objects. An empty field matches all.
 type ObjectFilter struct {
-	Kind     domain.Kind
-	Source   string
-	Status   domain.Status
-	OrderRef string
+	Kind       domain.Kind
+	Source     string
+	Status     domain.Status
+	OrderRef   string
+	CustomerID string
 	// Name is an id or an alias.
 	Name string
 }
@@ -47,7 +51,7 @@ type ObjectFilter struct {
 // Objects lists objects in the order in which they became known.
 func (v *View) Objects(ctx context.Context, f ObjectFilter, w Window) (Page[domain.Object], error) {
 	l := listing{from: "SELECT " + storedColumns + " FROM objects", key: "number"}
-	if f.OrderRef == "" && f.Name == "" && f.Kind != "" {
+	if f.OrderRef == "" && f.CustomerID == "" && f.Name == "" && f.Kind != "" {
 		l.from += " INDEXED BY objects_by_status"
 		l.whereSource("source", f.Source)
 		l.where("kind = ?", string(f.Kind))
@@ -56,7 +60,13 @@ func (v *View) Objects(ctx context.Context, f ObjectFilter, w Window) (Page[doma
 		if f.Name != "" {
 			l.where("number IN "+objectsNamed, f.Name, f.Name)
 		}
-		l.whereSet("order_ref = ?", f.OrderRef)
+		if f.Kind == domain.Order {
+			l.whereSet("id = ?", f.OrderRef)
+		} else {
+			l.whereSet("order_ref = ?", f.OrderRef)
+		}
+		l.whereSet("customer_id = ?", f.CustomerID)
+		l.where("+status != ''")
 		l.whereSet("+source = ?", f.Source)
 		l.whereSet("+kind = ?", string(f.Kind))
 		l.whereSet("+status = ?", string(f.Status))
@@ -66,44 +76,6 @@ func (v *View) Objects(ctx context.Context, f ObjectFilter, w Window) (Page[doma
 		*key = s.Number
 		return s.State.Object(), err
 	})
-}
-
-// Order is every attempt to pay for one order, at any source.
-type Order struct {
-	Ref       string          `json:"ref"`
-	Charges   []domain.Object `json:"charges" doc:"The first 1,000 attempts, oldest first."`
-	Paid      bool            `json:"paid" doc:"Some attempt is paid and not fully refunded."`
-	PaidTwice bool            `json:"paid_twice" doc:"More than one is."`
-}
-
-// Order finds an order by its reference.
-func (v *View) Order(ctx context.Context, ref string) (Order, error) {
-	if ref == "" {
-		return Order{}, ErrNotFound
-	}
-	order, paid := Order{Ref: ref}, 0
-	for w := (Window{Limit: MaxLimit}); ; {
-		p, err := v.Objects(ctx, ObjectFilter{Kind: domain.Charge, OrderRef: ref}, w)
-		if err != nil {
-			return Order{}, err
-		}
-		if order.Charges == nil {
-			order.Charges = p.Items
-		}
-		for _, charge := range p.Items {
-			if charge.HoldsPayment() {
-				paid++
-			}
-		}
-		if w.After = p.Next; w.After == 0 {
-			break
-		}
-	}
-	if len(order.Charges) == 0 {
-		return Order{}, ErrNotFound
-	}
-	order.Paid, order.PaidTwice = paid > 0, paid > 1
-	return order, nil
 }
 
 // timeInto scans Unix microseconds, of which 0 is the zero time.

@@ -30,10 +30,13 @@ var (
 
 const storedColumns = "number, checksum, state"
 
-func scanStored(rows *sql.Rows) (s Stored, err error) {
+func scanStored(rows *sql.Rows) (Stored, error) { return scanStoredAnd(rows) }
+
+// scanStoredAnd also reads further columns.
+func scanStoredAnd(rows *sql.Rows, more ...any) (s Stored, err error) {
 	var sum int64
 	var encoded sql.RawBytes
-	if err := rows.Scan(&s.Number, &sum, &encoded); err != nil {
+	if err := rows.Scan(append([]any{&s.Number, &sum, &encoded}, more...)...); err != nil {
 		return s, err
 	}
 	s.Size = len(encoded)
@@ -89,6 +92,39 @@ func (v *View) Recall(events []EventKey, objects []domain.Key) (seen []EventKey,
 	return seen, states, db.each(ctx, func(*sql.Rows) error { return fmt.Errorf("%w: rows were deleted from it", ErrDamaged) }, "SELECT 1 FROM head WHERE edited")
 }
 
+// Owners gives the ids of a source's charges that have the alias.
+func (v *View) Owners(source, alias string) ([]string, error) {
+	v.mu.RLock()
+	defer v.mu.RUnlock()
+	v.writing.Lock()
+	defer v.writing.Unlock()
+	var ids []string
+	err := v.file.writer.each(context.Background(), func(rows *sql.Rows) error {
+		id, err := scanValue[string](rows)
+		ids = append(ids, id)
+		return err
+	}, "SELECT id FROM aliases CROSS JOIN objects ON number = object WHERE alias = ? AND source = ? AND kind = 'charge'", alias, source)
+	return ids, classify(err)
+}
+
+// Origin is an object, and where its events begin.
+type Origin struct {
+	Stored
+	// Seq is that of the first event from its provider that was folded, or else of its last command. It is 0 if the log
+	// has lost them all.
+	Seq uint64
+}
+
+// Origins gives the objects with numbers above the one and up to the other, in order.
+func (v *View) Origins(ctx context.Context, after, through int64) ([]Origin, error) {
+	const folded = "FROM events WHERE object = number AND seq > 0 AND outcome NOT IN ('duplicate', 'ignored', 'unreadable')"
+	return all(ctx, v, func(rows *sql.Rows) (o Origin, err error) {
+		o.Stored, err = scanStoredAnd(rows, &o.Seq)
+		return o, err
+	}, "SELECT "+storedColumns+", coalesce((SELECT min(seq) "+folded+" AND origin != 'operator'), (SELECT max(seq) "+folded+"), 0) "+
+		"FROM objects WHERE number > ? AND number <= ? ORDER BY number", after, through)
+}
+
 // Timeline is the events that name one object, without duplicates.
 type Timeline struct {
 	// Outcomes are by sequence.
@@ -114,6 +150,8 @@ func (v *View) Timeline(ctx context.Context, key domain.Key) (Timeline, error) {
 		}
 		return err
 	}, `SELECT seq, id, outcome FROM events WHERE object = (SELECT number FROM objects WHERE id = ?1 AND source = ?2 AND kind = ?3)
+		UNION ALL SELECT e.seq, e.id, outcome FROM mentions AS m CROSS JOIN events AS e ON e.seq = m.seq
+		WHERE m.object = (SELECT number FROM objects WHERE id = ?1 AND source = ?2 AND kind = ?3)
 		UNION ALL SELECT seq, id, outcome FROM events INDEXED BY events_without_object WHERE object = 0 AND object_id = ?1 AND source = ?2 AND kind = ?3
 		ORDER BY 1`, key.ID, key.Source, string(key.Kind))
 	t.Lost = len(lost)

@@ -14,8 +14,9 @@ CREATE TABLE objects (
   source TEXT NOT NULL,
   kind TEXT NOT NULL,
   id TEXT NOT NULL,
-  status TEXT NOT NULL,
-  order_ref TEXT,
+  status TEXT NOT NULL, -- empty if the object is not shown
+  order_ref TEXT,       -- null for an order, whose id it is
+  customer_id TEXT,
   doubt INTEGER NOT NULL,
   doubt_since INTEGER NOT NULL,
   checksum INTEGER NOT NULL,
@@ -43,23 +44,31 @@ CREATE TABLE events (
   booked_at INTEGER NOT NULL
 );
 
--- A row holds all the facts of one event. They repeat each other, so together they are small and cheap to write.
+-- The objects that an event spoke of beside its own.
+CREATE TABLE mentions (
+  object INTEGER NOT NULL,
+  seq INTEGER NOT NULL,
+  PRIMARY KEY (object, seq)
+) WITHOUT ROWID;
+
+-- A row holds all the facts of one event about one object. They repeat each other, so together they are small and cheap to write.
 CREATE TABLE facts (
   seq INTEGER PRIMARY KEY, -- of the last of them
   object INTEGER NOT NULL,
   version INTEGER NOT NULL,
-  mix INTEGER NOT NULL,    -- a checksum of their source and types
+  type_set INTEGER NOT NULL, -- a checksum of their source and types
   booked_at INTEGER NOT NULL,
-  occurred_at INTEGER,     -- of the ledger entries among them, if there are any
+  occurred_from INTEGER,   -- the first and last time of the ledger entries among them, if there are any
+  occurred_to INTEGER,
   body BLOB NOT NULL       -- their JSON, one to a line, compressed with S2
 );
 
--- The few mixes that hold each type of fact.
-CREATE TABLE mixes (
+-- The few sets that hold each type of fact.
+CREATE TABLE type_sets (
   type TEXT NOT NULL,
   source TEXT NOT NULL,
-  mix INTEGER NOT NULL,
-  PRIMARY KEY (type, source, mix)
+  type_set INTEGER NOT NULL,
+  PRIMARY KEY (type, source, type_set)
 ) WITHOUT ROWID;
 
 CREATE TABLE reviews (
@@ -85,9 +94,12 @@ CREATE TABLE totals (
   source TEXT NOT NULL,
   currency TEXT NOT NULL,
   type TEXT NOT NULL,
+  debit TEXT NOT NULL,
+  credit TEXT NOT NULL,
+  test INTEGER NOT NULL,
   amount TEXT NOT NULL,
   entries INTEGER NOT NULL,
-  PRIMARY KEY (hour, source, currency, type)
+  PRIMARY KEY (hour, source, currency, type, debit, credit, test)
 ) WITHOUT ROWID;
 
 CREATE TABLE activity (

@@ -26,6 +26,8 @@ type moneyKey struct {
 	hour             journal.Time
 	source, currency string
 	entryType        domain.EntryType
+	debit, credit    domain.Account
+	test             bool
 }
 
 type moneySum struct {
@@ -50,7 +52,7 @@ func newSums() sums { return sums{map[moneyKey]moneySum{}, map[activityKey]activ
 func hourOf(t journal.Time) journal.Time { return t - t%hour }
 
 func (s sums) addEntry(at journal.Time, e *domain.Entry) {
-	key := moneyKey{hourOf(at), e.Source, e.Currency, e.Type}
+	key := moneyKey{hourOf(at), e.Source, e.Currency, e.Type, e.Debit, e.Credit, e.Test}
 	sum := s.money[key]
 	s.money[key] = moneySum{sum.amount.Add(e.Amount), sum.entries + 1}
 }
@@ -105,17 +107,17 @@ func (s sums) write(db *statements) error {
 }
 
 func addTotal(db *statements, hour journal.Time, key moneyKey, sum moneySum) error {
-	where := []any{int64(hour), key.source, key.currency, string(key.entryType)}
+	where := []any{int64(hour), key.source, key.currency, string(key.entryType), string(key.debit), string(key.credit), key.test}
 	err := db.each(context.Background(), func(rows *sql.Rows) error {
 		var held moneySum
 		err := rows.Scan(amountInto{&held.amount}, &held.entries)
 		sum = moneySum{sum.amount.Add(held.amount), sum.entries + held.entries}
 		return err
-	}, "SELECT amount, entries FROM totals WHERE hour = ? AND source = ? AND currency = ? AND type = ?", where...)
+	}, "SELECT amount, entries FROM totals WHERE hour = ? AND source = ? AND currency = ? AND type = ? AND debit = ? AND credit = ? AND test = ?", where...)
 	if err != nil {
 		return err
 	}
-	return db.exec("INSERT OR REPLACE INTO totals VALUES (?, ?, ?, ?, ?, ?)", append(where, sum.amount.String(), sum.entries)...)
+	return db.exec("INSERT OR REPLACE INTO totals VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", append(where, sum.amount.String(), sum.entries)...)
 }
 
 // amountInto scans decimal text.

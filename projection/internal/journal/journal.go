@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 	"sync"
@@ -14,10 +15,27 @@ import (
 	"github.com/segmentio/encoding/json"
 
 	"github.com/paystate/paystate/domain"
-	"github.com/paystate/paystate/store"
+	"github.com/paystate/paystate/internal/record"
 )
 
-const format = 1
+// Format is the version that this release writes. It reads all earlier ones.
+const Format = 2
+
+// Position is a message's place. It is an unnamed type so that it passes for the store's, on which this package must not
+// depend: a reader of JOURNAL needs no NATS server.
+type Position = struct {
+	Seq  uint64 `json:"seq"`
+	ID   string `json:"id"`
+	Time int64  `json:"time,omitempty"`
+}
+
+// Reader keeps something up with JOURNAL, as the view and the mirror do.
+type Reader interface {
+	// Head is where it stands.
+	Head() Head
+	// Apply takes commits that follow Head in order, all or none.
+	Apply(commits iter.Seq[*Commit]) error
+}
 
 // ErrDamaged means that a commit cannot be read, or does not follow the one before it.
 var ErrDamaged = errors.New("the journal is damaged")
@@ -25,15 +43,23 @@ var ErrDamaged = errors.New("the journal is damaged")
 // Head is where projection stands after a commit.
 type Head struct {
 	// Journal is the commit's last message. It is known once the commit has landed.
-	Journal store.Position `json:"journal,omitzero"`
+	Journal Position `json:"journal,omitzero"`
 	// Event is the last event folded.
-	Event store.Position `json:"event"`
+	Event Position `json:"event"`
 	// BookedAt is that event's booking time, which never goes back, even if a server's clock does.
 	BookedAt Time `json:"booked_at"`
 	// Objects is how many are known. They are numbered from 1 in the order in which they became so.
 	Objects int64  `json:"objects"`
 	Node    string `json:"node"`
+	// Format is 0 until a node of format 2 has taken the journal over. The objects known by then are ToUpgrade, of which
+	// the first Upgraded have been brought up to date. No event is folded until all have.
+	Format    int   `json:"format,omitempty"`
+	ToUpgrade int64 `json:"to_upgrade,omitempty"`
+	Upgraded  int64 `json:"upgraded,omitempty"`
 }
+
+// Upgrading reports whether objects of an earlier format are still to be brought up to date.
+func (h Head) Upgrading() bool { return h.Format < Format && h.Objects > 0 || h.Upgraded < h.ToUpgrade }
 
 // Time is Unix time in microseconds, with 0 for none.
 type Time int64
@@ -85,11 +111,23 @@ type Event struct {
 	// Facts is how many it gave, and Version is the object's in them.
 	Facts   int `json:"facts,omitempty"`
 	Version int `json:"version,omitempty"`
-	// Ask is something to look up. Answers closes the asks made before OccurredAt.
-	Ask     *domain.Ref `json:"ask,omitempty"`
-	Answers *domain.Ref `json:"answers,omitempty"`
+	// Others are the further objects that it named, or gave facts about. Their facts follow its own, in this order.
+	Others []Effect `json:"others,omitempty"`
+	// Asks are things to look up, of which format 1 has one, in Ask. Answers closes the asks made before OccurredAt.
+	Asks    []domain.Ref `json:"asks,omitempty"`
+	Ask     *domain.Ref  `json:"ask,omitempty"`
+	Answers *domain.Ref  `json:"answers,omitempty"`
 	// Mended are the earlier events that a reread has made part of the object.
 	Mended []Mended `json:"mended,omitempty"`
+}
+
+// Effect is what an event did to an object beside its own.
+type Effect struct {
+	Object  int64 `json:"object"`
+	Facts   int   `json:"facts,omitempty"`
+	Version int   `json:"version,omitempty"`
+	// Named says that the event belongs to the object's timeline.
+	Named bool `json:"named,omitempty"`
 }
 
 // Mended is an event that was first read otherwise, or not at all.
@@ -107,15 +145,15 @@ type Object struct {
 
 // Fact is a fact's message, and the parts of it that the view indexes.
 type Fact struct {
-	store.Fact
+	record.Fact
 	Entry  *domain.Entry
 	Review *domain.Review
 }
 
 // Encode gives the commit's stored form.
-func (c *Commit) Encode(id string) (store.Commit, error) {
-	c.Format = format
-	stored := store.Commit{ID: id, Abandons: c.Abandons, Facts: make([]store.Fact, len(c.Facts))}
+func (c *Commit) Encode(id string) (record.Commit, error) {
+	c.Format = Format
+	stored := record.Commit{ID: id, Abandons: c.Abandons, Facts: make([]record.Fact, len(c.Facts))}
 	for i, f := range c.Facts {
 		stored.Facts[i] = f.Fact
 	}
@@ -132,18 +170,31 @@ type buffers struct{ text, packed []byte }
 
 var spareBuffers = sync.Pool{New: func() any { return new(buffers) }}
 
+// storedFact is the store's type for a fact's message.
+type storedFact interface {
+	~struct {
+		ID     string
+		Source string
+		Type   domain.FactType
+		JSON   []byte
+	}
+}
+
 // Decode reads a commit and checks that it is whole and follows the given head.
-func Decode(stored store.Commit, first uint64, last store.Position, after Head) (*Commit, error) {
+func Decode[F storedFact](checkpoint []byte, facts []F, first uint64, last Position, after Head) (*Commit, error) {
 	damaged := func(cause error) error { return fmt.Errorf("%w: the commit at %d: %w", ErrDamaged, last.Seq, cause) }
-	c := &Commit{FirstSeq: first, Facts: make([]Fact, len(stored.Facts))}
-	text, err := s2.Decode(nil, stored.Checkpoint)
+	c := &Commit{FirstSeq: first, Facts: make([]Fact, len(facts))}
+	text, err := s2.Decode(nil, checkpoint)
 	if err == nil {
-		_, err = json.Parse(text, c, json.DontCopyRawMessage)
+		_, err = json.Parse(text, c, json.DontCopyRawMessage|json.DisallowUnknownFields)
 	}
-	if c.Format > format {
-		return nil, fmt.Errorf("the commit at %d has format %d, %w", last.Seq, c.Format, store.ErrNewerFormat)
+	if err != nil && json.Unmarshal(text, c) == nil && c.Format <= Format {
+		return nil, fmt.Errorf("the commit at %d: %w, so it was %w", last.Seq, err, domain.ErrNewerFormat)
 	}
-	if err != nil || c.Format != format {
+	if c.Format > Format {
+		return nil, fmt.Errorf("the commit at %d has format %d, %w", last.Seq, c.Format, domain.ErrNewerFormat)
+	}
+	if err != nil || c.Format < 1 {
 		return nil, damaged(errors.New("its checkpoint cannot be read"))
 	}
 	c.Head.Journal = last
@@ -151,12 +202,20 @@ func Decode(stored store.Commit, first uint64, last store.Position, after Head) 
 		return nil, damaged(err)
 	}
 	for i := range c.Objects {
-		if c.Objects[i].State, err = domain.DecodeState(c.Objects[i].Encoded); err != nil {
+		c.Objects[i].State, err = domain.DecodeState(c.Objects[i].Encoded)
+		if errors.Is(err, domain.ErrNewerFormat) {
+			return nil, fmt.Errorf("the commit at %d: %w", last.Seq, err)
+		} else if err != nil {
 			return nil, damaged(err)
 		}
 	}
-	for i, f := range stored.Facts {
-		if c.Facts[i], err = decodeFact(f); err != nil {
+	for i, e := range c.Events {
+		if e.Ask != nil {
+			c.Events[i].Asks = []domain.Ref{*e.Ask}
+		}
+	}
+	for i, f := range facts {
+		if c.Facts[i], err = decodeFact(record.Fact(f)); err != nil {
 			return nil, damaged(err)
 		}
 	}
@@ -173,6 +232,9 @@ func (c *Commit) follows(after Head) error {
 			return fmt.Errorf("it folds event %d where %d was next", e.Seq, seq)
 		}
 		facts += e.Facts
+		for _, other := range e.Others {
+			facts += other.Facts
+		}
 	}
 	if facts != len(c.Facts) {
 		return fmt.Errorf("it names %d facts and has %d", facts, len(c.Facts))
@@ -180,7 +242,7 @@ func (c *Commit) follows(after Head) error {
 	return nil
 }
 
-func decodeFact(f store.Fact) (Fact, error) {
+func decodeFact(f record.Fact) (Fact, error) {
 	var parts struct {
 		Entry  *domain.Entry  `json:"entry"`
 		Review *domain.Review `json:"review"`

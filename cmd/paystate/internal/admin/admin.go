@@ -33,13 +33,14 @@ func New(n *node.Node, gate *access.Gate) http.Handler {
 	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil
 	// A misspelt filter would otherwise list everything.
 	config.RejectUnknownQueryParameters = true
-	config.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
+	config.Components.Schemas = newRegistry()
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	config.Security = []map[string][]string{{"token": {}}}
 
 	a := &api{node: n, gate: gate, mux: http.NewServeMux()}
 	a.API = humago.New(a.mux, config)
 	a.healthRoutes()
+	a.orderRoutes()
 	a.objectRoutes()
 	a.eventRoutes()
 	a.ledgerRoutes()

@@ -33,6 +33,7 @@ type JobLine struct {
 type replayQuery struct {
 	Repair          bool `query:"repair" doc:"Also have whatever verify finds different read again."`
 	CurrentSettings bool `query:"current_settings" doc:"Repair under the sources' present settings."`
+	NoFulfill       bool `query:"no_fulfill" doc:"Ship nothing for the repair."`
 }
 
 type backfillQuery struct {
@@ -48,7 +49,8 @@ func (a *api) jobRoutes() {
 		return JobLine{Summary: &summary}, err
 	})
 	job(a, post("replay", "/v1/replay", "Rebuild this node's view"), func(ctx context.Context, in *replayQuery, j *jobWriter) (JobLine, error) {
-		summary, err := a.node.Replay(ctx, caller(ctx).Name, in.Repair, in.CurrentSettings, j)
+		how := projection.Repairs{By: caller(ctx).Name, UseSettings: in.CurrentSettings, NoFulfill: in.NoFulfill}
+		summary, err := a.node.Replay(ctx, in.Repair, how, j)
 		return JobLine{Summary: &summary}, err
 	})
 	job(a, post("backfill", "/v1/sources/{source}/backfill", "Store what the provider's list has and the log lacks"), func(ctx context.Context, in *backfillQuery, j *jobWriter) (JobLine, error) {

@@ -24,14 +24,11 @@ type objectQuery struct {
 
 type objectsQuery struct {
 	Paging
-	Source   string        `query:"source"`
-	Status   domain.Status `query:"status"`
-	OrderRef string        `query:"order_ref"`
-	ID       string        `query:"id" doc:"An id or alias, at any source."`
-}
-
-type orderQuery struct {
-	Ref string `path:"ref"`
+	Source     string        `query:"source"`
+	Status     domain.Status `query:"status"`
+	OrderRef   string        `query:"order_ref"`
+	CustomerID string        `query:"customer_id"`
+	ID         string        `query:"id" doc:"An id or alias, at any source."`
 }
 
 type expectationRequest struct {
@@ -44,13 +41,9 @@ type expectationRequest struct {
 }
 
 func (a *api) objectRoutes() {
-	for _, kind := range []domain.Kind{domain.Charge, domain.Subscription, domain.Payout} {
+	for _, kind := range []domain.Kind{domain.Charge, domain.Subscription, domain.Payout, domain.Transaction} {
 		a.kindRoutes(kind)
 	}
-	read(a, get("get-order", "/v1/orders/{ref}", "Every attempt to pay for an order"), func(ctx context.Context, v *view.View, in *orderQuery) (view.Order, error) {
-		order, err := v.Order(ctx, in.Ref)
-		return order, missing(err, "no charge has the order reference %.80q", in.Ref)
-	})
 	route(a, command(http.MethodPut, "expect-charge", "/v1/charges/{source}/{id}/expectation", "Say what a charge is for"),
 		func(ctx context.Context, in *expectationRequest) (node.Receipt, error) {
 			return a.node.Expect(ctx, caller(ctx).Name, in.Source, in.ID, domain.Expectation(in.Body))
@@ -79,7 +72,8 @@ func (a *api) kindRoutes(kind domain.Kind) {
 		if err := checkChoice("status", in.Status, kind.Statuses()); err != nil {
 			return view.Page[domain.Object]{}, err
 		}
-		return v.Objects(ctx, view.ObjectFilter{Kind: kind, Source: in.Source, Status: in.Status, OrderRef: in.OrderRef, Name: in.ID}, w)
+		filter := view.ObjectFilter{Kind: kind, Source: in.Source, Status: in.Status, OrderRef: in.OrderRef, CustomerID: in.CustomerID, Name: in.ID}
+		return v.Objects(ctx, filter, w)
 	})
 }
 

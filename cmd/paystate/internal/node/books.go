@@ -34,13 +34,14 @@ func (n *Node) Books(ctx context.Context, r view.Range) (*view.View, error) {
 }
 
 // Replay rebuilds the view, and with repair also mends the journal.
-func (n *Node) Replay(ctx context.Context, by string, repair, currentSettings bool, o projection.Observer) (projection.Summary, error) {
-	if currentSettings && !repair {
-		return projection.Summary{}, Refuse(Invalid, "the current settings apply only to a repair")
+func (n *Node) Replay(ctx context.Context, repair bool, how projection.Repairs, o projection.Observer) (projection.Summary, error) {
+	if (how.UseSettings || how.NoFulfill) && !repair {
+		return projection.Summary{}, Refuse(Invalid, "the current settings and no-fulfill apply only to a repair")
 	}
-	n.Log.Info("replay", "by", by, "repair", repair, "current_settings", currentSettings)
+	n.Log.Info("replay", "by", how.By, "repair", repair, "current_settings", how.UseSettings, "no_fulfill", how.NoFulfill)
 	if !repair {
 		return n.Projector.Replay(ctx, o)
 	}
-	return n.Projector.Repair(ctx, projection.Repairs{By: by, Settings: n.settings(), UseSettings: currentSettings}, o)
+	how.Settings = n.settings()
+	return n.Projector.Repair(ctx, how, o)
 }

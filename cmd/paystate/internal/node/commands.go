@@ -12,6 +12,7 @@ import (
 
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/limits"
 	"github.com/paystate/paystate/projection/view"
 )
 
@@ -19,7 +20,6 @@ const (
 	storeWait = 5 * time.Second
 	// outcomeWait is how long a write waits, once it is on disk, to say what became of it.
 	outcomeWait = 2 * time.Second
-	maxNote     = 16 << 10
 )
 
 // Receipt says that a write is on disk.
@@ -36,7 +36,7 @@ func (n *Node) Expect(ctx context.Context, by, source, id string, e domain.Expec
 		return Receipt{}, err
 	}
 	e.Currency = strings.ToUpper(e.Currency)
-	return n.command(ctx, source, s.Settings(), domain.Command{Kind: domain.Charge, ObjectID: n.ownID(ctx, source, id), By: by, Expect: &e})
+	return n.command(ctx, source, s.Settings(), domain.Command{Kind: domain.Charge, ObjectID: id, By: by, Expect: &e})
 }
 
 // Refresh has the provider asked about a charge, which need not be known yet. The request outlasts restarts.
@@ -48,7 +48,7 @@ func (n *Node) Refresh(ctx context.Context, by, source, id string) (Receipt, err
 	if s.API == nil {
 		return Receipt{}, Refuse(Conflict, "the source %s has no api.key, so its provider cannot be asked", source)
 	}
-	return n.command(ctx, source, s.Settings(), domain.Command{Kind: domain.Charge, ObjectID: n.ownID(ctx, source, id), By: by, Refresh: true})
+	return n.command(ctx, source, s.Settings(), domain.Command{Kind: domain.Charge, ObjectID: id, By: by, Refresh: true})
 }
 
 // Resolve records a decision on a review. If cause is not empty, the review must still have that cause.
@@ -57,8 +57,8 @@ func (n *Node) Resolve(ctx context.Context, by, id string, action domain.Action,
 	if action != domain.Accept && action != domain.Dismiss {
 		return Receipt{}, Refuse(Invalid, "action is %.40q, and must be accept or dismiss", action)
 	}
-	if len(note) > maxNote {
-		return Receipt{}, Refuse(Invalid, "the note is longer than %d bytes", maxNote)
+	if len(note) > limits.Note {
+		return Receipt{}, Refuse(Invalid, "the note is longer than %d bytes", limits.Note)
 	}
 	n.catchUpBriefly(ctx)
 	v, err := n.View(ctx)
@@ -79,12 +79,12 @@ func (n *Node) Resolve(ctx context.Context, by, id string, action domain.Action,
 		return Receipt{}, Refuse(Conflict, "this %s review withholds no payment, so it can only be dismissed", review.Reason)
 	}
 	// Without its source's settings, an acceptance could ship goods that fulfill_on holds back.
-	s, err := n.source(review.Source)
-	if err != nil {
+	settings, configured := n.settings()[review.Source]
+	if !configured && review.Kind != domain.Order {
 		return Receipt{}, Refuse(Conflict, "the review's source, %s, is no longer configured", review.Source)
 	}
 	decision := &domain.Decision{Reason: review.Reason, Cause: review.Cause, Action: action, Note: note}
-	return n.command(ctx, review.Source, s.Settings(), domain.Command{Kind: review.Kind, ObjectID: review.ObjectID, By: by, Decide: decision})
+	return n.command(ctx, review.Source, settings, domain.Command{Kind: review.Kind, ObjectID: review.ObjectID, By: by, Decide: decision})
 }
 
 func (n *Node) source(name string) (config.Source, error) {
@@ -100,16 +100,6 @@ func (n *Node) catchUpBriefly(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, outcomeWait)
 	defer cancel()
 	_ = n.Projector.CatchUp(ctx) // the fold checks again whatever a late view lets through
-}
-
-// ownID turns an alias into the id of its charge, as far as the view knows.
-func (n *Node) ownID(ctx context.Context, source, id string) string {
-	if n.Projector.Status().Readable {
-		if state, err := n.view.State(ctx, domain.Key{Source: source, Kind: domain.Charge, ID: id}); err == nil {
-			return state.Object().ID
-		}
-	}
-	return id
 }
 
 func (n *Node) command(ctx context.Context, source string, settings domain.Settings, c domain.Command) (Receipt, error) {

@@ -99,6 +99,7 @@ func Open(c *config.Config, log *slog.Logger) (_ *Node, err error) {
 	n.Projector = projection.New(projection.Options{Streams: n.Store, View: n.view, Node: n.Name, Log: log, Read: providers.Read, Knows: providers.Knows})
 	n.outbox = outbox.New(n.Store, log)
 	n.metrics = newMetrics(n)
+	n.AddPart(n.reportUpgrade)
 	sources, err := n.receiving(c)
 	if err != nil {
 		return nil, err

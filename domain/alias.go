@@ -1,0 +1,97 @@
+package domain
+
+import (
+	"cmp"
+	"slices"
+)
+
+// placeholder reports whether all that is known of the charge may belong to another, of which its id is an alias.
+func (c *charge) placeholder() bool {
+	return (c.Provisional || !c.heard() && c.ReceivedIn == "") && !c.StaysPaid
+}
+
+// observeUnder is observe for a reading that may have named the charge by an alias, which says nothing of its status.
+func (c *charge) observeUnder(r Reading, id string, e *Event, at instant) news {
+	if r.ObjectID == id {
+		c.Provisional = r.Provisional && c.placeholder()
+		return c.observe(e, r.Snapshots, at)
+	}
+	for i := range r.Snapshots {
+		c.describeCharge(&r.Snapshots[i], 0, at)
+	}
+	return news{}
+}
+
+// resolve gives the charge that an id names: its own, unless that is a placeholder and another has the id as an alias.
+func (s *step) resolve(key Key) Key {
+	if !s.open(key).known.(*charge).placeholder() {
+		return key
+	}
+	ids, err := s.states.Owners(key.Source, key.ID)
+	s.err = cmp.Or(s.err, err)
+	for _, d := range s.drafts {
+		if d.changed && d.key.Kind == Charge {
+			ids = append(ids, d.key.ID)
+		}
+	}
+	slices.Sort(ids)
+	for _, id := range ids {
+		if owner := s.open(Key{key.Source, Charge, id}); id != key.ID && hasMember(owner.known.shared().Aliases, key.ID) {
+			return owner.key
+		}
+	}
+	return key
+}
+
+// mergeAliases has each placeholder under one of the charge's new aliases hand over what it knows.
+func (s *step) mergeAliases(d *draft, c *charge) {
+	if d.reworked && c.placeholder() && !c.unheardOf() {
+		if owner := s.resolve(d.key); owner != d.key {
+			s.handOver(d, s.note(owner))
+			return
+		}
+	}
+	for _, alias := range c.Aliases {
+		if alias == d.key.ID || !d.reworked && hasMember(d.announced.Object.Aliases, alias) {
+			continue
+		}
+		other := s.open(Key{d.key.Source, Charge, alias})
+		if (other.before.Exists() || other.changed) && other.announced.Object.MergedInto == "" && other.known.(*charge).placeholder() {
+			s.notes++
+			s.handOver(other, d)
+		}
+	}
+}
+
+func (s *step) handOver(from, to *draft) {
+	p, c := from.known.(*charge), to.known.(*charge)
+	if to.reworked {
+		c.keepLink(to.key.ID, cmp.Or(c.Link, p.Link)) // the placeholder's events were in the history
+	} else {
+		c.takeOver(p)
+	}
+	to.announced.Barred = to.announced.Barred || from.announced.Barred && !c.StaysPaid
+	from.known, from.announced.Object.MergedInto = &charge{}, to.key.ID
+	from.changed, to.changed = true, true
+}
+
+// takeOver takes in a placeholder's knowledge. An expectation registered under the charge's own id stands.
+func (c *charge) takeOver(p *charge) {
+	c.Newest = max(c.Newest, p.Newest)
+	if p.Price != nil {
+		c.Price = c.Price.or(price{Amount: p.Price.Amount, Currency: p.Price.Currency, At: p.Price.At})
+	}
+	c.Currency = stronger(c.Currency, p.Currency.unranked())
+	c.OrderRef = stronger(c.OrderRef, p.OrderRef.unranked())
+	c.FallbackRef = stronger(c.FallbackRef, p.FallbackRef.unranked())
+	c.Customer = stronger(c.Customer, p.Customer.unranked())
+	c.Invoice = stronger(c.Invoice, p.Invoice.unranked())
+	c.Subscription = stronger(c.Subscription, p.Subscription.unranked())
+	c.Recurring = c.Recurring || p.Recurring
+	if p.Link != nil {
+		c.takeLink(*p.Link)
+	}
+	if p.Expected != nil && c.Expected == nil && c.ExpectedLate == nil {
+		c.expect(*p.Expected)
+	}
+}

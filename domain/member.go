@@ -1,0 +1,142 @@
+package domain
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/paystate/paystate/internal/limits"
+)
+
+// member is a charge's note to its order. It says how the charge stands, not what changed, so a repeat is harmless.
+type member struct {
+	Member
+	Currency string `json:"currency,omitempty"`
+	// Waits says that the charge's source has `orders: expected`.
+	Waits   bool     `json:"waits,omitempty"`
+	Payment *payment `json:"payment,omitempty"` // nil until the charge is paid
+}
+
+type payment struct {
+	// Worth is what it counts for against the expectation.
+	Worth Amount `json:"worth"`
+	// Kept is the sale less withheld funds, and Net is that less refunds.
+	Kept   Amount  `json:"kept"`
+	Net    Amount  `json:"net"`
+	PaidAt instant `json:"paid_at,omitempty"`
+	// Returned says that it is fully refunded or withheld.
+	Returned bool `json:"returned,omitempty"`
+	// Ready says that it may ship by the charge's own rule, unless it is history.
+	Ready bool `json:"ready,omitempty"`
+	// Early says that it was paid before its source's fulfill_from, as far as the time is known yet.
+	Early bool `json:"early,omitempty"`
+}
+
+func (m member) counts() bool { return m.Payment != nil && !m.Payment.Returned }
+
+func (m member) wasPaid() bool { return m.Payment != nil }
+
+func (m member) equal(n member) bool {
+	p, q := m.Payment, n.Payment
+	if m.Currency != n.Currency || m.Waits != n.Waits || p == nil || q == nil {
+		return m == n
+	}
+	return p.Worth.Equal(q.Worth) && p.Kept.Equal(q.Kept) && p.Net.Equal(q.Net) && p.PaidAt == q.PaidAt &&
+		p.Returned == q.Returned && p.Ready == q.Ready && p.Early == q.Early
+}
+
+func (m Member) mark() string { return markOf(m.Source + " " + m.ID) }
+
+func compareNames(a, b Member) int {
+	return cmp.Or(cmp.Compare(a.Source, b.Source), cmp.Compare(a.ID, b.ID))
+}
+
+// compareRanks puts first the member to keep: one that counts, with the greatest sale less withheld funds, paid earliest.
+func compareRanks(a, b member) int {
+	p, q := cmp.Or(a.Payment, &payment{}), cmp.Or(b.Payment, &payment{})
+	return cmp.Or(compareFlags(b.counts(), a.counts()), compareFlags(b.wasPaid(), a.wasPaid()),
+		q.Kept.Cmp(p.Kept), cmp.Compare(p.PaidAt, q.PaidAt), compareNames(a.Member, b.Member))
+}
+
+// orderName is an order's key, as a charge stores it.
+type orderName struct {
+	Ref  string `json:"ref"`
+	Test bool   `json:"test,omitempty"`
+}
+
+func (n orderName) key() Key { return OrderKey(n.Ref, n.Test) }
+
+// OrderKey identifies the live or the test order with a reference.
+func OrderKey(ref string, test bool) Key {
+	if test {
+		return Key{TestOrders, Order, ref}
+	}
+	return Key{LiveOrders, Order, ref}
+}
+
+// tellOrder leaves a charge's standing with its order. If that is another one than before, the note goes by way of the
+// old one, which alone knows whether the charge helped it to ship.
+func (s *step) tellOrder(d *draft, st *standing) {
+	c, ref := d.known.(*charge), st.object.OrderRef
+	var name *orderName
+	recurring := c.Recurring || c.Link != nil && c.Link.Recurring
+	if ref != nil && st.member.ID != "" && c.Orders != OrdersOff && !recurring {
+		name = &orderName{*ref, c.Test}
+	}
+	me, spent := Member{d.key.Source, d.key.ID}, false
+	if old := d.announced.Order; old != nil && !sameValue(old, name) {
+		left := s.note(old.key())
+		o := left.known.(*order)
+		left.changed = o.remove(me) || left.changed
+		spent = hasMember(o.Spent, me.mark())
+	}
+	if name == nil {
+		return
+	}
+	d.announced.Order = name
+	joined := s.note(name.key())
+	o := joined.known.(*order)
+	joined.changed = o.put(st.member) || joined.changed
+	if spent {
+		o.spend(me)
+		joined.changed = true
+	}
+	if st.member.wasPaid() && (c.Imported || d.announced.Barred) && !joined.announced.Barred {
+		joined.announced.Barred, joined.changed = true, true
+	}
+}
+
+// put adds or replaces a member, and reports whether that changed the order. A full order keeps the best ranked.
+func (o *order) put(m member) bool {
+	members := o.Members
+	if i := slices.IndexFunc(members, func(held member) bool { return held.Member == m.Member }); i >= 0 {
+		if members[i].equal(m) {
+			return false
+		}
+		members = slices.Concat(members[:i], members[i+1:])
+	}
+	i, _ := slices.BinarySearchFunc(members, m, compareRanks)
+	if i == limits.Members && o.TooMany {
+		return false
+	}
+	was := o.status()
+	members = withItem(members, i, false, m)
+	o.Members, o.TooMany = members[:min(len(members), limits.Members)], o.TooMany || len(members) > limits.Members
+	if o.settleTerms(); was == Paid && o.status() != Revoked {
+		o.stayPaid()
+	}
+	return true
+}
+
+// remove reports whether the charge was a member.
+func (o *order) remove(name Member) bool {
+	members := without(o.Members, func(m member) bool { return m.Member == name })
+	if len(members) == len(o.Members) {
+		return false
+	}
+	was := o.status()
+	o.Members = members
+	if was == Paid {
+		o.stayPaid()
+	}
+	return true
+}

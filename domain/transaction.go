@@ -1,0 +1,173 @@
+package domain
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// manualCategory is the category of a transaction that a person entered.
+const manualCategory = "manual"
+
+// transaction is what is known of one movement of a provider's balance, or one manual entry.
+type transaction struct {
+	common
+	Movement *movement      `json:"movement,omitempty"`
+	Original *price         `json:"original,omitempty"`
+	Charge   *claim[string] `json:"charge,omitempty"`
+	Payout   *claim[string] `json:"payout,omitempty"`
+	Manual   *manualEntry   `json:"manual,omitempty"`
+}
+
+// movement is the newest figures of a Movement.
+type movement struct {
+	Cause    Cause   `json:"cause"`
+	Category string  `json:"category,omitempty"`
+	Currency string  `json:"currency"`
+	Amount   Amount  `json:"amount"`
+	Fee      Amount  `json:"fee"`
+	Tax      Amount  `json:"tax"`
+	MovedAt  instant `json:"moved_at,omitempty"`
+	At       instant `json:"at,omitempty"`
+}
+
+type manualEntry struct {
+	Booking    booking `json:"booking"`
+	By         string  `json:"by"`
+	Note       string  `json:"note"`
+	OccurredAt instant `json:"occurred_at"`
+}
+
+func (t *transaction) clone() knowledge { return new(*t) }
+
+func (t *transaction) observe(_ *Event, snapshots []Snapshot, at instant) (news news) {
+	for i := range snapshots {
+		s := &snapshots[i]
+		t.Newest = max(t.Newest, at)
+		news.learnt = news.learnt || s.PayoutID != "" && t.Payout == nil
+		t.Payout = stronger(t.Payout, claim[string]{s.PayoutID, 0, at})
+		m := s.Movement
+		if m == nil {
+			continue
+		}
+		offered := &movement{m.Cause, m.Category, s.Currency, m.Amount, m.Fee, m.Tax, instantOf(m.At), at}
+		if held := t.Movement; held == nil || at > held.At || at == held.At && jsonText(offered) > jsonText(held) {
+			t.Movement = offered
+		}
+		// One way of hearing of a transaction may know its charge, and another not.
+		t.Charge = stronger(t.Charge, claim[string]{m.ChargeID, 0, at})
+		if m.Original != nil {
+			t.Original = t.Original.or(price{Amount: m.Original.Amount, Currency: m.Original.Currency, At: at})
+		}
+	}
+	return news
+}
+
+// enter makes the transaction a manual entry, or says why not.
+func (t *transaction) enter(e ManualEntry, by string, storedAt instant) (refusal string) {
+	if t.Manual != nil || t.heard() {
+		return "An entry with this id was booked before."
+	}
+	t.Manual = &manualEntry{booking{EntryManual, e.Currency, e.Amount, e.Debit, e.Credit}, by, e.Note, cmp.Or(instantOf(e.OccurredAt), storedAt)}
+	return ""
+}
+
+func (t *transaction) standing(key Key, a *announced) standing {
+	o := Object{Source: key.Source, Kind: key.Kind, ID: key.ID, Status: Posted, Test: t.Test}
+	if e := t.Manual; e != nil {
+		o.Category, o.By, o.Note, o.OccurredAt = manualCategory, e.By, e.Note, e.OccurredAt.orNull()
+		o.Currency, o.Amount = &e.Booking.Currency, &e.Booking.Amount
+		return standing{object: o, bookings: []booking{e.Booking}}
+	}
+	m := t.Movement
+	if m == nil {
+		o.Status = a.Object.Status // not shown until its figures are known
+		return standing{object: o}
+	}
+	o.Currency, o.Amount, o.Fee, o.Tax, o.Net = &m.Currency, &m.Amount, &m.Fee, &m.Tax, new(m.Amount.Sub(m.Fee).Sub(m.Tax))
+	o.Cause, o.Category, o.OccurredAt = m.Cause, cmp.Or(m.Category, string(m.Cause)), m.MovedAt.orNull()
+	o.ChargeID, o.PayoutID, o.Original = t.Charge.value(), t.Payout.value(), t.converted()
+	return standing{object: o, bookings: t.bookings()}
+}
+
+// converted is the gross in the charge's or the payout's currency, if that is not the transaction's own.
+func (t *transaction) converted() *Money {
+	if t.Original == nil || t.Original.Currency == t.Movement.Currency {
+		return nil
+	}
+	return &Money{t.Original.Amount, t.Original.Currency}
+}
+
+// bookings are what the transaction's charge or payout does not book.
+func (t *transaction) bookings() []booking {
+	m := t.Movement
+	fee, gross := m.Fee, Money{m.Amount, m.Currency}
+	var more []booking
+	switch original := t.converted(); {
+	case m.Cause == ByFee:
+		fee = fee.Sub(m.Amount)
+	case m.Cause == ByOther && m.Amount.Sign() > 0:
+		more = []booking{figure(EntryOtherIn, m.Currency, m.Amount)}
+	case m.Cause == ByOther:
+		more = []booking{figure(EntryOtherOut, m.Currency, m.Amount.Neg())}
+	case original != nil && m.Amount.Sign() >= 0:
+		more = conversion(*original, gross)
+	case original != nil:
+		more = conversion(gross, *original)
+	}
+	return nonZero(append(more, figure(EntryFee, m.Currency, fee), figure(EntryTaxWithheld, m.Currency, m.Tax))...)
+}
+
+func conversion(from, to Money) []booking {
+	return []booking{figure(EntryConversionOut, from.Currency, from.Amount.Abs()), figure(EntryConversionIn, to.Currency, to.Amount.Abs())}
+}
+
+func (t *transaction) moves(booking, knowledge) []move {
+	switch {
+	case t.Manual != nil:
+		return []move{{at: t.Manual.OccurredAt}}
+	case t.Movement != nil:
+		return []move{{at: t.Movement.MovedAt}}
+	}
+	return nil
+}
+
+// tellCharge lets a charge know that money moved for it, the first time that this is heard. A charge that knows nothing
+// of that money has lost a webhook, and is looked up.
+func (s *step) tellCharge(d *draft, t *transaction) {
+	m := t.Movement
+	if m == nil || m.Cause == ByPayout || t.Charge == nil || d.reworked || d.announced.Object.ChargeID != "" {
+		return
+	}
+	about := s.note(s.resolve(Key{d.key.Source, Charge, t.Charge.Value}))
+	c := about.known.(*charge)
+	if c.accountsFor(m, cmp.Or(t.converted(), &Money{Amount: m.Amount}).Amount) {
+		return
+	}
+	s.ask(about.key)
+	if s.event.Imported && !c.heardOfPayment() && !about.announced.Barred {
+		about.announced.Barred, about.changed = true, true
+	}
+}
+
+// sameRefundWithin is how far apart a refund's creation and its transaction may be dated.
+const sameRefundWithin = instant(5 * time.Second / time.Microsecond)
+
+// accountsFor reports whether the charge knows of the money in a transaction, which is gross in its own currency.
+func (c *charge) accountsFor(m *movement, gross Amount) bool {
+	switch m.Cause {
+	case ByPayment:
+		return c.heardOfPayment()
+	case ByRefund:
+		return c.heardOfPayment() && c.Refunds != nil && slices.ContainsFunc(c.Refunds.Items, func(item refundItem) bool {
+			if gross.Sign() > 0 {
+				return item.FailedAt != nil && item.Amount.Equal(gross)
+			}
+			return item.Amount.Equal(gross.Neg()) && max(item.CreatedAt-m.MovedAt, m.MovedAt-item.CreatedAt) <= sameRefundWithin
+		})
+	case ByDispute:
+		return c.heardOfPayment() && slices.ContainsFunc(c.Disputes, func(d dispute) bool { return d.MovedAt != 0 && d.MovedAt >= m.MovedAt })
+	default:
+		return true
+	}
+}

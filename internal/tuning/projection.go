@@ -1,0 +1,25 @@
+package tuning
+
+// ProjectionSet tunes how events are folded.
+type ProjectionSet struct {
+	// A generation of the fold's memory is full at this many event ids or objects, or this many bytes of states.
+	GenerationEvents, GenerationBytes int
+	// ReadAheadEvents are read ahead of the fold, and ChunkEvents of them are looked up in the view together.
+	ReadAheadEvents, ChunkEvents int
+	// CommitEvents and CommitBytes close a commit.
+	CommitEvents, CommitBytes int
+	// UpgradeObjects are brought up to date in one commit, and the events of UpgradeReads of them are fetched at once.
+	UpgradeObjects, UpgradeReads int
+}
+
+// Projection is the set in use.
+var Projection = ProjectionSet{
+	GenerationEvents: 30_000, GenerationBytes: 32 << 20, ReadAheadEvents: 2048, ChunkEvents: 256,
+	CommitEvents: 1000, CommitBytes: 4 << 20, UpgradeObjects: 2000, UpgradeReads: 16,
+}
+
+// TinyProjection is the set for tests.
+var TinyProjection = ProjectionSet{
+	GenerationEvents: 24, GenerationBytes: 32 << 10, ReadAheadEvents: 64, ChunkEvents: 5,
+	CommitEvents: 60, CommitBytes: 128 << 10, UpgradeObjects: 3, UpgradeReads: 2,
+}

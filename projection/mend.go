@@ -1,0 +1,193 @@
+package projection
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/oklog/ulid/v2"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/projection/view"
+)
+
+// repairer appends the rereads of one repair.
+type repairer struct {
+	*Projector
+	Repairs
+	observer      Observer
+	appends       errgroup.Group
+	rereads, left int
+}
+
+func (r *repairer) mend(ctx context.Context, d Difference, views compared) error {
+	if d.Place == InJournal && d.ObjectID == "" { // balances, which follow from the objects
+		return nil
+	}
+	r.observer.Difference(d)
+	if d.Place != InJournal {
+		r.left++
+		return nil
+	}
+	has, should, err := views.states(d.key())
+	if err != nil {
+		return err
+	}
+	// What an object was told can only be put right by the one that told it.
+	var agreeing []domain.Key
+	informants := slices.Concat(has.Informants(), should.Informants())
+	for i, key := range informants {
+		theirs, right, err := views.states(key)
+		switch {
+		case err != nil:
+			return err
+		case len(theirs.Differences(right)) > 0 && d.Kind == domain.Order:
+			return nil // that member's own reread tells the order
+		case len(theirs.Differences(right)) == 0 && slices.Index(informants, key) == i:
+			agreeing = append(agreeing, key)
+		}
+	}
+	for _, key := range append(agreeing, d.key()) {
+		if err := r.rereadAsItShouldBe(ctx, key, views); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c compared) states(key domain.Key) (has, should domain.State, err error) {
+	has, hasErr := stateIn(c.has, key)
+	should, shouldErr := stateIn(c.should, key)
+	return has, should, errors.Join(hasErr, shouldErr)
+}
+
+// stateIn gives the state under exactly that key, shown or not.
+func stateIn(v *view.View, key domain.Key) (domain.State, error) {
+	_, found, err := v.Recall(nil, []domain.Key{key})
+	if len(found) == 0 {
+		return domain.State{}, err
+	}
+	return found[0].State, err
+}
+
+func (r *repairer) rereadAsItShouldBe(ctx context.Context, key domain.Key, views compared) error {
+	state, stateErr := stateIn(views.should, key)
+	should, err := views.should.Timeline(ctx, key)
+	if err = errors.Join(err, stateErr); err != nil {
+		return err
+	}
+	for _, alias := range state.Object().Aliases {
+		more, err := views.should.Timeline(ctx, domain.Key{Source: key.Source, Kind: key.Kind, ID: alias})
+		if err != nil {
+			return err
+		}
+		maps.Copy(should.Outcomes, more.Outcomes)
+	}
+	return r.reread(ctx, key, slices.Sorted(maps.Keys(should.Outcomes)), views.has)
+}
+
+// reread asks for an object to be worked out again from its timeline and the given events. Before shows where those were
+// filed until now.
+func (r *repairer) reread(ctx context.Context, key domain.Key, events []uint64, before *view.View) error {
+	has, err := r.view.Timeline(ctx, key)
+	if err != nil {
+		return err
+	}
+	if has.Lost > 0 {
+		r.left++
+		r.observer.Note(fmt.Sprintf("%s %s %q is left as booked: the log has lost %d of its events. Have the provider send them again.",
+			key.Source, key.Kind, key.ID, has.Lost))
+		return nil
+	}
+	settings, configured := r.Settings[key.Source]
+	reread := &domain.Reread{WithSettings: r.UseSettings && configured, NoFulfill: r.NoFulfill}
+	reread.Events = slices.DeleteFunc(events, func(seq uint64) bool { return has.Outcomes[seq] != "" })
+	if key.Kind == domain.Charge {
+		if reread.Shipped, err = shippedElsewhere(ctx, before, key, reread.Events); err != nil {
+			return err
+		}
+	}
+	body, err := json.Marshal(domain.Command{Kind: key.Kind, ObjectID: key.ID, By: r.By, Reread: reread})
+	if err != nil {
+		return err
+	}
+	r.rereads++
+	e := domain.Event{Source: key.Source, ID: ulid.Make().String(), Origin: domain.FromOperator, Settings: settings, Body: body}
+	r.appends.Go(func() error {
+		_, err := r.streams.Append(ctx, e)
+		return err
+	})
+	return nil
+}
+
+// shippedElsewhere reports whether any of the events counted for another charge, which has shipped.
+func shippedElsewhere(ctx context.Context, v *view.View, key domain.Key, events []uint64) (bool, error) {
+	for _, seq := range events {
+		e, err := v.Event(ctx, seq)
+		if err != nil {
+			return false, err
+		}
+		if !counted(e.Outcome) || e.Kind == nil || *e.Kind != domain.Charge || e.ObjectID == nil || *e.ObjectID == key.ID {
+			continue
+		}
+		other, err := stateIn(v, domain.Key{Source: e.Source, Kind: domain.Charge, ID: *e.ObjectID})
+		if err != nil || other.Shipped() {
+			return other.Shipped(), err
+		}
+	}
+	return false, nil
+}
+
+// rereadUnfolded finds the unreadable and ignored events that today's settings make sense of.
+func (r *repairer) rereadUnfolded(ctx context.Context) error {
+	for _, outcome := range []domain.Outcome{domain.Unreadable, domain.Ignored} {
+		for window := (view.Window{Limit: view.MaxLimit}); ; {
+			page, err := r.view.Events(ctx, view.EventFilter{Outcome: outcome}, window)
+			if err != nil {
+				return err
+			}
+			if err := errors.Join(r.rereadPage(ctx, page.Items), r.appends.Wait(), r.CatchUp(ctx)); err != nil {
+				return err
+			}
+			if window.After = page.Next; page.Next == 0 {
+				break
+			}
+		}
+	}
+	return nil
+}
+
+func (r *repairer) rereadPage(ctx context.Context, events []view.Event) error {
+	var keys []domain.Key
+	byObject := map[domain.Key][]uint64{}
+	for _, e := range events {
+		settings, configured := r.Settings[e.Source]
+		if e.Seq == nil || !configured {
+			continue
+		}
+		it, err := r.readAgain(ctx, *e.Seq, &settings)
+		if err != nil {
+			return err
+		}
+		if !it.foldable() || !it.namesObject() {
+			continue
+		}
+		for _, key := range it.namedKeys() {
+			if byObject[key] == nil {
+				keys = append(keys, key)
+			}
+			byObject[key] = append(byObject[key], *e.Seq)
+		}
+	}
+	for _, key := range keys {
+		r.observer.Difference(differenceOf(InJournal, key, fmt.Sprintf("today's settings make sense of %d of its events", len(byObject[key]))))
+		if err := r.reread(ctx, key, byObject[key], r.view); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,109 @@
+package view
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/segmentio/encoding/json"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/limits"
+	"github.com/paystate/paystate/projection/internal/journal"
+)
+
+var (
+	insertAliases = newBulk("INSERT OR IGNORE INTO aliases VALUES ", 2, "")
+	insertObjects = newBulk("INSERT INTO objects VALUES ", 11, "")
+)
+
+// objectRow is what the table objects holds of a state beside the state itself.
+type objectRow struct {
+	status               string
+	orderRef, customerID *string
+	doubt, doubtSince    int64
+}
+
+func rowOf(state domain.State, o *domain.Object) (row objectRow) {
+	if !state.Shown() {
+		return row
+	}
+	doubt, since := state.Doubt()
+	row = objectRow{string(o.Status), o.OrderRef, orNull(o.CustomerID), int64(doubt), int64(journal.TimeOf(since))}
+	if o.Kind == domain.Order {
+		row.orderRef = nil
+	}
+	return row
+}
+
+func (w *writing) writeObjects() error {
+	objects := make([]any, 0, insertObjects.columns*len(w.objects))
+	var aliases []any
+	for _, number := range slices.Sorted(maps.Keys(w.objects)) {
+		stored := w.objects[number]
+		o := stored.State.Object()
+		row := rowOf(stored.State, &o)
+		if number > w.known {
+			objects = append(objects, number, o.Source, string(o.Kind), o.ID, row.status, row.orderRef, row.customerID,
+				row.doubt, row.doubtSince, checksum(stored.Encoded), []byte(stored.Encoded))
+		} else if err := errors.Join(w.dropAliases(stored, &o), w.updateObject(stored, row)); err != nil {
+			return err
+		}
+		for _, alias := range o.Aliases {
+			aliases = append(aliases, alias, number)
+		}
+		if err := w.updateReviews(stored.State.Reviews()); err != nil {
+			return err
+		}
+	}
+	return errors.Join(insertObjects.run(objects, w.exec), insertAliases.run(aliases, w.exec))
+}
+
+func (w *writing) updateObject(stored journal.Object, row objectRow) error {
+	return errors.Join(
+		w.exec("UPDATE objects SET status = ?, doubt = ?, doubt_since = ?, checksum = ?, state = ? WHERE number = ?",
+			row.status, row.doubt, row.doubtSince, checksum(stored.Encoded), []byte(stored.Encoded), stored.Number),
+		// Setting these to what they were would still rewrite pages at random places in their indexes.
+		w.exec("UPDATE objects SET order_ref = ?1, customer_id = ?2 WHERE number = ?3 AND (order_ref IS NOT ?1 OR customer_id IS NOT ?2)",
+			row.orderRef, row.customerID, stored.Number),
+	)
+}
+
+// dropAliases removes those of the state that is about to be replaced, if the new one may have lost any.
+func (w *writing) dropAliases(stored journal.Object, o *domain.Object) error {
+	if !w.reread[stored.Number] && len(o.Aliases) < limits.Aliases && o.MergedInto == "" {
+		return nil
+	}
+	var old Stored
+	err := w.each(context.Background(), func(rows *sql.Rows) (err error) {
+		old, err = scanStored(rows)
+		return err
+	}, "SELECT "+storedColumns+" FROM objects WHERE number = ?", stored.Number)
+	for _, alias := range old.State.Object().Aliases {
+		err = errors.Join(err, w.exec("DELETE FROM aliases WHERE alias = ? AND object = ?", alias, stored.Number))
+	}
+	return err
+}
+
+// updateReviews keeps up with details that change while a review is open, which no fact announces.
+func (w *writing) updateReviews(open []domain.Review) error {
+	for _, review := range open {
+		body, err := json.Marshal(review)
+		if err == nil {
+			err = w.exec("UPDATE reviews SET body = ? WHERE id = ?", body, review.ID)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func orNull(text string) *string {
+	if text == "" {
+		return nil
+	}
+	return &text
+}
