@@ -68,9 +68,12 @@ func printStatus(out io.Writer, s node.Status) {
 	}
 	terminal.Table(out, lines)
 	fmt.Fprintln(out)
-	rows := [][]string{{"SOURCE", "PROVIDER", "LAST ACCEPTED", "REFUSED BY THIS NODE", "RECONCILIATION"}}
+	rows := [][]string{{"SOURCE", "PROVIDER", "STATE", "LAST ACCEPTED", "REFUSED BY THIS NODE", "RECONCILIATION"}}
 	for _, source := range s.Sources {
-		rows = append(rows, []string{source.Name, source.Provider, terminal.Ago(source.LastAcceptedAt), describeRefusals(source), describeReconciliation(source)})
+		rows = append(rows, []string{
+			source.Name, source.Provider, string(source.Health), terminal.Ago(source.LastAcceptedAt),
+			describeRefusals(source), describeReconciliation(source),
+		})
 	}
 	terminal.Table(out, rows)
 	if len(s.Destinations) > 0 {
@@ -107,7 +110,7 @@ func describeProjection(p node.ProjectionStatus) string {
 func describeRefusals(s node.SourceStatus) string {
 	var counts []string
 	for _, reason := range slices.Sorted(maps.Keys(s.Refusals)) {
-		counts = append(counts, fmt.Sprintf("%d %s", s.Refusals[reason], reason))
+		counts = append(counts, fmt.Sprintf("%d %s (%s)", s.Refusals[reason], reason, terminal.Ago(new(s.RefusedAt[reason]))))
 	}
 	return cmp.Or(strings.Join(counts, ", "), "none")
 }
@@ -117,5 +120,9 @@ func describeReconciliation(s node.SourceStatus) string {
 	if r == nil {
 		return "off"
 	}
-	return fmt.Sprintf("%d open, %d lookups, %d failed, %d fixes", r.Open, r.Lookups, r.Failures, s.Fixes)
+	text := fmt.Sprintf("%d open, %d lookups, %d failed, %d fixes", r.Open, r.Lookups, r.Failures, s.Fixes)
+	if !r.TransactionsUntil.IsZero() {
+		text += ", transactions until " + terminal.Time(r.TransactionsUntil)
+	}
+	return text
 }

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/paystate/paystate/internal/lease"
 	"github.com/paystate/paystate/internal/queues"
 	"github.com/paystate/paystate/internal/wait"
 )
@@ -114,7 +115,7 @@ func (w *worker) warnOfNATS(ctx context.Context, err error) {
 
 // handle ends a task only once the fact has been accepted or is on disk in another record.
 func (w *worker) handle(ctx, finishing context.Context, queue queues.Queue, task queues.Task) {
-	release := keepExtending(task)
+	release := lease.Keep(queues.TaskLease, task.Extend)
 	done, after, err := w.work(ctx, finishing, queue, task)
 	release()
 	if err != nil {
@@ -130,23 +131,6 @@ func (w *worker) handle(ctx, finishing context.Context, queue queues.Queue, task
 	if err != nil { // the lease runs out, and the task comes back
 		w.warnOfNATS(ctx, err)
 	}
-}
-
-// keepExtending extends the lease until release returns. An extension after that would cancel a postponement.
-func keepExtending(task queues.Task) (release func()) {
-	stop, stopped := make(chan struct{}), make(chan struct{})
-	go func() {
-		defer close(stopped)
-		for {
-			select {
-			case <-stop:
-				return
-			case <-time.After(queues.TaskLease / 4):
-				_ = task.Extend() // at worst, another node sends the fact as well
-			}
-		}
-	}()
-	return func() { close(stop); <-stopped }
 }
 
 // work says whether the task is done, or else when to look at it again.

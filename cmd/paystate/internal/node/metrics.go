@@ -2,9 +2,7 @@ package node
 
 import (
 	"context"
-	"maps"
 	"net/http"
-	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -13,15 +11,7 @@ import (
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/ingest"
-	"github.com/paystate/paystate/ingest/signature"
 )
-
-// results are all that a configured source's delivery can have. Each series starts at 0, so that an alert sees the first.
-var results = []ingest.Result{
-	ingest.Stored, ingest.Repeated, ingest.WrongMethod, ingest.TooLarge, ingest.Incomplete, ingest.Overloaded, ingest.NotStored,
-	ingest.Result(signature.Missing), ingest.Result(signature.Malformed), ingest.Result(signature.Wrong), ingest.Result(signature.Untimely),
-	ingest.Result(signature.WrongCredentials), ingest.Result(signature.Untrusted), ingest.Result(signature.OtherEnvironment),
-}
 
 // metrics counts deliveries, and reads the rest from the status at each scrape. No label holds a sender's text.
 type metrics struct {
@@ -29,18 +19,11 @@ type metrics struct {
 	registry *prometheus.Registry
 	took     prometheus.Histogram
 	parts    parts
-
-	mu      sync.Mutex
-	tallies map[string]*tally // by source, with "" for paths that name none
-}
-
-type tally struct {
-	counts              map[ingest.Result]int64
-	storedAt, refusedAt time.Time
+	webhooks webhookStats
 }
 
 func newMetrics(n *Node) *metrics {
-	m := &metrics{node: n, registry: prometheus.NewRegistry(), tallies: map[string]*tally{"": {counts: map[ingest.Result]int64{}}}}
+	m := &metrics{node: n, registry: prometheus.NewRegistry(), webhooks: webhookStats{sources: map[string]*sourceStats{}}}
 	m.took = prometheus.NewHistogram(prometheus.HistogramOpts{
 		Name: "paystate_webhook_duration_seconds", Help: "Time to the 200.", Buckets: prometheus.ExponentialBuckets(0.0005, 2, 15),
 	})
@@ -53,45 +36,11 @@ func (n *Node) Metrics() http.Handler {
 	return promhttp.HandlerFor(n.metrics.registry, promhttp.HandlerOpts{MaxRequestsInFlight: 8})
 }
 
-func (m *metrics) addSource(name string) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.tallies[name] == nil {
-		m.tallies[name] = &tally{counts: map[ingest.Result]int64{}}
-		for _, result := range results {
-			m.tallies[name].counts[result] = 0
-		}
-	}
-}
-
-func accepted(result ingest.Result) bool { return result == ingest.Stored || result == ingest.Repeated }
-
 func (m *metrics) observe(source string, result ingest.Result, took time.Duration) {
-	now := time.Now()
 	if accepted(result) {
 		m.took.Observe(took.Seconds())
 	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	t := m.tallies[source]
-	if t.counts[result]++; accepted(result) {
-		t.storedAt = now
-	} else {
-		t.refusedAt = now
-	}
-}
-
-func (m *metrics) refusals(source string) (counts map[ingest.Result]int64, lastRefused *time.Time, lastStored time.Time) {
-	m.addSource(source)
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	t := m.tallies[source]
-	counts = maps.Clone(t.counts)
-	maps.DeleteFunc(counts, func(result ingest.Result, n int64) bool { return n == 0 || accepted(result) })
-	if !t.refusedAt.IsZero() {
-		lastRefused = new(t.refusedAt.UTC())
-	}
-	return counts, lastRefused, t.storedAt
+	m.webhooks.count(source, result)
 }
 
 // Describe sends nothing, since describing by collecting would ask NATS before it is there.
@@ -153,13 +102,7 @@ func (m *metrics) Collect(metrics chan<- prometheus.Metric) {
 }
 
 func (m *metrics) collectDeliveries(out sample) {
-	counts := map[string]map[ingest.Result]int64{}
-	m.mu.Lock()
-	for source, t := range m.tallies {
-		counts[source] = maps.Clone(t.counts)
-	}
-	m.mu.Unlock()
-	for source, byResult := range counts {
+	for source, byResult := range m.webhooks.counts() {
 		for result, n := range byResult {
 			out.counter("webhooks_total", "Webhook deliveries to this node.", n, prometheus.Labels{"source": source, "result": string(result)})
 		}
@@ -173,6 +116,7 @@ func (out sample) source(s SourceStatus) {
 		lastAccepted = s.LastAcceptedAt.Unix()
 	}
 	out.gauge("last_accepted_timestamp_seconds", "When any node last stored a webhook, or 0.", float64(lastAccepted), labels)
+	out.flag("source_refusing", "The latest whole POST to the source, on any node, was refused.", s.Health == Refusing, labels)
 	out.counter("reconciliation_fixes_total", "Lookups and backfilled events that told something new, in the whole cluster.", s.Fixes, labels)
 	for _, outcome := range domain.Outcomes() {
 		out.gauge("events", "Events in the whole cluster, by what became of them.", float64(s.Outcomes[outcome]), prometheus.Labels{"source": s.Name, "outcome": string(outcome)})
@@ -180,6 +124,11 @@ func (out sample) source(s SourceStatus) {
 	if r := s.Reconciliation; r != nil {
 		out.counter("lookups_total", "Lookups in the whole cluster.", r.Lookups, labels)
 		out.counter("lookup_failures_total", "Those that failed.", r.Failures, labels)
+		out.counter("lookups_not_found_total", "Those of objects that the provider does not know.", r.NotFound, labels)
+		if !r.TransactionsUntil.IsZero() {
+			const help = "The time up to which the provider's transactions have been listed."
+			out.gauge("transactions_until_timestamp_seconds", help, float64(r.TransactionsUntil.Unix()), labels)
+		}
 		out.gauge("reconciliation_open", "Charges that are being polled.", float64(r.Open), labels)
 		out.gauge("reconciliation_given_up", "Charges that are no longer asked about.", float64(r.GivenUp), labels)
 	}

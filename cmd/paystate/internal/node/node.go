@@ -140,6 +140,7 @@ func (n *Node) Run(ctx context.Context) error {
 	running.Go(func() { n.Projector.Run(ctx) })
 	running.Go(func() { n.reconciler.run(ctx) })
 	running.Go(func() { n.watchSync(ctx) })
+	running.Go(func() { n.shareWebhookStats(ctx) })
 	running.Go(func() { n.runMirror(ctx) })
 	running.Wait()
 	return nil
@@ -163,7 +164,7 @@ func (n *Node) Close() (err error) {
 func (n *Node) Config() *config.Config { return n.config.Load() }
 
 // Webhooks serves POST /webhooks/{source}.
-func (n *Node) Webhooks() http.Handler { return n.receiver }
+func (n *Node) Webhooks() http.Handler { return n.noteUnknownSources(n.receiver) }
 
 // View waits briefly for the view to be whole and known to belong to the journal. Nothing reads it otherwise.
 func (n *Node) View(ctx context.Context) (*view.View, error) {

@@ -3,18 +3,12 @@ package node
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/build"
-	"github.com/paystate/paystate/domain"
-	"github.com/paystate/paystate/ingest"
-	"github.com/paystate/paystate/ingest/reconcile"
 	"github.com/paystate/paystate/projection/outbox"
-	"github.com/paystate/paystate/projection/view"
 )
 
 const (
@@ -22,8 +16,6 @@ const (
 	// A node is unwell beyond these.
 	maxLag         = 30 * time.Second
 	maxFullPercent = 90
-	// refusingFor is how long refusals count against a source that has accepted nothing since.
-	refusingFor = 15 * time.Minute
 )
 
 // Status is how a node and its store stand.
@@ -44,8 +36,9 @@ type Status struct {
 	Projection  ProjectionStatus `json:"projection"`
 	Sources     []SourceStatus   `json:"sources"`
 
-	Destinations []outbox.Status `json:"destinations"`
-	Parts        []PartStatus    `json:"parts" doc:"A line for each job and optional part."`
+	UnknownSources []UnknownSource `json:"unknown_sources" doc:"The latest names that were posted to on this node, and that no source has."`
+	Destinations   []outbox.Status `json:"destinations"`
+	Parts          []PartStatus    `json:"parts" doc:"A line for each job and optional part."`
 
 	samples []prometheus.Metric
 }
@@ -67,19 +60,6 @@ type ProjectionStatus struct {
 	Here     bool   `json:"here" doc:"This node is projecting."`
 	Readable bool   `json:"readable" doc:"This node's view answers reads."`
 	Halted   string `json:"halted,omitempty" doc:"Why projection has stopped on this node."`
-}
-
-// SourceStatus is one source's health.
-type SourceStatus struct {
-	Name           string                   `json:"name"`
-	Provider       string                   `json:"provider"`
-	Environment    string                   `json:"environment"`
-	LastAcceptedAt *time.Time               `json:"last_accepted_at" doc:"The last webhook stored, by any node."`
-	Outcomes       map[domain.Outcome]int64 `json:"outcomes" doc:"All its events so far, by what became of them."`
-	Refusals       map[ingest.Result]int64  `json:"refusals" doc:"By reason, on this node since it started."`
-	LastRefusedAt  *time.Time               `json:"last_refused_at"`
-	Fixes          int64                    `json:"fixes" doc:"Lookups and backfilled events that told something new."`
-	Reconciliation *reconcile.Status        `json:"reconciliation" doc:"Null for a source without an api.key."`
 }
 
 func (s *Status) problem(format string, args ...any) {
@@ -168,62 +148,5 @@ func (n *Node) projectionStatus(ctx context.Context, s *Status) {
 	}
 	if lag := time.Duration(s.LagMillis) * time.Millisecond; lag > maxLag {
 		s.problem("%s to be booked, the oldest for %s", count(*s.Pending, "event waits", "events wait"), lag.Round(time.Second))
-	}
-}
-
-func (n *Node) sourceStatus(ctx context.Context, s *Status, reconciling []reconcile.Status) {
-	var activity []view.Activity
-	if s.Projection.Readable {
-		var err error
-		if activity, err = n.view.Activity(ctx); err == nil {
-			s.OpenReviews, err = n.view.OpenReviews(ctx)
-		}
-		if err != nil {
-			s.problem("The view cannot be read: %s", err)
-		}
-	}
-	sources := n.Config().Sources
-	for _, name := range slices.Sorted(maps.Keys(sources)) {
-		source := SourceStatus{Name: name, Provider: string(sources[name].Provider), Environment: string(sources[name].Environment)}
-		source.count(activity)
-		var lastStoredHere time.Time
-		source.Refusals, source.LastRefusedAt, lastStoredHere = n.metrics.refusals(name)
-		if at := source.LastRefusedAt; at != nil && time.Since(*at) < refusingFor && at.After(lastStoredHere) {
-			// Anyone can send a bad signature, so this is no problem of the node's.
-			s.warn("%s: the latest delivery to this node was refused", name)
-		}
-		if unreadable := source.Outcomes[domain.Unreadable]; unreadable > 0 {
-			s.warn("%s: %s stored but not booked", name, count(unreadable, "unreadable event is", "unreadable events are"))
-		}
-		if i := slices.IndexFunc(reconciling, func(r reconcile.Status) bool { return r.Source == name }); i >= 0 {
-			source.Reconciliation = &reconciling[i]
-			s.judge(reconciling[i])
-		}
-		s.Sources = append(s.Sources, source)
-	}
-}
-
-func (s *SourceStatus) count(activity []view.Activity) {
-	s.Outcomes = map[domain.Outcome]int64{}
-	for _, a := range activity {
-		if a.Source != s.Name {
-			continue
-		}
-		s.Outcomes[a.Outcome] += a.Events
-		if a.Origin == domain.FromWebhook && (s.LastAcceptedAt == nil || a.LastAt.After(*s.LastAcceptedAt)) {
-			s.LastAcceptedAt = &a.LastAt
-		}
-		if a.Outcome == domain.Applied && (a.Origin == domain.FromLookup || a.Origin == domain.FromBackfill) {
-			s.Fixes += a.Events
-		}
-	}
-}
-
-func (s *Status) judge(r reconcile.Status) {
-	if r.Failing {
-		s.warn("%s: the latest lookup failed: %s", r.Source, r.LastError)
-	}
-	if r.GivenUp > 0 {
-		s.warn("%s: reconciliation has given up on %s older than %s", r.Source, count(r.GivenUp, "charge", "charges"), time.Duration(r.GiveUpSeconds)*time.Second)
 	}
 }

@@ -1,0 +1,179 @@
+package node
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/ingest"
+	"github.com/paystate/paystate/ingest/reconcile"
+	"github.com/paystate/paystate/projection/view"
+)
+
+const (
+	// silentAfter is how long an accepted webhook shows that a source works.
+	silentAfter = 24 * time.Hour
+	// ignoredLookedAt is how many of a source's latest ignored events are searched for one from the other environment.
+	ignoredLookedAt = 50
+)
+
+// SourceHealth is a source's state in a word.
+type SourceHealth string
+
+// The first that applies counts. Only Receiving says that a source works.
+const (
+	// Refusing has refused a POST, on some node, and accepted none since.
+	Refusing SourceHealth = "refusing"
+	// WrongEnvironment has ignored an event from the provider's other environment, and booked none since.
+	WrongEnvironment SourceHealth = "wrong_environment"
+	LookupsFailing   SourceHealth = "lookups_failing"
+	UnreadableEvents SourceHealth = "unreadable_events"
+	// HealthUnknown is that of every source while the view cannot be read.
+	HealthUnknown SourceHealth = "unknown"
+	// Untried has had no webhook about a payment.
+	Untried   SourceHealth = "untried"
+	Silent    SourceHealth = "silent"
+	Receiving SourceHealth = "receiving"
+)
+
+// SourceStatus is one source's health.
+type SourceStatus struct {
+	Name        string       `json:"name"`
+	Provider    string       `json:"provider"`
+	Environment string       `json:"environment"`
+	Health      SourceHealth `json:"health" enum:"refusing,wrong_environment,lookups_failing,unreadable_events,unknown,untried,silent,receiving"`
+
+	LastAcceptedAt *time.Time               `json:"last_accepted_at" doc:"The last webhook stored, by any node."`
+	Outcomes       map[domain.Outcome]int64 `json:"outcomes" doc:"All its events so far, by what became of them."`
+
+	Refusals      map[ingest.Result]int64     `json:"refusals" doc:"By reason, on this node since it started."`
+	RefusedAt     map[ingest.Result]time.Time `json:"refused_at" doc:"The latest of each of those."`
+	LastRefusedAt *time.Time                  `json:"last_refused_at" doc:"The last whole POST that any node refused."`
+	LastRefusal   ingest.Result               `json:"last_refusal,omitempty" doc:"Its reason."`
+
+	Fixes          int64             `json:"fixes" doc:"Lookups and backfilled events that told something new."`
+	Reconciliation *reconcile.Status `json:"reconciliation" doc:"Null for a source without an api.key."`
+
+	// lastRead is the last event that was neither ignored nor unreadable.
+	lastRead time.Time
+}
+
+func (n *Node) sourceStatus(ctx context.Context, s *Status, reconciling []reconcile.Status) {
+	var activity []view.Activity
+	known := s.Projection.Readable
+	if known {
+		var err error
+		activity, err = n.view.Activity(ctx)
+		if err == nil {
+			s.OpenReviews, err = n.view.OpenReviews(ctx)
+		}
+		if err != nil {
+			known = false
+			s.problem("The view cannot be read: %s", err)
+		}
+	}
+	sources := n.Config().Sources
+	for _, name := range slices.Sorted(maps.Keys(sources)) {
+		source := SourceStatus{Name: name, Provider: string(sources[name].Provider), Environment: string(sources[name].Environment)}
+		source.count(activity)
+		n.metrics.webhooks.describe(&source)
+		if i := slices.IndexFunc(reconciling, func(r reconcile.Status) bool { return r.Source == name }); i >= 0 {
+			source.Reconciliation = &reconciling[i]
+			s.judgeLookups(reconciling[i])
+		}
+		s.judgeSource(&source, known, n.otherEnvironment(ctx, source))
+		s.Sources = append(s.Sources, source)
+	}
+	s.UnknownSources = n.unknownSources()
+	if len(s.UnknownSources) > 0 && time.Since(s.UnknownSources[0].LastAt) < silentAfter {
+		s.warn("A webhook was posted to the source %q, which is not configured", s.UnknownSources[0].Name)
+	}
+}
+
+// otherEnvironment gives the reason of an event that was ignored for its environment, if none has been read since.
+func (n *Node) otherEnvironment(ctx context.Context, s SourceStatus) (reason string) {
+	if s.Outcomes[domain.Ignored] == 0 {
+		return ""
+	}
+	ignored := view.EventFilter{Source: s.Name, Outcome: domain.Ignored}
+	page, _ := n.view.Events(ctx, ignored, view.Window{Limit: ignoredLookedAt, NewestFirst: true}) // Activity has just been read
+	for _, e := range page.Items {
+		// The journal keeps a reason only as text, which the adapters share.
+		if e.ReceivedAt.After(s.lastRead) && strings.Contains(e.Reason, "environment, and the source takes") {
+			return e.Reason
+		}
+	}
+	return ""
+}
+
+func (s *SourceStatus) count(activity []view.Activity) {
+	s.Outcomes = map[domain.Outcome]int64{}
+	for _, a := range activity {
+		if a.Source != s.Name {
+			continue
+		}
+		s.Outcomes[a.Outcome] += a.Events
+		if a.Origin == domain.FromWebhook {
+			s.accepted(a.LastAt)
+		}
+		wasRead := a.Outcome != domain.Ignored && a.Outcome != domain.Unreadable && a.Outcome != domain.Duplicate
+		if wasRead && a.Origin != domain.FromOperator && a.LastAt.After(s.lastRead) {
+			s.lastRead = a.LastAt
+		}
+		if a.Outcome == domain.Applied && (a.Origin == domain.FromLookup || a.Origin == domain.FromBackfill) {
+			s.Fixes += a.Events
+		}
+	}
+}
+
+func (s *SourceStatus) accepted(at time.Time) {
+	if !at.IsZero() && (s.LastAcceptedAt == nil || at.After(*s.LastAcceptedAt)) {
+		s.LastAcceptedAt = &at
+	}
+}
+
+// judgeSource only warns: anyone can send a bad signature, so a source's trouble is no problem of the node's.
+func (s *Status) judgeSource(source *SourceStatus, viewKnown bool, otherEnvironment string) {
+	refused, accepted, unreadable := source.LastRefusedAt, source.LastAcceptedAt, source.Outcomes[domain.Unreadable]
+	refusing := refused != nil && (accepted == nil || refused.After(*accepted))
+	if refusing {
+		s.warn("%s: the latest delivery was refused, as %s at %s", source.Name, source.LastRefusal, refused.Format(time.RFC3339))
+	}
+	if otherEnvironment != "" {
+		s.warn("%s: an event was ignored, and none booked since. %s", source.Name, otherEnvironment)
+	}
+	if unreadable > 0 {
+		s.warn("%s: %s stored but not booked", source.Name, count(unreadable, "unreadable event is", "unreadable events are"))
+	}
+	switch {
+	case refusing:
+		source.Health = Refusing
+	case otherEnvironment != "":
+		source.Health = WrongEnvironment
+	case source.Reconciliation != nil && source.Reconciliation.Failing:
+		source.Health = LookupsFailing
+	case unreadable > 0:
+		source.Health = UnreadableEvents
+	case !viewKnown:
+		source.Health = HealthUnknown
+	case accepted == nil || source.lastRead.IsZero():
+		source.Health = Untried
+	case time.Since(*accepted) > silentAfter:
+		source.Health = Silent
+	default:
+		source.Health = Receiving
+	}
+}
+
+func (s *Status) judgeLookups(r reconcile.Status) {
+	if r.Failing {
+		s.warn("%s: the latest lookup failed: %s", r.Source, r.LastError)
+	}
+	if r.GivenUp > 0 {
+		age := time.Duration(r.GiveUpSeconds) * time.Second
+		s.warn("%s: reconciliation has given up on %s older than %s", r.Source, count(r.GivenUp, "charge", "charges"), age)
+	}
+}
