@@ -5,17 +5,24 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
+	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/paystate/paystate/internal/wait"
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
 
 // finding says, for each thing that is amiss, where that was first seen.
 type finding map[string]string
 
-type findings struct{ lost, doubled, wrong finding }
+type findings struct {
+	lost, doubled, wrong finding
+	// setAside facts are in JOURNAL's half commits, and so rightly there twice.
+	setAside int
+}
 
 func (f *findings) any() bool { return len(f.lost)+len(f.doubled)+len(f.wrong) > 0 }
 
@@ -42,18 +49,19 @@ type (
 	storedEvent struct {
 		Seq     uint64 `json:"seq"`
 		ID      string `json:"id"`
+		Origin  string `json:"origin"`
 		Outcome string `json:"outcome"`
 	}
 	fact struct {
 		ID     string `json:"id"`
 		Type   string `json:"type"`
-		Charge string `json:"object_id"`
+		Object string `json:"object_id"`
 		Entry  entry  `json:"entry"`
 	}
 	entry struct {
 		ID     string `json:"id"`
 		Type   string `json:"type"`
-		Charge string `json:"object_id"`
+		Object string `json:"object_id"`
 		Amount cents  `json:"amount"`
 	}
 	balance struct {
@@ -84,6 +92,9 @@ func newChecker(g *generator, f *findings) *checker { return &checker{findings: 
 
 // checkStretch looks for the stretch's events on one node, before any can be sent again, and at every node's balances.
 func (c *checker) checkStretch(ctx context.Context, nodes []*rig.Node, one *rig.Node) error {
+	if err := awaitLookupsAndShop(ctx, one); err != nil {
+		return err
+	}
 	for _, n := range nodes {
 		if err := n.Settle(ctx); err != nil {
 			return err
@@ -99,18 +110,41 @@ func (c *checker) checkStretch(ctx context.Context, nodes []*rig.Node, one *rig.
 		return err
 	}
 	c.checkEvents(one.Name, c.generator.events[c.generator.checked:], stored)
-	if c.generator.checked = len(c.generator.events); len(stored) > 0 {
+	c.generator.checked = len(c.generator.events)
+	if len(stored) > 0 {
 		c.lastSeq = stored[len(stored)-1].Seq
 	}
 	return nil
 }
 
+// awaitLookupsAndShop waits until polling has closed every charge and the shop has taken every fact.
+func awaitLookupsAndShop(ctx context.Context, n *rig.Node) error {
+	// A lookup that a fault has struck waits for its next turn, which can be as far off as the charge is old.
+	return rig.Until(ctx, 3*recovery, func() error {
+		if err := errors.Join(wait.Sleep(ctx, 200*time.Millisecond), n.Settle(ctx)); err != nil {
+			return err
+		}
+		open, err := rig.List[struct{ ID string }](ctx, n, "/v1/charges?status=pending")
+		if len(open) > 0 || err != nil {
+			return errors.Join(err, fmt.Errorf("%d charges are still pending", len(open)))
+		}
+		shop, err := rig.List[struct {
+			Waiting, Retrying, Dead int
+			Unknown                 string
+		}](ctx, n, "/v1/destinations")
+		if err == nil && (shop[0].Waiting+shop[0].Retrying+shop[0].Dead > 0 || shop[0].Unknown != "") {
+			return fmt.Errorf("the shop's deliveries stand at %+v", shop[0])
+		}
+		return err
+	})
+}
+
 // checkAll compares all that each node and JOURNAL hold, and has one node fold every event again.
 func (c *checker) checkAll(ctx context.Context, s *site) error {
 	type books struct {
-		events  []storedEvent
-		ledger  []entry
-		shipped []fact
+		events                 []storedEvent
+		ledger                 []entry
+		shipped, ordersShipped []fact
 	}
 	all := make([]books, len(s.Nodes))
 	var journal []fact
@@ -118,15 +152,16 @@ func (c *checker) checkAll(ctx context.Context, s *site) error {
 	for i, n := range s.Nodes {
 		b := &all[i]
 		group.Go(func() error {
-			var errs [3]error
+			var errs [4]error
 			b.events, errs[0] = rig.List[storedEvent](ctx, n, "/v1/events")
 			b.ledger, errs[1] = rig.List[entry](ctx, n, "/v1/ledger")
 			b.shipped, errs[2] = rig.List[fact](ctx, n, "/v1/facts?type=charge.fulfill")
+			b.ordersShipped, errs[3] = rig.List[fact](ctx, n, "/v1/facts?type=order.fulfill")
 			return errors.Join(errs[:]...)
 		})
 	}
 	group.Go(func() (err error) {
-		journal, err = readJournal(ctx, s.journalURL())
+		journal, c.setAside, err = readJournal(ctx, s)
 		return err
 	})
 	group.Go(func() error {
@@ -140,10 +175,12 @@ func (c *checker) checkAll(ctx context.Context, s *site) error {
 		return err
 	}
 	c.checkFacts("JOURNAL", journal)
+	atShop, _ := s.outside.shipped()
+	c.checkOrders("the shop", atShop)
 	for i, b := range all {
-		name, facts := s.Nodes[i].Name, b.shipped
+		name, facts := s.Nodes[i].Name, slices.Concat(b.shipped, b.ordersShipped)
 		for _, e := range b.ledger {
-			facts = append(facts, fact{e.ID, "ledger." + e.Type, e.Charge, e})
+			facts = append(facts, fact{e.ID, "ledger." + e.Type, e.Object, e})
 		}
 		c.checkEvents(name, c.generator.events, b.events)
 		c.checkFacts(name, facts)
@@ -168,7 +205,9 @@ func (c *checker) checkEvents(where string, sent []event, stored []storedEvent) 
 	for _, e := range stored {
 		switch e.Outcome {
 		case "applied", "unchanged", "stale":
-			folded[e.ID]++
+			if e.Origin == "webhook" {
+				folded[e.ID]++
+			}
 		case "duplicate":
 		default:
 			c.wrong.add(e.ID, "%s has it as %s", where, e.Outcome)
@@ -186,13 +225,20 @@ func (c *checker) checkEvents(where string, sent []event, stored []storedEvent) 
 
 func (c *checker) checkFacts(where string, facts []fact) {
 	type booked struct{ paid, refunded, shipped int64 }
-	byCharge, seen := map[string]booked{}, map[string]bool{}
+	byCharge, byOrder, seen := map[string]booked{}, map[string]int64{}, map[string]bool{}
 	for _, f := range facts {
 		if seen[f.ID] {
 			c.doubled.add(f.ID, "%s has this %s twice", where, f.Type)
 		}
 		seen[f.ID] = true
-		b := byCharge[f.Charge]
+		if f.Type == "order.fulfill" {
+			byOrder[f.Object]++
+		}
+		// An order that is paid twice has a review.
+		if strings.HasPrefix(f.Object, "order_") && !strings.HasPrefix(f.Type, "ledger.") {
+			continue
+		}
+		b := byCharge[f.Object]
 		switch {
 		case f.Type == "ledger.order_paid":
 			b.paid += int64(f.Entry.Amount)
@@ -201,19 +247,31 @@ func (c *checker) checkFacts(where string, facts []fact) {
 		case f.Type == "charge.fulfill":
 			b.shipped++
 		case !strings.HasPrefix(f.Type, "charge."):
-			c.wrong.add(f.ID, "%s has a %s for %s", where, f.Type, f.Charge)
+			c.wrong.add(f.ID, "%s has a %s for %s", where, f.Type, f.Object)
 		}
-		byCharge[f.Charge] = b
+		byCharge[f.Object] = b
 	}
 	for _, want := range c.generator.charges {
 		b := byCharge[want.id]
 		delete(byCharge, want.id)
 		c.compare(where, want.id, "cents paid", b.paid, want.paid, want.paid)
 		c.compare(where, want.id, "cents refunded", b.refunded, want.refunded, want.refunded)
-		// A charge whose full refund is heard before its payment rightly never ships.
-		c.compare(where, want.id, "charge.fulfill", b.shipped, min(1, want.paid-want.refunded), min(1, want.paid))
+		c.compare(where, want.id, "charge.fulfill", b.shipped, want.shipments().least, want.shipments().most)
 	}
+	c.checkOrders(where, byOrder)
 	for id := range byCharge {
 		c.wrong.add(id, "%s has this charge, which was never sent", where)
+	}
+}
+
+func (c *checker) checkOrders(where string, shipped map[string]int64) {
+	orders := c.generator.orders()
+	for order, want := range orders {
+		c.compare(where, order, "order.fulfill", shipped[order], want.least, want.most)
+	}
+	for order := range shipped {
+		if _, known := orders[order]; !known {
+			c.wrong.add(order, "%s has this order, which was never sent", where)
+		}
 	}
 }

@@ -36,13 +36,14 @@ func TestARunPassesUnlessAFaultIsPlanted(t *testing.T) {
 }
 
 func TestEachWrongFactIsFound(t *testing.T) {
-	g := &generator{charges: []charge{{"sold", 500, 100}, {"returned", 300, 300}, {"expired", 0, 0}}}
-	ship := func(id, charge string) fact { return fact{ID: id, Type: "charge.fulfill", Charge: charge} }
+	g := &generator{charges: []charge{{"sold", "order_1", 500, 100}, {"returned", "order_1", 300, 300}, {"expired", "order_2", 0, 0}}}
+	shipOrder := func(id, order string) fact { return fact{ID: id, Type: "order.fulfill", Object: order} }
+	ship := func(id, charge string) fact { return fact{ID: id, Type: "charge.fulfill", Object: charge} }
 	book := func(id, charge, entryType string, amount cents) fact {
 		return fact{id, "ledger." + entryType, charge, entry{Amount: amount}}
 	}
 	right := []fact{
-		ship("1", "sold"), book("2", "sold", "order_paid", 500), book("3", "sold", "refund", 100),
+		ship("1", "sold"), shipOrder("0", "order_1"), book("2", "sold", "order_paid", 500), book("3", "sold", "refund", 100),
 		book("4", "returned", "order_paid", 300), book("5", "returned", "refund", 300),
 	}
 	with := func(f fact) []fact { return append(slices.Clone(right), f) }
@@ -53,10 +54,13 @@ func TestEachWrongFactIsFound(t *testing.T) {
 		"right":                     {right, "||"},
 		"shipped before the refund": {with(ship("6", "returned")), "||"},
 		"not shipped":               {right[1:], "sold charge.fulfill||"},
-		"refund not booked":         {right[:4], "returned cents refunded||"},
+		"refund not booked":         {right[:5], "returned cents refunded||"},
 		"the same fact twice":       {with(right[0]), "|1,sold charge.fulfill|"},
 		"shipped twice":             {with(ship("6", "sold")), "|sold charge.fulfill|"},
 		"shipped unpaid":            {with(ship("6", "expired")), "|expired charge.fulfill|"},
+		"an order not shipped":      {slices.Delete(slices.Clone(right), 1, 2), "order_1 order.fulfill||"},
+		"an order shipped twice":    {with(shipOrder("6", "order_1")), "|order_1 order.fulfill|"},
+		"an unpaid order shipped":   {with(shipOrder("6", "order_2")), "|order_2 order.fulfill|"},
 		"sold twice":                {with(book("6", "sold", "order_paid", 500)), "|sold cents paid|"},
 		"an entry from nowhere":     {with(book("6", "sold", "chargeback", 1)), "||6"},
 		"a charge from nowhere":     {with(ship("6", "other")), "||other"},
@@ -70,6 +74,20 @@ func TestEachWrongFactIsFound(t *testing.T) {
 		if got := strings.Join(got, "|"); got != c.want {
 			t.Errorf("%s: found %q, want %q", name, got, c.want)
 		}
+	}
+}
+
+func TestARunSaysWhichKindsItSkipped(t *testing.T) {
+	r := &report{options: options{embedded: true}}
+	kinds, err := r.possibleKinds(rig.ErrNoMounts)
+	var out strings.Builder
+	r.print(&out)
+	if err != nil || len(kinds) != len(embeddedKinds)-2 || !strings.Contains(out.String(), "power-cut, fill-disk: loop mounts are not possible") {
+		t.Errorf("%d kinds, %v, and the report:\n%s", len(kinds), err, &out)
+	}
+	r.only = "power-cut"
+	if _, err := r.possibleKinds(rig.ErrNoMounts); err == nil {
+		t.Error("a run of nothing but power cuts goes on without them")
 	}
 }
 

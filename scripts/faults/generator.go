@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
 	"math/rand/v2"
 
@@ -13,17 +14,20 @@ const (
 	repeatEvery = 6
 	// lateRepeats of each block are events from earlier stretches, which only the fold can know for duplicates.
 	lateRepeats = 10
+	// One charge in retryEvery is a further attempt at the order before it, and one in silentEvery has only its first webhook sent.
+	retryEvery  = 5
+	silentEvery = 40
 )
 
 // charge is what the provider knows to have happened, in cents.
 type charge struct {
-	id             string
+	id, order      string
 	paid, refunded int64
 }
 
 // event is a charge as it stood at some second.
 type event struct {
-	charge           string
+	charge, order    string
 	second           int
 	status           string
 	amount, refunded int64
@@ -32,14 +36,16 @@ type event struct {
 func (e event) id() string { return fmt.Sprintf("evt_%s_%d", e.charge, e.second) }
 
 func (e event) body() []byte {
-	return rig.KrokoCharge(e.charge, e.second, e.status, e.amount, e.refunded)
+	body := rig.KrokoCharge(e.charge, e.second, e.status, e.amount, e.refunded)
+	return bytes.Replace(body, []byte("order_"+e.charge), []byte(e.order), 1)
 }
 
 // generator makes up payments and keeps their totals in integers. It uses nothing of the engine.
 type generator struct {
 	random  *rand.Rand
 	charges []charge
-	events  []event
+	// events are those that are sent, and latest each charge's last, sent or not.
+	events, latest []event
 	// checked events have been found in the books, so sending one again can hide no loss.
 	checked int
 }
@@ -72,9 +78,17 @@ func (g *generator) block() (deliveries []event) {
 
 func (g *generator) addCharge() {
 	c, amount, second := charge{id: fmt.Sprintf("ch_%07d", len(g.charges)+1)}, 100+g.random.Int64N(100_000), 0
+	c.order = "order_" + c.id
+	if g.random.IntN(retryEvery) == 0 && len(g.charges) > 0 {
+		c.order = g.charges[len(g.charges)-1].order
+	}
+	silent, last := g.random.IntN(silentEvery) == 0, event{}
 	tell := func(status string) {
 		second++
-		g.events = append(g.events, event{c.id, second, status, amount, c.refunded})
+		last = event{c.id, c.order, second, status, amount, c.refunded}
+		if second == 1 || !silent {
+			g.events = append(g.events, last)
+		}
 	}
 	tell("pending")
 	if g.random.IntN(10) == 0 {
@@ -91,7 +105,23 @@ func (g *generator) addCharge() {
 			tell("refunded")
 		}
 	}
-	g.charges = append(g.charges, c)
+	g.charges, g.latest = append(g.charges, c), append(g.latest, last)
+}
+
+// shipments are the fewest and the most times that something may ship.
+type shipments struct{ least, most int64 }
+
+// shipments allows for a full refund that is heard before its payment, after which a charge rightly never ships.
+func (c charge) shipments() shipments { return shipments{min(1, c.paid-c.refunded), min(1, c.paid)} }
+
+// orders gives one shipment to an order, however many of its charges were paid.
+func (g *generator) orders() map[string]shipments {
+	orders := map[string]shipments{}
+	for _, c := range g.charges {
+		order, own := orders[c.order], c.shipments()
+		orders[c.order] = shipments{max(order.least, own.least), max(order.most, own.most)}
+	}
+	return orders
 }
 
 // balances are each account's debits less its credits.

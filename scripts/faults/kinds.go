@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 )
 
 // kind is a sort of fault. Inflict returns once the fault has ended, which may be before its effects have.
@@ -12,6 +13,10 @@ type kind struct {
 	name    string
 	weight  int
 	inflict func(*trial, context.Context) error
+}
+
+func (k kind) needsDisk() bool {
+	return strings.HasPrefix(k.name, "power-cut") || k.name == "fill-disk"
 }
 
 var clusterKinds = []kind{
@@ -27,14 +32,19 @@ var clusterKinds = []kind{
 	{"lose-quorum", 1, (*trial).loseQuorum},
 	{"kill-everything", 1, (*trial).killEverything},
 	{"fill-store", 2, (*trial).fillAccount},
+	{"power-cut", 2, (*trial).cutAllPower},
+	{"power-cut-server", 2, (*trial).cutServerPower},
 }
 
 var embeddedKinds = []kind{
-	{"kill-node", 8, (*trial).killNode},
+	{"kill-node", 6, (*trial).killNode},
 	{"stop-node", 1, (*trial).stopNode},
 	{"pause-node", 1, (*trial).pauseNode},
 	{"delete-view", 1, (*trial).deleteView},
-	{"fill-store", 2, (*trial).fillEmbedded},
+	{"fill-store", 1, (*trial).fillEmbedded},
+	{"power-cut", 4, (*trial).cutAllPower},
+	{"fill-disk", 2, (*trial).fillDisk},
+	{"flip-bit", 2, (*trial).flipBit},
 }
 
 func (o options) kinds() ([]kind, error) {
@@ -47,7 +57,8 @@ func (o options) kinds() ([]kind, error) {
 	}
 	var names []string
 	for _, k := range kinds {
-		if names = append(names, k.name); k.name == o.only {
+		names = append(names, k.name)
+		if k.name == o.only {
 			return []kind{k}, nil
 		}
 	}

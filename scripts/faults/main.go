@@ -26,7 +26,7 @@ type options struct {
 func parse(args []string) (o options, err error) {
 	flags := flag.NewFlagSet("faults", flag.ExitOnError)
 	flags.Uint64Var(&o.seed, "seed", 1, "decides the payments, their order and the faults")
-	flags.IntVar(&o.faults, "faults", 12, "how many faults; the first ones are one of each kind")
+	flags.IntVar(&o.faults, "faults", -1, "how many faults; the first ones are one of each kind, and -1 stops there")
 	flags.IntVar(&o.deliveries, "deliveries", 10_000, "the fewest deliveries to be answered 200")
 	flags.DurationVar(&o.limit, "limit", 30*time.Minute, "fail if the run takes longer")
 	flags.BoolVar(&o.embedded, "embedded", false, "one node with its embedded server, instead of three nodes on three servers")
@@ -38,8 +38,8 @@ func parse(args []string) (o options, err error) {
 		return o, err
 	case flags.NArg() > 0:
 		return o, fmt.Errorf("%q is not a flag", flags.Arg(0))
-	case o.faults < 0 || o.deliveries < 1 || o.limit <= 0:
-		return o, errors.New("-deliveries and -limit must be positive, and -faults at least 0")
+	case o.faults < -1 || o.deliveries < 1 || o.limit <= 0:
+		return o, errors.New("-deliveries and -limit must be positive, and -faults at least -1")
 	case o.plant != "" && o.plant != plantLoss && o.plant != plantDouble:
 		return o, fmt.Errorf("-plant is %q, and must be %s or %s", o.plant, plantLoss, plantDouble)
 	}
@@ -50,7 +50,8 @@ func parse(args []string) (o options, err error) {
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := buildAndRun(ctx, os.Args[1:], os.Stdout)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "faults:", err)
 		os.Exit(1)
 	}

@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/paystate/paystate/internal/wait"
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
 
@@ -21,7 +22,7 @@ const (
 
 // hold lets up to limit pass.
 func (t *trial) hold(ctx context.Context, limit time.Duration) {
-	sleep(ctx, time.Duration(t.random.Int64N(int64(limit))))
+	_ = wait.Sleep(ctx, time.Duration(t.random.Int64N(int64(limit)))) // the next step sees that ctx has ended
 }
 
 func (t *trial) anyNode() *rig.Node { return t.Nodes[t.random.IntN(len(t.Nodes))] }

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/paystate/paystate/internal/wait"
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
 
@@ -33,13 +34,14 @@ type traffic struct{ answered, refused, unanswered atomic.Int64 }
 type provider struct {
 	*traffic
 	generator *generator
+	outside   *outside
 	nodes     []*rig.Node
 	busy      []atomic.Int64
 	plant     string
 }
 
-func newProvider(nodes []*rig.Node, g *generator, plant string, t *traffic) *provider {
-	return &provider{traffic: t, generator: g, nodes: nodes, busy: make([]atomic.Int64, len(nodes)), plant: plant}
+func newProvider(s *site, g *generator, plant string, t *traffic) *provider {
+	return &provider{traffic: t, generator: g, outside: s.outside, nodes: s.Nodes, busy: make([]atomic.Int64, len(s.Nodes)), plant: plant}
 }
 
 // send keeps to its pace until calm is closed, and then hurries until total deliveries are answered.
@@ -49,7 +51,11 @@ func (p *provider) send(ctx context.Context, perSecond int, total int64, calm <-
 	bursts := time.NewTicker(burstEvery)
 	defer bursts.Stop()
 	for sent, calmed := p.answered.Load(), false; ctx.Err() == nil && (!calmed || sent < total); {
-		for burst := range slices.Chunk(p.planted(p.generator.block()), perSecond/int(time.Second/burstEvery)) {
+		block, latest := p.generator.block(), p.generator.latest
+		for _, e := range latest[len(latest)-chargesPerBlock:] {
+			p.outside.truth.Store(e.charge, e)
+		}
+		for burst := range slices.Chunk(p.planted(block), perSecond/int(time.Second/burstEvery)) {
 			select {
 			case <-bursts.C:
 			case <-calm:
@@ -74,7 +80,7 @@ func (p *provider) planted(block []event) []event {
 	case plantDouble:
 		for _, c := range p.generator.charges {
 			if c.refunded > 0 && 2*c.refunded < c.paid {
-				block = append(block, event{c.id, 99, "partially_refunded", c.paid, 2 * c.refunded})
+				block = append(block, event{c.id, c.order, 99, "partially_refunded", c.paid, 2 * c.refunded})
 				break
 			}
 		}
@@ -84,7 +90,7 @@ func (p *provider) planted(block []event) []event {
 }
 
 func (p *provider) deliver(ctx context.Context, e event) error {
-	for deadline := time.Now().Add(recovery); ctx.Err() == nil; sleep(ctx, rand.N(2*retryPause)) {
+	for deadline := time.Now().Add(recovery); ctx.Err() == nil; _ = wait.Sleep(ctx, rand.N(2*retryPause)) {
 		if time.Now().After(deadline) {
 			return fmt.Errorf("%s was not answered 200 within %s", e.id(), recovery)
 		}
@@ -112,7 +118,8 @@ func (p *provider) attempt(ctx context.Context, e event) (status int, node strin
 		}
 		p.busy[i].Add(1)
 		status, _ = p.nodes[i].Post(ctx, "krokopay", e.body()) // an error leaves the status 0
-		if p.busy[i].Add(-1); status == 0 {
+		p.busy[i].Add(-1)
+		if status == 0 {
 			p.unanswered.Add(1)
 		}
 		return status, p.nodes[i].Name

@@ -5,6 +5,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 	"text/tabwriter"
 	"time"
 )
@@ -16,9 +17,14 @@ const (
 
 type report struct {
 	options
-	began           time.Time
-	inflicted       map[string]int
-	charges, events int
+	began                   time.Time
+	inflicted               map[string]int
+	charges, events, orders int
+	// shipped orders were accepted by the shop, which had resent facts more than once.
+	shipped, resent int
+	lookups         int64
+	skipped         []string
+	skipReason      error
 	traffic         traffic
 	findings        findings
 	// moves are from the death of the projecting node to another's first commit.
@@ -37,6 +43,11 @@ func (r *report) print(out io.Writer) {
 	for _, name := range slices.Sorted(maps.Keys(r.inflicted)) {
 		fmt.Fprintf(w, "  %s\t%d\n", name, r.inflicted[name])
 	}
+	if len(r.skipped) > 0 {
+		fmt.Fprintf(w, "SKIPPED\t%s: %s\n", strings.Join(r.skipped, ", "), strings.TrimSpace(r.skipReason.Error()))
+	}
+	fmt.Fprintf(w, "Orders\t%d\nOrders shipped\t%d\nFacts that the shop got again\t%d\n", r.orders, r.shipped, r.resent)
+	fmt.Fprintf(w, "Lookups\t%d\nFacts in a commit that was set aside\t%d\n", r.lookups, r.findings.setAside)
 	fmt.Fprintf(w, "Charges\t%d\nEvents\t%d\nDeliveries answered 200\t%d\n", r.charges, r.events, r.traffic.answered.Load())
 	fmt.Fprintf(w, "Attempts answered 503\t%d\nAttempts not answered\t%d\n", r.traffic.refused.Load(), r.traffic.unanswered.Load())
 	if moves := slices.Sorted(slices.Values(r.moves)); len(moves) > 0 {

@@ -40,20 +40,23 @@ func run(ctx context.Context, o options, b rig.Binaries, dir string, out io.Writ
 	ctx, cancel := context.WithTimeoutCause(ctx, o.limit, fmt.Errorf("the run took longer than -limit, %s", o.limit))
 	defer cancel()
 	r := &report{options: o, began: time.Now(), inflicted: map[string]int{}}
-	kinds, err := o.kinds()
+	s, err := newSite(b, dir, o.embedded)
+	defer s.close()
 	if err != nil {
 		return r, err
 	}
-	s, err := newSite(b, dir, o.embedded)
-	defer s.close()
+	kinds, err := r.possibleKinds(s.mountDisks())
 	if err == nil {
 		err = s.Start(ctx)
 	}
 	if err != nil {
 		return r, err
 	}
+	if o.faults < 0 {
+		o.faults = len(kinds)
+	}
 	t := &trial{site: s, random: rand.New(rand.NewPCG(o.seed, 1)), report: r, out: out}
-	t.provider = newProvider(s.Nodes, newGenerator(o.seed), o.plant, &r.traffic)
+	t.provider = newProvider(s, newGenerator(o.seed), o.plant, &r.traffic)
 	t.checker = newChecker(t.provider.generator, &r.findings)
 	err = t.stretches(ctx, schedule(kinds, o.faults, t.random), o.deliveries)
 	if err == nil {
@@ -61,6 +64,8 @@ func run(ctx context.Context, o options, b rig.Binaries, dir string, out io.Writ
 		err = t.checker.checkAll(ctx, s)
 	}
 	r.charges, r.events = len(t.provider.generator.charges), len(t.provider.generator.events)
+	shipped, repeats := s.outside.shipped()
+	r.orders, r.shipped, r.resent, r.lookups = len(t.provider.generator.orders()), len(shipped), repeats, s.outside.lookups.Load()
 	if r.findings.any() {
 		err = errors.Join(errWrongBooks, err)
 	}
@@ -68,6 +73,20 @@ func run(ctx context.Context, o options, b rig.Binaries, dir string, out io.Writ
 		err = cmp.Or(context.Cause(ctx), err)
 	}
 	return r, err
+}
+
+// possibleKinds leaves out, and notes, the kinds that need a disk of their own if none could be mounted.
+func (r *report) possibleKinds(mountErr error) ([]kind, error) {
+	kinds, err := r.kinds()
+	if !errors.Is(mountErr, rig.ErrNoMounts) || r.only != "" && err == nil && kinds[0].needsDisk() {
+		return kinds, errors.Join(err, mountErr)
+	}
+	for _, k := range kinds {
+		if k.needsDisk() {
+			r.skipped, r.skipReason = append(r.skipped, k.name), mountErr
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(kinds), kind.needsDisk), err
 }
 
 // stretches stops at the first check that finds something, while the logs still show why.
@@ -120,11 +139,4 @@ func (t *trial) awaitAnswers(ctx context.Context) error {
 		}
 		return nil
 	})
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -11,7 +12,7 @@ import (
 
 const (
 	// A short window leaves the later repeats to the fold.
-	commonSettings  = "  duplicate_window: 5s\nlog: {level: warn}" + rig.Sources
+	commonSettings  = "  duplicate_window: 5s\nlog: {level: warn}\n"
 	subscriberToken = "the-fault-run-reads-the-journal"
 	unlimited       = -1
 )
@@ -26,10 +27,12 @@ type site struct {
 	links   []*rig.Link
 	// subscribers is the embedded server's port.
 	subscribers string
+	outside     *outside
+	disks       map[*rig.Process]*rig.Disk
 }
 
 func newSite(b rig.Binaries, dir string, embedded bool) (*site, error) {
-	s := &site{Cluster: &rig.Cluster{}}
+	s := &site{Cluster: &rig.Cluster{}, outside: newOutside()}
 	if embedded {
 		n, err := rig.NewNode(b, filepath.Join(dir, "node1"), "")
 		s.Nodes, s.subscribers = []*rig.Node{n}, rig.FreeAddress()
@@ -46,7 +49,7 @@ func newSite(b rig.Binaries, dir string, embedded bool) (*site, error) {
 	err = s.configureServers(unlimited)
 	for i, n := range s.Nodes {
 		settings := strings.Replace(c.NATSSettings(), c.URL(), strings.Join(urls(s.uplinks[i]), ","), 1)
-		err = errors.Join(err, n.Configure(settings+commonSettings))
+		err = errors.Join(err, n.Configure(settings+commonSettings+s.outside.settings(rig.Secret)))
 	}
 	return s, err
 }
@@ -94,7 +97,8 @@ no_auth_user: paystate
 }
 
 func (s *site) configureEmbedded(maxBytes int64) error {
-	return s.Nodes[0].Configure(fmt.Sprintf("nats:\n  listen: %s\n  subscriber_token: %s\n  max_bytes: %d\n", s.subscribers, subscriberToken, maxBytes) + commonSettings)
+	nats := fmt.Sprintf("nats:\n  listen: %s\n  subscriber_token: %s\n  max_bytes: %d\n", s.subscribers, subscriberToken, maxBytes)
+	return s.Nodes[0].Configure(nats + commonSettings + s.outside.settings(rig.Secret))
 }
 
 // journalURL goes round the links.
@@ -113,8 +117,24 @@ func (s *site) routesOf(server int) (links []*rig.Link) {
 	return links
 }
 
+func (s *site) processes() (all []*rig.Process) {
+	for _, server := range s.Servers {
+		all = append(all, &server.Process)
+	}
+	for _, n := range s.Nodes {
+		all = append(all, &n.Process)
+	}
+	return all
+}
+
 func (s *site) close() {
 	s.Kill()
+	s.outside.server.Close()
+	for _, d := range s.disks {
+		if err := d.Close(); err != nil {
+			fmt.Fprintln(os.Stderr, "faults:", err)
+		}
+	}
 	for _, l := range s.links {
 		l.Close()
 	}

@@ -62,13 +62,7 @@ func (t *trial) loseQuorum(ctx context.Context) error {
 }
 
 func (t *trial) killEverything(context.Context) (err error) {
-	var all []*rig.Process
-	for _, s := range t.Servers {
-		all = append(all, &s.Process)
-	}
-	for _, n := range t.Nodes {
-		all = append(all, &n.Process)
-	}
+	all := t.processes()
 	for _, p := range all {
 		p.Signal(syscall.SIGKILL)
 	}
