@@ -132,8 +132,7 @@ func walk(ctx context.Context, client provider.Client, path string, query url.Va
 		if err != nil {
 			return "", false, err
 		}
-		items := append(p.Events, p.Items...)
-		for _, item := range items {
+		for _, item := range slices.Concat(p.Events, p.Items) {
 			if err := each(item); err != nil {
 				return "", false, err
 			}

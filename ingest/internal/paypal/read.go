@@ -3,6 +3,7 @@ package paypal
 import (
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -172,17 +173,9 @@ func confirms(settings domain.Settings) bool {
 }
 
 func provesPayment(reading domain.Reading) bool {
-	for _, s := range reading.Snapshots {
-		if reading.Kind == domain.Charge && s.Status == domain.Paid {
-			return true
-		}
-	}
-	for _, other := range reading.Also {
-		if provesPayment(other) {
-			return true
-		}
-	}
-	return false
+	paid := func(s domain.Snapshot) bool { return s.Status == domain.Paid }
+	return reading.Kind == domain.Charge && slices.ContainsFunc(reading.Snapshots, paid) ||
+		slices.ContainsFunc(reading.Also, provesPayment)
 }
 
 func readEvent(body []byte, settings domain.Settings) (domain.Reading, error) {
