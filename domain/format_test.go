@@ -3,7 +3,9 @@ package domain_test
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -22,20 +24,56 @@ func TestFactIDsAreStoredFormat(t *testing.T) {
 }
 
 // The journal holds states for ever. Fields may be added to them, but none may be renamed or change its meaning.
-func TestAStateIsStoredFormat(t *testing.T) {
+func TestStatesAreStoredFormat(t *testing.T) {
 	first := is(Paid, captured("60"), total("45"), released("40", true), settled(SettlementPending), ref("order_1"))
-	first.Aliases = []string{"ch_1"}
-	r := &run{t: t, settings: Settings{FulfillOnSettled: true}}
-	r.deliver(expect("100", "USD"), hook(0, is(Pending, priced(""), declined("a"))), hook(1, first), hook(2, failedRefund("re_1", "5", 1)),
-		hook(3, dispute("du_1", "10", lost)), hook(4, is(PartiallyRefunded)), decide(Dismiss, ReviewRefundFailed), hook(5, is(Expired)), expect("120", "USD"))
-	var stored bytes.Buffer
-	if err := json.Compact(&stored, []byte(readFile(t, "testdata/state.json"))); err != nil {
-		t.Fatal(err)
+	first.Aliases, first.CustomerID = []string{"ch_1"}, "cus_1"
+	plan := is(Active, renewal("in_1"))
+	plan.Terms = &Terms{Items: []Item{{Price: "small", Quantity: 2}}, PeriodEnd: second(900)}
+	s := newShop(t)
+	s.settings.FulfillOnSettled = true
+	s.deliver(orderCosts("order_1", "100", "USD"), expect("100", "USD"), hook(1, first), hook(2, failedRefund("re_1", "5", 1)),
+		hook(3, dispute("du_1", "10", lost)), hook(5, is(Expired)), about(Subscription, 1, plan), about(Payout, 1, is(Paid)),
+		about(Invoice, 1, Snapshot{SubscriptionID: "x", Payments: []string{"x"}}), about(Transaction, 1, moved(ByPayment, "100", "3")))
+	var written []string
+	for _, state := range s.objects {
+		written = append(written, encode(t, state))
 	}
-	same(t, "written", encode(t, r.state), stored.String())
-	read, err := DecodeState(stored.Bytes())
+	slices.Sort(written)
+	stored := readFile(t, "testdata/states2.jsonl")
+	same(t, "written", strings.Join(written, "\n")+"\n", stored)
+	for line := range strings.Lines(stored) {
+		read, err := DecodeState([]byte(line))
+		same(t, "error", err, nil)
+		same(t, "read", encode(t, read)+"\n", line)
+	}
+}
+
+func TestAStateOfFormat1GoesOnWhereItStopped(t *testing.T) {
+	state, err := DecodeState([]byte(readFile(t, "testdata/state.json")))
 	same(t, "error", err, nil)
-	same(t, "read", encode(t, read), stored.String())
+	same(t, "disputes", asJSON(state.Object().Disputes), `[{"id":"du_1","status":"lost","amount":"10","reason":null,"respond_by":null}]`)
+	s := newShop(t)
+	s.settings.FulfillOnSettled = true
+	s.objects[state.Object().Key()] = state
+	upgraded, err := Upgrade(s.objects, state.Object().Key(), false)
+	same(t, "error", err, nil)
+	s.objects.Keep(upgraded)
+	same(t, "facts of the upgrade", types(factsOf(upgraded)), "")
+	same(t, "the order", s.order("order_1").Object().Status, Paid)
+
+	same(t, "facts of old news", types(factsOf(s.deliver(hook(3, dispute("du_1", "10", lost))))), "")
+	facts := factsOf(s.deliver(hook(9, dispute("du_1", "10", won), is(Paid, captured("60"), settled(SettlementCompleted)))))
+	same(t, "facts of a win and a settlement", types(facts),
+		"charge.updated charge.dispute_won ledger.chargeback_reversal ledger.settlement charge.fulfill order.updated order.fulfill")
+	same(t, "the reversal's accounts", string(facts[2].Entry.Debit+" "+facts[2].Entry.Credit), "provider chargebacks")
+}
+
+func TestAStateFromANewerReleaseIsRefused(t *testing.T) {
+	whole := encode(t, play(t, hook(1, is(Paid))).state)
+	for _, field := range []string{`{"charge":`, `{"newest":`, `{"object":`, `{"source":`} {
+		_, err := DecodeState([]byte(strings.Replace(whole, field, `{"later":1,`+field[1:], 1)))
+		same(t, "refused for a field beside "+field, errors.Is(err, ErrNewerFormat), true)
+	}
 }
 
 func TestDecodeStateRefusesDamage(t *testing.T) {
@@ -43,6 +81,7 @@ func TestDecodeStateRefusesDamage(t *testing.T) {
 	for _, damaged := range []string{"", whole[:len(whole)/2], strings.Replace(whole, `"100"`, `"NaN"`, 1)} {
 		_, err := DecodeState([]byte(damaged))
 		wantError(t, err, "object state")
+		same(t, "taken for a newer format", errors.Is(err, ErrNewerFormat), false)
 	}
 }
 
@@ -70,9 +109,9 @@ func TestTheCatalogNamesEveryFact(t *testing.T) {
 }
 
 func TestTheCatalogShowsRealFacts(t *testing.T) {
-	short := is(Paid, got("60"), ref("order_8421"))
-	r := play(t, hook(0, is(Pending)), hook(1, short), decide(Accept, ReviewUnderpaid))
-	facts := asJSON(r.facts)
+	s := newShop(t)
+	s.deliver(hook(0, is(Pending)), hook(1, is(Paid, got("60"), ref("order_8421"))), decide(Accept, ReviewUnderpaid))
+	facts := asJSON(s.facts)
 	blocks := strings.Split(readFile(t, "../docs/facts.md"), "```json")[1:]
 	same(t, "examples", len(blocks), 3)
 	for _, block := range blocks {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -101,10 +102,13 @@ func (p *provider) between(least, most int) int { return rapid.IntRange(least, m
 
 func (p *provider) maybe() bool { return rapid.Bool().Draw(p.t, "maybe") }
 
-// send often stamps the same second as the event before.
+// send often stamps the same second as the event before. A lookup may find the same thing later in that second.
 func (p *provider) send(kind Kind, s Snapshot) {
 	p.now += p.between(0, 1)
 	p.sent = append(p.sent, about(kind, p.now, s))
+	if p.between(0, 3) == 0 {
+		p.sent = append(p.sent, lookupAt(kind, second(p.now).Add(time.Duration(p.between(1, 999))*time.Millisecond), s))
+	}
 }
 
 func (p *provider) balances() string {

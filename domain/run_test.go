@@ -44,6 +44,7 @@ func (r *run) event(s step) Past {
 		if s.early {
 			e.StartedAt = second(999)
 		}
+		e.StartedAt = cmp.Or(s.startedAt, e.StartedAt)
 	}
 	if c := s.reading.Command; c != nil && c.Decide != nil && c.Decide.Cause == "" {
 		answer, decision := *c, *c.Decide

@@ -28,6 +28,8 @@ type step struct {
 	imported bool
 	// early makes a lookup begin before anything was stored, rather than just before it is itself.
 	early bool
+	// startedAt, if set, is when a lookup began.
+	startedAt time.Time
 }
 
 func about(kind Kind, t int, snapshots ...Snapshot) step {
@@ -38,6 +40,11 @@ func hook(t int, snapshots ...Snapshot) step { return about(Charge, t, snapshots
 
 func lookup(snapshots ...Snapshot) step {
 	return step{reading: Reading{Kind: Charge, ObjectID: "x", Snapshots: snapshots}, origin: FromLookup}
+}
+
+// lookupAt is a lookup at a provider whose times are whole seconds.
+func lookupAt(kind Kind, startedAt time.Time, snapshots ...Snapshot) step {
+	return step{reading: Reading{Kind: kind, ObjectID: "x", Resolution: time.Second, Snapshots: snapshots}, origin: FromLookup, startedAt: startedAt}
 }
 
 func early(s step) step    { s.early = true; return s }
