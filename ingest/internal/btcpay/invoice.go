@@ -33,7 +33,8 @@ type method struct {
 }
 
 var invoiceStatuses = map[string]domain.Status{
-	"new": domain.Pending, "processing": domain.Authorized, "settled": domain.Paid, "expired": domain.Expired, "invalid": domain.Failed,
+	"new": domain.Pending, "processing": domain.Authorized, "settled": domain.Paid, "expired": domain.Expired,
+	"invalid": domain.Failed,
 }
 
 var additionalStatuses = map[string]string{
@@ -53,7 +54,8 @@ func readLookup(body []byte, settings domain.Settings) (domain.Reading, error) {
 
 func (v *invoice) read(r *payload.Reader, settings domain.Settings) domain.Reading {
 	reading := domain.Reading{Type: payload.LookupType, Kind: domain.Charge, ObjectID: r.ID("invoice id", v.ID)}
-	if reading.Ignored = otherStore(v.StoreID, settings); reading.Ignored != "" {
+	reading.Ignored = otherStore(v.StoreID, settings)
+	if reading.Ignored != "" {
 		return reading
 	}
 	var how string
@@ -83,6 +85,12 @@ func (v *invoice) read(r *payload.Reader, settings domain.Settings) domain.Readi
 		s.Status, s.Received = domain.Underpaid, paid
 	}
 	s.Tentative = tentative(s.Status)
+	// A person may mark an invoice as settled, as invalid, and so on. While it is invalid, what was booked is withheld.
+	// With nothing to withhold, the change is left to be a conflict, so that somebody sees it.
+	if how == marked && paid != nil && !paid.IsZero() {
+		s.Tentative = s.Status == domain.Canceled
+		s.Dispute = &domain.Dispute{ID: "marked_invalid", Amount: *paid, Withheld: s.Tentative, Closed: true, Reversal: true}
+	}
 	reading.Snapshots = []domain.Snapshot{s}
 	return reading
 }

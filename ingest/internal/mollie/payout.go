@@ -92,7 +92,8 @@ func (t *settlement) read(r *payload.Reader, settings domain.Settings) domain.Re
 	if costs := t.costs(r, s.Currency); !costs.IsZero() {
 		at := cmp.Or(r.Time("createdAt", t.CreatedAt), s.ArrivesAt)
 		m := domain.Movement{Cause: domain.ByFee, Category: "fee", Fee: costs, At: at}
-		reading.Also = append(reading.Also, payload.Carried(reading.ObjectID, payload.Transaction(reading.ObjectID+":costs", s.Currency, m)))
+		fee := payload.Transaction(reading.ObjectID+":costs", s.Currency, m)
+		reading.Also = append(reading.Also, payload.Carried(reading.ObjectID, fee))
 	}
 	if t.ContentsWanted {
 		reading.Ask = domain.Ref{Type: string(domain.Payout), ID: reading.ObjectID}
@@ -114,7 +115,10 @@ func (t *settlement) costs(r *payload.Reader, currency string) (sum domain.Amoun
 		halfUp := apd.BaseContext.WithPrecision(domain.MaxText)
 		_, err = halfUp.Quantize(exact, exact, -int32(r.Exponent(currency)))
 	}
-	if err != nil || sum.UnmarshalText([]byte(exact.Text('f'))) != nil {
+	if err == nil {
+		err = sum.UnmarshalText([]byte(exact.Text('f')))
+	}
+	if err != nil {
 		r.Fail("costs", "their sum has too many digits")
 	}
 	return sum

@@ -32,10 +32,11 @@ func (sub *subscription) read(r *payload.Reader, settings domain.Settings) domai
 func (sub *subscription) snapshot(r *payload.Reader, settings domain.Settings) domain.Snapshot {
 	terms := domain.Terms{CancelAt: r.Time("canceledAt", sub.CanceledAt)}
 	if sub.NextPaymentDate.Given() {
-		var err error
-		if terms.PeriodEnd, err = time.Parse(time.DateOnly, sub.NextPaymentDate.Text()); err != nil {
+		next, err := time.Parse(time.DateOnly, sub.NextPaymentDate.Text())
+		if err != nil {
 			r.Refuse("nextPaymentDate", sub.NextPaymentDate, "a date")
 		}
+		terms.PeriodEnd = next
 	}
 	// Mollie has no catalogue of prices, so the terms name the price.
 	if amount := r.Decimal("subscription amount", sub.Amount.Value); amount != nil {

@@ -103,7 +103,8 @@ func (t *transaction) snapshot(r *payload.Reader, settings domain.Settings) doma
 	if s.Status != domain.Paid {
 		return s
 	}
-	if s.PaidAt = t.capturedAt(r); s.PaidAt.IsZero() {
+	s.PaidAt = t.capturedAt(r)
+	if s.PaidAt.IsZero() {
 		s.PaidAt = r.Time("billed_at", t.BilledAt)
 		s.PaidAtGuessed = !s.PaidAt.IsZero()
 	}

@@ -11,7 +11,9 @@ import (
 func Of(body []byte) Value { return Value(bytes.TrimSpace(body)) }
 
 // ReadAs decodes a body and reads it with a method of its type.
-func ReadAs[T any](body []byte, settings domain.Settings, read func(*T, *Reader, domain.Settings) domain.Reading) (domain.Reading, error) {
+func ReadAs[T any](
+	body []byte, settings domain.Settings, read func(*T, *Reader, domain.Settings) domain.Reading,
+) (domain.Reading, error) {
 	var object T
 	r, err := Decode(body, &object)
 	if err != nil {

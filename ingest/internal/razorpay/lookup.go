@@ -73,6 +73,9 @@ func complete(ctx context.Context, client provider.Client, body []byte, suspectR
 			return "", nil
 		}
 		part, err := remote.Get(ctx, client, collection, id.Text())
+		if remote.Answered(err, http.StatusBadRequest, http.StatusNotFound) { // the payment is booked all the same
+			return "", nil
+		}
 		body = remote.Attach(body, name, part)
 		return payload.Of(part), err
 	}

@@ -65,7 +65,8 @@ func (l *line) read(r *payload.Reader, currency, settlementID string) domain.Rea
 	id := r.ID("entity_id", l.EntityID)
 	net := figure("credit", l.Credit, currency).Sub(figure("debit", l.Debit, currency))
 	gross := domain.Money{Currency: cmp.Or(r.Currency(l.Currency, domain.Settings{}), currency)}
-	if gross.Amount = figure("amount", l.Amount, gross.Currency); net.Sign() < 0 && l.Type.Word() != "payment" {
+	gross.Amount = figure("amount", l.Amount, gross.Currency)
+	if net.Sign() < 0 && l.Type.Word() != "payment" {
 		gross.Amount = gross.Amount.Neg()
 	}
 	m := domain.Movement{
