@@ -19,7 +19,6 @@ func Describe() provider.Description {
 		Variables: []provider.Variable{
 			{Name: "MOLLIE_API_KEY", Key: "api.key"},
 			{Name: "MOLLIE_WEBHOOK_SECRET", Key: "secrets", Need: provider.Optional},
-			{Name: "MOLLIE_ENVIRONMENT", Key: "environment", Need: provider.Optional},
 		},
 	}
 }

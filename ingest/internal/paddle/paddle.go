@@ -17,7 +17,6 @@ func Describe() provider.Description {
 		Variables: []provider.Variable{
 			{Name: "PADDLE_WEBHOOK_SECRET", Key: "secrets"},
 			{Name: "PADDLE_API_KEY", Key: "api.key", Need: provider.Optional},
-			{Name: "PADDLE_ENVIRONMENT", Key: "environment", Need: provider.Optional},
 		},
 	}
 }

@@ -20,7 +20,6 @@ func Describe() provider.Description {
 			{Name: "RAZORPAY_WEBHOOK_SECRET", Key: "secrets"},
 			{Name: "RAZORPAY_KEY_ID", Key: "api.id", Need: provider.Optional},
 			{Name: "RAZORPAY_KEY_SECRET", Key: "api.key", Need: provider.Optional},
-			{Name: "RAZORPAY_ENVIRONMENT", Key: "environment", Need: provider.Optional},
 		},
 	}
 }
