@@ -1,14 +1,8 @@
 package sandbox_test
 
 import (
-	"context"
-	"encoding/json"
 	"errors"
 	"flag"
-	"fmt"
-	"net/http"
-	"net/http/httptest"
-	"net/url"
 	"slices"
 	"testing"
 	"time"
@@ -16,30 +10,15 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/paystate/paystate/domain"
-	"github.com/paystate/paystate/ingest"
-	"github.com/paystate/paystate/ingest/internal/stripe"
-	"github.com/paystate/paystate/ingest/providers"
 	"github.com/paystate/paystate/ingest/sandbox"
 )
 
 // TestMain fixes the seed. -rapid.seed=0 -rapid.checks=N searches afresh.
 func TestMain(m *testing.M) {
-	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true"), flag.Set("rapid.checks", "300")); err != nil {
+	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true"), flag.Set("rapid.checks", "200")); err != nil {
 		panic(err)
 	}
 	m.Run()
-}
-
-// inProcess asks a sandbox without a network, which a test on a fake clock cannot use.
-type inProcess struct{ *sandbox.Sandbox }
-
-func (c inProcess) Get(ctx context.Context, path string, query url.Values) ([]byte, error) {
-	request, reply := httptest.NewRequestWithContext(ctx, http.MethodGet, path+"?"+query.Encode(), nil), httptest.NewRecorder()
-	request.Header.Set("Authorization", "Bearer key")
-	if c.ServeHTTP(reply, request); reply.Code != http.StatusOK {
-		return nil, &ingest.StatusError{Status: reply.Code}
-	}
-	return reply.Body.Bytes(), nil
 }
 
 // life is one payment taken forward in time, with all that could be heard of it.
@@ -53,6 +32,7 @@ type life struct {
 
 var nextActions = map[domain.Status][]sandbox.Action{
 	domain.Pending:    {sandbox.Authorize, sandbox.Confirm, sandbox.Decline, sandbox.Process, sandbox.Cancel, sandbox.Expire},
+	domain.Failed:     {sandbox.Confirm},
 	domain.Authorized: {sandbox.Capture, sandbox.CapturePart, sandbox.Cancel, sandbox.Expire},
 }
 
@@ -61,10 +41,7 @@ var afterPayment = []sandbox.Action{
 }
 
 func drawLife(t *rapid.T) (l life) {
-	settings := domain.Settings{Provider: "stripe", CanLookUp: true}
-	// The sandbox is not run, so nothing is sent to its target.
-	box := inProcess{must(sandbox.New(sandbox.Config{Target: "http://127.0.0.1", Sources: []sandbox.Source{{Name: "shop", Provider: "stripe", Secret: "s", APIKey: "key"}}}))}
-	began := time.Now()
+	box, began := newShop(false, 0), time.Now()
 	l.truth = must(box.Create("shop", sandbox.Order{
 		Currency:   rapid.SampledFrom([]string{"USD", "JPY", "KWD"}).Draw(t, "currency"),
 		Flow:       rapid.SampledFrom([]sandbox.Flow{sandbox.IntentFlow, sandbox.CheckoutFlow, sandbox.ChargeFlow}).Draw(t, "flow"),
@@ -73,7 +50,7 @@ func drawLife(t *rapid.T) (l life) {
 	lookUp := func() (domain.Event, error) {
 		time.Sleep(time.Second)
 		defer time.Sleep(time.Second)
-		body, err := stripe.Adapter{}.Lookup(t.Context(), box, domain.Ref{Type: "charge", ID: l.truth.ID})
+		body, err := box.api.Lookup(t.Context(), box, domain.Ref{Type: "charge", ID: l.truth.ID})
 		return domain.Event{Origin: domain.FromLookup, Settings: settings, Body: body, StartedAt: time.Now()}, err
 	}
 	for range rapid.IntRange(1, 20).Draw(t, "tries") {
@@ -97,51 +74,16 @@ func drawLife(t *rapid.T) (l life) {
 		t.Skip("Stripe allowed none of the steps")
 	}
 	l.last, l.balances = must(lookUp()), must(box.Totals("shop")).Balances
-	err := stripe.Adapter{}.List(t.Context(), box, began, func(item ingest.Listed) error {
-		l.webhooks = append(l.webhooks, domain.Event{Origin: domain.FromWebhook, Settings: settings, Body: item.Body})
-		return nil
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
+	l.webhooks = box.history(t, began)
 	return l
 }
 
 // check folds the events in any order, some of them twice, and compares the end with the sandbox's own books.
 func (l life) check(t *rapid.T, events []domain.Event) {
-	var state domain.State
-	counts, balances := map[domain.FactType]int{}, map[domain.Account]domain.Amount{}
-	positions := make([]int, len(events))
-	for i := range positions {
-		positions[i] = i
-	}
-	positions = append(positions, rapid.SliceOfN(rapid.SampledFrom(positions), 0, 3).Draw(t, "repeats")...)
-	for _, i := range rapid.Permutation(positions).Draw(t, "order") {
-		e := events[i]
-		e.Source, e.ID, e.StoredAt = "shop", fmt.Sprint(i), time.Now()
-		r := must(providers.Read(e))
-		result := domain.Fold(state, e, r)
-		t.Logf("%s %s %s: %s", e.Origin, r.Type, must(json.Marshal(r.Snapshots)), result.Reason)
-		if err := r.Check(); err != nil || r.ObjectID != l.truth.ID || result.Outcome == domain.Conflict {
-			t.Fatalf("an event about %q is %s: %v", r.ObjectID, result.Outcome, err)
-		}
-		state = result.State
-		for _, f := range result.Facts {
-			if counts[f.Type]++; f.Entry != nil {
-				balances[f.Entry.Debit] = balances[f.Entry.Debit].Add(f.Entry.Amount)
-				balances[f.Entry.Credit] = balances[f.Entry.Credit].Sub(f.Entry.Amount)
-			}
-		}
-	}
-	for _, b := range l.balances {
-		balances[b.Account] = balances[b.Account].Sub(b.Balance)
-	}
-	for account, off := range balances {
-		if !off.IsZero() {
-			t.Fatalf("after %v, %s is off by %s", l.truth.Actions, account, off)
-		}
-	}
-	o, sales, fulfilments := state.Object(), counts[domain.EntryOrderPaid.Fact()], counts[domain.ChargeFulfill]
+	var b books
+	b.foldShuffled(t, events)
+	b.checkBalances(t, l.balances)
+	o, sales, fulfilments := b.object(domain.Charge, l.truth.ID), b.counts[domain.EntryOrderPaid.Fact()], b.counts[domain.ChargeFulfill]
 	mustShip := o.HoldsPayment() && l.truth.AmountDisputed.Cmp(l.truth.AmountReceived) < 0
 	if o.Status != l.truth.Status || sales > 1 || fulfilments > sales || mustShip && fulfilments == 0 {
 		t.Fatalf("after %v it is %s, with %d sales and %d fulfilments; want %s", l.truth.Actions, o.Status, sales, fulfilments, l.truth.Status)

@@ -3,6 +3,8 @@ package foldtest
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"testing"
 
 	"github.com/paystate/paystate/domain"
@@ -62,6 +64,7 @@ func (b *Books) Differences() []string {
 	for id := range held.States {
 		differences = append(differences, id+" is not a charge of the sandbox's")
 	}
+	differences = append(differences, orderDifferences(held, totals.Orders)...)
 	for _, want := range totals.Balances {
 		name := string(want.Account) + " " + want.Currency
 		balances[name] = balances[name].Sub(want.Balance)
@@ -70,6 +73,24 @@ func (b *Books) Differences() []string {
 		if !off.IsZero() {
 			differences = append(differences, fmt.Sprintf("%s is off by %s", name, off))
 		}
+	}
+	return differences
+}
+
+func orderDifferences(held Contents, want map[domain.Status]int) (differences []string) {
+	got := map[domain.Status]int{}
+	for key, state := range held.Objects {
+		status := state.Object().Status
+		if key.Kind != domain.Order || status == domain.Pending || !state.Shown() {
+			continue
+		}
+		got[status]++
+		if status == domain.Paid && !state.Shipped() && !slices.ContainsFunc(held.Events, func(e domain.Event) bool { return e.Imported }) {
+			differences = append(differences, "the order "+key.ID+" is paid, and has not shipped")
+		}
+	}
+	if !maps.Equal(got, want) {
+		differences = append(differences, fmt.Sprintf("the orders are %v, want %v", got, want))
 	}
 	return differences
 }

@@ -34,7 +34,7 @@ type Books struct {
 	mu      sync.Mutex
 	events  []domain.Event
 	seen    map[string]bool
-	states  map[string]domain.State
+	objects domain.Objects
 	facts   []domain.Fact
 	asks    map[domain.Ref]time.Time
 	refused []string
@@ -44,16 +44,28 @@ type Books struct {
 // Start fills in the configuration's source and target. Everything stops with the test.
 func Start(t *testing.T, provider string, config sandbox.Config) *Books {
 	t.Helper()
+	return start(t, sandbox.Source{Provider: provider}, config)
+}
+
+// StartWithFees is Start for a Stripe account that has a balance.
+func StartWithFees(t *testing.T, config sandbox.Config) *Books {
+	t.Helper()
+	return start(t, sandbox.Source{Provider: "stripe", Fees: true}, config)
+}
+
+func start(t *testing.T, account sandbox.Source, config sandbox.Config) *Books {
+	t.Helper()
+	account.Name, account.Secret, account.APIKey, account.Currency = Source, Secret, Key, "USD"
 	b := &Books{
-		Settings: domain.Settings{Provider: provider, Currency: "USD", CanLookUp: true}, changed: make(chan struct{}),
-		seen: map[string]bool{}, states: map[string]domain.State{}, asks: map[domain.Ref]time.Time{},
+		Settings: domain.Settings{Provider: account.Provider, Currency: "USD", CanLookUp: true}, changed: make(chan struct{}),
+		seen: map[string]bool{}, objects: domain.Objects{}, asks: map[domain.Ref]time.Time{},
 	}
-	adapter, _ := providers.ByName(provider)
+	adapter, _ := providers.ByName(account.Provider)
 	sources := map[string]ingest.Source{Source: {Provider: adapter, Secrets: []string{Secret}, Tolerance: time.Minute, Settings: b.Settings}}
 	receiver := httptest.NewServer(ingest.NewReceiver(appender{b}, sources, slog.New(slog.DiscardHandler), func(string, ingest.Result, time.Duration) {}))
 	t.Cleanup(receiver.Close)
 	config.Target = receiver.URL
-	config.Sources = []sandbox.Source{{Name: Source, Provider: provider, Secret: Secret, APIKey: Key, Currency: "USD"}}
+	config.Sources = []sandbox.Source{account}
 	var err error
 	if b.Sandbox, err = sandbox.New(config); err != nil {
 		t.Fatal(err)
@@ -77,28 +89,28 @@ func (a appender) Append(ctx context.Context, e domain.Event) (bool, error) {
 	return false, a.Books.Append(ctx, e)
 }
 
-func (b *Books) fold(e domain.Event) (domain.Reading, domain.Result) {
+func (b *Books) fold(e domain.Event) domain.Result {
 	r, err := providers.Read(e)
 	if e.Origin == domain.FromOperator {
 		r, err = domain.ReadCommand(e.Body)
 	}
 	switch err = cmp.Or(err, r.Check()); {
 	case b.seen[e.ID]:
-		return domain.Reading{}, domain.Result{Outcome: domain.Duplicate}
+		return domain.Result{Outcome: domain.Duplicate}
 	case err != nil:
-		return domain.Reading{}, domain.Result{Outcome: domain.Unreadable, Reason: err.Error()}
+		return domain.Result{Outcome: domain.Unreadable, Reason: err.Error()}
 	case r.Ignored != "":
-		return domain.Reading{}, domain.Result{Outcome: domain.Ignored, Reason: r.Ignored}
+		return domain.Result{Outcome: domain.Ignored, Reason: r.Ignored}
 	}
-	return r, domain.Fold(b.states[r.ObjectID], e, r)
+	result, _ := domain.Step(b.objects, e, r) // Objects never fails
+	return result
 }
 
 // Try folds an event and keeps nothing.
 func (b *Books) Try(e domain.Event) domain.Result {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	_, result := b.fold(e)
-	return result
+	return b.fold(e)
 }
 
 // Append stores an event and folds it at once.
@@ -106,16 +118,17 @@ func (b *Books) Append(_ context.Context, e domain.Event) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	e.StoredAt = time.Now()
-	r, result := b.fold(e)
+	result := b.fold(e)
 	b.seen[e.ID], b.events, b.facts = true, append(b.events, e), append(b.facts, result.Facts...)
-	if result.State.Exists() {
-		b.states[r.ObjectID] = result.State
+	for _, other := range result.Others {
+		b.facts = append(b.facts, other.Facts...)
 	}
+	b.objects.Keep(result)
 	if result.Outcome == domain.Unreadable || result.Outcome == domain.Conflict {
 		b.refused = append(b.refused, result.Reason+" "+string(e.Body))
 	}
-	if r.Ask != (domain.Ref{}) {
-		b.asks[r.Ask] = e.StoredAt
+	for _, ref := range result.Asks {
+		b.asks[ref] = e.StoredAt
 	}
 	if e.StartedAt.After(b.asks[e.Answers]) {
 		delete(b.asks, e.Answers)
@@ -136,8 +149,10 @@ func (b *Books) Changed() <-chan struct{} {
 type Contents struct {
 	Events []domain.Event
 	Facts  []domain.Fact
-	States map[string]domain.State
-	Asks   map[domain.Ref]time.Time
+	// States are the charges that users see, by id. Objects are those of every kind.
+	States  map[string]domain.State
+	Objects domain.Objects
+	Asks    map[domain.Ref]time.Time
 	// Refused describes the events that were unreadable or in conflict.
 	Refused []string
 }
@@ -146,5 +161,11 @@ type Contents struct {
 func (b *Books) Contents() Contents {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return Contents{b.events, b.facts, maps.Clone(b.states), maps.Clone(b.asks), b.refused}
+	charges := map[string]domain.State{}
+	for key, state := range b.objects {
+		if key.Kind == domain.Charge && state.Shown() {
+			charges[key.ID] = state
+		}
+	}
+	return Contents{b.events, b.facts, charges, maps.Clone(b.objects), maps.Clone(b.asks), b.refused}
 }

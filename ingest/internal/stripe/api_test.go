@@ -194,7 +194,7 @@ func TestListJoinsOlderObjects(t *testing.T) {
 	var a account
 	want := map[string]string{
 		"ch_lone": "partially_refunded 80 USD order_paid=80 refund=3", "cs_lone": "expired 80 USD order=o1",
-		"pi_1": "paid 80 USD chargeback=80 order_paid=80", "sub_1": "canceled", "po_1": "paid 80 USD payout=80",
+		"pi_1": "paid 80 USD chargeback=80 order_paid=80", "sub_1": "canceled", "in_0": "", "po_1": "paid 80 USD payout=80",
 	}
 	for i := 250; i > 0; i-- {
 		name := func(prefix string) string { return at.Text(fmt.Sprint(prefix, "_x", i)) }

@@ -56,6 +56,8 @@ var causes = map[string]domain.Cause{
 type details struct {
 	// PayoutID is the payout in whose list it was found.
 	PayoutID string `json:"payout_id,omitempty"`
+	// Multicapture marks a capture of a payment that can have several.
+	Multicapture bool `json:"multicapture,omitempty"`
 	// LaterCapture marks a converted payment's transactions after its first.
 	LaterCapture bool `json:"later_capture,omitempty"`
 }
@@ -71,6 +73,10 @@ func (r *reader) transaction(o *object, d details) domain.Reading {
 	}
 	source := expanded(o.Source)
 	reading := r.movement(o, &source, d)
+	// A charge that has heard of one capture cannot tell that it has missed another.
+	if charge := source.bookedBy().Text(); d.Multicapture && charge != "" {
+		reading.Ask = domain.Ref{Type: string(domain.Charge), ID: charge}
+	}
 	// A payout's events may be lost, and its transactions are the last word on it.
 	if source.kind() == kindPayout {
 		reading.Also = []domain.Reading{r.payout(&source)}

@@ -100,8 +100,10 @@ func (r *reader) failedInvoice(o *object) domain.Reading {
 
 func (r *reader) ofSubscription(invoice *object, s domain.Snapshot) domain.Reading {
 	s.CustomerID = r.OptionalID("customer", link(invoice.Customer))
+	links := r.invoiceLinks(invoice)
+	s.Recurring = s.FailedPayment != "" && links.Snapshots[0].Recurring
 	reading := readingOf(domain.Subscription, r.ID("subscription", invoice.subscriptionID()), s)
-	reading.Also = []domain.Reading{r.invoiceLinks(invoice)}
+	reading.Also = []domain.Reading{links}
 	return reading
 }
 

@@ -70,8 +70,10 @@ func withOtherCaptures(ctx context.Context, client ingest.Client, t object) ([]a
 		}
 		t.Source = payload.Value(text)
 	}
-	if t.ReportingCategory.Word() != "charge" || source.Currency == t.Currency || multicapture.Word() != "available" {
-		return []answer{{Subject: t}}, nil
+	a := answer{Subject: t}
+	a.Details.Multicapture = t.ReportingCategory.Word() == "charge" && multicapture.Word() == "available"
+	if !a.Details.Multicapture || source.Currency == t.Currency {
+		return []answer{a}, nil
 	}
 	first := t
 	for other, err := range objects(ctx, client, kindTransaction, url.Values{"source": {source.ID.Text()}}) {
@@ -83,10 +85,10 @@ func withOtherCaptures(ctx context.Context, client ingest.Client, t object) ([]a
 		}
 	}
 	if first.ID == t.ID {
-		return []answer{{Subject: t}}, nil
+		return []answer{a}, nil
 	}
-	first.Source = t.Source
-	return []answer{{Subject: t, Details: details{LaterCapture: true}}, {Subject: first}}, nil
+	first.Source, a.Details.LaterCapture = t.Source, true
+	return []answer{a, {Subject: first}}, nil
 }
 
 // completeTransaction asks for the subject again, with its source.
