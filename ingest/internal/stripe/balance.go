@@ -19,7 +19,7 @@ func (r *reader) payout(o *object) domain.Reading {
 		amount := r.signedMoney("amount", o.Amount, s.Currency)
 		s.Amount, s.FromBank = new(amount.Abs()), amount.Sign() < 0
 	}
-	s.ArrivesAt, s.BankReference = r.Time("arrival_date", o.ArrivalDate), o.TraceID.Member("value").Text()
+	s.ArrivesAt, s.BankReference = looseTime(o.ArrivalDate), o.TraceID.Member("value").Text()
 	switch {
 	case s.Status != domain.Paid:
 	case r.event == "payout.paid":

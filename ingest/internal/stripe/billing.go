@@ -34,7 +34,7 @@ func (r *reader) terms(o *object) domain.Terms {
 		CancelAt: r.Time("cancel_at", o.CancelAt), CollectionPaused: o.PauseCollection.Given(),
 	}
 	for _, item := range elements[subscriptionItem](o.Items.Member("data")) {
-		price := r.ID("items.data.price", cmp.Or(link(item.Price), link(item.Plan)))
+		price := cmp.Or(link(item.Price).Text(), link(item.Plan).Text())
 		quantity, err := strconv.ParseUint(item.Quantity.Text(), 10, 63)
 		if err != nil && item.Quantity.Given() { // a metered price has none
 			r.Refuse("items.data.quantity", item.Quantity, "a whole number")
@@ -99,7 +99,7 @@ func (r *reader) failedInvoice(o *object) domain.Reading {
 }
 
 func (r *reader) ofSubscription(invoice *object, s domain.Snapshot) domain.Reading {
-	s.CustomerID = r.OptionalID("customer", link(invoice.Customer))
+	s.CustomerID = link(invoice.Customer).Text()
 	links := r.invoiceLinks(invoice)
 	s.Recurring = s.FailedPayment != "" && links.Snapshots[0].Recurring
 	reading := readingOf(domain.Subscription, r.ID("subscription", invoice.subscriptionID()), s)
@@ -109,7 +109,7 @@ func (r *reader) ofSubscription(invoice *object, s domain.Snapshot) domain.Readi
 
 func (r *reader) invoiceLinks(o *object) domain.Reading {
 	s := domain.Snapshot{
-		SubscriptionID: r.OptionalID("subscription", o.subscriptionID()), CustomerID: r.OptionalID("customer", link(o.Customer)),
+		SubscriptionID: r.OptionalID("subscription", o.subscriptionID()), CustomerID: link(o.Customer).Text(),
 	}
 	reason := o.BillingReason.Word()
 	s.Recurring = s.SubscriptionID != "" && reason != "" && reason != "subscription_create"

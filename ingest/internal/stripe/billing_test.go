@@ -40,6 +40,7 @@ func TestWhenAPaymentWasMade(t *testing.T) {
 		says{"a capture", hook(7, "charge.captured", charge(8000, 0)), "paid_at:07Z", "guessed"},
 		says{"an authorisation", hook(7, "charge.succeeded", charge(0, 0)), "status:authorized", "paid_at"},
 		says{"a refund", hook(7, "charge.refunded", charge(8000, 5)), "paid_at:00Z,paid_at_guessed:true", ""},
+		says{"an odd time of creation", hook(7, "charge.refunded", charge(8000, 5, "created", `"soon"`)), "status:paid", "paid_at"},
 		says{"a free order", hook(7, completedEvent, free), "object_id:cs_1 status:paid,currency:USD,amount:0, paid_at:07Z", "guessed"},
 		says{"a session with no intent yet", hook(7, "any", session("open", "unpaid", lone...)), "cs_1,provisional:true", "paid_at"},
 	)

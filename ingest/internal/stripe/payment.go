@@ -71,7 +71,7 @@ func (r *reader) datePayment(s *domain.Snapshot, o *object) {
 	if charges := embedded(o.Charges); len(charges) > 0 {
 		o = &charges[0]
 	}
-	s.PaidAt = r.Time("created", o.Created)
+	s.PaidAt = looseTime(o.Created)
 	s.PaidAtGuessed = !s.PaidAt.IsZero()
 }
 

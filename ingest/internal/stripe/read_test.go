@@ -20,7 +20,7 @@ func TestRead(t *testing.T) {
 		{Name: "a new name and version", Body: succeeded().With("type", `"payment_intent.touched"`, "api_version", `"2040-01-01.zinnia"`), Want: "charge pi_1 [{status:paid,"},
 		{Name: "test money for a test source", Body: succeeded().With("livemode", "false"), Settings: domain.Settings{Test: true}, Want: paid},
 		{Name: "an organisation's own account", Body: succeeded().With("context", `"acct_1"`, "account", "null"), Want: paid},
-		{Name: "odd fields", Body: succeeded("charges", "7", "last_payment_error", `"x"`, "reason", "{}"), Want: paid},
+		{Name: "odd fields", Body: succeeded("charges", "7", "last_payment_error", `"x"`, "reason", "{}", "customer", "[]"), Want: paid},
 		{Name: "a session in capitals", Body: updated(session("COMPLETE", "Paid", "mode", `"PAYMENT"`)), Want: "charge pi_1 [{status:paid,"},
 		{Name: "a dispute in capitals", Body: updated(dispute("du_1", "LOST", 500)), Want: "charge pi_1 [{currency:USD,aliases:[ch_1],dispute:{id:du_1,amount:5,withheld:true,closed:true,status:lost}}]"},
 		{Name: "a new kind of warning", Body: updated(dispute("du_1", "warning_new", 500)), Want: "charge pi_1 [{currency:USD,aliases:[ch_1],dispute:{id:du_1,amount:5,status:inquiry}}]"},

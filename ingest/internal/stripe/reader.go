@@ -74,7 +74,7 @@ func (r *reader) describe(o *object, field string, amount payload.Value) domain.
 	currency := r.Currency(o.Currency, r.settings, amount)
 	return domain.Snapshot{
 		Currency: currency, Amount: r.money(field, amount, currency), OrderRef: payload.OrderRef(o.Metadata, r.settings),
-		CustomerID: r.OptionalID("customer", link(o.Customer)),
+		CustomerID: link(o.Customer).Text(),
 	}
 }
 
@@ -85,6 +85,15 @@ func (r *reader) money(field string, v payload.Value, currency string) *domain.A
 // signedMoney is money for a field that may be negative.
 func (r *reader) signedMoney(field string, v payload.Value, currency string) domain.Amount {
 	return orZero(r.SignedMinorUnits(field, v, digits(currency)))
+}
+
+// looseTime reads a time that decides no amount, and so is not worth leaving a payment unread for. Stripe writes 0 for none.
+func looseTime(v payload.Value) time.Time {
+	at := new(payload.Reader).Time("", v)
+	if at.Unix() <= 0 {
+		return time.Time{}
+	}
+	return at
 }
 
 // oneOf reads a field that must hold one of a table's words.

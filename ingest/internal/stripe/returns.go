@@ -55,9 +55,7 @@ func (r *reader) dispute(o *object) domain.Snapshot {
 	}
 	// The oldest disputes have no id, since a charge could have only one.
 	item.ID, item.Amount, item.Reason = r.ID("dispute id", cmp.Or(o.ID, link(o.Charge))), amount, o.Reason.Word()
-	if due := o.EvidenceDetails.Member("due_by"); due != "0" { // 0 where the bank takes no response
-		item.RespondBy = r.Time("evidence_details.due_by", due)
-	}
+	item.RespondBy = looseTime(o.EvidenceDetails.Member("due_by"))
 	r.addMovements(&item, o, currency)
 	return domain.Snapshot{Currency: currency, Dispute: &item}
 }
@@ -69,7 +67,7 @@ func (r *reader) addMovements(item *domain.Dispute, o *object, currency string) 
 		if causes[t.ReportingCategory.Word()] == domain.ByFee {
 			continue
 		}
-		if at := r.Time("balance_transactions.created", t.Created); at.After(item.MovedAt) {
+		if at := looseTime(t.Created); at.After(item.MovedAt) {
 			item.MovedAt = at
 		}
 		if strings.EqualFold(t.Currency.Word(), currency) && t.Amount.Given() {
@@ -82,7 +80,7 @@ func (r *reader) addMovements(item *domain.Dispute, o *object, currency string) 
 	}
 	// A lookup has no time of its own to fall back on, and funds are taken when a dispute is made.
 	if item.MovedAt.IsZero() && item.Withheld && r.event == "" {
-		item.MovedAt = r.Time("dispute created", o.Created)
+		item.MovedAt = looseTime(o.Created)
 	}
 }
 

@@ -64,7 +64,7 @@ func (r *reader) signUp(o *object) domain.Reading {
 	id := r.ID("subscription", link(o.Subscription))
 	s := domain.Snapshot{
 		FallbackRef: cmp.Or(payload.OrderRef(o.Metadata, r.settings), o.ClientReferenceID.Text()),
-		CustomerID:  r.OptionalID("customer", link(o.Customer)),
+		CustomerID:  link(o.Customer).Text(),
 	}
 	reading := readingOf(domain.Subscription, id, s)
 	if invoice := r.OptionalID("invoice", link(o.Invoice)); invoice != "" {
