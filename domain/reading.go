@@ -189,6 +189,8 @@ type Movement struct {
 	// Original is Amount, with the same sign, in the currency of the charge or payout, if that is another one.
 	Original *Money `json:"original,omitempty"`
 	ChargeID string `json:"charge_id,omitempty"`
+	// RefundID is the refund that it is for, if the provider says. Without it a refund is recognised by amount and time.
+	RefundID string `json:"refund_id,omitempty"`
 	// At is when the balance moved.
 	At time.Time `json:"at,omitzero"`
 }

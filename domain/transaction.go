@@ -29,6 +29,7 @@ type movement struct {
 	Tax      Amount  `json:"tax"`
 	MovedAt  instant `json:"moved_at,omitempty"`
 	At       instant `json:"at,omitempty"`
+	Refund   string  `json:"refund,omitempty"`
 }
 
 type manualEntry struct {
@@ -50,7 +51,7 @@ func (t *transaction) observe(_ *Event, snapshots []Snapshot, at instant) (news 
 		if m == nil {
 			continue
 		}
-		offered := &movement{m.Cause, m.Category, s.Currency, m.Amount, m.Fee, m.Tax, instantOf(m.At), at}
+		offered := &movement{m.Cause, m.Category, s.Currency, m.Amount, m.Fee, m.Tax, instantOf(m.At), at, m.RefundID}
 		if held := t.Movement; held == nil || at > held.At || at == held.At && jsonText(offered) > jsonText(held) {
 			t.Movement = offered
 		}
@@ -160,6 +161,9 @@ func (c *charge) accountsFor(m *movement, gross Amount) bool {
 		return c.heardOfPayment()
 	case ByRefund:
 		return c.heardOfPayment() && c.Refunds != nil && slices.ContainsFunc(c.Refunds.Items, func(item refundItem) bool {
+			if m.Refund != "" {
+				return item.ID == m.Refund && (m.Amount.Sign() <= 0 || item.FailedAt != nil)
+			}
 			if gross.Sign() > 0 {
 				return item.FailedAt != nil && item.Amount.Equal(gross)
 			}

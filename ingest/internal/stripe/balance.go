@@ -127,6 +127,9 @@ func (r *reader) movement(o, source *object, d details) domain.Reading {
 		m.Cause = domain.ByOther
 	default:
 		m.Original = r.original(m, source, currency, d)
+		if m.Cause == domain.ByRefund && source.kind() == kindRefund {
+			m.RefundID = source.ID.Text()
+		}
 	}
 	return readingOf(domain.Transaction, id, domain.Snapshot{Currency: currency, Movement: &m, PayoutID: d.PayoutID})
 }

@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"testing"
 
+	"github.com/paystate/paystate/domain"
 	at "github.com/paystate/paystate/ingest/internal/adaptertest"
 )
 
@@ -62,4 +63,19 @@ func TestDisputesAndPayouts(t *testing.T) {
 		says{"a debit from the bank", hook(7, "payout.paid", payout("paid").With("amount", "-500", "arrival_date", at.Unix(3), "trace_id", `{"value":"T1"}`)),
 			"amount:5, paid_at:07Z from_bank:true,arrives_at:03Z,bank_reference:T1", ""},
 	)
+}
+
+func TestALostRefundIsAskedAboutThoughItsTwinWasHeard(t *testing.T) {
+	objects, settings := domain.Objects{}, domain.Settings{CanLookUp: true}
+	apply := func(origin domain.Origin, body at.Object) []domain.Ref {
+		e := domain.Event{Source: "shop", Origin: origin, Settings: settings, Body: []byte(body.String()), StartedAt: at.At(9), StoredAt: at.At(9)}
+		return objects.Apply(e, at.Must(t)(new(Describe()).ReadEvent(e))).Asks
+	}
+	apply(domain.FromWebhook, succeeded)
+	apply(domain.FromWebhook, hook(0, "refund.created", refund("re_1", 0, 300)))
+	for id, want := range map[string]int{"re_1": 0, "re_2": 1} {
+		if asks := apply(domain.FromLookup, lookedUp(transaction("txn_"+id, "refund", -300, 0, refund(id, 0, 300)))); len(asks) != want {
+			t.Errorf("the transaction of %s asks %v", id, asks)
+		}
+	}
 }
