@@ -16,10 +16,18 @@ func (c *charge) observeUnder(r Reading, id string, e *Event, at instant) news {
 		c.Provisional = r.Provisional && c.placeholder()
 		return c.observe(e, r.Snapshots, at)
 	}
+	var disputes []Snapshot
 	for i := range r.Snapshots {
-		c.describeCharge(&r.Snapshots[i], 0, at)
+		s := &r.Snapshots[i]
+		c.describeCharge(s, 0, at)
+		if s.Dispute != nil {
+			disputes = append(disputes, Snapshot{Currency: s.Currency, Dispute: s.Dispute})
+		}
 	}
-	return news{}
+	if disputes == nil {
+		return news{}
+	}
+	return c.observe(e, disputes, at)
 }
 
 // resolve gives the charge that an id names: its own, unless that is a placeholder and another has the id as an alias.
@@ -69,10 +77,26 @@ func (s *step) handOver(from, to *draft) {
 		c.keepLink(to.key.ID, cmp.Or(c.Link, p.Link)) // the placeholder's events were in the history
 	} else {
 		c.takeOver(p)
+		c.takeDisputes(p, instantOf(s.event.StoredAt))
 	}
 	to.announced.Barred = to.announced.Barred || from.announced.Barred && !c.StaysPaid
 	from.known, from.announced.Object.MergedInto = &charge{}, to.key.ID
 	from.changed, to.changed = true, true
+}
+
+// takeDisputes takes in a placeholder's disputes. Those in a second currency are a conflict, as under the charge's own id.
+func (c *charge) takeDisputes(p *charge, storedAt instant) {
+	if len(p.Disputes) == 0 {
+		return
+	}
+	c.ReceivedIn = cmp.Or(c.ReceivedIn, p.ReceivedIn)
+	if c.ReceivedIn != p.ReceivedIn {
+		c.contest(moneyIn(p.ReceivedIn), storedAt)
+		return
+	}
+	for _, d := range p.Disputes {
+		c.keepDispute(d)
+	}
 }
 
 // takeOver takes in a placeholder's knowledge. An expectation registered under the charge's own id stands.

@@ -45,7 +45,11 @@ func (c *charge) mergeDispute(seen *Dispute, at instant) (learnt bool) {
 	if seen.Movements > 0 {
 		offered.Taken = new(seen.Taken)
 	}
-	i, found := c.findDispute(seen.ID)
+	return c.keepDispute(offered)
+}
+
+func (c *charge) keepDispute(offered dispute) (learnt bool) {
+	i, found := c.findDispute(offered.ID)
 	if found && !c.Disputes[i].losesTo(offered) {
 		return false
 	}
@@ -75,17 +79,21 @@ func (d dispute) status() DisputeStatus {
 	return DisputeInquiry
 }
 
-// disputed is the funds now withheld. A provider may tell of one loss both as a dispute and as a reversal.
+// disputed is the funds now withheld. A provider may tell of one loss both as a dispute and as a reversal, and of
+// that money's return only in the dispute's movements.
 func (c *charge) disputed() Amount {
-	var byDisputes, byReversals Amount
+	var byDisputes, byReversals, wonBack Amount
 	for _, d := range c.Disputes {
 		if d.Reversal {
 			byReversals = byReversals.Add(d.taken())
 		} else {
 			byDisputes = byDisputes.Add(d.taken())
 		}
+		if d.status() == DisputeWon && d.Movements > 1 {
+			wonBack = wonBack.Add(excess(d.Amount, d.taken()))
+		}
 	}
-	return greater(byDisputes, byReversals)
+	return greater(byDisputes, excess(byReversals, wonBack))
 }
 
 // disputeMovesSince gives the disputes that have taken more since before, or else those that have taken less.

@@ -262,7 +262,7 @@ func (e *event) refund(failed bool) domain.Snapshot {
 }
 
 // dispute makes the dispute's id an alias of the payment, for the events that name no payment. Should such an event
-// hold the payment's id instead, it looks like a second dispute: as a reversal, its loss is not added to the first's.
+// hold the payment's id instead, it cannot be matched to its dispute: as a reversal, its loss is not booked again.
 func (e *event) dispute(d domain.Dispute, namesNoPayment bool) domain.Snapshot {
 	s := domain.Snapshot{Dispute: &d}
 	s.Currency, d.Amount = e.money()
