@@ -138,6 +138,12 @@ func full(c *journal.Commit) bool {
 
 func (f *folder) fold(ctx context.Context, it item) (err error) {
 	bookedAt := max(f.head.BookedAt, journal.TimeOf(it.event.StoredAt))
+	if redates(it.event) && !f.memory.seen(it.eventKey()) {
+		bookedAt = journal.TimeOf(it.event.StoredAt)
+		if err := f.flush(ctx); err != nil {
+			return err
+		}
+	}
 	it.event.StoredAt = bookedAt.UTC()
 	e, r := it.event, it.reading
 	folded := journal.Event{

@@ -56,6 +56,10 @@ func (p *Projector) read(ctx context.Context, e domain.Event, at store.Position)
 	it := item{event: e, at: at}
 	switch e.Origin {
 	case domain.FromOperator:
+		if redates(e) {
+			it.reading = domain.Reading{Type: "redate", Ignored: "It takes what was booked after its own time back to that time."}
+			break
+		}
 		it.reading, it.unreadable = domain.ReadCommand(e.Body)
 		if errors.Is(it.unreadable, domain.ErrNewerFormat) {
 			return it, fmt.Errorf("event %d: %w", e.Seq, it.unreadable)

@@ -157,7 +157,13 @@ func (p *Projector) compare(ctx context.Context, o Observer, copied, refolded *v
 	if err != nil {
 		return err
 	}
-	return copied.CompareStates(ctx, refolded, func(key domain.Key, detail string) error { return differs(differenceOf(InJournal, key, detail)) })
+	found, err := compared{copied, refolded}.exceptLost(ctx, o, func(key domain.Key, detail string) error {
+		return differs(differenceOf(InJournal, key, detail))
+	})
+	if err != nil {
+		return err
+	}
+	return copied.CompareStates(ctx, refolded, found)
 }
 
 // checkStreams finds what would make a comparison meaningless.

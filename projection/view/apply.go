@@ -115,6 +115,11 @@ func (w *writing) addCommit(c *journal.Commit) error {
 	next := 0
 	for i := range c.Events {
 		e := &c.Events[i]
+		if e.Redates() {
+			if err := w.redate(e.BookedAt); err != nil {
+				return err
+			}
+		}
 		if err := w.addEvent(e); err != nil {
 			return err
 		}

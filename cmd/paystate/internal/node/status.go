@@ -84,6 +84,7 @@ func (n *Node) Status(ctx context.Context) Status {
 	defer cancel()
 	n.storeStatus(natsCtx, &s)
 	n.diskStatus(&s)
+	n.clockStatus(&s)
 	n.projectionStatus(natsCtx, &s)
 	reconciling, err := n.Reconciler().Status(natsCtx)
 	if err != nil && s.Ready {
