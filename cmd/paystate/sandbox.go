@@ -128,7 +128,8 @@ func simulateAll(ctx context.Context, out io.Writer, box *sandbox.Sandbox, sourc
 	if err != nil {
 		return err
 	}
-	terminal.Line(out, "Webhooks: %d delivered, %d dropped, %d given up. The sandbox's own books:", sent.Delivered, sent.Dropped, sent.GivenUp)
+	terminal.Line(out, "Webhooks: %d delivered, %d dropped, %d given up. The sandbox's own books:",
+		sent.Delivered, sent.Dropped, sent.GivenUp)
 	rows := [][]string{{"SOURCE", "ACCOUNT", "BALANCE"}}
 	for _, source := range sources {
 		totals, err := box.Totals(source.Name)

@@ -35,8 +35,10 @@ func (s *Sandbox) serveRead(w http.ResponseWriter, r *http.Request) {
 	writeJSON(w, status, body)
 }
 
+type reader func(*account, *http.Request) (int, json.RawMessage)
+
 // answer finds the account by its key and keeps its rate limit. It leaves writing to the caller, outside the lock.
-func (s *Sandbox) answer(w http.ResponseWriter, r *http.Request, read func(*account, *http.Request) (int, json.RawMessage)) (int, json.RawMessage) {
+func (s *Sandbox) answer(w http.ResponseWriter, r *http.Request, read reader) (int, json.RawMessage) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	key, isBearer := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")

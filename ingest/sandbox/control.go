@@ -74,7 +74,8 @@ func control[In, Out any](call func(*http.Request, In) (Out, error)) http.Handle
 		decoder.DisallowUnknownFields()
 		err := decoder.Decode(&in)
 		if shape, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-			err = fmt.Errorf(`%s cannot be a JSON %.40s; amounts and durations are strings, such as "49.90" and "2s"`, cmp.Or(shape.Field, "the body"), shape.Value)
+			err = fmt.Errorf(`%s cannot be a JSON %.40s; amounts and durations are strings, such as "49.90" and "2s"`,
+				cmp.Or(shape.Field, "the body"), shape.Value)
 		} else if err == nil || errors.Is(err, io.EOF) {
 			out, err = call(r.WithContext(ctx), in)
 		}

@@ -146,7 +146,8 @@ func (c *courier) next(l *lane) (delivery, time.Duration) {
 func (c *courier) attempt(ctx context.Context, d delivery) error {
 	ctx, cancel := context.WithTimeout(ctx, d.account.provider.patience)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.target+"/webhooks/"+url.PathEscape(d.account.Name), bytes.NewReader(d.body))
+	address := c.target + "/webhooks/" + url.PathEscape(d.account.Name)
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(d.body))
 	if err != nil {
 		return err
 	}

@@ -69,7 +69,8 @@ type klappayEvent struct {
 func (p *payment) asKlappay() klappayCharge {
 	amount := p.major(p.amount)
 	c := klappayCharge{
-		ID: p.id, Status: p.klappayStatus(), SettlementStatus: nullable(p.settlement), Amount: json.Number(amount.String()), AmountExact: amount,
+		ID: p.id, Status: p.klappayStatus(), SettlementStatus: nullable(p.settlement),
+		Amount: json.Number(amount.String()), AmountExact: amount,
 		Currency: p.currency, Environment: "live", ExternalRef: nullable(p.orderRef), CreatedAt: isoTime(p.created),
 	}
 	if p.received > 0 {

@@ -162,7 +162,8 @@ func (simulation Simulation) order(a *account) Order {
 	digits, _ := a.provider.digits(order.Currency)
 	order.Amount, _ = domain.ParseMinorUnits(fmt.Sprint(4*(25+random.IntN(12_000))), min(digits, 2))
 	if a.Provider == "stripe" {
-		order.Flow = pick(random, IntentFlow, IntentFlow, IntentFlow, IntentFlow, CheckoutFlow, CheckoutFlow, CheckoutFlow, ChargeFlow, ChargeFlow, SessionFlow)
+		order.Flow = pick(random, IntentFlow, IntentFlow, IntentFlow, IntentFlow,
+			CheckoutFlow, CheckoutFlow, CheckoutFlow, ChargeFlow, ChargeFlow, SessionFlow)
 		order.APIVersion = pick(random, "2019-12-03", "2020-08-27", "2022-11-15", "2024-12-18.acacia", basil, currentVersion)
 	}
 	return order

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/http"
 	"slices"
 	"time"
 
@@ -28,7 +27,7 @@ type provider struct {
 	open       func(*turn, Order) error
 	moves      map[Action]move
 	// read answers a request to the read API, if there is one.
-	read func(*account, *http.Request) (int, json.RawMessage)
+	read reader
 }
 
 // move is one action at one provider. apply changes nothing if it returns an error.

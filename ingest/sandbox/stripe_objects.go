@@ -153,7 +153,8 @@ func (p *payment) chargeRenderer(a *attempt) func(string) json.RawMessage {
 			charge.Refunded = charge.AmountRefunded > 0 && p.refunded == p.received
 		}
 		// Repeated captures are younger than amount_captured, so a charge between two of them always has it.
-		if version < withAmountCaptured && !slices.Contains(p.actions, CapturePart) && (p.received == 0 || charge.AmountRefunded > 0 || p.received == p.amount) {
+		implied := p.received == 0 || charge.AmountRefunded > 0 || p.received == p.amount
+		if version < withAmountCaptured && !slices.Contains(p.actions, CapturePart) && implied {
 			charge.AmountCaptured = nil
 		}
 		if version >= withoutNestedLists {

@@ -309,8 +309,9 @@ func (sub *subscription) price() string { return fmt.Sprint("price_", sub.tier) 
 
 func (sub *subscription) truth() Subscription {
 	truth := Subscription{
-		ID: sub.id, Status: sub.status, OrderRef: sub.orderRef, CustomerID: sub.customer, Items: []domain.Item{{Price: sub.price(), Quantity: 1}},
-		CurrentPeriodEnd: sub.periodEnd, TrialEnd: sub.trialEnd, CollectionPaused: sub.paused, FailedPayments: sub.failures, Charges: []string{},
+		ID: sub.id, Status: sub.status, OrderRef: sub.orderRef, CustomerID: sub.customer,
+		Items: []domain.Item{{Price: sub.price(), Quantity: 1}}, CurrentPeriodEnd: sub.periodEnd, TrialEnd: sub.trialEnd,
+		CollectionPaused: sub.paused, FailedPayments: sub.failures, Charges: []string{},
 	}
 	if sub.endsWithPeriod {
 		truth.CancelAt = sub.periodEnd

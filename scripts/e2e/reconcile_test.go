@@ -39,10 +39,19 @@ func TestWithAThirdOfWebhooksLostTheBooksEndAsTheProvidersOwn(t *testing.T) {
 
 	differences := func() (diff string) {
 		check(t, n.Settle(t.Context()))
+		// Orders belong to no source, so they are compared with the sum of all accounts.
+		unmatched := map[domain.Status]int{domain.Paid: 0, domain.Revoked: 0}
+		for status := range unmatched {
+			unmatched[status] = -len(list[domain.Object](t, n, "/v1/orders?status="+string(status)))
+		}
 		for _, p := range providers {
 			want, err := rig.Get[sandbox.Totals](t.Context(), &rig.Node{Admin: address}, "/control/"+p+"/totals")
 			check(t, err)
-			got := sandbox.Totals{Statuses: map[domain.Status]int{}, Orders: want.Orders} // orders are not listed by source
+			got := sandbox.Totals{Statuses: map[domain.Status]int{}}
+			for status, count := range want.Orders {
+				unmatched[status] += count
+			}
+			want.Orders = nil
 			for _, charge := range list[domain.Object](t, n, "/v1/charges?source="+p) {
 				got.Statuses[charge.Status]++
 			}
@@ -53,7 +62,7 @@ func TestWithAThirdOfWebhooksLostTheBooksEndAsTheProvidersOwn(t *testing.T) {
 			}
 			diff += cmp.Diff(want, got, cmpopts.SortSlices(func(a, b sandbox.Balance) bool { return a.Currency+string(a.Account) < b.Currency+string(b.Account) }))
 		}
-		return diff
+		return diff + cmp.Diff(map[domain.Status]int{domain.Paid: 0, domain.Revoked: 0}, unmatched)
 	}
 	for _, p := range providers {
 		if dryRun := run(t, n, 0, "reconcile", "--source", p, "--since", "1d", "--dry-run"); strings.Contains(dryRun, " 0 missing") {

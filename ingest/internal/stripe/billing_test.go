@@ -3,6 +3,7 @@ package stripe
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"strings"
 	"testing"
 
@@ -95,4 +96,20 @@ func TestInvoiceLinks(t *testing.T) {
 		says{"a thin failure", lookedUp(failing).With("failed", "true"), "failed_payment:in_1/2", ""},
 		says{"a thin failure, paid since", lookedUp(renewal("in_1", "attempt_count", "3")).With("failed", "true"), "failed_payment:in_1/2", ""},
 	)
+}
+
+func TestALateLookupDatesEachEntryAtItsOwnMovement(t *testing.T) {
+	body := lookedUp(intent("succeeded", 8000)).With(
+		"charges", array(charge(8000, 300, "created", at.Unix(10))), "refunds", array(refund("re_1", 20, 300)),
+		"disputes", array(dispute("du_1", "lost", 500).With("created", at.Unix(30))))
+	e := domain.Event{Source: "shop", Origin: domain.FromLookup, Body: []byte(body.String()), StartedAt: at.At(9000), StoredAt: at.At(9000)}
+	got := map[domain.EntryType]int{}
+	for _, f := range (domain.Objects{}).Apply(e, at.Must(t)(new(Describe()).ReadEvent(e))).Facts {
+		if f.Entry != nil {
+			got[f.Entry.Type] = int(f.Entry.OccurredAt.Unix() - at.At(0).Unix())
+		}
+	}
+	if want := (map[domain.EntryType]int{domain.EntryOrderPaid: 10, domain.EntryRefund: 20, domain.EntryChargeback: 30}); !maps.Equal(got, want) {
+		t.Errorf("got the seconds %v, want %v", got, want)
+	}
 }

@@ -1,6 +1,7 @@
 package stripe
 
 import (
+	"context"
 	"encoding/json"
 	"net"
 	"net/http"
@@ -39,7 +40,9 @@ func stripeMock(t *testing.T) *at.Client {
 		}
 	}
 	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: "localhost"})
-	proxy.Transport = &http.Transport{Dial: func(_, _ string) (net.Conn, error) { return net.Dial("unix", socket) }}
+	proxy.Transport = &http.Transport{DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, "unix", socket)
+	}}
 	return at.Connect(t, provider.APIOf(Adapter{}), "sk_test_123", proxy.ServeHTTP)
 }
 
