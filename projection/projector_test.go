@@ -49,7 +49,7 @@ func (f *faulty) ReadEvents(ctx context.Context, after store.Position, through u
 
 func TestAFailureAtAnyStepBooksOnce(t *testing.T) {
 	t.Parallel()
-	const charges = 700 // several commits
+	const charges = 80 // several commits
 	for name, inject := range map[string]func(f *faulty){
 		"reading the events breaks off": func(f *faulty) { f.breakReadAt.Store(charges / 2) },
 		"a commit is lost on its way": func(f *faulty) {

@@ -1,0 +1,190 @@
+package projection
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/projection/view"
+	"github.com/paystate/paystate/store"
+)
+
+// literal is an event whose body is its reading.
+func literal(id string, r domain.Reading) domain.Event {
+	body, _ := json.Marshal(r) // a reading always encodes
+	return domain.Event{Source: "shop", ID: id, Origin: domain.FromWebhook, Settings: domain.Settings{Provider: "test"}, Body: body}
+}
+
+func operator(id string, c domain.Command) domain.Event {
+	body, _ := json.Marshal(c) // a command always encodes
+	return domain.Event{Source: "shop", ID: id, Origin: domain.FromOperator, Body: body}
+}
+
+// misreading is an adapter for literal events, with a fault.
+func misreading(fault func(e domain.Event, r *domain.Reading)) func(domain.Event) (domain.Reading, error) {
+	return func(e domain.Event) (r domain.Reading, err error) {
+		if err = json.Unmarshal(e.Body, &r); err == nil && fault != nil {
+			fault(e, &r)
+		}
+		return r, err
+	}
+}
+
+func decimal(text string) domain.Amount {
+	amount, _ := domain.ParseAmount(text) // the tests' own figures
+	return amount
+}
+
+func about(kind domain.Kind, id string, s domain.Snapshot) domain.Reading {
+	return domain.Reading{Kind: kind, ObjectID: id, Snapshots: []domain.Snapshot{s}}
+}
+
+func paidFor(charge, order string, aliases ...string) domain.Reading {
+	return about(domain.Charge, charge, domain.Snapshot{Status: domain.Paid, Currency: "EUR", Amount: new(decimal("10")), OrderRef: order, Aliases: aliases})
+}
+
+// afterMending folds the events with a faulty adapter, and then repairs with a sound one.
+func afterMending(t *testing.T, fault func(domain.Event, *domain.Reading), how Repairs, events ...domain.Event) running {
+	t.Helper()
+	s := openStore(t)
+	for _, e := range events {
+		appendAll(t, s, e)
+	}
+	before := start(t, "", Options{Streams: s, Read: misreading(fault)})
+	before.settle(t)
+	before.stop()
+	mended := start(t, before.dir, Options{Streams: s, Read: misreading(nil)})
+	mended.settle(t)
+	expect(t, "differences left", mended.repair(t, how).Differences, 0)
+	expect(t, "differences", mended.differences(t), nil)
+	return mended
+}
+
+func TestARepairConvergesWhenAnObjectsOnlyEventIsIgnored(t *testing.T) {
+	t.Parallel()
+	r := afterMending(t, func(_ domain.Event, r *domain.Reading) { *r = paidFor("ch", "") }, Repairs{},
+		literal("e", domain.Reading{Ignored: "It is of no interest."}))
+	expect(t, "sales", r.sales(t), "0")
+	doubtful, err := r.view.Doubts(t.Context(), "shop", domain.StillOpen, view.Doubtful{}, 1)
+	check(t, err)
+	expect(t, "charges to poll", len(doubtful), 0)
+}
+
+func TestAPaymentFiledUnderAnotherIDDoesNotShipAgain(t *testing.T) {
+	t.Parallel()
+	r := afterMending(t, func(_ domain.Event, r *domain.Reading) { *r = paidFor("wrong", "another") }, Repairs{}, literal("e", paidFor("right", "order")))
+	facts := journalFacts(t, r.streams)
+	expect(t, "sales", r.sales(t), "10")
+	expect(t, "shipments", [2]int{facts[domain.ChargeFulfill], facts[domain.OrderFulfill]}, [2]int{1, 1})
+}
+
+func TestARepairShipsWhatItFindsUnlessToldNotTo(t *testing.T) {
+	t.Parallel()
+	for noFulfill, want := range map[bool]int{false: 1, true: 0} {
+		r := afterMending(t, func(_ domain.Event, r *domain.Reading) { r.Ignored = "Misjudged." }, Repairs{NoFulfill: noFulfill}, literal("e", paidFor("ch", "order")))
+		facts := journalFacts(t, r.streams)
+		expect(t, "sales", r.sales(t), "10")
+		expect(t, "shipments", [2]int{facts[domain.ChargeFulfill], facts[domain.OrderFulfill]}, [2]int{want, want})
+	}
+}
+
+func TestAnAliasThatARepairRemovesIsGone(t *testing.T) {
+	t.Parallel()
+	r := afterMending(t, func(_ domain.Event, r *domain.Reading) { *r = paidFor("ch", "", "kept", "stray") }, Repairs{}, literal("e", paidFor("ch", "", "kept")))
+	_, err := r.view.State(t.Context(), domain.Key{Source: "shop", Kind: domain.Charge, ID: "stray"})
+	expect(t, "the stray alias is unknown", errors.Is(err, view.ErrNotFound), true)
+	_, err = r.view.State(t.Context(), domain.Key{Source: "shop", Kind: domain.Charge, ID: "kept"})
+	check(t, err)
+}
+
+func TestARepairTiesAnExpectationToItsPayment(t *testing.T) {
+	t.Parallel()
+	r := afterMending(t, func(_ domain.Event, r *domain.Reading) { r.Snapshots[0].Aliases = nil }, Repairs{},
+		operator("expect", domain.Command{Kind: domain.Charge, ObjectID: "cs", Expect: &domain.Expectation{Amount: decimal("99"), Currency: "EUR"}}),
+		literal("e", paidFor("pi", "", "cs")))
+	charges, err := r.view.Objects(t.Context(), view.ObjectFilter{Kind: domain.Charge}, view.Window{Limit: 9})
+	check(t, err)
+	expect(t, "charges", len(charges.Items), 1)
+	expect(t, "its status", charges.Items[0].Status, domain.Underpaid)
+}
+
+// bodiless is a store in which no event has kept its body or a reading.
+type bodiless struct{ Streams }
+
+func (b bodiless) Event(ctx context.Context, seq uint64) (domain.Event, store.Position, error) {
+	e, at, err := b.Streams.Event(ctx, seq)
+	e.Body, e.Archived = nil, &domain.Archived{Unreadable: "lost"}
+	return e, at, err
+}
+
+func TestARereadReversesNothingForWantOfABody(t *testing.T) {
+	t.Parallel()
+	s := openStore(t)
+	r := start(t, "", Options{Streams: bodiless{s}})
+	appendAll(t, s, payment("ch"))
+	appendAll(t, s, operator("again", domain.Command{Kind: domain.Charge, ObjectID: "ch", Reread: &domain.Reread{}}))
+	expect(t, "sales", r.sales(t), "10")
+	reread, err := r.view.Event(t.Context(), 2)
+	check(t, err)
+	expect(t, "the reason", reread.Reason, "Left as it is: event 1 counted for it, and can no longer be read.")
+}
+
+// tangledEvents are a few charges, checkouts, invoices and fees that all refer to each other.
+func tangledEvents(random *rand.Rand) (events []domain.Event) {
+	for i := range 40 {
+		n := random.IntN(5)
+		charge, session, order := fmt.Sprint("pi", n), fmt.Sprint("cs", n), fmt.Sprint("order", random.IntN(3))
+		checkout := about(domain.Charge, session, domain.Snapshot{Status: domain.Pending, FallbackRef: order})
+		checkout.Provisional = true
+		withFee := paidFor(charge, "")
+		withFee.Also = []domain.Reading{about(domain.Transaction, fmt.Sprint("txn", n), domain.Snapshot{
+			Currency: "EUR", Movement: &domain.Movement{Cause: domain.ByPayment, Amount: decimal("10"), Fee: decimal("1"), ChargeID: charge},
+		})}
+		refund := domain.Snapshot{Currency: "EUR", Refund: &domain.Refund{ID: "re", Amount: decimal("10")}}
+		e := literal(fmt.Sprint("e", i), []domain.Reading{
+			paidFor(charge, order), paidFor(charge, "", session), checkout, withFee, about(domain.Charge, charge, refund),
+			about(domain.Invoice, fmt.Sprint("in", n), domain.Snapshot{Payments: []string{session}, SubscriptionID: "sub", Recurring: n == 0}),
+		}[random.IntN(6)])
+		if random.IntN(8) == 0 {
+			e = operator(e.ID, domain.Command{Kind: domain.Charge, ObjectID: session, Expect: &domain.Expectation{Amount: decimal("20"), Currency: "EUR"}})
+		}
+		events = append(events, e)
+	}
+	return events
+}
+
+func TestWhateverAnAdapterGotWrongOneRepairPutsRight(t *testing.T) {
+	for seed := range uint64(6) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
+			random := rand.New(rand.NewPCG(seed, 11))
+			events, faults := tangledEvents(random), map[string]int{}
+			for _, e := range events {
+				faults[e.ID] = random.IntN(10)
+			}
+			r := afterMending(t, func(e domain.Event, r *domain.Reading) {
+				switch s := &r.Snapshots[0]; faults[e.ID] {
+				case 0:
+					r.Ignored = "Misjudged."
+				case 1:
+					r.ObjectID += "0"
+				case 2:
+					s.Aliases, s.Payments, r.Also = nil, nil, nil
+				case 3:
+					s.OrderRef = "elsewhere"
+				}
+			}, Repairs{}, events...)
+			expect(t, "rereads of a second repair", r.repair(t, Repairs{}).Rereads, 0)
+			shipped, err := r.view.Facts(t.Context(), view.FactFilter{Type: domain.OrderFulfill}, view.Window{Limit: 99})
+			check(t, err)
+			for i, f := range shipped.Items {
+				expect(t, "the first shipment of "+f.ObjectID, slices.IndexFunc(shipped.Items, func(g domain.Fact) bool { return g.ObjectID == f.ObjectID }), i)
+			}
+		})
+	}
+}

@@ -1,0 +1,101 @@
+package projection
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/klauspost/compress/s2"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/projection/view"
+	"github.com/paystate/paystate/store"
+)
+
+// shippedInFormat1 is the state of a charge that was paid and shipped. It takes the id and the order's reference.
+const shippedInFormat1 = `{"known":{"status":{"v":"paid","r":4},"price":{"v":"10","c":"EUR","r":4},"order_ref":{"v":%[2]q,"r":4},` +
+	`"received_in":"EUR","stays_paid":true},"told":{"object":{"source":"shop","kind":"charge","id":%[1]q,"version":1,"status":"paid",` +
+	`"settlement":null,"currency":"EUR","amount":"10","amount_received":"10","amount_refunded":"0","amount_disputed":"0","order_ref":%[2]q,` +
+	`"updated_at":"2026-03-02T09:00:00Z"},"counts":[{"type":"charge.paid","n":1},{"type":"ledger.order_paid","n":1},` +
+	`{"type":"charge.fulfill","n":1}],"booked":[{"type":"order_paid","currency":"EUR","amount":"10"}]}}`
+
+// format1History stores a payment for each reference, and a commit in format 1 that has folded them. The last is test money.
+func format1History(t *testing.T, s *store.Store, refs ...string) {
+	var events, objects []string
+	for i, ref := range refs {
+		id := fmt.Sprint("ch", i)
+		e := report{Charge: id, Status: domain.Paid, Amount: "10", Order: ref}.event("shop", id)
+		e.Settings.Test = i == len(refs)-1
+		appendAll(t, s, e)
+		events = append(events, fmt.Sprintf(`{"seq":%d,"source":"shop","id":%q,"origin":"webhook","outcome":"applied","object":%[1]d,"booked":1}`, i+1, id))
+		objects = append(objects, fmt.Sprintf(`{"number":%d,"state":%s}`, i+1, fmt.Sprintf(shippedInFormat1, id, ref)))
+	}
+	_, last, err := s.Event(t.Context(), uint64(len(refs)))
+	check(t, err)
+	checkpoint := fmt.Sprintf(`{"format":1,"previous":"","head":{"event":{"seq":%d,"id":%q},"booked_at":1,"objects":%[1]d,"node":"old"},"events":[%[3]s],"objects":[%s]}`,
+		last.Seq, last.ID, strings.Join(events, ","), strings.Join(objects, ","))
+	_, err = s.Commit(t.Context(), store.Position{}, store.Commit{ID: "old", Checkpoint: s2.Encode(nil, []byte(checkpoint))})
+	check(t, err)
+}
+
+// flaky loses the answer to every other commit.
+type flaky struct {
+	Streams
+	commits atomic.Int64
+}
+
+func (f *flaky) Commit(ctx context.Context, after store.Position, c store.Commit) (store.Position, error) {
+	at, err := f.Streams.Commit(ctx, after, c)
+	if f.commits.Add(1)%2 == 0 {
+		return at, errors.New("the answer was lost")
+	}
+	return at, err
+}
+
+func TestHistorysOrdersAreWorkedOutInSilence(t *testing.T) {
+	t.Parallel()
+	s := openStore(t)
+	format1History(t, s, "twice", "a", "b", "c", "d", "e", "f", "twice", "g", "a")
+	r := start(t, "", Options{Streams: &flaky{Streams: s}})
+	r.settle(t)
+	expect(t, "facts", journalFacts(t, s), map[domain.FactType]int{})
+	for source, want := range map[string]int{domain.LiveOrders: 8, domain.TestOrders: 1} {
+		orders, err := r.view.Objects(t.Context(), view.ObjectFilter{Kind: domain.Order, Source: source, Status: domain.Paid}, view.Window{Limit: 99})
+		check(t, err)
+		expect(t, "paid orders at "+source, len(orders.Items), want)
+	}
+	twice, err := r.view.Order(t.Context(), "twice")
+	check(t, err)
+	expect(t, "paid twice", twice.PaidTwice, true)
+
+	appendAll(t, s, report{Charge: "new", Status: domain.Paid, Amount: "10", Order: "b"}.event("shop", "new"))
+	r.settle(t)
+	expect(t, "facts of a further payment", journalFacts(t, s), map[domain.FactType]int{
+		"charge.paid": 1, "ledger.order_paid": 1, "charge.fulfill": 1, "order.updated": 1, "review.opened": 1,
+	})
+}
+
+func TestWhatANewerNodeWroteIsLeftToIt(t *testing.T) {
+	t.Parallel()
+	for name, e := range map[string]domain.Event{
+		"an action": {Origin: domain.FromOperator, Body: []byte(`{"kind":"charge","object_id":"x","freeze":true}`)},
+		"a field":   {Origin: domain.FromOperator, Body: []byte(`{"kind":"charge","object_id":"x","reread":{"later":true}}`)},
+		"an origin": {Origin: "import"},
+	} {
+		s := openStore(t)
+		e.Source, e.ID = "shop", "newer"
+		appendAll(t, s, e)
+		r := start(t, "", Options{Streams: s})
+		eventually(t, "it halts at "+name, func() bool { return errors.Is(r.Status().Halted, domain.ErrNewerFormat) })
+		expect(t, "the last event folded", r.view.Head().Event.Seq, 0)
+	}
+
+	s := openStore(t)
+	_, err := s.Commit(t.Context(), store.Position{}, store.Commit{ID: "newer", Checkpoint: s2.Encode(nil, []byte(`{"format":2,"later":1}`))})
+	check(t, err)
+	r := start(t, "", Options{Streams: s})
+	eventually(t, "it halts at a commit's field", func() bool { return errors.Is(r.Status().Halted, domain.ErrNewerFormat) })
+}
