@@ -64,7 +64,9 @@ func (s *step) mergeAliases(d *draft, c *charge) {
 			continue
 		}
 		other := s.open(Key{d.key.Source, Charge, alias})
-		if (other.before.Exists() || other.changed) && other.announced.Object.MergedInto == "" && other.known.(*charge).placeholder() {
+		p := other.known.(*charge)
+		holdsSomething := !p.unheardOf() || p.Link != nil || other.announced.Barred && other.announced.Object.MergedInto == ""
+		if holdsSomething && p.placeholder() {
 			s.notes++
 			s.handOver(other, d)
 		}
@@ -81,7 +83,7 @@ func (s *step) handOver(from, to *draft) {
 	}
 	to.announced.Barred = to.announced.Barred || from.announced.Barred && !c.StaysPaid
 	from.known, from.announced.Object.MergedInto = &charge{}, to.key.ID
-	from.changed, to.changed = true, true
+	from.changed, from.merged, to.changed = true, true, true
 }
 
 // takeDisputes takes in a placeholder's disputes. Those in a second currency are a conflict, as under the charge's own id.

@@ -79,6 +79,8 @@ type draft struct {
 	named, changed bool
 	// reworked says that known was worked out again from the object's events.
 	reworked bool
+	// merged says that it has handed all that it knew over to the charge of which it is an alias.
+	merged bool
 }
 
 func newStep(states States, e Event, r Reading) *step {
@@ -210,7 +212,7 @@ func (s *step) passNotes() {
 		each(s, s.tellPayments)
 	}
 	each(s, func(d *draft, c *charge) {
-		if d.named && !d.reworked && d.announced.Object.MergedInto == "" {
+		if d.named && !d.reworked && !d.merged {
 			c.finish(&s.event)
 		}
 	})

@@ -22,6 +22,8 @@ type repairer struct {
 	observer      Observer
 	appends       errgroup.Group
 	rereads, left int
+	// lastRound makes it count differences instead of mending them.
+	lastRound bool
 }
 
 func (r *repairer) mend(ctx context.Context, d Difference, views compared) error {
@@ -29,7 +31,7 @@ func (r *repairer) mend(ctx context.Context, d Difference, views compared) error
 		return nil
 	}
 	r.observer.Difference(d)
-	if d.Place != InJournal {
+	if d.Place != InJournal || r.lastRound {
 		r.left++
 		return nil
 	}

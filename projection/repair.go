@@ -14,6 +14,10 @@ import (
 // maxRereadsInFlight lets rereads share the group commit.
 const maxRereadsInFlight = 64
 
+// maxRepairRounds is how often a repair mends what it finds before it only counts it. One round nearly always does, but
+// a note can reach its object before that has been mended.
+const maxRepairRounds = 3
+
 // Repairs says how to repair.
 type Repairs struct {
 	// By is who asked.
@@ -27,7 +31,8 @@ type Repairs struct {
 }
 
 // Repair rebuilds the view, resumes a journal that is ahead of its events, and appends a reread for each object that
-// Verify would find different. Booked history stays: a reread books only the difference.
+// Verify would find different. Booked history stays: a reread books only the difference. It ends with a check that
+// needs no reread, so its summary says what is really left.
 func (p *Projector) Repair(ctx context.Context, repairs Repairs, o Observer) (Summary, error) {
 	if !p.maintenance.TryLock() {
 		return Summary{}, ErrBusy
@@ -44,15 +49,23 @@ func (p *Projector) Repair(ctx context.Context, repairs Repairs, o Observer) (Su
 	}
 	r := repairer{Projector: p, Repairs: repairs, observer: o}
 	r.appends.SetLimit(maxRereadsInFlight)
-	summary, err := p.verify(ctx, o, func(d Difference, views compared) error { return r.mend(ctx, d, views) })
-	if err = errors.Join(err, r.appends.Wait()); err == nil && repairs.UseSettings {
-		err = errors.Join(p.CatchUp(ctx), r.rereadUnfolded(ctx), r.appends.Wait())
+	var summary Summary
+	for round, earlier := 1, -1; r.rereads > earlier; round++ {
+		earlier, r.left, r.lastRound = r.rereads, 0, round > maxRepairRounds
+		var err error
+		summary, err = p.verify(ctx, o, func(d Difference, views compared) error { return r.mend(ctx, d, views) })
+		if err = errors.Join(err, r.appends.Wait()); err == nil && repairs.UseSettings && round == 1 {
+			err = errors.Join(p.CatchUp(ctx), r.rereadUnfolded(ctx), r.appends.Wait())
+		}
+		summary.Differences, summary.Rereads = r.left, r.rereads
+		if err != nil {
+			return summary, err
+		}
+		if err := p.CatchUp(ctx); err != nil {
+			return summary, err
+		}
 	}
-	summary.Differences, summary.Rereads = r.left, r.rereads
-	if err != nil {
-		return summary, err
-	}
-	return summary, p.CatchUp(ctx)
+	return summary, nil
 }
 
 // resume commits a step back to the last event that EVENTS and JOURNAL agree on, if they have parted.
