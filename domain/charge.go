@@ -28,6 +28,7 @@ type charge struct {
 	Captures       []capture          `json:"captures,omitempty"` // by id
 	Settlement     *claim[Settlement] `json:"settlement,omitempty"`
 	Settles        bool               `json:"settles,omitempty"`
+	SettlementFee  *Amount            `json:"settlement_fee,omitempty"`
 	Refunds        *refunds           `json:"refunds,omitempty"`
 	Disputes       []dispute          `json:"disputes,omitempty"` // by id
 	FraudWarning   bool               `json:"fraud_warning,omitempty"`
@@ -121,6 +122,9 @@ func (c *charge) merge(s *Snapshot, at instant) bool {
 	}
 	c.PartialCapture = c.PartialCapture || s.PartialCapture
 	c.Settlement, c.Settles = latest(c.Settlement, s.Settlement, at, settlementOrder), c.Settles || s.Settles
+	if s.SettlementFee != nil {
+		c.SettlementFee = new(greater(orZero(c.SettlementFee), *s.SettlementFee))
+	}
 	c.FraudWarning = c.FraudWarning || s.FraudWarning != ""
 	c.mergeCapture(s, at)
 	refunded, disputed := c.mergeRefunds(s, at), c.mergeDispute(s.Dispute, at)

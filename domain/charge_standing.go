@@ -89,7 +89,7 @@ func (c *charge) bookings(f figures, t takings, paid bool) []booking {
 		owedType = EntryOverpayment
 	}
 	if c.Settlement.value() == SettlementCompleted {
-		settled = orZero(f.received)
+		settled = greater(orZero(f.received).Sub(orZero(c.SettlementFee)), Amount{})
 	}
 	return nonZero(
 		figure(EntryOrderPaid, f.currency, t.sale),

@@ -75,7 +75,7 @@ func (s *Snapshot) check(kind Kind) error {
 		checkTexts("order reference", s.OrderRef, s.FallbackRef),
 		checkTexts("id", s.Declined, s.Renewal, s.CustomerID, s.FraudWarning, s.InvoiceID, s.SubscriptionID, s.FailedPayment, s.PayoutID),
 		checkTexts("id", s.Aliases...), checkTexts("id", s.Payments...), checkTexts("bank reference", s.BankReference),
-		checkTimes(s.PaidAt, s.ArrivesAt), s.checkCurrency(), checkSigns(s.Amount, s.Received, s.RefundedTotal),
+		checkTimes(s.PaidAt, s.ArrivesAt), s.checkCurrency(), checkSigns(s.Amount, s.Received, s.RefundedTotal, s.SettlementFee),
 		s.Capture.check(), s.Refund.check(), s.Release.check(), s.Dispute.check(), s.Terms.check(), s.Before.check(), s.Movement.check(),
 	)
 }

@@ -65,6 +65,8 @@ type Snapshot struct {
 	Settlement Settlement `json:"settlement,omitempty"`
 	// Settles says that the provider will report a settlement, so the charge is polled until that is completed.
 	Settles bool `json:"settles,omitempty"`
+	// SettlementFee is what the provider keeps out of that settlement. A transaction books it as a fee.
+	SettlementFee *Amount `json:"settlement_fee,omitempty"`
 	// RefundedTotal is the running total, as the provider gives it.
 	RefundedTotal *Amount `json:"refunded_total,omitempty"`
 	// AllReturned says that everything received went back, without proving payment as Refunded does.

@@ -142,21 +142,17 @@ func (c *charge) read(r *payload.Reader, settings domain.Settings) domain.Readin
 		}
 		s.Received = exact(r, "amountReceived", c.AmountReceivedExact, c.AmountReceived)
 	}
-	reading.Snapshots = []domain.Snapshot{s}
-	reading.Also = c.fee(r, reading.ObjectID, s)
-	return reading
-}
-
-// fee is taken from a confirmed payment, and from one in escrow only once that has settled.
-func (c *charge) fee(r *payload.Reader, id string, s domain.Snapshot) []domain.Reading {
+	// The fee is taken from a confirmed payment, and from one in escrow only once that has settled.
 	inEscrow := c.Escrow.Given() && s.Settlement != domain.SettlementCompleted
-	gross := cmp.Or(s.Received, s.Amount)
-	if s.Status != domain.Paid || inEscrow || gross == nil || !c.FeeAmount.Given() {
-		return nil
+	if gross := cmp.Or(s.Received, s.Amount); s.Status == domain.Paid && !inEscrow && gross != nil {
+		s.SettlementFee = r.Decimal("feeAmount", c.FeeAmount)
+		if s.SettlementFee != nil {
+			m := domain.Movement{Cause: domain.ByPayment, Category: "charge", Amount: *gross, Fee: *s.SettlementFee, ChargeID: reading.ObjectID}
+			reading.Also = []domain.Reading{payload.Transaction(reading.ObjectID+":fee", s.Currency, m)}
+		}
 	}
-	fee := r.Required("feeAmount", r.Decimal("feeAmount", c.FeeAmount))
-	movement := domain.Movement{Cause: domain.ByPayment, Category: "charge", Amount: *gross, Fee: fee, ChargeID: id}
-	return []domain.Reading{payload.Transaction(id+":fee", s.Currency, movement)}
+	reading.Snapshots = []domain.Snapshot{s}
+	return reading
 }
 
 // exact prefers the string, since Klappay has already rounded the number to a float.

@@ -96,6 +96,10 @@ func TestHistories(t *testing.T) {
 	}
 	at.Run(t, Adapter{}, domain.Settings{}, []at.Scenario{
 		{Name: "two transfers, settled", Events: []at.Object{created, part, confirmed("settlementStatus", `"pending"`), settled}, Want: done, Facts: at.Shipped},
+		{
+			Name: "settled less its fee", Want: "paid 30.5 USD settling=completed order_paid=30.5 settlement=30.195", Facts: at.Shipped,
+			Events: []at.Object{created, confirmed("feeAmount", "0.305"), settled},
+		},
 		{Name: "two endpoints", Events: []at.Object{confirmed(), confirmed().With("id", `"e2"`)}, Want: "paid 30.5 USD order_paid=30.5", Facts: at.Shipped},
 		{
 			Name: "overpaid by 18 places", Want: "paid 30.5 USD order_paid=30.5 overpayment=0.000000000000000001 review=overpaid", Facts: at.Shipped,
