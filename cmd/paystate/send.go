@@ -128,10 +128,7 @@ func deliver(ctx context.Context, sender *http.Client, address string, d ingest.
 
 // caveat warns of a payload that is answered 200 and then books nothing.
 func caveat(s config.Source, body []byte) string {
-	reading, err := s.Description.ReadEvent(domain.Event{Origin: domain.FromWebhook, Settings: s.Settings(), Body: body})
-	if err == nil && reading.Ignored == "" {
-		err = reading.Check()
-	}
+	reading, err := readWebhook(s, body)
 	switch {
 	case err != nil:
 		return fmt.Sprintf(" It is %s: %s", domain.Unreadable, err)

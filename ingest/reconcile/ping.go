@@ -9,7 +9,9 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/ingest"
 	"github.com/paystate/paystate/internal/limits"
+	"github.com/paystate/paystate/internal/record"
 )
 
 var errTooManyPings = errors.New("too many pings are waiting, or have named nothing new")
@@ -45,7 +47,12 @@ func (r *Reconciler) Ping(ctx context.Context, source string, ref domain.Ref) (s
 	} else if err != nil {
 		return false, withAdvice(err)
 	}
+	e = planned(e)
 	preview, err := s.preview(ctx, e)
+	if preview.Outcome == domain.Unreadable { // it is kept for a mended adapter, under an id that its repeats share
+		e.ID = record.PlannedPrefix + ingest.Payload{Body: e.Body}.StoredID()
+		preview, err = s.preview(ctx, e)
+	}
 	switch {
 	case err != nil:
 		return false, err
@@ -53,9 +60,9 @@ func (r *Reconciler) Ping(ctx context.Context, source string, ref domain.Ref) (s
 		return false, preview.err()
 	case preview.isNews():
 		tokens.AllowN(time.Now(), -1)
-	case preview.Outcome != domain.Unreadable: // which is kept, to be read again once its adapter is mended
+	case preview.Outcome != domain.Unreadable:
 		return false, nil
 	}
-	err = s.store(ctx, planned(e), ref.ID, preview)
+	err = s.store(ctx, e, ref.ID, preview)
 	return err == nil, err
 }

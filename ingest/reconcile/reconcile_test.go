@@ -192,6 +192,13 @@ func TestPingsStoreOnlyNewsAndAFloodIsRefused(t *testing.T) {
 	if first, second := must(ping(known)), must(ping(known)); !first || second {
 		t.Errorf("after the flood, a known charge's pings stored %t and %t", first, second)
 	}
+	w.answerWith(func(rw http.ResponseWriter, _ *http.Request) bool {
+		fmt.Fprintf(rw, `{"id":%q,"status":"novel"}`, known)
+		return true
+	})
+	if first, second := must(ping(known)), must(ping(known)); !first || second {
+		t.Errorf("an unreadable answer and its repeat were stored: %t and %t", first, second)
+	}
 }
 
 // countedBooks counts the questions that it shows.

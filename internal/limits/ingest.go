@@ -6,6 +6,8 @@ import "time"
 const (
 	// Options is the most bytes in the provider's own settings that each event carries.
 	Options = 2048
+	// Mapping is the most bytes in a configured mapping, as the log keeps it.
+	Mapping = 64 << 10
 	// DeliveryEvents is the most events in one delivery.
 	DeliveryEvents = 100
 	// StoreDelivery bounds the wait for a delivery's events to be on disk.

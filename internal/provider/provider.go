@@ -15,6 +15,8 @@ type Description struct {
 	Name string
 	// Read reads a webhook's event.
 	Read ReadFunc
+	// ReadMapped takes the place of Read for a provider whose Keys are a Mapper.
+	ReadMapped func(body, mapping []byte, settings domain.Settings) (domain.Reading, error)
 	// ReadLookup reads what the API's functions returned. It is nil for a provider that cannot be asked.
 	ReadLookup ReadFunc
 	// Resolution is the finest step of the provider's times. It goes into every reading that names none.
@@ -60,6 +62,11 @@ type Keys interface {
 	// Open checks the keys, and makes no request. Each problem is one error of an errors.Join, and begins with its key:
 	// "capture is required".
 	Open(Source) (Account, error)
+}
+
+// Mapper is Keys that say how to read a payload. That is written to the log once, and events name it by its hash.
+type Mapper interface {
+	Mapping() []byte
 }
 
 // NoKeys is the Keys of a provider that has none of its own.

@@ -72,6 +72,8 @@ func (d *Description) readByOrigin(e domain.Event) (domain.Reading, error) {
 		return unanswered(e.Answers, "The provider knows no such %.40s."), nil
 	case e.Origin == domain.FromLookup && string(e.Body) == Unsupported:
 		return unanswered(e.Answers, "The provider cannot be asked about a %.40s."), nil
+	case (e.Origin == domain.FromWebhook || e.Origin == domain.FromBackfill) && d.ReadMapped != nil:
+		return d.ReadMapped(e.Body, e.Mapping, e.Settings)
 	case e.Origin == domain.FromWebhook, e.Origin == domain.FromBackfill:
 		return d.Read(e.Body, e.Settings)
 	case e.Origin == domain.FromLookup && d.ReadLookup != nil:

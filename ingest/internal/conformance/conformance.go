@@ -134,7 +134,11 @@ func (s subject) fill(template string, values ...string) string {
 func (s subject) body(values ...string) string { return s.fill(s.template, values...) }
 
 func (s subject) event(origin domain.Origin, body string) domain.Event {
-	return domain.Event{Origin: origin, Body: []byte(body), StartedAt: at.At(0), Settings: s.settings}
+	e := domain.Event{Origin: origin, Body: []byte(body), StartedAt: at.At(0), Settings: s.settings}
+	if mapper, ok := s.Keys.(provider.Mapper); ok {
+		e.Mapping = mapper.Mapping()
+	}
+	return e
 }
 
 func (s subject) mustPay(t *testing.T, e domain.Event, id string) {

@@ -88,7 +88,27 @@ func (s Source) Settings() domain.Settings {
 	if s.Keys != nil {
 		settings.Options = s.Keys.Options().Encode()
 	}
+	if mapping := s.Mapping(); mapping != nil {
+		settings.Mapping = "mapping_" + ingest.Payload{Body: mapping}.StoredID()
+	}
 	return settings
+}
+
+// Mapping is the body of the event that the source's Settings name, or nil.
+func (s Source) Mapping() []byte {
+	if mapper, ok := s.Keys.(provider.Mapper); ok {
+		return mapper.Mapping()
+	}
+	return nil
+}
+
+// Reader reads the source's events before they are stored. The source has a known provider.
+func (s Source) Reader() func(domain.Event) (domain.Reading, error) {
+	mapping := s.Mapping()
+	return func(e domain.Event) (domain.Reading, error) {
+		e.Mapping = mapping
+		return s.Description.ReadEvent(e)
+	}
 }
 
 // Account sets the provider up for this source.
@@ -131,7 +151,7 @@ func (s Source) Receiving() (ingest.Source, error) {
 		return ingest.Source{}, err
 	}
 	return ingest.Source{
-		Settings: s.Settings(), Accept: account.Accept, RefusalStatus: account.RefusalStatus, Read: s.Description.ReadEvent,
+		Settings: s.Settings(), Accept: account.Accept, RefusalStatus: account.RefusalStatus, Read: s.Reader(),
 	}, nil
 }
 
@@ -158,7 +178,7 @@ func (s Source) Reconciling(name string) (reconcile.Source, error) {
 	endpoint := ingest.Endpoint{URL: cmp.Or(s.API.URL, api.URL), PerMinute: *cmp.Or(s.API.PerMinute, &api.PerMinute), Headers: api.Headers}
 	r := s.Reconcile
 	return reconcile.Source{
-		Name: name, Settings: s.Settings(), Described: &provider.Asking{API: api, Read: s.Description.ReadEvent},
+		Name: name, Settings: s.Settings(), Described: &provider.Asking{API: api, Read: s.Reader()},
 		Endpoint: endpoint, Key: key, After: r.After, Every: r.Every, GiveUp: r.GiveUp, Stream: r.Stream, Transactions: r.Transactions,
 	}, nil
 }

@@ -1,0 +1,113 @@
+package node_test
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/paystate/paystate/cmd/paystate/internal/nodetest"
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/ingest/reconcile"
+	"github.com/paystate/paystate/ingest/sandbox"
+)
+
+func (a *account) start(t *testing.T, schedule string) {
+	a.node = nodetest.Start(t, fmt.Sprintf(
+		"sources: {shop: {provider: stripe, secrets: secret, api: {url: %q, key: key, per_minute: 600000}, reconcile: {%s}}}", a.url, schedule))
+}
+
+func (a *account) pay(t *testing.T, order sandbox.Order) string {
+	id := must(a.Create("shop", order)).ID
+	must(a.Apply("shop", id, sandbox.Step{Action: sandbox.Confirm}))
+	must(a.Drain(t.Context()))
+	return id
+}
+
+func (a *account) lose(t *testing.T, percent int) {
+	if err := a.SetFaults(sandbox.Faults{Drop: percent}); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func (a *account) fixes(t *testing.T) int64 {
+	books(t, a.node)
+	return a.node.Node.Status(t.Context()).Sources[0].Fixes
+}
+
+func (a *account) awaitShipped(t *testing.T, ids ...string) {
+	t.Helper()
+	await(t, fmt.Sprint(ids), func() string { return fmt.Sprint(facts(t, a.node, "shop", domain.ChargeFulfill)) })
+}
+
+func TestThinEventsAreNoFixes(t *testing.T) {
+	t.Parallel()
+	a := newAccount(t, sandbox.Source{Provider: "stripe"}, sandbox.Faults{})
+	a.start(t, "")
+	thin := a.pay(t, sandbox.Order{Thin: true})
+	a.awaitShipped(t, thin)
+	if got := a.fixes(t); got != 0 {
+		t.Errorf("%d fixes with no webhook lost", got)
+	}
+	a.lose(t, 100)
+	lost := a.pay(t, sandbox.Order{})
+	request := reconcile.Backfill{Source: "shop", Since: time.Now().Add(-time.Hour)}
+	must(a.node.Node.Reconciler().Backfill(t.Context(), request, func(reconcile.Report, *reconcile.Finding) {}))
+	a.awaitShipped(t, thin, lost)
+	if a.fixes(t) == 0 {
+		t.Error("a backfill of lost webhooks gave no fix")
+	}
+}
+
+func TestTransactionsBringWhatWebhooksLostAndShipNoHistory(t *testing.T) {
+	t.Parallel()
+	a := newAccount(t, sandbox.Source{Provider: "stripe", Fees: true}, sandbox.Faults{Drop: 100})
+	// While hidden, the list is empty, so that what it later shows has appeared late.
+	var hidden atomic.Bool
+	var listedFrom atomic.Int64
+	a.intercept = func(w http.ResponseWriter, r *http.Request) bool {
+		if r.URL.Path != "/v1/balance_transactions" || !hidden.Load() {
+			return false
+		}
+		from, _ := strconv.ParseInt(r.URL.Query().Get("created[gte]"), 10, 64)
+		listedFrom.Store(from)
+		_, _ = io.WriteString(w, `{"object":"list","data":[],"has_more":false}`)
+		return true
+	}
+	if err := a.Simulate(t.Context(), "shop", sandbox.Simulation{Count: 30, Over: 12 * time.Hour, Currencies: "USD,EUR,JPY"}); err != nil {
+		t.Fatal(err)
+	}
+	old := a.pay(t, sandbox.Order{})
+	time.Sleep(time.Second) // Stripe's times have whole seconds
+	hidden.Store(true)
+	a.start(t, "transactions: true, every: 20ms, after: 1h")
+	a.lose(t, 0)
+	heard := a.pay(t, sandbox.Order{})
+	a.lose(t, 100)
+	lost := a.pay(t, sandbox.Order{})
+	must(a.Apply("shop", old, sandbox.Step{Action: sandbox.Refund, Amount: must(domain.ParseAmount("5"))}))
+	await(t, "true", func() string { return fmt.Sprint(time.Since(time.Unix(listedFrom.Load(), 0)) < time.Hour) })
+	hidden.Store(false)
+
+	var want []string
+	for _, b := range must(a.Totals("shop")).Balances {
+		want = append(want, figure(b.Account, b.Balance, b.Currency))
+	}
+	slices.Sort(want)
+	await(t, strings.Join(want, " "), func() string { return balances(t, a.node, "shop") })
+	a.awaitShipped(t, heard, lost)
+
+	stored, until := len(events(t, a.node, "")), time.Now().Add(time.Second)
+	await(t, "true", func() string {
+		return fmt.Sprint(must(a.node.Node.Reconciler().Status(t.Context()))[0].TransactionsUntil.After(until))
+	})
+	if again := len(events(t, a.node, "")) - stored; again > 0 {
+		t.Errorf("listing the same transactions stored %d more events", again)
+	}
+	verify(t, a.node)
+}

@@ -1,0 +1,51 @@
+sources:
+  lemonsqueezy:
+    provider: custom
+    secrets: ["${LEMONSQUEEZY_WEBHOOK_SECRET}"]
+    custom:
+      signature: {header: X-Signature}
+      type: $.meta.event_name
+      time: $.data.attributes.updated_at
+      environment: $.data.attributes.test_mode
+      environments: {true: test, false: live}
+      charge:
+        - &payment
+          when: {$.data.type: orders}
+          id: $.data.attributes.identifier   # since an order and an invoice may have the same number
+          status: $.data.attributes.status
+          statuses: {pending: pending, failed: failed, void: canceled, paid: paid, partial_refund: partially_refunded, refunded: refunded}
+          payment_may_follow: true
+          amount: $.data.attributes.total
+          amount_unit: minor
+          decimals: 2
+          currency: $.data.attributes.currency
+          tax: $.data.attributes.tax
+          refunded: $.data.attributes.refunded_amount
+          order_ref: $.meta.custom_data.order_id
+          customer_id: $.data.attributes.customer_id
+        - <<: *payment
+          # A subscription's first invoice is the same money as its order.
+          when: {$.data.type: subscription-invoices, $.data.attributes.billing_reason: [renewal, updated]}
+          id: $.data.id
+          subscription_id: $.data.attributes.subscription_id
+          recurring: true
+      subscription:
+        - when: {$.data.type: subscriptions}
+          id: $.data.id
+          status: $.data.attributes.status
+          # A cancelled subscription lasts until ends_at, and can be resumed until then.
+          statuses: {on_trial: trialing, active: active, paused: paused, past_due: past_due, unpaid: unpaid, cancelled: active, expired: canceled}
+          order_ref: $.meta.custom_data.order_id
+          customer_id: $.data.attributes.customer_id
+          price: $.data.attributes.variant_id
+          quantity: $.data.attributes.first_subscription_item.quantity
+          period_end: $.data.attributes.renews_at
+          trial_end: $.data.attributes.trial_ends_at
+          cancel_at: $.data.attributes.ends_at
+        - types: subscription_payment_success
+          when: {$.data.attributes.billing_reason: renewal}
+          id: $.data.attributes.subscription_id
+          renewal: $.data.id
+        - types: subscription_payment_failed
+          id: $.data.attributes.subscription_id
+          failed_payment: $.data.attributes.updated_at
