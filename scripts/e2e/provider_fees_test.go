@@ -66,7 +66,8 @@ func TestSquaresPayoutListsItsPaymentsAndBooksEachFeeOnce(t *testing.T) {
 	sendPayload(t, n, "square", hook("payout.paid", payout))
 	eventually(t, "the lost payment is found", func() bool { return balances(t, n)["square sales USD"] == "-150" })
 	eventually(t, "the payout carried all three transactions", func() bool {
-		return slices.Equal(list[carried](t, n, "/v1/transactions"), []carried{{"PO1"}, {"PO1"}, {"PO1"}})
+		others := func(c carried) bool { return c.PayoutID != "PO1" }
+		return len(slices.DeleteFunc(list[carried](t, n, "/v1/transactions"), others)) == 3
 	})
 	check(t, n.Settle(t.Context()))
 	expect(t, "the balances", balances(t, n), map[string]string{

@@ -181,7 +181,7 @@ func backfill(t *testing.T, client *at.Client, since time.Time, options string) 
 }
 
 func TestBackfill(t *testing.T) {
-	want := []string{"WH-3", "WH-2", "WH-1", "charge C1", "payout W1 paid W1 payout -50 USD fee=0.5", "payout W2 failed"}
+	want := []string{"WH-3", "WH-2", "WH-1", "charge C1", "payout W1 paid W1 payout -50 USD fee=0.5", "payout W2 failed W2 payout 0 USD"}
 	s, since := merchant(t), time.Now().AddDate(0, 0, -60)
 	if got, err := backfill(t, s.connect(), since, ""); err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %q and %v\nwant %q", got, err, want)

@@ -37,8 +37,10 @@ func (r reader) fee(b *breakdown, currency string, gross domain.Amount, inVersio
 	return fee, own.given()
 }
 
-// received gives the transactions of a paid capture or sale. PayPal takes its fee in the payment's currency and then
-// converts the net, which is therefore a transaction of its own.
+// exchange is a part of a net amount in its own currency, and what that became in a balance's.
+type exchange struct{ from, to domain.Money }
+
+// received gives the transactions of a paid capture or sale.
 func (r reader) received(p *payment, s *domain.Snapshot) []domain.Reading {
 	fee, known := r.fee(&p.Breakdown, s.Currency, *s.Amount, p.TransactionFee)
 	if !known {
@@ -46,41 +48,34 @@ func (r reader) received(p *payment, s *domain.Snapshot) []domain.Reading {
 	}
 	id := p.ID.Text()
 	m := domain.Movement{Cause: domain.ByPayment, Category: "payment", Amount: *s.Amount, Fee: fee, ChargeID: id, At: s.PaidAt}
-	readings := []domain.Reading{payload.Transaction(id, s.Currency, m)}
+	var exchanges []exchange
 	if receivable := cmp.Or(p.Breakdown.Receivable, p.Receivable); receivable.given() {
-		var to domain.Money
-		to.Currency, to.Amount = r.size("receivable_amount", receivable)
-		readings = append(readings, conversion(id, m, domain.Money{Amount: m.Amount.Sub(fee), Currency: s.Currency}, to)...)
+		exchanges = []exchange{r.exchange(s.Currency, m.Amount.Sub(fee), receivable)}
 	}
-	return readings
+	return byCurrency(id, s.Currency, m, exchanges, func(a domain.Amount) domain.Amount { return a })
 }
 
 // returned gives the transactions of a refund or a reversal, whose fee is one given back. A refund that failed has
 // them too, for nothing, to undo what an earlier event may have said.
 func (r reader) returned(f *refund, currency string, m domain.Movement, failed bool) []domain.Reading {
-	b, id := &f.Breakdown, f.ID.Text()
+	b := &f.Breakdown
 	fee, known := r.fee(b, currency, m.Amount, f.FeeReturned)
 	if !known && !failed {
 		return nil
 	}
-	out := func(amount domain.Amount) domain.Amount {
-		if failed {
-			return domain.Amount{}
-		}
-		return amount.Neg()
+	m.Fee = fee
+	signed := domain.Amount.Neg
+	if failed {
+		signed = func(domain.Amount) domain.Amount { return domain.Amount{} }
 	}
-	net := m.Amount.Sub(fee)
-	m.Amount, m.Fee = out(m.Amount), out(fee)
-	readings := []domain.Reading{payload.Transaction(id, currency, m)}
-	convert := func(original domain.Amount, paid money) {
-		to, amount := r.size("a converted amount", paid)
-		from := domain.Money{Amount: out(original), Currency: currency}
-		readings = append(readings, conversion(id, m, from, domain.Money{Amount: out(amount), Currency: to})...)
-	}
+	return byCurrency(f.ID.Text(), currency, m, r.refundExchanges(b, currency, m.Amount.Sub(fee)), signed)
+}
+
+func (r reader) refundExchanges(b *breakdown, currency string, net domain.Amount) []exchange {
 	if b.NetReceivable.given() {
-		convert(net, b.NetReceivable)
-		return readings
+		return []exchange{r.exchange(currency, net, b.NetReceivable)}
 	}
+	var exchanges []exchange
 	for _, part := range b.Conversions {
 		if !part.Payable.given() || !part.Converted.given() {
 			continue
@@ -90,16 +85,33 @@ func (r reader) returned(f *refund, currency string, m domain.Movement, failed b
 		if paid.CurrencyCode.Text() == currency {
 			own, paid = paid, own
 		}
-		convert(r.sizeIn(currency, "net_amount_breakdown", own), paid)
+		exchanges = append(exchanges, r.exchange(currency, r.sizeIn(currency, "net_amount_breakdown", own), paid))
 	}
-	return readings
+	return exchanges
 }
 
-// conversion is none if the currencies are the same. It names no charge, whose gross amount its cause has told already.
-func conversion(id string, cause domain.Movement, from, to domain.Money) []domain.Reading {
-	if from.Currency == to.Currency {
-		return nil
+func (r reader) exchange(currency string, amount domain.Amount, converted money) exchange {
+	e := exchange{from: domain.Money{Amount: amount, Currency: currency}}
+	e.to.Currency, e.to.Amount = r.size("a converted amount", converted)
+	return e
+}
+
+// byCurrency gives one transaction for each balance that a movement touches. PayPal takes its fee in the payment's
+// currency and converts only the net, so the part of the gross that pays the fee stays there.
+func byCurrency(
+	id, currency string, m domain.Movement, exchanges []exchange, signed func(domain.Amount) domain.Amount,
+) []domain.Reading {
+	var converted []domain.Reading
+	for _, e := range exchanges {
+		if e.to.Currency == currency {
+			continue
+		}
+		part := m
+		part.Amount, part.Fee = signed(e.to.Amount), domain.Amount{}
+		part.Original = &domain.Money{Amount: signed(e.from.Amount), Currency: currency}
+		converted = append(converted, payload.Transaction(id+":"+e.to.Currency, e.to.Currency, part))
+		m.Amount = m.Amount.Sub(e.from.Amount)
 	}
-	m := domain.Movement{Cause: cause.Cause, Category: "conversion", Amount: to.Amount, Original: &from, At: cause.At}
-	return []domain.Reading{payload.Transaction(id+":"+to.Currency, to.Currency, m)}
+	m.Amount, m.Fee = signed(m.Amount), signed(m.Fee)
+	return append([]domain.Reading{payload.Transaction(id, currency, m)}, converted...)
 }

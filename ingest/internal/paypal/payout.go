@@ -61,8 +61,6 @@ func (r reader) withdrawal(v payload.Value) domain.Reading {
 	if s.Status == domain.Paid {
 		s.PaidAt = m.At
 	}
-	if o.Fee.given() {
-		reading.Also = []domain.Reading{payload.Transaction(reading.ObjectID, s.Currency, m)}
-	}
+	reading.Also = []domain.Reading{payload.Transaction(reading.ObjectID, s.Currency, m)}
 	return reading
 }

@@ -42,7 +42,8 @@ func (r reader) refund(v payload.Value) domain.Reading {
 	currency, amount := r.size("amount", f.Amount)
 	createdAt := cmp.Or(r.Time("create_time", f.CreateTime), r.at)
 	item := &domain.Refund{ID: r.ID("id", f.ID), Amount: amount, CreatedAt: createdAt, Failed: failed}
-	m := domain.Movement{Cause: domain.ByRefund, Category: "refund", Amount: amount, ChargeID: f.chargeID(), At: createdAt}
+	m := domain.Movement{Cause: domain.ByRefund, Category: "refund", Amount: amount, At: createdAt}
+	m.ChargeID, m.RefundID = f.chargeID(), item.ID
 	return domain.Reading{
 		Kind: domain.Charge, ObjectID: m.ChargeID, Snapshots: []domain.Snapshot{{Currency: currency, Refund: item}},
 		Also: r.returned(f, currency, m, failed),

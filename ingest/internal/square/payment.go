@@ -130,7 +130,7 @@ func (r reader) refund(f *refund) domain.Reading {
 		m.Cause, m.Fee = domain.ByOther, r.fees(currency, f.Fees, "initial")
 		reading = payload.Transaction(id, currency, m)
 	default:
-		m.ChargeID = r.ID("payment_id", f.PaymentID)
+		m.ChargeID, m.RefundID = r.ID("payment_id", f.PaymentID), id
 		item := &domain.Refund{ID: id, Amount: amount, CreatedAt: createdAt, Failed: failed}
 		reading = domain.Reading{
 			Kind: domain.Charge, ObjectID: m.ChargeID, Snapshots: []domain.Snapshot{{Currency: currency, Refund: item}},

@@ -57,12 +57,15 @@ func (r reader) payout(p *payout) domain.Reading {
 		ArrivesAt: r.date("arrival_date", p.ArrivalDate, time.UTC), BankReference: p.EndToEndID.Text(),
 	}
 	reading.Snapshots = []domain.Snapshot{s}
+	own := domain.Movement{Cause: domain.ByPayout, Category: "payout", At: r.Time("created_at", p.CreatedAt)}
+	if s.Status != domain.Failed {
+		own.Amount = amount.Neg()
+	}
+	reading.Also = []domain.Reading{payload.Transaction(reading.ObjectID, currency, own)}
 	if len(p.Fees) > 0 {
-		m := domain.Movement{
-			Cause: domain.ByFee, Category: "deposit_fee", Amount: r.fees(currency, p.Fees, "transfer_fee").Neg(),
-			At: r.Time("created_at", p.CreatedAt),
-		}
-		reading.Also = []domain.Reading{payload.Transaction(payoutFeeID(reading.ObjectID), currency, m)}
+		m := domain.Movement{Cause: domain.ByFee, Category: "deposit_fee", At: own.At}
+		m.Amount = r.fees(currency, p.Fees, "transfer_fee").Neg()
+		reading.Also = append(reading.Also, payload.Transaction(payoutFeeID(reading.ObjectID), currency, m))
 	}
 	return reading
 }
@@ -94,7 +97,8 @@ func (r reader) entry(e *entry) domain.Reading {
 	case "charge":
 		id = cmp.Or(m.ChargeID, id)
 	case "refund":
-		id = cmp.Or(e.Refund.RefundID.Text(), id)
+		m.RefundID = e.Refund.RefundID.Text()
+		id = cmp.Or(m.RefundID, id)
 	case "deposit_fee":
 		id = payoutFeeID(cmp.Or(e.DepositFee.PayoutID.Text(), payoutID))
 	}

@@ -137,7 +137,7 @@ func TestFeesInWebhooks(t *testing.T) {
 		"which failed": {hook(1, "refund", unlinked.With("status", `"FAILED"`, "processing_fee", "")), withToken,
 			"R1 other 0 USD"},
 		"an instant payout": {hook(1, "payout", paidOut.With("payout_fee", feeList("TRANSFER_FEE", 150))), withToken,
-			"PO1:fee fee -1.5 USD"},
+			"PO1 payout -96.8 USD; PO1:fee fee -1.5 USD"},
 		"cash": {
 			hook(1, "payment", completed.With("source_type", `"CASH"`)), withToken,
 			"P1 payment 100 USD charge=P1; P1:outside other -100 USD",
