@@ -12,7 +12,7 @@ import (
 // lookBacks say how far back the list of transactions is read again, and once in how many rounds. A provider may add a
 // transaction under an earlier time than others that it has already listed.
 var lookBacks = [...]struct {
-	rounds time.Duration
+	rounds int
 	reach  time.Duration
 }{{1, 10 * time.Minute}, {20, 24 * time.Hour}, {360, limits.LateTransaction}}
 
@@ -71,7 +71,7 @@ func (w *worker) listTransactions(ctx context.Context) error {
 	from := earlier(at.Until, now).Add(-lookBacks[0].reach)
 	lookedBack := at.LookedBack
 	for i, back := range lookBacks {
-		if now.Sub(lookedBack[i]).Abs() >= back.rounds*w.Every {
+		if now.Sub(lookedBack[i]).Abs() >= time.Duration(back.rounds)*w.Every {
 			from, lookedBack[i] = earlier(from, earlier(at.Until, now).Add(-back.reach)), now
 		}
 	}

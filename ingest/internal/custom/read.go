@@ -51,7 +51,7 @@ func load(stored []byte) (*mapping, error) {
 		m, err = compile(&config)
 	}
 	if err != nil { // it passed the check of the node that stored it
-		return nil, fmt.Errorf("its mapping is not understood (%.200s), so it was %w", err, domain.ErrNewerFormat)
+		return nil, fmt.Errorf("its mapping is not understood (%.200s), so it was %w", err.Error(), domain.ErrNewerFormat)
 	}
 	return m, nil
 }
