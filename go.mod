@@ -2,6 +2,8 @@ module github.com/paystate/paystate
 
 go 1.26.0
 
+ignore node_modules
+
 require (
 	github.com/bojanz/currency v1.5.1
 	github.com/chromedp/cdproto v0.160.1

@@ -24,4 +24,4 @@ destinations:
   orders:
     url: https://shop.example/paystate
     secret: "${ORDERS_SECRET}" # echo "whsec_$(openssl rand -base64 32)"
-    types: [charge.fulfill]
+    types: [order.fulfill, order.revoked, order.paid]

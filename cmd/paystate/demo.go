@@ -23,23 +23,34 @@ import (
 // demoPatience bounds each of the demo's waits.
 const demoPatience = time.Minute
 
+const anyPort = "127.0.0.1:0"
+
+type demoOptions struct {
+	listen, adminListen string
+	exit                bool
+}
+
 func demoCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use:   "demo",
 		Short: "Watch a real node take awkward webhooks",
 		Long:  "Run a real node in a temporary directory, send it signed webhooks over HTTP, and print from its API what became of each. It then stays up to be explored.",
 		Example: `  paystate demo
+  paystate demo --admin-listen 127.0.0.1:8081
   paystate demo --exit`,
 		Args: takes(),
 	}
-	exit := c.Flags().Bool("exit", false, "stop once the story is told")
+	var options demoOptions
+	c.Flags().BoolVar(&options.exit, "exit", false, "stop once the story is told")
+	c.Flags().StringVar(&options.listen, "listen", anyPort, "the `ADDRESS` for webhooks")
+	c.Flags().StringVar(&options.adminListen, "admin-listen", anyPort, "the `ADDRESS` of the console and the API")
 	c.RunE = func(c *cobra.Command, _ []string) error {
 		dir, err := os.MkdirTemp("", "paystate-demo-")
 		if err != nil {
 			return err
 		}
 		defer os.RemoveAll(dir)
-		if err := runDemo(c.Context(), c.OutOrStdout(), dir, *exit); c.Context().Err() == nil {
+		if err := runDemo(c.Context(), c.OutOrStdout(), dir, options); c.Context().Err() == nil {
 			return err
 		}
 		return nil
@@ -56,9 +67,9 @@ type demo struct {
 	shop    *demoShop
 }
 
-func demoConfig(dir, sandboxURL string) *config.Config {
+func demoConfig(dir, sandboxURL string, options demoOptions) *config.Config {
 	c := config.Default()
-	c.Node, c.DataDir, c.Listen, c.Admin.Listen = "demo", config.Path(dir), "127.0.0.1:0", "127.0.0.1:0"
+	c.Node, c.DataDir, c.Listen, c.Admin.Listen = "demo", config.Path(dir), options.listen, options.adminListen
 	for _, provider := range []config.Word{"krokopay", "klappay", "stripe"} {
 		s := config.NewSource(provider, "whsec_demo")
 		s.API = &config.API{URL: sandboxURL, Key: config.Secret("demo_" + provider), PerMinute: new(600)}
@@ -71,15 +82,18 @@ func demoConfig(dir, sandboxURL string) *config.Config {
 	return c
 }
 
-func runDemo(ctx context.Context, out io.Writer, dir string, exit bool) error {
-	sandboxListener, err := net.Listen("tcp", "127.0.0.1:0")
+func runDemo(ctx context.Context, out io.Writer, dir string, options demoOptions) error {
+	sandboxListener, err := net.Listen("tcp", anyPort)
 	if err != nil {
 		return err
 	}
 	defer sandboxListener.Close()
 	sandboxURL := "http://" + sandboxListener.Addr().String()
-	c, d := demoConfig(dir, sandboxURL), &demo{out: out, shop: newDemoShop()}
+	c, d := demoConfig(dir, sandboxURL, options), &demo{out: out, shop: newDemoShop()}
 	defer d.shop.Close()
+	if host, _, _ := net.SplitHostPort(options.adminListen); host != "localhost" && !net.ParseIP(host).IsLoopback() {
+		return fmt.Errorf("--admin-listen is %.60q, and must be a loopback address with a port, since the demo has no tokens", options.adminListen)
+	}
 	c.Destinations = d.shop.destinations()
 	if d.server, err = server.Open(c, newLogger(os.Stderr, config.Log{Level: slog.LevelError})); err != nil {
 		return err
@@ -101,7 +115,7 @@ func runDemo(ctx context.Context, out io.Writer, dir string, exit bool) error {
 		if err := d.play(ctx); err != nil {
 			return err
 		}
-		if exit {
+		if options.exit {
 			stop()
 		} else {
 			d.invite(sandboxURL)
@@ -113,11 +127,11 @@ func runDemo(ctx context.Context, out io.Writer, dir string, exit bool) error {
 
 func (d *demo) invite(sandboxURL string) {
 	fmt.Fprintln(d.out)
-	terminal.Line(d.out, "The console is at %s. Search it for ORDER-1004, or in another terminal:", d.api.URL)
+	terminal.Line(d.out, "The console is at %s. Search it for ORDER-1002, or in another terminal:", d.api.URL)
 	terminal.Line(d.out, "  export PAYSTATE_ADMIN_URL=%s", d.api.URL)
 	terminal.Line(d.out, "  paystate status")
 	terminal.Line(d.out, "  paystate outbox")
-	terminal.Line(d.out, "  paystate show ORDER-1004")
+	terminal.Line(d.out, "  paystate show ORDER-1002")
 	terminal.Line(d.out, "  paystate ledger export --month %s", time.Now().UTC().Format("2006-01"))
 	terminal.Line(d.out, `  curl -d '{"count": 200}' %s/control/stripe/simulate`, sandboxURL)
 	terminal.Line(d.out, "Ctrl-C stops the demo and deletes its data.")

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/url"
-	"slices"
 	"strings"
 	"time"
 
@@ -24,9 +22,11 @@ func (d *demo) play(ctx context.Context) error {
 		title string
 		act   func(ctx context.Context, order string) error
 	}{
+		{"An order of 100 is paid as 60 and 40", d.twoParts},
+		{"A customer pays twice, at two providers", d.paidTwice},
 		{"Ten copies of one payment arrive at once", d.tenCopies},
+		{"The money goes back after the order has shipped", d.refundLater},
 		{"A refund arrives before its payment", d.refundFirst},
-		{"A customer pays too much", d.klappayPayment(sandbox.Overpay, "20")},
 		{"A customer pays too little", d.klappayPayment(sandbox.Underpay, "80")},
 		{"A webhook is forged", d.forgery},
 		{"The webhook for a Stripe payment never comes", d.lostWebhook},
@@ -45,10 +45,47 @@ func (d *demo) play(ctx context.Context) error {
 	return d.reportBooks(ctx)
 }
 
-func krokoPayCharge(order, event, status string, refundedCents int, at time.Time) []byte {
+// krokoPayCharge is a webhook about one of an order's charges, which the suffix tells apart.
+func krokoPayCharge(order, suffix, event, status string, cents, refundedCents int, at time.Time) []byte {
 	return fmt.Appendf(nil, `{"id":"evt_%s_%s","type":"charge.%[2]s","created_at":%q,"data":{"object":{"id":"ch_%[1]s","object":"charge",`+
-		`"status":%[4]q,"amount":49700,"amount_refunded":%d,"currency":"BRL","metadata":{"order_id":%q}}}}`,
-		strings.TrimPrefix(order, "ORDER-"), event, at.UTC().Format(time.RFC3339), status, refundedCents, order)
+		`"status":%[4]q,"amount":%d,"amount_refunded":%d,"currency":"BRL","metadata":{"order_id":%q}}}}`,
+		strings.TrimPrefix(order, "ORDER-")+suffix, event, at.UTC().Format(time.RFC3339), status, cents, refundedCents, order)
+}
+
+// krokoPayment was made a minute ago.
+func krokoPayment(order, suffix string, cents int) []byte {
+	return krokoPayCharge(order, suffix, "paid", "paid", cents, 0, time.Now().Add(-time.Minute))
+}
+
+func (d *demo) postAll(ctx context.Context, bodies ...[]byte) error {
+	for _, body := range bodies {
+		if _, err := d.post(ctx, body); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *demo) twoParts(ctx context.Context, order string) error {
+	price, err := domain.ParseAmount("100")
+	if err == nil {
+		_, err = d.server.Node.ExpectOrder(ctx, "shop", "", order, domain.Expectation{Amount: price, Currency: "BRL"})
+	}
+	if err != nil {
+		return err
+	}
+	return d.postAll(ctx, krokoPayment(order, "a", 6000), krokoPayment(order, "b", 4000))
+}
+
+func (d *demo) paidTwice(ctx context.Context, order string) error {
+	if err := d.klappayPayment(sandbox.Confirm, "0")(ctx, order); err != nil {
+		return err
+	}
+	return d.postAll(ctx, krokoPayment(order, "", 9700))
+}
+
+func (d *demo) refundLater(ctx context.Context, order string) error {
+	return d.postAll(ctx, krokoPayment(order, "", 49700), krokoPayCharge(order, "", "refunded", "refunded", 49700, 49700, time.Now()))
 }
 
 // post signs with the source's secret, unless another is given.
@@ -62,7 +99,7 @@ func (d *demo) post(ctx context.Context, body []byte, secret ...string) (answer 
 }
 
 func (d *demo) tenCopies(ctx context.Context, order string) error {
-	body, answers := krokoPayCharge(order, "paid", "paid", 0, time.Now()), make([]string, 10)
+	body, answers := krokoPayment(order, "", 49700), make([]string, 10)
 	var copies errgroup.Group
 	for i := range answers {
 		copies.Go(func() (err error) {
@@ -76,15 +113,11 @@ func (d *demo) tenCopies(ctx context.Context, order string) error {
 }
 
 func (d *demo) refundFirst(ctx context.Context, order string) error {
-	if _, err := d.post(ctx, krokoPayCharge(order, "refunded", "partially_refunded", 9700, time.Now())); err != nil {
-		return err
-	}
-	_, err := d.post(ctx, krokoPayCharge(order, "paid", "paid", 0, time.Now().Add(-time.Minute)))
-	return err
+	return d.postAll(ctx, krokoPayCharge(order, "", "refunded", "partially_refunded", 49700, 9700, time.Now()), krokoPayment(order, "", 49700))
 }
 
 func (d *demo) forgery(ctx context.Context, order string) error {
-	answer, err := d.post(ctx, krokoPayCharge(order, "paid", "paid", 0, time.Now()), "a guess")
+	answer, err := d.post(ctx, krokoPayment(order, "", 49700), "a guess")
 	terminal.Line(d.out, "  answer   %s", answer)
 	return err
 }
@@ -126,57 +159,4 @@ func (d *demo) lostWebhook(ctx context.Context, order string) error {
 		}
 	}
 	return err
-}
-
-func (d *demo) report(ctx context.Context, order string) error {
-	if err := d.server.Node.Projector.CatchUp(ctx); err != nil {
-		return err
-	}
-	found, err := find(ctx, d.api, "", order)
-	if len(found.Objects) == 0 && err == nil {
-		terminal.Line(d.out, "  result   nothing is stored")
-	}
-	for _, s := range found.Objects {
-		shipped, err := client.All[domain.Fact](ctx, d.api, "/v1/facts", url.Values{"object_id": {s.Object.ID}, "type": {string(domain.ChargeFulfill)}})
-		if err != nil {
-			return err
-		}
-		var events []string
-		for _, e := range s.Events {
-			events = append(events, fmt.Sprintf("%s (%s)", e.Type, e.Outcome))
-		}
-		result := []string{string(s.Object.Status)}
-		for _, e := range s.Ledger {
-			result = append(result, fmt.Sprintf("%s %s %s", e.Type, e.Amount, e.Currency))
-		}
-		result = append(result, fmt.Sprintf("charge.fulfill x%d", len(shipped)))
-		if len(s.Reviews) > 0 {
-			result = append(result, "review opened")
-		}
-		terminal.Line(d.out, "  events   %s", strings.Join(events, ", "))
-		terminal.Line(d.out, "  result   %s", strings.Join(result, "; "))
-	}
-	return err
-}
-
-func (d *demo) reportBooks(ctx context.Context) error {
-	balances, err := client.All[view.Balance](ctx, d.api, "/v1/balances", nil)
-	if err != nil {
-		return err
-	}
-	accounts := []domain.Account{domain.AccountProvider, domain.AccountSales, domain.AccountOwedToPayers, domain.AccountRefunds}
-	rows := [][]string{{"Ledger", "provider", "sales", "owed_to_payers", "refunds", "sum"}}
-	for len(balances) > 0 {
-		row, sum := []string{"  " + balances[0].Source + " " + balances[0].Currency, "0", "0", "0", "0"}, domain.Amount{}
-		for first := balances[0]; len(balances) > 0 && balances[0].Source == first.Source && balances[0].Currency == first.Currency; balances = balances[1:] {
-			if i := slices.Index(accounts, balances[0].Account); i >= 0 {
-				row[i+1] = balances[0].Balance.String()
-			}
-			sum = sum.Add(balances[0].Balance)
-		}
-		rows = append(rows, append(row, sum.String()))
-	}
-	fmt.Fprintln(d.out)
-	terminal.Table(d.out, rows)
-	return nil
 }

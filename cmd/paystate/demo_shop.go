@@ -21,7 +21,7 @@ import (
 	"github.com/paystate/paystate/domain"
 )
 
-// demoShop receives charge.fulfill from the outbox. It checks the signature, and fails each fact's first delivery.
+// demoShop receives order.fulfill from the outbox. It checks the signature, and fails each fact's first delivery.
 type demoShop struct {
 	*httptest.Server
 	secret string
@@ -38,7 +38,7 @@ func newDemoShop() *demoShop {
 
 func (s *demoShop) destinations() map[string]config.Destination {
 	d := config.NewDestination(s.URL, config.Secret(s.secret))
-	d.Types, d.Retry[0] = []config.Word{config.Word(domain.ChargeFulfill)}, 200*time.Millisecond
+	d.Types, d.Retry[0] = []config.Word{config.Word(domain.OrderFulfill)}, 200*time.Millisecond
 	return map[string]config.Destination{"shop": d}
 }
 
@@ -73,13 +73,13 @@ func (s *demoShop) await(ctx context.Context, key string) ([]int, error) {
 }
 
 func (d *demo) failingShop(ctx context.Context, order string) error {
-	if _, err := d.post(ctx, krokoPayCharge(order, "paid", "paid", 0, time.Now())); err != nil {
+	if _, err := d.post(ctx, krokoPayment(order, "", 49700)); err != nil {
 		return err
 	}
 	if err := d.server.Node.Projector.CatchUp(ctx); err != nil {
 		return err
 	}
-	facts, err := client.All[domain.Fact](ctx, d.api, "/v1/facts", url.Values{"type": {string(domain.ChargeFulfill)}})
+	facts, err := client.All[domain.Fact](ctx, d.api, "/v1/facts", url.Values{"type": {string(domain.OrderFulfill)}})
 	for _, fact := range facts {
 		if terminal.Known(fact.Data.OrderRef) != order {
 			continue

@@ -4,28 +4,35 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/paystate/paystate/cmd/paystate/internal/admin"
 	"github.com/paystate/paystate/cmd/paystate/internal/client"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/projection/view"
 )
 
+// maxShown is the most objects of one kind whose timelines are fetched.
+const maxShown = 100
+
 // shown is all that goes by one name.
 type shown struct {
-	Order   *view.Order `json:"order"`
-	Objects []story     `json:"objects"`
+	Order        *view.Order     `json:"order"`
+	OrderReviews []domain.Review `json:"order_reviews,omitempty"`
+	Objects      []story         `json:"objects"`
+	// More says that further objects go by the name.
+	More bool `json:"more,omitempty"`
 	// Events are those that belong to no known object, such as unreadable ones.
 	Events []view.Event `json:"events"`
 }
 
-func (s *shown) isEmpty() bool { return len(s.Objects)+len(s.Events) == 0 }
+func (s *shown) isEmpty() bool { return s.Order == nil && len(s.Objects)+len(s.Events) == 0 }
 
 // story is an object and how it came to be so.
 type story struct {
@@ -39,7 +46,7 @@ func showCommand(g *globals) *cobra.Command {
 	var source string
 	c := &cobra.Command{
 		Use:   "show ID",
-		Short: "Show the timeline of an order, charge, subscription, payout or event",
+		Short: "Show the timeline of an order, charge, subscription, payout, transaction or event",
 		Example: `  paystate show ORDER-1042
   paystate show pi_3QxK --json`,
 		Args: takes("ID"),
@@ -68,10 +75,11 @@ func showCommand(g *globals) *cobra.Command {
 
 func find(ctx context.Context, api *client.Client, source, name string) (shown, error) {
 	found := shown{Objects: []story{}, Events: []view.Event{}}
-	if order, err := client.Get[view.Order](ctx, api, client.Path("v1", "orders", name), nil); err == nil {
-		found.Order = &order
-	} else if !client.IsNotFound(err) {
+	if err := found.addOrder(ctx, api, source, name); err != nil {
 		return found, err
+	}
+	if source == domain.LiveOrders || source == domain.TestOrders {
+		source = "" // its charges are at the configured sources
 	}
 	byID, idErr := client.All[view.Event](ctx, api, "/v1/events", url.Values{"source": {source}, "id": {name}})
 	byObject, objectErr := client.All[view.Event](ctx, api, "/v1/events", url.Values{"source": {source}, "object_id": {name}})
@@ -95,13 +103,31 @@ func find(ctx context.Context, api *client.Client, source, name string) (shown, 
 	return found, nil
 }
 
+func (s *shown) addOrder(ctx context.Context, api *client.Client, source, ref string) error {
+	query := url.Values{}
+	if source == domain.LiveOrders || source == domain.TestOrders {
+		query.Set("source", source)
+	}
+	order, err := client.Get[view.Order](ctx, api, client.Path("v1", "orders", ref), query)
+	if client.IsNotFound(err) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	s.Order = &order
+	s.OrderReviews, err = client.All[domain.Review](ctx, api, "/v1/reviews", url.Values{"source": {order.Source}, "object_id": {ref}})
+	return err
+}
+
 func (s *shown) addObjects(ctx context.Context, api *client.Client, filter url.Values) error {
-	for _, path := range []string{"/v1/charges", "/v1/subscriptions", "/v1/payouts"} {
-		objects, err := client.All[domain.Object](ctx, api, path, filter)
+	filter.Set("limit", strconv.Itoa(maxShown))
+	for _, path := range []string{"/v1/charges", "/v1/subscriptions", "/v1/payouts", "/v1/transactions"} {
+		page, err := client.Get[admin.List[domain.Object]](ctx, api, path, filter)
 		if err != nil {
 			return err
 		}
-		for _, o := range objects {
+		s.More = s.More || page.NextCursor != nil
+		for _, o := range page.Data {
 			if slices.ContainsFunc(s.Objects, func(have story) bool { return have.Object.Key() == o.Key() }) {
 				continue
 			}
@@ -116,74 +142,4 @@ func (s *shown) addObjects(ctx context.Context, api *client.Client, filter url.V
 		}
 	}
 	return nil
-}
-
-func (s *shown) print(out io.Writer) {
-	if o := s.Order; o != nil {
-		verdict := "not paid"
-		if o.PaidTwice {
-			verdict = "PAID TWICE"
-		} else if o.Paid {
-			verdict = "paid"
-		}
-		terminal.Line(out, "Order %s is %s. Attempts: %d.", o.Ref, verdict, len(o.Charges))
-	}
-	for i, story := range s.Objects {
-		if i > 0 || s.Order != nil {
-			fmt.Fprintln(out)
-		}
-		story.print(out)
-	}
-	if len(s.Events) > 0 {
-		printTimeline(out, s.Events)
-	}
-}
-
-func (s story) print(out io.Writer) {
-	o := s.Object
-	terminal.Line(out, "%s %s at %s: %s", o.Kind, o.ID, o.Source, o.Status)
-	terminal.Line(out, "  %s", describeMoney(o))
-	if len(o.Aliases) > 0 {
-		terminal.Line(out, "  also known as %s", strings.Join(o.Aliases, ", "))
-	}
-	for _, r := range s.Reviews {
-		terminal.Line(out, "  needs review (%s): %s", r.ID, r.Detail)
-	}
-	fmt.Fprintln(out)
-	printTimeline(out, s.Events)
-	if len(s.Ledger) > 0 {
-		rows := [][]string{{"  BOOKED", "ENTRY", "AMOUNT", "DEBIT", "CREDIT"}}
-		for _, e := range s.Ledger {
-			rows = append(rows, []string{"  " + terminal.Time(e.BookedAt), string(e.Type), e.Amount.String() + " " + e.Currency, string(e.Debit), string(e.Credit)})
-		}
-		fmt.Fprintln(out)
-		terminal.Table(out, rows)
-	}
-}
-
-func describeMoney(o domain.Object) string {
-	parts := []string{"amount " + terminal.Known(o.Amount) + " " + terminal.Known(o.Currency)}
-	for _, figure := range []struct {
-		name   string
-		amount *domain.Amount
-	}{{"received", o.AmountReceived}, {"refunded", o.AmountRefunded}, {"disputed", o.AmountDisputed}} {
-		if figure.amount != nil && !figure.amount.IsZero() {
-			parts = append(parts, figure.name+" "+figure.amount.String())
-		}
-	}
-	if o.Settlement != nil {
-		parts = append(parts, "settlement "+string(*o.Settlement))
-	}
-	if o.OrderRef != nil {
-		parts = append(parts, "order "+*o.OrderRef)
-	}
-	return strings.Join(parts, ", ")
-}
-
-func printTimeline(out io.Writer, events []view.Event) {
-	rows := [][]string{{"  RECEIVED", "EVENT", "TYPE", "OUTCOME", "WHY"}}
-	for _, e := range events {
-		rows = append(rows, []string{"  " + terminal.Time(e.ReceivedAt), e.ID, e.Type, string(e.Outcome), e.Reason})
-	}
-	terminal.Table(out, rows)
 }

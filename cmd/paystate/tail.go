@@ -24,11 +24,11 @@ func tailCommand(g *globals) *cobra.Command {
 		Short: "Print facts as they are booked",
 		Long:  "Print facts as they are booked, until interrupted. If the node restarts, it goes on where it was.",
 		Example: `  paystate tail
-  paystate tail --type charge.fulfill --json`,
+  paystate tail --type order.fulfill --json`,
 		Args: takes(),
 	}
 	g.sourceFlag(c, &source, "only those of this source's `NAME`")
-	factType := c.Flags().String("type", "", "only those of this `TYPE`, such as charge.fulfill")
+	factType := c.Flags().String("type", "", "only those of this `TYPE`, such as order.fulfill")
 	fromBeginning := c.Flags().Bool("from-beginning", false, "start with the first fact ever booked")
 	asJSON := jsonFlag(c)
 	c.RunE = g.run(func(c *cobra.Command, api *client.Client, _ []string) error {

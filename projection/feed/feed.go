@@ -37,7 +37,7 @@ const (
 type Options struct {
 	// Name is the durable position: 1 to 64 letters, digits, _ or -. Processes that use one name share its facts.
 	Name string
-	// Types are such as "charge.fulfill" or "ledger.*". None means all.
+	// Types are such as "order.fulfill" or "ledger.*". None means all.
 	Types []domain.FactType
 	// FromNow makes a new position skip the facts that are already booked. It does nothing to one that exists.
 	FromNow bool

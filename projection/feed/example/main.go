@@ -19,9 +19,7 @@ import (
 	"github.com/paystate/paystate/projection/feed"
 )
 
-const schema = `
-CREATE TABLE IF NOT EXISTS handled (fact_id TEXT PRIMARY KEY);
-CREATE TABLE IF NOT EXISTS orders (source TEXT NOT NULL, charge_id TEXT NOT NULL, order_ref TEXT, paid_at TEXT NOT NULL)`
+const schema = "CREATE TABLE IF NOT EXISTS shipments (ref TEXT PRIMARY KEY)"
 
 func main() {
 	url, path := flag.String("nats", nats.DefaultURL, "paystate's nats.listen"), flag.String("db", "orders.db", "the SQLite file")
@@ -44,7 +42,7 @@ func run(url, path string) error {
 		return err
 	}
 	defer conn.Close()
-	return feed.Run(ctx, conn, feed.Options{Name: "orders", Types: []domain.FactType{domain.ChargeFulfill}},
+	return feed.Run(ctx, conn, feed.Options{Name: "shipments", Types: []domain.FactType{domain.OrderFulfill}},
 		func(ctx context.Context, fact domain.Fact) error { return addOrder(ctx, db, fact) })
 }
 
@@ -56,26 +54,18 @@ func open(path string) (*sql.DB, error) {
 	return db, err
 }
 
-// addOrder stores the fact's id and the order in one transaction, so a crash leaves both or neither.
+// addOrder lets the primary key drop a repeat.
 func addOrder(ctx context.Context, db *sql.DB, fact domain.Fact) error {
-	tx, err := db.BeginTx(ctx, nil)
+	if fact.Source != domain.LiveOrders { // test money ships nothing
+		return nil
+	}
+	result, err := db.ExecContext(ctx, "INSERT INTO shipments VALUES (?) ON CONFLICT DO NOTHING", fact.ObjectID)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = tx.Rollback() }()
-	result, err := tx.ExecContext(ctx, "INSERT INTO handled VALUES (?) ON CONFLICT DO NOTHING", fact.ID)
-	if err != nil {
-		return err
+	added, err := result.RowsAffected()
+	if added > 0 {
+		fmt.Printf("ship %q\n", fact.ObjectID)
 	}
-	if added, err := result.RowsAffected(); err != nil || added == 0 {
-		return err
-	}
-	if _, err := tx.ExecContext(ctx, "INSERT INTO orders VALUES (?, ?, ?, ?)", fact.Source, fact.ObjectID, fact.Data.OrderRef, fact.Timestamp); err != nil {
-		return err
-	}
-	if err := tx.Commit(); err != nil {
-		return err
-	}
-	fmt.Printf("to ship: %s %q\n", fact.Source, fact.ObjectID)
-	return nil
+	return err
 }

@@ -18,8 +18,8 @@ func TestAnOrderIsAddedOnceHoweverOftenItsFactComes(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	fact := domain.Fact{ID: "fact_1", Source: "shop", ObjectID: "x"}
-	exec("CREATE TRIGGER broken BEFORE INSERT ON orders BEGIN SELECT raise(ABORT, 'broken'); END")
+	fact := domain.Fact{ID: "fact_1", Source: domain.LiveOrders, ObjectID: "x"}
+	exec("CREATE TRIGGER broken BEFORE INSERT ON shipments BEGIN SELECT raise(ABORT, 'broken'); END")
 	if addOrder(t.Context(), db, fact) == nil {
 		t.Fatal("a failed insert gave no error")
 	}
@@ -29,8 +29,11 @@ func TestAnOrderIsAddedOnceHoweverOftenItsFactComes(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
+	if err := addOrder(t.Context(), db, domain.Fact{ID: "fact_2", Source: domain.TestOrders, ObjectID: "y"}); err != nil {
+		t.Fatal(err)
+	}
 	var orders int
-	if err := db.QueryRow("SELECT count(*) FROM orders").Scan(&orders); err != nil || orders != 1 {
+	if err := db.QueryRow("SELECT count(*) FROM shipments").Scan(&orders); err != nil || orders != 1 {
 		t.Fatalf("%d orders, %v", orders, err)
 	}
 }
