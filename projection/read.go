@@ -61,9 +61,6 @@ func (p *Projector) read(ctx context.Context, e domain.Event, at store.Position)
 			break
 		}
 		it.reading, it.unreadable = domain.ReadCommand(e.Body)
-		if errors.Is(it.unreadable, domain.ErrNewerFormat) {
-			return it, fmt.Errorf("event %d: %w", e.Seq, it.unreadable)
-		}
 	case domain.FromMapping:
 		p.mappings.keep(e)
 		it.reading = domain.Reading{Type: "mapping", Ignored: "It says how later events are read."}
@@ -86,6 +83,9 @@ func (p *Projector) read(ctx context.Context, e domain.Event, at store.Position)
 		it.unreadable = errors.New("paystate did not write this message")
 	default:
 		return it, fmt.Errorf("event %d has the origin %.40q, so it was %w", e.Seq, e.Origin, domain.ErrNewerFormat)
+	}
+	if errors.Is(it.unreadable, domain.ErrNewerFormat) {
+		return it, fmt.Errorf("event %d: %w", e.Seq, it.unreadable)
 	}
 	if it.unreadable == nil {
 		it.unreadable = it.reading.Check()

@@ -72,10 +72,15 @@ func TestWhatEarlierReleasesStoredOpensWhole(t *testing.T) {
 					r.check(t, fmt.Sprint(route, "[", i, "]"), got[i])
 				}
 			}
+			facts := len(list[record](t, n, "/v1/facts?type=charge.fulfill")) + len(list[record](t, n, "/v1/facts?type=order.fulfill"))
+			run(t, n, 0, "replay", "--repair", "--no-fulfill")
 			run(t, n, 0, "verify")
+			expect(t, "shipments after a repair", len(list[record](t, n, "/v1/facts?type=charge.fulfill"))+len(list[record](t, n, "/v1/facts?type=order.fulfill")), facts)
+			expect(t, "the stored charge's order", get[struct{ Status string }](t, n, "/v1/orders/order_ch_short").Status, "paid")
+			entries := len(list[record](t, n, "/v1/ledger"))
 			// The stored state and event ids must still guard the fold.
 			deliver(t, n, paid("ch_short"), rig.KrokoCharge("ch_short", 2, "partially_refunded", 1000, 100))
-			expect(t, "new entries", len(list[record](t, n, "/v1/ledger"))-len(want["/v1/ledger"]), 1)
+			expect(t, "new entries", len(list[record](t, n, "/v1/ledger"))-entries, 1)
 		}
 	}
 }
