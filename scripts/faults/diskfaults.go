@@ -75,9 +75,14 @@ func (t *trial) fillDisk(ctx context.Context) error {
 		return err
 	}
 	t.hold(ctx, briefly)
+	if err := d.Empty(); err != nil {
+		return err
+	}
 	// It may rightly refuse to start, and a supervisor would try again.
-	n.Kill()
-	return errors.Join(d.Empty(), n.Launch())
+	if err := n.AwaitReady(ctx); n.Running() {
+		return err
+	}
+	return n.Launch()
 }
 
 // flipBit changes any one bit of a stored message while the node is down, and waits for the node to find it.
