@@ -1,34 +1,44 @@
 package main
 
 import (
+	"io"
 	"log/slog"
+	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
 	"github.com/paystate/paystate/cmd/paystate/internal/node"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
+	"github.com/paystate/paystate/cmd/paystate/internal/vault"
 	"github.com/paystate/paystate/internal/backup"
 	"github.com/paystate/paystate/store"
 )
 
 func restoreCommand(g *globals) *cobra.Command {
-	var allowDamage bool
+	var allowDamage, latest bool
 	c := &cobra.Command{
-		Use:   "restore FILE",
+		Use:   "restore {FILE | --latest}",
 		Short: "Put a backup into an empty store",
 		Long: `Put a backup into an empty store, with no node running. It checks the whole file first, and overwrites nothing.
+FILE may be - for standard input, or s3://BUCKET/KEY on the server of backup.s3.
 Views are rebuilt when the nodes start. Afterwards, have the providers resend what came after the backup, or run paystate reconcile.`,
-		Example: "  paystate restore --config paystate.yaml paystate-2026-11-30.zip",
-		Args:    takes("FILE"),
+		Example: "  paystate restore --config paystate.yaml paystate-2026-11-30.zip\n  paystate restore --config paystate.yaml --latest",
+		Args: func(c *cobra.Command, args []string) error {
+			if latest {
+				return takes()(c, args)
+			}
+			return takes("FILE")(c, args)
+		},
 	}
 	c.Flags().BoolVar(&allowDamage, "allow-damage", false, "restore the backup of a damaged store, with its holes")
+	c.Flags().BoolVar(&latest, "latest", false, "take the newest backup in backup.dir or backup.s3")
 	c.RunE = func(c *cobra.Command, args []string) error {
 		loaded, err := config.LoadStore(g.configFile())
 		if err != nil {
 			return err
 		}
-		file, err := backup.Open(args[0])
+		file, err := g.openBackup(c, args, string(loaded.DataDir))
 		if err != nil {
 			return err
 		}
@@ -46,6 +56,48 @@ Views are rebuilt when the nodes start. Afterwards, have the providers resend wh
 		return nil
 	}
 	return c
+}
+
+// openBackup takes the latest backup if none is named. What is not a file is copied into dir first.
+func (g *globals) openBackup(c *cobra.Command, args []string, dir string) (*backup.File, error) {
+	var from string
+	if len(args) > 0 {
+		from = args[0]
+	} else {
+		v, err := g.vault()
+		if err != nil {
+			return nil, err
+		}
+		latest, err := v.Latest(c.Context())
+		if err != nil {
+			return nil, err
+		}
+		from = latest.Address
+		terminal.Line(c.OutOrStdout(), "The latest backup is %s.", from)
+	}
+	switch {
+	case from == standardStream:
+		return spoolBackup(c.InOrStdin(), "standard input", dir)
+	case !vault.IsObject(from):
+		return backup.Open(from)
+	}
+	loaded, err := config.LoadBackup(g.configFile())
+	if err != nil {
+		return nil, err
+	}
+	object, err := vault.ReadObject(c.Context(), loaded.Backup.S3, from)
+	if err != nil {
+		return nil, err
+	}
+	defer object.Close()
+	return spoolBackup(object, from, dir)
+}
+
+func spoolBackup(r io.Reader, name, dir string) (*backup.File, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	return backup.Read(r, name, dir)
 }
 
 // withStoppedStore opens a configuration's store with no node on it, for work that replaces streams.

@@ -5,8 +5,10 @@ import "time"
 const (
 	// ShortestJobInterval is the least time between two runs of a scheduled job.
 	ShortestJobInterval = time.Second
-	// JobCheckEvery is how often the node that runs the jobs looks for one that is due.
+	// JobCheckEvery is how often a node looks for a job that is due.
 	JobCheckEvery = time.Second
+	// JobLease is how long a run may give no sign of life before it counts as cut off.
+	JobLease = 30 * time.Second
 	// JobRun is how long one run may take.
 	JobRun = 12 * time.Hour
 	// JobRetry is how soon after its start a failed backup or backfill runs again.

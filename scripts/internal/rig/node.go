@@ -34,11 +34,13 @@ const patience = 90 * time.Second
 // HTTP is the client for all that a rig asks.
 var HTTP = &http.Client{Timeout: 20 * time.Second, Transport: &http.Transport{MaxIdleConnsPerHost: 256}}
 
-// Node is one paystate serve. Its admin port has no tokens.
+// Node is one paystate serve.
 type Node struct {
 	Process
 	Name, Dir     string
 	Listen, Admin string
+	// Token is empty unless the admin port needs one.
+	Token string
 }
 
 // NewNode makes a node's directory. Settings is YAML for all but node, listen, admin and data_dir.
@@ -122,15 +124,20 @@ func (n *Node) Run(ctx context.Context, args ...string) (output string, status i
 
 // Post delivers a payload, signed with Secret, to the source that is named after the provider.
 func (n *Node) Post(ctx context.Context, provider string, body []byte) (status int, err error) {
+	return n.PostSigned(ctx, provider, Secret, body)
+}
+
+// PostSigned is Post with another secret.
+func (n *Node) PostSigned(ctx context.Context, provider, secret string, body []byte) (status int, err error) {
 	adapter, _ := providers.ByName(provider)
 	scheme := adapter.Scheme()
-	status, _, err = Request(ctx, http.MethodPost, "http://"+n.Listen+"/webhooks/"+provider, http.Header{scheme.Header: {scheme.Sign(body, Secret, time.Now())}}, body)
+	status, _, err = Request(ctx, http.MethodPost, "http://"+n.Listen+"/webhooks/"+provider, http.Header{scheme.Header: {scheme.Sign(body, secret, time.Now())}}, body)
 	return status, err
 }
 
 // Call makes a request to the admin port.
 func (n *Node) Call(ctx context.Context, method, path string, body []byte) (status int, answer []byte, err error) {
-	return Request(ctx, method, "http://"+n.Admin+path, http.Header{}, body)
+	return Request(ctx, method, "http://"+n.Admin+path, http.Header{"Authorization": {"Bearer " + n.Token}}, body)
 }
 
 // Request makes one request with a JSON body, and reads the whole answer.

@@ -25,8 +25,8 @@ func loadText(t *testing.T, dir, text string) (*Config, error) {
 	return Load(path)
 }
 
-// bySettings leaves out what holds functions.
-var bySettings = cmpopts.IgnoreFields(Source{}, "Description", "Keys")
+// bySettings leaves out what holds functions, and the hashes of the files.
+var bySettings = cmp.Options{cmpopts.IgnoreFields(Source{}, "Description", "Keys"), cmpopts.IgnoreFields(Config{}, "Inputs")}
 
 func TestTheExampleLoadsHoweverItIsSaved(t *testing.T) {
 	example, err := os.ReadFile("../../../../docs/paystate.example.yaml")

@@ -17,6 +17,7 @@ import (
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
 	"github.com/paystate/paystate/cmd/paystate/internal/console"
 	"github.com/paystate/paystate/cmd/paystate/internal/node"
+	"github.com/paystate/paystate/cmd/paystate/internal/schedule"
 )
 
 const (
@@ -33,6 +34,7 @@ const (
 type Server struct {
 	Node            *node.Node
 	webhooks, admin *port
+	schedule        *schedule.Schedule
 
 	reloading sync.Mutex
 	reloaded  atomic.Pointer[reloadState]
@@ -48,20 +50,23 @@ func Open(c *config.Config, log *slog.Logger) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{Node: n}
+	s := &Server{Node: n, schedule: newSchedule(n)}
 	if s.webhooks, err = listen("listen", c.Listen, c.TLS, maxWebhookConnections, n.Webhooks(), log); err != nil {
 		return nil, errors.Join(err, n.Close())
 	}
-	if s.admin, err = listen("admin.listen", c.Admin.Listen, c.Admin.TLS, maxAdminConnections, adminHandler(n), log); err != nil {
+	if s.admin, err = listen("admin.listen", c.Admin.Listen, c.Admin.TLS, maxAdminConnections, s.adminHandler(), log); err != nil {
 		return nil, errors.Join(err, s.webhooks.listener.Close(), n.Close())
 	}
 	s.putInForce(c, certificates)
 	s.reloaded.Store(&reloadState{inputs: c.Inputs, certificates: certificates, loadedAt: time.Now()})
 	n.AddPart(s.reportConfiguration)
+	n.AddPart(s.reportJobs)
+	n.AddPart(s.reportOldestReview)
 	return s, nil
 }
 
-func adminHandler(n *node.Node) http.Handler {
+func (s *Server) adminHandler() http.Handler {
+	n := s.Node
 	gate := access.NewGate(n.Store, n.Log)
 	mux, api := http.NewServeMux(), admin.New(n, gate)
 	for _, path := range admin.Paths {
@@ -87,6 +92,10 @@ func (s *Server) Run(ctx context.Context) error {
 	group.Go(func() error { return s.Node.Run(nodeCtx) })
 	group.Go(func() error {
 		s.watchFiles(ctx)
+		return nil
+	})
+	group.Go(func() error {
+		s.schedule.Run(ctx)
 		return nil
 	})
 	group.Go(func() error {

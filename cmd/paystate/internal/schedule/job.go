@@ -1,0 +1,84 @@
+// Package schedule runs jobs at intervals, on one node at a time. What became of each is kept where all nodes see it.
+package schedule
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/paystate/paystate/internal/limits"
+)
+
+// ErrNotNow is a run that could not begin for a cause that passes by itself. It counts as no run.
+var ErrNotNow = errors.New("the job cannot begin now")
+
+// Job is work that is done at intervals.
+type Job struct {
+	// Kind is backup, verify or backfill.
+	Kind string
+	// Source is empty for a job that is not about one source.
+	Source string
+	// Every is the time from one start to the next.
+	Every time.Duration
+	// Retry is that time after a run that failed or was cut off, if it is shorter.
+	Retry time.Duration
+	// Run gets the record as it stood when the run began. It says what it did, in plain words.
+	Run func(ctx context.Context, r Record) (result string, err error)
+}
+
+// Name is how people and keys name the job.
+func (j Job) Name() string {
+	if j.Source == "" {
+		return j.Kind
+	}
+	return j.Kind + "." + j.Source
+}
+
+// Record is what the nodes share about a job. A time is zero if the thing has not happened.
+type Record struct {
+	ScheduledAt time.Time `json:"scheduled_at,omitzero" doc:"When a node first saw the job in its configuration."`
+	Requested   bool      `json:"requested" doc:"Somebody has asked for a run, which has yet to begin."`
+	Runs        uint64    `json:"runs" doc:"How many runs have begun."`
+	Running     bool      `json:"running" doc:"The latest run has not ended."`
+	Renewals    uint64    `json:"renewals" doc:"Grows while a run is alive."`
+	Node        string    `json:"node" doc:"Where the latest run began."`
+	StartedAt   time.Time `json:"started_at,omitzero"`
+	Error       string    `json:"error" doc:"Why the last run that ended failed. Empty if it succeeded."`
+
+	SucceededAt time.Time `json:"succeeded_at,omitzero" doc:"When the last successful run began."`
+	Result      string    `json:"result" doc:"What that run did."`
+}
+
+// JobStatus is how a job stands.
+type JobStatus struct {
+	Name         string  `json:"name"`
+	EverySeconds float64 `json:"every_seconds"`
+	Record
+	DueAt   time.Time `json:"due_at"`
+	Overdue bool      `json:"overdue" doc:"It has not succeeded for twice its interval and ten minutes."`
+}
+
+// Deadline is when a job that has not succeeded again counts as overdue.
+func (j Job) Deadline(r Record) time.Time {
+	since := r.SucceededAt
+	if since.IsZero() {
+		since = r.ScheduledAt
+	}
+	return since.Add(2*j.Every + limits.JobGrace)
+}
+
+func (j Job) dueAt(r Record, now time.Time) time.Time {
+	switch {
+	// A start that lies far ahead was written by a node with a wrong clock.
+	case r.Requested || r.StartedAt.IsZero() || r.StartedAt.After(now.Add(limits.JobGrace)):
+		return now
+	case r.Error != "" || r.Running:
+		return r.StartedAt.Add(min(j.Retry, j.Every))
+	}
+	return r.StartedAt.Add(j.Every)
+}
+
+func (j Job) status(r Record, now time.Time) JobStatus {
+	overdue := !r.ScheduledAt.IsZero() && now.After(j.Deadline(r))
+	return JobStatus{Name: j.Name(), EverySeconds: j.Every.Seconds(), Record: r, DueAt: j.dueAt(r, now).UTC(), Overdue: overdue}
+}

@@ -1,0 +1,171 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/paystate/paystate/cmd/paystate/internal/config"
+	"github.com/paystate/paystate/cmd/paystate/internal/node"
+	"github.com/paystate/paystate/cmd/paystate/internal/schedule"
+	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
+	"github.com/paystate/paystate/cmd/paystate/internal/vault"
+	"github.com/paystate/paystate/ingest/reconcile"
+	"github.com/paystate/paystate/internal/backup"
+	"github.com/paystate/paystate/internal/limits"
+	"github.com/paystate/paystate/projection"
+	"github.com/paystate/paystate/projection/view"
+)
+
+// The kinds of job.
+const (
+	backupJob   = "backup"
+	verifyJob   = "verify"
+	backfillJob = "backfill"
+)
+
+// jobs is the work that a node does on a schedule.
+type jobs struct{ node *node.Node }
+
+func newSchedule(n *node.Node) *schedule.Schedule {
+	return &schedule.Schedule{
+		Shared: n.Store, Node: n.Name, Log: n.Log, Jobs: jobs{n}.configured, CheckEvery: limits.JobCheckEvery, Lease: limits.JobLease,
+	}
+}
+
+func (j jobs) configured() (all []schedule.Job) {
+	c := j.node.Config()
+	if c.Backup != nil && c.Backup.Every > 0 {
+		run := func(ctx context.Context, _ schedule.Record) (string, error) { return j.backUp(ctx, c) }
+		all = append(all, schedule.Job{Kind: backupJob, Every: c.Backup.Every, Retry: limits.JobRetry, Run: run})
+	}
+	if c.Verify.Every > 0 {
+		all = append(all, schedule.Job{Kind: verifyJob, Every: c.Verify.Every, Retry: limits.VerifyRetry, Run: j.verify})
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Sources)) {
+		every := c.Sources[name].Reconcile.BackfillEvery
+		run := func(ctx context.Context, r schedule.Record) (string, error) { return j.backfill(ctx, name, r) }
+		if every > 0 {
+			all = append(all, schedule.Job{Kind: backfillJob, Source: name, Every: every, Retry: limits.JobRetry, Run: run})
+		}
+	}
+	return all
+}
+
+// backUp stores a backup only once it has been read back whole, and prunes only after that.
+func (j jobs) backUp(ctx context.Context, c *config.Config) (string, error) {
+	v, err := vault.Open(c.Backup, c.NATS.Namespace)
+	if err != nil {
+		return "", err
+	}
+	file, err := j.spool(ctx, string(c.DataDir))
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	stored, err := v.Put(ctx, file.TakenAt, file.Events, file.Bytes())
+	if err != nil {
+		return "", err
+	}
+	kept, err := v.Prune(ctx, c.Backup.Keep, stored)
+	if err != nil {
+		return "", err
+	}
+	result := fmt.Sprintf("%s, %s, %s", stored.Address, terminal.Count(stored.Events, "event"), humanize.IBytes(uint64(stored.Bytes)))
+	if fullest := vault.Fullest(kept); fullest.Events > stored.Events {
+		return "", fmt.Errorf("this store has %s, and %s has %d. If the store was lost, restore that backup. "+
+			"If it was set back on purpose, move that file away. The new backup is at %s",
+			terminal.Count(stored.Events, "event"), fullest.Address, fullest.Events, stored.Address)
+	}
+	return result, nil
+}
+
+// spool fails for a damaged store, whose backups would otherwise push out the sound ones.
+func (j jobs) spool(ctx context.Context, dir string) (*backup.File, error) {
+	reader, writer := io.Pipe()
+	var writing sync.WaitGroup
+	defer writing.Wait()
+	defer reader.Close()
+	writing.Go(func() { writer.CloseWithError(j.node.Store.Backup(ctx, writer)) })
+	file, err := backup.Read(reader, "the new backup", dir)
+	if err == nil && file.Damage != nil {
+		return nil, errors.Join(file.Damage, file.Close())
+	}
+	return file, err
+}
+
+func (j jobs) verify(ctx context.Context, _ schedule.Record) (string, error) {
+	if status := j.node.Projector.Status(); !status.Readable && status.Halted == nil {
+		return "", schedule.ErrNotNow
+	}
+	var first firstDifference
+	summary, err := j.node.Projector.Verify(ctx, &first)
+	switch {
+	case errors.Is(err, projection.ErrBusy):
+		return "", schedule.ErrNotNow
+	case err != nil:
+		return "", err
+	case summary.Differences > 0:
+		return "", fmt.Errorf("it found %s, first in the %s: %s. paystate verify lists them",
+			terminal.Count(int64(summary.Differences), "difference"), first.Place, first.Detail)
+	}
+	return fmt.Sprintf("all agree on %s", terminal.Count(summary.Events, "event")), nil
+}
+
+// firstDifference is a projection.Observer.
+type firstDifference struct {
+	once   sync.Once
+	Place  projection.Place
+	Detail string
+}
+
+func (f *firstDifference) Progress(projection.Progress) {}
+func (f *firstDifference) Note(string)                  {}
+func (f *firstDifference) Difference(d projection.Difference) {
+	f.once.Do(func() { f.Place, f.Detail = d.Place, d.Detail })
+}
+
+func (j jobs) backfill(ctx context.Context, source string, r schedule.Record) (string, error) {
+	if !j.node.Projector.Status().Readable {
+		return "", schedule.ErrNotNow
+	}
+	v, err := j.node.View(ctx)
+	if err != nil {
+		return "", err
+	}
+	first, err := v.Events(ctx, view.EventFilter{Source: source}, view.Window{Limit: 1})
+	if err != nil {
+		return "", err
+	}
+	since := backfillSince(r, first.Items)
+	request := reconcile.Backfill{Source: source, Since: since}
+	report, err := j.node.Reconciler().Backfill(ctx, request, func(reconcile.Report, *reconcile.Finding) {})
+	if errors.Is(err, reconcile.ErrBusy) {
+		return "", schedule.ErrNotNow
+	}
+	return fmt.Sprintf("since %s: %d listed, %d missing and stored, %d unreadable",
+		terminal.Time(since), report.Listed, report.Missing, report.Unreadable), err
+}
+
+// backfillSince never reaches back before paystate knew the source, since older payments were shipped by other means.
+func backfillSince(r schedule.Record, firstEvent []view.Event) time.Time {
+	known := r.ScheduledAt
+	if len(firstEvent) > 0 && firstEvent[0].ReceivedAt.Before(known) {
+		known = firstEvent[0].ReceivedAt
+	}
+	since := r.SucceededAt.Add(-limits.BackfillOverlap)
+	if r.SucceededAt.IsZero() {
+		since = r.ScheduledAt.Add(-limits.FirstBackfill)
+	}
+	if since.Before(known) {
+		return known
+	}
+	return since
+}

@@ -1,0 +1,109 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/paystate/paystate/cmd/paystate/internal/admin"
+	"github.com/paystate/paystate/cmd/paystate/internal/client"
+	"github.com/paystate/paystate/cmd/paystate/internal/schedule"
+	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
+	"github.com/paystate/paystate/internal/limits"
+	"github.com/paystate/paystate/internal/wait"
+)
+
+func jobsCommand(g *globals) *cobra.Command {
+	c := &cobra.Command{
+		Use:     "jobs",
+		Short:   "List the scheduled backups, verifies and backfills, or run one now",
+		Example: "  paystate jobs\n  paystate jobs run backup",
+		Args:    takes(),
+	}
+	asJSON := jsonFlag(c)
+	c.RunE = g.run(func(c *cobra.Command, node *client.Client, _ []string) error {
+		jobs, err := client.Get[admin.List[schedule.JobStatus]](c.Context(), node, "/v1/jobs", nil)
+		switch {
+		case err != nil:
+			return err
+		case *asJSON:
+			return terminal.JSON(c.OutOrStdout(), jobs)
+		case len(jobs.Data) == 0:
+			terminal.Line(c.OutOrStdout(), "No job is scheduled. Set backup, verify.every or a source's reconcile.backfill_every.")
+		default:
+			terminal.Table(c.OutOrStdout(), jobRows(jobs.Data))
+		}
+		return nil
+	})
+	c.AddCommand(runJobCommand(g))
+	return c
+}
+
+func jobRows(jobs []schedule.JobStatus) [][]string {
+	rows := [][]string{{"JOB", "EVERY", "LAST SUCCESS", "NEXT", "LAST RESULT"}}
+	for _, j := range jobs {
+		success, next, result := "never", terminal.Time(j.DueAt), cmp.Or(j.Result, "-")
+		if !j.SucceededAt.IsZero() {
+			success = terminal.Ago(&j.SucceededAt)
+		}
+		if j.Running {
+			next = "running on " + j.Node
+		}
+		if j.Error != "" {
+			result = "FAILED: " + j.Error
+		}
+		rows = append(rows, []string{j.Name, (time.Duration(j.EverySeconds) * time.Second).String(), success, next, result})
+	}
+	return rows
+}
+
+func runJobCommand(g *globals) *cobra.Command {
+	return &cobra.Command{
+		Use:     "run JOB",
+		Short:   "Run a scheduled job now, and wait for its result",
+		Long:    "Run a scheduled job now, and wait for its result. The job goes on if this command is stopped. The exit status is 1 if it fails.",
+		Example: "  paystate jobs run backup\n  paystate jobs run backfill.shop",
+		Args:    takes("JOB"),
+		RunE: g.run(func(c *cobra.Command, node *client.Client, args []string) error {
+			asked, err := client.Call[schedule.JobStatus](c.Context(), node, http.MethodPost, client.Path("v1", "jobs", args[0], "run"), nil, nil)
+			if err != nil {
+				return err
+			}
+			ended, err := awaitRun(c.Context(), node, asked)
+			if err != nil {
+				return err
+			}
+			if ended.Error != "" {
+				return fmt.Errorf("%s failed on %s: %s", ended.Name, ended.Node, ended.Error)
+			}
+			terminal.Line(c.OutOrStdout(), "%s succeeded: %s.", ended.Name, ended.Result)
+			return nil
+		}),
+	}
+}
+
+// awaitRun waits for the end of a run that began after the request.
+func awaitRun(ctx context.Context, node *client.Client, asked schedule.JobStatus) (schedule.JobStatus, error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*limits.JobRun)
+	defer cancel()
+	for wait.Sleep(ctx, limits.JobCheckEvery/4) == nil {
+		jobs, err := client.Get[admin.List[schedule.JobStatus]](ctx, node, "/v1/jobs", nil)
+		if err != nil {
+			return asked, err
+		}
+		i := slices.IndexFunc(jobs.Data, func(j schedule.JobStatus) bool { return j.Name == asked.Name })
+		if i < 0 {
+			return asked, fmt.Errorf("%s is no longer scheduled", asked.Name)
+		}
+		// If a later run has begun, the record still has the outcome of the one before it.
+		if j := jobs.Data[i]; j.Runs > asked.Runs+1 || j.Runs > asked.Runs && !j.Running {
+			return j, nil
+		}
+	}
+	return asked, fmt.Errorf("%s has not ended, and paystate jobs shows how it stands: %w", asked.Name, ctx.Err())
+}
