@@ -63,6 +63,10 @@ type ManualEntry struct {
 	Note     string  `json:"note"`
 	// OccurredAt defaults to the booking time.
 	OccurredAt time.Time `json:"occurred_at,omitzero"`
+	// ObjectID is the charge, payout or transaction that a correction is about, if there is one.
+	ObjectID string `json:"object_id,omitempty"`
+	// Opening says that the provider held this before its first known transaction.
+	Opening bool `json:"opening,omitempty"`
 }
 
 // ReadCommand reads the body of an event FromOperator. One with an action, a field or a kind that this release does not
@@ -124,8 +128,12 @@ func (e *ManualEntry) check() error {
 		return errors.New("the amount is 0")
 	case e.Note == "":
 		return errors.New("a manual entry needs a note that says why")
+	case (e.Opening || e.ObjectID != "") && e.Debit != AccountProvider && e.Credit != AccountProvider:
+		return errors.New("an opening balance, or a correction of an object, must debit or credit provider")
+	case e.Opening && e.ObjectID != "":
+		return errors.New("an opening balance is about no object")
 	}
-	return errors.Join(checkMoney(e.Amount, e.Currency), checkNote(e.Note), checkTimes(e.OccurredAt))
+	return errors.Join(checkMoney(e.Amount, e.Currency), checkNote(e.Note), checkTimes(e.OccurredAt), checkTexts("object id", e.ObjectID))
 }
 
 func checkMoney(amount Amount, currency string) error {

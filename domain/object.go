@@ -46,7 +46,7 @@ type Object struct {
 	BankReference string     `json:"bank_reference,omitempty" doc:"Payouts only."`
 
 	Cause      Cause      `json:"cause,omitempty" doc:"Transactions only. A manual entry has none."`
-	Category   string     `json:"category,omitempty" doc:"Transactions only: the provider's word for it, or manual."`
+	Category   string     `json:"category,omitempty" doc:"Transactions only: the provider's word for it, manual or opening_balance."`
 	Fee        *Amount    `json:"fee,omitempty" doc:"Transactions only."`
 	Tax        *Amount    `json:"tax,omitempty" doc:"Transactions only."`
 	Net        *Amount    `json:"net,omitempty" doc:"Transactions only: how far the provider's balance moved."`

@@ -6,8 +6,11 @@ import (
 	"time"
 )
 
-// manualCategory is the category of a transaction that a person entered.
-const manualCategory = "manual"
+// The categories of the transactions that a person enters.
+const (
+	OpeningBalance = "opening_balance"
+	manualCategory = "manual"
+)
 
 // transaction is what is known of one movement of a provider's balance, or one manual entry.
 type transaction struct {
@@ -37,6 +40,22 @@ type manualEntry struct {
 	By         string  `json:"by"`
 	Note       string  `json:"note"`
 	OccurredAt instant `json:"occurred_at"`
+	ObjectID   string  `json:"object_id,omitempty"`
+	Opening    bool    `json:"opening,omitempty"`
+}
+
+// show fills in a manual entry's object. Its net is what it adds to the account provider.
+func (e *manualEntry) show(o *Object) {
+	o.Category, o.By, o.Note, o.OccurredAt = manualCategory, e.By, e.Note, e.OccurredAt.orNull()
+	o.Currency, o.Amount, o.ChargeID, o.Net = &e.Booking.Currency, &e.Booking.Amount, e.ObjectID, &Amount{}
+	if e.Opening {
+		o.Category = OpeningBalance
+	}
+	if e.Booking.Debit == AccountProvider {
+		o.Net = o.Amount
+	} else if e.Booking.Credit == AccountProvider {
+		o.Net = new(o.Amount.Neg())
+	}
 }
 
 func (t *transaction) clone() knowledge { return new(*t) }
@@ -69,15 +88,17 @@ func (t *transaction) enter(e ManualEntry, by string, storedAt instant) (refusal
 	if t.Manual != nil || t.heard() {
 		return "An entry with this id was booked before."
 	}
-	t.Manual = &manualEntry{booking{EntryManual, e.Currency, e.Amount, e.Debit, e.Credit}, by, e.Note, cmp.Or(instantOf(e.OccurredAt), storedAt)}
+	t.Manual = &manualEntry{
+		Booking: booking{EntryManual, e.Currency, e.Amount, e.Debit, e.Credit}, By: by, Note: e.Note,
+		OccurredAt: cmp.Or(instantOf(e.OccurredAt), storedAt), ObjectID: e.ObjectID, Opening: e.Opening,
+	}
 	return ""
 }
 
 func (t *transaction) standing(key Key, a *announced) standing {
 	o := Object{Source: key.Source, Kind: key.Kind, ID: key.ID, Status: Posted, Test: t.Test}
 	if e := t.Manual; e != nil {
-		o.Category, o.By, o.Note, o.OccurredAt = manualCategory, e.By, e.Note, e.OccurredAt.orNull()
-		o.Currency, o.Amount = &e.Booking.Currency, &e.Booking.Amount
+		e.show(&o)
 		return standing{object: o, bookings: []booking{e.Booking}}
 	}
 	m := t.Movement

@@ -20,14 +20,16 @@ import (
 )
 
 func ledgerCommand(g *globals) *cobra.Command {
-	entries := tableCommand(g, "export", "Write a period's ledger entries, with order references")
+	entries := tableCommand(g, "export", "booking", "Write a period's ledger entries, with order references")
 	entries.Long = entries.Short + ". A period of booking time that has ended always gives the same bytes."
 	entries.Example = `  paystate ledger export --month 2026-11 --output november.csv
   paystate ledger export --from 2026-11-01 --to 2026-11-08 --by provider --source shop --format jsonl`
-	daily := tableCommand(g, "daily", "Write a period's totals by day, source and currency")
+	daily := tableCommand(g, "daily", "booking", "Write a period's totals by day, source and currency")
 	daily.Example = "  paystate ledger daily --month 2026-11 --zone Europe/Lisbon"
-	return parent("ledger", "Close a month: entries, totals, balances and journals",
-		entries, daily, balancesCommand(g), journalCommand(g))
+	transactions := tableCommand(g, "transactions", "provider", "Write a provider's own transactions, with its running balance")
+	transactions.Example = "  paystate ledger transactions --source stripe --month 2026-11"
+	return parent("ledger", "Close a month: entries, balances, the tie-out and journals",
+		entries, daily, balancesCommand(g), tieOutCommand(g), transactions, journalCommand(g), enterCommand(g), openCommand(g))
 }
 
 // period is the flags that every report takes.
@@ -77,9 +79,9 @@ func download(c *cobra.Command, api *client.Client, query url.Values, output str
 	return writeNewFile(output, write)
 }
 
-func tableCommand(g *globals, use, short string) *cobra.Command {
+func tableCommand(g *globals, use, by, short string) *cobra.Command {
 	c := &cobra.Command{Use: use, Short: short, Args: takes()}
-	p, output := periodFlags(g, c, "booking"), outputFlag(c)
+	p, output := periodFlags(g, c, by), outputFlag(c)
 	format := c.Flags().String("format", "csv", "csv or jsonl")
 	asJSON := c.Flags().Bool("json", false, "the same as --format jsonl")
 	c.MarkFlagsMutuallyExclusive("format", "json")
@@ -133,7 +135,7 @@ func balancesCommand(g *globals) *cobra.Command {
 	c.RunE = g.run(func(c *cobra.Command, api *client.Client, _ []string) error {
 		query := p.query()
 		if *asOf != "" {
-			at, err := p.instant(*asOf)
+			at, err := instantIn(*asOf, p.Zone)
 			if err != nil {
 				return err
 			}
@@ -155,8 +157,8 @@ func balancesCommand(g *globals) *cobra.Command {
 	return c
 }
 
-func (p *period) instant(text string) (time.Time, error) {
-	zone, err := export.Zone(p.Zone)
+func instantIn(text, zoneName string) (time.Time, error) {
+	zone, err := export.Zone(zoneName)
 	if err != nil {
 		return time.Time{}, err
 	}

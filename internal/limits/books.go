@@ -6,6 +6,18 @@ import "time"
 const (
 	// XeroLines is the most that Xero imports from one file.
 	XeroLines = 300
+	// TieOutOpen is the most objects that may differ while a tie-out is worked out.
+	TieOutOpen = 200_000
+	// TieOutListed is the most differences that it lists, explained and unexplained each.
+	TieOutListed = 1000
+	// TooRecent is how long either side may take to hear of a movement.
+	TooRecent = time.Hour
+	// PayoutTransit is how long after it was due, or else after it left, a payout counts as in transit.
+	PayoutTransit = 7 * 24 * time.Hour
+	// TieOutWatched is how far back a node compares by itself: a month, and two weeks in which to close it.
+	TieOutWatched = 45 * 24 * time.Hour
+	// TieOutEvery is the longest pause between two such comparisons.
+	TieOutEvery = time.Hour
 )
 
 // The bounds on the mirror's waits.

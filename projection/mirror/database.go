@@ -196,13 +196,13 @@ func insert[R any](ctx context.Context, tx pgx.Tx, table string, rows []R) error
 	return nil
 }
 
-// replace puts rows in the place of those that their keys match.
-func replace[K comparable, R any](ctx context.Context, tx pgx.Tx, table, match string, rows map[K]R) error {
+// replace puts rows in the place of those that their keys match. A nil row only removes.
+func replace[K comparable, R any](ctx context.Context, tx pgx.Tx, table, match string, rows map[K]*R) error {
 	if len(rows) == 0 {
 		return nil
 	}
 	if _, err := tx.Exec(ctx, "DELETE FROM "+table+" WHERE "+match, slices.Collect(maps.Keys(rows))); err != nil {
 		return fmt.Errorf("write %s: %w", table, err)
 	}
-	return insert(ctx, tx, table, slices.Collect(maps.Values(rows)))
+	return insert(ctx, tx, table, slices.DeleteFunc(slices.Collect(maps.Values(rows)), func(r *R) bool { return r == nil }))
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"log/slog"
 	"sync"
 	"time"
@@ -12,11 +13,12 @@ import (
 	"github.com/paystate/paystate/internal/limits"
 	"github.com/paystate/paystate/internal/tuning"
 	"github.com/paystate/paystate/internal/wait"
+	"github.com/paystate/paystate/projection"
 	"github.com/paystate/paystate/projection/internal/journal"
 	"github.com/paystate/paystate/store"
 )
 
-// These count rounds of tuning.Mirror.Every.
+// These count rounds of tuning.MirrorEvery.
 const (
 	// A node writes in another's place once the tables have stood still, behind the journal, for this long.
 	takeOverRounds = 3
@@ -34,12 +36,13 @@ var (
 type Journal interface {
 	Extent(ctx context.Context) (store.Extent, error)
 	CheckJournal(ctx context.Context, at store.Position) error
-	ReadJournal(ctx context.Context, after store.Position, through uint64, each func(store.Commit, uint64, store.Position) error) error
 }
 
 // Options are what a mirror is made of.
 type Options struct {
 	Journal Journal
+	// Projector reads the commits. It need not be the one that folds.
+	Projector *projection.Projector
 	// Postgres is a connection string.
 	Postgres, Schema string
 	// Node is this node's name.
@@ -91,7 +94,7 @@ func (m *Mirror) Run(ctx context.Context) {
 			return
 		}
 		m.noteFault(err)
-		_ = wait.Sleep(ctx, tuning.Mirror.Every) // the next session ends at once if ctx has
+		_ = wait.Sleep(ctx, tuning.MirrorEvery) // the next session ends at once if ctx has
 	}
 }
 
@@ -127,7 +130,7 @@ func (m *Mirror) session(ctx context.Context) error {
 		if err := w.round(ctx); err != nil && !errors.Is(err, errFenced) {
 			return err
 		}
-		if err := wait.Sleep(ctx, tuning.Mirror.Every); err != nil {
+		if err := wait.Sleep(ctx, tuning.MirrorEvery); err != nil {
 			return err
 		}
 	}
@@ -165,7 +168,7 @@ func (w *watch) round(ctx context.Context) error {
 	w.stalled++
 	switch {
 	case behind && (p.writer == "" || p.writer == w.options.Node || w.stalled > takeOverRounds):
-		return w.copy(ctx, p)
+		return w.options.Projector.Copy(ctx, &writer{w, ctx, p.head}, w.end)
 	case !behind || earlierAt.IsZero():
 		w.note(p, w.end, w.endAt)
 	default:
@@ -182,7 +185,7 @@ func (w *watch) soundProgress(ctx context.Context) (progress, error) {
 	}
 	diverged := errors.Is(err, store.ErrDiverged)
 	switch {
-	case diverged && p.unchecked < abandonedRounds*tuning.Mirror.Every:
+	case diverged && p.unchecked < abandonedRounds*tuning.MirrorEvery:
 		return p, errOtherStore
 	case diverged || errors.Is(err, errIncomplete):
 		w.options.Log.Info("the mirror is built from the start of the journal", "cause", err)
@@ -191,34 +194,27 @@ func (w *watch) soundProgress(ctx context.Context) (progress, error) {
 	return p, err
 }
 
-// copy writes the commits from p to the journal's end, several to a transaction.
-func (w *watch) copy(ctx context.Context, p progress) error {
-	rows := newBatch(w.options.IsTest)
-	head := p.head
-	flush := func() error {
-		if err := w.db.write(ctx, p.head, head, rows); err != nil {
-			return err
-		}
-		p, rows = progress{head: head, writer: w.options.Node}, newBatch(w.options.IsTest)
-		w.note(p, w.end, w.endAt)
-		return nil
-	}
-	err := w.options.Journal.ReadJournal(ctx, head.Journal, w.end, func(stored store.Commit, first uint64, last store.Position) error {
-		c, err := journal.Decode(stored.Checkpoint, stored.Facts, first, last, head)
-		if err != nil {
-			return err
-		}
+// writer is the tables as a reader of JOURNAL, for the length of one copy.
+type writer struct {
+	*watch
+	ctx  context.Context
+	head journal.Head
+}
+
+func (w *writer) Head() journal.Head { return w.head }
+
+func (w *writer) Apply(commits iter.Seq[*journal.Commit]) error {
+	rows, next := newBatch(w.options.IsTest), w.head
+	for c := range commits {
 		rows.add(c)
-		head = c.Head
-		if rows.bytes < tuning.Mirror.BatchBytes {
-			return nil
-		}
-		return flush()
-	})
-	if err != nil || head == p.head {
+		next = c.Head
+	}
+	if err := w.db.write(w.ctx, w.head, next, rows); err != nil {
 		return err
 	}
-	return flush()
+	w.head = next
+	w.note(progress{head: next, writer: w.options.Node}, w.end, w.endAt)
+	return nil
 }
 
 // patiently bounds one exchange with PostgreSQL.

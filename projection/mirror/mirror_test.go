@@ -25,7 +25,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	tuning.Mirror.Every, tuning.Mirror.BatchBytes = 40*time.Millisecond, 4<<10
+	tuning.MirrorEvery = 40 * time.Millisecond
 	os.Exit(m.Run())
 }
 
@@ -83,7 +83,7 @@ func (b *books) sell(n int) {
 
 func (b *books) mirror(node, address string) (m *mirror.Mirror, stop func()) {
 	m = mirror.New(mirror.Options{
-		Journal: b.store, Postgres: address, Schema: "paystate", Node: node, Log: booktest.Silent,
+		Journal: b.store, Projector: b.projector, Postgres: address, Schema: "paystate", Node: node, Log: booktest.Silent,
 		IsTest: func(source string) bool { return source == "trial" },
 	})
 	return m, background(b.t, m.Run)
@@ -181,6 +181,15 @@ func tablesHoldTheBooks(_ *testing.T, b *books, db database) {
 	b.tell("shop", domain.Charge, odd, `{"all_returned":true}`)
 	db.await("SELECT concat_ws('|', reason, action, resolved_at IS NULL) FROM paystate.reviews", "underpaid|cleared|f")
 	db.await("SELECT amount_refunded::text FROM paystate.charges ORDER BY number", "0.000000000000000001", "0")
+
+	b.tell("shop", domain.Charge, "ch_3", `{"status":"paid","amount":"7","currency":"EUR","order_ref":"A-1","customer_id":"cus_1"}`)
+	b.tell("shop", domain.Transaction, "txn_1", `{"currency":"USD","payout_id":"po_1","movement":{"cause":"payment","category":"charge",`+
+		`"amount":"8","fee":"0.5","charge_id":"ch_3","original":{"amount":"7","currency":"EUR"},"at":"2026-03-02T08:00:00Z"}}`)
+	b.tell("shop", domain.Transaction, "txn_without_figures", `{"payout_id":"po_1"}`)
+	db.await(`SELECT concat_ws('|', o.id, o.status, o.amount_paid, c.customer_id, t.net, t.original->>'amount', t.payout_id)
+		FROM paystate.orders o JOIN paystate.charges c ON c.order_ref = o.id JOIN paystate.transactions t ON t.charge_id = c.id`,
+		"A-1|paid|7|cus_1|7.5|7|po_1")
+	db.await("SELECT id FROM paystate.transactions", "txn_1")
 }
 
 func nodesTakeTurns(t *testing.T, b *books, db database) {

@@ -16,12 +16,10 @@ var tableOf = map[domain.Kind]string{
 
 // batch is the rows of some commits, with the last state of each object and review.
 type batch struct {
-	objects map[string]map[int64]objectRow // by table
+	objects map[string]map[int64]*objectRow // by table; nil for one that is not shown
 	entries []entryRow
-	reviews map[string]reviewRow
-	// bytes is about how much of the journal it came from.
-	bytes  int
-	isTest func(source string) bool
+	reviews map[string]*reviewRow
+	isTest  func(source string) bool
 }
 
 // objectRow repeats the fields that an object leaves out when they are zero, which would be null in a table.
@@ -48,31 +46,34 @@ type reviewRow struct {
 	ResolvedAt time.Time     `json:"resolved_at,omitzero"`
 }
 
-func newBatch(isTest func(string) bool) *batch {
-	return &batch{objects: map[string]map[int64]objectRow{}, reviews: map[string]reviewRow{}, isTest: isTest}
+func newBatch(isTestSource func(string) bool) *batch {
+	isTest := func(source string) bool { return source == domain.TestOrders || isTestSource(source) }
+	return &batch{objects: map[string]map[int64]*objectRow{}, reviews: map[string]*reviewRow{}, isTest: isTest}
 }
 
 func (b *batch) add(c *journal.Commit) {
 	for i, f := range c.Facts {
-		b.bytes += len(f.JSON)
 		if f.Entry != nil {
-			b.entries = append(b.entries, entryRow{f.Entry, c.FirstSeq + uint64(i), b.isTest(f.Source)})
+			b.entries = append(b.entries, entryRow{f.Entry, c.FirstSeq + uint64(i), f.Entry.Test || b.isTest(f.Source)})
 		}
 		if f.Review != nil {
 			b.addReview(*f.Review)
 		}
 	}
 	for _, stored := range c.Objects {
-		b.bytes += len(stored.Encoded)
 		o := stored.State.Object()
 		table, mirrored := tableOf[o.Kind]
 		if !mirrored {
 			continue
 		}
 		if b.objects[table] == nil {
-			b.objects[table] = map[int64]objectRow{}
+			b.objects[table] = map[int64]*objectRow{}
 		}
-		b.objects[table][stored.Number] = objectRow{Object: o, Number: stored.Number, Test: b.isTest(o.Source), Renewals: o.Renewals}
+		b.objects[table][stored.Number] = nil
+		if stored.State.Shown() {
+			paused := o.CollectionPaused != nil && *o.CollectionPaused
+			b.objects[table][stored.Number] = &objectRow{o, stored.Number, o.Test || b.isTest(o.Source), o.Renewals, paused}
+		}
 		// An open review's detail can change with no fact.
 		for _, open := range stored.State.Reviews() {
 			b.addReview(open)
@@ -81,7 +82,7 @@ func (b *batch) add(c *journal.Commit) {
 }
 
 func (b *batch) addReview(r domain.Review) {
-	row := reviewRow{Review: r, Test: r.Source == domain.TestOrders || b.isTest(r.Source)}
+	row := &reviewRow{Review: r, Test: b.isTest(r.Source)}
 	if end := r.Resolution; end != nil {
 		row.Action, row.ResolvedBy, row.Note, row.ResolvedAt = end.Action, end.By, end.Note, end.At
 	}

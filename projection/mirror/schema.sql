@@ -44,6 +44,7 @@ CREATE TABLE IF NOT EXISTS orders (
   currency text,
   amount numeric,
   amount_paid numeric,
+  members jsonb,
   surplus jsonb,
   version integer NOT NULL,
   updated_at timestamptz NOT NULL
@@ -98,9 +99,11 @@ CREATE TABLE IF NOT EXISTS transactions (
   fee numeric,
   tax numeric,
   net numeric,
+  original jsonb,
   charge_id text,
   payout_id text,
   occurred_at timestamptz,
+  note text,
   version integer NOT NULL,
   updated_at timestamptz NOT NULL
 );
@@ -118,6 +121,7 @@ CREATE TABLE IF NOT EXISTS entries (
   currency text NOT NULL,
   debit text NOT NULL,
   credit text NOT NULL,
+  category text,
   occurred_at timestamptz NOT NULL,
   booked_at timestamptz NOT NULL,
   event_id text NOT NULL

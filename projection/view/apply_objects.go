@@ -40,7 +40,7 @@ func rowOf(state domain.State, o *domain.Object) (row objectRow) {
 
 func (w *writing) writeObjects() error {
 	objects := make([]any, 0, insertObjects.columns*len(w.objects))
-	var aliases []any
+	var aliases, transactions []any
 	for _, number := range slices.Sorted(maps.Keys(w.objects)) {
 		stored := w.objects[number]
 		o := stored.State.Object()
@@ -51,6 +51,7 @@ func (w *writing) writeObjects() error {
 		} else if err := errors.Join(w.dropAliases(stored, &o), w.updateObject(stored, row)); err != nil {
 			return err
 		}
+		transactions = appendTransaction(transactions, number, &o)
 		for _, alias := range o.Aliases {
 			aliases = append(aliases, alias, number)
 		}
@@ -58,7 +59,7 @@ func (w *writing) writeObjects() error {
 			return err
 		}
 	}
-	return errors.Join(insertObjects.run(objects, w.exec), insertAliases.run(aliases, w.exec))
+	return errors.Join(insertObjects.run(objects, w.exec), insertAliases.run(aliases, w.exec), replaceTransactions.run(transactions, w.exec))
 }
 
 func (w *writing) updateObject(stored journal.Object, row objectRow) error {

@@ -36,36 +36,33 @@ type Total struct {
 
 // HourlyTotals gives the sums for each hour from the one that holds since.
 func (v *View) HourlyTotals(ctx context.Context, since time.Time) (totals []Total, err error) {
-	err = v.eachTotal(ctx, max(hourOf(journal.TimeOf(since)), 1), v.Head().BookedAt, func(t Total) { totals = append(totals, t) })
+	err = v.eachTotal(ctx, bookingTotals, max(hourOf(journal.TimeOf(since)), 1), v.Head().BookedAt, func(t Total) { totals = append(totals, t) })
 	return totals, err
 }
 
-func (v *View) eachTotal(ctx context.Context, from, to journal.Time, each func(Total)) error {
+func (v *View) eachTotal(ctx context.Context, table string, from, to journal.Time, each func(Total)) error {
 	return v.each(ctx, func(rows *sql.Rows) error {
 		var t Total
 		err := rows.Scan(timeInto{&t.Hour}, &t.Source, &t.Currency, &t.Type, &t.Debit, &t.Credit, &t.Test, amountInto{&t.Amount}, &t.Entries)
 		each(t)
 		return err
-	}, "SELECT * FROM totals WHERE hour BETWEEN ? AND ?", int64(from), int64(to))
+	}, "SELECT * FROM "+table+" WHERE hour BETWEEN ? AND ?", int64(from), int64(to))
 }
 
 // Balances gives every account that has had an entry, for one source or for all. They sum to zero in each currency.
 func (v *View) Balances(ctx context.Context, source string) ([]Balance, error) {
 	b := books{}
-	err := v.eachTotal(ctx, allTime, allTime, b.post)
+	err := v.eachTotal(ctx, bookingTotals, allTime, allTime, b.post)
 	return b.balances(source), err
 }
 
 // BalancesAt counts the entries booked up to and including that time.
 func (v *View) BalancesAt(ctx context.Context, source string, at time.Time) ([]Balance, error) {
-	b, lastHour := books{}, hourOf(journal.TimeOf(at))
-	if err := v.eachTotal(ctx, 1, lastHour-1, b.post); err != nil {
-		return nil, err
+	totals, err := v.Totals(ctx, Range{Source: source, To: at.Truncate(time.Microsecond).Add(time.Microsecond)})
+	b := books{}
+	for _, t := range totals {
+		b.post(t)
 	}
-	err := v.EachEntry(ctx, Range{Source: source, From: lastHour.UTC(), To: at.Truncate(time.Microsecond).Add(time.Microsecond)}, func(f domain.Fact) error {
-		b.post(Total{Source: f.Source, Currency: f.Entry.Currency, Debit: f.Entry.Debit, Credit: f.Entry.Credit, Amount: f.Entry.Amount})
-		return nil
-	})
 	return b.balances(source), err
 }
 
@@ -97,7 +94,7 @@ func (b books) balances(source string) []Balance {
 type Range struct {
 	Source   string
 	From, To time.Time
-	// ProviderTime applies the bounds to occurred_at instead of booked_at. That reads the whole ledger.
+	// ProviderTime applies the bounds to occurred_at instead of booked_at.
 	ProviderTime bool
 }
 
@@ -116,17 +113,18 @@ func (r Range) holds(f domain.Fact) bool {
 // no transaction between pages, and leaves out whatever is booked after it began.
 func (v *View) EachEntry(ctx context.Context, r Range, each func(domain.Fact) error) error {
 	w, last := Window{Limit: MaxLimit}, int64(v.Head().Journal.Seq)
-	earliest, latest := "occurred_from", "occurred_to"
-	if !r.ProviderTime {
-		earliest, latest = "booked_at", "booked_at"
-		var fromErr, toErr error
-		w.After, fromErr = v.lastSeqBefore(ctx, r.From, last)
-		if !r.To.IsZero() {
-			last, toErr = v.lastSeqBefore(ctx, r.To, last)
-		}
-		if err := errors.Join(fromErr, toErr); err != nil {
-			return err
-		}
+	earliest, latest, from, to := "booked_at", "booked_at", r.From, r.To
+	var hoursErr, fromErr, toErr error
+	if r.ProviderTime {
+		earliest, latest = "occurred_from", "occurred_to"
+		from, to, hoursErr = v.bookedWithin(ctx, r)
+	}
+	w.After, fromErr = v.lastSeqBefore(ctx, from, last)
+	if !to.IsZero() {
+		last, toErr = v.lastSeqBefore(ctx, to, last)
+	}
+	if err := errors.Join(hoursErr, fromErr, toErr); err != nil {
+		return err
 	}
 	l := listing{from: "SELECT seq FROM facts NOT INDEXED", key: "seq"}
 	l.where("seq <= ?", last)

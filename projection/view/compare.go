@@ -28,6 +28,8 @@ var tables = []table{
 	{"objects", "number", "number"}, {"aliases", "alias, object", "object"}, {"events", "seq", "object"}, {"facts", "seq", "object"},
 	{"mentions", "object, seq", "object"}, {"type_sets", "type, source, type_set", ""}, {"reviews", "seq", "object"}, {"asks", "source, type, id", ""},
 	{"totals", "hour, source, currency, type, debit, credit, test", ""}, {"activity", "hour, source, origin, outcome", ""},
+	{"provider_totals", "hour, source, currency, type, debit, credit, test", ""}, {"provider_hours", "hour", ""},
+	{"transactions", "number", "number"},
 }
 
 func (v *View) connect() (*sql.DB, error) {
@@ -209,7 +211,7 @@ func (v *View) CompareStates(ctx context.Context, want *View, found Found) error
 // compareBalances checks the journal's entries themselves, apart from what its states say was booked.
 func (v *View) compareBalances(ctx context.Context, want *View, found Found) error {
 	surplus := books{}
-	err := errors.Join(v.eachTotal(ctx, allTime, allTime, surplus.post), want.eachTotal(ctx, allTime, allTime, func(t Total) {
+	err := errors.Join(v.eachTotal(ctx, bookingTotals, allTime, allTime, surplus.post), want.eachTotal(ctx, bookingTotals, allTime, allTime, func(t Total) {
 		t.Amount = domain.Amount{}.Sub(t.Amount)
 		surplus.post(t)
 	}))

@@ -17,7 +17,7 @@ import (
 )
 
 // format is the schema's version. A view of any other is rebuilt from JOURNAL, so it needs no migration.
-const format = 3
+const format = 4
 
 const maxReaders = 8
 
@@ -42,6 +42,9 @@ CREATE INDEX IF NOT EXISTS objects_by_status ON objects (source, kind, status);
 CREATE INDEX IF NOT EXISTS objects_by_order ON objects (order_ref) WHERE order_ref IS NOT NULL;
 CREATE INDEX IF NOT EXISTS objects_by_customer ON objects (customer_id) WHERE customer_id IS NOT NULL;
 CREATE INDEX IF NOT EXISTS objects_in_doubt ON objects (source, doubt, doubt_since, id) WHERE doubt > 0;
+CREATE INDEX IF NOT EXISTS transactions_by_time ON transactions (source, occurred_at);
+CREATE INDEX IF NOT EXISTS transactions_by_charge ON transactions (charge_id) WHERE charge_id IS NOT NULL;
+CREATE INDEX IF NOT EXISTS transactions_by_payout ON transactions (payout_id) WHERE payout_id IS NOT NULL;
 CREATE INDEX IF NOT EXISTS asks_by_time ON asks (source, asked_at);
 CREATE INDEX IF NOT EXISTS reviews_by_object ON reviews (object);
 CREATE INDEX IF NOT EXISTS reviews_by_state ON reviews (open, source);`

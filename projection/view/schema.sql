@@ -88,6 +88,46 @@ CREATE TABLE asks (
   PRIMARY KEY (source, type, id)
 ) WITHOUT ROWID;
 
+-- The figures of the objects that are transactions. A manual entry has no cause, and its amount is its net.
+CREATE TABLE transactions (
+  number INTEGER PRIMARY KEY,
+  source TEXT NOT NULL,
+  id TEXT NOT NULL,
+  cause TEXT NOT NULL,
+  category TEXT NOT NULL,
+  currency TEXT NOT NULL,
+  amount TEXT NOT NULL,
+  fee TEXT NOT NULL,
+  tax TEXT NOT NULL,
+  original TEXT NOT NULL,
+  original_currency TEXT NOT NULL, -- empty if nothing was converted
+  charge_id TEXT,
+  payout_id TEXT,
+  occurred_at INTEGER NOT NULL,
+  test INTEGER NOT NULL
+);
+
+-- As totals, by the hour of provider time, and with no sums for all time.
+CREATE TABLE provider_totals (
+  hour INTEGER NOT NULL,
+  source TEXT NOT NULL,
+  currency TEXT NOT NULL,
+  type TEXT NOT NULL,
+  debit TEXT NOT NULL,
+  credit TEXT NOT NULL,
+  test INTEGER NOT NULL,
+  amount TEXT NOT NULL,
+  entries INTEGER NOT NULL,
+  PRIMARY KEY (hour, source, currency, type, debit, credit, test)
+) WITHOUT ROWID;
+
+-- When the entries of each hour of provider time were booked, which saves an index on the facts.
+CREATE TABLE provider_hours (
+  hour INTEGER PRIMARY KEY,
+  first_booked INTEGER NOT NULL,
+  last_booked INTEGER NOT NULL
+);
+
 -- In these two, hour 0 holds the sums for all time.
 CREATE TABLE totals (
   hour INTEGER NOT NULL,

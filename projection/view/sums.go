@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -14,11 +15,17 @@ import (
 const (
 	hour    = journal.Time(time.Hour / time.Microsecond)
 	allTime = journal.Time(0)
+
+	// The tables of sums by booking time and by provider time.
+	bookingTotals  = "totals"
+	providerTotals = "provider_totals"
 )
 
-// sums are what one transaction adds to the tables totals and activity, which keep balances and status cheap.
+// sums are what one transaction adds to the tables that keep balances and status cheap.
 type sums struct {
-	money    map[moneyKey]moneySum
+	money, providerMoney map[moneyKey]moneySum
+	// booked is the first and last booking time of each hour of provider time.
+	booked   map[journal.Time][2]journal.Time
 	activity map[activityKey]activitySum
 }
 
@@ -47,7 +54,9 @@ type activitySum struct {
 	lastAt journal.Time
 }
 
-func newSums() sums { return sums{map[moneyKey]moneySum{}, map[activityKey]activitySum{}} }
+func newSums() sums {
+	return sums{map[moneyKey]moneySum{}, map[moneyKey]moneySum{}, map[journal.Time][2]journal.Time{}, map[activityKey]activitySum{}}
+}
 
 func hourOf(t journal.Time) journal.Time { return t - t%hour }
 
@@ -55,6 +64,19 @@ func (s sums) addEntry(at journal.Time, e *domain.Entry) {
 	key := moneyKey{hourOf(at), e.Source, e.Currency, e.Type, e.Debit, e.Credit, e.Test}
 	sum := s.money[key]
 	s.money[key] = moneySum{sum.amount.Add(e.Amount), sum.entries + 1}
+	s.addByProviderTime(e.OccurredAt, e, moneySum{e.Amount, 1})
+	s.noteBooking(e.OccurredAt, at)
+}
+
+func (s sums) addByProviderTime(occurredAt time.Time, e *domain.Entry, more moneySum) {
+	key := moneyKey{journal.TimeOf(occurredAt.Truncate(time.Hour)), e.Source, e.Currency, e.Type, e.Debit, e.Credit, e.Test}
+	sum := s.providerMoney[key]
+	s.providerMoney[key] = moneySum{sum.amount.Add(more.amount), sum.entries + more.entries}
+}
+
+func (s sums) noteBooking(occurredAt time.Time, bookedAt journal.Time) {
+	hour := journal.TimeOf(occurredAt.Truncate(time.Hour))
+	s.booked[hour] = [2]journal.Time{cmp.Or(s.booked[hour][0], bookedAt), bookedAt}
 }
 
 func (s sums) addEvent(e *journal.Event) {
@@ -94,7 +116,14 @@ func (s sums) moveToApplied(db *statements, seq uint64) error {
 func (s sums) write(db *statements) error {
 	var problems []error
 	for key, sum := range s.money {
-		problems = append(problems, addTotal(db, key.hour, key, sum), addTotal(db, allTime, key, sum))
+		problems = append(problems, addTotal(db, bookingTotals, key.hour, key, sum), addTotal(db, bookingTotals, allTime, key, sum))
+	}
+	for key, sum := range s.providerMoney {
+		problems = append(problems, addTotal(db, providerTotals, key.hour, key, sum))
+	}
+	for hour, booked := range s.booked {
+		const note = "INSERT INTO provider_hours VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET last_booked = excluded.last_booked"
+		problems = append(problems, db.exec(note, int64(hour), int64(booked[0]), int64(booked[1])))
 	}
 	for key, sum := range s.activity {
 		for _, hour := range []journal.Time{key.hour, allTime} {
@@ -106,18 +135,20 @@ func (s sums) write(db *statements) error {
 	return errors.Join(problems...)
 }
 
-func addTotal(db *statements, hour journal.Time, key moneyKey, sum moneySum) error {
+func addTotal(db *statements, table string, hour journal.Time, key moneyKey, sum moneySum) error {
 	where := []any{int64(hour), key.source, key.currency, string(key.entryType), string(key.debit), string(key.credit), key.test}
 	err := db.each(context.Background(), func(rows *sql.Rows) error {
 		var held moneySum
 		err := rows.Scan(amountInto{&held.amount}, &held.entries)
 		sum = moneySum{sum.amount.Add(held.amount), sum.entries + held.entries}
 		return err
-	}, "SELECT amount, entries FROM totals WHERE hour = ? AND source = ? AND currency = ? AND type = ? AND debit = ? AND credit = ? AND test = ?", where...)
+	}, "SELECT amount, entries FROM "+table+
+		" WHERE hour = ? AND source = ? AND currency = ? AND type = ? AND debit = ? AND credit = ? AND test = ?", where...)
 	if err != nil {
 		return err
 	}
-	return db.exec("INSERT OR REPLACE INTO totals VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", append(where, sum.amount.String(), sum.entries)...)
+	return db.exec("INSERT OR REPLACE INTO "+table+" VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+		append(where, sum.amount.String(), sum.entries)...)
 }
 
 // amountInto scans decimal text.

@@ -59,6 +59,8 @@ func (a *api) ledgerRoutes() {
 	a.table(get("export-ledger", "/v1/ledger/export", "Every entry of a period, with its order reference"), "ledger")
 	a.table(get("export-daily-totals", "/v1/ledger/daily", "A period's totals by day, source and currency"), "daily")
 	a.table(get("export-balances", "/v1/ledger/balances", "A period's opening and closing balances"), "balances")
+	a.table(get("export-transactions", "/v1/ledger/transactions", "A provider's transactions, with its running balance"), "transactions")
+	a.tieOutRoutes()
 	journal := get("export-journal", "/v1/ledger/journal", "A period's journal for hledger, Xero or QuickBooks")
 	stream(a, journal, []string{"text/plain", export.CSV.MediaType()}, a.journal)
 }
@@ -86,7 +88,7 @@ func (a *api) balances(ctx context.Context, v *view.View, in *balancesQuery, w v
 func (a *api) table(op huma.Operation, name string) {
 	types := []string{export.CSV.MediaType(), export.JSONLines.MediaType()}
 	stream(a, op, types, func(ctx context.Context, in *tableQuery, out *streamWriter) error {
-		books, err := a.node.Ledger(ctx, in.Choice)
+		books, err := a.node.LedgerFor(ctx, name, in.Choice)
 		if err != nil {
 			return err
 		}

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -26,6 +27,8 @@ type Client struct {
 	URL   string
 	Token string
 	HTTP  *http.Client
+	// Header goes with every request.
+	Header http.Header
 }
 
 // Problem is the node's refusal.
@@ -70,6 +73,7 @@ func (c *Client) Open(ctx context.Context, method, path string, query url.Values
 		return nil, err
 	}
 	request.URL.RawQuery = given.Encode()
+	maps.Copy(request.Header, c.Header)
 	request.Header.Set("Content-Type", "application/json")
 	if c.Token != "" {
 		request.Header.Set("Authorization", "Bearer "+c.Token)

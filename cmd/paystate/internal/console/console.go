@@ -52,6 +52,7 @@ func New(n *node.Node, gate *access.Gate) http.Handler {
 	c.read("/reviews", listReviews)
 	c.read("/deliveries", listDeliveries)
 	c.read("/balances", showBalances)
+	c.read("/tie-out", showTieOut)
 	c.read("/ledger", showLedger)
 	c.read("/ledger/download", downloadLedger)
 

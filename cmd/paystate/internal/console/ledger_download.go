@@ -20,7 +20,8 @@ func downloadLedger(v *visit) error {
 	if err != nil {
 		return err
 	}
-	books, err := v.node.Ledger(v.ctx, p.Choice)
+	table, _, _ := strings.Cut(v.query.Get("file"), ".")
+	books, err := v.node.LedgerFor(v.ctx, table, p.Choice)
 	if err != nil {
 		return err
 	}
@@ -56,7 +57,7 @@ func (v *visit) chooseFile(books export.Books) (func(io.Writer) error, error) {
 	name, extension, _ := strings.Cut(file, ".")
 	write, format := export.Tables[name], export.Format(extension)
 	if write == nil || format != export.CSV && format != export.JSONLines {
-		return nil, node.Refuse(node.Invalid, "file must be journal, or else ledger, daily or balances followed by .csv or .jsonl")
+		return nil, node.Refuse(node.Invalid, "file must be journal, or else ledger, daily, balances or transactions followed by .csv or .jsonl")
 	}
 	v.attach(books.FileName(file), format.MediaType()+"; charset=utf-8")
 	return func(w io.Writer) error { return write(books, v.ctx, w, format) }, nil

@@ -72,7 +72,7 @@ func render[P any](v *visit, name string, h heading, page P) error {
 		{Path: "/", Name: "Overview"},
 		{Path: "/charges", Name: "Charges", StartsGroup: true}, {Path: "/subscriptions", Name: "Subscriptions"}, {Path: "/payouts", Name: "Payouts"},
 		{Path: "/reviews", Name: "Reviews", StartsGroup: true, Waiting: reviews}, {Path: "/events", Name: "Events"}, {Path: "/deliveries", Name: "Deliveries"},
-		{Path: "/ledger", Name: "Ledger", StartsGroup: true}, {Path: "/balances", Name: "Balances"},
+		{Path: "/ledger", Name: "Ledger", StartsGroup: true}, {Path: "/balances", Name: "Balances"}, {Path: "/tie-out", Name: "Tie-out"},
 	}
 	var html bytes.Buffer
 	if err := pages[name].Execute(&html, f); err != nil {

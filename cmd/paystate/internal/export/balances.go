@@ -38,20 +38,18 @@ func (b Books) Balances(ctx context.Context) ([]Balance, error) {
 	}
 	found := map[BalanceKey]*Balance{}
 	balanceOf := func(t view.Total, account domain.Account) *Balance {
-		key := BalanceKey{t.Source, account, t.Currency, b.environmentOf(t.Source, false)}
+		key := BalanceKey{t.Source, account, t.Currency, b.environmentOf(t.Source, t.Test)}
 		if found[key] == nil {
 			found[key] = &Balance{BalanceKey: key}
 		}
 		return found[key]
 	}
 	for _, t := range before {
-		d, c := t.Type.Accounts()
-		debit, credit := balanceOf(t, d), balanceOf(t, c)
+		debit, credit := balanceOf(t, t.Debit), balanceOf(t, t.Credit)
 		debit.Opening, credit.Opening = debit.Opening.Add(t.Amount), credit.Opening.Sub(t.Amount)
 	}
 	for _, t := range during {
-		d, c := t.Type.Accounts()
-		debit, credit := balanceOf(t, d), balanceOf(t, c)
+		debit, credit := balanceOf(t, t.Debit), balanceOf(t, t.Credit)
 		debit.Debits, credit.Credits = debit.Debits.Add(t.Amount), credit.Credits.Add(t.Amount)
 	}
 	balances := make([]Balance, 0, len(found))
@@ -70,7 +68,7 @@ func (b Books) Balances(ctx context.Context) ([]Balance, error) {
 func (b Books) totals(ctx context.Context) (before, during []view.Total, err error) {
 	between := func(from, to time.Time) ([]view.Total, error) {
 		totals, err := b.View.Totals(ctx, view.Range{Source: b.Source, From: from, To: to, ProviderTime: b.ProviderTime})
-		return slices.DeleteFunc(totals, func(t view.Total) bool { return !b.holds(t.Source, false) }), err
+		return slices.DeleteFunc(totals, func(t view.Total) bool { return !b.holds(t.Source, t.Test) }), err
 	}
 	var beforeErr error
 	if !b.From.IsZero() {

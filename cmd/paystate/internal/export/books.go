@@ -17,12 +17,12 @@ type Books struct {
 
 // Tables are the reports that are written as rows, by the names of their files.
 var Tables = map[string]func(Books, context.Context, io.Writer, Format) error{
-	"ledger": Books.WriteEntries, "daily": Books.WriteDaily, "balances": Books.WriteBalances,
+	"ledger": Books.WriteEntries, "daily": Books.WriteDaily, "balances": Books.WriteBalances, "transactions": Books.WriteTransactions,
 }
 
 func (b Books) eachEntry(ctx context.Context, each func(domain.Fact) error) error {
 	return b.View.EachEntry(ctx, b.Range, func(f domain.Fact) error {
-		if !b.holds(f.Source, false) {
+		if !b.holds(f.Source, f.Entry.Test) {
 			return nil
 		}
 		return each(f)

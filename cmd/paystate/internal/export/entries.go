@@ -12,6 +12,8 @@ type entryRow struct {
 	domain.Entry
 	Kind     domain.Kind `json:"kind"`
 	OrderRef *string     `json:"order_ref"`
+	By       string      `json:"by,omitempty"`
+	Note     string      `json:"note,omitempty"`
 }
 
 func (entryRow) columns() []string {
@@ -48,7 +50,7 @@ func (b Books) WriteEntries(ctx context.Context, w io.Writer, format Format) err
 					return err
 				}
 			}
-			return put(entryRow{*f.Entry, object.Kind, object.OrderRef})
+			return put(entryRow{*f.Entry, object.Kind, object.OrderRef, object.By, object.Note})
 		})
 	})
 }

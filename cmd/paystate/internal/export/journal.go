@@ -34,6 +34,9 @@ type JournalChoice struct {
 // Unsuitable is a request that cannot be met as it stands. Its text says what to change.
 type Unsuitable struct{ error }
 
+// Unwrap gives the cause.
+func (u Unsuitable) Unwrap() error { return u.error }
+
 func unsuitable(format string, args ...any) error { return Unsuitable{fmt.Errorf(format, args...)} }
 
 // Journal is the books summed for an accounting program. However it is grouped, it holds each ledger entry once.
@@ -74,7 +77,7 @@ func (b Books) Journal(ctx context.Context, c JournalChoice) (Journal, error) {
 			return nil
 		}
 		about, err := b.group(ctx, f, per)
-		key := journalKey{e.Source, e.Currency, b.environmentOf(e.Source, false), about}
+		key := journalKey{e.Source, e.Currency, b.environmentOf(e.Source, e.Test), about}
 		entry, known := entries[key]
 		if !known {
 			entry = journalEntry{key, at, Accounts{}}
@@ -95,14 +98,6 @@ func (b Books) Journal(ctx context.Context, c JournalChoice) (Journal, error) {
 	}
 	j := Journal{b.Scope, program, inOrder(entries)}
 	return j, j.checkImportable()
-}
-
-// group names the journal entry that a ledger entry belongs in.
-func (b Books) group(_ context.Context, f domain.Fact, per string) (string, error) {
-	if per == "month" {
-		return b.timeOf(f.Entry).Format("2006-01"), nil
-	}
-	return b.timeOf(f.Entry).Format(time.DateOnly), nil
 }
 
 // inOrder leaves out the entries in which nothing moved on balance.

@@ -39,11 +39,13 @@ type Scope struct {
 	Environment Environment
 
 	config *config.Config
+	// usual says that the environment was not asked for.
+	usual bool
 }
 
 // Scope reads the choice, and names all that is wrong with it.
 func (c Choice) Scope(settings *config.Config) (Scope, error) {
-	s := Scope{Range: view.Range{Source: strings.TrimSpace(c.Source)}, config: settings}
+	s := Scope{Range: view.Range{Source: strings.TrimSpace(c.Source)}, config: settings, usual: c.Environment == ""}
 	var err, byErr, environmentErr error
 	if s.Zone, err = Zone(cmp.Or(strings.TrimSpace(c.Zone), "UTC")); err != nil {
 		return s, err

@@ -18,7 +18,7 @@ func (n *Node) runMirror(ctx context.Context) {
 		return
 	}
 	m := mirror.New(mirror.Options{
-		Journal: n.Store, Postgres: string(c.Postgres), Schema: string(c.Schema), Node: n.Name, Log: n.Log,
+		Journal: n.Store, Projector: n.Projector, Postgres: string(c.Postgres), Schema: string(c.Schema), Node: n.Name, Log: n.Log,
 		IsTest: func(source string) bool { return n.Config().Sources[source].Environment == "test" },
 	})
 	n.AddPart(func(_ context.Context, r Report) { reportMirror(r, m.Status()) })

@@ -142,6 +142,7 @@ func (n *Node) Run(ctx context.Context) error {
 	running.Go(func() { n.watchSync(ctx) })
 	running.Go(func() { n.shareWebhookStats(ctx) })
 	running.Go(func() { n.runMirror(ctx) })
+	running.Go(func() { n.watchTieOut(ctx) })
 	running.Wait()
 	return nil
 }

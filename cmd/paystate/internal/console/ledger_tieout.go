@@ -1,0 +1,63 @@
+package console
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/paystate/paystate/cmd/paystate/internal/export"
+	"github.com/paystate/paystate/cmd/paystate/internal/node"
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/projection/view"
+)
+
+// showTieOut opens on a source that follows its provider's transactions, if there is one.
+func showTieOut(v *visit) error {
+	if v.query.Get("source") == "" {
+		names := slices.Sorted(maps.Keys(v.config.Sources))
+		i := slices.IndexFunc(names, func(name string) bool { return v.config.Sources[name].Reconcile.Transactions })
+		v.query.Set("source", names[max(i, 0)])
+	}
+	v.query.Set("by", "provider")
+	return showReport(v, "tie-out", heading{Title: "Tie-out", Section: "/tie-out"}, "provider", tieOut)
+}
+
+// tieOut is nil for a source whose provider has reported no transaction.
+func tieOut(ctx context.Context, books export.Books) (*export.TieOut, error) {
+	t, err := books.TieOut(ctx, time.Now())
+	if errors.Is(err, export.ErrNoTransactions) {
+		return nil, nil
+	} else if err != nil {
+		return nil, node.RefuseUnsuitable(err)
+	}
+	return &t, nil
+}
+
+// payoutContents is the part of a payout's page that says what it carried.
+type payoutContents struct {
+	export.Contents
+	Payout       domain.Object
+	Currency     string
+	Transactions []view.Transaction
+	Pager        pager
+	// Statement is the address of the provider's transactions in the month of a payout that has no list.
+	Statement string
+}
+
+// PayoutContents is nil for any other kind of object.
+func (v *visit) PayoutContents(o domain.Object) (*payoutContents, error) {
+	if o.Kind != domain.Payout || o.Currency == nil {
+		return nil, nil
+	}
+	contents, err := v.node.PayoutContents(v.ctx, v.view, o)
+	page, pageErr := v.view.PayoutTransactions(v.ctx, o.Source, o.ID, v.window("carried_after", false))
+	p := &payoutContents{Contents: contents, Payout: o, Currency: *o.Currency, Pager: v.Pager("carried_after", page.Next)}
+	p.Transactions = slices.DeleteFunc(page.Items, func(t view.Transaction) bool { return export.IsOwn(t, o.ID) })
+	if contents.Balance != nil {
+		p.Statement = link("/ledger/download", "file", "transactions.csv", "source", o.Source, "by", "provider", "zone", "UTC",
+			"month", contents.Balance.At.Format("2006-01"))
+	}
+	return p, errors.Join(err, pageErr)
+}

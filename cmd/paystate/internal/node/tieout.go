@@ -1,0 +1,87 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/paystate/paystate/cmd/paystate/internal/export"
+	"github.com/paystate/paystate/internal/limits"
+	"github.com/paystate/paystate/internal/tuning"
+	"github.com/paystate/paystate/internal/wait"
+)
+
+// tieOutWatch keeps the latest tie-out of each source that follows its provider's transactions.
+type tieOutWatch struct {
+	node    *Node
+	mu      sync.Mutex
+	results map[string]tieOutResult
+}
+
+type tieOutResult struct {
+	unexplained int
+	at          time.Time
+	err         error
+}
+
+// watchTieOut works until ctx ends. It rests far longer than it works, so a large ledger is compared less often.
+func (n *Node) watchTieOut(ctx context.Context) {
+	w := &tieOutWatch{node: n}
+	n.AddPart(w.report)
+	for rest := tuning.TieOutRest; wait.Sleep(ctx, rest) == nil; {
+		began := time.Now()
+		results := w.compareAll(ctx)
+		w.mu.Lock()
+		w.results = results
+		w.mu.Unlock()
+		rest = min(max(tuning.TieOutRest, tuning.TieOutRestRatio*time.Since(began)), limits.TieOutEvery)
+	}
+}
+
+func (w *tieOutWatch) compareAll(ctx context.Context) map[string]tieOutResult {
+	results := map[string]tieOutResult{}
+	for name, source := range w.node.Config().Sources {
+		if !source.Reconcile.Transactions {
+			continue
+		}
+		r := tieOutResult{at: time.Now()}
+		from := r.at.Add(-limits.TieOutWatched).Format(time.RFC3339)
+		books, err := w.node.ProviderLedger(ctx, export.Choice{Source: name, From: from})
+		r.err = err
+		if err == nil {
+			r.unexplained, r.err = books.CountUnexplained(ctx, r.at)
+		}
+		results[name] = r
+	}
+	return results
+}
+
+// report gives no count where there is no comparison, since 0 would say that all is well.
+func (w *tieOutWatch) report(_ context.Context, r Report) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, name := range slices.Sorted(maps.Keys(w.results)) {
+		result, labels, failing := w.results[name], prometheus.Labels{"source": name}, 0.0
+		switch line := "Tie-out, " + name; {
+		case errors.Is(result.err, export.ErrNoTransactions):
+			r.Line(line, "no transaction yet")
+		case result.err != nil:
+			failing = 1
+			r.Warn("%s: the books cannot be tied out: %s", name, result.err)
+		default:
+			r.Line(line, "%d unexplained, as of %s", result.unexplained, result.at.UTC().Format(time.RFC3339))
+			r.Gauge("unexplained_objects", "Objects whose money in the last 45 days differs from the provider's, for no known reason.",
+				float64(result.unexplained), labels)
+		}
+		r.Gauge("tie_out_failing", "The books could not be compared with the provider's.", failing, labels)
+		if result.unexplained > 0 {
+			r.Warn("%s: %s from the provider's transactions: see paystate ledger tie-out",
+				name, count(result.unexplained, "object differs", "objects differ"))
+		}
+	}
+}

@@ -1,0 +1,73 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+
+	"github.com/spf13/cobra"
+
+	"github.com/paystate/paystate/cmd/paystate/internal/client"
+	"github.com/paystate/paystate/cmd/paystate/internal/export"
+	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
+)
+
+func tieOutCommand(g *globals) *cobra.Command {
+	c := &cobra.Command{
+		Use:   "tie-out",
+		Short: "Set the books beside the provider's transactions",
+		Long: "Set the books beside the provider's transactions, and list each object that differs. " +
+			"The exit status is 1 if a difference is unexplained, or if there is nothing to compare with.",
+		Example: "  paystate ledger tie-out --source stripe --month 2026-11",
+		Args:    takes(),
+	}
+	p, asJSON := periodFlags(g, c, "provider"), jsonFlag(c)
+	c.RunE = g.run(func(c *cobra.Command, api *client.Client, _ []string) error {
+		answer, err := api.Open(c.Context(), http.MethodGet, "/v1/tie-out", p.query(), nil)
+		if err != nil {
+			return err
+		}
+		defer answer.Close()
+		var t export.TieOut
+		if err := json.NewDecoder(answer).Decode(&t); err != nil {
+			return fmt.Errorf("the tie-out was cut short: %w", err)
+		}
+		if *asJSON {
+			err = terminal.JSON(c.OutOrStdout(), t)
+		} else {
+			printTieOut(c.OutOrStdout(), t)
+		}
+		return cmp.Or(err, failIf(t.UnexplainedCount > 0))
+	})
+	return c
+}
+
+func printTieOut(out io.Writer, t export.TieOut) {
+	terminal.Line(out, "%s", t.Scope)
+	for _, row := range t.Rows {
+		table := [][]string{{row.Currency, "OURS", "PROVIDER", "DIFFERENCE"}}
+		for _, line := range row.Lines() {
+			table = append(table, []string{string(line.Kind), line.Ours.String(), line.Provider.String(), line.Difference.String()})
+		}
+		fmt.Fprintln(out)
+		terminal.Table(out, table)
+	}
+	table := [][]string{{"STATUS", "OBJECT", "DIFFERENCE", "REASON"}}
+	for _, d := range append(t.Explained, t.Unexplained...) {
+		table = append(table, []string{string(d.Status), d.ObjectID, d.Difference.String() + " " + d.Currency, d.Reason})
+	}
+	if len(table) > 1 {
+		fmt.Fprintln(out)
+		terminal.Table(out, table)
+	}
+	fmt.Fprintln(out)
+	if unlisted := t.ExplainedCount + t.UnexplainedCount - (len(table) - 1); unlisted > 0 {
+		terminal.Line(out, "%d more are not listed.", unlisted)
+	}
+	for _, caveat := range t.Caveats {
+		terminal.Line(out, "%s", caveat)
+	}
+	terminal.Line(out, "%d unexplained, %d explained.", t.UnexplainedCount, t.ExplainedCount)
+}
