@@ -126,5 +126,6 @@ func (a *answerer) ask(ctx context.Context, ref domain.Ref, asked, lastTry bool)
 	default:
 		return began, err
 	}
+	a.logger.Warn("a question ends with no answer", "about", named(ref), "reason", reason(err))
 	return began, cmp.Or(a.store(ctx, planned(a.answer(ref, ending, began)), ref.ID, Preview{}), err)
 }
