@@ -21,7 +21,8 @@ func reconcileCommand(g *globals) *cobra.Command {
 	c := &cobra.Command{
 		Use:   "reconcile",
 		Short: "Walk a provider's list, and store what the webhooks missed",
-		Long:  "Walk a provider's list, and store what the webhooks missed. It keeps to the source's request budget, and is safe to run again.",
+		Long: "Walk a provider's list, and store what the webhooks missed. " +
+			"It keeps to the source's request budget, and is safe to run again.",
 		Example: `  paystate reconcile --source shop --since 72h --dry-run
   paystate reconcile --source shop --since 2026-01-01 --no-fulfill   # history that was already shipped`,
 		Args: takes(),
@@ -39,14 +40,18 @@ func reconcileCommand(g *globals) *cobra.Command {
 		if err != nil {
 			return fmt.Errorf("--since: %w", err)
 		}
-		query := url.Values{"since": {from.Format(time.RFC3339Nano)}, "dry_run": {strconv.FormatBool(dryRun)}, "no_fulfill": {strconv.FormatBool(noFulfill)}}
+		query := url.Values{
+			"since": {from.Format(time.RFC3339Nano)}, "dry_run": {strconv.FormatBool(dryRun)},
+			"no_fulfill": {strconv.FormatBool(noFulfill)},
+		}
 		last, err := runJob(c, node, client.Path("v1", "sources", source, "backfill"), query, *asJSON)
 		if r := last.Report; r != nil && !*asJSON {
 			fate := "now stored"
 			if dryRun {
 				fate = "not stored, as this is a dry run"
 			}
-			terminal.Line(c.OutOrStdout(), "%d listed: %d known, %d missing (%s), %d ignored, %d unreadable.", r.Listed, r.Known, r.Missing, fate, r.Ignored, r.Unreadable)
+			terminal.Line(c.OutOrStdout(), "%d listed: %d known, %d missing (%s), %d ignored, %d unreadable.",
+				r.Listed, r.Known, r.Missing, fate, r.Ignored, r.Unreadable)
 		}
 		return err
 	})

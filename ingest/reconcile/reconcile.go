@@ -127,7 +127,8 @@ func New(config Config) (*Reconciler, error) {
 		r.sources[s.Name] = &source{
 			Source: s, books: booksOf(config.View), log: config.Log, shared: config.Shared, logger: config.Logger.With("source", s.Name),
 			api: s.Described.API, read: s.Described.Read, budget: newBudget(config.Shared, s.Name, s.Endpoint.PerMinute),
-			client: apiclient.New(s.Described.API, s.Endpoint, s.Key), pings: newPings(s.Endpoint.PerMinute), holder: holder, renewEvery: renewEvery,
+			client: apiclient.New(s.Described.API, s.Endpoint, s.Key), pings: newPings(s.Endpoint.PerMinute),
+			holder: holder, renewEvery: renewEvery,
 		}
 	}
 	return r, nil

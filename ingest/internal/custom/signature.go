@@ -74,7 +74,8 @@ func newSigner(config Signature, source provider.Source) (*signer, error) {
 	config.Algorithm, config.Encoding = cmp.Or(config.Algorithm, "sha256"), cmp.Or(config.Encoding, "hex")
 	config.Signed, config.SecretEncoding = cmp.Or(config.Signed, "{body}"), cmp.Or(config.SecretEncoding, "text")
 	s := &signer{
-		Signature: config, tolerance: source.Tolerance, signatures: valuesAfter(config.Prefix), timestamp: valuesAfter(config.TimestampPrefix),
+		Signature: config, tolerance: source.Tolerance,
+		signatures: valuesAfter(config.Prefix), timestamp: valuesAfter(config.TimestampPrefix),
 	}
 	p.require(headerName.MatchString(s.Header), at+".header", "must name the header that holds the signature")
 	p.oneOf(at+".algorithm", s.Algorithm, "sha1", "sha256", "sha512")

@@ -118,7 +118,8 @@ func (Adapter) ReadLookup(body []byte, settings domain.Settings) (domain.Reading
 func (c *charge) read(r *payload.Reader, settings domain.Settings) domain.Reading {
 	reading := domain.Reading{Kind: domain.Charge, ObjectID: r.ID("charge id", c.ID)}
 	if environment := c.Environment.Word(); environment == "live" || environment == "test" {
-		if reading.Ignored = payload.OtherEnvironment(environment == "test", settings); reading.Ignored != "" {
+		reading.Ignored = payload.OtherEnvironment(environment == "test", settings)
+		if reading.Ignored != "" {
 			return reading
 		}
 	} else if c.Environment.Given() {

@@ -21,7 +21,9 @@ type invoice struct {
 
 // Scheme implements ingest.Provider.
 func (Adapter) Scheme() signature.Scheme {
-	return signature.Scheme{Header: "X-Kriptogo-Signature", PrefixedHeader: "X-Kriptogo-Signature-256", RefusalStatus: http.StatusUnauthorized}
+	return signature.Scheme{
+		Header: "X-Kriptogo-Signature", PrefixedHeader: "X-Kriptogo-Signature-256", RefusalStatus: http.StatusUnauthorized,
+	}
 }
 
 // EventID is always "": a delivery has no id, and one invoice may be reported more than once.

@@ -210,7 +210,8 @@ func (d *decoder) expand(node *yaml.Node, key string) (text string, complete boo
 			return match[1:]
 		}
 		value, err := d.lookUp(match[2 : len(match)-1])
-		if complete = complete && err == nil; err != nil && d.needs(key) {
+		complete = complete && err == nil
+		if err != nil && d.needs(key) {
 			d.fail(node, key, "needs %s", err)
 		}
 		return strings.TrimSpace(value)

@@ -175,7 +175,9 @@ func (s Source) Reconciling(name string) (reconcile.Source, error) {
 	if s.API.ID != "" {
 		key = string(s.API.ID) + ":" + key
 	}
-	endpoint := ingest.Endpoint{URL: cmp.Or(s.API.URL, api.URL), PerMinute: *cmp.Or(s.API.PerMinute, &api.PerMinute), Headers: api.Headers}
+	endpoint := ingest.Endpoint{
+		URL: cmp.Or(s.API.URL, api.URL), PerMinute: *cmp.Or(s.API.PerMinute, &api.PerMinute), Headers: api.Headers,
+	}
 	r := s.Reconcile
 	return reconcile.Source{
 		Name: name, Settings: s.Settings(), Described: &provider.Asking{API: api, Read: s.Reader()},
@@ -232,7 +234,8 @@ func (s Source) checkAPI(p *problems, name string) {
 	}
 	source, err := s.Reconciling(name)
 	p.under(at, err)
-	p.require(s.Reconcile.BackfillEvery == 0 || s.Reconcile.BackfillEvery >= time.Second, at+".reconcile.backfill_every", "must be at least 1s")
+	p.require(s.Reconcile.BackfillEvery == 0 || s.Reconcile.BackfillEvery >= time.Second, at+".reconcile.backfill_every",
+		"must be at least 1s")
 	if err == nil && s.API.Key != "" {
 		p.require(s.Reconcile.BackfillEvery == 0 || source.Described.API.List != nil, at+".reconcile.backfill_every",
 			"cannot be used, since %s has no list of its charges", s.Provider)

@@ -40,7 +40,9 @@ func (r *reconciler) build(c *config.Config) (*reconcile.Reconciler, error) {
 		}
 		sources = append(sources, source)
 	}
-	return reconcile.New(reconcile.Config{Sources: sources, View: reconcilerView{n}, Log: reconcilerStore{n}, Shared: reconcilerStore{n}, Logger: n.Log})
+	return reconcile.New(reconcile.Config{
+		Sources: sources, View: reconcilerView{n}, Log: reconcilerStore{n}, Shared: reconcilerStore{n}, Logger: n.Log,
+	})
 }
 
 func (r *reconciler) replace(next *reconcile.Reconciler) {
@@ -92,7 +94,9 @@ var _ reconcile.Books = reconcilerView{}
 
 func (r reconcilerView) Changed() <-chan struct{} { return r.node.view.Changed() }
 
-func (r reconcilerView) Doubts(ctx context.Context, source string, doubt domain.Doubt, after domain.Ref, limit int) ([]reconcile.Question, error) {
+func (r reconcilerView) Doubts(
+	ctx context.Context, source string, doubt domain.Doubt, after domain.Ref, limit int,
+) ([]reconcile.Question, error) {
 	v, err := r.node.View(ctx)
 	if err != nil {
 		return nil, err
