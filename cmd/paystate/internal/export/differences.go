@@ -25,8 +25,8 @@ const (
 	Unexplained DifferenceStatus = "unexplained"
 )
 
-// Difference is an object whose money in the period is not the same in the books as at the provider.
-type Difference struct {
+// Discrepancy is an object whose money in the period is not the same in the books as at the provider.
+type Discrepancy struct {
 	Source   string      `json:"source"`
 	ObjectID string      `json:"object_id"`
 	Kind     domain.Kind `json:"kind"`
@@ -45,13 +45,13 @@ type history struct {
 	ours, theirs []movement
 }
 
-func (c *comparison) differences(ctx context.Context, now time.Time) (differences []Difference, err error) {
+func (c *comparison) differences(ctx context.Context, now time.Time) (differences []Discrepancy, err error) {
 	for s := range c.open {
 		h, err := c.historyOf(ctx, s)
 		if err != nil {
 			return nil, err
 		}
-		d := Difference{Source: c.Source, ObjectID: s.id, Kind: h.object.Kind, Known: h.object.ID != "", Currency: s.currency}
+		d := Discrepancy{Source: c.Source, ObjectID: s.id, Kind: h.object.Kind, Known: h.object.ID != "", Currency: s.currency}
 		var ever Sides
 		count := func(movements []movement, side func(domain.Amount) Sides) {
 			for _, m := range movements {
@@ -72,7 +72,7 @@ func (c *comparison) differences(ctx context.Context, now time.Time) (difference
 			differences = append(differences, d)
 		}
 	}
-	slices.SortFunc(differences, func(a, b Difference) int {
+	slices.SortFunc(differences, func(a, b Discrepancy) int {
 		return cmp.Or(a.MovedAt.Compare(b.MovedAt), cmp.Compare(a.ObjectID, b.ObjectID), cmp.Compare(a.Currency, b.Currency))
 	})
 	return differences, nil

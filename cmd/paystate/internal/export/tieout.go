@@ -21,10 +21,10 @@ type TieOut struct {
 	Rows     []TieOutRow `json:"rows"`
 	Caveats  []string    `json:"caveats" doc:"What the comparison does not prove, in plain words."`
 
-	Unexplained      []Difference `json:"unexplained" doc:"The oldest 1,000."`
-	UnexplainedCount int          `json:"unexplained_count"`
-	Explained        []Difference `json:"explained" doc:"The oldest 1,000."`
-	ExplainedCount   int          `json:"explained_count"`
+	Unexplained      []Discrepancy `json:"unexplained" doc:"The oldest 1,000."`
+	UnexplainedCount int           `json:"unexplained_count"`
+	Explained        []Discrepancy `json:"explained" doc:"The oldest 1,000."`
+	ExplainedCount   int           `json:"explained_count"`
 }
 
 // TieOutRow is one currency's part.
@@ -90,7 +90,7 @@ func (b Books) TieOut(ctx context.Context, now time.Time) (TieOut, error) {
 	if err != nil {
 		return TieOut{}, err
 	}
-	t := TieOut{Scope: b.String(), Complete: c.complete, Unexplained: []Difference{}, Explained: []Difference{}}
+	t := TieOut{Scope: b.String(), Complete: c.complete, Unexplained: []Discrepancy{}, Explained: []Discrepancy{}}
 	if t.Rows, err = c.rows(ctx); err != nil {
 		return t, err
 	}
@@ -139,7 +139,7 @@ func (b Books) CountUnexplained(ctx context.Context, now time.Time) (int, error)
 		return 0, err
 	}
 	differences, err := c.differences(ctx, now)
-	return len(slices.DeleteFunc(differences, func(d Difference) bool { return d.Status != Unexplained })), err
+	return len(slices.DeleteFunc(differences, func(d Discrepancy) bool { return d.Status != Unexplained })), err
 }
 
 // firstTransaction refuses a source that has none, since an empty comparison would pass for a clean one.
