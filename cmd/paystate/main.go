@@ -56,9 +56,10 @@ func rootCommand() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Run", []*cobra.Command{serveCommand(g), demoCommand(), configCommand(g)}},
+		{"Run", []*cobra.Command{serveCommand(g), demoCommand(), configCommand(g), jobsCommand(g)}},
 		{"Look and act", []*cobra.Command{statusCommand(g), showCommand(g), tailCommand(g), reviewsCommand(g), outboxCommand(g), ledgerCommand(g)}},
-		{"Check and repair", []*cobra.Command{reconcileCommand(g), verifyCommand(g), replayCommand(g), backupCommand(g), restoreCommand(g), convertCommand(g)}},
+		{"Check and repair", []*cobra.Command{reconcileCommand(g), verifyCommand(g), replayCommand(g), backupCommand(g), backupsCommand(g), restoreCommand(g)}},
+		{"Forget", []*cobra.Command{eraseCommand(g), convertCommand(g)}},
 		{"Test an integration", []*cobra.Command{sendCommand(g), sandboxCommand(g)}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})

@@ -113,6 +113,24 @@ func (a *Archive) Missing(ctx context.Context, events jetstream.StreamState) (mi
 	return missing, err
 }
 
+// Overlaps reports whether more events are archived than have left EVENTS, as they are while a move is unfinished.
+func (a *Archive) Overlaps(ctx context.Context) (overlaps bool, err error) {
+	info, err := a.conn.Info(ctx, a.conn.Events())
+	if err != nil {
+		return false, err
+	}
+	err = a.withIndex(ctx, func(x *index) error {
+		overlaps = x.count(info.State.LastSeq) > info.State.LastSeq-info.State.Msgs
+		return nil
+	})
+	return overlaps, err
+}
+
+// Refresh lets Packed know of all that ARCHIVE holds.
+func (a *Archive) Refresh(ctx context.Context) error {
+	return a.withIndex(ctx, func(*index) error { return nil })
+}
+
 // withIndex calls use with an index that has all that ARCHIVE held when the call began.
 func (a *Archive) withIndex(ctx context.Context, use func(*index) error) error {
 	a.mu.Lock()

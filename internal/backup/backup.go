@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -101,14 +102,11 @@ func write(ctx context.Context, conn *streams.Conn, w io.Writer, names []string)
 	}
 	m.Damage = findDamage(m, found)
 	if !found[conn.Events()].listed {
-		events, _ := m.stream(conn.Events())
-		missing, err := archive.Of(conn).Missing(ctx, events.State)
+		unread, err := readLive(ctx, conn, m)
 		if err != nil {
 			return Summary{}, err
 		}
-		if missing > 0 {
-			m.Damage = append(m.Damage, fmt.Sprintf("%s lacks %d of its messages", conn.Events(), missing))
-		}
+		m.Damage = append(m.Damage, unread...)
 	}
 	member, err := file.CreateHeader(&zip.FileHeader{Name: manifestName, Modified: m.TakenAt})
 	if err != nil {
@@ -141,4 +139,20 @@ func copyStream(ctx context.Context, conn *streams.Conn, name string, file *zip.
 	held, err := survey(r, name == conn.Archive())
 	r.CloseWithError(err)
 	return chunks.snapshot, held, cmp.Or(<-copied, err)
+}
+
+// readLive looks for damage in the streams themselves, where their snapshots are only copies of a server's files.
+func readLive(ctx context.Context, conn *streams.Conn, m manifest) (damage []string, err error) {
+	journal, _ := m.stream(conn.Journal())
+	err = conn.Read(ctx, streams.JournalSource, record.Position{}, journal.State.LastSeq, func(streams.Message) error { return nil })
+	if errors.Is(err, record.ErrHole) {
+		damage = append(damage, strings.TrimPrefix(err.Error(), record.ErrHole.Error()+": "))
+	} else if err != nil {
+		return nil, err
+	}
+	holes, err := archive.Of(conn).Holes(ctx)
+	if len(holes) > 0 {
+		damage = append(damage, fmt.Sprintf("%s lacks %d of its messages", conn.Events(), len(holes)))
+	}
+	return damage, err
 }

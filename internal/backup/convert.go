@@ -67,6 +67,9 @@ func (t Target) setAside(ctx context.Context, config jetstream.StreamConfig, pat
 	config.Subjects = []string{conn.Subject("converting")}
 	_, err := conn.JS.UpdateStream(ctx, config)
 	if err == nil {
+		err = conn.Attach(ctx)
+	}
+	if err == nil {
 		err = writeCopy(ctx, conn, path)
 	}
 	if err == nil {

@@ -106,11 +106,11 @@ func beginSnapshot(ctx context.Context, conn *streams.Conn, name string) (_ *sna
 			r.close()
 		}
 	}()
+	// The server is not asked to check the messages (jsck), since it would cut a live block at the first bad one.
 	request, err := json.Marshal(struct {
 		DeliverSubject string `json:"deliver_subject"`
 		NoConsumers    bool   `json:"no_consumers"`
-		CheckMessages  bool   `json:"jsck"`
-	}{inbox, name == conn.Events() || name == conn.Archive(), true})
+	}{inbox, name == conn.Events() || name == conn.Archive()})
 	if err != nil {
 		return nil, err
 	}

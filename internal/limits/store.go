@@ -26,6 +26,14 @@ const (
 	Erasure = 10_000
 	// ErasureText is the fewest characters to search for, since fewer would be found in everybody's bodies.
 	ErasureText = 3
+	// ErasureRemains is the most events that an erasure lists as still holding the text.
+	ErasureRemains = 100
+	// ErasureLate is how long an erasure may be under way before it is warned of.
+	ErasureLate = 15 * time.Minute
+	// UnreadableNotice is how long unreadable events are warned of, once a retention is set, before any of them expires.
+	UnreadableNotice = 7 * 24 * time.Hour
+	// ExpiryStep is the most that one round of expiry advances.
+	ExpiryStep = 24 * time.Hour
 	// ExpiredBytesStay is the longest that an expired body's bytes stay in a block file that later events still need.
 	ExpiredBytesStay = 24 * time.Hour
 )

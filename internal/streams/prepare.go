@@ -105,6 +105,18 @@ func (c *Conn) prepare(ctx context.Context) (err error) {
 	return nil
 }
 
+// Attach takes EVENTS and JOURNAL as they are, for a Job that only reads them.
+func (c *Conn) Attach(ctx context.Context) error {
+	events, eventsErr := c.JS.Stream(ctx, c.Events())
+	journal, journalErr := c.JS.Stream(ctx, c.Journal())
+	archive, archiveErr := c.ensure(ctx, c.ArchiveConfig())
+	err := errors.Join(eventsErr, journalErr, archiveErr)
+	if err == nil {
+		c.handles.Store(&Handles{Events: events, Journal: journal, Archive: archive})
+	}
+	return err
+}
+
 // Handles fails while there is no server, and before Prepare has returned.
 func (c *Conn) Handles() (*Handles, error) {
 	if err := c.Connected(); err != nil {

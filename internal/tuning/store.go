@@ -22,16 +22,24 @@ type StoreSet struct {
 	ArchivePacks int
 	// MoveEvents and MoveBytes close a group of events that go to ARCHIVE together.
 	MoveEvents, MoveBytes int
+	// BlockBytes is the size of the server's block files.
+	BlockBytes int
+	// ExpiryRound is the longest pause between rounds of expiry, and ExpiryRetry that after a failure.
+	ExpiryRound, ExpiryRetry time.Duration
+	// ExpiryCheck and ErasureCheck are how often a node looks for such work.
+	ExpiryCheck, ErasureCheck time.Duration
 }
 
 // Store is the set in use.
 var Store = StoreSet{
 	RecentIDs: 100_000, MinBatch: 12, BatchBytes: 8 << 20, BusySenders: 96, Linger: 20 * time.Millisecond,
 	CheckpointPart: 768 << 10, ReadAheadBytes: 4 << 20, ArchivePacks: 16, MoveEvents: 1000, MoveBytes: 16 << 20,
+	BlockBytes: 8 << 20, ExpiryRound: time.Hour, ExpiryRetry: time.Minute, ExpiryCheck: time.Second, ErasureCheck: 10 * time.Second,
 }
 
 // TinyStore is the set for tests.
 var TinyStore = StoreSet{
 	RecentIDs: 16, MinBatch: 4, BatchBytes: 32 << 10, BusySenders: 8, Linger: 20 * time.Millisecond,
 	CheckpointPart: 64 << 10, ReadAheadBytes: 2 << 20, ArchivePacks: 2, MoveEvents: 7, MoveBytes: 1 << 20,
+	BlockBytes: 1 << 10, ExpiryRound: time.Second, ExpiryRetry: time.Second, ExpiryCheck: time.Millisecond, ErasureCheck: time.Second,
 }

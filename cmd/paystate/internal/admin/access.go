@@ -15,7 +15,7 @@ import (
 )
 
 // bodyRoutes give or search raw bodies.
-var bodyRoutes = []string{"GET /v1/events/{seq}/body", "POST /v1/backup"}
+var bodyRoutes = []string{"GET /v1/events/{seq}/body", "POST /v1/backup", "POST /v1/erasures"}
 
 type callerKey struct{}
 

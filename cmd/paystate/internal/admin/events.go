@@ -27,6 +27,7 @@ type factsQuery struct {
 }
 
 func (a *api) eventRoutes() {
+	a.erasureRoutes()
 	list(a, get("list-events", "/v1/events", "Events, and what became of each"), func(ctx context.Context, v *view.View, in *eventsQuery, w view.Window) (view.Page[view.Event], error) {
 		if err := checkChoice("outcome", in.Outcome, domain.Outcomes()); err != nil {
 			return view.Page[view.Event]{}, err
@@ -34,7 +35,7 @@ func (a *api) eventRoutes() {
 		return v.Events(ctx, view.EventFilter{Source: in.Source, ID: in.ID, ObjectID: in.ObjectID, Outcome: in.Outcome}, w)
 	})
 	// A body is whatever was signed, so no browser may take it for a page.
-	stream(a, get("get-event-body", "/v1/events/{seq}/body", "An event's bytes, as they arrived"), []string{"text/plain"}, func(ctx context.Context, in *bodyQuery, out *streamWriter) error {
+	stream(a, get("get-event-body", "/v1/events/{seq}/body", "An event's bytes, as they arrived; 410 once they are erased or have expired"), []string{"text/plain"}, func(ctx context.Context, in *bodyQuery, out *streamWriter) error {
 		body, err := a.node.Body(ctx, in.Seq)
 		if err != nil {
 			return missing(err, "there is no event %d", in.Seq)

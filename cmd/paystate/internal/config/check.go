@@ -93,6 +93,7 @@ func (c *Config) Check() error {
 	apart := c.Listen != c.Admin.Listen || strings.HasSuffix(c.Listen, ":0")
 	p.require(apart, "admin.listen", "must differ from listen, which may face the internet")
 	c.NATS.check(p)
+	c.Retention.check(p)
 	p.keyPair("nats.subscriber_tls", c.NATS.SubscriberTLS.CertFile, c.NATS.SubscriberTLS.KeyFile)
 	p.require(!c.NATS.SubscriberTLS.Enabled() || c.NATS.Listen != "", "nats.subscriber_tls", "needs nats.listen")
 	p.require(len(c.Sources) > 0 && len(c.Sources) <= maxSources, "sources", "must name 1 to %d provider accounts", maxSources)

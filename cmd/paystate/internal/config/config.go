@@ -26,6 +26,7 @@ type Config struct {
 	Sources map[string]Source `yaml:"sources"`
 
 	Destinations map[string]Destination `yaml:"destinations"`
+	Retention    *Retention             `yaml:"retention"`
 	Accounting   Accounting             `yaml:"accounting"`
 	Mirror       *Mirror                `yaml:"mirror"`
 
@@ -122,6 +123,7 @@ func (c *Config) Reloaded(loaded *Config) Config {
 	next.NATS.Token = renewedSecret(c.NATS.Token, loaded.NATS.Token)
 	next.NATS.SubscriberToken = renewedSecret(c.NATS.SubscriberToken, loaded.NATS.SubscriberToken)
 	next.NATS.SubscriberTLS = c.NATS.SubscriberTLS.renewed(loaded.NATS.SubscriberTLS)
+	next.Retention = loaded.Retention
 	return next
 }
 

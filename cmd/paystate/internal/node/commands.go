@@ -152,7 +152,7 @@ func (n *Node) Body(ctx context.Context, seq uint64) ([]byte, error) {
 	if err != nil {
 		return nil, Refuse(Unavailable, "%s", err)
 	}
-	return e.Body, nil
+	return n.bodyOf(ctx, e)
 }
 
 func (n *Node) settings() map[string]domain.Settings {

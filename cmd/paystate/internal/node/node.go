@@ -19,6 +19,7 @@ import (
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/ingest"
 	"github.com/paystate/paystate/ingest/providers"
+	"github.com/paystate/paystate/internal/forget"
 	"github.com/paystate/paystate/projection"
 	"github.com/paystate/paystate/projection/outbox"
 	"github.com/paystate/paystate/projection/view"
@@ -39,6 +40,7 @@ type Node struct {
 	receiver   *ingest.Receiver
 	reconciler *reconciler
 	outbox     *outbox.Outbox
+	keeper     *forget.Keeper
 	metrics    *metrics
 	config     atomic.Pointer[config.Config]
 	unlock     func() error
@@ -99,6 +101,7 @@ func Open(c *config.Config, log *slog.Logger) (_ *Node, err error) {
 	n.Projector = projection.New(projection.Options{Streams: n.Store, View: n.view, Node: n.Name, Log: log, Read: providers.Read, Knows: providers.Knows})
 	n.outbox = outbox.New(n.Store, log)
 	n.metrics = newMetrics(n)
+	n.keeper = newKeeper(n)
 	n.AddPart(n.reportUpgrade)
 	sources, err := n.receiving(c)
 	if err != nil {
@@ -139,6 +142,7 @@ func (n *Node) Run(ctx context.Context) error {
 	var running sync.WaitGroup
 	running.Go(func() { n.Projector.Run(ctx) })
 	running.Go(func() { n.reconciler.run(ctx) })
+	running.Go(func() { n.keeper.Run(ctx) })
 	running.Go(func() { n.watchSync(ctx) })
 	running.Go(func() { n.shareWebhookStats(ctx) })
 	running.Go(func() { n.runMirror(ctx) })

@@ -22,6 +22,8 @@ const (
 	Conflict
 	// Unavailable is a request that may work later.
 	Unavailable
+	// Gone is a body that was erased, or has expired.
+	Gone
 )
 
 // Refusal is an error whose text is meant for the person who asked.
@@ -41,7 +43,8 @@ func Refuse(ground Ground, format string, args ...any) error {
 func HTTPStatus(err error) int {
 	if r, refused := errors.AsType[*Refusal](err); refused {
 		return [...]int{
-			Invalid: http.StatusUnprocessableEntity, NotFound: http.StatusNotFound, Conflict: http.StatusConflict, Unavailable: http.StatusServiceUnavailable,
+			Invalid: http.StatusUnprocessableEntity, NotFound: http.StatusNotFound, Conflict: http.StatusConflict,
+			Unavailable: http.StatusServiceUnavailable, Gone: http.StatusGone,
 		}[r.Ground]
 	}
 	switch {

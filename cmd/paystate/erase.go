@@ -1,0 +1,125 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/paystate/paystate/cmd/paystate/internal/client"
+	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
+	"github.com/paystate/paystate/internal/archive"
+	"github.com/paystate/paystate/internal/forget"
+	"github.com/paystate/paystate/internal/limits"
+	"github.com/paystate/paystate/projection/view"
+)
+
+func eraseCommand(g *globals) *cobra.Command {
+	var request forget.ErasureRequest
+	var history bool
+	c := &cobra.Command{
+		Use:   "erase",
+		Short: "Remove one person's webhook bodies, and leave the books whole",
+		Long: `List the webhook bodies that hold a text, or belong to an order or a customer. With --yes, overwrite them for good.
+A match takes every body of its charge or subscription. States, the ledger and timelines stay. Earlier backups keep the bodies.`,
+		Example: `  paystate erase --containing ana@example.com          # only lists
+  paystate erase --containing - --yes < address.txt    # keeps the text out of the shell's history
+  paystate erase --customer cus_Nx7 --yes
+  paystate erase --history`,
+		Args: takes(),
+	}
+	c.Flags().StringVar(&request.Containing, "containing", "", "choose by `TEXT` in any letter case; - reads it from standard input")
+	c.Flags().StringVar(&request.Order, "order", "", "choose by order `REF`")
+	c.Flags().StringVar(&request.Customer, "customer", "", "choose by the provider's customer `ID`")
+	c.Flags().BoolVar(&request.Confirm, "yes", false, "erase, instead of only listing")
+	c.Flags().BoolVar(&history, "history", false, "list the erasures so far")
+	c.MarkFlagsOneRequired("containing", "order", "customer", "history")
+	c.MarkFlagsMutuallyExclusive("containing", "order", "customer", "history")
+	c.MarkFlagsMutuallyExclusive("yes", "history")
+	asJSON := jsonFlag(c)
+	c.RunE = g.run(func(c *cobra.Command, node *client.Client, _ []string) error {
+		if history {
+			return showErasures(c, node, *asJSON)
+		}
+		plan, err := askToErase(c, node, request)
+		if err != nil {
+			return err
+		}
+		if *asJSON {
+			return terminal.JSON(c.OutOrStdout(), plan)
+		}
+		showErasurePlan(c.OutOrStdout(), plan)
+		return nil
+	})
+	return c
+}
+
+func askToErase(c *cobra.Command, node *client.Client, request forget.ErasureRequest) (plan forget.ErasurePlan, err error) {
+	if request.Containing == "-" {
+		text, err := io.ReadAll(io.LimitReader(c.InOrStdin(), 2*limits.Text))
+		if err != nil {
+			return plan, err
+		}
+		request.Containing = string(text)
+	}
+	body, err := json.Marshal(request)
+	if err != nil {
+		return plan, err
+	}
+	answer, err := node.Open(c.Context(), http.MethodPost, "/v1/erasures", nil, body)
+	if err != nil {
+		return plan, err
+	}
+	defer answer.Close()
+	err = json.NewDecoder(answer).Decode(&plan)
+	return plan, err
+}
+
+func showErasurePlan(out io.Writer, plan forget.ErasurePlan) {
+	showErasureEvents(out, plan.Bodies)
+	switch n := len(plan.Bodies); {
+	case plan.Erasure != nil:
+		terminal.Line(out, "Bodies erased: %d. The record is %s. Earlier backups still hold them.", n, plan.Erasure.ID)
+	case n == 0:
+		terminal.Line(out, "No stored body matches.")
+	default:
+		terminal.Line(out, "Bodies that would be erased: %d. Nothing was changed: add --yes to erase them.", n)
+	}
+	if len(plan.Remains) > 0 {
+		fmt.Fprintln(out)
+		terminal.Line(out, "The text is also in an id, a reference or a note of these events. That is part of the books, and stays.")
+		showErasureEvents(out, plan.Remains)
+	}
+}
+
+func showErasureEvents(out io.Writer, events []view.Event) {
+	if len(events) == 0 {
+		return
+	}
+	rows := [][]string{{"SEQ", "RECEIVED", "SOURCE", "TYPE", "OBJECT", "OUTCOME"}}
+	for _, e := range events {
+		rows = append(rows, []string{
+			terminal.Known(e.Seq), terminal.Time(e.ReceivedAt), e.Source, e.Type, terminal.Known(e.ObjectID), string(e.Outcome),
+		})
+	}
+	terminal.Table(out, rows)
+}
+
+func showErasures(c *cobra.Command, node *client.Client, asJSON bool) error {
+	erasures, err := client.All[archive.Erasure](c.Context(), node, "/v1/erasures", nil)
+	if err != nil {
+		return err
+	}
+	if asJSON {
+		return terminal.JSON(c.OutOrStdout(), erasures)
+	}
+	rows := [][]string{{"ID", "AT", "BY", "CHOSEN BY", "BODIES", "DONE"}}
+	for _, e := range erasures {
+		rows = append(rows, []string{e.ID, terminal.Time(e.At), e.By, e.Selector, strconv.Itoa(e.Bodies), terminal.YesNo(e.Done)})
+	}
+	terminal.Table(c.OutOrStdout(), rows)
+	return nil
+}
