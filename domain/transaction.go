@@ -132,7 +132,7 @@ func (t *transaction) bookings() []booking {
 		more = []booking{figure(EntryOtherIn, m.Currency, m.Amount)}
 	case m.Cause == ByOther:
 		more = []booking{figure(EntryOtherOut, m.Currency, m.Amount.Neg())}
-	case original != nil && m.Amount.Sign() >= 0:
+	case original != nil && m.Amount.Sign() >= 0 && original.Amount.Sign() >= 0: // a tiny amount may convert to 0
 		more = conversion(*original, gross)
 	case original != nil:
 		more = conversion(gross, *original)

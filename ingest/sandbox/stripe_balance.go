@@ -74,6 +74,9 @@ func (t *turn) transact(c category, resource, id string, units int64) *transacti
 	if moved.unit != t.unit {
 		moved.converted, moved.amount = true, convert(units, t.unit, moved.unit, t.at)
 	}
+	if moved.amount == 0 && resource == disputes { // no bank disputes less than a cent
+		moved.amount = int64(cmp.Compare(units, 0))
+	}
 	percentage, fixed := moved.amount*29/1000, moved.scale()*3/10
 	switch c {
 	case categoryCharge:

@@ -48,7 +48,7 @@ func TestTheBooksTieToStripesBalance(t *testing.T) {
 	for name, lost := range map[string]*rapid.Generator[bool]{"every webhook": rapid.Just(false), "some webhooks": rapid.Bool()} {
 		onFakeClock(t, name, func(t *rapid.T) {
 			s, b := newShop(true, rapid.Uint64().Draw(t, "seed")), books{}
-			if err := s.Simulate(t.Context(), "shop", sandbox.Simulation{Count: 2, Over: days, Currencies: "USD,EUR,JPY,KWD"}); err != nil {
+			if err := s.Simulate(t.Context(), "shop", sandbox.Simulation{Count: 2, Over: days, Currencies: "USD,EUR,JPY,KWD,ISK"}); err != nil {
 				t.Fatal(err)
 			}
 			since := time.Now().Add(-2 * days)

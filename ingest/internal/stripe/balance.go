@@ -156,12 +156,13 @@ func (r *reader) original(m domain.Movement, source *object, currency string, d 
 	captured := nonZero(r.money("source.amount_captured", source.AmountCaptured, own))
 	givenBackInPart := source.kind() == kindDispute && m.Amount.Sign() > 0 && disputeStates[source.Status.Word()].Withheld
 	switch {
-	case m.Amount.IsZero(), m.Category == "partial_capture_reversal", d.LaterCapture, givenBackInPart:
+	// A dispute's fee can come alone. Any other 0 is a tiny amount, rounded.
+	case m.Amount.IsZero() && m.Cause == domain.ByDispute, m.Category == "partial_capture_reversal", d.LaterCapture, givenBackInPart:
 		amount = domain.Amount{}
 	case captured != nil:
 		amount = *captured
 	}
-	if m.Amount.Sign() < 0 {
+	if m.Amount.Sign() < 0 || m.Amount.IsZero() && m.Category == "refund" {
 		amount = amount.Neg()
 	}
 	return &domain.Money{Amount: amount, Currency: own}

@@ -1,6 +1,8 @@
 package stripe
 
 import (
+	"fmt"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -77,5 +79,19 @@ func TestALostRefundIsAskedAboutThoughItsTwinWasHeard(t *testing.T) {
 		if asks := apply(domain.FromLookup, lookedUp(transaction("txn_"+id, "refund", -300, 0, refund(id, 0, 300)))); len(asks) != want {
 			t.Errorf("the transaction of %s asks %v", id, asks)
 		}
+	}
+}
+
+func TestARefundThatConvertsToNothingStillLeavesItsOwnCurrency(t *testing.T) {
+	body := lookedUp(transaction("txn_1", "refund", 0, 0, refund("re_1", 0, 53, "currency", `"isk"`)))
+	e := domain.Event{Source: "shop", Origin: domain.FromLookup, Body: []byte(body.String()), StartedAt: at.At(9), StoredAt: at.At(9)}
+	var got []string
+	for _, f := range (domain.Objects{}).Apply(e, at.Must(t)(new(Describe()).ReadEvent(e))).Facts {
+		if f.Entry != nil {
+			got = append(got, fmt.Sprint(f.Entry.Debit, " ", f.Entry.Amount, " ", f.Entry.Currency))
+		}
+	}
+	if want := []string{"provider 0.53 ISK"}; !slices.Equal(got, want) {
+		t.Errorf("debited %v, want %v", got, want)
 	}
 }
