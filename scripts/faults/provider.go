@@ -23,6 +23,8 @@ const (
 	maxUndelivered = 512
 	answerTimeout  = 7 * time.Second
 	retryPause     = 300 * time.Millisecond
+	// deliveryLimit is longer than recovery, since a delivery can miss the gaps between several faults in a row.
+	deliveryLimit = 3 * recovery
 
 	plantLoss   = "loss"
 	plantDouble = "double"
@@ -90,9 +92,9 @@ func (p *provider) planted(block []event) []event {
 }
 
 func (p *provider) deliver(ctx context.Context, e event) error {
-	for deadline := time.Now().Add(recovery); ctx.Err() == nil; _ = wait.Sleep(ctx, rand.N(2*retryPause)) {
+	for deadline := time.Now().Add(deliveryLimit); ctx.Err() == nil; _ = wait.Sleep(ctx, rand.N(2*retryPause)) {
 		if time.Now().After(deadline) {
-			return fmt.Errorf("%s was not answered 200 within %s", e.id(), recovery)
+			return fmt.Errorf("%s was not answered 200 within %s", e.id(), deliveryLimit)
 		}
 		switch status, node := p.attempt(ctx, e); status {
 		case http.StatusOK:
