@@ -167,6 +167,13 @@ func (d *database) write(ctx context.Context, from, to journal.Head, rows *batch
 		} else if moved.RowsAffected() == 0 {
 			return errFenced
 		}
+		if !rows.redatedTo.IsZero() {
+			_, err := tx.Exec(ctx, `UPDATE entries SET booked_at = $1,
+				occurred_at = CASE WHEN occurred_at = booked_at THEN $1 ELSE occurred_at END WHERE booked_at > $1`, rows.redatedTo)
+			if err != nil {
+				return err
+			}
+		}
 		problems := []error{
 			insert(ctx, tx, "entries", rows.entries),
 			replace(ctx, tx, "reviews", "id = ANY ($1::text[])", rows.reviews),

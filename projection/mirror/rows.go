@@ -18,8 +18,10 @@ var tableOf = map[domain.Kind]string{
 type batch struct {
 	objects map[string]map[int64]*objectRow // by table; nil for one that is not shown
 	entries []entryRow
-	reviews map[string]*reviewRow
-	isTest  func(source string) bool
+	// redatedTo, if not zero, is the latest booking time that the entries already in the table may keep.
+	redatedTo time.Time
+	reviews   map[string]*reviewRow
+	isTest    func(source string) bool
 }
 
 // objectRow repeats the fields that an object leaves out when they are zero, which would be null in a table.
@@ -51,7 +53,24 @@ func newBatch(isTestSource func(string) bool) *batch {
 	return &batch{objects: map[string]map[int64]*objectRow{}, reviews: map[string]*reviewRow{}, isTest: isTest}
 }
 
+func (b *batch) redate(to time.Time) {
+	if b.redatedTo.IsZero() || to.Before(b.redatedTo) {
+		b.redatedTo = to
+	}
+	for _, e := range b.entries {
+		if e.BookedAt.After(to) {
+			if e.OccurredAt.Equal(e.BookedAt) {
+				e.OccurredAt = to
+			}
+			e.BookedAt = to
+		}
+	}
+}
+
 func (b *batch) add(c *journal.Commit) {
+	if len(c.Events) > 0 && c.Events[0].Redates() {
+		b.redate(c.Events[0].BookedAt.UTC())
+	}
 	for i, f := range c.Facts {
 		if f.Entry != nil {
 			b.entries = append(b.entries, entryRow{f.Entry, c.FirstSeq + uint64(i), f.Entry.Test || b.isTest(f.Source)})

@@ -36,7 +36,7 @@ func newOutside() *outside {
 	return o
 }
 
-// settings has charges polled after seconds, and failed facts retried as soon.
+// settings has charges polled, failed facts retried and bodies expired, all within seconds.
 func (o *outside) settings(secret string) string {
 	return fmt.Sprintf(`
 sources:
@@ -45,6 +45,7 @@ sources:
     secrets: [%[1]s]
     api: {key: the-fault-run, url: %[2]q, per_minute: 6000}
     reconcile: {after: 3s, every: 1s}
+retention: {bodies: 20s}
 destinations:
   shop: {url: "%[2]s/shop", secret: whsec_%[3]s, types: order.fulfill, retry: [%[4]s]}
 `, secret, o.server.URL, base64.StdEncoding.EncodeToString(make([]byte, 32)), strings.Repeat("1s, ", 19)+"1s")

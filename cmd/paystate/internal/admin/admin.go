@@ -47,6 +47,7 @@ func New(n *node.Node, gate *access.Gate) http.Handler {
 	a.reviewRoutes()
 	a.outboxRoutes()
 	a.jobRoutes()
+	a.clockRoutes()
 	return a
 }
 
