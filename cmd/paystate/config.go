@@ -5,6 +5,7 @@ import (
 
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
+	"github.com/paystate/paystate/ingest/providers"
 )
 
 type checkedSource struct {
@@ -25,7 +26,7 @@ func configCommand(g *globals) *cobra.Command {
 	}
 	asJSON := jsonFlag(check)
 	check.RunE = func(c *cobra.Command, _ []string) error {
-		loaded, err := config.Load(g.configFile())
+		loaded, err := config.Load(g.configFile(), providers.All())
 		if err != nil {
 			return err
 		}

@@ -17,6 +17,7 @@ import (
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
 	"github.com/paystate/paystate/cmd/paystate/internal/server"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
+	"github.com/paystate/paystate/ingest/providers"
 	"github.com/paystate/paystate/ingest/sandbox"
 )
 
@@ -69,9 +70,10 @@ type demo struct {
 
 func demoConfig(dir, sandboxURL string, options demoOptions) *config.Config {
 	c := config.Default()
+	c.Providers = providers.All()
 	c.Node, c.DataDir, c.Listen, c.Admin.Listen = "demo", config.Path(dir), options.listen, options.adminListen
 	for _, provider := range []config.Word{"krokopay", "klappay", "stripe"} {
-		s := config.NewSource(provider, "whsec_demo")
+		s := c.NewSource(provider, "whsec_demo")
 		s.API = &config.API{URL: sandboxURL, Key: config.Secret("demo_" + provider), PerMinute: new(600)}
 		c.Sources[string(provider)] = s
 	}

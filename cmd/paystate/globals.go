@@ -70,7 +70,7 @@ func checkSource(ctx context.Context, api *client.Client, name string) error {
 }
 
 func (g *globals) client() (*client.Client, error) {
-	c, err := config.LoadAvailable(g.configFile())
+	c, err := config.LoadAvailable(g.configFile(), providers.All())
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +102,7 @@ func firstToken(c *config.Config, role config.Word) string {
 func (g *globals) sourceFlag(c *cobra.Command, source *string, usage string) {
 	c.Flags().StringVar(source, "source", "", usage)
 	cobra.CheckErr(c.RegisterFlagCompletionFunc("source", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-		loaded, err := config.LoadAvailable(g.configFile())
+		loaded, err := config.LoadAvailable(g.configFile(), providers.All())
 		if err != nil {
 			return nil, cobra.ShellCompDirectiveError
 		}

@@ -60,7 +60,7 @@ func rootCommand() *cobra.Command {
 		{"Look and act", []*cobra.Command{statusCommand(g), showCommand(g), tailCommand(g), reviewsCommand(g), outboxCommand(g), ledgerCommand(g)}},
 		{"Check and repair", []*cobra.Command{reconcileCommand(g), verifyCommand(g), replayCommand(g), backupCommand(g), backupsCommand(g), restoreCommand(g)}},
 		{"Forget", []*cobra.Command{eraseCommand(g), convertCommand(g)}},
-		{"Test an integration", []*cobra.Command{sendCommand(g), sandboxCommand(g)}},
+		{"Test an integration", []*cobra.Command{sendCommand(g), readCommand(g), sandboxCommand(g)}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
 		for _, c := range group.commands {

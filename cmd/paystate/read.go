@@ -12,6 +12,7 @@ import (
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/ingest/providers"
 )
 
 func readCommand(g *globals) *cobra.Command {
@@ -27,7 +28,7 @@ func readCommand(g *globals) *cobra.Command {
 	g.sourceFlag(c, &source, "the source's `NAME`, if there are several")
 	asJSON := jsonFlag(c)
 	c.RunE = func(c *cobra.Command, args []string) error {
-		loaded, err := config.LoadAvailable(g.configFile())
+		loaded, err := config.LoadAvailable(g.configFile(), providers.All())
 		if err != nil {
 			return err
 		}

@@ -19,6 +19,7 @@ import (
 
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
+	"github.com/paystate/paystate/ingest/providers"
 	"github.com/paystate/paystate/ingest/sandbox"
 )
 
@@ -48,7 +49,7 @@ Point each source's api.url at it. What it sends is booked like anything else, s
 	c.Flags().DurationVar(&simulation.Over, "over", time.Hour, "how far into the past the simulation begins, such as 720h")
 	c.Flags().StringVar(&simulation.Currencies, "currencies", "", "the simulation's currencies, such as USD,EUR,JPY")
 	c.RunE = func(c *cobra.Command, _ []string) error {
-		loaded, err := config.Load(g.configFile())
+		loaded, err := config.Load(g.configFile(), providers.All())
 		if err != nil {
 			return err
 		}

@@ -18,6 +18,7 @@ import (
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/ingest"
+	"github.com/paystate/paystate/ingest/providers"
 )
 
 const sendTimeout = 15 * time.Second
@@ -32,7 +33,7 @@ func sendCommand(g *globals) *cobra.Command {
   paystate send --config paystate.yaml --source shop charge.json`,
 		Args: takes("FILE"),
 		RunE: func(c *cobra.Command, args []string) error {
-			loaded, err := config.LoadAvailable(g.configFile())
+			loaded, err := config.LoadAvailable(g.configFile(), providers.All())
 			if err != nil {
 				return err
 			}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
 	"github.com/paystate/paystate/cmd/paystate/internal/server"
+	"github.com/paystate/paystate/ingest/providers"
 )
 
 func serveCommand(g *globals) *cobra.Command {
@@ -22,15 +23,14 @@ func serveCommand(g *globals) *cobra.Command {
 SIGTERM drains and exits.
 
 With no configuration file, each of these that is set makes a source named after its provider:
-STRIPE_WEBHOOK_SECRET, KROKOPAY_WEBHOOK_SECRET, KLAP_WEBHOOK_SECRET, KRIPTOGO_SECRET_KEY (with KRIPTOGO_CURRENCY).
-PAYSTATE_ENVIRONMENT=test makes them take test payments instead of live ones.`,
+` + config.Variables(providers.All()) + `PAYSTATE_ENVIRONMENT=test makes them take test payments instead of live ones.`,
 		Example: `  KROKOPAY_WEBHOOK_SECRET=whsec_... paystate serve
   paystate serve --config paystate.yaml`,
 		Args: takes(),
 		RunE: func(c *cobra.Command, _ []string) error {
 			reloads := make(chan os.Signal, 1)
 			signal.Notify(reloads, syscall.SIGHUP)
-			loaded, err := config.Load(g.configFile())
+			loaded, err := config.Load(g.configFile(), providers.All())
 			if err != nil {
 				return err
 			}

@@ -9,6 +9,7 @@ import (
 	"github.com/paystate/paystate/ingest"
 	"github.com/paystate/paystate/ingest/internal/adyen"
 	"github.com/paystate/paystate/ingest/internal/btcpay"
+	"github.com/paystate/paystate/ingest/internal/custom"
 	"github.com/paystate/paystate/ingest/internal/klappay"
 	"github.com/paystate/paystate/ingest/internal/kriptogo"
 	"github.com/paystate/paystate/ingest/internal/krokopay"
@@ -24,6 +25,7 @@ import (
 var all = provider.NewSet(
 	adyen.Describe(),
 	btcpay.Describe(),
+	custom.Describe(),
 	klappay.Describe(),
 	kriptogo.Describe(),
 	krokopay.Describe(),

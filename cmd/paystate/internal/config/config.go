@@ -15,6 +15,8 @@ type Config struct {
 	File string
 	// Inputs are that file and those that it names, as they were then.
 	Inputs Inputs
+	// Providers are those that its sources may name, and with which its node reads events.
+	Providers provider.Set
 
 	Listen  string            `yaml:"listen"`
 	TLS     TLS               `yaml:"tls"`

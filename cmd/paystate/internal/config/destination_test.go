@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/paystate/paystate/ingest/providers"
 )
 
 const destinationSecret = "whsec_aGlkZGVuIGhpZGRlbiBoaWRkZW4gaGlkZGVu"
@@ -16,7 +18,7 @@ func loadDestinations(t *testing.T, text string) (*Config, error) {
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	return Load(path)
+	return Load(path, providers.All())
 }
 
 func TestADestinationAsPeopleTypeIt(t *testing.T) {

@@ -13,8 +13,8 @@ import (
 	"github.com/paystate/paystate/internal/provider"
 )
 
-// NothingToServe says how to begin.
-func NothingToServe(providers provider.Set) error {
+// Variables gives an indented line for each provider, with the variables that make a source of it.
+func Variables(providers provider.Set) string {
 	var choices strings.Builder
 	for _, name := range providers.Names() {
 		var required []string
@@ -27,11 +27,16 @@ func NothingToServe(providers provider.Set) error {
 			fmt.Fprintf(&choices, "      %s\n", strings.Join(required, " with "))
 		}
 	}
+	return choices.String()
+}
+
+// NothingToServe says how to begin.
+func NothingToServe(providers provider.Set) error {
 	return fmt.Errorf(`there is no configuration file, and no provider's secret in the environment.
 
   To look around first:   paystate demo
   To take webhooks, set one of these and run paystate serve again:
-%s  For everything else:    paystate serve --config paystate.yaml`, &choices)
+%s  For everything else:    paystate serve --config paystate.yaml`, Variables(providers))
 }
 
 func variable(name string) string { return strings.TrimSpace(os.Getenv(name)) }
@@ -39,6 +44,7 @@ func variable(name string) string { return strings.TrimSpace(os.Getenv(name)) }
 // fromEnvironment makes a source of each provider whose first variable is set.
 func fromEnvironment(providers provider.Set) (*Config, error) {
 	c, d := Default(), &decoder{providers: providers, literal: true}
+	c.Providers = providers
 	environment := Word(strings.ToLower(cmp.Or(variable("PAYSTATE_ENVIRONMENT"), "live")))
 	d.problems.oneOf("PAYSTATE_ENVIRONMENT", environment, "live", "test")
 	for _, name := range providers.Names() {

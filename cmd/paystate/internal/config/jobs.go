@@ -76,7 +76,7 @@ func LoadBackup(path string) (*Config, error) {
 	if path == "" {
 		return nil, errors.New("there is no configuration file to say where backups are kept: give --config")
 	}
-	c, err := read(path, func(key string) bool { return strings.HasPrefix(key, "backup.") || key == "nats.namespace" })
+	c, err := read(path, nil, func(key string) bool { return strings.HasPrefix(key, "backup.") || key == "nats.namespace" })
 	if err != nil {
 		return nil, inFile(path, err)
 	}

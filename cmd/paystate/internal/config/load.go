@@ -14,17 +14,17 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/paystate/paystate/ingest/providers"
+	"github.com/paystate/paystate/internal/provider"
 )
 
 const maxFileBytes = 1 << 20
 
 // Load reads and checks a file. With no path, it makes a source for each provider's secret in the environment.
-func Load(path string) (*Config, error) {
+func Load(path string, providers provider.Set) (*Config, error) {
 	if path == "" {
-		return fromEnvironment(providers.All())
+		return fromEnvironment(providers)
 	}
-	c, err := read(path, func(string) bool { return true })
+	c, err := read(path, providers, func(string) bool { return true })
 	if err == nil {
 		err = c.Check()
 	}
@@ -33,12 +33,12 @@ func Load(path string) (*Config, error) {
 
 // LoadAvailable is for commands that need only part of a configuration, run by somebody who may not hold every secret.
 // A variable or file that is missing gives an empty value, and values are not checked.
-func LoadAvailable(path string) (*Config, error) {
+func LoadAvailable(path string, providers provider.Set) (*Config, error) {
 	if path == "" {
-		c, _ := fromEnvironment(providers.All())
+		c, _ := fromEnvironment(providers)
 		return c, nil
 	}
-	c, err := read(path, func(string) bool { return false })
+	c, err := read(path, providers, func(string) bool { return false })
 	return c, inFile(path, err)
 }
 
@@ -47,7 +47,7 @@ func LoadStore(path string) (*Config, error) {
 	if path == "" {
 		return Default(), nil
 	}
-	c, err := read(path, func(key string) bool {
+	c, err := read(path, nil, func(key string) bool {
 		return key == "data_dir" || strings.HasPrefix(key, "nats.") && key != "nats.subscriber_token"
 	})
 	if err == nil {
@@ -66,21 +66,22 @@ func inFile(path string, err error) error {
 	return fmt.Errorf("%s: %s", path, strings.ReplaceAll(err.Error(), "\n", "\n"+path+": "))
 }
 
-func read(path string, needs func(key string) bool) (*Config, error) {
+// read with no providers skips the keys that are a provider's own.
+func read(path string, providers provider.Set, needs func(key string) bool) (*Config, error) {
 	inputs := Inputs{}
 	inputs.note(Path(path))
 	text, err := readSmall(path)
 	if err != nil {
 		return nil, err
 	}
-	c, err := parse(text, path, needs)
+	c, err := parse(text, path, providers, needs)
 	if c != nil {
 		maps.Copy(c.Inputs, inputs)
 	}
 	return c, err
 }
 
-func parse(text []byte, path string, needs func(key string) bool) (*Config, error) {
+func parse(text []byte, path string, providers provider.Set, needs func(key string) bool) (*Config, error) {
 	var root, second yaml.Node
 	documents := yaml.NewDecoder(bytes.NewReader(text))
 	if err := documents.Decode(&root); errors.Is(err, io.EOF) {
@@ -94,8 +95,9 @@ func parse(text []byte, path string, needs func(key string) bool) (*Config, erro
 		}
 		return nil, fmt.Errorf("line %d: a second document follows the first, and would be ignored", second.Line)
 	}
-	c, d := Default(), &decoder{providers: providers.All(), dir: filepath.Dir(path), needs: needs, inputs: Inputs{}}
+	c, d := Default(), &decoder{providers: providers, dir: filepath.Dir(path), needs: needs, inputs: Inputs{}}
 	c.File, c.Inputs, c.DataDir = path, d.inputs, d.path(c.DataDir)
+	c.Providers = providers
 	d.decode(root.Content[0], reflect.ValueOf(c).Elem(), "")
 	return c, errors.Join(d.problems...)
 }

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/ingest/providers"
 )
 
 const shop = "sources:\n  shop:\n    provider: klappay\n    secrets: [whsec_private]\n"
@@ -22,11 +23,11 @@ func loadText(t *testing.T, dir, text string) (*Config, error) {
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	return Load(path)
+	return Load(path, providers.All())
 }
 
 // bySettings leaves out what holds functions, and the hashes of the files.
-var bySettings = cmp.Options{cmpopts.IgnoreFields(Source{}, "Description", "Keys"), cmpopts.IgnoreFields(Config{}, "Inputs")}
+var bySettings = cmp.Options{cmp.Options{cmpopts.IgnoreFields(Source{}, "Description", "Keys"), cmpopts.IgnoreFields(Config{}, "Providers")}, cmpopts.IgnoreFields(Config{}, "Inputs")}
 
 func TestTheExampleLoadsHoweverItIsSaved(t *testing.T) {
 	example, err := os.ReadFile("../../../../docs/paystate.example.yaml")
@@ -104,12 +105,12 @@ func TestEventsCarryTheSourcesSettings(t *testing.T) {
 
 func TestVariablesMakeASource(t *testing.T) {
 	t.Setenv("KRIPTOGO_SECRET_KEY", " ${NOT_EXPANDED} ")
-	if _, err := Load(""); err == nil || !strings.Contains(err.Error(), "KRIPTOGO_CURRENCY is not set") {
+	if _, err := Load("", providers.All()); err == nil || !strings.Contains(err.Error(), "KRIPTOGO_CURRENCY is not set") {
 		t.Errorf("with no currency: %v", err)
 	}
 	t.Setenv("KRIPTOGO_CURRENCY", "usdt")
 	t.Setenv("PAYSTATE_ENVIRONMENT", "Test")
-	c, err := Load("")
+	c, err := Load("", providers.All())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -149,7 +150,7 @@ func FuzzParse(f *testing.F) {
 		if strings.Contains(text, "file:") { // it would read whatever path the fuzzer made up
 			t.Skip()
 		}
-		c, err := parse([]byte(text), "paystate.yaml", func(string) bool { return true })
+		c, err := parse([]byte(text), "paystate.yaml", providers.All(), func(string) bool { return true })
 		if err != nil || c.Check() != nil {
 			return
 		}

@@ -3,6 +3,8 @@ package config
 import (
 	"strings"
 	"testing"
+
+	"github.com/paystate/paystate/ingest/providers"
 )
 
 func TestASlipOfTheHandIsNamed(t *testing.T) {
@@ -17,7 +19,7 @@ func TestASlipOfTheHandIsNamed(t *testing.T) {
 		"admin:\n\tlisten: a\n":                  "line 2 is indented with a tab",
 		"listen:\u00a0a # b\ndata_dir: c\n":      "line 1 has a no-break space",
 	} {
-		_, err := parse([]byte(text), "paystate.yaml", func(string) bool { return true })
+		_, err := parse([]byte(text), "paystate.yaml", providers.All(), func(string) bool { return true })
 		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gave %v, want %q", text, err, want)
 		}

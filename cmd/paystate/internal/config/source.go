@@ -10,7 +10,6 @@ import (
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/ingest"
-	"github.com/paystate/paystate/ingest/providers"
 	"github.com/paystate/paystate/ingest/reconcile"
 	"github.com/paystate/paystate/internal/limits"
 	"github.com/paystate/paystate/internal/provider"
@@ -69,10 +68,10 @@ func (s *Source) choose(providers provider.Set) {
 }
 
 // NewSource has the defaults for all but its provider and secret.
-func NewSource(name Word, secret Secret) Source {
+func (c *Config) NewSource(name Word, secret Secret) Source {
 	s := Source{Provider: name, Secrets: []Secret{secret}}
 	s.setDefaults()
-	s.choose(providers.All())
+	s.choose(c.Providers)
 	return s
 }
 

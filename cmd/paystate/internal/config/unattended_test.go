@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/paystate/paystate/ingest/providers"
 )
 
 func loadBeside(t *testing.T, dir, more string) (*Config, error) {
@@ -14,7 +16,7 @@ func loadBeside(t *testing.T, dir, more string) (*Config, error) {
 	if err := os.WriteFile(path, []byte("sources: {shop: {provider: stripe, secrets: [s]}}\n"+more), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	return Load(path)
+	return Load(path, providers.All())
 }
 
 func TestEachMistakeInTheKeysForRunningUnattendedIsNamed(t *testing.T) {

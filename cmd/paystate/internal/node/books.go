@@ -43,5 +43,8 @@ func (n *Node) Replay(ctx context.Context, repair bool, how projection.Repairs, 
 		return n.Projector.Replay(ctx, o)
 	}
 	how.Settings = n.settings()
+	if err := n.mappings.storeAll(ctx); err != nil {
+		return projection.Summary{}, Refuse(Unavailable, "%s", err)
+	}
 	return n.Projector.Repair(ctx, how, o)
 }

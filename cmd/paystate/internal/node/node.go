@@ -18,7 +18,6 @@ import (
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/ingest"
-	"github.com/paystate/paystate/ingest/providers"
 	"github.com/paystate/paystate/internal/forget"
 	"github.com/paystate/paystate/projection"
 	"github.com/paystate/paystate/projection/outbox"
@@ -38,6 +37,7 @@ type Node struct {
 
 	view       *view.View
 	receiver   *ingest.Receiver
+	mappings   *mappings
 	reconciler *reconciler
 	outbox     *outbox.Outbox
 	keeper     *forget.Keeper
@@ -98,16 +98,19 @@ func Open(c *config.Config, log *slog.Logger) (_ *Node, err error) {
 	if n.view, err = view.Open(filepath.Join(string(c.DataDir), "view"), log); err != nil {
 		return nil, err
 	}
-	n.Projector = projection.New(projection.Options{Streams: n.Store, View: n.view, Node: n.Name, Log: log, Read: providers.Read, Knows: providers.Knows})
+	n.Projector = projection.New(projection.Options{
+		Streams: n.Store, View: n.view, Node: n.Name, Log: log, Read: c.Providers.Read, Knows: c.Providers.Knows,
+	})
 	n.outbox = outbox.New(n.Store, log)
 	n.metrics = newMetrics(n)
 	n.keeper = newKeeper(n)
 	n.AddPart(n.reportUpgrade)
+	n.mappings = &mappings{node: n}
 	sources, err := n.receiving(c)
 	if err != nil {
 		return nil, err
 	}
-	n.receiver = ingest.NewReceiver(gate{n}, sources, log, n.metrics.observe)
+	n.receiver = ingest.NewReceiver(n.mappings, sources, log, n.metrics.observe)
 	n.reconciler, err = newReconciler(n, c)
 	return n, err
 }
@@ -120,6 +123,10 @@ func (n *Node) receiving(c *config.Config) (map[string]ingest.Source, error) {
 			return nil, fmt.Errorf("sources.%s.%w", name, err)
 		}
 		source.Ping = func(ctx context.Context, ref domain.Ref) (bool, error) { return n.Reconciler().Ping(ctx, name, ref) }
+		if mapping := s.Mapping(); mapping != nil {
+			settings := domain.Settings{Provider: source.Settings.Provider, Test: source.Settings.Test}
+			n.mappings.add(domain.Event{Source: name, ID: source.Settings.Mapping, Origin: domain.FromMapping, Settings: settings, Body: mapping})
+		}
 		sources[name] = source
 		n.metrics.addSource(name)
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/paystate/paystate/cmd/paystate/internal/client"
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
 	"github.com/paystate/paystate/cmd/paystate/internal/server"
+	"github.com/paystate/paystate/ingest/providers"
 )
 
 // Node is a running node with an embedded server.
@@ -32,7 +33,7 @@ func Start(t testing.TB, settings string) *Node {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "paystate.yaml")
 	check(t, os.WriteFile(path, []byte(settings), 0o600))
-	c, err := config.Load(path)
+	c, err := config.Load(path, providers.All())
 	check(t, err)
 	c.Listen, c.Admin.Listen = "127.0.0.1:0", "127.0.0.1:0"
 	s, err := server.Open(c, slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})))

@@ -102,7 +102,7 @@ func (s *Server) reload(logFailure bool) {
 func (s *Server) load(state *reloadState) error {
 	running := s.Node.Config()
 	state.inputs = state.inputs.Current()
-	loaded, err := config.Load(running.File)
+	loaded, err := config.Load(running.File, running.Providers)
 	if loaded != nil {
 		state.inputs = loaded.Inputs
 	}

@@ -1,0 +1,65 @@
+package node
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/projection/view"
+)
+
+// mappings puts each configured mapping in the log before the first event that names it.
+type mappings struct {
+	node *Node
+	// known holds every mapping since the node started, as a delivery may outlast a reload.
+	known sync.Map
+}
+
+type pendingMapping struct {
+	event  domain.Event
+	stored atomic.Bool
+}
+
+func (m *mappings) add(e domain.Event) {
+	m.known.LoadOrStore(view.EventKey{Source: e.Source, ID: e.ID}, &pendingMapping{event: e})
+}
+
+// Append stores an event after its mapping.
+func (m *mappings) Append(ctx context.Context, e domain.Event) (repeat bool, err error) {
+	if err := m.store(ctx, e.Source, e.Settings); err != nil {
+		return false, err
+	}
+	return gate{m.node}.Append(ctx, e)
+}
+
+// store may write a mapping that the log already has. The fold marks that a duplicate.
+func (m *mappings) store(ctx context.Context, source string, settings domain.Settings) error {
+	if settings.Mapping == "" {
+		return nil
+	}
+	found, _ := m.known.Load(view.EventKey{Source: source, ID: settings.Mapping})
+	mapping, ok := found.(*pendingMapping)
+	if !ok {
+		return fmt.Errorf("the source %s has no mapping %s", source, settings.Mapping)
+	}
+	if mapping.stored.Load() {
+		return nil
+	}
+	if _, err := (gate{m.node}).Append(ctx, mapping.event); err != nil {
+		return fmt.Errorf("store the mapping of %s: %w", source, err)
+	}
+	mapping.stored.Store(true)
+	return nil
+}
+
+// storeAll is for a repair, which reads old events with today's mappings.
+func (m *mappings) storeAll(ctx context.Context) error {
+	for source, settings := range m.node.settings() {
+		if err := m.store(ctx, source, settings); err != nil {
+			return err
+		}
+	}
+	return nil
+}
