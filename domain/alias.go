@@ -16,18 +16,18 @@ func (c *charge) observeUnder(r Reading, id string, e *Event, at instant) news {
 		c.Provisional = r.Provisional && c.placeholder()
 		return c.observe(e, r.Snapshots, at)
 	}
-	var disputes []Snapshot
+	var parts []Snapshot
 	for i := range r.Snapshots {
 		s := &r.Snapshots[i]
 		c.describeCharge(s, 0, at)
-		if s.Dispute != nil {
-			disputes = append(disputes, Snapshot{Currency: s.Currency, Dispute: s.Dispute})
+		if s.Dispute != nil || s.Refund != nil || s.FraudWarning != "" {
+			parts = append(parts, Snapshot{Currency: s.Currency, Dispute: s.Dispute, Refund: s.Refund, FraudWarning: s.FraudWarning})
 		}
 	}
-	if disputes == nil {
+	if parts == nil {
 		return news{}
 	}
-	return c.observe(e, disputes, at)
+	return c.observe(e, parts, at)
 }
 
 // resolve gives the charge that an id names: its own, unless that is a placeholder and another has the id as an alias.
@@ -59,8 +59,10 @@ func (s *step) mergeAliases(d *draft, c *charge) {
 			return
 		}
 	}
+	// Format 1 tied aliases to a charge and left their placeholders standing.
+	merged := !d.reworked && !d.announced.FromFormat1
 	for _, alias := range c.Aliases {
-		if alias == d.key.ID || !d.reworked && hasMember(d.announced.Object.Aliases, alias) {
+		if alias == d.key.ID || merged && hasMember(d.announced.Object.Aliases, alias) {
 			continue
 		}
 		other := s.open(Key{d.key.Source, Charge, alias})
@@ -79,16 +81,18 @@ func (s *step) handOver(from, to *draft) {
 		c.keepLink(to.key.ID, cmp.Or(c.Link, p.Link)) // the placeholder's events were in the history
 	} else {
 		c.takeOver(p)
-		c.takeDisputes(p, instantOf(s.event.StoredAt))
+		c.takeReturns(p, instantOf(s.event.StoredAt))
 	}
 	to.announced.Barred = to.announced.Barred || from.announced.Barred && !c.StaysPaid
 	from.known, from.announced.Object.MergedInto = &charge{}, to.key.ID
 	from.changed, from.merged, to.changed = true, true, true
 }
 
-// takeDisputes takes in a placeholder's disputes. Those in a second currency are a conflict, as under the charge's own id.
-func (c *charge) takeDisputes(p *charge, storedAt instant) {
-	if len(p.Disputes) == 0 {
+// takeReturns takes in a placeholder's refunds and disputes. Those in a second currency are a conflict, as under the
+// charge's own id.
+func (c *charge) takeReturns(p *charge, storedAt instant) {
+	items := cmp.Or(p.Refunds, &refunds{}).Items
+	if len(p.Disputes)+len(items) == 0 {
 		return
 	}
 	c.ReceivedIn = cmp.Or(c.ReceivedIn, p.ReceivedIn)
@@ -98,6 +102,10 @@ func (c *charge) takeDisputes(p *charge, storedAt instant) {
 	}
 	for _, d := range p.Disputes {
 		c.keepDispute(d)
+	}
+	for _, item := range items {
+		refund := Refund{ID: item.ID, Amount: item.Amount, CreatedAt: item.CreatedAt.time(), Failed: item.FailedAt != nil}
+		c.mergeRefunds(&Snapshot{Refund: &refund}, *cmp.Or(item.FailedAt, &item.CreatedAt))
 	}
 }
 
@@ -113,7 +121,7 @@ func (c *charge) takeOver(p *charge) {
 	c.Customer = stronger(c.Customer, p.Customer.unranked())
 	c.Invoice = stronger(c.Invoice, p.Invoice.unranked())
 	c.Subscription = stronger(c.Subscription, p.Subscription.unranked())
-	c.Recurring = c.Recurring || p.Recurring
+	c.Recurring, c.FraudWarning = c.Recurring || p.Recurring, c.FraudWarning || p.FraudWarning
 	if p.Link != nil {
 		c.takeLink(*p.Link)
 	}

@@ -55,11 +55,14 @@ func (s *step) announce(d *draft, st *standing) {
 	a := announcer{announced: &d.announced, step: s, key: d.key, next: &st.object}
 	was := &d.announced.Object
 	a.next.Version, a.next.UpdatedAt = was.Version+1, s.event.StoredAt
-	if s.silent {
-		d.known.shared().dismiss(st.causes...)
+	silent := d.muted && was.Version == 0
+	if silent {
 		a.Barred = a.Barred || st.fulfill != ""
+		if was.UpdatedAt.After(a.next.UpdatedAt) || s.repairing() && !was.UpdatedAt.IsZero() {
+			a.next.UpdatedAt = was.UpdatedAt
+		}
 	}
-	if s.silent || a.nothingToSayYet() {
+	if silent || a.nothingToSayYet() {
 		a.Object, a.Object.Version = *a.next, was.Version
 		return
 	}

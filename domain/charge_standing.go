@@ -155,7 +155,7 @@ func (c *charge) payment(f figures, t takings, a *announced) *payment {
 		p.Worth = greater(p.Worth, orZero(f.amount))
 	}
 	p.Ready = !p.Returned && !c.awaitsSettlement()
-	p.Early = p.PaidAt != 0 && p.PaidAt < c.FulfillFrom
+	p.Early = c.PaidAt != nil && c.FulfillFrom != 0 && (p.PaidAt < c.FulfillFrom || c.PaidAt.Rank == paidAtRefund)
 	// Format 1 left a free checkout pending when it completed. Only an exact, later time shows that this one had not.
 	if a.FreeAtUpgrade != 0 && t.sale.IsZero() {
 		p.Early = p.Early || c.PaidAt == nil || c.PaidAt.Rank != paidAtExact || p.PaidAt <= a.FreeAtUpgrade

@@ -108,7 +108,8 @@ func compareFlags(a, b bool) int {
 
 // How well a time of payment is known.
 const (
-	paidAtEvent = iota + 1
+	paidAtRefund = iota // only a refund has proved the payment, which may be years older
+	paidAtEvent
 	paidAtGuessed
 	paidAtExact
 )
@@ -116,9 +117,13 @@ const (
 // paidTime keeps the best known time of payment, and of those the earliest. The snapshot proves payment.
 func paidTime(held *claim[instant], s *Snapshot, at instant) *claim[instant] {
 	offered := claim[instant]{Value: instantOf(s.PaidAt), Rank: paidAtExact}
-	if s.PaidAt.IsZero() {
+	refunded := s.Status == PartiallyRefunded || s.Status == Refunded || s.AllReturned || !orZero(s.RefundedTotal).IsZero()
+	switch {
+	case s.PaidAt.IsZero() && refunded:
+		offered = claim[instant]{Value: at, Rank: paidAtRefund}
+	case s.PaidAt.IsZero():
 		offered = claim[instant]{Value: at, Rank: paidAtEvent}
-	} else if s.PaidAtGuessed {
+	case s.PaidAtGuessed:
 		offered.Rank = paidAtGuessed
 	}
 	if offered.Value == 0 || held != nil && cmp.Or(cmp.Compare(offered.Rank, held.Rank), cmp.Compare(held.Value, offered.Value)) <= 0 {

@@ -36,6 +36,8 @@ func (c *charge) carryOver(a *announced) {
 	if c.Status.value() == Paid {
 		c.PaidAt = paidTime(nil, &Snapshot{}, c.Status.At)
 	}
+	// It may be a checkout that was looked up before it had a payment, whose expectation must follow it there.
+	c.Provisional = c.Expected != nil && c.Status.value() == Pending && c.ReceivedIn == "" && len(c.Aliases) == 0
 	if !c.hasOutcome() && c.Price != nil && c.Price.Amount.IsZero() {
 		a.FreeAtUpgrade = max(c.Newest, 1)
 	}
@@ -50,7 +52,7 @@ func (c *charge) carryOver(a *announced) {
 // Upgrade brings an object of format 1 up to date, and makes a charge a member of its order. It gives no facts, and
 // opens no review. Test says whether the object's events came from a test source, which format 1 does not keep.
 func Upgrade(states States, key Key, test bool) (Result, error) {
-	s := &step{states: states, silent: true}
+	s := &step{states: states, upgrading: true}
 	d := s.open(key)
 	d.known.shared().Test, d.announced.Object.Test = test, test
 	d.changed = test

@@ -31,7 +31,8 @@ func TestStatesAreStoredFormat(t *testing.T) {
 	plan.Terms = &Terms{Items: []Item{{Price: "small", Quantity: 2}}, PeriodEnd: second(900)}
 	s := newShop(t)
 	s.settings.FulfillOnSettled = true
-	s.deliver(orderCosts("order_1", "100", "USD"), expect("100", "USD"), hook(1, first), hook(2, failedRefund("re_1", "5", 1)),
+	s.deliver(orderCosts("order_1", "100", "USD"), expect("100", "USD"), hook(1, first, is(Paid, captured("60"))),
+		hook(2, failedRefund("re_1", "5", 1)),
 		hook(3, dispute("du_1", "10", lost)), hook(5, is(Expired)), about(Subscription, 1, plan), about(Payout, 1, is(Paid)),
 		about(Invoice, 1, Snapshot{SubscriptionID: "x", Payments: []string{"x"}}), about(Transaction, 1, moved(ByPayment, "100", "3")))
 	var written []string

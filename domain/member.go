@@ -84,7 +84,7 @@ func (s *step) tellOrder(d *draft, st *standing) {
 	}
 	me, spent := Member{d.key.Source, d.key.ID}, false
 	if old := d.announced.Order; old != nil && !sameValue(old, name) {
-		left := s.note(old.key())
+		left := s.noteOrder(*old, d)
 		o := left.known.(*order)
 		left.changed = o.remove(me) || left.changed
 		spent = hasMember(o.Spent, me.mark())
@@ -93,16 +93,29 @@ func (s *step) tellOrder(d *draft, st *standing) {
 		return
 	}
 	d.announced.Order = name
-	joined := s.note(name.key())
+	joined := s.noteOrder(*name, d)
 	o := joined.known.(*order)
 	joined.changed = o.put(st.member) || joined.changed
 	if spent {
 		o.spend(me)
 		joined.changed = true
 	}
-	if st.member.wasPaid() && (c.Imported || d.announced.Barred) && !joined.announced.Barred {
+	// An import that only meets a payment again does not make history of it.
+	imported := c.Imported && !d.announced.hasGiven(ChargeFulfill)
+	if st.member.wasPaid() && (imported || d.announced.Barred) && !joined.announced.Barred {
 		joined.announced.Barred, joined.changed = true, true
 	}
+}
+
+// noteOrder opens the order for a note from a charge. History stays silent through the upgrade and the repair that
+// completes it. So does a charge that became a member before its source had `orders: off`.
+func (s *step) noteOrder(name orderName, from *draft) *draft {
+	d := s.note(name.key())
+	was, charged := &d.announced.Object, from.before.held
+	history := was.Status != "" && was.Status != Pending ||
+		charged != nil && (charged.announced.Barred || charged.announced.FreeAtUpgrade != 0 || from.known.(*charge).Imported)
+	d.muted = d.muted || s.upgrading || s.event.Settings.Orders == OrdersOff || s.reread().NoFulfill && was.Version == 0 && history
+	return d
 }
 
 // put adds or replaces a member, and reports whether that changed the order. A full order keeps the best ranked.

@@ -27,7 +27,7 @@ func (o *order) standing(key Key, a *announced) standing {
 	slices.SortFunc(shown.Members, compareNames)
 	shown.Currency, shown.AmountPaid, shown.Surplus = orNull(currency), new(o.net(currency)), o.surplus()
 	st := standing{object: shown}
-	st.causes = slices.Concat(surplusCauses(shown.Surplus), o.underpaidCauses(&shown), o.mismatchCauses(&shown, a))
+	st.causes = slices.Concat(o.surplusCauses(&shown), o.underpaidCauses(&shown), o.mismatchCauses(&shown, a))
 	if o.ready() {
 		st.fulfill = OrderFulfill
 	}
@@ -94,7 +94,9 @@ func (o *order) counted() sums {
 	return worth
 }
 
-func surplusCauses(refunds []Surplus) []cause {
+// surplusCauses names the payments too, so that a dismissal does not cover the next double payment of the same size.
+func (o *order) surplusCauses(shown *Object) []cause {
+	refunds := shown.Surplus
 	if len(refunds) == 0 {
 		return nil
 	}
@@ -106,7 +108,14 @@ func surplusCauses(refunds []Surplus) []cause {
 	if r := refunds[0]; len(refunds) == 1 {
 		detail = fmt.Sprintf("Paid %s too much. Refund that from the charge %s at %s.", total, r.ID, r.Source)
 	}
-	return []cause{{ReviewPaidTwice, total.String(), detail, false}}
+	var payments []Member
+	for _, m := range o.Members {
+		if m.counts() {
+			payments = append(payments, m.Member)
+		}
+	}
+	slices.SortFunc(payments, compareNames)
+	return []cause{{ReviewPaidTwice, markOf(total.String() + jsonText(payments)), detail, false}}
 }
 
 func (o *order) underpaidCauses(shown *Object) []cause {

@@ -57,8 +57,8 @@ type step struct {
 	reportedAt time.Time
 	// at is reportedAt as the provider would write it, so that it can be compared with the provider's own times.
 	at instant
-	// alone keeps the step to the event's own object, and silent keeps it from giving facts.
-	alone, silent bool
+	// alone keeps the step to the event's own object, and upgrading says that it has no event.
+	alone, upgrading bool
 
 	drafts []*draft
 	asks   []Ref
@@ -81,6 +81,8 @@ type draft struct {
 	reworked bool
 	// merged says that it has handed all that it knew over to the charge of which it is an alias.
 	merged bool
+	// muted says that an order's change is no news: it opens no review, and is never the order's first fact.
+	muted bool
 }
 
 func newStep(states States, e Event, r Reading) *step {
@@ -249,6 +251,9 @@ func (s *step) announceAll(kinds ...Kind) {
 
 func (d *draft) standing() standing {
 	st := d.known.standing(d.key, &d.announced)
+	if d.muted {
+		d.known.shared().dismiss(st.causes...)
+	}
 	st.causes = d.known.shared().undismissed(st.causes)
 	return st
 }

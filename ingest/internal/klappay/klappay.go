@@ -37,12 +37,16 @@ type charge struct {
 	Metadata            payload.Value `json:"metadata"`
 	Escrow              payload.Value `json:"escrow"`
 	PaymentUnavailable  payload.Value `json:"paymentUnavailable"`
+	CreatedAt           payload.Value `json:"createdAt"`
 }
 
 var chargeEvents = []string{
 	"charge.created", "charge.partially_paid", "charge.confirmed", "charge.overpaid", "charge.expired", "charge.underpaid",
 	"charge.settled", "charge.settlement_failed", "charge.settlement_below_minimum", "charge.escrow_released", "charge.escrow_refunded",
 }
+
+// paymentEvents are sent at the moment of payment.
+var paymentEvents = []string{"charge.confirmed", "charge.overpaid", "charge.underpaid"}
 
 var statuses = map[string]domain.Status{
 	"pending": domain.Pending, "partially_paid": domain.PartiallyPaid, "confirmed": domain.Paid,
@@ -86,6 +90,9 @@ func (Adapter) Read(body []byte, settings domain.Settings) (domain.Reading, erro
 		return reading, nil
 	}
 	reading.At = r.Time("createdAt", e.CreatedAt)
+	if s := &reading.Snapshots[0]; s.PaidAtGuessed && !reading.At.IsZero() && slices.Contains(paymentEvents, name) {
+		s.PaidAt, s.PaidAtGuessed = reading.At, false
+	}
 	if settings.CanLookUp && e.Data.PaymentUnavailable == "true" {
 		reading.Ask = domain.Ref{Type: string(domain.Charge), ID: reading.ObjectID}
 	}
@@ -142,6 +149,10 @@ func (c *charge) read(r *payload.Reader, settings domain.Settings) domain.Readin
 			r.Refuse("settlementStatus", c.SettlementStatus, "a known settlement status")
 		}
 		s.Received = exact(r, "amountReceived", c.AmountReceivedExact, c.AmountReceived)
+	}
+	// A settlement or a lookup can come long after the payment, and a charge is open only briefly.
+	if created := new(payload.Reader).Time("", c.CreatedAt); created.Unix() > 0 && (s.Status == domain.Paid || s.Status == domain.Underpaid) {
+		s.PaidAt, s.PaidAtGuessed = created, true
 	}
 	// The fee is taken from a confirmed payment, and from one in escrow only once that has settled.
 	inEscrow := c.Escrow.Given() && s.Settlement != domain.SettlementCompleted

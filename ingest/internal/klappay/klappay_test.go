@@ -32,6 +32,7 @@ func confirmed(fields ...string) at.Object {
 
 func TestRead(t *testing.T) {
 	const paid = "charge c1 [{status:paid,currency:USD,amount:30.5,received:30.5,settles:true}]"
+	const dated = "charge c1 [{status:paid,currency:USD,amount:30.5,paid_at:"
 	unavailable := confirmed("paymentUnavailable", "true", "settlementStatus", `"completed"`)
 	at.Read(t, Adapter{}.Read, []at.Case{
 		{Name: "the exact figures win", Body: confirmed("amount", "2"), Want: paid},
@@ -43,6 +44,8 @@ func TestRead(t *testing.T) {
 		{Name: "the test environment", Body: confirmed("environment", `"test"`), Settings: domain.Settings{Test: true}, Want: paid},
 		{Name: "externalRef first", Body: confirmed("externalRef", `"a"`, "metadata", `{"order_id":"b"}`), Want: "charge c1 [{status:paid,currency:USD,amount:30.5,order_ref:a,"},
 		{Name: "then metadata", Body: confirmed("externalRef", "null", "metadata", `{"order_id":"b"}`), Want: "charge c1 [{status:paid,currency:USD,amount:30.5,order_ref:b,"},
+		{Name: "paid when it is confirmed", Body: confirmed("createdAt", at.ISO(0)), Want: dated + at.ISO(2)[1:20] + "Z,received"},
+		{Name: "not when it settles", Body: hook(9, "settled", "confirmed", "30.5", "", "createdAt", at.ISO(0)), Want: dated + at.ISO(0)[1:20] + "Z,paid_at_guessed:true"},
 		{Name: "unavailable", Body: unavailable, Want: "charge c1 [{status:pending,currency:USD,amount:30.5,settles:true}]"},
 		{Name: "unavailable, with a key", Body: unavailable, Settings: domain.Settings{CanLookUp: true}, Want: "ask charge c1; charge c1 [{status:pending,"},
 
