@@ -20,6 +20,8 @@ import (
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
 
+const monthPatience = 5 * time.Minute
+
 // figures are the balances other than 0, by account and currency.
 type figures map[string]string
 
@@ -62,7 +64,7 @@ func hledgerFigures(t *testing.T, journal string) figures {
 
 func await(t *testing.T, want figures, got func() (figures, error)) {
 	t.Helper()
-	check(t, rig.Until(t.Context(), 8*time.Minute, func() error {
+	check(t, rig.Until(t.Context(), monthPatience, func() error {
 		f, err := got()
 		if diff := cmp.Diff(want, f); diff != "" {
 			return errors.Join(errors.New(diff), err)
@@ -97,7 +99,9 @@ sources:
 	}}
 	logOnFailure(t, "the sandbox", box)
 	check(t, box.Launch())
-	eventually(t, "the sandbox has sent its webhooks", func() bool { return strings.Contains(box.Log(), "0 given up") })
+	await(t, figures{"sent": "true"}, func() (figures, error) {
+		return figures{"sent": fmt.Sprint(strings.Contains(box.Log(), "0 given up"))}, nil
+	})
 	n.Kill()
 	check(t, n.Start(t.Context()))
 	run(t, n, 0, "reconcile", "--source", "stripe", "--since", "32d")
@@ -109,8 +113,10 @@ sources:
 		expect(t, "the month has "+name, want[name] != "", true)
 	}
 	await(t, want, func() (figures, error) { return figuresOf(t, list[sandbox.Balance](t, n, "/v1/balances")), nil })
-	t.Log(run(t, n, 0, "ledger", "tie-out"))
-	expectText(t, run(t, n, 0, "ledger", "tie-out"), "0 unexplained, 0 explained.")
+	began := time.Now()
+	tieOut := run(t, n, 0, "ledger", "tie-out")
+	t.Logf("after %s:\n%s", time.Since(began), tieOut)
+	expectText(t, tieOut, "0 unexplained, 0 explained.")
 	for _, per := range []string{"day", "payout"} {
 		expect(t, "hledger's balances per "+per, hledgerFigures(t, run(t, n, 0, "ledger", "journal", "--by", "provider", "--per", per)), want)
 	}
@@ -123,6 +129,15 @@ sources:
 		}
 		return f, err
 	}
+	await(t, want, mirrored)
+	// The node is killed as soon as it has begun to rebuild the tables.
+	check(t, postgres.Exec(t.Context(), "postgres", "DROP SCHEMA paystate CASCADE"))
+	eventually(t, "the tables are back", func() bool {
+		_, err := mirrored()
+		return err == nil
+	})
+	n.Kill()
+	check(t, n.Start(t.Context()))
 	await(t, want, mirrored)
 	awaitPayoutsAddUp(t, n)
 

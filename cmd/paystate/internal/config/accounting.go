@@ -31,6 +31,11 @@ func (a Accounting) TaxRateFor(account domain.Account) string {
 	return cmp.Or(a.TaxRates[string(account)], a.TaxRate, "Tax Exempt")
 }
 
+// FollowingTransactions names the sources whose books can be tied to their provider's whole list of transactions.
+func (c *Config) FollowingTransactions() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.Sources)), func(name string) bool { return !c.Sources[name].Reconcile.Transactions })
+}
+
 var (
 	chartKey = regexp.MustCompile(`^(?:([^/]+)/)?([^.]*)(?:\.(.*))?$`)
 	// A chartName is no formula in a spreadsheet, and in hledger neither a comment nor more than one field.

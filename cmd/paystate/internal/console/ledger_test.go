@@ -111,14 +111,19 @@ func TestTheLedgerInChromium(t *testing.T) {
 		check(t, chromedp.Do(c.ctx, chromedp.EmulateViewport(width, 740)))
 		for _, page := range []string{"/balances", "/ledger"} {
 			c.follow(chromedp.Navigate(w.AdminURL() + page + march))
-			wide := evaluate[[]string](c, `document.querySelectorAll("details").forEach(d => d.open = true);
-				[...document.querySelectorAll("html, .card")].filter(e => e.scrollWidth > e.clientWidth).map(e => e.innerText.slice(0, 60))`)
-			if len(wide) > 0 {
-				t.Errorf("%s scrolls sideways at %d px: %q", page, width, wide)
-			}
+			c.expectNoSidewaysScrolling(page, width)
 			if !evaluate[bool](c, `document.querySelector("main dl").getBoundingClientRect().bottom < innerHeight`) {
 				t.Errorf("the totals of %s need scrolling at %d px", page, width)
 			}
 		}
+	}
+}
+
+func (c chromium) expectNoSidewaysScrolling(page string, width int64) {
+	c.t.Helper()
+	wide := evaluate[[]string](c, `document.querySelectorAll("details").forEach(d => d.open = true);
+				[...document.querySelectorAll("html, .card")].filter(e => e.scrollWidth > e.clientWidth).map(e => e.innerText.slice(0, 60))`)
+	if len(wide) > 0 {
+		c.t.Errorf("%s scrolls sideways at %d px: %q", page, width, wide)
 	}
 }

@@ -3,7 +3,6 @@ package console
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
@@ -16,9 +15,7 @@ import (
 // showTieOut opens on a source that follows its provider's transactions, if there is one.
 func showTieOut(v *visit) error {
 	if v.query.Get("source") == "" {
-		names := slices.Sorted(maps.Keys(v.config.Sources))
-		i := slices.IndexFunc(names, func(name string) bool { return v.config.Sources[name].Reconcile.Transactions })
-		v.query.Set("source", names[max(i, 0)])
+		v.query.Set("source", append(v.config.FollowingTransactions(), v.Sources()...)[0])
 	}
 	v.query.Set("by", "provider")
 	return showReport(v, "tie-out", heading{Title: "Tie-out", Section: "/tie-out"}, "provider", tieOut)

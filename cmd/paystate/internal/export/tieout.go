@@ -62,7 +62,7 @@ func (s Sides) plus(t Sides) Sides {
 
 // ForProvider narrows the books to what can be set beside one provider's list, or says why it cannot.
 func (b Books) ForProvider() (Books, error) {
-	if following := b.Following(); b.Source == "" && len(following) == 1 {
+	if following := b.config.FollowingTransactions(); b.Source == "" && len(following) == 1 {
 		b.Source = following[0]
 		if b.usual {
 			b.Environment = b.usualEnvironment()
@@ -75,13 +75,6 @@ func (b Books) ForProvider() (Books, error) {
 		return b, unsuitable("a provider's transactions are dated by provider time alone")
 	}
 	return b, nil
-}
-
-// Following names the sources that follow their provider's list of transactions.
-func (s Scope) Following() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.config.Sources)), func(name string) bool {
-		return !s.config.Sources[name].Reconcile.Transactions
-	})
 }
 
 // TieOut compares the period. The books must be ForProvider.
@@ -169,7 +162,7 @@ type comparison struct {
 // compare takes the two sides in turns, so that it only has to remember what has not matched yet.
 func (b Books) compare(ctx context.Context) (*comparison, error) {
 	c := &comparison{
-		Books: b, complete: slices.Contains(b.Following(), b.Source),
+		Books: b, complete: slices.Contains(b.config.FollowingTransactions(), b.Source),
 		lines: map[string]map[MovementKind]Sides{}, open: map[subject]domain.Amount{},
 	}
 	var err error

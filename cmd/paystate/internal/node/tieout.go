@@ -3,8 +3,7 @@ package node
 import (
 	"context"
 	"errors"
-	"maps"
-	"slices"
+	"math"
 	"sync"
 	"time"
 
@@ -45,10 +44,7 @@ func (n *Node) watchTieOut(ctx context.Context) {
 
 func (w *tieOutWatch) compareAll(ctx context.Context) map[string]tieOutResult {
 	results := map[string]tieOutResult{}
-	for name, source := range w.node.Config().Sources {
-		if !source.Reconcile.Transactions {
-			continue
-		}
+	for _, name := range w.node.Config().FollowingTransactions() {
 		r := tieOutResult{at: time.Now()}
 		from := r.at.Add(-limits.TieOutWatched).Format(time.RFC3339)
 		books, err := w.node.ProviderLedger(ctx, export.Choice{Source: name, From: from})
@@ -61,27 +57,31 @@ func (w *tieOutWatch) compareAll(ctx context.Context) map[string]tieOutResult {
 	return results
 }
 
-// report gives no count where there is no comparison, since 0 would say that all is well.
+// report gives NaN where there is no comparison, since 0 would say that all is well.
 func (w *tieOutWatch) report(_ context.Context, r Report) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, name := range slices.Sorted(maps.Keys(w.results)) {
-		result, labels, failing := w.results[name], prometheus.Labels{"source": name}, 0.0
+	for _, name := range w.node.Config().FollowingTransactions() {
+		result, compared := w.results[name]
+		unexplained, failing := math.NaN(), 0.0
 		switch line := "Tie-out, " + name; {
+		case !compared:
+			r.Line(line, "not compared yet")
 		case errors.Is(result.err, export.ErrNoTransactions):
 			r.Line(line, "no transaction yet")
 		case result.err != nil:
 			failing = 1
 			r.Warn("%s: the books cannot be tied out: %s", name, result.err)
 		default:
+			unexplained = float64(result.unexplained)
 			r.Line(line, "%d unexplained, as of %s", result.unexplained, result.at.UTC().Format(time.RFC3339))
-			r.Gauge("unexplained_objects", "Objects whose money in the last 45 days differs from the provider's, for no known reason.",
-				float64(result.unexplained), labels)
 		}
-		r.Gauge("tie_out_failing", "The books could not be compared with the provider's.", failing, labels)
-		if result.unexplained > 0 {
+		if unexplained > 0 {
 			r.Warn("%s: %s from the provider's transactions: see paystate ledger tie-out",
 				name, count(result.unexplained, "object differs", "objects differ"))
 		}
+		labels := prometheus.Labels{"source": name}
+		r.Gauge("unexplained_objects", "Objects whose recent money differs from the provider's for no known reason.", unexplained, labels)
+		r.Gauge("tie_out_failing", "The books could not be compared with the provider's.", failing, labels)
 	}
 }

@@ -1,0 +1,100 @@
+package console_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/paystate/paystate/cmd/paystate/internal/nodetest"
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/tuning"
+)
+
+func init() { tuning.TieOutRest = 100 * time.Millisecond }
+
+// startStripe has an account whose one payment went out in po_1, whose rest went out by hand in po_2, and which never
+// took pi_phantom. It gives the query of a period that holds them.
+func startStripe(t *testing.T) (w *world, period string) {
+	t.Parallel()
+	at := time.Now().Add(-3 * time.Hour).Unix()
+	transaction := func(id, category, source string, age int64, cents, fee int) string {
+		return fmt.Sprintf(`{"id":%q,"object":"balance_transaction","type":%q,"reporting_category":%[2]q,"source":%q,"created":%d,`+
+			`"amount":%d,"fee":%d,"net":%d,"currency":"usd"}`, id, category, source, at-age, cents, fee, cents-fee)
+	}
+	carried := transaction("txn_2", "payout", "po_1", 10, -123400, 0) + "," + transaction("txn_1", "charge", "ch_1", 20, 123456, 56)
+	const reconciled = `"status":"paid","amount":123400,"automatic":true,"reconciliation_status":"completed"`
+	stripe := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.URL.Path == "/v1/payouts/po_1":
+			fmt.Fprintf(out, `{"id":"po_1","object":"payout","currency":"usd","created":%d,%s}`, at, reconciled)
+		case r.URL.Path != "/v1/balance_transactions":
+			http.NotFound(out, r)
+		case r.URL.Query().Has("payout"):
+			fmt.Fprintf(out, `{"object":"list","data":[%s],"has_more":false}`, carried)
+		default:
+			fmt.Fprintf(out, `{"object":"list","data":[%s,%s],"has_more":false}`, transaction("txn_3", "payout", "po_2", 0, -500, 0), carried)
+		}
+	}))
+	t.Cleanup(stripe.Close)
+	w = &world{t: t, Node: nodetest.Start(t, fmt.Sprintf(`
+sources:
+  kroko: {provider: krokopay, secrets: [whsec_1]}
+  stripe: {provider: stripe, secrets: [s], api: {url: %q, key: key, per_minute: 6000}, reconcile: {transactions: true, every: 200ms}}
+`, stripe.URL))}
+	event := func(name, kind, id, fields string) string {
+		return fmt.Sprintf(`{"id":"evt_%s","object":"event","type":"%s.%s","created":%d,"livemode":true,"data":{"object":`+
+			`{"id":%[1]q,"object":%[2]q,"currency":"usd","created":%[4]d,%[5]s}}}`, id, kind, name, at, fields)
+	}
+	w.Deliver(t, "stripe",
+		event("succeeded", "payment_intent", "pi_1", `"status":"succeeded","amount":123456,"amount_received":123456,"latest_charge":"ch_1"`),
+		event("succeeded", "payment_intent", "pi_phantom", `"status":"succeeded","amount":1000,"amount_received":1000`),
+		event("reconciliation_completed", "payout", "po_1", reconciled),
+		event("created", "payout", "po_2", `"status":"in_transit","amount":500,"automatic":false`))
+	eventually(t, "the payout has its transactions", func() bool {
+		return strings.Contains(w.stranger().get(payoutPage("po_1")).text(), "Adds up") &&
+			strings.Contains(w.stranger().get(payoutPage("po_2")).text(), "Its balance went")
+	})
+	now := time.Now().UTC()
+	return w, "?first=" + now.AddDate(0, 0, -2).Format(time.DateOnly) + "&last=" + now.AddDate(0, 0, 1).Format(time.DateOnly)
+}
+
+func payoutPage(id string) string { return "/" + string(domain.Payout) + "?source=stripe&id=" + id }
+
+func TestTheTieOutAndThePayoutsContents(t *testing.T) {
+	w, period := startStripe(t)
+	v := w.stranger()
+	p := v.get("/tie-out"+period).shows(http.StatusOK, "by provider time: live money at stripe", "1 difference is unexplained",
+		"pi_phantom The books have 10 for it, and the provider lists nothing. 10.00 0.00 10.00 USD",
+		"Payments 1,244.56 1,234.56 10.00", "Closing 10.00 −5.00 15.00", "po_2 In transit")
+	v.get(p.find(`href="(/charge\?[^"]*)"`)).shows(http.StatusOK, "pi_phantom")
+	v.get(p.find(`href="(/ledger/download[^"]*)"`)).shows(http.StatusOK, "txn_1,payment,charge,USD,1234.56,0.56,0,1234,1234,,,pi_1,po_1")
+	v.get("/tie-out?source=kroko").shows(http.StatusOK, "Nothing to tie to")
+	v.get("/tie-out?month=2020-01").shows(http.StatusOK, "Neither side has a movement in this period")
+
+	v.get(payoutPage("po_1")).shows(http.StatusOK, "Payments 1 1,234.56 −0.56 1,234.00", "Charge pi_1")
+	p = v.get(payoutPage("po_2")).shows(http.StatusOK, "Its balance went from 0.00 to −5.00 USD")
+	v.get(p.find(`href="(/ledger/download[^"]*)"`)).shows(http.StatusOK, "txn_3")
+
+	eventually(t, "the metric counts the phantom", func() bool {
+		return strings.Contains(v.get("/metrics").body, `paystate_unexplained_objects{source="stripe"} 1`)
+	})
+	v.get("/v1/status").shows(http.StatusOK, "stripe: 1 object differs from the provider's transactions")
+}
+
+func TestTheTieOutInChromium(t *testing.T) {
+	path := findChromium(t)
+	w, period := startStripe(t)
+	c := openChromium(t, path, w.AdminURL())
+	for _, width := range []int64{360, 820} {
+		check(t, chromedp.Do(c.ctx, chromedp.EmulateViewport(width, 740)))
+		for _, page := range []string{"/tie-out" + period, payoutPage("po_1")} {
+			c.follow(chromedp.Navigate(w.AdminURL()+page), "1,234.56")
+			c.expectNoSidewaysScrolling(page, width)
+		}
+	}
+}
