@@ -23,21 +23,26 @@ func startStripe(t *testing.T) (w *world, period string) {
 	t.Parallel()
 	at := time.Now().Add(-3 * time.Hour).Unix()
 	transaction := func(id, category, source string, age int64, cents, fee int) string {
-		return fmt.Sprintf(`{"id":%q,"object":"balance_transaction","type":%q,"reporting_category":%[2]q,"source":%q,"created":%d,`+
+		return fmt.Sprintf(`{"id":%q,"object":"balance_transaction","type":%q,"reporting_category":%[2]q,"source":%s,"created":%d,`+
 			`"amount":%d,"fee":%d,"net":%d,"currency":"usd"}`, id, category, source, at-age, cents, fee, cents-fee)
 	}
-	carried := transaction("txn_2", "payout", "po_1", 10, -123400, 0) + "," + transaction("txn_1", "charge", "ch_1", 20, 123456, 56)
-	const reconciled = `"status":"paid","amount":123400,"automatic":true,"reconciliation_status":"completed"`
+	object := func(kind, id, fields string) string {
+		return fmt.Sprintf(`{"id":%q,"object":%q,"currency":"usd","created":%d,%s}`, id, kind, at, fields)
+	}
+	automatic := object("payout", "po_1", `"status":"paid","amount":123400,"automatic":true,"reconciliation_status":"completed"`)
+	manual := object("payout", "po_2", `"status":"in_transit","amount":500,"automatic":false`)
+	carried := transaction("txn_2", "payout", automatic, 10, -123400, 0) + "," +
+		transaction("txn_1", "charge", object("charge", "ch_1", `"amount":123456,"payment_intent":"pi_1"`), 20, 123456, 56)
 	stripe := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
 		switch {
 		case r.URL.Path == "/v1/payouts/po_1":
-			fmt.Fprintf(out, `{"id":"po_1","object":"payout","currency":"usd","created":%d,%s}`, at, reconciled)
+			fmt.Fprint(out, automatic)
 		case r.URL.Path != "/v1/balance_transactions":
 			http.NotFound(out, r)
 		case r.URL.Query().Has("payout"):
 			fmt.Fprintf(out, `{"object":"list","data":[%s],"has_more":false}`, carried)
 		default:
-			fmt.Fprintf(out, `{"object":"list","data":[%s,%s],"has_more":false}`, transaction("txn_3", "payout", "po_2", 0, -500, 0), carried)
+			fmt.Fprintf(out, `{"object":"list","data":[%s,%s],"has_more":false}`, transaction("txn_3", "payout", manual, 0, -500, 0), carried)
 		}
 	}))
 	t.Cleanup(stripe.Close)
@@ -46,15 +51,11 @@ sources:
   kroko: {provider: krokopay, secrets: [whsec_1]}
   stripe: {provider: stripe, secrets: [s], api: {url: %q, key: key, per_minute: 6000}, reconcile: {transactions: true, every: 200ms}}
 `, stripe.URL))}
-	event := func(name, kind, id, fields string) string {
-		return fmt.Sprintf(`{"id":"evt_%s","object":"event","type":"%s.%s","created":%d,"livemode":true,"data":{"object":`+
-			`{"id":%[1]q,"object":%[2]q,"currency":"usd","created":%[4]d,%[5]s}}}`, id, kind, name, at, fields)
+	for id, cents := range map[string]int{"pi_1": 123456, "pi_phantom": 1000} {
+		intent := object("payment_intent", id, fmt.Sprintf(`"status":"succeeded","amount":%d,"amount_received":%[1]d`, cents))
+		w.Deliver(t, "stripe", fmt.Sprintf(
+			`{"id":"evt_%s","object":"event","type":"payment_intent.succeeded","created":%d,"livemode":true,"data":{"object":%s}}`, id, at, intent))
 	}
-	w.Deliver(t, "stripe",
-		event("succeeded", "payment_intent", "pi_1", `"status":"succeeded","amount":123456,"amount_received":123456,"latest_charge":"ch_1"`),
-		event("succeeded", "payment_intent", "pi_phantom", `"status":"succeeded","amount":1000,"amount_received":1000`),
-		event("reconciliation_completed", "payout", "po_1", reconciled),
-		event("created", "payout", "po_2", `"status":"in_transit","amount":500,"automatic":false`))
 	eventually(t, "the payout has its transactions", func() bool {
 		return strings.Contains(w.stranger().get(payoutPage("po_1")).text(), "Adds up") &&
 			strings.Contains(w.stranger().get(payoutPage("po_2")).text(), "Its balance went")
