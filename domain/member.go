@@ -111,9 +111,9 @@ func (s *step) tellOrder(d *draft, st *standing) {
 // completes it. So does a charge that became a member before its source had `orders: off`.
 func (s *step) noteOrder(name orderName, from *draft) *draft {
 	d := s.note(name.key())
-	was, charged := &d.announced.Object, from.before.held
-	history := was.Status != "" && was.Status != Pending ||
-		charged != nil && (charged.announced.Barred || charged.announced.FreeAtUpgrade != 0 || from.known.(*charge).Imported)
+	was := &d.announced.Object
+	before, known := knownAs[*charge](from.before)
+	history := was.Status != "" && was.Status != Pending || known && before.StaysPaid || from.announced.FreeAtUpgrade != 0
 	d.muted = d.muted || s.upgrading || s.event.Settings.Orders == OrdersOff || s.reread().NoFulfill && was.Version == 0 && history
 	return d
 }

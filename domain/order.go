@@ -96,9 +96,9 @@ func (o *order) expect(e *Expectation) bool {
 	return true
 }
 
-// settleTerms stops honouring anything once the expectation itself is met.
+// settleTerms stops honouring an earlier price once the expectation itself is met. What a person accepted stands.
 func (o *order) settleTerms() {
-	if o.Honoured != nil && o.meets(member.counts) {
+	if o.Honoured != nil && !o.Honoured.Accepted && o.meets(member.counts) {
 		o.Honoured = nil
 	}
 }

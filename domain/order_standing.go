@@ -131,7 +131,7 @@ func (o *order) underpaidCauses(shown *Object) []cause {
 
 func (o *order) mismatchCauses(shown *Object, a *announced) []cause {
 	var details []string
-	if h := o.Honoured; shown.Status == Paid && h != nil && (!h.Accepted || !h.Against.equal(o.Expected)) {
+	if h := o.Honoured; shown.Status == Paid && h != nil && !o.meets(member.counts) && (!h.Accepted || !h.Against.equal(o.Expected)) {
 		if o.Expected == nil {
 			details = append(details, fmt.Sprintf("A charge that paid the order no longer belongs to it, which leaves %s.", o.counted()))
 		} else {

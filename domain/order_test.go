@@ -87,6 +87,10 @@ func TestAPaidOrderStaysPaid(t *testing.T) {
 	runStories(t, []story{
 		{name: "accepted", first: short, shows: shows{"order o": "status=paid amount_paid=60 reviews="}, facts: ships},
 		{name: "accepted and refunded", first: short, last: steps{refunds("a", 2, "60")}, shows: shows{"order o": "status=revoked"}},
+		{name: "accepted, and the rest is paid and given back", first: short, last: steps{pays("b", 2, "40"), refunds("b", 3, "40")},
+			shows: shows{"order o": "status=paid reviews="}, facts: facts{"o order.revoked": 0}},
+		{name: "accepted, and then priced as it was paid", first: short, last: steps{orderCosts("o", "60", "USD")},
+			shows: shows{"order o": "status=paid reviews="}},
 		{name: "accepted, and then priced anew", first: short, last: steps{orderCosts("o", "200", "USD")},
 			shows: shows{"order o": "status=paid reviews=mismatch"}},
 		{name: "a late expectation", first: late, shows: shows{"order o": "status=paid reviews=mismatch"}, facts: ships},

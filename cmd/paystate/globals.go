@@ -18,6 +18,7 @@ import (
 	"github.com/paystate/paystate/cmd/paystate/internal/client"
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
 	"github.com/paystate/paystate/cmd/paystate/internal/node"
+	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/ingest/providers"
 	"github.com/paystate/paystate/projection/view"
 )
@@ -63,7 +64,7 @@ func checkSource(ctx context.Context, api *client.Client, name string) error {
 	for _, s := range status.Sources {
 		names = append(names, s.Name)
 	}
-	if !slices.Contains(names, name) {
+	if !slices.Contains(names, name) && name != domain.LiveOrders && name != domain.TestOrders {
 		return fmt.Errorf("there is no source %.80q: --source must be one of: %s", name, strings.Join(names, ", "))
 	}
 	return nil

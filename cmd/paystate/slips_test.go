@@ -14,6 +14,7 @@ func TestASlipOnTheCommandLineDoesNotPassForAnAnswer(t *testing.T) {
 	const noSource = `there is no source "shopp": --source must be one of: quiet, shop`
 	for line, want := range map[string]string{
 		"reviews|--source|shopp": noSource, "ledger|balances|--source|shopp": noSource, "show|ch_1|--source|shopp": noSource,
+		"reviews|--source|@live": "There are none.", "reviews|--source|@test": "There are none.",
 		"reviews|--source|quiet": "There are none.", "ledger|balances|--source|shop": "-10 BRL",
 		"show| ch_1\r\n": "charge ch_1 at shop: paid", "show|": "ID is empty", "reviews|accept|": "ID is empty",
 		"outbox|pause|": "DESTINATION is empty", "backup|-": "name a file",
