@@ -42,7 +42,7 @@ func (a *api) tieOutRoutes() {
 		if err != nil {
 			return err
 		}
-		t, err := books.TieOut(ctx, time.Now())
+		t, err := a.node.TieOut(ctx, books)
 		if err != nil {
 			return node.RefuseUnsuitable(err)
 		}

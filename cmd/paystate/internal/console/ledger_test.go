@@ -37,7 +37,7 @@ sources:
 
 func TestTheLedgerShowsAPeriodAndDownloadsTheSame(t *testing.T) {
 	v := startBooks(t).stranger()
-	const total = "BRL 34 entries Sales 38,271,604.69 Refunds −0.10 To the bank −50.00 At the provider 38,271,554.59"
+	const total = "BRL 34 entries Sales 38,271,604.69 Refunds −0.10 To the bank −50.00 Change at the provider 38,271,554.59"
 	p := v.get("/ledger"+march).shows(http.StatusOK, "1 Mar 2026 to 31 Mar 2026 (UTC), by provider time: live money at all sources", total)
 	v.get("/ledger"+march+"&environment=all").shows(http.StatusOK, total, "BRL Test 1 entry Sales 7.00")
 	v.get("/ledger"+march+"&source=trial").shows(http.StatusOK, "test money at trial", "Sales 7.00")

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/export"
 	"github.com/paystate/paystate/cmd/paystate/internal/node"
@@ -18,12 +17,12 @@ func showTieOut(v *visit) error {
 		v.query.Set("source", append(v.config.FollowingTransactions(), v.Sources()...)[0])
 	}
 	v.query.Set("by", "provider")
-	return showReport(v, "tie-out", heading{Title: "Tie-out", Section: "/tie-out"}, "provider", tieOut)
+	return showReport(v, "tie-out", heading{Title: "Tie-out", Section: "/tie-out"}, "provider", v.tieOut)
 }
 
 // tieOut is nil for a source whose provider has reported no transaction.
-func tieOut(ctx context.Context, books export.Books) (*export.TieOut, error) {
-	t, err := books.TieOut(ctx, time.Now())
+func (v *visit) tieOut(ctx context.Context, books export.Books) (*export.TieOut, error) {
+	t, err := v.node.TieOut(ctx, books)
 	if errors.Is(err, export.ErrNoTransactions) {
 		return nil, nil
 	} else if err != nil {

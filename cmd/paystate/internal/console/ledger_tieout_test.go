@@ -84,6 +84,9 @@ func TestTheTieOutAndThePayoutsContents(t *testing.T) {
 	eventually(t, "the metric counts the phantom", func() bool {
 		return strings.Contains(v.get("/metrics").body, `paystate_unexplained_objects{source="stripe"} 1`)
 	})
+	eventually(t, "the list is known to have been read", func() bool {
+		return !strings.Contains(v.get("/tie-out"+period).text(), "not known to have been read")
+	})
 	v.get("/v1/status").shows(http.StatusOK, "stripe: 1 object differs from the provider's transactions")
 }
 

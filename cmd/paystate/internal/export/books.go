@@ -51,13 +51,10 @@ func (a Accounts) Add(other Accounts) {
 	}
 }
 
-// Usual gives an account's figure so that it is positive in the account's usual direction.
-func (a Accounts) Usual(account domain.Account) domain.Amount { return Usual(account, a[account]) }
-
-// Usual turns debits less credits into a figure that is positive in the account's usual direction.
-func Usual(account domain.Account, balance domain.Amount) domain.Amount {
+// usual gives an account's figure so that it is positive in the account's usual direction.
+func (a Accounts) usual(account domain.Account) domain.Amount {
 	if account == domain.AccountSales || account == domain.AccountOwedToPayers {
-		return balance.Neg()
+		return a[account].Neg()
 	}
-	return balance
+	return a[account]
 }

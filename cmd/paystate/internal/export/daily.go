@@ -88,7 +88,7 @@ func (b Books) WriteDaily(ctx context.Context, w io.Writer, format Format) error
 	}
 	rows := make([]dayRow, len(days))
 	for i, d := range days {
-		of := d.Moved.Usual
+		of := d.Moved.usual
 		rows[i] = dayRow{
 			Day: d.Day, Source: d.Source, Currency: d.Currency, Environment: d.Environment, Entries: d.Entries,
 			Sales: of(domain.AccountSales), OwedToPayers: of(domain.AccountOwedToPayers), Refunds: of(domain.AccountRefunds),

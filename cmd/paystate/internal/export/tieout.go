@@ -111,8 +111,9 @@ func (t TieOut) caveats() []string {
 		caveats = append(caveats, "Neither side has a movement in this period.")
 	}
 	for _, row := range t.Rows {
-		if difference := row.Opening.Difference; !difference.IsZero() {
-			caveats = append(caveats, fmt.Sprintf("A difference of %s %s comes from earlier periods, whose tie-outs list it.", difference, row.Currency))
+		if difference := row.Opening.Difference; !difference.IsZero() && !row.Closing.Difference.IsZero() {
+			caveats = append(caveats,
+				fmt.Sprintf("A difference of %s %s comes from earlier periods, whose tie-outs list it.", difference, row.Currency))
 		}
 	}
 	return caveats

@@ -4,16 +4,37 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/export"
+	"github.com/paystate/paystate/ingest/reconcile"
 	"github.com/paystate/paystate/internal/limits"
 	"github.com/paystate/paystate/internal/tuning"
 	"github.com/paystate/paystate/internal/wait"
 )
+
+// TieOut compares books that are ForProvider. Agreement proves little where the provider's list has not been read.
+func (n *Node) TieOut(ctx context.Context, books export.Books) (export.TieOut, error) {
+	now := time.Now()
+	t, err := books.TieOut(ctx, now)
+	if err != nil || !t.Complete {
+		return t, err
+	}
+	needed := now.Add(-limits.TooRecent)
+	if !books.To.IsZero() && books.To.Before(needed) {
+		needed = books.To
+	}
+	statuses, _ := n.Reconciler().Status(ctx) // without them the list is not known to have been read
+	current := func(s reconcile.Status) bool { return s.Source == books.Source && !s.TransactionsUntil.Before(needed) }
+	if !slices.ContainsFunc(statuses, current) {
+		t.Caveats = append(t.Caveats, "The provider's list is not known to have been read to the end of the period. See paystate status.")
+	}
+	return t, nil
+}
 
 // tieOutWatch keeps the latest tie-out of each source that follows its provider's transactions.
 type tieOutWatch struct {
