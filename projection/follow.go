@@ -49,6 +49,9 @@ func (p *Projector) follow(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return p.copyJournal(ctx, p.view, store.Forever, nil) })
 	group.Go(func() error { return p.watch(ctx) })
+	if !p.streams.Embedded() {
+		group.Go(func() error { return p.raiseFormat(ctx) })
+	}
 	if err := group.Wait(); !errors.Is(err, errMyTurn) {
 		return err
 	}
@@ -107,7 +110,7 @@ func (p *Projector) watch(ctx context.Context) error {
 			checked = head.Journal
 		}
 		switch waiting := extent.Events > head.Event.Seq || head.Upgrading(); {
-		case p.streams.Embedded(), head.Upgrading() && head.Format < journal.Format:
+		case p.streams.Embedded(), head.Upgrading() && head.Node == p.node:
 			return errMyTurn
 		case !waiting:
 			stuckSince = time.Time{}

@@ -17,6 +17,51 @@ import (
 	"github.com/paystate/paystate/store"
 )
 
+var errFormatRaised = errors.New("the journal has this release's format")
+
+// raiseFormat stops the nodes of an earlier format with an empty commit. A busy one commits faster than the view follows
+// or a chunk is upgraded, so this reads the journal apart from the view, and tries straight after each of their commits.
+func (p *Projector) raiseFormat(ctx context.Context) error {
+	head := p.view.Head()
+	try := func() error {
+		if head.Format >= journal.Format {
+			return errFormatRaised
+		}
+		extent, err := p.streams.Extent(ctx)
+		if err != nil || !head.Upgrading() || head.Journal.Seq < extent.Journal {
+			return err
+		}
+		c := &journal.Commit{Head: inThisFormat(head)}
+		if err := p.commit(ctx, head.Journal, c); !errors.Is(err, store.ErrFenced) {
+			return err
+		}
+		return nil
+	}
+	err := try()
+	if err == nil {
+		err = p.streams.ReadJournal(ctx, head.Journal, store.Forever, func(stored store.Commit, first uint64, last store.Position) error {
+			c, err := journal.Decode(stored.Checkpoint, stored.Facts, first, last, head)
+			if err != nil {
+				return err
+			}
+			head = c.Head
+			return try()
+		})
+	}
+	if errors.Is(err, errFormatRaised) {
+		return nil
+	}
+	return err
+}
+
+// inThisFormat is the head of this release's first commit, which leaves every object still to be upgraded.
+func inThisFormat(head journal.Head) journal.Head {
+	if head.Format < journal.Format {
+		head.Format, head.ToUpgrade = journal.Format, head.Objects
+	}
+	return head
+}
+
 // upgrade works out the orders of a history that was folded in format 1. Each commit holds one chunk of objects and says
 // how far the work has come, so memory is bounded and any node can go on after a crash.
 func (p *Projector) upgrade(ctx context.Context) error {

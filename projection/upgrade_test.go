@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -23,7 +24,8 @@ const shippedInFormat1 = `{"known":{"status":{"v":"paid","r":4},"price":{"v":"10
 	`{"type":"charge.fulfill","n":1}],"booked":[{"type":"order_paid","currency":"EUR","amount":"10"}]}}`
 
 // format1History stores a payment for each reference, and a commit in format 1 that has folded them. The last is test money.
-func format1History(t *testing.T, s *store.Store, refs ...string) {
+// It gives that commit's position and head.
+func format1History(t *testing.T, s *store.Store, refs ...string) (store.Position, string) {
 	var events, objects []string
 	for i, ref := range refs {
 		id := fmt.Sprint("ch", i)
@@ -35,10 +37,12 @@ func format1History(t *testing.T, s *store.Store, refs ...string) {
 	}
 	_, last, err := s.Event(t.Context(), uint64(len(refs)))
 	check(t, err)
-	checkpoint := fmt.Sprintf(`{"format":1,"previous":"","head":{"event":{"seq":%d,"id":%q},"booked_at":1,"objects":%[1]d,"node":"old"},"events":[%[3]s],"objects":[%s]}`,
-		last.Seq, last.ID, strings.Join(events, ","), strings.Join(objects, ","))
-	_, err = s.Commit(t.Context(), store.Position{}, store.Commit{ID: "old", Checkpoint: s2.Encode(nil, []byte(checkpoint))})
+	head := fmt.Sprintf(`{"event":{"seq":%d,"id":%q},"booked_at":1,"objects":%[1]d,"node":"old"}`, last.Seq, last.ID)
+	checkpoint := fmt.Sprintf(`{"format":1,"previous":"","head":%s,"events":[%s],"objects":[%s]}`,
+		head, strings.Join(events, ","), strings.Join(objects, ","))
+	at, err := s.Commit(t.Context(), store.Position{}, store.Commit{ID: "old", Checkpoint: s2.Encode(nil, []byte(checkpoint))})
 	check(t, err)
+	return at, head
 }
 
 // flaky loses the answer to every other commit.
@@ -76,6 +80,37 @@ func TestHistorysOrdersAreWorkedOutInSilence(t *testing.T) {
 	expect(t, "facts of a further payment", journalFacts(t, s), map[domain.FactType]int{
 		"charge.paid": 1, "ledger.order_paid": 1, "charge.fulfill": 1, "order.updated": 1, "review.opened": 1,
 	})
+}
+
+// busyOldNode is a cluster in which a node of format 1 commits whenever an event is read, until it is fenced.
+type busyOldNode struct {
+	Streams
+	mu   sync.Mutex
+	last store.Position
+	head string
+}
+
+func (*busyOldNode) Embedded() bool { return false }
+
+func (b *busyOldNode) Event(ctx context.Context, seq uint64) (domain.Event, store.Position, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	checkpoint := fmt.Sprintf(`{"format":1,"previous":%q,"head":%s}`, b.last.ID, b.head)
+	c := store.Commit{ID: fmt.Sprint("old", b.last.Seq), Checkpoint: s2.Encode(nil, []byte(checkpoint))}
+	if at, err := b.Commit(ctx, b.last, c); err == nil {
+		b.last = at
+	}
+	return b.Streams.Event(ctx, seq)
+}
+
+func TestABusyOldNodeDoesNotHoldTheUpgradeOff(t *testing.T) {
+	t.Parallel()
+	s := openStore(t)
+	last, head := format1History(t, s, "a", "b", "c")
+	r := start(t, "", Options{Streams: &busyOldNode{Streams: s, last: last, head: head}})
+	eventually(t, "the upgrade ends", func() bool { h := r.view.Head(); return h.Objects > 0 && !h.Upgrading() })
+	_, err := r.view.State(t.Context(), domain.OrderKey("a", false))
+	check(t, err)
 }
 
 func TestWhatANewerNodeWroteIsLeftToIt(t *testing.T) {
