@@ -39,6 +39,8 @@ var measures = []measure{
 	{"cluster", "the same on three nodes and three replicas", (*bench).cluster},
 	{"latency", "time to the 200, and from it to a subscriber, at 1,000 deliveries a second", (*bench).latency},
 	{"rebuild", "replay and verify against the live rate, and disk bytes per charge", (*bench).rebuild},
+	{"restore", "the time of a backup, and of its restore", (*bench).restore},
+	{"expiry", "disk bytes per Stripe payment, before and after its bodies expire", (*bench).expiry},
 	{"overload", "ten times more than a node can take", (*bench).overload},
 	{"profile", "write a node's CPU profile under the first measure's load to cpu.pprof", (*bench).profile},
 	{"growth", "a tenth of -history against all of it", (*bench).growth},

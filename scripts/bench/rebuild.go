@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"time"
 
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
@@ -25,11 +24,11 @@ func (b *bench) rebuild(ctx context.Context) error {
 		for _, command := range []string{"replay", "verify"} {
 			var rates []float64
 			for range b.rounds {
-				began := time.Now()
-				if output, status, err := n.Run(ctx, command); err != nil || status != 0 {
-					return errors.Join(err, fmt.Errorf("%s failed: %s", command, output))
+				took, err := timeCommand(ctx, n, command)
+				if err != nil {
+					return err
 				}
-				rates = append(rates, events/time.Since(began).Seconds())
+				rates = append(rates, events/took.Seconds())
 			}
 			fmt.Printf("  %s: %.0f events/s, %.2fx the live rate\n", command, median(rates), median(rates)/live)
 		}
@@ -45,9 +44,13 @@ func (b *bench) rebuild(ctx context.Context) error {
 func reportDisk(n *rig.Node, charges int) error {
 	streams := filepath.Join(n.DataDir(), "nats", "jetstream", "*", "streams")
 	for _, part := range [][2]string{
-		{"EVENTS", filepath.Join(streams, "paystate_events")}, {"JOURNAL", filepath.Join(streams, "paystate_journal")}, {"the view", filepath.Join(n.DataDir(), "view")},
+		{"EVENTS", filepath.Join(streams, "paystate_events")}, {"JOURNAL", filepath.Join(streams, "paystate_journal")},
+		{"ARCHIVE", filepath.Join(streams, "paystate_archive")}, {"the view", filepath.Join(n.DataDir(), "view")},
 	} {
-		dirs, _ := filepath.Glob(part[1]) // a bad pattern finds nothing
+		dirs, _ := filepath.Glob(part[1])           // a bad pattern finds nothing
+		if len(dirs) == 0 && part[0] == "ARCHIVE" { // the binary of -paystate may have none
+			continue
+		}
 		if len(dirs) != 1 {
 			return fmt.Errorf("%s is not at %s", part[0], part[1])
 		}
