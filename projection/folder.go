@@ -37,9 +37,7 @@ type folder struct {
 func newFolder(p *Projector, v *view.View, out chan<- *journal.Commit, withFacts bool) *folder {
 	f := &folder{projector: p, view: v, out: out, withFacts: withFacts, memory: newMemory(v), head: v.Head(), touched: map[int64]int{}}
 	f.open = &journal.Commit{}
-	if f.head.Format < journal.Format {
-		f.head.Format, f.head.ToUpgrade = journal.Format, f.head.Objects
-	}
+	f.head = inThisFormat(f.head)
 	return f
 }
 
