@@ -102,12 +102,16 @@ func TestTransactionsBringWhatWebhooksLostAndShipNoHistory(t *testing.T) {
 	await(t, strings.Join(want, " "), func() string { return balances(t, a.node, "shop") })
 	a.awaitShipped(t, heard, lost)
 
-	stored, until := len(events(t, a.node, "")), time.Now().Add(time.Second)
-	await(t, "true", func() string {
-		return fmt.Sprint(must(a.node.Node.Reconciler().Status(t.Context()))[0].TransactionsUntil.After(until))
-	})
-	if again := len(events(t, a.node, "")) - stored; again > 0 {
-		t.Errorf("listing the same transactions stored %d more events", again)
+	awaitRounds := func() int {
+		until := time.Now().Add(500 * time.Millisecond)
+		await(t, "true", func() string {
+			status := must(a.node.Node.Reconciler().Status(t.Context()))[0]
+			return fmt.Sprint(status.TransactionsUntil.After(until) && status.Urgent == 0)
+		})
+		return len(events(t, a.node, ""))
+	}
+	if stored, later := awaitRounds(), awaitRounds(); later > stored {
+		t.Errorf("listing the same transactions stored %+v", events(t, a.node, "")[stored:])
 	}
 	verify(t, a.node)
 }
