@@ -1,5 +1,6 @@
 # Prometheus alert rules. Each runbook is a heading in docs/runbooks.md.
 # They assume the scrape job "paystate". Tune PaystateSourceSilent to your quietest hours.
+# Each has a case in alerts.test.yaml: promtool test rules alerts.test.yaml
 groups:
   - name: paystate
     rules:
@@ -111,3 +112,137 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot confirm that NATS syncs every write"
           runbook: runbooks.md#syncing-is-not-confirmed
+
+      # A node that is no longer discovered leaves no series behind, not even up.
+      - alert: PaystateGone
+        expr: absent(paystate_ready)
+        for: 2m
+        labels: {severity: page}
+        annotations:
+          summary: "No paystate node reports metrics"
+          runbook: runbooks.md#no-node-reports
+
+      # This also covers a node whose other series are missing because its view cannot be read.
+      - alert: PaystateUnwell
+        expr: paystate_healthy == 0
+        for: 1h
+        labels: {severity: ticket}
+        annotations:
+          summary: "The status of {{ $labels.instance }} has listed a problem for an hour"
+          runbook: runbooks.md#runbooks
+
+      - alert: PaystateReviewWaiting
+        expr: max(paystate_oldest_review_age_seconds) > 86400
+        labels: {severity: ticket}
+        annotations:
+          summary: "A review has waited {{ $value | humanizeDuration }} for a person"
+          runbook: runbooks.md#a-review-has-waited-a-day
+
+      # A charge stays given up, so this fires for a day after each rise.
+      - alert: PaystateLookupsGivenUp
+        expr: >-
+          max by (source) (paystate_reconciliation_given_up) > 0
+          unless max by (source) (paystate_reconciliation_given_up)
+          <= max by (source) (max_over_time(paystate_reconciliation_given_up[1h] offset 1d))
+        for: 10m
+        labels: {severity: ticket}
+        annotations:
+          summary: "Reconciliation has given up on {{ $value }} charges of {{ $labels.source }}"
+          runbook: runbooks.md#lookups-were-given-up
+
+      - alert: PaystateJobFailing
+        expr: max by (kind, source) (paystate_job_failed{kind!="verify"}) == 1
+        for: 30m
+        labels: {severity: ticket}
+        annotations:
+          summary: "The scheduled {{ $labels.kind }} {{ $labels.source }} keeps failing"
+          runbook: runbooks.md#a-job-fails-or-is-overdue
+
+      - alert: PaystateVerifyFailed
+        expr: max(paystate_job_failed{kind="verify"}) == 1
+        labels: {severity: page}
+        annotations:
+          summary: "The scheduled verify found differences, or could not compare"
+          runbook: runbooks.md#a-job-fails-or-is-overdue
+
+      - alert: PaystateJobOverdue
+        expr: time() > max by (kind, source) (paystate_job_deadline_timestamp_seconds)
+        for: 10m
+        labels: {severity: page}
+        annotations:
+          summary: "The scheduled {{ $labels.kind }} {{ $labels.source }} has not succeeded for twice its interval"
+          runbook: runbooks.md#a-job-fails-or-is-overdue
+
+      # Silence this if you take backups by other means.
+      - alert: PaystateNoBackups
+        expr: max(paystate_ready) == 1 unless on () paystate_job_last_success_timestamp_seconds{kind="backup"}
+        for: 1h
+        labels: {severity: ticket}
+        annotations:
+          summary: "No backup is scheduled"
+          runbook: unattended.md#backups
+
+      - alert: PaystateConfigRefused
+        expr: paystate_config_refused == 1
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: "{{ $labels.instance }} refused a change to its configuration, and may not start again"
+          runbook: runbooks.md#a-change-to-the-configuration-was-refused
+
+      - alert: PaystateRestartNeeded
+        expr: paystate_config_needs_restart == 1
+        for: 1h
+        labels: {severity: ticket}
+        annotations:
+          summary: "A change to the configuration of {{ $labels.instance }} waits for a restart"
+          runbook: runbooks.md#a-change-to-the-configuration-was-refused
+
+      - alert: PaystateCertificateExpiring
+        expr: paystate_certificate_expiry_timestamp_seconds - time() < 7 * 86400
+        for: 10m
+        labels: {severity: ticket}
+        annotations:
+          summary: "The certificate of {{ $labels.key }} on {{ $labels.instance }} expires within a week"
+          runbook: runbooks.md#a-certificate-is-expiring
+
+      - alert: PaystateDiskFilling
+        expr: paystate_disk_free_bytes < 0.15 * paystate_disk_bytes
+        for: 15m
+        labels: {severity: ticket}
+        annotations:
+          summary: "The disk of {{ $labels.instance }} is over 85% full"
+          runbook: runbooks.md#the-store-is-filling
+
+      # Bits are put right as a node starts, so the counter begins above 0.
+      - alert: PaystateBitsFlipped
+        expr: paystate_corrected_bits_total > 0
+        labels: {severity: ticket}
+        annotations:
+          summary: "The disk of {{ $labels.instance }} has changed stored bytes"
+          runbook: runbooks.md#the-store-is-damaged
+
+      - alert: PaystateClockWasAhead
+        expr: max(paystate_booking_time_ahead_seconds) > 300
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: "Entries are being booked {{ $value | humanizeDuration }} in the future"
+          runbook: runbooks.md#the-clock-was-ahead
+
+      # A quiet source with a wrong secret has too few deliveries for PaystateSignatureFailures.
+      - alert: PaystateSourceRefusing
+        expr: max by (source) (paystate_source_refusing) == 1
+        for: 1h
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $labels.source }} refused its latest delivery, and has accepted none for an hour"
+          runbook: runbooks.md#signature-failures
+
+      - alert: PaystateMirrorBehind
+        expr: min(paystate_mirror_lag_seconds) > 15 * 60
+        for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: "The mirror in PostgreSQL is {{ $value | humanizeDuration }} behind"
+          runbook: runbooks.md#the-mirror-is-behind

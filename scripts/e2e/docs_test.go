@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/paystate/paystate/domain"
-	"github.com/paystate/paystate/scripts/internal/rig"
 )
 
 const root = "../.."
@@ -54,22 +52,6 @@ func TestTheReadmesWebhookGivesOnePaidCharge(t *testing.T) {
 	check(t, n.Settle(t.Context()))
 	expectText(t, run(t, n, 0, "show", "ORDER-1"), "Order ORDER-1 is paid. Attempts: 1.")
 	expect(t, "ledger entries", len(list[domain.Entry](t, n, "/v1/ledger")), 1)
-}
-
-func TestAlertsUseOnlyMetricsThatANodeServes(t *testing.T) {
-	t.Parallel()
-	nobody := "http://" + rig.FreeAddress()
-	n := startNode(t, "sources: {shop: {provider: stripe, secrets: [s], api: {key: k, url: '"+nobody+"'}}}\n"+
-		"destinations: {orders: {url: '"+nobody+"', secret: whsec_"+strings.Repeat("YWJj", 8)+"}}")
-	check(t, n.Settle(t.Context()))
-	status, metrics, err := n.Call(t.Context(), http.MethodGet, "/metrics", nil)
-	check(t, err)
-	expect(t, "the status", status, http.StatusOK)
-	names := regexp.MustCompile(`paystate_\w+`).FindAllString(readText(t, root, "docs/deploy/alerts.yaml"), -1)
-	expect(t, "the rules name metrics", len(names) > 10, true)
-	for _, name := range names {
-		expectText(t, string(metrics), "# TYPE "+name+" ")
-	}
 }
 
 func TestEveryLinkInTheDocsLeadsSomewhere(t *testing.T) {

@@ -1,0 +1,157 @@
+package e2e
+
+import (
+	"bytes"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/scripts/internal/rig"
+)
+
+func awaitStatus(t *testing.T, n *rig.Node, exit int, part string) {
+	t.Helper()
+	eventually(t, "the status says "+part, func() bool {
+		text, got, _ := n.Run(t.Context(), "status")
+		return got == exit && strings.Contains(text, part)
+	})
+}
+
+func TestCertificatesAndTheSubscriberTokenAreRenewedWithNoSignal(t *testing.T) {
+	t.Parallel()
+	subscribers := rig.FreeAddress()
+	const pair = "{cert_file: volume/tls.crt, key_file: volume/tls.key}"
+	settings := rig.Sources + fmt.Sprintf("tls: %s\nnats: {listen: %q, subscriber_token: '${file:volume/token}', subscriber_tls: %[1]s}\n",
+		pair, subscribers)
+	n := newNode(t, settings)
+	// issue gives a volume's files, and a function that connects to both ports trusting only that certificate.
+	issue := func(token string) (map[string]string, func(token string) error) {
+		cert, key := selfSigned(t)
+		trust := &tls.Config{RootCAs: x509.NewCertPool(), ServerName: "127.0.0.1"}
+		trust.RootCAs.AppendCertsFromPEM([]byte(readText(t, cert)))
+		return map[string]string{"tls.crt": readText(t, cert), "tls.key": readText(t, key), "token": token}, func(token string) error {
+			webhooks, err := tls.Dial("tcp", n.Listen, trust)
+			if err != nil {
+				return err
+			}
+			webhooks.Close()
+			subscriber, err := nats.Connect(subscribers, nats.Secure(trust), nats.Token(token), nats.Timeout(rig.HTTP.Timeout))
+			if err == nil {
+				subscriber.Close()
+			}
+			return err
+		}
+	}
+	volume := filepath.Join(n.Dir, "volume")
+	first, connectFirst := issue("one")
+	project(t, volume, first)
+	check(t, n.Start(t.Context()))
+	check(t, connectFirst("one"))
+
+	second, connectSecond := issue("two")
+	project(t, volume, map[string]string{"tls.crt": second["tls.crt"], "tls.key": first["tls.key"], "token": "two"})
+	awaitStatus(t, n, 1, "private key does not match public key")
+	expectText(t, scrape(t, n, ""), "paystate_config_refused 1")
+	check(t, connectFirst("one"))
+
+	project(t, volume, second)
+	awaitStatus(t, n, 0, "loaded at")
+	check(t, connectSecond("two"))
+	expectText(t, fmt.Sprint(connectSecond("one")), "Authorization Violation")
+	expectText(t, fmt.Sprint(connectFirst("two")), "certificate")
+
+	check(t, n.Configure(settings+"sources: ["))
+	eventually(t, "broken YAML is a problem", func() bool { return !get[rig.Status](t, n, "/v1/status").Healthy })
+	check(t, n.Configure(settings+"log: {level: debug}"))
+	awaitStatus(t, n, 0, "only at the next start, under: log")
+}
+
+func TestARotatedNATSPasswordNeedsNoRestart(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 1, 1, "  user: shop\n  password: ${file:password}"+rig.Sources)
+	n := c.Nodes[0]
+	check(t, os.WriteFile(filepath.Join(n.Dir, "password"), []byte("outdated"), 0o600))
+	check(t, c.Servers[0].Configure(nil, "authorization {user: shop, password: current}"))
+	check(t, c.Servers[0].Launch())
+	check(t, n.Launch())
+	eventually(t, "the node is refused", func() bool { return strings.Contains(strings.ToLower(n.Log()), "authorization violation") })
+	check(t, os.WriteFile(filepath.Join(n.Dir, "password"), []byte("current"), 0o600))
+	check(t, n.AwaitReady(t.Context()))
+	deliver(t, n, paid("ch_1"))
+}
+
+func TestAFailedBackupShowsUntilOneSucceeds(t *testing.T) {
+	t.Parallel()
+	n := newNode(t, rig.Sources+"backup: {dir: backups, keep: 1}")
+	inTheWay := filepath.Join(n.Dir, "backups")
+	check(t, os.WriteFile(inTheWay, nil, 0o600))
+	check(t, n.Start(t.Context()))
+	deliver(t, n, paid("ch_1"))
+	awaitStatus(t, n, 1, "The job backup failed")
+	expectText(t, scrape(t, n, ""), `job_failed{kind="backup",source=""} 1`, `success_timestamp_seconds{kind="backup",source=""} 0`)
+	expectText(t, run(t, n, 1, "jobs", "run", "verify"), "only these: [backup]")
+	check(t, os.Remove(inTheWay))
+	expectText(t, run(t, n, 0, "jobs", "run", "backup"), "1 event")
+	expectText(t, run(t, n, 0, "status"), "succeeded")
+
+	// A node that comes back on an empty disk backs that up at once.
+	n.Kill()
+	check(t, os.RemoveAll(n.DataDir()))
+	check(t, n.Start(t.Context()))
+	awaitStatus(t, n, 1, "If the store was lost, restore that backup")
+	check(t, n.Stop())
+	check(t, os.RemoveAll(n.DataDir()))
+	expectText(t, run(t, n, 1, "restore", "--latest"), "may be of an emptied store")
+	good, err := filepath.Glob(filepath.Join(inTheWay, "*-1.zip"))
+	check(t, err)
+	expectText(t, run(t, n, 0, "restore", good[0]), "Restored 1 event")
+}
+
+func TestABackupTravelsThroughAPipeOrANamedObject(t *testing.T) {
+	t.Parallel()
+	settings := rig.Sources + "backup: {every: 0, s3: {endpoint: '" + startS3(t) + "', bucket: shop-backups, access_key_id: a, secret_access_key: b}}"
+	n, piped, fetched := startNode(t, settings), newNode(t, settings), newNode(t, settings)
+	deliver(t, n, paid("ch_1"))
+	content, err := exec.CommandContext(t.Context(), binaries.Paystate, "backup", "-", "--config", n.ConfigFile()).Output()
+	check(t, err)
+	restore := exec.CommandContext(t.Context(), binaries.Paystate, "restore", "-", "--config", piped.ConfigFile())
+	restore.Stdin = bytes.NewReader(content)
+	check(t, restore.Run())
+
+	run(t, n, 0, "backup", "s3://shop-backups/before-upgrade.zip")
+	expectText(t, run(t, fetched, 1, "restore", "s3://shop-backups/misspelt.zip"), "misspelt.zip", "does not exist")
+	run(t, fetched, 0, "restore", "s3://shop-backups/before-upgrade.zip")
+	for _, restored := range []*rig.Node{piped, fetched} {
+		check(t, restored.Start(t.Context()))
+		expectBookedOnce(t, restored, []string{"ch_1"})
+	}
+}
+
+func TestAScheduledBackfillFindsWhatNoWebhookTold(t *testing.T) {
+	t.Parallel()
+	address := rig.FreeAddress()
+	n := startNode(t, "sources: {stripe: {provider: stripe, secrets: [s], api: {url: 'http://"+address+"', key: k, per_minute: 60000}, "+
+		"reconcile: {backfill_every: 1h}}}")
+	eventually(t, "the schedule has begun", func() bool { return list[struct{ Runs int }](t, n, "/v1/jobs")[0].Runs == 1 })
+	box := &rig.Process{LogFile: filepath.Join(n.Dir, "sandbox.log"), Command: []string{
+		binaries.Paystate, "sandbox", "--config", n.ConfigFile(), "--listen", address, "--simulate", "5", "--drop", "100%",
+	}}
+	logOnFailure(t, "the sandbox", box)
+	check(t, box.Launch())
+	eventually(t, "the sandbox has dropped its webhooks", func() bool { return strings.Contains(box.Log(), "0 given up") })
+	expectText(t, run(t, n, 0, "jobs", "run", "backfill.stripe"), "missing and stored")
+	check(t, n.Settle(t.Context()))
+	expect(t, "charges", len(list[domain.Object](t, n, "/v1/charges")), 5)
+	status, _, err := n.Call(t.Context(), http.MethodPost, "/v1/jobs/backfill.misspelt/run", nil)
+	check(t, err)
+	expect(t, "the answer for another source", status, http.StatusNotFound)
+}
