@@ -11,6 +11,7 @@ import (
 	"github.com/paystate/paystate/cmd/paystate/internal/access"
 	"github.com/paystate/paystate/cmd/paystate/internal/build"
 	"github.com/paystate/paystate/cmd/paystate/internal/node"
+	"github.com/paystate/paystate/cmd/paystate/internal/schedule"
 )
 
 const maxRequestBody = 64 << 10
@@ -22,13 +23,14 @@ func init() { huma.DefaultArrayNullable = false }
 
 type api struct {
 	huma.API
-	node *node.Node
-	gate *access.Gate
-	mux  *http.ServeMux
+	node     *node.Node
+	gate     *access.Gate
+	schedule *schedule.Schedule
+	mux      *http.ServeMux
 }
 
 // New serves a node.
-func New(n *node.Node, gate *access.Gate) http.Handler {
+func New(n *node.Node, gate *access.Gate, jobs *schedule.Schedule) http.Handler {
 	config := huma.DefaultConfig("paystate", build.Version())
 	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil
 	// A misspelt filter would otherwise list everything.
@@ -37,7 +39,7 @@ func New(n *node.Node, gate *access.Gate) http.Handler {
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	config.Security = []map[string][]string{{"token": {}}}
 
-	a := &api{node: n, gate: gate, mux: http.NewServeMux()}
+	a := &api{node: n, gate: gate, schedule: jobs, mux: http.NewServeMux()}
 	a.API = humago.New(a.mux, config)
 	a.healthRoutes()
 	a.orderRoutes()
@@ -47,6 +49,7 @@ func New(n *node.Node, gate *access.Gate) http.Handler {
 	a.reviewRoutes()
 	a.outboxRoutes()
 	a.jobRoutes()
+	a.scheduleRoutes()
 	a.clockRoutes()
 	return a
 }

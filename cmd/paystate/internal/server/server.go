@@ -68,7 +68,7 @@ func Open(c *config.Config, log *slog.Logger) (*Server, error) {
 func (s *Server) adminHandler() http.Handler {
 	n := s.Node
 	gate := access.NewGate(n.Store, n.Log)
-	mux, api := http.NewServeMux(), admin.New(n, gate)
+	mux, api := http.NewServeMux(), admin.New(n, gate, s.schedule)
 	for _, path := range admin.Paths {
 		mux.Handle(path, api)
 	}

@@ -1,0 +1,46 @@
+package admin
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	"github.com/paystate/paystate/cmd/paystate/internal/node"
+	"github.com/paystate/paystate/cmd/paystate/internal/schedule"
+)
+
+type jobName struct {
+	Name string `path:"name" doc:"backup, verify or backfill.SOURCE"`
+}
+
+func (a *api) scheduleRoutes() {
+	route(a, get("list-jobs", "/v1/jobs", "The scheduled jobs"), func(ctx context.Context, _ *struct{}) (List[schedule.JobStatus], error) {
+		all := List[schedule.JobStatus]{Data: []schedule.JobStatus{}}
+		for _, job := range a.schedule.Jobs() {
+			status, err := a.schedule.Status(ctx, job)
+			if err != nil {
+				return all, node.Refuse(node.Unavailable, "the jobs' records cannot be read: %s", err)
+			}
+			all.Data = append(all.Data, status)
+		}
+		return all, nil
+	})
+	route(a, command(http.MethodPost, "run-job", "/v1/jobs/{name}/run", "Make a scheduled job due now"), a.requestJob)
+}
+
+func (a *api) requestJob(ctx context.Context, in *jobName) (schedule.JobStatus, error) {
+	var names []string
+	for _, job := range a.schedule.Jobs() {
+		if job.Name() != in.Name {
+			names = append(names, job.Name())
+			continue
+		}
+		a.node.Log.Info("a job was requested", "job", in.Name, "by", caller(ctx).Name)
+		status, err := a.schedule.Request(ctx, job)
+		if err != nil {
+			return status, node.Refuse(node.Unavailable, "the request is not known to be stored: %s", err)
+		}
+		return status, nil
+	}
+	return schedule.JobStatus{}, node.Refuse(node.NotFound, "no job %.80q is scheduled, only these: [%s]", in.Name, strings.Join(names, ", "))
+}
