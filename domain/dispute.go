@@ -145,7 +145,8 @@ func announceDisputes(a *announcer) {
 			a.Marks = without(a.Marks, func(mark string) bool { return mark == left })
 		}
 		// A repair may give a dispute of format 1 a finer status, which is no news.
-		if t := d.Status.fact(); t != "" && a.mark(disputeMark(t, d.ID)) && !(found && a.FromFormat1 && a.step.repairing()) {
+		refined := found && a.FromFormat1 && a.step.repairing()
+		if t := d.Status.fact(); t != "" && a.mark(disputeMark(t, d.ID)) && !refined {
 			a.counted(t).Dispute = &a.next.Disputes[i]
 		}
 	}
