@@ -14,6 +14,9 @@ const (
 	TooRecent = time.Hour
 	// PayoutTransit is how long after it was due, or else after it left, a payout counts as in transit.
 	PayoutTransit = 7 * 24 * time.Hour
+	// AwaitingPayout is how long a movement may go unlisted by a provider that lists it only once it is paid out,
+	// which may be monthly.
+	AwaitingPayout = 40 * 24 * time.Hour
 	// TieOutWatched is how far back a node compares by itself: a month, and two weeks in which to close it.
 	TieOutWatched = 45 * 24 * time.Hour
 	// TieOutEvery is the longest pause between two such comparisons.

@@ -31,6 +31,8 @@ type API struct {
 	// Transactions walks the movements of the balance that were created from one time up to the other, in any order, for
 	// reconcile.transactions. Each item is FromLookup. The caller keeps the position, and lists a period again for late ones.
 	Transactions func(ctx context.Context, client Client, from, to time.Time, found Found) error
+	// ListsOnPayout says that Transactions finds a movement only once a payout has carried it.
+	ListsOnPayout bool
 	// EventID gives the id that the webhook would have, for an item that List finds FromBackfill.
 	EventID func(body []byte) string
 	// Streams is set if the provider reports a charge's changes as server-sent events.

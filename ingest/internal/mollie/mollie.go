@@ -51,7 +51,7 @@ func (k *keys) Open(s provider.Source) (provider.Account, error) {
 	}
 	api := &provider.API{URL: "https://api.mollie.com", PerMinute: 300, Lookup: lookup, List: k.list}
 	if k.AccessToken != "" {
-		api.KeyFor, api.Contents, api.Transactions = k.keyFor, contents, recentSettlements
+		api.KeyFor, api.Contents, api.Transactions, api.ListsOnPayout = k.keyFor, contents, recentSettlements, true
 	}
 	return provider.Account{Accept: accept(s), Sign: sign, API: api}, nil
 }

@@ -81,6 +81,10 @@ func (t *settlement) read(r *payload.Reader, settings domain.Settings) domain.Re
 	amount := r.Required("amount", r.SignedDecimal("amount", t.Amount.Value))
 	s.Amount, s.FromBank = new(amount.Abs()), amount.Sign() < 0
 	reading.Snapshots = []domain.Snapshot{s}
+	// An open settlement still grows, and has taken nothing from the balance.
+	if len(t.Lines) == 0 && s.Status != domain.Requested {
+		reading.Also = []domain.Reading{payload.Withdrawal(reading, cmp.Or(s.ArrivesAt, r.Time("createdAt", t.CreatedAt)))}
+	}
 	if s.Status != domain.Paid {
 		return reading
 	}

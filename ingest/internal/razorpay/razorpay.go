@@ -32,7 +32,7 @@ func open(s provider.Source) (provider.Account, error) {
 	account := provider.Signed(s, scheme, func([]byte) string { return "" })
 	account.API = &provider.API{
 		URL: "https://api.razorpay.com", PerMinute: 120, Auth: provider.Auth{Basic: true},
-		Lookup: lookup, Contents: contents, List: list, Transactions: recentSettlements,
+		Lookup: lookup, Contents: contents, List: list, Transactions: recentSettlements, ListsOnPayout: true,
 	}
 	return account, nil
 }

@@ -48,6 +48,9 @@ func (t *settlement) read(r *payload.Reader, settings domain.Settings) domain.Re
 		Amount: r.MinorUnits("amount", t.Amount, r.Exponent(currency)),
 	}
 	reading.Snapshots = []domain.Snapshot{s}
+	if len(t.Lines) == 0 && s.Amount != nil {
+		reading.Also = []domain.Reading{payload.Withdrawal(reading, r.Time("created_at", t.CreatedAt))}
+	}
 	for _, l := range t.Lines {
 		reading.Also = append(reading.Also, l.read(r, currency, reading.ObjectID))
 	}

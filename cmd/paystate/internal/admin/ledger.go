@@ -45,15 +45,16 @@ func (a *api) ledgerRoutes() {
 			entryTypes = append(entryTypes, domain.EntryType(name))
 		}
 	}
-	list(a, get("list-ledger", "/v1/ledger", "Ledger entries"), func(ctx context.Context, v *view.View, in *ledgerQuery, w view.Window) (view.Page[domain.Entry], error) {
-		filter := view.FactFilter{Source: in.Source, ObjectID: in.ObjectID}
-		if err := checkChoice("type", in.Type, entryTypes); err != nil {
-			return view.Page[domain.Entry]{}, err
-		} else if in.Type != "" {
-			filter.Type = in.Type.Fact()
-		}
-		return v.Ledger(ctx, filter, w)
-	})
+	list(a, get("list-ledger", "/v1/ledger", "Ledger entries"),
+		func(ctx context.Context, v *view.View, in *ledgerQuery, w view.Window) (view.Page[domain.Entry], error) {
+			filter := view.FactFilter{Source: in.Source, ObjectID: in.ObjectID}
+			if err := checkChoice("type", in.Type, entryTypes); err != nil {
+				return view.Page[domain.Entry]{}, err
+			} else if in.Type != "" {
+				filter.Type = in.Type.Fact()
+			}
+			return v.Ledger(ctx, filter, w)
+		})
 	list(a, get("list-balances", "/v1/balances", "Each account's debits less its credits"), a.balances)
 
 	a.table(get("export-ledger", "/v1/ledger/export", "Every entry of a period, with its order reference"), "ledger")

@@ -95,6 +95,8 @@ func (c *comparison) explain(h history, ever Sides, age time.Duration, now time.
 		return InTransit, "The payout has left the provider, and has not reached the bank yet."
 	case age < limits.TooRecent:
 		return TooRecent, "It moved less than an hour ago, so one side may not have heard of it yet."
+	case c.listsOnPayout && len(h.ours) > len(h.theirs) && o.Kind == domain.Charge && age < limits.AwaitingPayout:
+		return InTransit, "This provider lists a movement only once it has been paid out."
 	case !c.complete && unlisted:
 		return NotReported, "The source does not follow a list of transactions, and none has been reported for it."
 	case o.Kind == domain.Payout && o.Status == domain.Requested:
@@ -114,6 +116,10 @@ func (c *comparison) explain(h history, ever Sides, age time.Duration, now time.
 func (c *comparison) historyOf(ctx context.Context, s subject) (h history, err error) {
 	if h.object, err = Find(ctx, c.View, c.Source, s.id); err != nil && !errors.Is(err, view.ErrNotFound) {
 		return h, err
+	}
+	// Some providers give a transaction the id of its charge, which the books then lack.
+	if h.object.Kind == domain.Transaction && h.object.ChargeID == s.id {
+		h.object = domain.Object{}
 	}
 	transactions, err := c.View.TransactionsNamed(ctx, c.Source, append([]string{s.id}, h.object.Aliases...)...)
 	if err != nil {

@@ -1,6 +1,7 @@
 package export
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -71,6 +72,9 @@ func ourMovement(f domain.Fact) *movement {
 	return &m
 }
 
+// about is the charge or payout that books a transaction's gross. One that names none may share that object's id.
+func about(t view.Transaction) string { return cmp.Or(text(t.ChargeID), t.ID) }
+
 // theirMovements takes a transaction apart as the books do: the gross in the currency of its charge or payout, then the
 // conversion and what the provider kept. In the transaction's own currency they add up to its net.
 func theirMovements(t view.Transaction) (parts []movement) {
@@ -79,10 +83,7 @@ func theirMovements(t view.Transaction) (parts []movement) {
 			parts = append(parts, movement{subject{id, currency}, kind, amount, t.OccurredAt})
 		}
 	}
-	about, kind := t.ID, kindOfCause[t.Cause]
-	if t.ChargeID != nil {
-		about = *t.ChargeID
-	}
+	kind := kindOfCause[t.Cause]
 	switch {
 	case t.Cause == "" && t.Category == domain.OpeningBalance:
 		add(t.ID, Manual, t.Net, t.Currency)
@@ -90,11 +91,11 @@ func theirMovements(t view.Transaction) (parts []movement) {
 	case kind == Fees || kind == Other:
 		add(t.ID, kind, t.Amount, t.Currency)
 	case t.Original != nil:
-		add(about, kind, t.Original.Amount, t.Original.Currency)
+		add(about(t), kind, t.Original.Amount, t.Original.Currency)
 		add(t.ID, Conversion, t.Original.Amount.Neg(), t.Original.Currency)
 		add(t.ID, Conversion, t.Amount, t.Currency)
 	default:
-		add(about, kind, t.Amount, t.Currency)
+		add(about(t), kind, t.Amount, t.Currency)
 	}
 	add(t.ID, Fees, t.Fee.Neg(), t.Currency)
 	add(t.ID, Tax, t.Tax.Neg(), t.Currency)

@@ -41,7 +41,7 @@ type RunningBalance struct {
 
 // IsOwn reports whether a transaction is the payout's own leaving of the balance, which some providers list among its contents.
 func IsOwn(t view.Transaction, payoutID string) bool {
-	return t.Cause == domain.ByPayout && t.ChargeID != nil && *t.ChargeID == payoutID
+	return t.Cause == domain.ByPayout && about(t) == payoutID
 }
 
 // Contents sums a payout's transactions. The books' period does not matter.
@@ -82,12 +82,12 @@ func (b Books) Contents(ctx context.Context, payout domain.Object) (Contents, er
 }
 
 func (b Books) balanceAround(ctx context.Context, payout domain.Object) (*RunningBalance, error) {
-	about, err := b.View.TransactionsNamed(ctx, payout.Source, payout.ID)
-	i := slices.IndexFunc(about, func(t view.Transaction) bool { return IsOwn(t, payout.ID) })
+	named, err := b.View.TransactionsNamed(ctx, payout.Source, payout.ID)
+	i := slices.IndexFunc(named, func(t view.Transaction) bool { return IsOwn(t, payout.ID) })
 	if err != nil || i < 0 {
 		return nil, err
 	}
-	own := about[i]
+	own := named[i]
 	b.Source, b.Environment = own.Source, b.environmentOf(own.Source, own.Test)
 	balances, err := b.theirBalances(ctx, JustAfter(own.OccurredAt))
 	after := balances[own.Currency]
@@ -114,7 +114,10 @@ func (b Books) payoutOf(ctx context.Context, f domain.Fact) (string, error) {
 	transactions, err := b.View.TransactionsNamed(ctx, f.Source, names...)
 	// A charge's refunds and disputes go out with other payouts than its payment does.
 	transactions = slices.DeleteFunc(transactions, func(t view.Transaction) bool {
-		return t.ID != f.ObjectID && kindOfCause[t.Cause] != m.kind
+		if f.Data.Kind == domain.Transaction {
+			return t.ID != f.ObjectID
+		}
+		return kindOfCause[t.Cause] != m.kind
 	})
 	if err != nil || len(transactions) == 0 {
 		return "", err
@@ -124,7 +127,7 @@ func (b Books) payoutOf(ctx context.Context, f domain.Fact) (string, error) {
 			cmp.Compare(x.Amount.Sign()*-m.amount.Sign(), y.Amount.Sign()*-m.amount.Sign()))
 	})
 	if nearest.Cause == domain.ByPayout {
-		return text(nearest.ChargeID), nil
+		return about(nearest), nil
 	}
 	return text(nearest.PayoutID), nil
 }

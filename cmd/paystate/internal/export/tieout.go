@@ -152,7 +152,7 @@ var ErrNoTransactions = errors.New("the provider has reported no transaction for
 // comparison gathers both sides' movements in a period.
 type comparison struct {
 	Books
-	complete bool
+	complete, listsOnPayout bool
 	// listedFrom is the time of the provider's first transaction.
 	listedFrom time.Time
 	lines      map[string]map[MovementKind]Sides // by currency
@@ -164,7 +164,8 @@ type comparison struct {
 func (b Books) compare(ctx context.Context) (*comparison, error) {
 	c := &comparison{
 		Books: b, complete: slices.Contains(b.config.FollowingTransactions(), b.Source),
-		lines: map[string]map[MovementKind]Sides{}, open: map[subject]domain.Amount{},
+		listsOnPayout: b.config.Sources[b.Source].ListsOnPayout(),
+		lines:         map[string]map[MovementKind]Sides{}, open: map[subject]domain.Amount{},
 	}
 	var err error
 	if c.listedFrom, err = b.firstTransaction(ctx); err != nil {
