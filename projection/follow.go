@@ -85,7 +85,7 @@ func (p *Projector) watch(ctx context.Context) error {
 	var stuckSince time.Time
 	var behind [2]uint64 // the view's end and the journal's, when they last differed
 	patience := takeOverAfter + rand.N(takeOverAfter/2)
-	for ; ctx.Err() == nil; wait.Sleep(ctx, watchEvery) {
+	for ended := ctx.Err(); ended == nil; ended = wait.Sleep(ctx, watchEvery) {
 		extent, err := p.streams.Extent(ctx)
 		head := p.view.Head()
 		if extent.Damage != nil {

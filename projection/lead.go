@@ -35,7 +35,7 @@ func (p *Projector) lead(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return p.foldInto(ctx, p.view, store.Forever, true, nil) })
 	group.Go(func() error {
-		for wait.Sleep(ctx, soundnessEvery); ctx.Err() == nil; wait.Sleep(ctx, soundnessEvery) {
+		for wait.Sleep(ctx, soundnessEvery) == nil {
 			head := p.view.Head()
 			extent, err := p.streams.Extent(ctx)
 			switch {
@@ -93,12 +93,16 @@ func (p *Projector) foldInto(ctx context.Context, v *view.View, through uint64, 
 			if report != nil {
 				report(c.Head.Event.Seq, through)
 			}
+			var spacing time.Duration
 			switch {
 			case !publish || len(items) >= cap(items)/2 || full(c):
 			case len(c.Events) >= busyCommit:
-				wait.Sleep(ctx, busyCommitEvery-time.Since(began))
+				spacing = busyCommitEvery
 			default:
-				wait.Sleep(ctx, commitEvery-time.Since(began))
+				spacing = commitEvery
+			}
+			if err := wait.Sleep(ctx, spacing-time.Since(began)); err != nil {
+				return err
 			}
 		}
 		return nil

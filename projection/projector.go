@@ -111,7 +111,7 @@ func (p *Projector) Run(ctx context.Context) {
 		go func() {
 			defer close(ended)
 			if err := p.term(termCtx); termCtx.Err() == nil {
-				wait.Sleep(termCtx, p.noteFailure(err))
+				_ = wait.Sleep(termCtx, p.noteFailure(err)) // the loop asks why it ended
 			}
 		}()
 		select {

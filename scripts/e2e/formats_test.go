@@ -20,7 +20,7 @@ var newFixture = flag.String("new-fixture", "", "add testdata/`NAME` with today'
 
 var fixtureRoutes = []string{
 	"/v1/charges", "/v1/subscriptions", "/v1/payouts", "/v1/events", "/v1/facts", "/v1/ledger", "/v1/balances",
-	"/v1/reviews", "/v1/reviews?resolved=true", "/v1/outbox",
+	"/v1/reviews", "/v1/reviews?resolved=true", "/v1/outbox", "/v1/orders", "/v1/transactions",
 }
 
 // record is one item of a list. A later release may add fields to it.
