@@ -211,3 +211,10 @@ tests:
     promql_expr_test:
       - {eval_time: 15m, expr: 'count(ALERTS{alertname="PaystateMirrorBehind", alertstate="firing"})', exp_samples: []}
       - {eval_time: 22m, expr: 'count(ALERTS{alertname="PaystateMirrorBehind", alertstate="firing"})', exp_samples: [{value: 1}]}
+
+  - interval: 1m
+    input_series:
+      - {series: 'paystate_unexplained_objects{source="shop"}', values: NaN 0x8 1x140}
+    promql_expr_test:
+      - {eval_time: 2h, expr: 'count(ALERTS{alertname="PaystateUnexplainedMoney", alertstate="firing"})', exp_samples: []}
+      - {eval_time: 140m, expr: 'count(ALERTS{alertname="PaystateUnexplainedMoney", alertstate="firing"})', exp_samples: [{value: 1}]}

@@ -246,3 +246,11 @@ groups:
         annotations:
           summary: "The mirror in PostgreSQL is {{ $value | humanizeDuration }} behind"
           runbook: runbooks.md#the-mirror-is-behind
+
+      - alert: PaystateUnexplainedMoney
+        expr: max by (source) (paystate_unexplained_objects) > 0 or min by (source) (paystate_tie_out_failing) == 1
+        for: 2h
+        labels: {severity: ticket}
+        annotations:
+          summary: "The books of {{ $labels.source }} do not tie to the provider's transactions"
+          runbook: runbooks.md#the-books-do-not-tie-out

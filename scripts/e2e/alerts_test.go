@@ -35,7 +35,8 @@ func TestAlertsUseOnlyMetricsThatANodeServes(t *testing.T) {
 	t.Parallel()
 	nobody := rig.FreeAddress()
 	cert, key := selfSigned(t)
-	n := startNode(t, "sources: {shop: {provider: stripe, secrets: [s], api: {key: k, url: 'http://"+nobody+"'}}}\n"+
+	n := startNode(t, "sources: {shop: {provider: stripe, secrets: [s], reconcile: {transactions: true},\n"+
+		"  api: {key: k, url: 'http://"+nobody+"'}}}\n"+
 		"destinations: {orders: {url: 'http://"+nobody+"', secret: whsec_"+strings.Repeat("YWJj", 8)+"}}\n"+
 		"mirror: {postgres: 'postgres://"+nobody+"/shop'}\nbackup: {dir: backups}\ntls: {cert_file: "+cert+", key_file: "+key+"}")
 	run(t, n, 0, "jobs", "run", "backup")
