@@ -1,10 +1,13 @@
 package main
 
 import (
+	"fmt"
+
 	"github.com/spf13/cobra"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
+	"github.com/paystate/paystate/cmd/paystate/internal/vault"
 	"github.com/paystate/paystate/ingest/providers"
 )
 
@@ -21,7 +24,7 @@ func configCommand(g *globals) *cobra.Command {
 	check := &cobra.Command{
 		Use:     "check",
 		Short:   "Check a configuration as serve would, and start nothing",
-		Example: "  paystate config check --config paystate.yaml && systemctl reload paystate",
+		Example: "  paystate config check --config paystate.yaml",
 		Args:    takes(),
 	}
 	asJSON := jsonFlag(check)
@@ -45,7 +48,19 @@ func configCommand(g *globals) *cobra.Command {
 		}
 		terminal.Line(c.OutOrStdout(), "The configuration is valid.")
 		terminal.Table(c.OutOrStdout(), rows)
+		terminal.Line(c.OutOrStdout(), "%s", describeBackups(loaded))
 		return nil
 	}
 	return parent("config", "Check a configuration", check)
+}
+
+func describeBackups(c *config.Config) string {
+	if c.Backup == nil || c.Backup.Every == 0 {
+		return "No backup is scheduled."
+	}
+	v, err := vault.Open(c.Backup, c.NATS.Namespace)
+	if err != nil {
+		return "Backups will fail: " + err.Error()
+	}
+	return fmt.Sprintf("Backups go to %s every %s, and %d are kept. That place has not been tried.", v.Address(), c.Backup.Every, c.Backup.Keep)
 }

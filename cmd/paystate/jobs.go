@@ -27,16 +27,16 @@ func jobsCommand(g *globals) *cobra.Command {
 	}
 	asJSON := jsonFlag(c)
 	c.RunE = g.run(func(c *cobra.Command, node *client.Client, _ []string) error {
-		jobs, err := client.Get[admin.List[schedule.JobStatus]](c.Context(), node, "/v1/jobs", nil)
+		jobs, err := client.All[schedule.JobStatus](c.Context(), node, "/v1/jobs", nil)
 		switch {
 		case err != nil:
 			return err
 		case *asJSON:
-			return terminal.JSON(c.OutOrStdout(), jobs)
-		case len(jobs.Data) == 0:
+			return terminal.JSON(c.OutOrStdout(), admin.List[schedule.JobStatus]{Data: append([]schedule.JobStatus{}, jobs...)})
+		case len(jobs) == 0:
 			terminal.Line(c.OutOrStdout(), "No job is scheduled. Set backup, verify.every or a source's reconcile.backfill_every.")
 		default:
-			terminal.Table(c.OutOrStdout(), jobRows(jobs.Data))
+			terminal.Table(c.OutOrStdout(), jobRows(jobs))
 		}
 		return nil
 	})
@@ -92,16 +92,16 @@ func awaitRun(ctx context.Context, node *client.Client, asked schedule.JobStatus
 	ctx, cancel := context.WithTimeout(ctx, 2*limits.JobRun)
 	defer cancel()
 	for wait.Sleep(ctx, limits.JobCheckEvery/4) == nil {
-		jobs, err := client.Get[admin.List[schedule.JobStatus]](ctx, node, "/v1/jobs", nil)
+		jobs, err := client.All[schedule.JobStatus](ctx, node, "/v1/jobs", nil)
 		if err != nil {
 			return asked, err
 		}
-		i := slices.IndexFunc(jobs.Data, func(j schedule.JobStatus) bool { return j.Name == asked.Name })
+		i := slices.IndexFunc(jobs, func(j schedule.JobStatus) bool { return j.Name == asked.Name })
 		if i < 0 {
 			return asked, fmt.Errorf("%s is no longer scheduled", asked.Name)
 		}
 		// If a later run has begun, the record still has the outcome of the one before it.
-		if j := jobs.Data[i]; j.Runs > asked.Runs+1 || j.Runs > asked.Runs && !j.Running {
+		if j := jobs[i]; j.Runs > asked.Runs+1 || j.Runs > asked.Runs && !j.Running {
 			return j, nil
 		}
 	}

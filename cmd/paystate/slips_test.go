@@ -17,7 +17,8 @@ func TestASlipOnTheCommandLineDoesNotPassForAnAnswer(t *testing.T) {
 		"reviews|--source|@live": "There are none.", "reviews|--source|@test": "There are none.",
 		"reviews|--source|quiet": "There are none.", "ledger|balances|--source|shop": "-10 BRL",
 		"show| ch_1\r\n": "charge ch_1 at shop: paid", "show|": "ID is empty", "reviews|accept|": "ID is empty",
-		"outbox|pause|": "DESTINATION is empty", "backup|-": "name a file",
+		"outbox|pause|": "DESTINATION is empty", "backup|": "FILE is empty", "jobs|run|backup": `no job "backup" is scheduled`,
+		"restore|--latest|a.zip": `does not take "a.zip"`,
 	} {
 		var out strings.Builder
 		root := rootCommand()

@@ -141,7 +141,8 @@ func TestAScheduledBackfillFindsWhatNoWebhookTold(t *testing.T) {
 	address := rig.FreeAddress()
 	n := startNode(t, "sources: {stripe: {provider: stripe, secrets: [s], api: {url: 'http://"+address+"', key: k, per_minute: 60000}, "+
 		"reconcile: {backfill_every: 1h}}}")
-	eventually(t, "the schedule has begun", func() bool { return list[struct{ Runs int }](t, n, "/v1/jobs")[0].Runs == 1 })
+	eventually(t, "the schedule has begun", func() bool { return strings.Contains(scrape(t, n, ""), "job_deadline") })
+	expect(t, "runs before the first interval is over", list[struct{ Runs int }](t, n, "/v1/jobs")[0].Runs, 0)
 	box := &rig.Process{LogFile: filepath.Join(n.Dir, "sandbox.log"), Command: []string{
 		binaries.Paystate, "sandbox", "--config", n.ConfigFile(), "--listen", address, "--simulate", "5", "--drop", "100%",
 	}}

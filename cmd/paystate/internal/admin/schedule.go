@@ -7,6 +7,7 @@ import (
 
 	"github.com/paystate/paystate/cmd/paystate/internal/node"
 	"github.com/paystate/paystate/cmd/paystate/internal/schedule"
+	"github.com/paystate/paystate/projection/view"
 )
 
 type jobName struct {
@@ -14,18 +15,21 @@ type jobName struct {
 }
 
 func (a *api) scheduleRoutes() {
-	route(a, get("list-jobs", "/v1/jobs", "The scheduled jobs"), func(ctx context.Context, _ *struct{}) (List[schedule.JobStatus], error) {
-		all := List[schedule.JobStatus]{Data: []schedule.JobStatus{}}
-		for _, job := range a.schedule.Jobs() {
-			status, err := a.schedule.Status(ctx, job)
-			if err != nil {
-				return all, node.Refuse(node.Unavailable, "the jobs' records cannot be read: %s", err)
-			}
-			all.Data = append(all.Data, status)
-		}
-		return all, nil
-	})
+	listFrom(a, "list-jobs", "/v1/jobs", "The scheduled jobs", a.listJobs)
 	route(a, command(http.MethodPost, "run-job", "/v1/jobs/{name}/run", "Make a scheduled job due now"), a.requestJob)
+}
+
+func (a *api) listJobs(ctx context.Context, _ *Paging, w view.Window) (view.Page[schedule.JobStatus], error) {
+	jobs := pageOf(a.schedule.Jobs(), w)
+	page := view.Page[schedule.JobStatus]{Next: jobs.Next}
+	for _, job := range jobs.Items {
+		status, err := a.schedule.Status(ctx, job)
+		if err != nil {
+			return page, node.Refuse(node.Unavailable, "the jobs' records cannot be read: %s", err)
+		}
+		page.Items = append(page.Items, status)
+	}
+	return page, nil
 }
 
 func (a *api) requestJob(ctx context.Context, in *jobName) (schedule.JobStatus, error) {

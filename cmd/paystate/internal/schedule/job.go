@@ -2,6 +2,7 @@
 package schedule
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -22,6 +23,8 @@ type Job struct {
 	Every time.Duration
 	// Retry is that time after a run that failed or was cut off, if it is shorter.
 	Retry time.Duration
+	// WaitsFirst puts the first run an interval after the job is scheduled, instead of at once.
+	WaitsFirst bool
 	// Run gets the record as it stood when the run began. It says what it did, in plain words.
 	Run func(ctx context.Context, r Record) (result string, err error)
 }
@@ -69,6 +72,8 @@ func (j Job) Deadline(r Record) time.Time {
 
 func (j Job) dueAt(r Record, now time.Time) time.Time {
 	switch {
+	case j.WaitsFirst && !r.Requested && r.StartedAt.IsZero():
+		return cmp.Or(r.ScheduledAt, now).Add(j.Every)
 	// A start that lies far ahead was written by a node with a wrong clock.
 	case r.Requested || r.StartedAt.IsZero() || r.StartedAt.After(now.Add(limits.JobGrace)):
 		return now

@@ -53,7 +53,8 @@ func (j jobs) configured() (all []schedule.Job) {
 		every := c.Sources[name].Reconcile.BackfillEvery
 		run := func(ctx context.Context, r schedule.Record) (string, error) { return j.backfill(ctx, name, r) }
 		if every > 0 {
-			all = append(all, schedule.Job{Kind: backfillJob, Source: name, Every: every, Retry: limits.JobRetry, Run: run})
+			// After a restore, the wait leaves time to register expectations again, without which a part payment would ship.
+			all = append(all, schedule.Job{Kind: backfillJob, Source: name, Every: every, Retry: limits.JobRetry, WaitsFirst: true, Run: run})
 		}
 	}
 	return all
