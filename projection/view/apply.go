@@ -196,6 +196,9 @@ func (w *writing) addFacts(seq int64, e *journal.Event, about journal.Effect, fa
 			w.typeSets[key] = true
 			err = errors.Join(err, w.exec("INSERT OR IGNORE INTO type_sets VALUES (?, ?, ?)", string(f.Type), source, typeSet))
 		}
+		if f.Type == domain.ChargeDeclined {
+			err = errors.Join(err, w.exec("INSERT INTO declines VALUES (?, ?)", about.Object, seq+int64(i)))
+		}
 		if f.Review != nil {
 			err = errors.Join(err, w.addReview(seq+int64(i), about.Object, f))
 		}
@@ -218,7 +221,7 @@ func (w *writing) addReview(seq, object int64, f journal.Fact) error {
 		return err
 	}
 	if f.Review.Resolution == nil {
-		return w.exec("INSERT INTO reviews VALUES (?, ?, ?, ?, 1, ?)", seq, f.Review.ID, object, f.Source, body)
+		return w.exec("INSERT INTO reviews VALUES (?, ?, ?, ?, ?, 1, NULL, ?)", seq, f.Review.ID, object, f.Source, string(f.Review.Reason), body)
 	}
-	return w.exec("UPDATE reviews SET open = 0, body = ? WHERE id = ?", body, f.Review.ID)
+	return w.exec("UPDATE reviews SET open = 0, closed_seq = ?, body = ? WHERE id = ?", seq, body, f.Review.ID)
 }

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -16,14 +17,16 @@ import (
 
 var (
 	insertAliases = newBulk("INSERT OR IGNORE INTO aliases VALUES ", 2, "")
-	insertObjects = newBulk("INSERT INTO objects VALUES ", 11, "")
+	insertObjects = newBulk("INSERT INTO objects VALUES ", 16, "")
 )
 
 // objectRow is what the table objects holds of a state beside the state itself.
 type objectRow struct {
-	status               string
-	orderRef, customerID *string
-	doubt, doubtSince    int64
+	status                               string
+	orderRef, customerID, subscriptionID *string
+	amount, currency                     *string
+	orderKey, providerAt                 *int64
+	doubt, doubtSince                    int64
 }
 
 func rowOf(state domain.State, o *domain.Object) (row objectRow) {
@@ -31,7 +34,16 @@ func rowOf(state domain.State, o *domain.Object) (row objectRow) {
 		return row
 	}
 	doubt, since := state.Doubt()
-	row = objectRow{string(o.Status), o.OrderRef, orNull(o.CustomerID), int64(doubt), int64(journal.TimeOf(since))}
+	row = objectRow{
+		status: string(o.Status), orderRef: o.OrderRef, customerID: orNull(o.CustomerID), subscriptionID: orNull(o.SubscriptionID),
+		amount: sortable(cmp.Or(o.Amount, o.AmountPaid)), currency: o.Currency, doubt: int64(doubt), doubtSince: int64(journal.TimeOf(since)),
+	}
+	if at := state.ProviderTime(); !at.IsZero() {
+		row.providerAt = new(at.UnixMicro())
+	}
+	if o.OrderRef != nil && len(o.Members) == 0 {
+		row.orderKey = new(orderKey(*o.OrderRef))
+	}
 	if o.Kind == domain.Order {
 		row.orderRef = nil
 	}
@@ -46,8 +58,8 @@ func (w *writing) writeObjects() error {
 		o := stored.State.Object()
 		row := rowOf(stored.State, &o)
 		if number > w.known {
-			objects = append(objects, number, o.Source, string(o.Kind), o.ID, row.status, row.orderRef, row.customerID,
-				row.doubt, row.doubtSince, checksum(stored.Encoded), []byte(stored.Encoded))
+			objects = append(objects, number, o.Source, string(o.Kind), o.ID, row.status, row.orderRef, row.orderKey, row.customerID,
+				row.subscriptionID, row.amount, row.currency, row.providerAt, row.doubt, row.doubtSince, checksum(stored.Encoded), []byte(stored.Encoded))
 		} else if err := errors.Join(w.dropAliases(stored, &o), w.updateObject(stored, row)); err != nil {
 			return err
 		}
@@ -55,7 +67,7 @@ func (w *writing) writeObjects() error {
 		for _, alias := range o.Aliases {
 			aliases = append(aliases, alias, number)
 		}
-		if err := w.updateReviews(stored.State.Reviews()); err != nil {
+		if err := errors.Join(w.updateReviews(stored.State.Reviews()), w.writeDisputes(number, &o)); err != nil {
 			return err
 		}
 	}
@@ -64,11 +76,13 @@ func (w *writing) writeObjects() error {
 
 func (w *writing) updateObject(stored journal.Object, row objectRow) error {
 	return errors.Join(
-		w.exec("UPDATE objects SET status = ?, doubt = ?, doubt_since = ?, checksum = ?, state = ? WHERE number = ?",
-			row.status, row.doubt, row.doubtSince, checksum(stored.Encoded), []byte(stored.Encoded), stored.Number),
+		w.exec(`UPDATE objects SET status = ?, amount = ?, currency = ?, provider_at = ?, doubt = ?, doubt_since = ?, checksum = ?, state = ?
+			WHERE number = ?`, row.status, row.amount, row.currency, row.providerAt, row.doubt, row.doubtSince,
+			checksum(stored.Encoded), []byte(stored.Encoded), stored.Number),
 		// Setting these to what they were would still rewrite pages at random places in their indexes.
-		w.exec("UPDATE objects SET order_ref = ?1, customer_id = ?2 WHERE number = ?3 AND (order_ref IS NOT ?1 OR customer_id IS NOT ?2)",
-			row.orderRef, row.customerID, stored.Number),
+		w.exec(`UPDATE objects SET order_ref = ?1, order_key = ?2, customer_id = ?3, subscription_id = ?4
+			WHERE number = ?5 AND (order_ref, order_key, customer_id, subscription_id) IS NOT (?1, ?2, ?3, ?4)`,
+			row.orderRef, row.orderKey, row.customerID, row.subscriptionID, stored.Number),
 	)
 }
 

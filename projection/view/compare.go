@@ -29,7 +29,7 @@ var tables = []table{
 	{"mentions", "object, seq", "object"}, {"type_sets", "type, source, type_set", ""}, {"reviews", "seq", "object"}, {"asks", "source, type, id", ""},
 	{"totals", "hour, source, currency, type, debit, credit, test", ""}, {"activity", "hour, source, origin, outcome", ""},
 	{"provider_totals", "hour, source, currency, type, debit, credit, test", ""}, {"provider_hours", "hour", ""},
-	{"transactions", "number", "number"},
+	{"transactions", "number", "number"}, {"declines", "object, seq", "object"}, {"disputes", "object, dispute", "object"},
 }
 
 func (v *View) connect() (*sql.DB, error) {

@@ -17,7 +17,7 @@ import (
 )
 
 // format is the schema's version. A view of any other is rebuilt from JOURNAL, so it needs no migration.
-const format = 4
+const format = 5
 
 const maxReaders = 8
 
@@ -33,13 +33,15 @@ CREATE INDEX IF NOT EXISTS events_by_object ON events (object);
 CREATE INDEX IF NOT EXISTS events_without_object ON events (object_id) WHERE object = 0;`
 
 // queryIndexes serve every list. One on (source, x) also serves a filter on either alone, as both have few values.
+// Amounts and times ride along in objects_by_status, since an index of their own would be written at random places.
 // Facts folded from a stale state would repeat a version.
 const queryIndexes = `
 CREATE UNIQUE INDEX IF NOT EXISTS facts_by_object ON facts (object, version);
 CREATE INDEX IF NOT EXISTS facts_by_types ON facts (type_set);
 CREATE INDEX IF NOT EXISTS events_by_outcome ON events (source, outcome);
-CREATE INDEX IF NOT EXISTS objects_by_status ON objects (source, kind, status);
-CREATE INDEX IF NOT EXISTS objects_by_order ON objects (order_ref) WHERE order_ref IS NOT NULL;
+CREATE INDEX IF NOT EXISTS objects_by_status ON objects (source, kind, status, number, amount, currency, provider_at);
+CREATE INDEX IF NOT EXISTS objects_by_order ON objects (order_key, order_ref) WHERE order_key IS NOT NULL;
+CREATE INDEX IF NOT EXISTS objects_by_subscription ON objects (subscription_id) WHERE subscription_id IS NOT NULL;
 CREATE INDEX IF NOT EXISTS objects_by_customer ON objects (customer_id) WHERE customer_id IS NOT NULL;
 CREATE INDEX IF NOT EXISTS objects_in_doubt ON objects (source, doubt, doubt_since, id) WHERE doubt > 0;
 CREATE INDEX IF NOT EXISTS transactions_by_time ON transactions (source, occurred_at);
@@ -47,7 +49,8 @@ CREATE INDEX IF NOT EXISTS transactions_by_charge ON transactions (charge_id) WH
 CREATE INDEX IF NOT EXISTS transactions_by_payout ON transactions (payout_id) WHERE payout_id IS NOT NULL;
 CREATE INDEX IF NOT EXISTS asks_by_time ON asks (source, asked_at);
 CREATE INDEX IF NOT EXISTS reviews_by_object ON reviews (object);
-CREATE INDEX IF NOT EXISTS reviews_by_state ON reviews (open, source);`
+CREATE INDEX IF NOT EXISTS reviews_by_closing ON reviews (closed_seq) WHERE closed_seq IS NOT NULL;
+CREATE INDEX IF NOT EXISTS reviews_by_state ON reviews (open, source, seq, reason);`
 
 // file is one SQLite database: a connection that writes, and a few that read.
 type file struct {

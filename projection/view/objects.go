@@ -37,47 +37,6 @@ func (v *View) ObjectAt(ctx context.Context, key domain.Key, at time.Time) (doma
 	return facts[0].Data, nil
 }
 
-// ObjectFilter picks objects. An empty field matches all.
-type ObjectFilter struct {
-	Kind       domain.Kind
-	Source     string
-	Status     domain.Status
-	OrderRef   string
-	CustomerID string
-	// Name is an id or an alias.
-	Name string
-}
-
-// Objects lists objects in the order in which they became known.
-func (v *View) Objects(ctx context.Context, f ObjectFilter, w Window) (Page[domain.Object], error) {
-	l := listing{from: "SELECT " + storedColumns + " FROM objects", key: "number"}
-	if f.OrderRef == "" && f.CustomerID == "" && f.Name == "" && f.Kind != "" {
-		l.from += " INDEXED BY objects_by_status"
-		l.whereSource("source", f.Source)
-		l.where("kind = ?", string(f.Kind))
-		whereOneOf(&l, "status", f.Status, f.Kind.Statuses())
-	} else {
-		if f.Name != "" {
-			l.where("number IN "+objectsNamed, f.Name, f.Name)
-		}
-		if f.Kind == domain.Order {
-			l.whereSet("id = ?", f.OrderRef)
-		} else {
-			l.whereSet("order_ref = ?", f.OrderRef)
-		}
-		l.whereSet("customer_id = ?", f.CustomerID)
-		l.where("+status != ''")
-		l.whereSet("+source = ?", f.Source)
-		l.whereSet("+kind = ?", string(f.Kind))
-		l.whereSet("+status = ?", string(f.Status))
-	}
-	return page(ctx, v, l, w, func(rows *sql.Rows, key *int64) (domain.Object, error) {
-		s, err := scanStored(rows)
-		*key = s.Number
-		return s.State.Object(), err
-	})
-}
-
 // timeInto scans Unix microseconds, of which 0 is the zero time.
 type timeInto struct{ time *time.Time }
 

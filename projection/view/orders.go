@@ -90,7 +90,7 @@ func (v *View) attempts(ctx context.Context, ref string, at time.Time) ([]domain
 		}
 		return then, len(then), nil
 	}
-	count, err := one(ctx, v, scanValue[int], "SELECT count(*) FROM objects WHERE order_ref = ? AND +kind = 'charge'", ref)
+	count, err := v.Attempts(ctx, ref)
 	return page.Items, count, err
 }
 

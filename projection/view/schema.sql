@@ -16,7 +16,12 @@ CREATE TABLE objects (
   id TEXT NOT NULL,
   status TEXT NOT NULL, -- empty if the object is not shown
   order_ref TEXT,       -- null for an order, whose id it is
+  order_key INTEGER,    -- see orderKey; an order has one only while it has no charge to be found by
   customer_id TEXT,
+  subscription_id TEXT,
+  amount TEXT,          -- see sortable
+  currency TEXT,
+  provider_at INTEGER,
   doubt INTEGER NOT NULL,
   doubt_since INTEGER NOT NULL,
   checksum INTEGER NOT NULL,
@@ -27,6 +32,20 @@ CREATE TABLE aliases (
   alias TEXT NOT NULL,
   object INTEGER NOT NULL,
   PRIMARY KEY (alias, object)
+) WITHOUT ROWID;
+
+CREATE TABLE declines (
+  object INTEGER NOT NULL,
+  seq INTEGER NOT NULL, -- of the fact
+  PRIMARY KEY (object, seq)
+) WITHOUT ROWID;
+
+-- Only the open ones.
+CREATE TABLE disputes (
+  object INTEGER NOT NULL,
+  dispute TEXT NOT NULL,
+  respond_by INTEGER NOT NULL, -- the greatest integer if there is no deadline
+  PRIMARY KEY (object, dispute)
 ) WITHOUT ROWID;
 
 CREATE TABLE events (
@@ -76,7 +95,9 @@ CREATE TABLE reviews (
   id TEXT NOT NULL UNIQUE,
   object INTEGER NOT NULL,
   source TEXT NOT NULL,
+  reason TEXT NOT NULL,
   open INTEGER NOT NULL,
+  closed_seq INTEGER,
   body BLOB NOT NULL
 );
 

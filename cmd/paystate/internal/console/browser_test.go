@@ -124,7 +124,8 @@ func TestInChromium(t *testing.T) {
 
 	c.follow(chromedp.Navigate(w.AdminURL()), "Sign in")
 	c.follow(typeInto("[name=token]", writeToken), "Overview", "Booked in BRL")
-	c.follow(typeInto("[name=q]", "  ORDER-DEAD "), "Paid, but your system has not been told", "Booked a sale of 49.90 BRL")
+	c.follow(typeInto("[name=q]", "  ORDER-DEAD "), "Paid, but your system has not been told")
+	c.follow(click(".records a"), "Booked a sale of 49.90 BRL")
 	c.follow(click(".timeline a"), `"id": "evt_ch_dead_paid"`)
 
 	c.follow(click(`.menu [href="/deliveries"]`), "HTTP 503")

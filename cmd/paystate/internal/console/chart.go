@@ -25,6 +25,8 @@ type series struct {
 
 // chart is stacked bars over time, in one currency or of counts.
 type chart struct {
+	// Test says that its money is from test sources.
+	Test bool
 	// Currency is empty for counts.
 	Currency string
 	Series   []*series
@@ -47,7 +49,7 @@ func newChart(a axis, currency string, all ...*series) *chart {
 	for _, s := range all {
 		s.values = make([]domain.Amount, a.slots)
 	}
-	return &chart{currency, all, a}
+	return &chart{Currency: currency, Series: all, axis: a}
 }
 
 func (c *chart) add(s *series, at time.Time, amount domain.Amount) {

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
-	"strconv"
 	"time"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/access"
@@ -42,14 +41,18 @@ func New(n *node.Node, gate *access.Gate) http.Handler {
 	c.read("/{$}", showOverview)
 	c.read("/search", showSearch)
 	c.read("/order", showOrder)
-	for _, kind := range []domain.Kind{domain.Charge, domain.Subscription, domain.Payout} {
-		c.read("/"+string(kind), func(v *visit) error { return showObject(v, kind) })
+	c.read("/ask", showAsk)
+	for _, kind := range domain.Kinds() {
+		if kind != domain.Order {
+			c.read("/"+string(kind), func(v *visit) error { return showObject(v, kind) })
+		}
 		c.read("/"+string(kind)+"s", func(v *visit) error { return listObjects(v, kind) })
 	}
 	c.read("/events", listEvents)
 	c.read("/event", showEvent)
 	c.read("/event/body", downloadBody)
 	c.read("/reviews", listReviews)
+	c.read("/disputes", listDisputes)
 	c.read("/deliveries", listDeliveries)
 	c.read("/balances", showBalances)
 	c.read("/tie-out", showTieOut)
@@ -128,12 +131,16 @@ func (c *console) read(path string, handle handler) {
 		if v.view, err = v.node.View(v.ctx); err != nil && v.r.URL.Path != "/" {
 			return err
 		}
-		// "Not paid" must not rest on a stale view without saying so.
-		ctx, cancel := context.WithTimeout(v.ctx, catchUpWait)
-		defer cancel()
-		v.Behind = v.node.Projector.CatchUp(ctx) != nil
+		v.catchUp()
 		return handle(v)
 	}))
+}
+
+// catchUp keeps "not paid" from resting on a stale view without saying so.
+func (v *visit) catchUp() {
+	ctx, cancel := context.WithTimeout(v.ctx, catchUpWait)
+	defer cancel()
+	v.Behind = v.node.Projector.CatchUp(ctx) != nil
 }
 
 func (c *console) write(path string, handle handler) {
@@ -148,12 +155,6 @@ func (c *console) write(path string, handle handler) {
 func (v *visit) redirect(to string) error {
 	http.Redirect(v.w, v.r, to, http.StatusSeeOther)
 	return nil
-}
-
-// window is the page that a cursor in the address asks for.
-func (v *visit) window(cursor string, newestFirst bool) view.Window {
-	after, _ := strconv.ParseInt(v.query.Get(cursor), 10, 64) // anything else gives the first page
-	return view.Window{After: after, Limit: pageSize, NewestFirst: newestFirst}
 }
 
 // missing says what it was that the view did not find.

@@ -4,9 +4,12 @@ import (
 	"maps"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/projection/view"
 )
 
 // link takes names and values in turn, and leaves out the empty values. Ids always travel in the query:
@@ -21,8 +24,40 @@ func link(path string, pairs ...string) string {
 	return (&url.URL{Path: path, RawQuery: query.Encode()}).String()
 }
 
+// objectLink leaves out the source of a live order, so that an order has one address.
 func objectLink(kind domain.Kind, source, id string) string {
+	if kind == domain.Order && source == domain.LiveOrders {
+		return link("/order", "ref", id)
+	} else if kind == domain.Order {
+		return link("/order", "ref", id, "source", source)
+	}
 	return link("/"+string(kind), "source", source, "id", id)
+}
+
+// orderLink leads to the order that an object's reference names.
+func orderLink(o domain.Object) string {
+	key := domain.OrderKey(*o.OrderRef, o.Test)
+	return objectLink(key.Kind, key.Source, key.ID)
+}
+
+// factLink leads to the object that a fact is about. Ledger and review facts do not name its kind.
+func factLink(t domain.FactType, source, id string) string {
+	prefix, _, _ := strings.Cut(string(t), ".")
+	switch kind := domain.Kind(prefix); {
+	case source == domain.LiveOrders || source == domain.TestOrders:
+		return objectLink(domain.Order, source, id)
+	case slices.Contains(domain.Kinds(), kind):
+		return objectLink(kind, source, id)
+	}
+	return link("/search", "q", id)
+}
+
+// eventObjectLink leads to the object that an event names. A search finds what there is of one that has no page.
+func eventObjectLink(e view.Event) string {
+	if e.Kind == nil || !slices.Contains(domain.Kinds(), *e.Kind) {
+		return link("/search", "q", *e.ObjectID)
+	}
+	return objectLink(*e.Kind, e.Source, *e.ObjectID)
 }
 
 func eventLink(seq uint64) string { return link("/event", "seq", strconv.FormatUint(seq, 10)) }
@@ -47,20 +82,6 @@ func (v *visit) hereWith(name, value string) string {
 		query.Set(name, value)
 	}
 	return (&url.URL{Path: v.r.URL.Path, RawQuery: query.Encode()}).String()
-}
-
-// pager has the addresses of the first and the next page, where those are other pages.
-type pager struct{ First, Next string }
-
-// Pager links a list's pages.
-func (v *visit) Pager(cursor string, next int64) (p pager) {
-	if v.query.Has(cursor) {
-		p.First = v.hereWith(cursor, "")
-	}
-	if next != 0 {
-		p.Next = v.hereWith(cursor, strconv.FormatInt(next, 10))
-	}
-	return p
 }
 
 // form is where a button posts.

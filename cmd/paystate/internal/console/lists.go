@@ -1,25 +1,93 @@
 package console
 
 import (
-	"context"
+	"cmp"
+	"errors"
+	"net/http"
+	"strings"
+	"time"
 
+	"github.com/paystate/paystate/cmd/paystate/internal/node"
 	"github.com/paystate/paystate/domain"
-	"github.com/paystate/paystate/projection/outbox"
 	"github.com/paystate/paystate/projection/view"
 )
 
 type objectsPage struct {
-	view.Page[domain.Object]
+	view.Page[view.Listed]
 	Kind domain.Kind
+	// Narrowed says that one of the filters that are folded away is in use.
+	Narrowed bool
+	// Fault is why the filters cannot be used. The form keeps what was typed.
+	Fault error
 }
 
-func listObjects(v *visit, kind domain.Kind) error {
-	filter := view.ObjectFilter{Kind: kind, Source: v.query.Get("source"), Status: domain.Status(v.query.Get("status"))}
-	page, err := v.view.Objects(v.ctx, filter, v.window("after", true))
-	if err != nil {
+func listObjects(v *visit, kind domain.Kind) (err error) {
+	if kind == domain.Order {
+		if _, err := v.node.Orders(v.ctx); err != nil {
+			return err
+		}
+	}
+	p, h := objectsPage{Kind: kind}, heading{Title: label(kind) + "s", Section: v.r.URL.Path}
+	var filter view.ObjectFilter
+	filter, p.Fault = v.objectFilter(kind)
+	p.Narrowed = p.Fault != nil || filter != view.ObjectFilter{Kind: kind, Source: filter.Source, Status: filter.Status}
+	if p.Fault != nil {
+		h.status = http.StatusUnprocessableEntity
+	} else if p.Page, err = v.view.List(v.ctx, filter, v.window("after", v.NewestFirst())); err != nil {
 		return err
 	}
-	return render(v, "objects", heading{Title: label(kind) + "s", Section: v.r.URL.Path}, objectsPage{page, kind})
+	return render(v, "objects", h, p)
+}
+
+// NewestFirst is the order of a list that has the choice.
+func (v *visit) NewestFirst() bool { return v.query.Get("sort") != "oldest" }
+
+// Filtered says that the address narrows the list, or is past its first page.
+func (v *visit) Filtered() bool {
+	for name := range v.query {
+		if name != "sort" && v.query.Get(name) != "" {
+			return true
+		}
+	}
+	return false
+}
+
+func (v *visit) objectFilter(kind domain.Kind) (view.ObjectFilter, error) {
+	f := view.ObjectFilter{
+		Kind: kind, Source: v.query.Get("source"), Status: domain.Status(v.query.Get("status")), Currency: strings.ToUpper(v.typed("currency")),
+		CustomerID: v.typed("customer"), Declined: v.query.Get("declined") != "",
+	}
+	var minErr, maxErr, fromErr, toErr error
+	f.MinAmount, minErr = v.typedAmount("min")
+	f.MaxAmount, maxErr = v.typedAmount("max")
+	f.From, fromErr = v.typedDay("first", 0)
+	f.To, toErr = v.typedDay("last", 1)
+	return f, cmp.Or(minErr, maxErr, fromErr, toErr, f.Check())
+}
+
+func (v *visit) typed(name string) string { return view.Trim(v.query.Get(name)) }
+
+func (v *visit) typedAmount(name string) (*domain.Amount, error) {
+	if v.typed(name) == "" {
+		return nil, nil
+	}
+	amount, err := domain.ParseAmount(v.typed(name))
+	if err != nil {
+		return nil, errors.New(err.Error() + ": write it with a point, and without commas or a currency")
+	}
+	return &amount, nil
+}
+
+// typedDay gives the start of a day in UTC, some days later.
+func (v *visit) typedDay(name string, later int) (time.Time, error) {
+	if v.typed(name) == "" {
+		return time.Time{}, nil
+	}
+	day, err := time.Parse(time.DateOnly, v.typed(name))
+	if err != nil {
+		return day, node.Refuse(node.Invalid, "%.40q is not a date such as 2026-11-30", v.typed(name))
+	}
+	return day.AddDate(0, 0, later), nil
 }
 
 type eventsPage struct {
@@ -29,52 +97,17 @@ type eventsPage struct {
 
 func listEvents(v *visit) error {
 	filter := view.EventFilter{Source: v.query.Get("source"), Outcome: domain.Outcome(v.query.Get("outcome"))}
-	page, err := v.view.Events(v.ctx, filter, v.window("after", true))
+	page, err := v.view.Events(v.ctx, filter, v.window("after", v.NewestFirst()))
 	if err != nil {
 		return err
 	}
 	return render(v, "events", heading{Title: "Events", Section: "/events"}, eventsPage{page, domain.Outcomes()})
 }
 
-// listReviews shows the longest wait first, and the closed ones newest first.
-func listReviews(v *visit) error {
-	closed := v.query.Get("show") == "closed"
-	page, err := v.view.Reviews(v.ctx, view.ReviewFilter{Source: v.query.Get("source"), Resolved: closed}, v.window("after", closed))
+func listDisputes(v *visit) error {
+	page, err := v.view.OpenDisputes(v.ctx, v.query.Get("source"), v.window("after", false))
 	if err != nil {
 		return err
 	}
-	return render(v, "reviews", heading{Title: "Reviews", Section: "/reviews"}, page)
-}
-
-// reviewCard is a review with the form that decides it, if the visitor may.
-type reviewCard struct {
-	domain.Review
-	Form *form
-}
-
-// Card binds the decision to the cause that is shown.
-func (v *visit) Card(r domain.Review) reviewCard {
-	return reviewCard{r, v.Form("/resolve", "id", r.ID, "cause", r.Cause)}
-}
-
-type deliveriesPage struct {
-	Destinations []outbox.Status
-	State        outbox.State
-	Failed       view.Page[outbox.Delivery]
-}
-
-func listDeliveries(v *visit) (err error) {
-	ctx, cancel := context.WithTimeout(v.ctx, 3*natsWait)
-	defer cancel()
-	p := deliveriesPage{State: outbox.Dead}
-	if v.query.Get("show") == string(outbox.Retrying) {
-		p.State = outbox.Retrying
-	}
-	if p.Destinations, err = v.node.Destinations(ctx); err != nil {
-		return err
-	}
-	if p.Failed, err = v.node.FailedDeliveries(ctx, outbox.Filter{State: p.State}, v.window("after", false)); err != nil {
-		return err
-	}
-	return render(v, "deliveries", heading{Title: "Deliveries", Section: "/deliveries"}, p)
+	return render(v, "disputes", heading{Title: "Disputes", Section: "/disputes"}, page)
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/paystate/paystate/cmd/paystate/internal/node"
 	"github.com/paystate/paystate/domain"
-	"github.com/paystate/paystate/ingest/reconcile"
 	"github.com/paystate/paystate/projection/outbox"
 	"github.com/paystate/paystate/projection/view"
 )
@@ -16,24 +15,33 @@ import (
 // natsWait keeps a page that mostly reads the view from waiting long for NATS.
 const natsWait = 3 * time.Second
 
-type objectPage struct {
-	domain.Object
-	// Known is false where events name the object, but none has made it known.
-	Known       bool
-	Verdict     *verdict
-	Expectation *domain.Expectation
-	Reviews     []domain.Review
-	Attempts    []domain.Object
-	// PaidBy is another attempt, which paid the order.
-	PaidBy   *domain.Object
+// history is an object's events, and the deliveries of its facts.
+type history struct {
 	Timeline view.Page[view.Event]
-	Ledger   view.Page[domain.Entry]
-	CanAsk   bool
 
 	HasDestinations bool
 	Deliveries      view.Page[outbox.Delivery]
 	// DeliveriesFault is why they cannot be shown.
 	DeliveriesFault error
+}
+
+type objectPage struct {
+	domain.Object
+	history
+	// Known is false where events name the object, but none has made it known.
+	Known       bool
+	Verdict     *verdict
+	Expectation *domain.Expectation
+	Reviews     []reviewCard
+	Ledger      view.Page[domain.Entry]
+	// Question is the latest one to the provider about a charge, while it has had no answer.
+	Question *question
+
+	// Order is the one of which a charge is a member. OrderVerdict is nil if it would only repeat the charge's.
+	Order        *domain.Object
+	OrderVerdict *verdict
+	// Payments are the latest charges of a subscription.
+	Payments view.Page[view.Listed]
 }
 
 func showObject(v *visit, kind domain.Kind) error {
@@ -42,23 +50,25 @@ func showObject(v *visit, kind domain.Kind) error {
 		return node.Refuse(node.NotFound, "the address lacks the %s’s source or id", kind)
 	}
 	state, err := v.view.State(v.ctx, key)
-	if err != nil && !errors.Is(err, view.ErrNotFound) {
+	if ignoreNotFound(err) != nil {
 		return err
 	}
-	p := objectPage{Object: domain.Object{Source: key.Source, Kind: kind, ID: key.ID}, Known: state.Exists(), CanAsk: kind == domain.Charge && v.canAsk(key.Source)}
+	p := objectPage{Object: domain.Object{Source: key.Source, Kind: kind, ID: key.ID}, Known: state.Exists()}
 	if p.Known {
 		p.Object = state.Object()
 	}
-	if p.Timeline, err = v.view.Events(v.ctx, view.EventFilter{Source: p.Source, Kind: kind, ObjectID: p.ID}, v.window("after", false)); err != nil {
+	if p.history, err = v.history(p.Key(), p.Known); err != nil {
 		return err
 	}
-	switch {
+	switch events := p.Timeline.Items; {
 	case p.Known:
 		err = p.describe(v, state)
-	case len(p.Timeline.Items) == 0:
+	case len(events) == 0:
 		err = node.Refuse(node.NotFound, "there is no %s %.80q at %.40q", kind, key.ID, key.Source)
+	case kind == domain.Charge && !slices.ContainsFunc(events, view.Event.IsTrace):
+		return v.redirect(link("/ask", "source", key.Source, "id", key.ID))
 	default:
-		p.Verdict = unknownVerdict(v, key.Source, p.Timeline.Items)
+		p.Verdict = &verdict{warning, "Nothing is booked for this id", "Events name it, but none has said what state it is in.", "The timeline says why."}
 	}
 	if err != nil {
 		return err
@@ -66,42 +76,52 @@ func showObject(v *visit, kind domain.Kind) error {
 	return render(v, "object", heading{Title: label(kind) + " " + p.ID, Section: "/" + string(kind) + "s"}, &p)
 }
 
-func (v *visit) canAsk(source string) bool { return v.config.Sources[source].API != nil }
+func (v *visit) history(key domain.Key, known bool) (h history, err error) {
+	h.Timeline, err = v.view.Events(v.ctx, view.EventFilter{Source: key.Source, Kind: key.Kind, ObjectID: key.ID}, v.window("after", false))
+	if known {
+		h.HasDestinations = len(v.config.Destinations) > 0
+		facts := view.FactFilter{Source: key.Source, ObjectID: key.ID}
+		h.Deliveries, h.DeliveriesFault = v.deliveries(facts, v.window("deliveries_after", false))
+	}
+	return h, err
+}
 
-func (p *objectPage) describe(v *visit, state domain.State) (err error) {
-	p.Reviews, p.HasDestinations = state.Reviews(), len(v.config.Destinations) > 0
+func (p *objectPage) describe(v *visit, state domain.State) error {
 	if expectation, registered := state.Expectation(); registered {
 		p.Expectation = &expectation
 	}
-	facts := view.FactFilter{Source: p.Source, ObjectID: p.ID}
-	if p.Ledger, err = v.view.Ledger(v.ctx, facts, v.window("ledger_after", false)); err != nil {
-		return err
+	var reviewsErr, ledgerErr, kindErr error
+	p.Reviews, reviewsErr = v.cards(state.Reviews())
+	p.Ledger, ledgerErr = v.view.Ledger(v.ctx, view.FactFilter{Source: p.Source, ObjectID: p.ID}, v.window("ledger_after", false))
+	switch p.Kind {
+	case domain.Charge:
+		kindErr = p.describeCharge(v, state)
+	case domain.Subscription:
+		p.Verdict = new(subscriptionVerdict(p.Object))
+		payments := view.ObjectFilter{Kind: domain.Charge, Source: p.Source, SubscriptionID: p.ID}
+		p.Payments, kindErr = v.view.List(v.ctx, payments, v.window("payments_after", true))
+	default:
 	}
-	p.Deliveries, p.DeliveriesFault = v.deliveries(facts, v.window("deliveries_after", false))
-	if p.Kind != domain.Charge {
-		return nil
-	}
-	found, err := v.judge(state)
-	if p.Verdict = &found; err != nil || p.OrderRef == nil {
-		return err
-	}
-	order, err := v.view.Order(v.ctx, *p.OrderRef)
-	if err != nil {
-		return ignoreNotFound(err)
-	}
-	others := slices.DeleteFunc(order.Charges, func(o domain.Object) bool { return o.Key() == p.Key() })
-	p.Attempts = others[:min(len(others), pageSize)]
-	if best := decisive(others); best.HoldsPayment() && p.HoldsPayment() {
-		p.Verdict = &paidTwice
-	} else if best.HoldsPayment() {
-		p.PaidBy, p.Verdict.Advice = &best, ""
-	}
-	return nil
+	return errors.Join(reviewsErr, ledgerErr, kindErr)
 }
 
-func ignoreNotFound(err error) error {
-	if errors.Is(err, view.ErrNotFound) {
-		return nil
+func (p *objectPage) describeCharge(v *visit, state domain.State) error {
+	order, err := v.orderOf(p.Object)
+	if err != nil {
+		return err
+	}
+	found, err := v.judgeCharge(state, order)
+	if err != nil {
+		return err
+	}
+	p.Verdict = &found
+	if p.Question, err = v.openQuestion(p.Source, p.ID); err != nil || !order.Exists() {
+		return err
+	}
+	judged, err := v.judgeOrder(order)
+	p.Order = new(order.Object())
+	if judged.Nearest == nil || judged.Nearest.Key() != p.Key() {
+		p.OrderVerdict = &judged.Verdict
 	}
 	return err
 }
@@ -119,41 +139,4 @@ func (v *visit) deliveries(f view.FactFilter, w view.Window) (page view.Page[out
 	}
 	page.Next = facts.Next
 	return page, err
-}
-
-// judge gathers the evidence on a charge.
-func (v *visit) judge(state domain.State) (verdict, error) {
-	c, first := state.Object(), view.Window{Limit: 1}
-	settled := c.Settlement != nil && *c.Settlement == domain.SettlementCompleted
-	e := evidence{charge: c, reviews: state.Reviews(), canAsk: v.canAsk(c.Source), awaitsSettling: !settled && v.config.Sources[c.Source].Settings().FulfillOnSettled}
-	unreadable, eventsErr := v.view.Events(v.ctx, view.EventFilter{Source: c.Source, ObjectID: c.ID, Outcome: domain.Unreadable}, first)
-	fulfill, factsErr := v.view.Facts(v.ctx, view.FactFilter{Source: c.Source, ObjectID: c.ID, Type: domain.ChargeFulfill}, first)
-	e.unreadable, e.fulfilled = len(unreadable.Items) > 0, len(fulfill.Items) > 0
-	// A destination is judged by the first of these that it takes.
-	for _, t := range []domain.FactType{domain.ChargeFulfill, "charge.paid", domain.EntryOrderPaid.Fact()} {
-		if e.fulfilled && !e.newsUnavailable {
-			page, err := v.deliveries(view.FactFilter{Source: c.Source, ObjectID: c.ID, Type: t}, first)
-			untold := slices.DeleteFunc(page.Items, func(d outbox.Delivery) bool {
-				return slices.ContainsFunc(e.news, func(have outbox.Delivery) bool { return have.Destination == d.Destination })
-			})
-			e.news, e.newsUnavailable = append(e.news, untold...), err != nil
-		}
-	}
-	return e.verdict(), errors.Join(eventsErr, factsErr)
-}
-
-// unknownVerdict is for an id that was asked about, or that only events of no effect have named.
-func unknownVerdict(v *visit, source string, timeline []view.Event) *verdict {
-	if slices.ContainsFunc(timeline, func(e view.Event) bool { return e.Origin != domain.FromOperator }) {
-		return &verdict{warning, "Nothing is booked for this id", "Events name it, but none has said what state it is in.", "The timeline says why."}
-	}
-	found := &verdict{waiting, "Waiting for the provider", "paystate has never seen this charge, and has asked about it.", "Reload in a moment."}
-	ctx, cancel := context.WithTimeout(v.ctx, natsWait)
-	defer cancel()
-	statuses, _ := v.node.Reconciler().Status(ctx) // the overview says why they cannot be read
-	if i := slices.IndexFunc(statuses, func(s reconcile.Status) bool { return s.Source == source }); i >= 0 && statuses[i].LastErrorAt.After(timeline[0].ReceivedAt) {
-		found.Tone, found.Advice = warning, "Check the id and the source."
-		found.Reason += " The latest failed lookup at this source: " + statuses[i].LastError
-	}
-	return found
 }

@@ -1,14 +1,12 @@
 package console
 
 import (
-	"time"
+	"regexp"
+	"strings"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/node"
 	"github.com/paystate/paystate/domain"
 )
-
-// refusalNews is how long a refusal with nothing accepted since marks its source.
-const refusalNews = 15 * time.Minute
 
 type overviewPage struct {
 	node.Status
@@ -30,7 +28,7 @@ type sourceRow struct {
 func showOverview(v *visit) (err error) {
 	p := overviewPage{Status: v.node.Status(v.ctx)}
 	for _, s := range p.Sources {
-		row := sourceRow{SourceStatus: s, Health: health(s)}
+		row := sourceRow{SourceStatus: s, Health: sourceHealth[s.Health]}
 		for _, events := range s.Outcomes {
 			row.Events += events
 		}
@@ -47,18 +45,42 @@ func showOverview(v *visit) (err error) {
 	return render(v, "overview", heading{Title: "Overview", Section: "/"}, p)
 }
 
-func health(s node.SourceStatus) badge {
-	switch refused, accepted := s.LastRefusedAt, s.LastAcceptedAt; {
-	case refused != nil && time.Since(*refused) < refusalNews && (accepted == nil || refused.After(*accepted)):
-		return badge{"Refusing", bad}
-	case s.Reconciliation != nil && s.Reconciliation.Failing:
-		return badge{"Lookups failing", warning}
-	case s.Outcomes[domain.Unreadable] > 0:
-		return badge{"Unreadable events", warning}
-	case accepted == nil:
-		return badge{"No webhook yet", neutral}
-	case time.Since(*accepted) > 24*time.Hour:
-		return badge{"Silent", warning}
+var sourceHealth = map[node.SourceHealth]badge{
+	node.Refusing: {"Refusing", bad}, node.WrongEnvironment: {"Wrong environment", bad}, node.LookupsFailing: {"Lookups failing", warning},
+	node.UnreadableEvents: {"Unreadable events", warning}, node.HealthUnknown: {"Unknown", neutral}, node.Untried: {"Nothing booked yet", neutral},
+	node.Silent: {"Silent", warning}, node.Receiving: {"Receiving", good},
+}
+
+// phrase is part of a sentence, with an address if it names something that has a page.
+type phrase struct{ Text, Address string }
+
+// names finds a leading name, a fact's id and an event's place in the log.
+var names = regexp.MustCompile(`^([^\s:]+)(?::| is paused)|\b(fact_[0-9a-f]{32})\b|\b(event [0-9]+)\b`)
+
+// Linked splits one of the status's problems around what it names.
+func (v *visit) Linked(text string) (phrases []phrase) {
+	done := 0
+	for _, match := range names.FindAllStringSubmatchIndex(text, -1) {
+		start, end := max(match[2], match[4], match[6]), max(match[3], match[5], match[7])
+		phrases = append(phrases, phrase{Text: text[done:start]}, phrase{text[start:end], v.addressOf(text[start:end], text)})
+		done = end
 	}
-	return badge{"Receiving", good}
+	return append(phrases, phrase{Text: text[done:]})
+}
+
+func (v *visit) addressOf(name, sentence string) string {
+	_, isSource := v.config.Sources[name]
+	_, isDestination := v.config.Destinations[name]
+	seq, isEvent := strings.CutPrefix(name, "event ")
+	switch {
+	case isSource && strings.Contains(sentence, "unreadable"):
+		return link("/events", "source", name, "outcome", string(domain.Unreadable))
+	case isSource:
+		return link("/events", "source", name)
+	case isDestination, strings.HasPrefix(name, "fact_"):
+		return "/deliveries"
+	case isEvent && v.view != nil:
+		return link("/event", "seq", seq)
+	}
+	return ""
 }

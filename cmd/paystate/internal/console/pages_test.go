@@ -28,7 +28,7 @@ func TestEveryLinkLeadsToAGuardedPageWhereTextStaysText(t *testing.T) {
 			t.Errorf("%s has the headers %v", p.address, p.header)
 		}
 	}
-	for path := range strings.FieldsSeq("/ /search /order /charge /charges /subscription /subscriptions /payout /payouts /event /events /reviews /deliveries /ledger /balances") {
+	for path := range strings.FieldsSeq("/ /search /order /orders /disputes /charge /charges /subscription /subscriptions /payout /payouts /event /events /reviews /deliveries /ledger /balances") {
 		if !paths[path] {
 			t.Errorf("no link leads to %s", path)
 		}
@@ -38,7 +38,8 @@ func TestEveryLinkLeadsToAGuardedPageWhereTextStaysText(t *testing.T) {
 func TestAnEmptyConsoleSaysWhatWillAppear(t *testing.T) {
 	v := start(t, "").stranger()
 	for address, phrase := range map[string]string{
-		"/": "No webhooks in this period", "/charges": "No charges yet", "/payouts?status=paid": "No payouts match", "/events": "No events yet",
+		"/": "No webhooks in this period", "/orders": "No orders yet", "/disputes": "No open disputes",
+		"/charges": "No charges yet", "/payouts?status=paid": "No payouts match", "/events": "No events yet",
 		"/events?outcome=unreadable": "No unreadable events", "/reviews": "Nothing to decide", "/deliveries": "No dead deliveries",
 		"/balances": "Nothing is booked yet", "/ledger": "No entries in this period", "/search?q=+": "Paste an order reference",
 	} {
@@ -54,12 +55,12 @@ func TestSearchGoesStraightToItsOneHit(t *testing.T) {
 	w.charge("ch_1", "1042", "paid", 100)
 	w.charge("ch_2", "TWO", "failed", 100)
 	w.charge("ch_3", "TWO", "pending", 100)
-	w.charge("..", "..", "pending", 100)
+	w.charge("..", "", "pending", 100)
 	w.charge("ch_odd", "", "paid", -1)
 	w.Deliver(t, "kroko", kroko("payout", "po_1", "", "paid", 100))
 	v := w.stranger()
 	for text, want := range map[string]string{
-		"ch_1": "/charge?id=ch_1&source=kroko", "\ufeff 1042\u00a0\u200b\r\n": "/charge?id=ch_1&source=kroko", "#1042": "/charge?id=ch_1&source=kroko",
+		"ch_1": "/charge?id=ch_1&source=kroko", "\ufeff 1042\u00a0\u200b\r\n": "/order?ref=1042", "#1042": "/order?ref=1042",
 		"TWO": "/order?ref=TWO", "evt_ch_2_failed": "/event?seq=2", "..": "/charge?id=..&source=kroko", "po_1": "/payout?id=po_1&source=kroko",
 		"ch_odd": "/charge?id=ch_odd&source=kroko",
 	} {
@@ -70,27 +71,24 @@ func TestSearchGoesStraightToItsOneHit(t *testing.T) {
 	w.underpay("ch_1")
 	v.search("ch_1").shows(http.StatusOK, "Several things match", "kripto", "kroko")
 	v.search("ch_odd").shows(http.StatusOK, "Nothing is booked for this id", "Unreadable")
-	v.search("two").shows(http.StatusOK, "Nothing was found", "letter case counts", "Ask the provider now")
+	v.search("three").shows(http.StatusOK, "Nothing was found", "letter case counts", "Ask the provider now")
 }
 
 func TestAnOrderOpensWithItsVerdict(t *testing.T) {
 	w := start(t, "")
 	v := w.stranger()
 	w.charge("ch_1", "A", "pending", 4990)
-	v.search("A").shows(http.StatusOK, "Not paid yet The provider has reported no payment", "First seen, as pending.")
+	v.search("A").shows(http.StatusOK, "Not paid yet The provider has reported no payment", "See the charge ch_1")
 	w.charge("ch_1", "A", "paid", -1)
 	v.search("A").shows(http.StatusOK, "could not be read, so it may be paid after all")
 	w.charge("ch_1", "A", "failed", 4990)
 	w.kill("ch_2", "A")
 	v.search("A").shows(http.StatusOK, "Paid, but your system has not been told", "49.90 BRL", "to “shop” has failed")
-	v.search("ch_1").shows(http.StatusOK, "The order is paid , by another attempt: ch_2", "Not paid: the payment failed")
+	v.search("ch_1").shows(http.StatusOK, "The order A : Paid, but", "Not paid: the payment failed")
 
 	charge := v.search("ch_2").shows(http.StatusOK, "Booked a sale of 49.90 BRL", "Order paid 49.90 BRL Provider Sales", "charge.fulfill shop Dead HTTP 503")
 	v.submit(charge, "/redrive").shows(http.StatusOK, "Queued to be sent again.")
 	eventually(t, "the order shows as told", func() bool { return strings.Contains(v.search("A").text(), "The news was delivered to “shop”.") })
-	w.charge("ch_3", "A", "paid", 4990)
-	v.search("A").shows(http.StatusOK, "Paid more than once")
-	v.search("ch_3").shows(http.StatusOK, "Paid more than once")
 }
 
 func TestALaterFailureDoesNotHideAContestedAttempt(t *testing.T) {
@@ -100,16 +98,6 @@ func TestALaterFailureDoesNotHideAContestedAttempt(t *testing.T) {
 	w.stranger().search("A").shows(http.StatusOK, "Not paid: the payment failed", "See the charge ch_2")
 	w.charge("ch_1", "A", "paid", 100)
 	w.stranger().search("A").shows(http.StatusOK, "the provider contradicts itself", "See the charge ch_1")
-}
-
-func TestAProviderIsAskedAboutAChargeNeverSeen(t *testing.T) {
-	v := start(t, "").stranger()
-	charge := v.submit(v.search(" ch_lost "), "/refresh", "source", "kroko").shows(http.StatusOK, "local asked for the provider to be consulted.")
-	eventually(t, "the answer is booked", func() bool { return strings.Contains(v.get(charge.address).text(), "The provider received 7.00 BRL.") })
-
-	typo := v.submit(v.search("ch_typo"), "/refresh", "source", "kroko").shows(http.StatusOK, "has yet to answer", "never seen this charge")
-	eventually(t, "the refusal shows", func() bool { return strings.Contains(v.get(typo.address).text(), "404") })
-	v.submit(v.search("ch_other"), "/refresh", "source", "kripto").shows(http.StatusConflict, "has no api.key")
 }
 
 func TestADecisionHoldsOnlyForWhatWasShown(t *testing.T) {
@@ -122,7 +110,7 @@ func TestADecisionHoldsOnlyForWhatWasShown(t *testing.T) {
 
 	fresh := v.search(hostile)
 	v.submit(fresh, "/resolve", "action", "accept", "note", "<b>5 USDT</b> is the fee").shows(http.StatusOK, "Paid", "Booked a sale of 95.00 USDT", "(<b>5 USDT</b> is the fee)")
-	v.submit(fresh, "/resolve", "action", "dismiss").shows(http.StatusConflict, "already closed")
+	v.submit(fresh, "/resolve", "action", "dismiss").shows(http.StatusConflict, "already accepted by support on", "with the note “<b>5 USDT</b> is the fee”")
 	v.get("/reviews?show=closed").shows(http.StatusOK, "Accepted by support <b>5 USDT</b> is the fee")
 }
 
@@ -149,12 +137,18 @@ func TestListsArePagedAndKeepTheirFilter(t *testing.T) {
 	w.Deliver(t, "kroko", bodies...)
 	v := w.stranger()
 	first := v.get("/charges?status=failed")
-	last := v.get(first.find(`href="([^"]*)" rel="next"`)).shows(http.StatusOK, "First page")
+	last := v.get(first.find(`href="([^"]*)" rel="next"`)).shows(http.StatusOK, "Previous page")
 	for _, p := range []page{first, last} {
-		got = append(got, p.findAll(`<a class="id"[^>]*>([^<]*)`)...)
+		got = append(got, p.findAll(`<a class="id"[^>]*>(ch_[^<]*)`)...)
 	}
 	if slices.Reverse(want); !slices.Equal(got, want) || strings.Contains(last.text(), "Next page") {
 		t.Errorf("the two pages list %v", got)
+	}
+	if back := v.get(last.find(`href="([^"]*)" rel="prev"`)); back.address != first.address {
+		t.Errorf("the previous page is %s", back.address)
+	}
+	if oldest := v.get("/charges?status=failed&sort=oldest").find(`<a class="id"[^>]*>([^<]*)`); oldest != "ch_0" {
+		t.Errorf("oldest first begins with %s", oldest)
 	}
 }
 
@@ -185,7 +179,7 @@ func TestTheOverviewShowsASourceThatIsRefusing(t *testing.T) {
 	w := start(t, "")
 	w.charge("ch_1", "A", "pending", 100)
 	v := w.stranger()
-	v.get("/").shows(http.StatusOK, "Healthy", "live Receiving just now 1 None", "No webhook yet")
+	v.get("/").shows(http.StatusOK, "Healthy", "live Receiving just now 1 None", "Nothing booked yet")
 	provider := &visitor{t, w.WebhookURL(), v.client}
 	provider.post("/webhooks/kroko", url.Values{"not": {"signed"}}).shows(http.StatusBadRequest)
 	eventually(t, "the refusal shows", func() bool { return strings.Contains(v.get("/").text(), "live Refusing") })

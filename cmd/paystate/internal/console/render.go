@@ -14,10 +14,10 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/node"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
+	"github.com/paystate/paystate/domain"
 )
 
 //go:embed pages
@@ -26,7 +26,8 @@ var pageFiles embed.FS
 // pages holds each page with the layout and the shared parts.
 var pages = func() map[string]*template.Template {
 	shared := template.Must(template.New("layout.html").Funcs(template.FuncMap{
-		"link": link, "objectLink": objectLink, "eventLink": eventLink, "text": terminal.Text,
+		"link": link, "objectLink": objectLink, "orderLink": orderLink, "factLink": factLink, "eventLink": eventLink,
+		"text": terminal.Text, "place": place, "due": due, "attempts": attempts, "eventObjectLink": eventObjectLink,
 		"figure": figure, "money": money, "count": count, "plural": plural, "clock": clock, "ago": ago,
 		"label": label, "badge": badgeOf, "sentence": sentence, "plain": plain, "explain": explain, "origin": originText,
 	}).ParseFS(pageFiles, "pages/shared/*.html"))
@@ -64,14 +65,18 @@ type menuItem struct {
 
 func render[P any](v *visit, name string, h heading, page P) error {
 	f := frame[P]{visit: v, heading: h, Notice: v.takeNotice(), Page: page}
-	var reviews int64
+	var reviews, disputes int64
 	if v.view != nil {
-		reviews, _ = v.view.OpenReviews(v.ctx) // a page is of use without the count
+		// A page is of use without the counts.
+		reviews, _ = v.view.OpenReviews(v.ctx)
+		disputes, _ = v.view.CountOpenDisputes(v.ctx)
 	}
 	f.Menu = []menuItem{
 		{Path: "/", Name: "Overview"},
-		{Path: "/charges", Name: "Charges", StartsGroup: true}, {Path: "/subscriptions", Name: "Subscriptions"}, {Path: "/payouts", Name: "Payouts"},
-		{Path: "/reviews", Name: "Reviews", StartsGroup: true, Waiting: reviews}, {Path: "/events", Name: "Events"}, {Path: "/deliveries", Name: "Deliveries"},
+		{Path: "/orders", Name: "Orders", StartsGroup: true}, {Path: "/charges", Name: "Charges"},
+		{Path: "/subscriptions", Name: "Subscriptions"}, {Path: "/payouts", Name: "Payouts"},
+		{Path: "/reviews", Name: "Reviews", StartsGroup: true, Waiting: reviews}, {Path: "/disputes", Name: "Disputes", Waiting: disputes},
+		{Path: "/events", Name: "Events"}, {Path: "/deliveries", Name: "Deliveries"},
 		{Path: "/ledger", Name: "Ledger", StartsGroup: true}, {Path: "/balances", Name: "Balances"}, {Path: "/tie-out", Name: "Tie-out"},
 	}
 	var html bytes.Buffer
@@ -99,6 +104,17 @@ func (v *visit) Sources() []string {
 	return names
 }
 
+// ReviewSources are Sources, and those of orders.
+func (v *visit) ReviewSources() []string {
+	orders := []string{domain.LiveOrders, domain.TestOrders}
+	return append(slices.DeleteFunc(v.Sources(), func(name string) bool { return slices.Contains(orders, name) }), orders...)
+}
+
+func isRefusal(err error, ground node.Ground) bool {
+	refusal, is := errors.AsType[*node.Refusal](err)
+	return is && refusal.Ground == ground
+}
+
 type problemPage struct{ Text, Back string }
 
 func (v *visit) fail(err error) {
@@ -117,23 +133,4 @@ func (v *visit) fail(err error) {
 	if render(v, "problem", heading{Title: title, status: status}, problemPage{err.Error(), v.back()}) != nil {
 		http.Error(v.w, err.Error(), status)
 	}
-}
-
-// notice names what a form did. A cookie carries the name to the next page, so no link can put words there.
-type notice string
-
-const noticeCookie = "paystate_notice"
-
-func (v *visit) done(n notice, to string) error {
-	v.setCookie(noticeCookie, string(n), time.Minute)
-	return v.redirect(to)
-}
-
-func (v *visit) takeNotice() string {
-	cookie, err := v.r.Cookie(noticeCookie)
-	if err != nil {
-		return ""
-	}
-	v.setCookie(noticeCookie, "", -time.Second)
-	return noticeTexts[notice(cookie.Value)]
 }

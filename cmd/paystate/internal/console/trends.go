@@ -31,6 +31,8 @@ var spans = []span{
 type tab struct {
 	Name, Address string
 	Current       bool
+	// Count is empty where there is nothing to count.
+	Count string
 }
 
 // trends are the overview's charts.
@@ -40,8 +42,14 @@ type trends struct {
 	Money    []*chart
 
 	axis       axis
-	currencies map[string]*chart
-	entries    map[string]int64
+	currencies map[chartKey]*chart
+	entries    map[*chart]int64
+}
+
+// chartKey keeps test money apart from live money.
+type chartKey struct {
+	currency string
+	test     bool
 }
 
 // newTrends looks at the last hour if that holds all that there is, and otherwise at the last day.
@@ -63,10 +71,10 @@ func newTrends(v *visit, allEvents uint64) (*trends, error) {
 	if i := slices.IndexFunc(offered, func(s span) bool { return s.key == v.query.Get("span") }); i >= 0 {
 		chosen = offered[i]
 	}
-	t := &trends{axis: chosen.axis, currencies: map[string]*chart{}, entries: map[string]int64{}}
+	t := &trends{axis: chosen.axis, currencies: map[chartKey]*chart{}, entries: map[*chart]int64{}}
 	t.axis.start = now.Truncate(chosen.step).Add(-time.Duration(chosen.slots-1) * chosen.step)
 	for _, s := range offered {
-		t.Spans = append(t.Spans, tab{s.name, link("/", "span", s.key), s.key == chosen.key})
+		t.Spans = append(t.Spans, tab{Name: s.name, Address: link("/", "span", s.key), Current: s.key == chosen.key})
 	}
 	t.Webhooks = newChart(t.axis, "", &series{Name: "Applied", Class: "first"}, &series{Name: "Nothing new", Class: "second"}, &series{Name: "Conflict or unreadable", Class: "third"})
 	if chosen.step < time.Hour {
@@ -75,7 +83,10 @@ func newTrends(v *visit, allEvents uint64) (*trends, error) {
 		err = t.readSums(v)
 	}
 	t.Money = slices.SortedFunc(maps.Values(t.currencies), func(a, b *chart) int {
-		return cmp.Or(cmp.Compare(t.entries[b.Currency], t.entries[a.Currency]), cmp.Compare(a.Currency, b.Currency))
+		if a.Test != b.Test {
+			return map[bool]int{true: 1, false: -1}[a.Test]
+		}
+		return cmp.Or(cmp.Compare(t.entries[b], t.entries[a]), cmp.Compare(a.Currency, b.Currency))
 	})
 	return t, err
 }
@@ -106,7 +117,8 @@ func (t *trends) readEach(v *visit) error {
 		}
 	}
 	return v.view.EachEntry(v.ctx, view.Range{From: t.axis.start}, func(f domain.Fact) error {
-		t.addMoney(view.Total{Hour: f.Entry.BookedAt, Currency: f.Entry.Currency, Type: f.Entry.Type, Amount: f.Entry.Amount, Entries: 1})
+		e := f.Entry
+		t.addMoney(view.Total{Hour: e.BookedAt, Currency: e.Currency, Debit: e.Debit, Credit: e.Credit, Test: e.Test, Amount: e.Amount, Entries: 1})
 		return nil
 	})
 }
@@ -129,20 +141,20 @@ func (t *trends) addEvents(at time.Time, origin domain.Origin, outcome domain.Ou
 
 // addMoney counts credits up and debits down, so a reversal takes back what it reverses.
 func (t *trends) addMoney(total view.Total) {
+	key := chartKey{total.Currency, total.Test}
 	post := func(account domain.Account, amount domain.Amount) {
 		i, charted := map[domain.Account]int{domain.AccountSales: 0, domain.AccountRefunds: 1, domain.AccountChargebacks: 1}[account]
 		if !charted {
 			return
 		}
-		c := t.currencies[total.Currency]
+		c := t.currencies[key]
 		if c == nil {
 			c = newChart(t.axis, total.Currency, &series{Name: "Sales", Class: "sales"}, &series{Name: "Refunds and chargebacks", Class: "third"})
-			t.currencies[total.Currency] = c
+			c.Test, t.currencies[key] = total.Test, c
 		}
 		c.add(c.Series[i], total.Hour, amount)
-		t.entries[total.Currency] += total.Entries
+		t.entries[c] += total.Entries
 	}
-	debit, credit := total.Type.Accounts()
-	post(credit, total.Amount)
-	post(debit, total.Amount.Neg())
+	post(total.Credit, total.Amount)
+	post(total.Debit, total.Amount.Neg())
 }

@@ -18,26 +18,46 @@ type verdict struct {
 	Advice string
 }
 
-// evidence is what a charge's verdict rests on.
-type evidence struct {
-	charge  domain.Object
-	reviews []domain.Review
-	// unreadable says that an event about the charge was stored but not understood.
-	unreadable bool
-	// fulfilled says that charge.fulfill was given.
-	fulfilled       bool
-	awaitsSettling  bool
-	canAsk          bool
-	news            []outbox.Delivery // for each destination, the fact that tells it of the payment
+// powers are what the visitor can do about a verdict.
+type powers struct{ canWrite, canAsk bool }
+
+// step words something that takes one of the console's buttons, which a reader lacks.
+func (p powers) step(action string) string {
+	if p.canWrite {
+		return action
+	}
+	return "have a colleague with write access " + action
+}
+
+// release says whether a charge or an order was released to ship, and who has heard of that.
+type release struct {
+	fulfilled      bool
+	awaitsSettling bool
+	// news has, for each destination, the fact that tells it of the payment.
+	news            []outbox.Delivery
 	newsUnavailable bool
 }
 
-func (e evidence) review(reason domain.Reason) (domain.Review, bool) {
-	i := slices.IndexFunc(e.reviews, func(r domain.Review) bool { return r.Reason == reason })
+// evidence is what a charge's verdict rests on.
+type evidence struct {
+	powers
+	charge   domain.Object
+	reviews  []domain.Review
+	declines int
+	// unreadable says that an event about the charge was stored but not understood.
+	unreadable bool
+	// order is nil for a charge that is a member of none.
+	order *domain.Object
+	// release is left out for a member, since its order is what ships.
+	release release
+}
+
+func findReview(reviews []domain.Review, reason domain.Reason) (domain.Review, bool) {
+	i := slices.IndexFunc(reviews, func(r domain.Review) bool { return r.Reason == reason })
 	if i < 0 {
 		return domain.Review{}, false
 	}
-	return e.reviews[i], true
+	return reviews[i], true
 }
 
 func (e evidence) money(a *domain.Amount) string {
@@ -47,7 +67,29 @@ func (e evidence) money(a *domain.Amount) string {
 	return money(a, e.charge.Currency)
 }
 
-func isPositive(a *domain.Amount) bool { return a != nil && !a.IsZero() }
+func isPositive(a *domain.Amount) bool { return a != nil && a.Sign() > 0 }
+
+func orZero(a *domain.Amount) domain.Amount {
+	if a == nil {
+		return domain.Amount{}
+	}
+	return *a
+}
+
+// owed is what a charge holds that is no sale and has not gone back: a short payment, or the part above the amount.
+func owed(c domain.Object) domain.Amount {
+	rest := orZero(c.AmountReceived).Sub(orZero(c.AmountRefunded))
+	switch {
+	case c.HoldsPayment():
+		rest = rest.Sub(orZero(c.Amount))
+	case c.Status != domain.Underpaid:
+		return domain.Amount{}
+	}
+	if rest.Sign() < 0 {
+		return domain.Amount{}
+	}
+	return rest
+}
 
 func (e evidence) verdict() verdict {
 	c := e.charge
@@ -55,46 +97,88 @@ func (e evidence) verdict() verdict {
 	case c.HoldsPayment():
 		return e.paidVerdict()
 	case c.Status == domain.Refunded:
-		return verdict{neutral, "Paid, then refunded in full", fmt.Sprintf("The payer paid %s, and all of it went back.", e.money(c.AmountReceived)), ""}
+		reason := fmt.Sprintf("The payer paid %s, and all of it went back.", e.money(c.AmountReceived))
+		return verdict{neutral, "Paid, then refunded in full", reason, ""}
 	}
 	v := e.unpaidVerdict()
-	if conflict, open := e.review(domain.ReviewConflict); open {
-		v = verdict{warning, "Not paid: the provider contradicts itself", conflict.Detail + " The first report stands.", "Check the payment with the provider, then decide the review."}
+	if conflict, open := findReview(e.reviews, domain.ReviewConflict); open {
+		v = verdict{warning, "Not paid: the provider contradicts itself", plain(conflict.Detail) + " The first report stands.",
+			"Check the payment with the provider, then " + e.step("decide the review") + "."}
+	}
+	if e.orderIsPaid() && owed(c).IsZero() {
+		v.Advice = ""
 	}
 	if e.unreadable {
 		v.Tone = warning
-		v.Advice = "An event about this charge could not be read, so it may be paid after all. See the timeline, and tell whoever runs paystate."
+		v.Advice = "An event about this charge could not be read, so it may be paid after all. Its timeline has the event: " +
+			"tell whoever runs paystate."
 	}
 	return v
 }
 
+func (e evidence) orderIsPaid() bool { return e.order != nil && e.order.Status == domain.Paid }
+
 func (e evidence) unpaidVerdict() verdict {
 	c, check := e.charge, "If the payer has a receipt, look for the payment in the provider’s dashboard."
 	if e.canAsk {
-		check = "If the payer has a receipt, ask the provider now: a webhook may have been lost."
+		check = "If the payer has a receipt, " + e.step("ask the provider now") + ": a webhook may have been lost."
+	}
+	declined := ""
+	if e.declines > 0 {
+		declined = fmt.Sprintf(" %s to pay %s %s declined.", plural(e.declines, "attempt", "attempts"), e.money(c.Amount), wasOrWere(e.declines))
 	}
 	switch c.Status {
 	case domain.Underpaid:
-		if review, open := e.review(domain.ReviewUnderpaid); open {
-			return verdict{warning, "Not paid: the payment fell short", plain(review.Detail), "Accept the review to count it as paid, or have the payer top it up, or refund it."}
-		}
-		if isPositive(c.AmountRefunded) {
-			return verdict{neutral, "Not paid: the payment fell short", fmt.Sprintf("The payer sent %s, and %s went back.", e.money(c.AmountReceived), e.money(c.AmountRefunded)), ""}
-		}
-		return verdict{warning, "Not paid: the payment fell short", fmt.Sprintf("The payer sent %s, and the review was dismissed.", e.money(c.AmountReceived)), "That money is still owed to the payer."}
+		return e.shortVerdict()
 	case domain.PartiallyPaid:
-		return verdict{warning, "Not paid yet: only part has arrived", fmt.Sprintf("The provider has received %s of %s.", e.money(c.AmountReceived), e.money(c.Amount)), check}
+		reason := fmt.Sprintf("The provider has received %s of %s.", e.money(c.AmountReceived), e.money(c.Amount))
+		return verdict{warning, "Not paid yet: only part has arrived", reason + declined, check}
 	case domain.Authorized:
-		return verdict{waiting, "Not paid yet: the money is only reserved", "The payment is authorized, so the payer may see it on a statement, but it has not been captured.", "Capture it at the provider."}
+		reason := fmt.Sprintf("The provider holds %s, so the payer may see it on a statement, but it is not captured.", e.money(c.Amount))
+		return verdict{waiting, "Not paid yet: the money is only reserved", reason, "Capture it at the provider."}
 	case domain.Failed:
-		return verdict{bad, "Not paid: the payment failed", "The provider reported that it failed.", check}
+		return verdict{bad, "Not paid: the payment failed", "The provider reported that it failed." + declined, check}
 	case domain.Expired:
-		return verdict{bad, "Not paid: the charge expired", "The provider closed it before it was paid.", check}
+		return verdict{bad, "Not paid: the charge expired", "The provider closed it before it was paid." + declined, check}
 	case domain.Canceled:
-		return verdict{bad, "Not paid: the charge was canceled", "The provider reported that it was canceled. A hold on the payer’s card may take days to go.", check}
+		const reason = "The provider reported that it was canceled. A hold on the payer’s card may take days to go."
+		return verdict{bad, "Not paid: the charge was canceled", reason + declined, check}
 	default:
-		return verdict{waiting, "Not paid yet", "The provider has reported no payment for this charge.", check}
 	}
+	if declined != "" {
+		return verdict{bad, "Not paid yet: the payment was declined", strings.TrimSpace(declined) + " The payer can try again.", check}
+	}
+	return verdict{waiting, "Not paid yet", "The provider has reported no payment for this charge.", check}
+}
+
+func wasOrWere(n int) string {
+	if n == 1 {
+		return "was"
+	}
+	return "were"
+}
+
+func (e evidence) shortVerdict() verdict {
+	c, rest := e.charge, owed(e.charge)
+	v := verdict{Tone: warning, Title: "Not paid: the payment fell short", Reason: "The payer sent " + e.money(c.AmountReceived) + "."}
+	review, open := findReview(e.reviews, domain.ReviewUnderpaid)
+	if open {
+		v.Reason = plain(review.Detail)
+	}
+	if isPositive(c.AmountRefunded) {
+		v.Reason += fmt.Sprintf(" Of that, %s went back.", e.money(c.AmountRefunded))
+	}
+	if rest.IsZero() && !open {
+		v.Tone = neutral
+		v.Reason += " Nothing is owed to the payer."
+		return v
+	}
+	v.Reason += fmt.Sprintf(" %s is still owed to the payer.", e.money(&rest))
+	v.Advice = fmt.Sprintf("Refund %s at %s.", e.money(&rest), c.Source)
+	if open && !e.orderIsPaid() {
+		v.Advice = "Have the payer top it up, or refund it, or " + e.step("accept the review") + " to count it as paid."
+	}
+	return v
 }
 
 func (e evidence) paidVerdict() verdict {
@@ -106,56 +190,81 @@ func (e evidence) paidVerdict() verdict {
 	if isPositive(c.AmountRefunded) {
 		v.Reason += fmt.Sprintf(" Of that, %s went back.", e.money(c.AmountRefunded))
 	}
+	if rest := owed(c); !rest.IsZero() {
+		v.Tone, v.Title = warning, "Paid too much"
+		v.Reason += fmt.Sprintf(" The charge was for %s, so %s is still owed to the payer.", e.money(c.Amount), e.money(&rest))
+		v.Advice = fmt.Sprintf("Refund %s at %s.", e.money(&rest), c.Source)
+	}
+	if failed, open := findReview(e.reviews, domain.ReviewRefundFailed); open {
+		v.Tone = warning
+		v.Reason += " " + plain(failed.Detail)
+	}
 	if isPositive(c.AmountDisputed) {
 		v.Tone, v.Title = warning, "Paid, but disputed"
 		v.Reason += fmt.Sprintf(" A dispute withholds %s.", e.money(c.AmountDisputed))
 	}
-	dead, late, told := e.destinations(outbox.Dead), e.destinations(outbox.Retrying, outbox.Waiting), e.destinations(outbox.Delivered)
-	switch {
-	case !e.fulfilled && e.awaitsSettling:
-		v.Tone, v.Title = waiting, "Paid, and waiting for settlement"
-		v.Reason += " This source releases an order only once the money has settled."
-	case !e.fulfilled && isPositive(c.AmountDisputed):
-		v.Reason += " The order was not released."
-	case !e.fulfilled:
-		v.Reason += " The order was not released: it is imported history, or was paid while the source waited for settlement."
-	case dead != "":
-		v.Tone, v.Title, v.Advice = bad, "Paid, but your system has not been told", "Once the destination works again, redrive the delivery."
-		v.Reason += " Every attempt to deliver the news to " + dead + " has failed."
-	case late != "":
-		v.Tone, v.Title = warning, "Paid, but your system has not been told yet"
-		v.Reason += " The news is still to be delivered to " + late + "."
-	case e.newsUnavailable:
-		v.Reason += " Whether the news was delivered cannot be read just now."
-	case told != "":
-		v.Reason += " The news was delivered to " + told + "."
-		v.Advice = "If the order still shows as unpaid, the fault lies there."
-	default:
-		v.Reason += " The order was released to ship."
+	if e.order == nil {
+		return e.release.amend(v, e.powers)
+	}
+	return e.amendForSurplus(v)
+}
+
+// amendForSurplus says of a member whether it is one to keep or one to refund.
+func (e evidence) amendForSurplus(v verdict) verdict {
+	switch surplus := surplusOf(*e.order, e.charge); {
+	case !surplus.IsZero():
+		refund := surplus.Add(owed(e.charge))
+		v.Tone, v.Title = bad, "Paid, and more than the order needs"
+		v.Advice = fmt.Sprintf("Refund %s of this charge at %s.", e.money(&refund), e.charge.Source)
+	case len(e.order.Surplus) > 0 && counts(e.charge):
+		v.Advice = strings.TrimSpace("Keep this payment: the order’s surplus is on another charge. " + v.Advice)
 	}
 	return v
 }
 
+// amend adds to the verdict on something paid whether it has shipped. What is already amiss keeps its title and advice.
+func (r release) amend(v verdict, p powers) verdict {
+	found := r.verdict(p)
+	v.Reason += " " + found.Reason
+	switch {
+	case v.Tone == good && found.Title != "":
+		v.Tone, v.Title, v.Advice = found.Tone, found.Title, found.Advice
+	case v.Tone == good:
+		v.Advice = found.Advice
+	case found.Tone == bad:
+		v.Tone, v.Advice = bad, strings.TrimSpace(v.Advice+" "+found.Advice)
+	}
+	return v
+}
+
+// verdict has no title if all is well.
+func (r release) verdict(p powers) verdict {
+	dead, late, told := r.destinations(outbox.Dead), r.destinations(outbox.Retrying, outbox.Waiting), r.destinations(outbox.Delivered)
+	switch {
+	case !r.fulfilled && r.awaitsSettling:
+		return verdict{waiting, "Paid, and waiting for settlement", "The source releases an order only once the money has settled.", ""}
+	case !r.fulfilled:
+		return verdict{Reason: "It was not released to ship: it is imported history, or was held back when it was paid."}
+	case dead != "":
+		return verdict{bad, "Paid, but your system has not been told", "Every attempt to deliver the news to " + dead + " has failed.",
+			"Once the destination works again, " + p.step("redrive the delivery") + "."}
+	case late != "":
+		return verdict{warning, "Paid, but your system has not been told yet", "The news is still to be delivered to " + late + ".", ""}
+	case r.newsUnavailable:
+		return verdict{Reason: "Whether the news was delivered cannot be read just now."}
+	case told != "":
+		return verdict{Reason: "The news was delivered to " + told + ".", Advice: "If the order still shows as unpaid, the fault lies there."}
+	}
+	return verdict{Reason: "It was released to ship."}
+}
+
 // destinations names those with news in one of the states.
-func (e evidence) destinations(states ...outbox.State) string {
+func (r release) destinations(states ...outbox.State) string {
 	var names []string
-	for _, d := range e.news {
+	for _, d := range r.news {
 		if slices.Contains(states, d.State) {
 			names = append(names, "“"+d.Destination+"”")
 		}
 	}
 	return strings.Join(names, " and ")
 }
-
-// decisive picks the attempt that says most about an order: the nearest to paid, and of equals the newest.
-func decisive(attempts []domain.Object) (best domain.Object) {
-	nearness := []domain.Status{domain.Pending, domain.Refunded, domain.Authorized, domain.PartiallyPaid, domain.Underpaid, domain.PartiallyRefunded, domain.Paid}
-	for _, attempt := range attempts {
-		if slices.Index(nearness, attempt.Status) >= slices.Index(nearness, best.Status) {
-			best = attempt
-		}
-	}
-	return best
-}
-
-var paidTwice = verdict{bad, "Paid more than once", "More than one attempt for this order holds a payment.", "Refund the extra payment at its provider."}

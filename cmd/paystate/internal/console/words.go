@@ -13,6 +13,7 @@ import (
 	"github.com/bojanz/currency"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/limits"
 	"github.com/paystate/paystate/projection/view"
 )
 
@@ -74,6 +75,33 @@ func ago(t time.Time) string {
 	}
 }
 
+// due says how far off a deadline is.
+func due(t time.Time) badge {
+	switch left := time.Until(t); {
+	case left < 0:
+		return badge{"Overdue", bad}
+	case left < time.Hour:
+		return badge{fmt.Sprintf("In %d min", left/time.Minute), bad}
+	case left < 72*time.Hour:
+		return badge{fmt.Sprintf("In %d h", left/time.Hour), warning}
+	default:
+		return badge{fmt.Sprintf("In %d days", left/(24*time.Hour)), neutral}
+	}
+}
+
+// attempts counts an order's members. A full order may have more attempts than that.
+func attempts(order domain.Object) string {
+	if len(order.Members) == limits.Members {
+		return count(limits.Members) + "+"
+	}
+	return count(len(order.Members))
+}
+
+// place names a source. Orders have none of their own.
+func place(source string) string {
+	return cmp.Or(map[string]string{domain.LiveOrders: "Live orders", domain.TestOrders: "Test orders"}[source], source)
+}
+
 func capital(text string) string {
 	first, size := utf8.DecodeRuneInString(text)
 	if size == 0 {
@@ -107,10 +135,11 @@ type badge struct {
 }
 
 var tones = map[string]tone{
-	"Paid": good, "Active": good, "Completed": good, "Applied": good, "Delivered": good,
+	"Paid": good, "Active": good, "Completed": good, "Applied": good, "Delivered": good, "Working": good, "Won": good,
 	"Pending": waiting, "Authorized": waiting, "Requested": waiting, "Trialing": waiting, "Incomplete": waiting, "Waiting": waiting,
 	"Partially paid": warning, "Underpaid": warning, "Past due": warning, "Conflict": warning, "Retrying": warning, "Below minimum": warning,
-	"Failed": bad, "Unpaid": bad, "Unreadable": bad, "Dead": bad,
+	"Open": warning, "Inquiry": warning,
+	"Failed": bad, "Unpaid": bad, "Unreadable": bad, "Dead": bad, "Failing": bad, "Revoked": bad, "Lost": bad,
 }
 
 func badgeOf(word any) badge { return badge{label(word), cmp.Or(tones[label(word)], neutral)} }
@@ -122,17 +151,43 @@ func originText(o domain.Origin) string {
 }
 
 var plainWords = strings.NewReplacer(
-	"Booked order_paid ", "Booked a sale of ", "Booked underpayment ", "Booked an underpayment of ", "Booked overpayment ", "Booked an overpayment of ",
-	"Booked refund ", "Booked a refund of ", "Booked chargeback ", "Booked a chargeback of ", "Booked settlement ", "Booked a settlement of ",
-	"_reversal ", " reversal of ", "partially_", "partially ", "past_due", "past due",
+	"Booked order_paid ", "Booked a sale of ", "Booked tax_withheld ", "Booked withheld tax of ", "Booked manual ", "Booked a manual entry of ",
+	"Booked conversion_out ", "Booked a conversion from ", "Booked conversion_in ", "Booked a conversion into ",
+	"Booked other_in ", "Booked a credit of ", "Booked other_out ", "Booked a debit of ",
 	"amount_missing", "missing amount", "refund_failed", "failed refund", "payout_failed", "failed payout",
+	"review: accept", "review: accepted", "review: dismiss", "review: dismissed", "`orders: off`", "“orders: off”",
+)
+
+var (
+	bookings = regexp.MustCompile(`Booked ([a-z_]+) ([0-9])`)
+	ownWords = regexp.MustCompile(`\b(partially_paid|partially_refunded|past_due|paid_twice)\b`)
+	// foreignText is what the fold's sentences quote: a person's name and note, or an id. It stays as it was typed.
+	foreignText = regexp.MustCompile(`(?s) by .*\)\.|For the [a-z]+ .*?: |the charge \S+ at \S+`)
 )
 
 var sums = regexp.MustCompile(`(?:([0-9.]+) of )?([0-9]+(?:\.[0-9]+)?) ([A-Z]{3,})\b`)
 
 // plain puts the fold's sentences in the console's words and figures.
 func plain(text string) string {
-	return sums.ReplaceAllStringFunc(plainWords.Replace(text), func(sum string) (written string) {
+	var written strings.Builder
+	done := 0
+	for _, quote := range foreignText.FindAllStringIndex(text, -1) {
+		written.WriteString(reword(text[done:quote[0]]) + strings.Replace(text[quote[0]:quote[1]], " ().", ".", 1))
+		done = quote[1]
+	}
+	return written.String() + reword(text[done:])
+}
+
+func reword(text string) string {
+	text = bookings.ReplaceAllStringFunc(plainWords.Replace(text), func(booking string) string {
+		m, article := bookings.FindStringSubmatch(booking), "a "
+		if strings.ContainsAny(m[1][:1], "aeiou") {
+			article = "an "
+		}
+		return "Booked " + article + strings.ReplaceAll(strings.Replace(m[1], "order_paid", "sale", 1), "_", " ") + " of " + m[2]
+	})
+	text = ownWords.ReplaceAllStringFunc(text, func(word string) string { return strings.ReplaceAll(word, "_", " ") })
+	return sums.ReplaceAllStringFunc(text, func(sum string) (written string) {
 		m := sums.FindStringSubmatch(sum)
 		part, partErr := domain.ParseAmount(m[1])
 		whole, err := domain.ParseAmount(m[2])
@@ -152,10 +207,6 @@ func explain(e view.Event) string {
 	case domain.Unreadable:
 		return "Stored, but nothing was booked: " + strings.TrimSuffix(e.Reason, ".") + "."
 	case domain.Applied:
-		// A person's name and note follow, and stay as they were typed.
-		if ours, theirs, signed := strings.Cut(e.Reason, " by "); signed {
-			return plain(ours) + " by " + theirs
-		}
 		return plain(e.Reason)
 	default:
 		return e.Reason

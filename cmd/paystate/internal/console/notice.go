@@ -1,0 +1,44 @@
+package console
+
+import "time"
+
+// notice names what a form did. A cookie carries the name to the next page, so no link can put words there.
+type notice string
+
+const (
+	answered  notice = "answered"
+	accepted  notice = "accepted"
+	dismissed notice = "dismissed"
+	recorded  notice = "recorded"
+	redriven  notice = "redriven"
+	noneLeft  notice = "none-left"
+	paused    notice = "paused"
+	resumed   notice = "resumed"
+)
+
+var noticeTexts = map[notice]string{
+	answered:  "The provider has answered. Its answer is in the timeline.",
+	accepted:  "Accepted. It now counts as paid for what was received.",
+	dismissed: "Dismissed. Nothing else has changed.",
+	recorded:  "Your decision is stored, and will be applied shortly.",
+	redriven:  "Queued to be sent again.",
+	noneLeft:  "Already queued or delivered: nothing more was left to send.",
+	paused:    "Paused. Facts wait until the destination is resumed.",
+	resumed:   "Resumed. Waiting facts are being sent.",
+}
+
+const noticeCookie = "paystate_notice"
+
+func (v *visit) done(n notice, to string) error {
+	v.setCookie(noticeCookie, string(n), time.Minute)
+	return v.redirect(to)
+}
+
+func (v *visit) takeNotice() string {
+	cookie, err := v.r.Cookie(noticeCookie)
+	if err != nil {
+		return ""
+	}
+	v.setCookie(noticeCookie, "", -time.Second)
+	return noticeTexts[notice(cookie.Value)]
+}

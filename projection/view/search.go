@@ -1,0 +1,121 @@
+package view
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/limits"
+)
+
+// Matches are what a search found.
+type Matches struct {
+	Exact      bool        `json:"exact" doc:"These go by the text itself. Otherwise nothing does, and they are near matches."`
+	References []Reference `json:"references"`
+	Customers  []string    `json:"customers" doc:"Customer ids. Their subscriptions and latest charges are among the objects."`
+	Objects    []Listed    `json:"objects"`
+	Events     []Event     `json:"events" doc:"Those with such an id, and those that are the only trace of an object with one."`
+}
+
+// Reference is an order reference that something has.
+type Reference struct {
+	Ref   string         `json:"ref"`
+	Order *domain.Object `json:"order" doc:"The live order, or else the test one. Null if what has the reference forms no order."`
+}
+
+// Empty reports whether nothing was found.
+func (m Matches) Empty() bool { return len(m.References)+len(m.Objects)+len(m.Events) == 0 }
+
+// Trim removes the spaces and invisible characters that text brings along from mail and chat.
+func Trim(text string) string {
+	return strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) })
+}
+
+// Search finds what goes by an order reference, or by the id of an object, a customer or an event. If nothing does, it
+// offers what goes by one of the text's words, and the references that are near it.
+func (v *View) Search(ctx context.Context, text string) (Matches, error) {
+	m := Matches{References: []Reference{}, Customers: []string{}, Objects: []Listed{}, Events: []Event{}}
+	trimmed := Trim(text)
+	// An id may itself end in a space, and shops print a # before a reference that has none.
+	for _, name := range slices.Compact([]string{trimmed, text, strings.TrimPrefix(trimmed, "#")}) {
+		err := v.findNamed(ctx, &m, name)
+		if m.Exact = !m.Empty(); m.Exact || err != nil {
+			return m, err
+		}
+	}
+	words := strings.Fields(trimmed)
+	words = words[:min(len(words), limits.SearchWords)]
+	for _, word := range words {
+		if err := v.findNamed(ctx, &m, strings.TrimFunc(word, isSeparator)); err != nil {
+			return m, err
+		}
+	}
+	near, err := v.nearReferences(ctx, trimmed, words)
+	for i := 0; i < len(near) && err == nil; i++ {
+		err = v.findReference(ctx, &m, near[i])
+	}
+	return m, err
+}
+
+func (v *View) findNamed(ctx context.Context, m *Matches, name string) error {
+	if name == "" {
+		return nil
+	}
+	w := Window{Limit: limits.SearchHits, NewestFirst: true}
+	named, namedErr := v.List(ctx, ObjectFilter{Name: name}, w)
+	subscriptions, subscriptionsErr := v.List(ctx, ObjectFilter{Kind: domain.Subscription, CustomerID: name}, w)
+	charges, chargesErr := v.List(ctx, ObjectFilter{Kind: domain.Charge, CustomerID: name}, w)
+	events, eventsErr := v.Events(ctx, EventFilter{ID: name}, w)
+	if err := errors.Join(namedErr, subscriptionsErr, chargesErr, eventsErr, v.findReference(ctx, m, name)); err != nil {
+		return err
+	}
+	if len(subscriptions.Items)+len(charges.Items) > 0 && !slices.Contains(m.Customers, name) {
+		m.Customers = append(m.Customers, name)
+	}
+	for _, o := range slices.Concat(named.Items, subscriptions.Items, charges.Items) {
+		listed := slices.ContainsFunc(m.Objects, func(have Listed) bool { return have.Key() == o.Key() })
+		if !listed && o.Kind != domain.Order && len(m.Objects) < limits.SearchHits {
+			m.Objects = append(m.Objects, o)
+		}
+	}
+	if len(named.Items) == 0 {
+		// An unreadable or ignored event may be the only trace of a payment.
+		traces, err := v.Events(ctx, EventFilter{ObjectID: name}, w)
+		if err != nil {
+			return err
+		}
+		events.Items = append(events.Items, slices.DeleteFunc(traces.Items, func(e Event) bool { return !e.IsTrace() })...)
+	}
+	m.Events = append(m.Events, events.Items[:min(len(events.Items), limits.SearchHits-len(m.Events))]...)
+	return nil
+}
+
+func (v *View) findReference(ctx context.Context, m *Matches, ref string) error {
+	if len(m.References) == limits.SearchHits || slices.ContainsFunc(m.References, func(have Reference) bool { return have.Ref == ref }) {
+		return nil
+	}
+	order, err := v.orderObject(ctx, "", ref, time.Time{})
+	if err == nil {
+		m.References = append(m.References, Reference{ref, &order})
+	}
+	if !errors.Is(err, ErrNotFound) {
+		return err
+	}
+	holders, err := v.Objects(ctx, ObjectFilter{OrderRef: ref}, Window{Limit: 1})
+	if len(holders.Items) > 0 {
+		m.References = append(m.References, Reference{Ref: ref})
+	}
+	return err
+}
+
+// IsQuestion reports whether the event is a person's request that a provider be asked.
+func (e Event) IsQuestion() bool { return e.Origin == domain.FromOperator && e.Type == "refresh" }
+
+// IsTrace reports whether the event suggests that its object exists. A question does not, nor does "no such charge".
+func (e Event) IsTrace() bool {
+	return !e.IsQuestion() && (e.Origin != domain.FromLookup || e.Outcome != domain.Ignored)
+}
