@@ -151,6 +151,7 @@ func (n *Node) Run(ctx context.Context) error {
 	running.Go(func() { n.reconciler.run(ctx) })
 	running.Go(func() { n.keeper.Run(ctx) })
 	running.Go(func() { n.watchSync(ctx) })
+	running.Go(func() { n.watchClock(ctx) })
 	running.Go(func() { n.shareWebhookStats(ctx) })
 	running.Go(func() { n.runMirror(ctx) })
 	running.Go(func() { n.watchTieOut(ctx) })
