@@ -57,6 +57,12 @@ func (t *trial) cutOffServer(ctx context.Context) error {
 
 // loseQuorum parts every server from the others. That no node stays ready also shows that no route goes round the links.
 func (t *trial) loseQuorum(ctx context.Context) error {
+	// A node that is still starting would give that as its reason.
+	for _, n := range t.Nodes {
+		if err := n.AwaitReady(ctx); err != nil {
+			return err
+		}
+	}
 	defer t.cut(slices.Concat(t.routes...))()
 	return t.awaitRefusals(ctx, "paystate_events")
 }
