@@ -88,6 +88,9 @@ func showErasurePlan(out io.Writer, plan forget.ErasurePlan) {
 	default:
 		terminal.Line(out, "Bodies that would be erased: %d. Nothing was changed: add --yes to erase them.", n)
 	}
+	for _, file := range plan.Damaged {
+		terminal.Line(out, "%s was cut out of a damaged store, and may hold a body: delete it once that is mended.", file)
+	}
 	if len(plan.Remains) > 0 {
 		fmt.Fprintln(out)
 		terminal.Line(out, "The text is also in an id, a reference or a note of these events. That is part of the books, and stays.")

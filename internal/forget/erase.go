@@ -38,6 +38,9 @@ func (k *Keeper) Erase(ctx context.Context, by string, r ErasureRequest) (Erasur
 	if err != nil || !r.Confirm {
 		return plan, err
 	}
+	if err := k.archive.CheckReplicas(ctx); err != nil {
+		return plan, err
+	}
 	var seqs archive.Ranges
 	for _, e := range plan.Bodies {
 		seqs = seqs.Add(*e.Seq)

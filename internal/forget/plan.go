@@ -35,6 +35,7 @@ type ErasureRequest struct {
 type ErasurePlan struct {
 	Bodies  []view.Event     `json:"bodies" doc:"The events that lose their bodies."`
 	Remains []view.Event     `json:"remains" doc:"Up to 100 events that will still hold the text: in an id, a reference or a note."`
+	Damaged []string         `json:"damaged_files" doc:"Files on this node with bytes cut out of a damaged store. They are not searched."`
 	Erasure *archive.Erasure `json:"erasure" doc:"Its record, or null without confirm."`
 }
 

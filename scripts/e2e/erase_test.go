@@ -177,6 +177,12 @@ func TestErasedBytesLeaveThreeReplicas(t *testing.T) {
 		return nil
 	}))
 	t.Logf("the bytes left every file after %s", time.Since(erased).Round(time.Second))
+
+	check(t, c.Servers[2].Stop())
+	eventually(t, "an erasure is refused while a replica is away", func() bool {
+		output, _, _ := c.Nodes[0].Run(t.Context(), "erase", "--containing", "nobody", "--yes")
+		return strings.Contains(output, "would keep the bytes")
+	})
 }
 
 func TestBodiesExpireAfterUnreadableOnesAreReported(t *testing.T) {
@@ -186,6 +192,8 @@ func TestBodiesExpireAfterUnreadableOnesAreReported(t *testing.T) {
 	status, _, err := n.Call(t.Context(), http.MethodPut, "/v1/charges/krokopay/ana/expectation", []byte(`{"amount":"10","currency":"BRL"}`))
 	check(t, err)
 	expect(t, "the answer to an expectation", status, http.StatusAccepted)
+	// The first events are then followed by a whole block, and are deleted without being overwritten.
+	deliverBulk(t, n, 18)
 	want := books(t, n)
 	check(t, errors.Join(n.Stop(), n.Configure(rig.Sources+"retention: {bodies: 0s}")))
 	expectText(t, run(t, n, 1, "config", "check"), "retention.bodies must be at least 1s")
@@ -196,7 +204,7 @@ func TestBodiesExpireAfterUnreadableOnesAreReported(t *testing.T) {
 	})
 	expect(t, "gone before their time", goneBodies(t, n), "")
 	check(t, errors.Join(n.Stop(), n.Configure(rig.Sources+"retention: {bodies: 1s}"), n.Start(t.Context())))
-	eventually(t, "the providers' bodies expire", func() bool { return goneBodies(t, n) == "1-2" })
+	eventually(t, "the providers' bodies expire", func() bool { return goneBodies(t, n) == "1-2,4-21" })
 	expect(t, "files", filesHolding(t, n.Dir, "@example.com"), nil)
 	expectBooksSurvive(t, n, want)
 }

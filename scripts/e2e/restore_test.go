@@ -41,6 +41,7 @@ func TestTheBackupOfADamagedStoreSaysSoAndRestoresOnRequest(t *testing.T) {
 	expectText(t, halted(t, other), "2 of its 3 messages")
 	run(t, other, 0, "mend", "--accept-loss")
 	check(t, other.Settle(t.Context()))
+	run(t, other, 0, "backup", file+".mended")
 	expect(t, "the books", balances(t, other), map[string]string{"krokopay provider BRL": "30", "krokopay sales BRL": "-30"})
 }
 

@@ -25,6 +25,11 @@ func newKeeper(n *Node) *forget.Keeper {
 // Erase lists the bodies that a request is about and, if it is confirmed, removes them.
 func (n *Node) Erase(ctx context.Context, by string, r forget.ErasureRequest) (forget.ErasurePlan, error) {
 	plan, err := n.keeper.Erase(ctx, by, r)
+	plan.Damaged = []string{}
+	if server := n.Store.EmbeddedServer(); server != nil && err == nil {
+		files, listErr := server.KeptAside()
+		plan.Damaged, err = append(plan.Damaged, files...), listErr
+	}
 	switch {
 	case errors.Is(err, forget.ErrInvalid):
 		err = Refuse(Invalid, "%s", err)
