@@ -207,7 +207,7 @@ func TestCloseFailsWaitingAppends(t *testing.T) {
 	s.Close()
 	for range senders - 1 {
 		select {
-		case <-results:
+		case <-results: //nolint:errcheck // only that each returns matters
 		case <-time.After(30 * time.Second):
 			t.Fatal("an append still waits after Close")
 		}

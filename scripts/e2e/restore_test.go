@@ -39,8 +39,9 @@ func TestTheBackupOfADamagedStoreSaysSoAndRestoresOnRequest(t *testing.T) {
 	run(t, other, 0, "restore", "--allow-damage", file)
 	check(t, other.Start(t.Context()))
 	expectText(t, halted(t, other), "2 of its 3 messages")
+	check(t, other.Stop())
 	run(t, other, 0, "mend", "--accept-loss")
-	check(t, other.Settle(t.Context()))
+	check(t, errors.Join(other.Start(t.Context()), other.Settle(t.Context())))
 	run(t, other, 0, "backup", file+".mended")
 	expect(t, "the books", balances(t, other), map[string]string{"krokopay provider BRL": "30", "krokopay sales BRL": "-30"})
 }
