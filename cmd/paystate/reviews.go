@@ -22,7 +22,7 @@ func reviewsCommand(g *globals) *cobra.Command {
   paystate reviews dismiss review_3f9c... --note "Returned the excess"`
 	c.AddCommand(
 		listReviewsCommand(g, "list", "List the open reviews"),
-		resolveCommand(g, domain.Accept, "Treat a withheld charge as paid for what was received"),
+		resolveCommand(g, domain.Accept, "Treat a withheld charge or order as paid for what was received"),
 		resolveCommand(g, domain.Dismiss, "Close a review, and change nothing else"),
 	)
 	return c
@@ -33,9 +33,13 @@ func listReviewsCommand(g *globals, use, short string) *cobra.Command {
 	c := &cobra.Command{Use: use, Short: short, Example: "  paystate reviews list --source shop --resolved", Args: takes()}
 	g.sourceFlag(c, &source, "only those of this source's `NAME`")
 	resolved := c.Flags().Bool("resolved", false, "list the closed ones, with who, when and why")
+	reason := c.Flags().String("reason", "", "only those with this `REASON`, such as paid_twice")
+	newest := c.Flags().Bool("newest-first", false, "list first the latest to open, or with --resolved the latest to close")
 	asJSON := jsonFlag(c)
 	c.RunE = g.run(func(c *cobra.Command, api *client.Client, _ []string) error {
-		reviews, err := client.All[domain.Review](c.Context(), api, "/v1/reviews", url.Values{"source": {source}, "resolved": {strconv.FormatBool(*resolved)}})
+		reviews, err := client.All[domain.Review](c.Context(), api, "/v1/reviews", url.Values{
+			"source": {source}, "reason": {*reason}, "resolved": {strconv.FormatBool(*resolved)}, "newest_first": {strconv.FormatBool(*newest)},
+		})
 		switch {
 		case err != nil:
 			return err

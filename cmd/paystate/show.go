@@ -3,11 +3,9 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/url"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -46,7 +44,7 @@ func showCommand(g *globals) *cobra.Command {
 	var source string
 	c := &cobra.Command{
 		Use:   "show ID",
-		Short: "Show the timeline of an order, charge, subscription, payout, transaction or event",
+		Short: "Show the timeline of an order, charge, subscription, payout, transaction, customer or event",
 		Example: `  paystate show ORDER-1042
   paystate show pi_3QxK --json`,
 		Args: takes("ID"),
@@ -56,14 +54,14 @@ func showCommand(g *globals) *cobra.Command {
 	c.RunE = g.run(func(c *cobra.Command, api *client.Client, args []string) error {
 		found, err := find(c.Context(), api, source, args[0])
 		// A pasted id often brings a space or a line end with it.
-		if trimmed := strings.TrimSpace(args[0]); err == nil && found.isEmpty() && trimmed != args[0] && trimmed != "" {
+		if trimmed := view.Trim(args[0]); err == nil && found.isEmpty() && trimmed != args[0] && trimmed != "" {
 			found, err = find(c.Context(), api, source, trimmed)
 		}
 		switch {
 		case err != nil:
 			return err
 		case found.isEmpty():
-			return fmt.Errorf("no order, charge, subscription, payout or event goes by %.80q (letter case counts)", args[0])
+			return nothingGoesBy(c.Context(), api, args[0])
 		case *asJSON:
 			return terminal.JSON(c.OutOrStdout(), found)
 		}
@@ -86,7 +84,7 @@ func find(ctx context.Context, api *client.Client, source, name string) (shown, 
 	if err := errors.Join(idErr, objectErr); err != nil {
 		return found, err
 	}
-	filters := []url.Values{{"source": {source}, "id": {name}}, {"source": {source}, "order_ref": {name}}}
+	filters := []url.Values{{"source": {source}, "id": {name}}, {"source": {source}, "order_ref": {name}}, {"source": {source}, "customer_id": {name}}}
 	for _, e := range byID {
 		if e.ObjectID != nil {
 			filters = append(filters, url.Values{"source": {e.Source}, "id": {*e.ObjectID}})

@@ -8,7 +8,7 @@ import (
 )
 
 type eventsQuery struct {
-	Paging
+	TwoWayPaging
 	Source   string         `query:"source"`
 	ObjectID string         `query:"object_id" doc:"An id or alias."`
 	Outcome  domain.Outcome `query:"outcome"`

@@ -38,6 +38,18 @@ func (p Paging) window() (view.Window, error) {
 	return w, nil
 }
 
+// TwoWayPaging is Paging for a list that can also be read from its end.
+type TwoWayPaging struct {
+	Paging
+	NewestFirst bool `query:"newest_first" doc:"Give the same value with each cursor."`
+}
+
+func (p TwoWayPaging) window() (view.Window, error) {
+	w, err := p.Paging.window()
+	w.NewestFirst = p.NewestFirst
+	return w, err
+}
+
 type paged interface{ window() (view.Window, error) }
 
 func listOf[T any](p view.Page[T]) List[T] {

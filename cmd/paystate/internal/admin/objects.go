@@ -23,12 +23,17 @@ type objectQuery struct {
 }
 
 type objectsQuery struct {
-	Paging
+	TwoWayPaging
+	AmountBounds
+	ProviderPeriod
 	Source     string        `query:"source"`
 	Status     domain.Status `query:"status"`
 	OrderRef   string        `query:"order_ref"`
 	CustomerID string        `query:"customer_id"`
 	ID         string        `query:"id" doc:"An id or alias, at any source."`
+
+	SubscriptionID string `query:"subscription_id" doc:"The charges that pay this subscription."`
+	Declined       bool   `query:"declined" doc:"Only charges with a declined attempt."`
 }
 
 type expectationRequest struct {
@@ -41,6 +46,7 @@ type expectationRequest struct {
 }
 
 func (a *api) objectRoutes() {
+	a.searchRoutes()
 	for _, kind := range []domain.Kind{domain.Charge, domain.Subscription, domain.Payout, domain.Transaction} {
 		a.kindRoutes(kind)
 	}
@@ -69,11 +75,10 @@ func (a *api) kindRoutes(kind domain.Kind) {
 		return state.Object(), nil
 	})
 	list(a, get("list-"+name+"s", "/v1/"+name+"s", "List "+name+"s"), func(ctx context.Context, v *view.View, in *objectsQuery, w view.Window) (view.Page[domain.Object], error) {
-		if err := checkChoice("status", in.Status, kind.Statuses()); err != nil {
-			return view.Page[domain.Object]{}, err
-		}
-		filter := view.ObjectFilter{Kind: kind, Source: in.Source, Status: in.Status, OrderRef: in.OrderRef, CustomerID: in.CustomerID, Name: in.ID}
-		return v.Objects(ctx, filter, w)
+		return listObjects(ctx, v, view.ObjectFilter{
+			Kind: kind, Source: in.Source, Status: in.Status, OrderRef: in.OrderRef, CustomerID: in.CustomerID, Name: in.ID,
+			SubscriptionID: in.SubscriptionID, From: in.From, To: in.To, Declined: in.Declined,
+		}, in.AmountBounds, w)
 	})
 }
 

@@ -22,7 +22,8 @@ type orderQuery struct {
 }
 
 type ordersQuery struct {
-	Paging
+	TwoWayPaging
+	AmountBounds
 	Source string        `query:"source" enum:"@live,@test"`
 	Status domain.Status `query:"status"`
 }
@@ -58,9 +59,6 @@ func (a *api) getOrder(ctx context.Context, in *orderQuery) (view.Order, error) 
 }
 
 func (a *api) listOrders(ctx context.Context, in *ordersQuery) (none List[domain.Object], err error) {
-	if err := checkChoice("status", in.Status, domain.Order.Statuses()); err != nil {
-		return none, err
-	}
 	w, err := in.window()
 	if err != nil {
 		return none, err
@@ -69,6 +67,6 @@ func (a *api) listOrders(ctx context.Context, in *ordersQuery) (none List[domain
 	if err != nil {
 		return none, err
 	}
-	page, err := v.Objects(ctx, view.ObjectFilter{Kind: domain.Order, Source: in.Source, Status: in.Status}, w)
+	page, err := listObjects(ctx, v, view.ObjectFilter{Kind: domain.Order, Source: in.Source, Status: in.Status}, in.AmountBounds, w)
 	return listOf(page), err
 }

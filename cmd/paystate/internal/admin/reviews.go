@@ -10,10 +10,11 @@ import (
 )
 
 type reviewsQuery struct {
-	Paging
-	Source   string `query:"source"`
-	ObjectID string `query:"object_id" doc:"An id or alias."`
-	Resolved bool   `query:"resolved" doc:"List the closed ones instead."`
+	TwoWayPaging
+	Reason   domain.Reason `query:"reason"`
+	Source   string        `query:"source"`
+	ObjectID string        `query:"object_id" doc:"An id or alias."`
+	Resolved bool          `query:"resolved" doc:"List the closed ones instead. With newest_first, the latest to close comes first."`
 }
 
 type reviewQuery struct {
@@ -34,7 +35,10 @@ type resolveRequest struct {
 
 func (a *api) reviewRoutes() {
 	list(a, get("list-reviews", "/v1/reviews", "Reviews that wait for a person"), func(ctx context.Context, v *view.View, in *reviewsQuery, w view.Window) (view.Page[domain.Review], error) {
-		return v.Reviews(ctx, view.ReviewFilter{Source: in.Source, ObjectID: in.ObjectID, Resolved: in.Resolved}, w)
+		if err := checkChoice("reason", in.Reason, domain.Reasons()); err != nil {
+			return view.Page[domain.Review]{}, err
+		}
+		return v.Reviews(ctx, view.ReviewFilter{Reason: in.Reason, Source: in.Source, ObjectID: in.ObjectID, Resolved: in.Resolved}, w)
 	})
 	read(a, get("get-review", "/v1/reviews/{id}", "One review, open or closed"), func(ctx context.Context, v *view.View, in *reviewQuery) (domain.Review, error) {
 		review, err := v.Review(ctx, in.ID)

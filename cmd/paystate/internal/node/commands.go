@@ -72,7 +72,7 @@ func (n *Node) Resolve(ctx context.Context, by, id string, action domain.Action,
 	case err != nil:
 		return Receipt{}, err
 	case review.Resolution != nil:
-		return Receipt{}, Refuse(Conflict, "the review is already closed: %s at %s", review.Resolution.Action, review.Resolution.At.Format(time.RFC3339))
+		return Receipt{}, alreadyClosed(*review.Resolution)
 	case cause != "" && cause != review.Cause:
 		return Receipt{}, Refuse(Conflict, "the review has changed since it was read: %s", review.Detail)
 	case action == domain.Accept && !review.CanAccept:
@@ -85,6 +85,14 @@ func (n *Node) Resolve(ctx context.Context, by, id string, action domain.Action,
 	}
 	decision := &domain.Decision{Reason: review.Reason, Cause: review.Cause, Action: action, Note: note}
 	return n.command(ctx, review.Source, settings, domain.Command{Kind: review.Kind, ObjectID: review.ObjectID, By: by, Decide: decision})
+}
+
+func alreadyClosed(end domain.Resolution) error {
+	how := string(end.Action)
+	if end.By != "" {
+		how += " by " + end.By
+	}
+	return Refuse(Conflict, "the review is already closed: %s at %s", how, end.At.Format(time.RFC3339))
 }
 
 func (n *Node) source(name string) (config.Source, error) {

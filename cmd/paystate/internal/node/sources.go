@@ -140,7 +140,7 @@ func (s *Status) judgeSource(source *SourceStatus, viewKnown bool, otherEnvironm
 	refused, accepted, unreadable := source.LastRefusedAt, source.LastAcceptedAt, source.Outcomes[domain.Unreadable]
 	refusing := refused != nil && (accepted == nil || refused.After(*accepted))
 	if refusing {
-		s.warn("%s: the latest delivery was refused, as %s at %s", source.Name, source.LastRefusal, refused.Format(time.RFC3339))
+		s.warn("%s: the latest webhook was refused, as %s at %s", source.Name, source.LastRefusal, refused.Format(time.RFC3339))
 	}
 	if otherEnvironment != "" {
 		s.warn("%s: an event was ignored, and none booked since. %s", source.Name, otherEnvironment)
