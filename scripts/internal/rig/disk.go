@@ -73,17 +73,19 @@ func (d *Disk) Fill(leave uint64) error {
 	if err := d.Empty(); err != nil {
 		return err
 	}
-	space, err := disk.Of(d.Dir)
-	if err != nil || space.Free <= leave {
-		return err
+	// Other writers take and free space meanwhile, so an attempt can fail or fall short. It keeps what it got.
+	var failure error
+	for attempt := range 50 {
+		space, err := disk.Of(d.Dir)
+		if err != nil || space.Free <= leave || attempt > 0 && space.Free <= leave+1<<20 {
+			return err
+		}
+		if err := os.MkdirAll(d.filler(), 0o700); err != nil {
+			return err
+		}
+		failure = command("fallocate", "-l", strconv.FormatUint(space.Free-leave, 10), filepath.Join(d.filler(), strconv.Itoa(attempt)))
 	}
-	// It fails if another writer is quicker, and keeps what it got.
-	failure := command("fallocate", "-l", strconv.FormatUint(space.Free-leave, 10), d.filler())
-	space, err = disk.Of(d.Dir)
-	if err == nil && space.Free > leave+1<<20 {
-		return failure
-	}
-	return err
+	return errors.Join(fmt.Errorf("%s does not fill up", d.Dir), failure)
 }
 
 // Empty gives back what Fill took.
