@@ -99,8 +99,12 @@ func writeFixture(t *testing.T, dir string) {
 		[]byte(`{"id":"evt_sub","type":"subscription.renewed","created_at":"2026-03-02T09:00:00Z","data":{"object":{"id":"sub_1","object":"subscription"}}}`),
 		[]byte(`{"id":"evt_po","type":"payout.paid","created_at":"2026-03-02T09:00:00Z","data":{"object":{"id":"po_1","object":"payout","amount":500,"currency":"BRL"}}}`))
 	write("POST", "/v1/reviews/"+list[domain.Review](t, n, "/v1/reviews")[0].ID+"/resolve", `{"action":"accept","note":"A discount."}`)
+	write("PUT", "/v1/orders/in_parts/expectation", `{"amount":"100","currency":"USD"}`)
+	postStripe(t, n, cardPayment("pi_a", "in_parts", 6000), cardPayment("pi_b", "in_parts", 6000), cardDispute(5, "pi_a", "won"))
+	run(t, n, 0, "ledger", "open", "--source", "stripe", "--amount", "12.5", "--currency", "USD", "--note", "Carried over.")
+	run(t, n, 0, "erase", "--order", "in_parts", "--yes")
 	box := &rig.Process{LogFile: filepath.Join(n.Dir, "sandbox.log"), Command: []string{
-		binaries.Paystate, "sandbox", "--config", n.ConfigFile(), "--listen", rig.FreeAddress(), "--simulate", "5", "--shuffle",
+		binaries.Paystate, "sandbox", "--config", n.ConfigFile(), "--listen", rig.FreeAddress(), "--simulate", "5", "--subscriptions", "1", "--shuffle",
 	}}
 	logOnFailure(t, "the sandbox", box)
 	check(t, box.Launch())
