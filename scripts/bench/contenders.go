@@ -17,11 +17,17 @@ import (
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
 
-// withNode runs work on a new node with an embedded server. More is added to its configuration.
-func (b *bench) withNode(ctx context.Context, more string, work func(*rig.Node) error) error {
-	dir := filepath.Join(b.dir, "node")
+// withoutOrders configures the work that the baseline does.
+const withoutOrders = `sources: {klappay: {provider: klappay, secrets: [` + rig.Secret + `], orders: "off"}}`
+
+// withNode runs work on a new node with an embedded server.
+func (b *bench) withNode(ctx context.Context, settings string, work func(*rig.Node) error) error {
+	dir, err := os.MkdirTemp(b.dir, "node")
+	if err != nil {
+		return err
+	}
 	defer os.RemoveAll(dir)
-	n, err := rig.NewNode(b.binaries, dir, rig.Sources+more)
+	n, err := rig.NewNode(b.binaries, dir, settings)
 	if err != nil {
 		return err
 	}
@@ -89,17 +95,19 @@ func (b *bench) withBaseline(ctx context.Context, charges int, work func(address
 	return errors.Join(checkBaselineBooks(ctx, dsn, charges), b.postgres.Exec(ctx, "postgres", "DROP DATABASE "+database+" WITH (FORCE)"))
 }
 
-// feed gives deliveries a second. The clock stops when every node can read the last, not at the last 200.
-func feed(ctx context.Context, deliveries []delivery, nodes ...*rig.Node) (float64, error) {
+// feed stops the clock when every node can read the last delivery, not at the last 200.
+func feed(ctx context.Context, deliveries []delivery, nodes ...*rig.Node) (speed, error) {
 	l := load{connections: connections}
 	for _, n := range nodes {
 		l.addresses = append(l.addresses, n.Listen)
 	}
-	_, began, err := l.sendAccepted(ctx, deliveries)
-	for i := 0; err == nil && i < len(nodes); i++ {
-		err = nodes[i].Settle(ctx)
-	}
-	return float64(len(deliveries)) / time.Since(began).Seconds(), err
+	return speedOf(len(deliveries), func() error {
+		_, _, err := l.sendAccepted(ctx, deliveries)
+		for i := 0; err == nil && i < len(nodes); i++ {
+			err = nodes[i].Settle(ctx)
+		}
+		return err
+	})
 }
 
 // checkBooks fails unless exactly that many charges are sold and settled.

@@ -33,14 +33,13 @@ func timesTaken(answers []answer) []time.Duration {
 	return times
 }
 
-// memory gives a process's resident memory now and at its peak, in MiB. It needs Linux.
-func memory(p *rig.Process) (now, peak int, err error) {
+// peakMemory gives the most that a process has had resident, in MiB. It needs Linux.
+func peakMemory(p *rig.Process) (peak int, err error) {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.PID()))
 	for line := range strings.Lines(string(status)) {
-		_, _ = fmt.Sscanf(line, "VmRSS: %d", &now) // other lines do not match
-		_, _ = fmt.Sscanf(line, "VmHWM: %d", &peak)
+		_, _ = fmt.Sscanf(line, "VmHWM: %d", &peak) // other lines do not match
 	}
-	return now >> 10, peak >> 10, err
+	return peak >> 10, err
 }
 
 func diskBytes(dir string) (total int64, err error) {

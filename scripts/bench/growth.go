@@ -12,18 +12,19 @@ import (
 )
 
 const (
-	// growthWindow is shorter than the default, so that waiting for it to pass does not take ten minutes.
+	// growthWindow is shorter than the default, so that the ids of a history that was loaded in minutes leave it.
 	growthWindow = 30 * time.Second
 	// growthStretch charges are generated at a time.
 	growthStretch = 50_000
-	readsPerRoute = 300
+	readsPerRoute = 100
 )
 
-// growthRoutes have {charge} and {order} replaced by those of a charge from anywhere in the history.
+// growthRoutes have {id} replaced by the random part of the ids of a charge from anywhere in the history.
 var growthRoutes = []string{
-	"/v1/charges/klappay/{charge}", "/v1/orders/{order}", "/v1/events?object_id={charge}", "/v1/ledger?object_id={charge}",
-	"/v1/charges", "/v1/charges?status=pending", "/v1/events?outcome=unreadable", "/v1/ledger?source=klappay", "/v1/facts?type=charge.fulfill",
-	"/v1/reviews", "/v1/balances", "/v1/status",
+	"/v1/charges/klappay/ch_{id}", "/v1/orders/order_{id}", "/v1/events?object_id=ch_{id}", "/v1/ledger?object_id=ch_{id}",
+	"/v1/search?q=ORDER-{id}", "/v1/charges", "/v1/charges?status=pending", "/v1/orders?status=paid", "/v1/charges?min_amount=10",
+	"/v1/charges?min_amount=100", "/v1/events?outcome=unreadable", "/v1/ledger?source=klappay", "/v1/facts?type=order.fulfill",
+	"/v1/reviews", "/v1/balances", "/v1/tie-out?source=klappay", "/v1/status",
 }
 
 // grower is a node whose history only grows.
@@ -34,7 +35,7 @@ type grower struct {
 	sample  []string // of charge ids
 }
 
-func (g *grower) add(ctx context.Context, charges int) (rate float64, err error) {
+func (g *grower) add(ctx context.Context, charges int) (speed, error) {
 	g.seed, g.charges = g.seed+1, g.charges+charges
 	deliveries := workload{seed: g.seed, charges: charges, repeatPercent: 5}.deliveries()
 	for i := 0; i < len(deliveries); i += 100 {
@@ -43,90 +44,81 @@ func (g *grower) add(ctx context.Context, charges int) (rate float64, err error)
 	return feed(ctx, deliveries, g.node)
 }
 
-// figure is one line of the comparison.
-type figure struct {
-	name, unit string
-	value      float64
+func (g *grower) growTo(ctx context.Context, charges int) error {
+	for g.charges < charges {
+		s, err := g.add(ctx, min(growthStretch, charges-g.charges))
+		if err != nil {
+			return err
+		}
+		fmt.Printf("  %d charges, the last at %s\n", g.charges, s)
+	}
+	return nil
 }
 
 func (b *bench) growth(ctx context.Context) error {
-	return b.withNode(ctx, fmt.Sprintf("nats: {duplicate_window: %s}", growthWindow), func(n *rig.Node) error {
-		g := &grower{node: n}
-		small, err := b.measureAt(ctx, g, b.history/10)
-		if err != nil {
-			return err
-		}
-		large, err := b.measureAt(ctx, g, b.history)
-		if err != nil {
-			return err
-		}
-		fmt.Printf("  %-34s %10d %10d charges\n", "", b.history/10, b.history)
-		for i, f := range small {
-			fmt.Printf("  %-34s %10.2f %10.2f %-4s %.2fx\n", f.name, f.value, large[i].value, f.unit, large[i].value/f.value)
-		}
-		if err := n.Stop(); err != nil {
-			return err
-		}
-		return reportDisk(n, g.charges)
+	settings := rig.Sources + fmt.Sprintf("nats: {duplicate_window: %s}", growthWindow)
+	return b.withNode(ctx, settings, func(smallNode *rig.Node) error {
+		return b.withNode(ctx, settings, func(largeNode *rig.Node) error {
+			small, large := &grower{node: smallNode}, &grower{node: largeNode}
+			if err := errors.Join(large.growTo(ctx, b.history), small.growTo(ctx, b.history/10)); err != nil {
+				return err
+			}
+			fmt.Printf("  %-36s %10d %10d charges\n", "", small.charges, large.charges)
+			if err := b.compareSizes(ctx, [2]*grower{small, large}); err != nil {
+				return err
+			}
+			return large.maintain(ctx)
+		})
 	})
 }
 
-func (b *bench) measureAt(ctx context.Context, g *grower, charges int) (figures []figure, err error) {
-	for g.charges < charges {
-		rate, err := g.add(ctx, min(growthStretch, charges-g.charges))
-		if err != nil {
-			return nil, err
+// compareSizes has the two nodes take turns at every measure, so that the host's drift cancels.
+func (b *bench) compareSizes(ctx context.Context, growers [2]*grower) (err error) {
+	compare := func(name, unit string, times int, measure func(*grower) (float64, error)) {
+		var values [2][]float64
+		for turn := 0; err == nil && turn < 2*times; turn++ {
+			var value float64
+			value, err = measure(growers[turn%2])
+			values[turn%2] = append(values[turn%2], value)
 		}
-		fmt.Printf("  %d charges, the last at %.0f deliveries/s\n", g.charges, rate)
-	}
-	rates := make([]float64, b.rounds)
-	for i := range rates {
-		if rates[i], err = g.add(ctx, b.charges); err != nil {
-			return nil, err
+		if err == nil {
+			small, large := median(values[0]), median(values[1])
+			fmt.Printf("  %-36s %10.2f %10.2f %-4s %.2fx\n", name, small, large, unit, large/small)
 		}
 	}
-	figures = append(figures, figure{"throughput", "/s", median(rates)})
-
-	select {
-	case <-time.After(2 * growthWindow):
-	case <-ctx.Done():
-	}
-	resident, peak, err := memory(&g.node.Process)
-	if err = errors.Join(err, checkBooks(ctx, g.charges, g.node)); err != nil {
-		return nil, err
-	}
-	figures = append(figures, figure{"memory after the window", "MiB", float64(resident)}, figure{"memory at its peak", "MiB", float64(peak)})
+	compare("throughput", "/s", b.rounds, func(g *grower) (float64, error) {
+		s, err := g.add(ctx, b.charges)
+		fmt.Printf("    at %d charges: %s\n", g.charges, s)
+		return s.rate, errors.Join(err, checkBooks(ctx, g.charges, g.node))
+	})
+	compare("peak memory", "MiB", 1, func(g *grower) (float64, error) {
+		peak, err := peakMemory(&g.node.Process)
+		return float64(peak), err
+	})
 	for _, route := range growthRoutes {
-		took, err := g.timeReads(ctx, route)
-		if err != nil {
-			return nil, err
-		}
-		figures = append(figures, figure{route, "ms", took.Seconds() * 1000})
+		compare(route, "ms", readsPerRoute, func(g *grower) (float64, error) {
+			id, began := strings.TrimPrefix(g.sample[rand.N(len(g.sample))], "ch_"), time.Now()
+			_, err := rig.Get[struct{}](ctx, g.node, strings.ReplaceAll(route, "{id}", id))
+			return time.Since(began).Seconds() * 1000, err
+		})
 	}
-	restarts := make([]time.Duration, b.rounds)
-	for i := range restarts {
-		if err := g.node.Stop(); err != nil {
-			return nil, err
-		}
-		began := time.Now()
-		if err := errors.Join(g.node.Start(ctx), g.node.Settle(ctx)); err != nil {
-			return nil, err
-		}
-		restarts[i] = time.Since(began)
-	}
-	return append(figures, figure{"restart", "ms", median(restarts).Seconds() * 1000}), nil
+	compare("restart", "ms", b.rounds, func(g *grower) (float64, error) {
+		err, began := g.node.Stop(), time.Now()
+		err = errors.Join(err, g.node.Start(ctx), g.node.Settle(ctx))
+		return time.Since(began).Seconds() * 1000, err
+	})
+	return err
 }
 
-func (g *grower) timeReads(ctx context.Context, route string) (time.Duration, error) {
-	times := make([]time.Duration, readsPerRoute)
-	for i := range times {
-		id := g.sample[rand.N(len(g.sample))]
-		path := strings.NewReplacer("{charge}", id, "{order}", "order_"+strings.TrimPrefix(id, "ch_")).Replace(route)
-		began := time.Now()
-		if _, err := rig.Get[struct{}](ctx, g.node, path); err != nil {
-			return 0, err
+// maintain follows a restart, so the peaks are those of the two commands.
+func (g *grower) maintain(ctx context.Context) error {
+	for _, command := range []string{"replay", "verify"} {
+		took, err := timeCommand(ctx, g.node, command)
+		peak, memoryErr := peakMemory(&g.node.Process)
+		if err := errors.Join(err, memoryErr); err != nil {
+			return err
 		}
-		times[i] = time.Since(began)
+		fmt.Printf("  %s of %d charges: %.0f s, peak memory %d MiB\n", command, g.charges, took.Seconds(), peak)
 	}
-	return median(times), nil
+	return errors.Join(g.node.Stop(), reportDisk(g.node, g.charges))
 }

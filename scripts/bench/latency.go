@@ -28,7 +28,7 @@ func (b *bench) latency(ctx context.Context) error {
 	for round := range b.rounds {
 		var mine, theirs []answer
 		var facts []time.Duration
-		err := b.withNode(ctx, "", func(n *rig.Node) (err error) {
+		err := b.withNode(ctx, rig.Sources, func(n *rig.Node) (err error) {
 			mine, err = steady(n.Listen)
 			return errors.Join(err, n.Settle(ctx), checkBooks(ctx, w.charges, n))
 		})
@@ -47,15 +47,15 @@ func (b *bench) latency(ctx context.Context) error {
 		fmt.Printf("  round %d: paystate %s; baseline %s; to a fact %s\n", round+1, spread(timesTaken(mine)), spread(timesTaken(theirs)), spread(facts))
 		ours, baseline, toFact = append(ours, timesTaken(mine)...), append(baseline, timesTaken(theirs)...), append(toFact, facts...)
 	}
-	fmt.Printf("  all:     paystate %s; baseline %s: %.2fx its p50; to a fact %s\n",
-		spread(ours), spread(baseline), median(ours).Seconds()/median(baseline).Seconds(), spread(toFact))
+	fmt.Printf("  all:     paystate %s; baseline %s: %.2fx its p99; to a fact %s\n",
+		spread(ours), spread(baseline), percentile(ours, 99).Seconds()/percentile(baseline, 99).Seconds(), spread(toFact))
 	return nil
 }
 
-// timeToFacts gives, for each charge, the time from the first 200 for the event that paid it to its charge.fulfill.
+// timeToFacts gives, for each charge, the time from the first 200 for the event that paid it to its order.fulfill.
 func (b *bench) timeToFacts(ctx context.Context, deliveries []delivery, charges int, send func(address string) ([]answer, error)) (times []time.Duration, err error) {
 	address := rig.FreeAddress()
-	err = b.withNode(ctx, fmt.Sprintf("nats: {listen: %q, subscriber_token: bench}", address), func(n *rig.Node) error {
+	err = b.withNode(ctx, rig.Sources+fmt.Sprintf("nats: {listen: %q, subscriber_token: bench}", address), func(n *rig.Node) error {
 		var mu sync.Mutex
 		heardAt := map[string]time.Time{}
 		stop, err := subscribe(ctx, address, func(eventID string) {
@@ -98,7 +98,7 @@ func subscribe(ctx context.Context, address string, heard func(eventID string)) 
 	var consumer jetstream.Consumer
 	if err == nil {
 		consumer, err = js.CreateConsumer(ctx, "paystate_journal", jetstream.ConsumerConfig{
-			Durable: "bench", FilterSubject: "paystate.facts.*.charge.fulfill", AckPolicy: jetstream.AckExplicitPolicy,
+			Durable: "bench", FilterSubject: "paystate.facts.*.order.fulfill", AckPolicy: jetstream.AckExplicitPolicy,
 		})
 	}
 	if err == nil {

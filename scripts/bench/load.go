@@ -22,8 +22,6 @@ const (
 	answerTimeout = 30 * time.Second
 )
 
-var klappay, _ = providers.ByName("klappay")
-
 // load says how deliveries are sent. Each connection has one request in flight.
 type load struct {
 	addresses   []string
@@ -57,7 +55,7 @@ func (l load) send(ctx context.Context, deliveries []delivery) (answers []answer
 					due = began.Add(time.Duration(i) * time.Second / time.Duration(l.perSecond))
 					time.Sleep(time.Until(due))
 				}
-				status, err := post(conn, replies, deliveries[i].body)
+				status, err := post(conn, replies, deliveries[i])
 				if err != nil {
 					return err
 				}
@@ -79,13 +77,14 @@ func (l load) sendAccepted(ctx context.Context, deliveries []delivery) (answers 
 }
 
 // post writes to the socket itself, since net/http's client would take much of the CPU that is being measured.
-func post(conn net.Conn, replies *bufio.Reader, body []byte) (status int, err error) {
-	now, scheme := time.Now(), klappay.Scheme()
+func post(conn net.Conn, replies *bufio.Reader, d delivery) (status int, err error) {
+	provider, _ := providers.ByName(d.provider)
+	now, scheme := time.Now(), provider.Scheme()
 	if err := conn.SetDeadline(now.Add(answerTimeout)); err != nil {
 		return 0, err
 	}
-	if _, err := fmt.Fprintf(conn, "POST /webhooks/klappay HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n%s: %s\r\nContent-Length: %d\r\n\r\n%s",
-		scheme.Header, scheme.Sign(body, rig.Secret, now), len(body), body); err != nil {
+	if _, err := fmt.Fprintf(conn, "POST /webhooks/%s HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n%s: %s\r\nContent-Length: %d\r\n\r\n%s",
+		d.provider, scheme.Header, scheme.Sign(d.body, rig.Secret, now), len(d.body), d.body); err != nil {
 		return 0, err
 	}
 	response, err := http.ReadResponse(replies, nil)

@@ -34,16 +34,18 @@ type measure struct {
 
 var measures = []measure{
 	{"throughput", "deliveries a second until the last is readable", (*bench).throughput},
+	{"plain", "the same with orders off, which is the baseline's own work", (*bench).plain},
 	{"repeats", "the same with 90% repeats", (*bench).repeats},
 	{"large", "the same with 4 KB bodies", (*bench).large},
 	{"cluster", "the same on three nodes and three replicas", (*bench).cluster},
+	{"checkout", "Stripe Checkout payments a second until a destination has the last order.fulfill", (*bench).checkout},
 	{"latency", "time to the 200, and from it to a subscriber, at 1,000 deliveries a second", (*bench).latency},
 	{"rebuild", "replay and verify against the live rate, and disk bytes per charge", (*bench).rebuild},
 	{"restore", "the time of a backup, and of its restore", (*bench).restore},
 	{"expiry", "disk bytes per Stripe payment, before and after its bodies expire", (*bench).expiry},
 	{"overload", "ten times more than a node can take", (*bench).overload},
 	{"profile", "write a node's CPU profile under the first measure's load to cpu.pprof", (*bench).profile},
-	{"growth", "a tenth of -history against all of it", (*bench).growth},
+	{"growth", "a node with a tenth of -history against one with all of it, in turn", (*bench).growth},
 }
 
 func main() {

@@ -12,14 +12,14 @@ import (
 func (b *bench) rebuild(ctx context.Context) error {
 	w := b.usual()
 	w.charges *= 5
-	return b.withNode(ctx, "", func(n *rig.Node) error {
-		live, err := feed(ctx, w.deliveries(), n)
+	return b.withNode(ctx, rig.Sources, func(n *rig.Node) error {
+		fed, err := feed(ctx, w.deliveries(), n)
 		if err != nil {
 			return err
 		}
 		// A repeat is never stored, so all three rates count events.
 		events := float64(w.charges * len(lifeOfACharge))
-		live *= float64(100-w.repeatPercent) / 100
+		live := fed.rate * float64(100-w.repeatPercent) / 100
 		fmt.Printf("  live: %.0f events/s over %d charges\n", live, w.charges)
 		for _, command := range []string{"replay", "verify"} {
 			var rates []float64
@@ -32,7 +32,7 @@ func (b *bench) rebuild(ctx context.Context) error {
 			}
 			fmt.Printf("  %s: %.0f events/s, %.2fx the live rate\n", command, median(rates), median(rates)/live)
 		}
-		_, peak, err := memory(&n.Process)
+		peak, err := peakMemory(&n.Process)
 		if err := errors.Join(err, checkBooks(ctx, w.charges, n), n.Stop()); err != nil {
 			return err
 		}

@@ -9,8 +9,11 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/paystate/paystate/ingest/providers"
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
+
+var klappay, _ = providers.ByName("klappay")
 
 const baselineSchema = `
 CREATE TABLE inbox (id text PRIMARY KEY, type text NOT NULL, charge text NOT NULL, body jsonb NOT NULL, at timestamptz NOT NULL DEFAULT now());

@@ -4,69 +4,81 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
 
 func (b *bench) usual() workload { return workload{seed: 1, charges: b.charges, repeatPercent: 5} }
 
-func (b *bench) throughput(ctx context.Context) error { return b.race(ctx, b.usual(), false) }
+func (b *bench) throughput(ctx context.Context) error {
+	return b.race(ctx, b.usual(), b.onNode(rig.Sources))
+}
 
-func (b *bench) cluster(ctx context.Context) error { return b.race(ctx, b.usual(), true) }
+func (b *bench) plain(ctx context.Context) error {
+	return b.race(ctx, b.usual(), b.onNode(withoutOrders))
+}
+
+func (b *bench) cluster(ctx context.Context) error { return b.race(ctx, b.usual(), b.withCluster) }
 
 func (b *bench) repeats(ctx context.Context) error {
-	return b.race(ctx, workload{seed: 1, charges: max(1, b.charges/5), repeatPercent: 90}, false)
+	return b.race(ctx, workload{seed: 1, charges: max(1, b.charges/5), repeatPercent: 90}, b.onNode(rig.Sources))
 }
 
 func (b *bench) large(ctx context.Context) error {
 	w := b.usual()
 	w.bodyBytes = 4000
-	return b.race(ctx, w, false)
+	return b.race(ctx, w, b.onNode(rig.Sources))
+}
+
+// deployment runs work on new nodes.
+type deployment func(ctx context.Context, work func([]*rig.Node) error) error
+
+func (b *bench) onNode(settings string) deployment {
+	return func(ctx context.Context, work func([]*rig.Node) error) error {
+		return b.withNode(ctx, settings, func(n *rig.Node) error { return work([]*rig.Node{n}) })
+	}
 }
 
 // race gives the same deliveries to paystate, the baseline and the ceiling in turn, round after round.
-func (b *bench) race(ctx context.Context, w workload, clustered bool) error {
+func (b *bench) race(ctx context.Context, w workload, deploy deployment) error {
 	deliveries := w.deliveries()
-	var ours, baseline, ceiling, ratios []float64
-	paystate := func(nodes []*rig.Node) error {
-		rate, err := feed(ctx, deliveries, nodes...)
-		if err != nil {
-			return err
-		}
-		ours = append(ours, rate)
-		return checkBooks(ctx, w.charges, nodes...)
-	}
-	rival := func(rates *[]float64) func(string) error {
+	var ours, baseline, ceiling []speed
+	var ratios []float64
+	rival := func(speeds *[]speed) func(string) error {
 		return func(address string) error {
-			_, began, err := load{addresses: []string{address}, connections: connections}.sendAccepted(ctx, deliveries)
-			*rates = append(*rates, float64(len(deliveries))/time.Since(began).Seconds())
+			s, err := speedOf(len(deliveries), func() error {
+				_, _, err := load{addresses: []string{address}, connections: connections}.sendAccepted(ctx, deliveries)
+				return err
+			})
+			*speeds = append(*speeds, s)
 			return err
 		}
 	}
 	for round := range b.rounds {
-		var err error
-		if clustered {
-			err = b.withCluster(ctx, paystate)
-		} else {
-			err = b.withNode(ctx, "", func(n *rig.Node) error { return paystate([]*rig.Node{n}) })
-		}
+		err := deploy(ctx, func(nodes []*rig.Node) error {
+			s, err := feed(ctx, deliveries, nodes...)
+			if err != nil {
+				return err
+			}
+			ours = append(ours, s)
+			return checkBooks(ctx, w.charges, nodes...)
+		})
 		if err == nil {
 			err = errors.Join(b.withBaseline(ctx, w.charges, rival(&baseline)), b.withRival(ctx, "", rival(&ceiling)))
 		}
 		if err != nil {
 			return err
 		}
-		ratios = append(ratios, ours[round]/baseline[round])
-		fmt.Printf("  round %d: paystate %.0f/s, baseline %.0f/s, ceiling %.0f/s\n", round+1, ours[round], baseline[round], ceiling[round])
+		ratios = append(ratios, ours[round].rate/baseline[round].rate)
+		fmt.Printf("  round %d: paystate %s, baseline %s, ceiling %s\n", round+1, ours[round], baseline[round], ceiling[round])
 	}
-	fmt.Printf("  median:  paystate %.0f/s, baseline %.0f/s, ceiling %.0f/s: %.2fx the baseline, over %d deliveries\n",
-		median(ours), median(baseline), median(ceiling), median(ratios), len(deliveries))
+	fmt.Printf("  median:  paystate %s, baseline %s, ceiling %s: %.2fx the baseline, over %d deliveries\n",
+		medianSpeed(ours), medianSpeed(baseline), medianSpeed(ceiling), median(ratios), len(deliveries))
 	return nil
 }
 
 func (b *bench) profile(ctx context.Context) error {
-	return b.withNode(ctx, "", func(n *rig.Node) error {
+	return b.withNode(ctx, rig.Sources, func(n *rig.Node) error {
 		n.Command = append(n.Command, "--cpu-profile", "cpu.pprof")
 		if err := errors.Join(n.Stop(), n.Start(ctx)); err != nil {
 			return err

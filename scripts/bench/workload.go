@@ -25,6 +25,7 @@ type workload struct {
 }
 
 type delivery struct {
+	provider          string // and the source's name
 	eventID, chargeID string
 	body              []byte
 	place             int
@@ -43,7 +44,7 @@ func (w workload) deliveries() []delivery {
 	for range w.charges {
 		id, address := random.Uint64(), random.Uint64()
 		for second, step := range lifeOfACharge {
-			d := delivery{eventID: fmt.Sprintf("ev_%016x", random.Uint64()), chargeID: fmt.Sprintf("ch_%016x", id)}
+			d := delivery{provider: "klappay", eventID: fmt.Sprintf("ev_%016x", random.Uint64()), chargeID: fmt.Sprintf("ch_%016x", id)}
 			d.body = fmt.Appendf(nil, `{"id":%q,"event":"charge.%s","createdAt":"2026-11-03T14:23:4%d.000Z","data":{"id":%q,`+
 				`"amount":%s,"amountExact":"%[5]s","amountReceived":%s,"amountReceivedExact":%s,"isOverpaid":false,"currency":"USD",`+
 				`"address":"0x%040x","status":%q,"settlementStatus":%s,"environment":"live","externalRef":"order_%016x",`+
@@ -59,6 +60,10 @@ func (w workload) deliveries() []delivery {
 			}
 		}
 	}
+	return inArrivalOrder(all)
+}
+
+func inArrivalOrder(all []delivery) []delivery {
 	slices.SortStableFunc(all, func(a, b delivery) int { return cmp.Compare(a.place, b.place) })
 	return all
 }
