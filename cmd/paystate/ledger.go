@@ -16,6 +16,7 @@ import (
 
 	"github.com/paystate/paystate/cmd/paystate/internal/client"
 	"github.com/paystate/paystate/cmd/paystate/internal/export"
+	"github.com/paystate/paystate/cmd/paystate/internal/newfile"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
 )
 
@@ -76,7 +77,7 @@ func download(c *cobra.Command, api *client.Client, query url.Values, output str
 	if cmp.Or(output, "-") == "-" {
 		return write(os.Stdout)
 	}
-	return writeNewFile(output, write)
+	return newfile.Write(output, write)
 }
 
 func tableCommand(g *globals, use, by, short string) *cobra.Command {

@@ -149,10 +149,16 @@ func TestAScheduledBackfillFindsWhatNoWebhookTold(t *testing.T) {
 	logOnFailure(t, "the sandbox", box)
 	check(t, box.Launch())
 	eventually(t, "the sandbox has dropped its webhooks", func() bool { return strings.Contains(box.Log(), "0 given up") })
+	// The simulated payments are dated before the node knew the source, and must not ship. This one comes after.
+	status, answer, err := rig.Request(t.Context(), http.MethodPost, "http://"+address+"/control/stripe/charges", http.Header{},
+		[]byte(`{"amount": "25", "order_ref": "ORDER-1"}`))
+	if err != nil || status/100 != 2 {
+		t.Fatalf("%d %s (%v)", status, answer, err)
+	}
 	expectText(t, run(t, n, 0, "jobs", "run", "backfill.stripe"), "missing and stored")
 	check(t, n.Settle(t.Context()))
-	expect(t, "charges", len(list[domain.Object](t, n, "/v1/charges")), 5)
-	status, _, err := n.Call(t.Context(), http.MethodPost, "/v1/jobs/backfill.misspelt/run", nil)
+	expect(t, "charges", len(list[domain.Object](t, n, "/v1/charges")), 1)
+	status, _, err = n.Call(t.Context(), http.MethodPost, "/v1/jobs/backfill.misspelt/run", nil)
 	check(t, err)
 	expect(t, "the answer for another source", status, http.StatusNotFound)
 }
