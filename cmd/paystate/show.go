@@ -76,8 +76,9 @@ func find(ctx context.Context, api *client.Client, source, name string) (shown, 
 	if err := found.addOrder(ctx, api, source, name); err != nil {
 		return found, err
 	}
+	orderSource := ""
 	if source == domain.LiveOrders || source == domain.TestOrders {
-		source = "" // its charges are at the configured sources
+		orderSource, source = source, "" // its charges are at the configured sources
 	}
 	byID, idErr := client.All[view.Event](ctx, api, "/v1/events", url.Values{"source": {source}, "id": {name}})
 	byObject, objectErr := client.All[view.Event](ctx, api, "/v1/events", url.Values{"source": {source}, "object_id": {name}})
@@ -91,7 +92,7 @@ func find(ctx context.Context, api *client.Client, source, name string) (shown, 
 		}
 	}
 	for _, filter := range filters {
-		if err := found.addObjects(ctx, api, filter); err != nil {
+		if err := found.addObjects(ctx, api, orderSource, filter); err != nil {
 			return found, err
 		}
 	}
@@ -117,7 +118,8 @@ func (s *shown) addOrder(ctx context.Context, api *client.Client, source, ref st
 	return err
 }
 
-func (s *shown) addObjects(ctx context.Context, api *client.Client, filter url.Values) error {
+// addObjects leaves out the other environment's, if it is given the source of live or of test orders.
+func (s *shown) addObjects(ctx context.Context, api *client.Client, orderSource string, filter url.Values) error {
 	filter.Set("limit", strconv.Itoa(maxShown))
 	for _, path := range []string{"/v1/charges", "/v1/subscriptions", "/v1/payouts", "/v1/transactions"} {
 		page, err := client.Get[admin.List[domain.Object]](ctx, api, path, filter)
@@ -126,7 +128,8 @@ func (s *shown) addObjects(ctx context.Context, api *client.Client, filter url.V
 		}
 		s.More = s.More || page.NextCursor != nil
 		for _, o := range page.Data {
-			if slices.ContainsFunc(s.Objects, func(have story) bool { return have.Object.Key() == o.Key() }) {
+			foreign := orderSource != "" && o.Test != (orderSource == domain.TestOrders)
+			if foreign || slices.ContainsFunc(s.Objects, func(have story) bool { return have.Object.Key() == o.Key() }) {
 				continue
 			}
 			of := url.Values{"source": {o.Source}, "object_id": {o.ID}}

@@ -17,7 +17,7 @@ import (
 
 var (
 	insertAliases = newBulk("INSERT OR IGNORE INTO aliases VALUES ", 2, "")
-	insertObjects = newBulk("INSERT INTO objects VALUES ", 16, "")
+	insertObjects = newBulk("INSERT INTO objects VALUES ", 17, "")
 )
 
 // objectRow is what the table objects holds of a state beside the state itself.
@@ -27,6 +27,7 @@ type objectRow struct {
 	amount, currency                     *string
 	orderKey, providerAt                 *int64
 	doubt, doubtSince                    int64
+	test                                 bool
 }
 
 func rowOf(state domain.State, o *domain.Object) (row objectRow) {
@@ -37,6 +38,7 @@ func rowOf(state domain.State, o *domain.Object) (row objectRow) {
 	row = objectRow{
 		status: string(o.Status), orderRef: o.OrderRef, customerID: orNull(o.CustomerID), subscriptionID: orNull(o.SubscriptionID),
 		amount: sortable(cmp.Or(o.Amount, o.AmountPaid)), currency: o.Currency, doubt: int64(doubt), doubtSince: int64(journal.TimeOf(since)),
+		test: o.Test,
 	}
 	if at := state.ProviderTime(); !at.IsZero() {
 		row.providerAt = new(at.UnixMicro())
@@ -59,7 +61,8 @@ func (w *writing) writeObjects() error {
 		row := rowOf(stored.State, &o)
 		if number > w.known {
 			objects = append(objects, number, o.Source, string(o.Kind), o.ID, row.status, row.orderRef, row.orderKey, row.customerID,
-				row.subscriptionID, row.amount, row.currency, row.providerAt, row.doubt, row.doubtSince, checksum(stored.Encoded), []byte(stored.Encoded))
+				row.subscriptionID, row.amount, row.currency, row.test, row.providerAt, row.doubt, row.doubtSince,
+				checksum(stored.Encoded), []byte(stored.Encoded))
 		} else if err := errors.Join(w.dropAliases(stored, &o), w.updateObject(stored, row)); err != nil {
 			return err
 		}
@@ -76,8 +79,8 @@ func (w *writing) writeObjects() error {
 
 func (w *writing) updateObject(stored journal.Object, row objectRow) error {
 	return errors.Join(
-		w.exec(`UPDATE objects SET status = ?, amount = ?, currency = ?, provider_at = ?, doubt = ?, doubt_since = ?, checksum = ?, state = ?
-			WHERE number = ?`, row.status, row.amount, row.currency, row.providerAt, row.doubt, row.doubtSince,
+		w.exec(`UPDATE objects SET status = ?, amount = ?, currency = ?, test = ?, provider_at = ?, doubt = ?, doubt_since = ?, checksum = ?, state = ?
+			WHERE number = ?`, row.status, row.amount, row.currency, row.test, row.providerAt, row.doubt, row.doubtSince,
 			checksum(stored.Encoded), []byte(stored.Encoded), stored.Number),
 		// Setting these to what they were would still rewrite pages at random places in their indexes.
 		w.exec(`UPDATE objects SET order_ref = ?1, order_key = ?2, customer_id = ?3, subscription_id = ?4

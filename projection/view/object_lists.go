@@ -13,11 +13,13 @@ import (
 
 // ObjectFilter picks objects. An empty field matches all.
 type ObjectFilter struct {
-	Kind       domain.Kind
-	Source     string
-	Status     domain.Status
-	OrderRef   string
-	CustomerID string
+	Kind     domain.Kind
+	Source   string
+	Status   domain.Status
+	OrderRef string
+	// OrderSource is that of the live or of the test orders, and picks the objects whose money is of that sort.
+	OrderSource string
+	CustomerID  string
 	// Name is an id or an alias.
 	Name           string
 	SubscriptionID string
@@ -82,6 +84,9 @@ func (f ObjectFilter) listing(columns string) listing {
 	} else {
 		f.whereNamed(&l)
 	}
+	if f.OrderSource != "" {
+		l.where("test = ?", f.OrderSource == domain.TestOrders)
+	}
 	l.whereSet("currency = ?", f.Currency)
 	if f.MinAmount != nil {
 		l.where("amount >= ?", sortable(f.MinAmount))
@@ -129,8 +134,12 @@ func sortable(a *domain.Amount) *string {
 	return new(strconv.Itoa(1000 + len(whole))[1:] + whole + fraction)
 }
 
-// Attempts counts the charges with an order reference, members or not.
-func (v *View) Attempts(ctx context.Context, ref string) (int, error) {
-	return one(ctx, v, scanValue[int],
-		"SELECT count(*) FROM objects WHERE order_key = ? AND order_ref = ? AND +kind = 'charge'", orderKey(ref), ref)
+// Attempts counts the charges with an order reference, members or not. It counts only the money of the orders' source
+// unless that is empty, and only those known by a booking time unless that is zero.
+func (v *View) Attempts(ctx context.Context, source, ref string, at time.Time) (int, error) {
+	l := ObjectFilter{Kind: domain.Charge, OrderRef: ref, OrderSource: source}.listing("count(*)")
+	if !at.IsZero() {
+		l.where("EXISTS (SELECT 1 FROM facts INDEXED BY facts_by_object WHERE object = number AND booked_at <= ?)", at.UnixMicro())
+	}
+	return one(ctx, v, scanValue[int], l.from+" WHERE "+strings.Join(l.terms, " AND "), l.args...)
 }

@@ -19,7 +19,7 @@ type Order struct {
 	AmountPaid domain.Amount    `json:"amount_paid" doc:"The members' net in the order's currency."`
 	Surplus    []domain.Surplus `json:"surplus" doc:"What to refund, and where."`
 	Members    []domain.Member  `json:"members" doc:"The charges that take part in the order."`
-	Attempts   int              `json:"attempts" doc:"How many charges have the reference, members or not."`
+	Attempts   int              `json:"attempts" doc:"How many charges have the reference, members or not. If a source was asked for, only its money counts."`
 	Charges    []domain.Object  `json:"charges" doc:"The first 1,000 of those, oldest first."`
 	Paid       bool             `json:"paid" doc:"The status is paid."`
 	PaidTwice  bool             `json:"paid_twice" doc:"There is a surplus."`
@@ -45,12 +45,15 @@ func (v *View) OrderAt(ctx context.Context, source, ref string, at time.Time) (O
 		Ref: ref, Source: o.Source, Version: o.Version, Status: o.Status, Amount: o.Amount, Currency: o.Currency,
 		Surplus: append([]domain.Surplus{}, o.Surplus...), Members: append([]domain.Member{}, o.Members...),
 	}
-	if order.Charges, order.Attempts, err = v.attempts(ctx, ref, at); err != nil {
+	if order.Charges, err = v.firstAttempts(ctx, source, ref, at); err != nil {
+		return Order{}, err
+	}
+	if order.Attempts, err = v.Attempts(ctx, source, ref, at); err != nil {
 		return Order{}, err
 	}
 	if folded {
 		order.AmountPaid = *o.AmountPaid
-	} else if !order.fromCharges(source) {
+	} else if !order.fromCharges() {
 		return Order{}, ErrNotFound
 	}
 	order.Paid, order.PaidTwice = order.Status == domain.Paid, len(order.Surplus) > 0
@@ -73,35 +76,30 @@ func (v *View) orderObject(ctx context.Context, source, ref string, at time.Time
 	return state.Object(), err
 }
 
-// attempts gives the first charges with the reference, and how many there are.
-func (v *View) attempts(ctx context.Context, ref string, at time.Time) ([]domain.Object, int, error) {
-	page, err := v.Objects(ctx, ObjectFilter{Kind: domain.Charge, OrderRef: ref}, Window{Limit: MaxLimit})
-	if err != nil {
-		return nil, 0, err
+// firstAttempts gives the oldest of the charges that Attempts counts.
+func (v *View) firstAttempts(ctx context.Context, source, ref string, at time.Time) ([]domain.Object, error) {
+	page, err := v.Objects(ctx, ObjectFilter{Kind: domain.Charge, OrderRef: ref, OrderSource: source}, Window{Limit: MaxLimit})
+	if err != nil || at.IsZero() {
+		return page.Items, err
 	}
-	if !at.IsZero() {
-		then := []domain.Object{}
-		for _, charge := range page.Items {
-			if o, err := v.ObjectAt(ctx, charge.Key(), at); err == nil {
-				then = append(then, o)
-			} else if !errors.Is(err, ErrNotFound) {
-				return nil, 0, err
-			}
+	then := []domain.Object{}
+	for _, charge := range page.Items {
+		if o, err := v.ObjectAt(ctx, charge.Key(), at); err == nil {
+			then = append(then, o)
+		} else if !errors.Is(err, ErrNotFound) {
+			return nil, err
 		}
-		return then, len(then), nil
 	}
-	count, err := v.Attempts(ctx, ref)
-	return page.Items, count, err
+	return then, nil
 }
 
-// fromCharges fills in an order that was never folded, and reports whether any charge of that source's money has its reference.
-func (o *Order) fromCharges(source string) bool {
+// fromCharges fills in an order that was never folded, and reports whether any charge has its reference.
+func (o *Order) fromCharges() bool {
 	for _, charge := range o.Charges {
-		own := domain.OrderKey(o.Ref, charge.Test).Source
-		if source != "" && own != source || o.Source == domain.LiveOrders && charge.Test {
+		if o.Source == domain.LiveOrders && charge.Test {
 			continue
 		}
-		if o.Source != own {
+		if own := domain.OrderKey(o.Ref, charge.Test).Source; o.Source != own {
 			o.Source, o.Status = own, domain.Pending
 		}
 		if charge.HoldsPayment() {

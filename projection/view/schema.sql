@@ -21,6 +21,7 @@ CREATE TABLE objects (
   subscription_id TEXT,
   amount TEXT,          -- see sortable
   currency TEXT,
+  test INTEGER NOT NULL,
   provider_at INTEGER,
   doubt INTEGER NOT NULL,
   doubt_since INTEGER NOT NULL,

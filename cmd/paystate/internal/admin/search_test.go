@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/client"
 	"github.com/paystate/paystate/cmd/paystate/internal/nodetest"
@@ -52,5 +53,31 @@ func TestListsAreFilteredAndSearched(t *testing.T) {
 	check(t, err)
 	if found.Exact || len(found.References) != 1 || found.References[0].Order.ID != "ORDER-1002" {
 		t.Errorf("the search found %+v", found)
+	}
+}
+
+func TestAnOrderCountsEveryAttemptInItsOwnMoney(t *testing.T) {
+	t.Parallel()
+	n := nodetest.Start(t, `sources:
+  shop: {provider: krokopay, secrets: [s], orders: "off"}
+  trial: {provider: krokopay, secrets: [s], environment: test}
+`)
+	var bodies []string
+	for i := range view.MaxLimit + 1 {
+		bodies = append(bodies, charge(fmt.Sprint("ch_", i), "failed", 0, "A"))
+	}
+	n.Deliver(t, "trial", charge("ch_trial", "paid", 0, "A"))
+	n.Deliver(t, "shop", bodies...)
+	before := time.Now().Format(time.RFC3339Nano)
+	n.Deliver(t, "shop", charge("ch_last", "paid", 0, "A"))
+	for _, c := range []struct{ source, asOf, want string }{
+		{"@live", "", "1002 attempts from ch_0"},
+		{"@live", before, "1001 attempts from ch_0"},
+		{"@test", "", "1 attempts from ch_trial"},
+		{"", before, "1002 attempts from ch_trial"},
+	} {
+		o, err := client.Get[view.Order](t.Context(), n.API, "/v1/orders/A", url.Values{"source": {c.source}, "as_of": {c.asOf}})
+		check(t, err)
+		expect(t, c.source+" "+c.asOf, fmt.Sprintf("%d attempts from %s", o.Attempts, o.Charges[0].ID), c.want)
 	}
 }

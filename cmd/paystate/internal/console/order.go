@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 	"errors"
+	"time"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/node"
 	"github.com/paystate/paystate/domain"
@@ -35,22 +36,22 @@ func showOrder(v *visit) (err error) {
 	}
 	live, liveErr := v.view.State(v.ctx, domain.OrderKey(p.Ref, false))
 	test, testErr := v.view.State(v.ctx, domain.OrderKey(p.Ref, true))
-	subscriptions, listErr := v.view.List(v.ctx, view.ObjectFilter{Kind: domain.Subscription, OrderRef: p.Ref}, view.Window{Limit: pageSize})
-	if err := errors.Join(ignoreNotFound(liveErr), ignoreNotFound(testErr), listErr); err != nil {
+	if err := errors.Join(ignoreNotFound(liveErr), ignoreNotFound(testErr)); err != nil {
 		return err
 	}
-	p.Subscriptions = subscriptions.Items
-	state, twin := live, test
-	if source := v.query.Get("source"); source == domain.TestOrders || source == "" && !live.Exists() {
+	state, twin, source := live, test, v.query.Get("source")
+	if source == domain.TestOrders || source == "" && !live.Exists() {
 		state, twin = test, live
 	}
 	if twin.Exists() {
 		p.Twin = new(twin.Object())
 	}
-	if p.Count, err = v.view.Attempts(v.ctx, p.Ref); err != nil {
-		return err
+	if p.Twin == nil && source == "" {
+		// Whatever else has the reference has no other page to be listed on.
+		err = p.list(v, "")
+	} else {
+		err = p.list(v, cmp.Or(source, state.Object().Source))
 	}
-	p.Attempts, err = v.view.List(v.ctx, view.ObjectFilter{Kind: domain.Charge, OrderRef: p.Ref}, v.window("attempts_after", true))
 	switch {
 	case err != nil:
 	case state.Exists():
@@ -65,6 +66,17 @@ func showOrder(v *visit) (err error) {
 		return err
 	}
 	return render(v, "order", heading{Title: "Order " + p.Ref, Section: "/orders"}, &p)
+}
+
+// list reads what has the reference, in the money of the orders' source unless that is empty.
+func (p *orderPage) list(v *visit, source string) error {
+	filter := view.ObjectFilter{Kind: domain.Subscription, OrderRef: p.Ref, OrderSource: source}
+	subscriptions, subscriptionsErr := v.view.List(v.ctx, filter, view.Window{Limit: pageSize})
+	p.Subscriptions, filter.Kind = subscriptions.Items, domain.Charge
+	var attemptsErr, countErr error
+	p.Attempts, attemptsErr = v.view.List(v.ctx, filter, v.window("attempts_after", true))
+	p.Count, countErr = v.view.Attempts(v.ctx, source, p.Ref, time.Time{})
+	return errors.Join(subscriptionsErr, attemptsErr, countErr)
 }
 
 func (p *orderPage) describe(v *visit, state domain.State) error {
