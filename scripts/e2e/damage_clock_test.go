@@ -2,37 +2,23 @@ package e2e
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"encoding/binary"
 	"errors"
 	"net/url"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/minio/highwayhash"
-
+	"github.com/paystate/paystate/internal/clocktest"
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
 
-// storeAhead rewrites an event of the first block as a server would have written it whose clock was 400 days ahead.
-func storeAhead(id string) func([]byte) []byte {
-	return func(block []byte) []byte {
-		little, key := binary.LittleEndian, sha256.Sum256([]byte("paystate_events-1"))
-		for rest := block; len(rest) > 0; {
-			record := rest[:little.Uint32(rest)&^(1<<31)]
-			rest = rest[len(record):]
-			if !bytes.Contains(record, []byte(id)) {
-				continue
-			}
-			little.PutUint64(record[12:], little.Uint64(record[12:])+uint64(400*24*time.Hour))
-			subjectEnd, end := 22+int(little.Uint16(record[20:])), len(record)-8
-			hashed := bytes.Join([][]byte{record[4:20], record[22:subjectEnd], record[subjectEnd+4 : end]}, nil)
-			little.PutUint64(record[end:], highwayhash.Sum64(hashed, key[:]))
+// storedAhead is the clock of a server that was 400 days ahead when it stored one event.
+func storedAhead(id string) func([]byte) time.Duration {
+	return func(record []byte) time.Duration {
+		if bytes.Contains(record, []byte(id)) {
+			return 400 * 24 * time.Hour
 		}
-		return block
+		return 0
 	}
 }
 
@@ -46,8 +32,7 @@ func TestBooksComeBackFromTheFuture(t *testing.T) {
 			deliver(t, n, paid("ch_1"), paid("ch_2"), paid("ch_3"))
 			expectText(t, run(t, n, 1, "redate", "--yes"), "nothing is booked in the future")
 			check(t, n.Stop())
-			editFile(t, filepath.Join(n.DataDir(), eventsFile), storeAhead(wrong))
-			check(t, errors.Join(os.RemoveAll(filepath.Join(n.DataDir(), journalFile, "..", "..")), n.Start(t.Context()), n.Settle(t.Context())))
+			check(t, errors.Join(clocktest.Shift(n.DataDir(), storedAhead(wrong)), n.Start(t.Context()), n.Settle(t.Context())))
 			if needsHelp {
 				expectStatus(t, n, false, "in this node's future")
 				run(t, n, 1, "redate")

@@ -11,11 +11,13 @@ import (
 	"net/url"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/paystate/paystate/cmd/paystate/internal/config"
 	"github.com/paystate/paystate/cmd/paystate/internal/nodetest"
 )
 
@@ -33,18 +35,33 @@ type world struct {
 	t        *testing.T
 	shopDown atomic.Bool
 	shipped  atomic.Int64
+	// providerStatus is the provider's answer to everything unless it is 0, and providerSlow holds its answers back.
+	providerStatus atomic.Int32
+	providerSlow   atomic.Bool
 }
 
 func start(t *testing.T, admin string) *world {
 	t.Helper()
+	return startWith(t, admin, "")
+}
+
+// startWith takes further sources, as lines of YAML.
+func startWith(t *testing.T, admin, sources string) *world {
+	t.Helper()
 	t.Parallel()
 	w := &world{t: t}
 	outside := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+		for w.providerSlow.Load() && r.Context().Err() == nil {
+			time.Sleep(10 * time.Millisecond)
+		}
 		switch {
 		case r.URL.Path == "/shop" && w.shopDown.Load():
 			out.WriteHeader(http.StatusServiceUnavailable)
 		case r.URL.Path == "/shop":
 			w.shipped.Add(1)
+		case w.providerStatus.Load() != 0:
+			out.Header().Set("Retry-After", "1")
+			out.WriteHeader(int(w.providerStatus.Load()))
 		case path.Base(r.URL.Path) == "ch_lost":
 			fmt.Fprint(out, `{"id":"ch_lost","object":"charge","status":"paid","amount":700,"currency":"BRL"}`)
 		default:
@@ -56,6 +73,7 @@ func start(t *testing.T, admin string) *world {
 sources:
   kroko: {provider: krokopay, secrets: [whsec_1], api: {url: %q, key: key, per_minute: 6000}}
   kripto: {provider: kriptogo, secrets: [whsec_2], currency: USDT}
+`+sources+`
 destinations:
   shop: {url: "%[1]s/shop", secret: whsec_c2VjcmV0LXNlY3JldC1zZWNyZXQtc2VjcmV0, types: [charge.fulfill], retry: [1ms]}
 `, outside.URL))
@@ -95,6 +113,18 @@ func (w *world) kill(id, order string) {
 		return err == nil && destinations[0].Dead == 1 && destinations[0].Retrying == 0
 	})
 	w.shopDown.Store(false)
+}
+
+// retryHourly keeps a failed delivery retrying, where it would otherwise die at once.
+func (w *world) retryHourly() {
+	w.t.Helper()
+	next := *w.Node.Node.Config()
+	shop := next.Destinations["shop"]
+	shop.Retry = slices.Clone(shop.Retry)
+	shop.Retry[0] *= 3_600_000
+	next.Destinations = map[string]config.Destination{"shop": shop}
+	_, err := w.Node.Node.Reload(&next)
+	check(w.t, err)
 }
 
 func eventually(t *testing.T, what string, holds func() bool) {
@@ -213,6 +243,16 @@ func (p page) shows(status int, phrases ...string) page {
 	for _, phrase := range phrases {
 		if !strings.Contains(p.text(), phrase) {
 			p.t.Errorf("%s does not show %q: %s", p.address, phrase, p.text())
+		}
+	}
+	return p
+}
+
+func (p page) hides(phrases ...string) page {
+	p.t.Helper()
+	for _, phrase := range phrases {
+		if strings.Contains(p.text(), phrase) {
+			p.t.Errorf("%s shows %q: %s", p.address, phrase, p.text())
 		}
 	}
 	return p

@@ -107,6 +107,19 @@ func TestTheLedgerInChromium(t *testing.T) {
 	c.follow(click(".months button:last-child"), "(Asia/Tokyo), by provider time: live money at kroko")
 	c.follow(click(`.menu [href="/balances"]`), "(Asia/Tokyo)")
 
+	// Going back must not leave the form as it was typed, above the figures of before.
+	c.follow(chromedp.Navigate(w.AdminURL() + "/ledger" + march + "&zone=UTC"))
+	choose("environment", "all")
+	choose("first", "2026-03-30")
+	c.follow(click(".period .primary"), "30 Mar 2026 to 31 Mar 2026")
+	evaluate[bool](c, "history.back(), true")
+	c.await("1 Mar 2026 to 31 Mar 2026")
+	if first := evaluate[string](c, `document.querySelector("[name=first]").value`); first != "2026-03-01" {
+		t.Errorf("after going back to the whole of March, the form begins on %s", first)
+	}
+	choose("environment", "all")
+	c.follow(click(".period .primary"), "38,271,604.69", "Test", "7.00")
+
 	for _, width := range []int64{360, 820, 1280} {
 		check(t, chromedp.Do(c.ctx, chromedp.EmulateViewport(width, 740)))
 		for _, page := range []string{"/balances", "/ledger"} {

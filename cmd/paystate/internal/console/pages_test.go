@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"unicode/utf8"
+
+	"github.com/paystate/paystate/internal/forget"
 )
 
 func TestEveryLinkLeadsToAGuardedPageWhereTextStaysText(t *testing.T) {
@@ -183,6 +185,8 @@ func TestTheOverviewShowsASourceThatIsRefusing(t *testing.T) {
 	provider := &visitor{t, w.WebhookURL(), v.client}
 	provider.post("/webhooks/kroko", url.Values{"not": {"signed"}}).shows(http.StatusBadRequest)
 	eventually(t, "the refusal shows", func() bool { return strings.Contains(v.get("/").text(), "live Refusing") })
+	provider.post("/webhooks/korko", nil).shows(http.StatusNotFound)
+	v.get("/").shows(http.StatusOK, "on this node, the last just now", "korko Not configured").hides("Healthy")
 }
 
 func TestWithoutNATSAChargeStillShowsAndSaysThatItMayBeStale(t *testing.T) {
@@ -192,4 +196,32 @@ func TestWithoutNATSAChargeStillShowsAndSaysThatItMayBeStale(t *testing.T) {
 	v := w.stranger()
 	v.search("A").shows(http.StatusOK, "This node may be behind", "The provider received 1.00 BRL.", "cannot be read just now")
 	v.get("/").shows(http.StatusOK, "Webhooks cannot be stored")
+}
+
+func TestRetryingDeliveriesOpenFirstAndAreRedrivenTogether(t *testing.T) {
+	w := start(t, "")
+	w.retryHourly()
+	v := w.stranger()
+	v.get("/deliveries").shows(http.StatusOK, "Untried")
+
+	w.shopDown.Store(true)
+	w.charge("ch_1", "A", "paid", 100)
+	w.charge("ch_2", "B", "paid", 100)
+	eventually(t, "both fail", func() bool { return strings.Contains(v.get("/deliveries").text(), "Dead 0 Retrying 2") })
+	v.get("/").find(`<li><a href="(/deliveries)">shop</a>`)
+	failing := v.get("/deliveries").shows(http.StatusOK, "HTTP 503 Service Unavailable Failing", "ch_2", "Redrive all retrying")
+	w.shopDown.Store(false)
+	v.submit(failing, "/redrive").shows(http.StatusOK, "Queued to be sent again.")
+	eventually(t, "both arrive", func() bool { return w.shipped.Load() == 2 })
+}
+
+func TestAnErasedBodySaysWhoErasedIt(t *testing.T) {
+	w := start(t, "")
+	w.charge("ch_1", "A", "paid", 100)
+	_, err := w.Node.Node.Erase(t.Context(), "ana", forget.ErasureRequest{Order: "A", Confirm: true})
+	check(t, err)
+	v := w.stranger()
+	eventually(t, "the body is gone", func() bool { return v.get("/event/body?seq=1").status == http.StatusGone })
+	v.get("/event?seq=1").shows(http.StatusOK, "erased", "ana", "Booked a sale of 1.00 BRL").hides("Download")
+	v.get("/event/body?seq=1").shows(http.StatusGone, "No longer kept")
 }

@@ -128,6 +128,7 @@ func (v *visit) fail(err error) {
 	title := cmp.Or(map[int]string{
 		http.StatusForbidden: "Not allowed", http.StatusNotFound: "Not found", http.StatusConflict: "Nothing was changed",
 		http.StatusUnprocessableEntity: "That cannot be done", http.StatusServiceUnavailable: "Try again shortly",
+		http.StatusGone: "No longer kept",
 	}[status], "Something went wrong")
 	v.w.Header().Del("Content-Disposition")
 	if render(v, "problem", heading{Title: title, status: status}, problemPage{err.Error(), v.back()}) != nil {

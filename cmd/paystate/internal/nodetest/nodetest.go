@@ -36,6 +36,18 @@ func Start(t testing.TB, settings string) *Node {
 	c, err := config.Load(path, providers.All())
 	check(t, err)
 	c.Listen, c.Admin.Listen = "127.0.0.1:0", "127.0.0.1:0"
+	return run(t, c)
+}
+
+// Restart stops the node unless it is stopped, and gives another with its settings and data, on new ports.
+func (n *Node) Restart(t testing.TB) *Node {
+	t.Helper()
+	n.Stop()
+	return run(t, n.Node.Config())
+}
+
+func run(t testing.TB, c *config.Config) *Node {
+	t.Helper()
 	s, err := server.Open(c, slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})))
 	check(t, err)
 

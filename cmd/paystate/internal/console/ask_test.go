@@ -1,0 +1,49 @@
+package console_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+)
+
+// until loads a page again, as its Refresh header has a browser do, until it shows the phrase.
+func (v *visitor) until(p page, phrase string) page {
+	v.t.Helper()
+	eventually(v.t, p.address+" shows "+phrase, func() bool {
+		if strings.Contains(p.text(), phrase) {
+			return true
+		}
+		if p.header.Get("Refresh") == "" {
+			v.t.Fatalf("%s does not show %q, and does not load itself again: %s", p.address, phrase, p.text())
+		}
+		p = v.get(p.address)
+		return false
+	})
+	return p
+}
+
+func TestAFailedQuestionShowsItsReasonOnItsChargeAlone(t *testing.T) {
+	t.Parallel()
+	for _, status := range []int32{http.StatusUnauthorized, http.StatusInternalServerError, http.StatusTooManyRequests} {
+		t.Run(fmt.Sprint(status), func(t *testing.T) {
+			w := start(t, "")
+			w.providerStatus.Store(status)
+			w.charge("ch_lost", "", "pending", 700)
+			w.charge("ch_other", "", "pending", 700)
+			v := w.stranger()
+			v.until(v.submit(v.search("ch_lost"), "/refresh"), "could not be asked").shows(http.StatusOK, fmt.Sprint(status))
+			v.search("ch_lost").shows(http.StatusOK, "has not answered", fmt.Sprint(status))
+			v.search("ch_other").hides("has not answered")
+		})
+	}
+}
+
+func TestAnUnknownChargeLeavesNoPhantom(t *testing.T) {
+	v := start(t, "").stranger()
+	v.until(v.submit(v.search("1002"), "/refresh", "source", "kroko"), "knows no such charge").shows(http.StatusOK, "Ask the provider now")
+	v.search("1002").shows(http.StatusOK, "Nothing was found", "kroko was asked just now", "Ask the provider now")
+	v.get("/charges").shows(http.StatusOK, "No charges yet")
+	v.get("/").hides("Lookups failing")
+	v.submit(v.search("ch_other"), "/refresh", "source", "kripto").shows(http.StatusConflict, "has no api.key")
+}

@@ -1,0 +1,79 @@
+package console_test
+
+import (
+	"net/http"
+	"net/url"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/chromedp"
+)
+
+// expectBadge checks the words and the colour of the first badge in the row that begins with a name.
+func (c chromium) expectBadge(name, want string) {
+	c.t.Helper()
+	got := evaluate[string](c, `(b => b.innerText + ", " + b.classList[1])([...document.querySelectorAll("tbody tr")]
+		.find(row => row.innerText.startsWith("`+name+`")).querySelector(".badge"))`)
+	if got != want {
+		c.t.Errorf("%s is %q, want %q", name, got, want)
+	}
+}
+
+func TestANightOnCallInChromium(t *testing.T) {
+	path := findChromium(t)
+	w := startWith(t, "", stripes)
+	w.retryHourly()
+	w.shopDown.Store(true)
+	w.charge("ch_1", "A", "paid", 100)
+	w.underpay("inv_1")
+	w.Deliver(t, "trial", paidIntent("pi_live", "B", "cus_1", 100, time.Now()))
+	outsider := func() *visitor { return &visitor{t, w.WebhookURL(), w.API.HTTP} }
+	outsider().post("/webhooks/kroko", url.Values{"not": {"signed"}}).shows(http.StatusBadRequest)
+	eventually(t, "the delivery fails", func() bool { return strings.Contains(w.stranger().get("/deliveries").text(), "Retrying 1") })
+
+	w.Node = w.Restart(t)
+	outsider().get("/webhooks/kripto").shows(http.StatusMethodNotAllowed)
+	outsider().post("/webhooks/korko", nil).shows(http.StatusNotFound)
+	v := w.stranger()
+	eventually(t, "the refusal is read back", func() bool { return strings.Contains(v.get("/").text(), "Refusing") })
+	c := openChromium(t, path, w.AdminURL())
+	c.follow(chromedp.Navigate(w.AdminURL()), "on this node, the last just now")
+	for name, want := range map[string]string{
+		"kroko": "Refusing, bad", "trial": "Wrong environment, bad", "kripto": "Receiving, good", "cards": "Nothing booked yet, neutral",
+		"korko": "Not configured, warning",
+	} {
+		c.expectBadge(name, want)
+	}
+
+	c.follow(click(`.alert [href="/deliveries"]`), "HTTP 503", "ch_1")
+	c.expectBadge("shop", "Failing, bad")
+	w.shopDown.Store(false)
+	c.follow(click(`[action*="state=retrying"] button`), "Queued to be sent again.")
+	eventually(t, "the shop works", func() bool { return strings.Contains(v.get("/deliveries").text(), "Working") })
+	c.follow(chromedp.Reload())
+	c.expectBadge("shop", "Working, good")
+
+	w.charge("ch_2", "", "pending", 100)
+	c.follow(click(`.menu [href="/"]`))
+	c.expectBadge("kroko", "Receiving, good")
+}
+
+func TestACopiedCookieIsDeadAfterSigningOutInChromium(t *testing.T) {
+	path := findChromium(t)
+	w := start(t, tokens)
+	c := openChromium(t, path, w.AdminURL())
+	c.follow(chromedp.Navigate(w.AdminURL()), "Sign in")
+	c.follow(typeInto("[name=token]", readToken), "Overview")
+	held, err := chromedp.Call(c.ctx, network.GetCookies, network.GetCookiesParams{})
+	check(t, err)
+	copied := []string{"Cookie", held.Cookies[0].Name + "=" + held.Cookies[0].Value}
+	w.stranger().get("/", copied...).shows(http.StatusOK, "Sign out")
+
+	c.follow(click(`[action="/sign-out"] button`), "Sign in")
+	w.stranger().get("/", copied...).hides("Sign out")
+	// A node that starts has only the store to learn it from, as any other node has.
+	w.Node = w.Restart(t)
+	w.stranger().get("/", copied...).hides("Sign out")
+}
