@@ -30,7 +30,7 @@ func reconcileCommand(g *globals) *cobra.Command {
 	g.sourceFlag(c, &source, "the source's `NAME`")
 	c.Flags().StringVar(&since, "since", "", "a `TIME` (RFC 3339), a date in UTC, or an age such as 72h or 30d")
 	c.Flags().BoolVar(&dryRun, "dry-run", false, "report what is missing, and store nothing")
-	c.Flags().BoolVar(&noFulfill, "no-fulfill", false, "keep the payments that it finds from giving charge.fulfill")
+	c.Flags().BoolVar(&noFulfill, "no-fulfill", false, "keep the payments that it finds from giving order.fulfill or charge.fulfill")
 	asJSON := jsonFlag(c)
 	c.RunE = g.run(func(c *cobra.Command, node *client.Client, _ []string) error {
 		if source == "" || strings.TrimSpace(since) == "" {

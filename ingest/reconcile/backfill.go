@@ -23,7 +23,7 @@ type Backfill struct {
 	Since  time.Time
 	// DryRun stores nothing.
 	DryRun bool
-	// Imported keeps the payments that it finds from giving charge.fulfill.
+	// Imported keeps the payments that it finds from giving order.fulfill or charge.fulfill.
 	Imported bool
 }
 

@@ -53,7 +53,7 @@ func CheckType(pattern string) error {
 	if slices.ContainsFunc(domain.FactTypes(), func(t domain.FactType) bool { return covers(pattern, string(t)) }) {
 		return nil
 	}
-	return fmt.Errorf(`%.80q matches no fact: use a type such as charge.fulfill, a family such as "ledger.*", or "*"`, pattern)
+	return fmt.Errorf(`%.80q matches no fact: use a type such as order.fulfill, a family such as "ledger.*", or "*"`, pattern)
 }
 
 // covers takes a type or another pattern.

@@ -37,7 +37,7 @@ func TestMain(m *testing.M) {
 
 // readSources makes go test's cache depend on the program, which another process builds. It counts only inside a test.
 var readSources = sync.OnceFunc(func() {
-	for _, dir := range []string{"cmd", "domain", "ingest", "projection", "store"} {
+	for _, dir := range []string{"cmd", "domain", "ingest", "internal", "projection", "store"} {
 		_ = filepath.WalkDir(filepath.Join("..", "..", dir), func(string, fs.DirEntry, error) error { return nil })
 	}
 })

@@ -40,7 +40,7 @@ type backfillQuery struct {
 	Source    string    `path:"source"`
 	Since     time.Time `query:"since" required:"true"`
 	DryRun    bool      `query:"dry_run" doc:"Store nothing."`
-	NoFulfill bool      `query:"no_fulfill" doc:"Keep the payments that it finds from giving charge.fulfill."`
+	NoFulfill bool      `query:"no_fulfill" doc:"Keep the payments that it finds from giving order.fulfill or charge.fulfill."`
 }
 
 func (a *api) jobRoutes() {
