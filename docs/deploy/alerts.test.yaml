@@ -218,3 +218,38 @@ tests:
     promql_expr_test:
       - {eval_time: 2h, expr: 'count(ALERTS{alertname="PaystateUnexplainedMoney", alertstate="firing"})', exp_samples: []}
       - {eval_time: 140m, expr: 'count(ALERTS{alertname="PaystateUnexplainedMoney", alertstate="firing"})', exp_samples: [{value: 1}]}
+
+  - interval: 1m
+    input_series:
+      - {series: 'paystate_reconciliation_failing{source="shop"}', values: 1x5 0 1x130}
+    promql_expr_test:
+      - {eval_time: 121m, expr: 'count(ALERTS{alertname="PaystateReconciliationFailing", alertstate="firing"})', exp_samples: []}
+      - {eval_time: 130m, expr: 'count(ALERTS{alertname="PaystateReconciliationFailing", alertstate="firing"})', exp_samples: [{value: 1}]}
+
+  - interval: 1m
+    input_series:
+      - {series: 'paystate_expiry_failing{instance="a"}', values: 0x9 1x70}
+    promql_expr_test:
+      - {eval_time: 65m, expr: 'count(ALERTS{alertname="PaystateBodiesOverdue", alertstate="firing"})', exp_samples: []}
+      - {eval_time: 75m, expr: 'count(ALERTS{alertname="PaystateBodiesOverdue", alertstate="firing"})', exp_samples: [{value: 1}]}
+
+  - interval: 1m
+    input_series:
+      - {series: 'paystate_expiry_lag_seconds{instance="a"}', values: 3600x9 90000x70}
+    promql_expr_test:
+      - {eval_time: 65m, expr: 'count(ALERTS{alertname="PaystateBodiesOverdue", alertstate="firing"})', exp_samples: []}
+      - {eval_time: 75m, expr: 'count(ALERTS{alertname="PaystateBodiesOverdue", alertstate="firing"})', exp_samples: [{value: 1}]}
+
+  - interval: 1m
+    input_series:
+      - {series: 'paystate_late_erasures{instance="a"}', values: 0x9 1x70}
+    promql_expr_test:
+      - {eval_time: 65m, expr: 'count(ALERTS{alertname="PaystateBodiesOverdue", alertstate="firing"})', exp_samples: []}
+      - {eval_time: 75m, expr: 'count(ALERTS{alertname="PaystateBodiesOverdue", alertstate="firing"})', exp_samples: [{value: 1}]}
+
+  - interval: 1m
+    input_series:
+      - {series: 'paystate_unreadable_bodies{instance="a"}', values: 0x9 2x1450}
+    promql_expr_test:
+      - {eval_time: 1445m, expr: 'count(ALERTS{alertname="PaystateUnreadableBodiesExpire", alertstate="firing"})', exp_samples: []}
+      - {eval_time: 1455m, expr: 'count(ALERTS{alertname="PaystateUnreadableBodiesExpire", alertstate="firing"})', exp_samples: [{value: 1}]}

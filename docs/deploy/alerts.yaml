@@ -88,6 +88,15 @@ groups:
           summary: "Most lookups at {{ $labels.source }} fail"
           runbook: runbooks.md#lookups-fail
 
+      # A key that may read payments and not the balance fails no lookup, and then no fee is booked.
+      - alert: PaystateReconciliationFailing
+        expr: max by (source) (paystate_reconciliation_failing) == 1
+        for: 2h
+        labels: {severity: ticket}
+        annotations:
+          summary: "Lookups or the list of transactions at {{ $labels.source }} have failed for two hours"
+          runbook: runbooks.md#lookups-fail
+
       - alert: PaystateUnreadableEvents
         expr: max by (source) (delta(paystate_events{outcome="unreadable"}[6h])) > 0
         labels: {severity: ticket}
@@ -254,3 +263,19 @@ groups:
         annotations:
           summary: "The books of {{ $labels.source }} do not tie to the provider's transactions"
           runbook: runbooks.md#the-books-do-not-tie-out
+
+      - alert: PaystateBodiesOverdue
+        expr: min(paystate_expiry_failing) == 1 or min(paystate_expiry_lag_seconds) > 86400 or max(paystate_late_erasures) > 0
+        for: 1h
+        labels: {severity: ticket}
+        annotations:
+          summary: "Bodies that should have expired or been erased are still stored"
+          runbook: runbooks.md#bodies-are-not-going
+
+      - alert: PaystateUnreadableBodiesExpire
+        expr: max(paystate_unreadable_bodies) > 0
+        for: 1d
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $value }} unreadable events can never be booked once their bodies expire"
+          runbook: runbooks.md#bodies-are-not-going

@@ -1,9 +1,15 @@
 package limits
 
+import "time"
+
 const (
 	// DiskReserve is the free space under which the embedded server is given nothing more to store. It is left for the
 	// writes under way, the outbox and the view.
 	DiskReserve = 32 << 20
+	// DiskSpared is the free space at which a backup, a verify or a replay is stopped, so that deliveries are still stored.
+	DiskSpared = 2 * DiskReserve
+	// DiskSparedEvery is how often they look. Writing 1 GB a second takes a third of the margin in that time.
+	DiskSparedEvery = 10 * time.Millisecond
 	// A disk is a warning below a fifth free and a problem below a tenth, unless it has more than these bytes free.
 	DiskWarning = 10 << 30
 	DiskProblem = 1 << 30

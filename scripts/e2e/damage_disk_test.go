@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -63,6 +64,33 @@ func TestAFullDiskIsAnnouncedAndOutlived(t *testing.T) {
 	expectBookedOnce(t, n, append(ids, "ch_first", "ch_last"))
 	expectStatus(t, n, true, "")
 	expectText(t, run(t, n, 0, "verify"), "agree")
+}
+
+func TestWorkThatCanWaitLeavesRoomForDeliveries(t *testing.T) {
+	t.Parallel()
+	n := newNode(t, rig.Sources+"backup: {dir: data/backups}")
+	d := mountDisk(t, n.DataDir(), &n.Process)
+	check(t, n.Start(t.Context()))
+	awaitStatus(t, n, 0, "succeeded")
+	deliverBulk(t, n, 24) // a backup of about 12 MB
+	for _, c := range []struct {
+		free    uint64
+		command []string
+		want    string
+	}{
+		{50 << 20, []string{"verify"}, "too little room"},
+		{50 << 20, []string{"replay"}, "too little room"},
+		{65 << 20, []string{"jobs", "run", "backup"}, "read the new backup: there is too little room"},
+		{82 << 20, []string{"jobs", "run", "backup"}, ".zip: there is too little room"},
+	} {
+		check(t, d.Fill(c.free))
+		expectText(t, run(t, n, 1, c.command...), c.want, "the disk under "+n.DataDir())
+		deliver(t, n, paid(fmt.Sprint("ch_", c.free, c.command[0])))
+	}
+	run(t, n, 0, "backup", filepath.Join(t.TempDir(), "elsewhere.zip"))
+	check(t, d.Empty())
+	run(t, n, 0, "jobs", "run", "backup")
+	run(t, n, 0, "verify")
 }
 
 func TestANodeIsNotReadyWhileItsServerRefusesEvents(t *testing.T) {

@@ -1,12 +1,16 @@
 package e2e
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
+	"net"
 	"os"
 	"path/filepath"
+	"regexp"
 	"testing"
 	"time"
 
@@ -118,4 +122,51 @@ func TestAKilledConversionLosesNothing(t *testing.T) {
 	check(t, errors.Join(n.Start(t.Context()), n.Settle(t.Context())))
 	expect(t, "the books", books(t, n), want)
 	expectText(t, run(t, n, 0, "erase", "--order", "order_bulk_11", "--yes"), "erased: 1")
+}
+
+// claimingVersion passes connections on to a real server, with another version in its greeting.
+func claimingVersion(t *testing.T, version, server string) (address string) {
+	listener, err := net.Listen("tcp", rig.FreeAddress())
+	check(t, err)
+	t.Cleanup(func() { listener.Close() })
+	join := func(near net.Conn) {
+		defer near.Close()
+		far, err := net.Dial("tcp", server)
+		if err != nil {
+			return
+		}
+		go func() {
+			defer far.Close()
+			_, _ = io.Copy(far, near)
+		}()
+		stated := regexp.MustCompile(`^(INFO .*"version":")[^"]*`)
+		for lines := bufio.NewReader(far); err == nil; {
+			var line []byte
+			line, err = lines.ReadBytes('\n')
+			_, _ = near.Write(stated.ReplaceAll(line, []byte("${1}"+version)))
+		}
+	}
+	go func() {
+		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
+			go join(near)
+		}
+	}()
+	return listener.Addr().String()
+}
+
+func TestARestoreNamesTheServerThatItNeedsBeforeItBegins(t *testing.T) {
+	t.Parallel()
+	n, file := startNode(t, rig.Sources), filepath.Join(t.TempDir(), "backup.zip")
+	deliver(t, n, paid("ch_1"))
+	run(t, n, 0, "backup", file)
+	c := newCluster(t, 1, 1, rig.Sources)
+	check(t, errors.Join(c.Servers[0].Launch(), c.Servers[0].AwaitHealthy(t.Context())))
+	for _, version := range []string{"2.12.4", "2.14.0"} {
+		other := newNode(t, rig.Sources+"nats: {url: 'nats://"+claimingVersion(t, version, c.Servers[0].Listen)+"'}")
+		expectText(t, run(t, other, 1, "restore", file), "the server is "+version, "needs 2.15 or later")
+	}
+	account, err := jetStreamAt(t, c.URL()).AccountInfo(t.Context())
+	check(t, err)
+	expect(t, "streams made by the refused restores", account.Streams, 0)
+	run(t, c.Nodes[0], 0, "restore", file)
 }

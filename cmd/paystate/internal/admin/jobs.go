@@ -45,7 +45,7 @@ type backfillQuery struct {
 
 func (a *api) jobRoutes() {
 	job(a, post("verify", "/v1/verify", "Fold the events again, and compare with the journal and the view"), func(ctx context.Context, _ *struct{}, j *jobWriter) (JobLine, error) {
-		summary, err := a.node.Projector.Verify(ctx, j)
+		summary, err := a.node.Verify(ctx, j)
 		return JobLine{Summary: &summary}, err
 	})
 	job(a, post("replay", "/v1/replay", "Rebuild this node's view"), func(ctx context.Context, in *replayQuery, j *jobWriter) (JobLine, error) {

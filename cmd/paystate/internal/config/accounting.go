@@ -51,7 +51,7 @@ var (
 func (c *Config) checkAccounting(p *problems) {
 	name := func(key, value string) {
 		p.require(chartName.MatchString(value), key,
-			"is %.40q, and must begin with a letter or digit, have at most 200, and hold no semicolon or double space", value)
+			"is %.40q, and must begin with a letter or digit, have at most 200, and hold no semicolon, double space or invisible character", value)
 	}
 	account := func(key, value string) {
 		p.require(slices.Contains(domain.Accounts(), domain.Account(value)), key, "must name one of the accounts %s", domain.Accounts())

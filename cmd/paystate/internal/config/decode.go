@@ -140,6 +140,10 @@ func (d *decoder) scalar(node *yaml.Node, into reflect.Value, key string) {
 		d.fail(node, key, "must be a single value")
 		return
 	}
+	if !d.literal && node.Style == 0 && curlyQuoted.MatchString(node.Value) {
+		d.fail(node, key, `is in curly quotes, which would be part of the value: type them again as "`)
+		return
+	}
 	text, complete := d.expand(node, key)
 	if !complete {
 		into.SetZero()
@@ -195,6 +199,8 @@ func (d *decoder) path(p Path) Path {
 
 var (
 	reference = regexp.MustCompile(`\$?\$\{[^}]*\}`)
+	// curlyQuoted is what a word processor or a chat makes of a quoted value.
+	curlyQuoted = regexp.MustCompile(`^[“”„‘’].*[“”‘’]$`)
 	// mistyped matches $NAME, $(NAME), {NAME}, %NAME% and a ${NAME that is never closed.
 	mistyped = regexp.MustCompile(`^(\$\(?|\{+|%)[A-Z][A-Z0-9_]*[)}%]*$|^\$\{[^}]*$`)
 )

@@ -108,6 +108,7 @@ var slips = []struct {
 	advice  string
 }{
 	{regexp.MustCompile(`(?m)^ *\t`), "is indented with a tab, and YAML takes only spaces"},
+	{regexp.MustCompile("(?m)^```"), "is the fence of a Markdown code block: remove it"},
 	{regexp.MustCompile(`\x{A0}`), "has a no-break space: type it again as a plain one"},
 	{regexp.MustCompile(`(?m)^[^#\n]*([\[,] *|\{.*: +)\$\{`), `has ${NAME} inside [ ] or { }, where it needs quotes: "${NAME}"`},
 }

@@ -40,11 +40,11 @@ func (n *Node) Replay(ctx context.Context, repair bool, how projection.Repairs, 
 	}
 	n.Log.Info("replay", "by", how.By, "repair", repair, "current_settings", how.UseSettings, "no_fulfill", how.NoFulfill)
 	if !repair {
-		return n.Projector.Replay(ctx, o)
+		return n.sparingDisk(ctx, func(ctx context.Context) (projection.Summary, error) { return n.Projector.Replay(ctx, o) })
 	}
 	how.Settings = n.settings()
 	if err := n.mappings.storeAll(ctx); err != nil {
 		return projection.Summary{}, Refuse(Unavailable, "%s", err)
 	}
-	return n.Projector.Repair(ctx, how, o)
+	return n.sparingDisk(ctx, func(ctx context.Context) (projection.Summary, error) { return n.Projector.Repair(ctx, how, o) })
 }

@@ -1,10 +1,13 @@
 package node
 
 import (
+	"context"
+	"errors"
 	"strings"
 
 	"github.com/paystate/paystate/internal/disk"
 	"github.com/paystate/paystate/internal/limits"
+	"github.com/paystate/paystate/projection"
 )
 
 // DiskStatus is the filesystem under data_dir, which holds the view and an embedded server's streams.
@@ -49,4 +52,20 @@ func (s *Status) judgeDisk(space disk.Space) {
 	case space.Free < max(3*limits.DiskReserve, min(space.Total/5, limits.DiskWarning)):
 		s.warn("Space is running low: %s", space)
 	}
+}
+
+// Verify is the projector's, stopped before its copies of the view fill the disk.
+func (n *Node) Verify(ctx context.Context, o projection.Observer) (projection.Summary, error) {
+	return n.sparingDisk(ctx, func(ctx context.Context) (projection.Summary, error) { return n.Projector.Verify(ctx, o) })
+}
+
+func (n *Node) sparingDisk(ctx context.Context, work func(context.Context) (projection.Summary, error)) (s projection.Summary, err error) {
+	err = disk.Spare(ctx, string(n.Config().DataDir), func(ctx context.Context) (err error) {
+		s, err = work(ctx)
+		return err
+	})
+	if errors.Is(err, disk.ErrNoRoom) {
+		return s, Refuse(Unavailable, "%s", err)
+	}
+	return s, err
 }

@@ -72,6 +72,11 @@ func (n *Node) reportExpiry(_ context.Context, r Report) {
 	} else if x.Err != nil {
 		r.Warn("bodies are not expiring: %s", x.Err)
 	}
+	failing := 0.0
+	if x.Err != nil {
+		failing = 1
+	}
+	r.Gauge("expiry_failing", "This node's last round of expiry failed.", failing, nil)
 	if x.Reached.IsZero() {
 		r.Line("Bodies", "kept for %s; no round of expiry has finished here yet", retention)
 	} else {
@@ -94,6 +99,7 @@ func (n *Node) reportErasures(ctx context.Context, r Report) {
 		return
 	}
 	erasures, _ := n.keeper.Erasures(ctx) // the status says elsewhere that NATS is out of reach
+	late := 0.0
 	for _, e := range erasures {
 		if e.Done {
 			continue
@@ -101,6 +107,8 @@ func (n *Node) reportErasures(ctx context.Context, r Report) {
 		r.Line("Erasure", "%s is under way", e.ID)
 		if time.Since(e.At) > limits.ErasureLate {
 			r.Warn("erasure %s began at %s, and has not finished", e.ID, e.At.Format(time.RFC3339))
+			late++
 		}
 	}
+	r.Gauge("late_erasures", "Erasures that should have finished by now.", late, nil)
 }

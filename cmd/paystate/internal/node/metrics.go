@@ -125,6 +125,7 @@ func (out sample) source(s SourceStatus) {
 		out.counter("lookups_total", "Lookups in the whole cluster.", r.Lookups, labels)
 		out.counter("lookup_failures_total", "Those that failed.", r.Failures, labels)
 		out.counter("lookups_not_found_total", "Those of objects that the provider does not know.", r.NotFound, labels)
+		out.flag("reconciliation_failing", "The latest lookup failed, or the latest listing of transactions.", r.Failing, labels)
 		if !r.TransactionsUntil.IsZero() {
 			const help = "The time up to which the provider's transactions have been listed."
 			out.gauge("transactions_until_timestamp_seconds", help, float64(r.TransactionsUntil.Unix()), labels)

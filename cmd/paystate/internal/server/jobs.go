@@ -19,6 +19,7 @@ import (
 	"github.com/paystate/paystate/cmd/paystate/internal/vault"
 	"github.com/paystate/paystate/ingest/reconcile"
 	"github.com/paystate/paystate/internal/backup"
+	"github.com/paystate/paystate/internal/disk"
 	"github.com/paystate/paystate/internal/limits"
 	"github.com/paystate/paystate/projection"
 	"github.com/paystate/paystate/projection/view"
@@ -94,7 +95,9 @@ func (j jobs) spool(ctx context.Context, dir string) (*backup.File, error) {
 	var writing sync.WaitGroup
 	defer writing.Wait()
 	defer reader.Close()
-	writing.Go(func() { writer.CloseWithError(j.node.Store.Backup(ctx, writer)) })
+	writing.Go(func() {
+		writer.CloseWithError(disk.Spare(ctx, dir, func(ctx context.Context) error { return j.node.Store.Backup(ctx, writer) }))
+	})
 	file, err := backup.Read(reader, "the new backup", dir)
 	if err == nil && file.Damage != nil {
 		return nil, errors.Join(file.Damage, file.Close())
@@ -107,7 +110,7 @@ func (j jobs) verify(ctx context.Context, _ schedule.Record) (string, error) {
 		return "", schedule.ErrNotNow
 	}
 	var first firstDifference
-	summary, err := j.node.Projector.Verify(ctx, &first)
+	summary, err := j.node.Verify(ctx, &first)
 	switch {
 	case errors.Is(err, projection.ErrBusy):
 		return "", schedule.ErrNotNow

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/newfile"
+	"github.com/paystate/paystate/internal/disk"
 	"github.com/paystate/paystate/internal/limits"
 )
 
@@ -21,6 +22,10 @@ func (d directory) put(_ context.Context, name string, content *io.SectionReader
 		return err
 	}
 	d.removeAbandoned()
+	// The directory may share the store's disk.
+	if err := disk.CheckRoom(string(d), uint64(content.Size())); err != nil {
+		return err
+	}
 	return newfile.Write(d.address(name), func(file *os.File) error {
 		_, err := io.Copy(file, content)
 		return err
