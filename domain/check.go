@@ -153,7 +153,7 @@ func (m *Movement) check() error {
 	if !slices.Contains([]Cause{ByPayment, ByRefund, ByDispute, ByPayout, ByFee, ByOther}, m.Cause) {
 		return fmt.Errorf("%.40q is not a cause of a transaction", m.Cause)
 	}
-	err := errors.Join(checkTexts("category", m.Category), checkTexts("id", m.ChargeID, m.RefundID), checkTimes(m.At))
+	err := errors.Join(checkTexts("category", m.Category), checkTexts("id", m.ChargeID, m.RefundID, m.DisputeID), checkTimes(m.At))
 	if m.Original != nil {
 		err = errors.Join(err, CheckCurrency(m.Original.Currency))
 	}

@@ -193,6 +193,8 @@ type Movement struct {
 	ChargeID string `json:"charge_id,omitempty"`
 	// RefundID is the refund that it is for, if the provider says. Without it a refund is recognised by amount and time.
 	RefundID string `json:"refund_id,omitempty"`
+	// DisputeID is the same for a dispute.
+	DisputeID string `json:"dispute_id,omitempty"`
 	// At is when the balance moved.
 	At time.Time `json:"at,omitzero"`
 }

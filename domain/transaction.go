@@ -33,6 +33,7 @@ type movement struct {
 	MovedAt  instant `json:"moved_at,omitempty"`
 	At       instant `json:"at,omitempty"`
 	Refund   string  `json:"refund,omitempty"`
+	Dispute  string  `json:"dispute,omitempty"`
 }
 
 type manualEntry struct {
@@ -70,7 +71,7 @@ func (t *transaction) observe(_ *Event, snapshots []Snapshot, at instant) (news 
 		if m == nil {
 			continue
 		}
-		offered := &movement{m.Cause, m.Category, s.Currency, m.Amount, m.Fee, m.Tax, instantOf(m.At), at, m.RefundID}
+		offered := &movement{m.Cause, m.Category, s.Currency, m.Amount, m.Fee, m.Tax, instantOf(m.At), at, m.RefundID, m.DisputeID}
 		if held := t.Movement; held == nil || at > held.At || at == held.At && jsonText(offered) > jsonText(held) {
 			t.Movement = offered
 		}
@@ -191,7 +192,12 @@ func (c *charge) accountsFor(m *movement, gross Amount) bool {
 			return item.Amount.Equal(gross.Neg()) && max(item.CreatedAt-m.MovedAt, m.MovedAt-item.CreatedAt) <= sameRefundWithin
 		})
 	case ByDispute:
-		return c.heardOfPayment() && slices.ContainsFunc(c.Disputes, func(d dispute) bool { return d.MovedAt != 0 && d.MovedAt >= m.MovedAt })
+		return c.heardOfPayment() && slices.ContainsFunc(c.Disputes, func(d dispute) bool {
+			same := d.ID == m.Dispute || m.Dispute == "" && (d.MovedAt == m.MovedAt || d.Amount.Equal(gross.Abs()))
+			// Money can be taken and given back within one second.
+			stillHeld := gross.Sign() > 0 && d.Withheld && !d.Closed
+			return same && !stillHeld && d.MovedAt != 0 && d.MovedAt >= m.MovedAt
+		})
 	default:
 		return true
 	}

@@ -130,6 +130,9 @@ func (r *reader) movement(o, source *object, d details) domain.Reading {
 		if m.Cause == domain.ByRefund && source.kind() == kindRefund {
 			m.RefundID = source.ID.Text()
 		}
+		if m.Cause == domain.ByDispute && source.kind() == kindDispute {
+			m.DisputeID = source.ID.Text()
+		}
 	}
 	return readingOf(domain.Transaction, id, domain.Snapshot{Currency: currency, Movement: &m, PayoutID: d.PayoutID})
 }

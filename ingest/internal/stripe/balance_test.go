@@ -67,17 +67,48 @@ func TestDisputesAndPayouts(t *testing.T) {
 	)
 }
 
-func TestALostRefundIsAskedAboutThoughItsTwinWasHeard(t *testing.T) {
-	objects, settings := domain.Objects{}, domain.Settings{CanLookUp: true}
-	apply := func(origin domain.Origin, body at.Object) []domain.Ref {
-		e := domain.Event{Source: "shop", Origin: origin, Settings: settings, Body: []byte(body.String()), StartedAt: at.At(9), StoredAt: at.At(9)}
-		return objects.Apply(e, at.Must(t)(new(Describe()).ReadEvent(e))).Asks
+func asksAfter(t *testing.T, objects domain.Objects, origin domain.Origin, body at.Object) []domain.Ref {
+	e := domain.Event{
+		Source: "shop", Origin: origin, Settings: domain.Settings{CanLookUp: true}, Body: []byte(body.String()), StartedAt: at.At(9), StoredAt: at.At(9),
 	}
-	apply(domain.FromWebhook, succeeded)
-	apply(domain.FromWebhook, hook(0, "refund.created", refund("re_1", 0, 300)))
+	return objects.Apply(e, at.Must(t)(new(Describe()).ReadEvent(e))).Asks
+}
+
+func TestALostRefundIsAskedAboutThoughItsTwinWasHeard(t *testing.T) {
+	objects := domain.Objects{}
+	asksAfter(t, objects, domain.FromWebhook, succeeded)
+	asksAfter(t, objects, domain.FromWebhook, hook(0, "refund.created", refund("re_1", 0, 300)))
 	for id, want := range map[string]int{"re_1": 0, "re_2": 1} {
-		if asks := apply(domain.FromLookup, lookedUp(transaction("txn_"+id, "refund", -300, 0, refund(id, 0, 300)))); len(asks) != want {
+		if asks := asksAfter(t, objects, domain.FromLookup, lookedUp(transaction("txn_"+id, "refund", -300, 0, refund(id, 0, 300)))); len(asks) != want {
 			t.Errorf("the transaction of %s asks %v", id, asks)
+		}
+	}
+}
+
+func TestALostStepOfADisputeIsAskedAboutThoughAnotherWasHeard(t *testing.T) {
+	moved := func(id string, amount, second int, source at.Object) at.Object {
+		category := map[bool]string{true: "dispute", false: "dispute_reversal"}[amount < 0]
+		return transaction(id, category, amount, 0, source, "created", at.Unix(second))
+	}
+	opened := func(id string, second int) at.Object {
+		taken := moved("txn_"+id, -300, second, nil)
+		return hook(second, "charge.dispute.created", dispute(id, "needs_response", 300).With("balance_transactions", array(taken)))
+	}
+	for name, c := range map[string]struct {
+		listed at.Object
+		asks   int
+	}{
+		"one that was heard":           {moved("txn_a", -300, 2, dispute("du_1", "needs_response", 300)), 0},
+		"an earlier one that was not":  {moved("txn_a", -300, 1, dispute("du_0", "needs_response", 300)), 1},
+		"a win before the next opened": {moved("txn_a", 300, 3, dispute("du_1", "won", 300)), 1},
+		"a win in the second it began": {moved("txn_a", 300, 2, dispute("du_1", "won", 300)), 1},
+	} {
+		objects := domain.Objects{}
+		for _, body := range []at.Object{succeeded, opened("du_1", 2), opened("du_2", 4)} {
+			asksAfter(t, objects, domain.FromWebhook, body)
+		}
+		if asks := asksAfter(t, objects, domain.FromLookup, lookedUp(c.listed)); len(asks) != c.asks {
+			t.Errorf("the transaction of %s asks %v", name, asks)
 		}
 	}
 }
