@@ -10,8 +10,9 @@ const (
 	DiskSpared = 2 * DiskReserve
 	// DiskSparedEvery is how often they look. Writing 1 GB a second takes a third of the margin in that time.
 	DiskSparedEvery = 10 * time.Millisecond
-	// A disk is a warning below a fifth free and a problem below a tenth, unless it has more than these bytes free.
+	// DiskWarning is the free space under which a disk that is four fifths full is a warning.
 	DiskWarning = 10 << 30
+	// DiskProblem is the free space under which a disk that is nine tenths full is a problem.
 	DiskProblem = 1 << 30
 
 	// CorrectedRecord is the most bytes in a record in which a flipped bit is looked for. The time grows with its square.

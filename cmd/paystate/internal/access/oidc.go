@@ -48,7 +48,7 @@ func (d *discovery) find(ctx context.Context, issuer string) (*oidc.Provider, er
 	}
 	provider, err := oidc.NewProvider(oidc.ClientContext(ctx, providerClient), issuer)
 	if err != nil {
-		return nil, fmt.Errorf("the identity provider cannot be asked: %.300s", err)
+		return nil, fmt.Errorf("the identity provider cannot be asked: %.300s", err.Error())
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -128,7 +128,7 @@ func (g *Gate) redeem(ctx context.Context, o *config.OIDC, state, code string) (
 	// Some providers keep ID tokens small, and name the groups only when asked.
 	if c[o.GroupsClaim] == nil && provider.UserInfoEndpoint() != "" {
 		if err := c.addUserInfo(ctx, provider, token, id.Subject); err != nil {
-			return person{}, fmt.Errorf("the ID token has no %s claim, and the identity provider's user info failed: %.200s", o.GroupsClaim, err)
+			return person{}, fmt.Errorf("the ID token has no %s claim, and the identity provider's user info failed: %.200s", o.GroupsClaim, err.Error())
 		}
 	}
 	return c.person(o)
