@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -35,6 +36,9 @@ type chromium struct {
 	ctx context.Context
 }
 
+// refusedPage is what the browser logs of the sign-in page, and of a lost race.
+var refusedPage = regexp.MustCompile("status of (401|409)")
+
 // openChromium fails the test if any page logs an error, as a breach of the content policy does, or asks for anything outside the bases.
 func openChromium(t *testing.T, path string, bases ...string) chromium {
 	t.Helper()
@@ -51,8 +55,7 @@ func openChromium(t *testing.T, path string, bases ...string) chromium {
 	messages, requests, requested := chromedp.Console(ctx), chromedp.Events(ctx, network.RequestWillBeSent), 0
 	watching.Go(func() {
 		for message, err := range messages {
-			// The sign-in page comes with a 401, which the browser logs.
-			if err == nil && message.Type != "debug" && !strings.Contains(message.Text, "status of 401") {
+			if err == nil && message.Type != "debug" && !refusedPage.MatchString(message.Text) {
 				t.Errorf("the browser logged %s: %s", message.Type, message.Text)
 			}
 		}
@@ -108,6 +111,20 @@ func (c chromium) tabTo(selector string) {
 	c.t.Fatalf("Tab does not reach %s", selector)
 }
 
+// expectToFit opens all that is folded away, and looks for what scrolls sideways and for figures that break over lines.
+func (c chromium) expectToFit(page string, width int64) {
+	c.t.Helper()
+	wide := evaluate[[]string](c, `document.querySelectorAll("details").forEach(d => d.open = true);
+		[...document.querySelectorAll("html, .card")].filter(e => e.scrollWidth > e.clientWidth).map(e => e.innerText.slice(0, 60))`)
+	broken := evaluate[[]string](c, `[...document.querySelectorAll(".number, .number > b")].flatMap(e => [...e.childNodes]).filter(node => {
+		const figure = node.data?.match(/^\S*[0-9]/), range = new Range();
+		return figure && (range.setStart(node, 0), range.setEnd(node, figure[0].length), range.getClientRects().length > 1);
+	}).map(node => node.data)`)
+	if len(wide)+len(broken) > 0 {
+		c.t.Errorf("%.80s at %d px scrolls sideways in %q, and breaks the figures %q", page, width, wide, broken)
+	}
+}
+
 func click(selector string) chromedp.Action[chromedp.Void] {
 	return chromedp.Click(chromedp.CSS(selector))
 }
@@ -143,7 +160,6 @@ func TestInChromium(t *testing.T) {
 	c.follow(click(".review a"), `<script>alert(1)</script>\x00\r\n`, "The provider received 90.00 USDT")
 
 	w.underpay(strings.Repeat("long", 120))
-	check(t, chromedp.Do(c.ctx, chromedp.EmulateViewport(360, 740)))
 	// Of each sort of page, the one with most on it.
 	fullest := map[string]page{}
 	for _, p := range w.signIn(writeToken).crawl() {
@@ -154,8 +170,9 @@ func TestInChromium(t *testing.T) {
 	}
 	for _, p := range fullest {
 		c.follow(chromedp.Navigate(w.AdminURL() + p.address))
-		if wide := evaluate[[]string](c, `[...document.querySelectorAll("html, .card")].filter(e => e.scrollWidth > e.clientWidth).map(e => e.innerText.slice(0, 60))`); len(wide) > 0 {
-			t.Errorf("%.80s scrolls sideways on a phone: %q", p.address, wide)
+		for _, width := range []int64{360, 820} {
+			check(t, chromedp.Do(c.ctx, chromedp.EmulateViewport(width, 740)))
+			c.expectToFit(p.address, width)
 		}
 	}
 	c.follow(click(`[action="/sign-out"] button`), "Sign in")

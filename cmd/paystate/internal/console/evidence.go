@@ -54,6 +54,8 @@ func (v *visit) judgeCharge(state, order domain.State) (verdict, error) {
 type judgedOrder struct {
 	Verdict verdict
 	Shares  []share
+	// open are the reviews of the order and of its members.
+	open []domain.Review
 	// Nearest is the attempt whose verdict stands for the order's, while the order is pending.
 	Nearest *domain.Object
 }
@@ -70,14 +72,16 @@ func (v *visit) judgeOrder(state domain.State) (judgedOrder, error) {
 			return judgedOrder{}, err
 		}
 		e.members, states[member.Object().Key()] = append(e.members, member.Object()), member
+		e.memberReviews = append(e.memberReviews, member.Reviews()...)
 	}
+	open := slices.Concat(e.reviews, e.memberReviews)
 	if e.order.Status != domain.Pending {
 		e.release = v.release(state, slices.DeleteFunc(slices.Clone(e.members), func(c domain.Object) bool {
 			return !counts(c) || len(e.order.Members) > 1 && surplusOf(e.order, c).Equal(orZero(c.AmountReceived))
 		}))
-		return judgedOrder{Verdict: e.verdict(), Shares: e.shares()}, nil
+		return judgedOrder{Verdict: e.verdict(), Shares: e.shares(), open: open}, nil
 	}
-	found := judgedOrder{Verdict: verdict{waiting, "Not paid yet", "No provider has reported an attempt to pay this order.",
+	found := judgedOrder{open: open, Verdict: verdict{waiting, "Not paid yet", "No provider has reported an attempt to pay this order.",
 		"If the payer has a receipt, search for the charge’s id on it."}}
 	for i, attempt := range nearestFirst(e.members) {
 		judged, err := v.judgeCharge(states[attempt.Key()], state)

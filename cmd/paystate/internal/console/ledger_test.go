@@ -103,6 +103,16 @@ func TestTheLedgerInChromium(t *testing.T) {
 		return strings.Count(string(csv), "kroko,BRL") == 31
 	})
 
+	c.follow(chromedp.Navigate(w.AdminURL()+"/balances?by=provider&first=2026-03-02&last=2026-03-02"), "kroko owes us", "Opening", "2,469,085.78")
+	check(t, chromedp.Do(c.ctx, click(`[href*="balances.csv"]`)))
+	eventually(t, "the balances that are shown are downloaded", func() bool {
+		csv, _ := os.ReadFile(filepath.Join(directory, "balances_all_live_2026-03-02_2026-03-02_UTC_provider-time.csv"))
+		return strings.Contains(string(csv), "1234567.89,1234567.99,50.1,2469085.78")
+	})
+
+	c.follow(click(`.menu [href="/ledger"]`))
+	choose("by", "provider")
+	choose("zone", "Asia/Tokyo")
 	choose("source", "kroko")
 	c.follow(click(".months button:last-child"), "(Asia/Tokyo), by provider time: live money at kroko")
 	c.follow(click(`.menu [href="/balances"]`), "(Asia/Tokyo)")
@@ -124,19 +134,10 @@ func TestTheLedgerInChromium(t *testing.T) {
 		check(t, chromedp.Do(c.ctx, chromedp.EmulateViewport(width, 740)))
 		for _, page := range []string{"/balances", "/ledger"} {
 			c.follow(chromedp.Navigate(w.AdminURL() + page + march))
-			c.expectNoSidewaysScrolling(page, width)
+			c.expectToFit(page, width)
 			if !evaluate[bool](c, `document.querySelector("main dl").getBoundingClientRect().bottom < innerHeight`) {
 				t.Errorf("the totals of %s need scrolling at %d px", page, width)
 			}
 		}
-	}
-}
-
-func (c chromium) expectNoSidewaysScrolling(page string, width int64) {
-	c.t.Helper()
-	wide := evaluate[[]string](c, `document.querySelectorAll("details").forEach(d => d.open = true);
-				[...document.querySelectorAll("html, .card")].filter(e => e.scrollWidth > e.clientWidth).map(e => e.innerText.slice(0, 60))`)
-	if len(wide) > 0 {
-		c.t.Errorf("%s scrolls sideways at %d px: %q", page, width, wide)
 	}
 }

@@ -88,6 +88,9 @@ func TestTheTieOutAndThePayoutsContents(t *testing.T) {
 		return !strings.Contains(v.get("/tie-out"+period).text(), "not known to have been read")
 	})
 	v.get("/v1/status").shows(http.StatusOK, "stripe: 1 object differs from the provider's transactions")
+	overview := v.get("/")
+	overview.find(`<a href="(/tie-out\?source=stripe)">stripe</a>`)
+	overview.find(`1 unexplained, as of ([0-9]+ [A-Z][a-z]+ [0-9]+, [0-9:]+ UTC)`)
 }
 
 func TestTheTieOutInChromium(t *testing.T) {
@@ -98,7 +101,7 @@ func TestTheTieOutInChromium(t *testing.T) {
 		check(t, chromedp.Do(c.ctx, chromedp.EmulateViewport(width, 740)))
 		for _, page := range []string{"/tie-out" + period, payoutPage("po_1")} {
 			c.follow(chromedp.Navigate(w.AdminURL()+page), "1,234.56")
-			c.expectNoSidewaysScrolling(page, width)
+			c.expectToFit(page, width)
 		}
 	}
 }

@@ -84,11 +84,6 @@ func (p *orderPage) describe(v *visit, state domain.State) error {
 	var verdictErr, reviewsErr, historyErr error
 	p.judgedOrder, verdictErr = v.judgeOrder(state)
 	p.history, historyErr = v.history(p.Order.Key(), true)
-	reviews := state.Reviews()
-	if p.Nearest != nil {
-		nearest, err := v.view.State(v.ctx, p.Nearest.Key())
-		reviews, verdictErr = append(reviews, nearest.Reviews()...), cmp.Or(verdictErr, ignoreNotFound(err))
-	}
-	p.Reviews, reviewsErr = v.cards(reviews)
+	p.Reviews, reviewsErr = v.cards(p.open)
 	return errors.Join(verdictErr, reviewsErr, historyErr)
 }

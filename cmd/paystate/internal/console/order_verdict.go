@@ -17,7 +17,9 @@ type orderEvidence struct {
 	order   domain.Object
 	reviews []domain.Review
 	members []domain.Object
-	release release
+	// memberReviews are the members' open ones.
+	memberReviews []domain.Review
+	release       release
 }
 
 // counts reports whether a charge pays towards its order: it is paid, and neither fully refunded nor fully withheld.
@@ -148,6 +150,7 @@ func (e orderEvidence) paidVerdict() verdict {
 	if refunds != "" {
 		v.Title = "Paid, and partly refunded"
 	}
+	v = v.withFailedRefund(e.memberReviews)
 	if disputes != "" {
 		v.Tone, v.Title = warning, "Paid, but disputed"
 	}

@@ -89,6 +89,18 @@ func TestAcceptingWarnsOfAnOrderThatIsAlreadyPaid(t *testing.T) {
 	}
 }
 
+func TestAnOrderShowsWhatIsAmissWithItsCharges(t *testing.T) {
+	w := startWith(t, "", stripes)
+	w.Deliver(t, "cards", paidIntent("pi_1", "A", "cus_1", 10000, time.Now()), failedRefund("pi_1", 6000))
+	v := w.stranger()
+	for _, name := range []string{"A", "pi_1"} {
+		v.search(name).shows(http.StatusOK, "Paid, and a refund failed", "A refund of 60.00 EUR failed", "Needs a decision Refund failed pi_1")
+	}
+	w.charge("ch_late", "A", "expired", 100)
+	w.charge("ch_late", "A", "paid", 100)
+	v.search("A").shows(http.StatusOK, "Conflict ch_late")
+}
+
 func TestTheLatestDecisionComesFirst(t *testing.T) {
 	w := start(t, "")
 	w.underpay("inv_1")
@@ -121,6 +133,8 @@ func TestCardPaymentsAreFoundFilteredAndKeptApartFromTests(t *testing.T) {
 	v.search("cus_1").shows(http.StatusOK, "Customer cus_1", "sub_1", "pi_1").hides("pi_2")
 	v.search("sub_1").shows(http.StatusOK, "Active, and set to end", "price_pro × 3")
 	v.search("A").shows(http.StatusOK, "received 10.00 EUR.", "A test order has the same reference", "1 attempt to pay").hides("pi_4")
+	v.get("/order?ref=A&source=@live").shows(http.StatusOK, "pi_1").hides("pi_4")
+	v.get("/order?ref=B&source=@test").shows(http.StatusNotFound)
 	v.get("/order?ref=A&source=@test").shows(http.StatusOK, "received 5,000.00 EUR.", "1 attempt to pay").hides("pi_1")
 	for _, span := range []string{"1h", "30d"} {
 		v.get("/?span="+span).shows(http.StatusOK, "Booked in EUR Sales 35.50", "Test money in EUR Sales 5,000.00")

@@ -59,7 +59,7 @@ var names = regexp.MustCompile(`^([^\s:]+)(?::| is paused)|\b(fact_[0-9a-f]{32})
 
 // Linked splits one of the status's problems around what it names.
 func (v *visit) Linked(text string) (phrases []phrase) {
-	done := 0
+	text, done := plainTimes(text), 0
 	for _, match := range names.FindAllStringSubmatchIndex(text, -1) {
 		start, end := max(match[2], match[4], match[6]), max(match[3], match[5], match[7])
 		phrases = append(phrases, phrase{Text: text[done:start]}, phrase{text[start:end], v.addressOf(text[start:end], text)})
@@ -75,6 +75,8 @@ func (v *visit) addressOf(name, sentence string) string {
 	switch {
 	case isSource && strings.Contains(sentence, "unreadable"):
 		return link("/events", "source", name, "outcome", string(domain.Unreadable))
+	case isSource && (strings.Contains(sentence, "tie-out") || strings.Contains(sentence, "tied out")):
+		return link("/tie-out", "source", name)
 	case isSource:
 		return link("/events", "source", name)
 	case isDestination, strings.HasPrefix(name, "fact_"):

@@ -32,7 +32,7 @@ func startPast(t *testing.T) (w *world, today time.Time) {
 	check(t, clocktest.Shift(string(w.Node.Node.Config().DataDir), func(record []byte) time.Duration {
 		age, err := strconv.Atoi(string(ageOf.FindSubmatch(record)[1]))
 		check(t, err)
-		noon := today.Add(day / 2).AddDate(0, 0, -age)
+		noon := today.Add(day/2).AddDate(0, 0, -age)
 		return noon.Sub(now)
 	}))
 	w.Node = w.Restart(t)

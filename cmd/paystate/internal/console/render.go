@@ -29,7 +29,8 @@ var pages = func() map[string]*template.Template {
 		"link": link, "objectLink": objectLink, "orderLink": orderLink, "factLink": factLink, "eventLink": eventLink,
 		"text": terminal.Text, "place": place, "due": due, "attempts": attempts, "eventObjectLink": eventObjectLink,
 		"figure": figure, "money": money, "count": count, "plural": plural, "clock": clock, "ago": ago,
-		"label": label, "badge": badgeOf, "sentence": sentence, "plain": plain, "explain": explain, "origin": originText,
+		"label": label, "badge": badgeOf, "sentence": sentence, "plain": plain, "plainTimes": plainTimes, "explain": explain,
+		"origin": originText,
 	}).ParseFS(pageFiles, "pages/shared/*.html"))
 	names, _ := fs.Glob(pageFiles, "pages/*.html") // fails only on a bad pattern
 	parsed := map[string]*template.Template{}

@@ -37,6 +37,11 @@ func dispute(intent, status string, cents int, due time.Time) string {
 		`"amount":%d,"currency":"eur","reason":"product_not_received","evidence_details":{"due_by":%d}}`, intent, status, cents, due.Unix()))
 }
 
+func failedRefund(intent string, cents int) string {
+	return stripeEvent("refund.failed", time.Now(), fmt.Sprintf(
+		`{"id":"re_%s","object":"refund","payment_intent":%[1]q,"status":"failed","amount":%d,"currency":"eur"}`, intent, cents))
+}
+
 func subscription(id, customer string, ends time.Time) string {
 	return stripeEvent("customer.subscription.updated", time.Now(), fmt.Sprintf(`{"id":%q,"object":"subscription","status":"active",`+
 		`"customer":%q,"currency":"eur","current_period_end":%d,"cancel_at":%[3]d,"items":{"data":[{"price":{"id":"price_pro"},"quantity":3}]}}`,

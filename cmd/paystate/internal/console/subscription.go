@@ -32,6 +32,7 @@ func subscriptionVerdict(s domain.Object) verdict {
 		v = verdict{waiting, "Not started", "The first payment has not gone through.", ""}
 	}
 	if s.CollectionPaused != nil && *s.CollectionPaused {
+		v.Title += ", with collection paused"
 		v.Reason += " Collecting its payments is paused."
 	}
 	if s.CancelAt != nil {

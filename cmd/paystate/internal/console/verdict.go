@@ -195,10 +195,7 @@ func (e evidence) paidVerdict() verdict {
 		v.Reason += fmt.Sprintf(" The charge was for %s, so %s is still owed to the payer.", e.money(c.Amount), e.money(&rest))
 		v.Advice = fmt.Sprintf("Refund %s at %s.", e.money(&rest), c.Source)
 	}
-	if failed, open := findReview(e.reviews, domain.ReviewRefundFailed); open {
-		v.Tone = warning
-		v.Reason += " " + plain(failed.Detail)
-	}
+	v = v.withFailedRefund(e.reviews)
 	if isPositive(c.AmountDisputed) {
 		v.Tone, v.Title = warning, "Paid, but disputed"
 		v.Reason += fmt.Sprintf(" A dispute withholds %s.", e.money(c.AmountDisputed))
@@ -207,6 +204,15 @@ func (e evidence) paidVerdict() verdict {
 		return e.release.amend(v, e.powers)
 	}
 	return e.amendForSurplus(v)
+}
+
+// withFailedRefund tells of a payer who may be waiting for money, if such a review is open.
+func (v verdict) withFailedRefund(reviews []domain.Review) verdict {
+	if failed, open := findReview(reviews, domain.ReviewRefundFailed); open {
+		v.Tone, v.Title = warning, "Paid, and a refund failed"
+		v.Reason += " " + plain(failed.Detail)
+	}
+	return v
 }
 
 // amendForSurplus says of a member whether it is one to keep or one to refund.

@@ -62,6 +62,19 @@ func plural(n any, one, many string) string {
 
 func clock(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05") }
 
+var timestamps = regexp.MustCompile(`\b[0-9-]{10}T[0-9:.]+(Z|[+-][0-9:]{5})`)
+
+// plainTimes writes the times in one of the status's sentences as the console does.
+func plainTimes(text string) string {
+	return timestamps.ReplaceAllStringFunc(text, func(stamp string) string {
+		at, err := time.Parse(time.RFC3339, stamp)
+		if err != nil {
+			return stamp
+		}
+		return clock(at) + " UTC"
+	})
+}
+
 func ago(t time.Time) string {
 	switch age := time.Since(t); {
 	case age < time.Minute:
