@@ -72,7 +72,7 @@ type writing struct {
 	folded                  int                      // events so far
 	known                   int64                    // objects with rows already
 	objects                 map[int64]journal.Object // the last state of each
-	reread                  map[int64]bool           // the objects that were worked out again
+	reread                  map[int64]bool           // the objects that were worked out again, or emptied by a merge
 	typeSets                map[typeSetRow]bool      // those written
 	text, packed            []byte                   // reused
 	sums                    sums
@@ -178,6 +178,10 @@ func (w *writing) addFacts(seq int64, e *journal.Event, about journal.Effect, fa
 			at := f.Entry.OccurredAt.UnixMicro()
 			from, to = new(min(at, *cmp.Or(from, &at))), new(max(at, *cmp.Or(to, &at)))
 			w.sums.addEntry(e.BookedAt, f.Entry)
+		}
+		// The id may be a charge of its own again by the end of the transaction, whose last state then shows no merge.
+		if f.Type == domain.ChargeMerged {
+			w.reread[about.Object] = true
 		}
 	}
 	if len(facts) == 0 || facts[0].JSON == nil { // a fold that only checks the journal gives no JSON
