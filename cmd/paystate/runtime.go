@@ -3,20 +3,37 @@ package main
 import (
 	"os"
 	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
 )
 
-// A ballast makes the collector, which runs when the heap has doubled, wait for this much more garbage.
-// It is never touched, so the garbage takes memory and the ballast does not.
-const ballastBytes = 128 << 20
+// Nearly all that a node allocates is garbage a moment later, so collecting seldom saves much work. The heap may grow to
+// heapBudget before a collection, but by no more than mostGrowth and no less than leastGrowth percent of what is in use.
+const (
+	heapBudget              = 512 << 20
+	leastGrowth, mostGrowth = 50, 800
+)
 
-// tuneRuntime leaves alone whatever Go's own environment variables set. The caller keeps the ballast alive.
-func tuneRuntime(embedded bool) (ballast []byte) {
+// tuneRuntime leaves alone whatever Go's own environment variables set.
+func tuneRuntime(embedded bool) {
 	// A goroutine that waits for a sync holds its processor for a while, and the embedded server has two that do.
 	if embedded && os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 2)
 	}
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		ballast = make([]byte, ballastBytes)
+		askForHugePages()
+		paceCollector(struct{}{})
 	}
-	return ballast
+}
+
+// paceCollector runs again after each collection. A fixed memory limit would make a node that needs more collect without pause.
+func paceCollector(struct{}) {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	debug.SetGCPercent(heapGrowth(live[0].Value.Uint64()))
+	runtime.AddCleanup(new(*byte), paceCollector, struct{}{})
+}
+
+func heapGrowth(live uint64) (percent int) {
+	return min(max(int(100*heapBudget/max(live, 1<<20))-100, leastGrowth), mostGrowth)
 }

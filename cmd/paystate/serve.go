@@ -3,7 +3,6 @@ package main
 import (
 	"os"
 	"os/signal"
-	"runtime"
 	"runtime/pprof"
 	"syscall"
 
@@ -34,7 +33,7 @@ With no configuration file, each of these that is set makes a source named after
 			if err != nil {
 				return err
 			}
-			defer runtime.KeepAlive(tuneRuntime(loaded.NATS.URL == ""))
+			tuneRuntime(loaded.NATS.URL == "")
 			if profile != "" {
 				file, err := os.OpenFile(profile, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
 				if err != nil {
