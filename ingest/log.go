@@ -10,13 +10,10 @@ import (
 )
 
 // logDelivery writes a line for each stored event, or else one for the delivery.
-func (r *Receiver) logDelivery(ctx context.Context, name string, source Source, a answer) {
-	if r.log.Enabled(ctx, slog.LevelInfo) {
-		for _, e := range a.events {
-			objectID, outcome := source.summary(e.Event)
-			r.log.LogAttrs(ctx, slog.LevelInfo, "delivery", slog.String("source", name), slog.String("event_id", e.ID),
-				slog.String("result", string(e.result)), slog.String("object_id", objectID), slog.String("outcome", outcome))
-		}
+func (r *Receiver) logDelivery(ctx context.Context, name string, a answer) {
+	for _, e := range a.events {
+		r.log.LogAttrs(ctx, slog.LevelInfo, "delivery", slog.String("source", name), slog.String("event_id", e.id),
+			slog.String("result", string(e.result)), slog.String("object_id", e.objectID), slog.String("outcome", e.outcome))
 	}
 	switch {
 	case a.status != http.StatusOK:
@@ -35,7 +32,7 @@ func (s Source) summary(e domain.Event) (objectID, outcome string) {
 	if s.Read == nil {
 		return "", ""
 	}
-	defer func() { // the event is on disk, so a fault in its adapter must not cost the sender its 200
+	defer func() { // a fault in its adapter must not keep the event from being stored
 		if recover() != nil {
 			outcome = string(domain.Unreadable)
 		}

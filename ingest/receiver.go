@@ -34,7 +34,7 @@ type Source struct {
 	Accept AcceptFunc
 	// RefusalStatus answers a delivery that is not authentic. Zero means the Provider's, or 400.
 	RefusalStatus int
-	// Read, if set, names each event's object in the log.
+	// Read, if set, names each event's object in the log. It is called before the event is stored.
 	Read func(domain.Event) (domain.Reading, error)
 	// Ping looks up an Accepted.Ping. It returns nil once the answer is on disk, or if that holds nothing to store.
 	Ping func(ctx context.Context, ref domain.Ref) (stored bool, err error)
@@ -102,8 +102,9 @@ type answer struct {
 }
 
 type storedEvent struct {
-	domain.Event
-	result Result
+	id                string
+	result            Result
+	objectID, outcome string
 }
 
 func unavailable(result Result, text string, cause error) answer {
@@ -136,7 +137,7 @@ func (r *Receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		_, _ = io.WriteString(w, a.text) // a sender that misses it sends the delivery again
 	}
 	r.observe(name, a.result, time.Since(began))
-	r.logDelivery(request.Context(), name, source, a)
+	r.logDelivery(request.Context(), name, a)
 }
 
 var overloaded = unavailable(Overloaded, "too many deliveries are in flight", nil)
@@ -178,6 +179,7 @@ func (r *Receiver) store(name string, source Source, accepted Accepted) answer {
 	a := answer{status: http.StatusOK, result: NothingNew, text: accepted.Reply}
 	for _, p := range accepted.Events {
 		e := domain.Event{Source: name, ID: p.StoredID(), Origin: domain.FromWebhook, Settings: source.Settings, Body: p.Body}
+		objectID, outcome := source.summary(e)
 		repeat, err := r.appender.Append(ctx, e)
 		if err != nil {
 			failure := unavailable(NotStored, "not known to be stored", err)
@@ -188,7 +190,7 @@ func (r *Receiver) store(name string, source Source, accepted Accepted) answer {
 		if repeat {
 			result = Repeated
 		}
-		a.events = append(a.events, storedEvent{e, result})
+		a.events = append(a.events, storedEvent{e.ID, result, objectID, outcome})
 		if a.result != Stored {
 			a.result = result
 		}

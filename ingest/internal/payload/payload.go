@@ -5,11 +5,13 @@ package payload
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
 	"unicode/utf8"
+
+	// It is encoding/json as Go 1.27 has it: the same rules at about twice the speed.
+	json "github.com/go-json-experiment/json/v1"
 )
 
 // Value is the JSON text of one field, or "" if the field is absent.

@@ -2,9 +2,10 @@ package stripe
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 	"strconv"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/ingest/internal/payload"

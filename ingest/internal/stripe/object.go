@@ -1,9 +1,10 @@
 package stripe
 
 import (
-	"encoding/json"
 	"strconv"
 	"strings"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/ingest/internal/payload"

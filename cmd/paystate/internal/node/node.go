@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"log/slog"
 	"net/http"
 	"os"
@@ -38,6 +39,7 @@ type Node struct {
 	view       *view.View
 	receiver   *ingest.Receiver
 	mappings   *mappings
+	readings   *readings
 	reconciler *reconciler
 	outbox     *outbox.Outbox
 	keeper     *forget.Keeper
@@ -78,7 +80,7 @@ func StoreOptions(c *config.Config, log *slog.Logger) store.Options {
 
 // Open takes the data directory, and opens the store and the view. It does not wait for NATS.
 func Open(c *config.Config, log *slog.Logger) (_ *Node, err error) {
-	n := &Node{Name: c.Node, Log: log}
+	n := &Node{Name: c.Node, Log: log, readings: &readings{seed: maphash.MakeSeed()}}
 	if n.Name == "" {
 		host, _ := os.Hostname()
 		n.Name = fmt.Sprintf("%s/%d", host, os.Getpid())
@@ -99,7 +101,7 @@ func Open(c *config.Config, log *slog.Logger) (_ *Node, err error) {
 		return nil, err
 	}
 	n.Projector = projection.New(projection.Options{
-		Streams: n.Store, View: n.view, Node: n.Name, Log: log, Read: c.Providers.Read, Knows: c.Providers.Knows,
+		Streams: n.Store, View: n.view, Node: n.Name, Log: log, Read: n.readings.taking(c.Providers.Read), Knows: c.Providers.Knows,
 	})
 	n.outbox = outbox.New(n.Store, log)
 	n.metrics = newMetrics(n)
@@ -122,6 +124,7 @@ func (n *Node) receiving(c *config.Config) (map[string]ingest.Source, error) {
 		if err != nil {
 			return nil, fmt.Errorf("sources.%s.%w", name, err)
 		}
+		source.Read = n.readings.leaving(source.Read)
 		source.Ping = func(ctx context.Context, ref domain.Ref) (bool, error) { return n.Reconciler().Ping(ctx, name, ref) }
 		if mapping := s.Mapping(); mapping != nil {
 			settings := domain.Settings{Provider: source.Settings.Provider, Test: source.Settings.Test}
