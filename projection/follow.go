@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/paystate/paystate/internal/tuning"
 	"github.com/paystate/paystate/internal/wait"
 	"github.com/paystate/paystate/projection/internal/journal"
 	"github.com/paystate/paystate/projection/view"
@@ -23,8 +24,6 @@ const (
 
 	// maxUnapplied commits may wait for the view.
 	maxUnapplied = 4
-	// Each transaction rewrites index pages all over the file, so a busy view keeps one open for this long.
-	maxLinger = 400 * time.Millisecond
 )
 
 var errMyTurn = errors.New("it is this node's turn to project")
@@ -171,17 +170,18 @@ func (p *Projector) applyAll(v journal.Reader, commits <-chan *journal.Commit) e
 	return nil
 }
 
-// closeTogether gives first and the commits that wait behind it. While commits are busy, it also waits for more.
+// closeTogether gives first and the commits that wait behind it. While commits are busy, it also waits for more,
+// since each transaction rewrites index pages all over the file.
 func closeTogether(first *journal.Commit, commits <-chan *journal.Commit) iter.Seq[*journal.Commit] {
 	return func(yield func(*journal.Commit) bool) {
-		deadline := time.Now().Add(maxLinger)
+		deadline := time.Now().Add(tuning.BusyTransaction)
 		for c := first; c != nil && yield(c) && time.Now().Before(deadline); {
-			if len(commits) == 0 && len(c.Events) < busyCommit {
+			if len(commits) == 0 && len(c.Events) < tuning.Busy {
 				return
 			}
 			select {
 			case c = <-commits:
-			case <-time.After(2 * busyCommitEvery):
+			case <-time.After(2 * tuning.BusyCommit):
 				return
 			}
 		}

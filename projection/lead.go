@@ -20,9 +20,6 @@ import (
 const (
 	// commitEvery spaces commits out. Each costs about a dozen syncs, which deliveries would otherwise queue behind.
 	commitEvery = 20 * time.Millisecond
-	// After a commit of busyCommit events or more, throughput matters more than delay.
-	busyCommit      = 100
-	busyCommitEvery = 50 * time.Millisecond
 
 	soundnessEvery = 2 * time.Second
 )
@@ -96,8 +93,8 @@ func (p *Projector) foldInto(ctx context.Context, v *view.View, through uint64, 
 			var spacing time.Duration
 			switch {
 			case !publish || len(items) >= cap(items)/2 || full(c):
-			case len(c.Events) >= busyCommit:
-				spacing = busyCommitEvery
+			case len(c.Events) >= tuning.Busy:
+				spacing = tuning.BusyCommit
 			default:
 				spacing = commitEvery
 			}

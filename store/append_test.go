@@ -177,7 +177,7 @@ func TestStreamsThatCouldLoseHistoryAreRefused(t *testing.T) {
 func TestABatchThatWaitsForSendersStoresAllWhoCame(t *testing.T) {
 	t.Parallel()
 	s, sent := ready(t), 0
-	for _, size := range []int{limits.Batch + 200, 1, 3 * tuning.Store.BusySenders, tuning.Store.MinBatch - 1, tuning.Store.BusySenders, 2} {
+	for _, size := range []int{limits.Batch + 200, 1, 3 * tuning.Busy, tuning.Store.MinBatch - 1, tuning.Busy, 2} {
 		var senders sync.WaitGroup
 		for i := range size {
 			senders.Go(func() {

@@ -28,10 +28,10 @@ type batchHint struct {
 }
 
 func hintAfter(senders int) batchHint {
-	if senders < tuning.Store.BusySenders {
+	if senders < tuning.Busy {
 		return batchHint{}
 	}
-	return batchHint{size: senders * 15 / 16, until: time.Now().Add(tuning.Store.Linger)} // stragglers are not worth the wait
+	return batchHint{size: senders * 15 / 16, until: time.Now().Add(tuning.BusyBatch)} // stragglers are not worth the wait
 }
 
 // followers gives the events that go to disk together with first.

@@ -7,6 +7,6 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	tuning.Store = tuning.TinyStore
+	tuning.Store, tuning.Busy = tuning.TinyStore, 8
 	m.Run()
 }

@@ -11,9 +11,6 @@ type StoreSet struct {
 	MinBatch int
 	// BatchBytes closes a batch of events.
 	BatchBytes int
-	// BusySenders is how many senders must wait at once for a batch to linger, for up to Linger, until they are back.
-	BusySenders int
-	Linger      time.Duration
 	// CheckpointPart is the most bytes of a checkpoint in one message.
 	CheckpointPart int
 	// ReadAheadBytes is how much of a stream a reader may be sent before it asks for more. It holds the largest message.
@@ -32,14 +29,14 @@ type StoreSet struct {
 
 // Store is the set in use.
 var Store = StoreSet{
-	RecentIDs: 100_000, MinBatch: 12, BatchBytes: 8 << 20, BusySenders: 96, Linger: 20 * time.Millisecond,
+	RecentIDs: 100_000, MinBatch: 12, BatchBytes: 8 << 20,
 	CheckpointPart: 768 << 10, ReadAheadBytes: 4 << 20, ArchivePacks: 16, MoveEvents: 1000, MoveBytes: 16 << 20,
 	BlockBytes: 8 << 20, ExpiryRound: time.Hour, ExpiryRetry: time.Minute, ExpiryCheck: time.Second, ErasureCheck: 10 * time.Second,
 }
 
 // TinyStore is the set for tests.
 var TinyStore = StoreSet{
-	RecentIDs: 16, MinBatch: 4, BatchBytes: 32 << 10, BusySenders: 8, Linger: 20 * time.Millisecond,
+	RecentIDs: 16, MinBatch: 4, BatchBytes: 32 << 10,
 	CheckpointPart: 64 << 10, ReadAheadBytes: 2 << 20, ArchivePacks: 2, MoveEvents: 7, MoveBytes: 1 << 20,
 	BlockBytes: 1 << 10, ExpiryRound: time.Second, ExpiryRetry: time.Second, ExpiryCheck: time.Millisecond, ErasureCheck: time.Second,
 }

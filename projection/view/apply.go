@@ -1,32 +1,31 @@
 package view
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"hash/crc32"
 	"iter"
 
-	"github.com/klauspost/compress/s2"
 	"github.com/segmentio/encoding/json"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/tuning"
 	"github.com/paystate/paystate/projection/internal/journal"
 )
 
+// OR FAIL spares SQLite a journal for each statement. After a failure the whole transaction is rolled back.
 var (
-	insertEvents   = newBulk("INSERT INTO events VALUES ", 12, "")
-	insertFacts    = newBulk("INSERT INTO facts VALUES ", 8, "")
-	insertMentions = newBulk("INSERT INTO mentions VALUES ", 2, "")
+	insertEvents   = newBulk("INSERT OR FAIL INTO events VALUES ", 12, "")
+	insertFacts    = newBulk("INSERT OR FAIL INTO facts VALUES ", 8, "")
+	insertMentions = newBulk("INSERT OR FAIL INTO mentions VALUES ", 2, "")
 )
 
-// Syncing the write-ahead log holds up the syncs that deliveries wait for, so the log is kept short. After a transaction
-// of busyTransaction events throughput matters more, and a long log copies each page to the database less often.
+// Syncing the write-ahead log holds up the syncs that deliveries wait for, so the log is kept short. For a busy
+// view throughput matters more, and a long log copies each page to the database less often.
 const (
-	busyTransaction = 200
-	shortLog        = "PRAGMA wal_autocheckpoint = 1024"
-	longLog         = "PRAGMA wal_autocheckpoint = 16384"
+	shortLog = "PRAGMA wal_autocheckpoint = 1024"
+	longLog  = "PRAGMA wal_autocheckpoint = 16384"
 )
 
 // Apply writes one or more commits, which follow the view's head in order, in one transaction.
@@ -68,13 +67,14 @@ func (v *View) Apply(commits iter.Seq[*journal.Commit]) error {
 // writing gathers one transaction's rows.
 type writing struct {
 	*statements
+	packer
 	events, facts, mentions []any
 	folded                  int                      // events so far
 	known                   int64                    // objects with rows already
 	objects                 map[int64]journal.Object // the last state of each
 	reread                  map[int64]bool           // the objects that were worked out again, or emptied by a merge
 	typeSets                map[typeSetRow]bool      // those written
-	text, packed            []byte                   // reused
+	text                    []byte                   // reused
 	sums                    sums
 }
 
@@ -87,7 +87,7 @@ func (w *writing) commit(head journal.Head) error {
 		return err
 	}
 	logLength := shortLog
-	if w.folded >= busyTransaction {
+	if w.folded >= tuning.Busy {
 		logLength = longLog
 	}
 	if _, err := w.db.Exec(logLength); err != nil { // a pragma acts when it is prepared
@@ -207,9 +207,8 @@ func (w *writing) addFacts(seq int64, e *journal.Event, about journal.Effect, fa
 			err = errors.Join(err, w.addReview(seq+int64(i), about.Object, f))
 		}
 	}
-	w.packed = s2.Encode(w.packed[:cap(w.packed)], w.text)
 	last := seq + int64(len(facts)-1)
-	w.facts = append(w.facts, last, about.Object, int64(about.Version), typeSet, int64(e.BookedAt), from, to, bytes.Clone(w.packed))
+	w.facts = append(w.facts, last, about.Object, int64(about.Version), typeSet, int64(e.BookedAt), from, to, w.pack(w.text))
 	return err
 }
 

@@ -17,7 +17,7 @@ import (
 
 var (
 	insertAliases = newBulk("INSERT OR IGNORE INTO aliases VALUES ", 2, "")
-	insertObjects = newBulk("INSERT INTO objects VALUES ", 17, "")
+	insertObjects = newBulk("INSERT OR FAIL INTO objects VALUES ", 17, "")
 )
 
 // objectRow is what the table objects holds of a state beside the state itself.
@@ -58,12 +58,12 @@ func (w *writing) writeObjects() error {
 	for _, number := range slices.Sorted(maps.Keys(w.objects)) {
 		stored := w.objects[number]
 		o := stored.State.Object()
-		row := rowOf(stored.State, &o)
+		row, state := rowOf(stored.State, &o), w.pack(stored.Encoded)
 		if number > w.known {
 			objects = append(objects, number, o.Source, string(o.Kind), o.ID, row.status, row.orderRef, row.orderKey, row.customerID,
 				row.subscriptionID, row.amount, row.currency, row.test, row.providerAt, row.doubt, row.doubtSince,
-				checksum(stored.Encoded), []byte(stored.Encoded))
-		} else if err := errors.Join(w.dropAliases(stored, &o), w.updateObject(stored, row)); err != nil {
+				checksum(state), state)
+		} else if err := errors.Join(w.dropAliases(stored, &o), w.updateObject(number, row, state)); err != nil {
 			return err
 		}
 		transactions = appendTransaction(transactions, number, &o)
@@ -77,15 +77,15 @@ func (w *writing) writeObjects() error {
 	return errors.Join(insertObjects.run(objects, w.exec), insertAliases.run(aliases, w.exec), replaceTransactions.run(transactions, w.exec))
 }
 
-func (w *writing) updateObject(stored journal.Object, row objectRow) error {
+func (w *writing) updateObject(number int64, row objectRow, state []byte) error {
 	return errors.Join(
-		w.exec(`UPDATE objects SET status = ?, amount = ?, currency = ?, test = ?, provider_at = ?, doubt = ?, doubt_since = ?, checksum = ?, state = ?
+		w.exec(`UPDATE OR FAIL objects SET status = ?, amount = ?, currency = ?, test = ?, provider_at = ?, doubt = ?, doubt_since = ?, checksum = ?, state = ?
 			WHERE number = ?`, row.status, row.amount, row.currency, row.test, row.providerAt, row.doubt, row.doubtSince,
-			checksum(stored.Encoded), []byte(stored.Encoded), stored.Number),
+			checksum(state), state, number),
 		// Setting these to what they were would still rewrite pages at random places in their indexes.
-		w.exec(`UPDATE objects SET order_ref = ?1, order_key = ?2, customer_id = ?3, subscription_id = ?4
+		w.exec(`UPDATE OR FAIL objects SET order_ref = ?1, order_key = ?2, customer_id = ?3, subscription_id = ?4
 			WHERE number = ?5 AND (order_ref, order_key, customer_id, subscription_id) IS NOT (?1, ?2, ?3, ?4)`,
-			row.orderRef, row.orderKey, row.customerID, row.subscriptionID, stored.Number),
+			row.orderRef, row.orderKey, row.customerID, row.subscriptionID, number),
 	)
 }
 

@@ -187,14 +187,16 @@ func (v *View) CompareStates(ctx context.Context, want *View, found Found) error
 		AND NOT EXISTS (SELECT 1 FROM main.objects AS b WHERE `+sameKey+")")
 	err = eachRow(rows, err, func(rows *sql.Rows) (err error) {
 		var key domain.Key
-		var encoded [2][]byte
+		var packed [2][]byte
 		var states [2]domain.State
-		if err := rows.Scan(&key.Source, &key.Kind, &key.ID, &encoded[0], &encoded[1]); err != nil {
+		if err := rows.Scan(&key.Source, &key.Kind, &key.ID, &packed[0], &packed[1]); err != nil {
 			return err
 		}
 		for i := range states {
-			if encoded[i] != nil && err == nil {
-				states[i], err = domain.DecodeState(encoded[i])
+			if packed[i] != nil && err == nil {
+				var s Stored
+				s, err = decodeState(0, checksum(packed[i]), packed[i])
+				states[i] = s.State
 			}
 		}
 		if differences := states[0].Differences(states[1]); err == nil && len(differences) > 0 {

@@ -25,9 +25,14 @@ func classify(err error) error {
 func checksum(state []byte) int64 { return int64(crc32.ChecksumIEEE(state)) }
 
 // decodeState refuses a state that is not the one written, since the fold would book from it.
-func decodeState(number, sum int64, encoded []byte) (domain.State, error) {
-	if checksum(encoded) != sum {
-		return domain.State{}, fmt.Errorf("%w: the state of object %d fails its checksum", ErrDamaged, number)
+func decodeState(number, sum int64, packed []byte) (s Stored, err error) {
+	if checksum(packed) != sum {
+		return s, fmt.Errorf("%w: the state of object %d fails its checksum", ErrDamaged, number)
 	}
-	return domain.DecodeState(encoded)
+	encoded, err := unpack(packed)
+	if err != nil {
+		return s, errors.Join(ErrDamaged, err)
+	}
+	state, err := domain.DecodeState(encoded)
+	return Stored{number, state, len(encoded)}, err
 }

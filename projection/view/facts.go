@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/klauspost/compress/s2"
 	"github.com/segmentio/encoding/json"
 
 	"github.com/paystate/paystate/domain"
@@ -114,7 +113,7 @@ func scanFacts(rows *sql.Rows, seq *int64) ([]domain.Fact, error) {
 	if err := rows.Scan(seq, &body); err != nil {
 		return nil, err
 	}
-	text, err := s2.Decode(nil, body)
+	text, err := unpack(body)
 	lines := slices.Collect(bytes.Lines(text))
 	facts := make([]domain.Fact, len(lines))
 	for i := 0; err == nil && i < len(lines); i++ {

@@ -33,15 +33,13 @@ const storedColumns = "number, checksum, state"
 func scanStored(rows *sql.Rows) (Stored, error) { return scanStoredAnd(rows) }
 
 // scanStoredAnd also reads further columns.
-func scanStoredAnd(rows *sql.Rows, more ...any) (s Stored, err error) {
-	var sum int64
-	var encoded sql.RawBytes
-	if err := rows.Scan(append([]any{&s.Number, &sum, &encoded}, more...)...); err != nil {
-		return s, err
+func scanStoredAnd(rows *sql.Rows, more ...any) (Stored, error) {
+	var number, sum int64
+	var packed sql.RawBytes
+	if err := rows.Scan(append([]any{&number, &sum, &packed}, more...)...); err != nil {
+		return Stored{}, err
 	}
-	s.Size = len(encoded)
-	s.State, err = decodeState(s.Number, sum, encoded)
-	return s, err
+	return decodeState(number, sum, packed)
 }
 
 // Recall finds which of the events have been seen, and the states of those objects that are known.

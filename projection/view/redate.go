@@ -7,7 +7,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/klauspost/compress/s2"
 	"github.com/segmentio/encoding/json"
 
 	"github.com/paystate/paystate/domain"
@@ -62,7 +61,7 @@ func (w *writing) redateFacts(to journal.Time) error {
 		if err != nil || was <= to {
 			return err
 		}
-		body, err := s2.Decode(nil, packed)
+		body, err := unpack(packed)
 		if err != nil {
 			return errors.Join(ErrDamaged, err)
 		}
@@ -71,7 +70,7 @@ func (w *writing) redateFacts(to journal.Time) error {
 		}
 		err = w.exec(`UPDATE facts SET booked_at = ?1, body = ?2, occurred_from = iif(occurred_to = ?3, min(occurred_from, ?1), occurred_from),
 			occurred_to = iif(occurred_from = ?3, ?1, occurred_to) WHERE seq = ?4`,
-			int64(to), s2.Encode(nil, bytes.ReplaceAll(body, text(was), text(to))), int64(was), seq)
+			int64(to), w.pack(bytes.ReplaceAll(body, text(was), text(to))), int64(was), seq)
 		if err != nil {
 			return err
 		}

@@ -26,7 +26,7 @@ CREATE TABLE objects (
   doubt INTEGER NOT NULL,
   doubt_since INTEGER NOT NULL,
   checksum INTEGER NOT NULL,
-  state BLOB NOT NULL
+  state BLOB NOT NULL   -- JSON, packed
 );
 
 CREATE TABLE aliases (
@@ -80,7 +80,7 @@ CREATE TABLE facts (
   booked_at INTEGER NOT NULL,
   occurred_from INTEGER,   -- the first and last time of the ledger entries among them, if there are any
   occurred_to INTEGER,
-  body BLOB NOT NULL       -- their JSON, one to a line, compressed with S2
+  body BLOB NOT NULL       -- their JSON, one to a line, packed
 );
 
 -- The few sets that hold each type of fact.

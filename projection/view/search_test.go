@@ -31,6 +31,7 @@ func withReferences(t testing.TB, count int, reference func(int) string) *View {
 		domain.Reading{Kind: domain.Charge, ObjectID: "ch", Command: &command})
 	state, err := result.State.Encode()
 	must(t, err)
+	state = new(packer).pack(state)
 	db, rows := v.file.writer, []any{}
 	must(t, db.exec("BEGIN"))
 	for i := range count {

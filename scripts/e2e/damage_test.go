@@ -143,8 +143,8 @@ func TestADamagedViewIsRebuiltOrRefused(t *testing.T) {
 		expectText(t, n.Log(), "is rebuilt from the journal")
 	}
 
-	// SQLite cannot see this one, and a refund of all that was received would be booked from it.
-	n := startDamaged(t, viewFile, func(content []byte) []byte { return bytes.ReplaceAll(content, []byte(`:"10"`), []byte(`:"30"`)) }, true)
+	// SQLite cannot see this one, and the refund would be booked in another currency.
+	n := startDamaged(t, viewFile, func(content []byte) []byte { return bytes.ReplaceAll(content, []byte("BRL"), []byte("BRM")) }, true)
 	status, _ := n.Post(t.Context(), "krokopay", refund)
 	expect(t, "the answer to a delivery", status, http.StatusOK)
 	expectText(t, halted(t, n), "checksum")

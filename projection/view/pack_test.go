@@ -1,0 +1,34 @@
+package view
+
+import (
+	"bytes"
+	"hash/crc32"
+	"math/rand/v2"
+	"testing"
+)
+
+func TestPackedRowsUnpackAndNeverChangeWithinAFormat(t *testing.T) {
+	t.Parallel()
+	random, sum := rand.New(rand.NewPCG(1, 2)), crc32.NewIEEE()
+	var p packer
+	var texts, rows [][]byte
+	for range 300 {
+		var text []byte
+		for range random.IntN(1 << random.IntN(10)) {
+			from := random.IntN(len(usualText) - 200)
+			text = append(append(text, usualText[from:from+random.IntN(200)]...), byte(random.Uint32()))
+		}
+		texts, rows = append(texts, text), append(rows, p.pack(text))
+	}
+	for i, row := range rows {
+		text, err := unpack(row)
+		if err != nil || !bytes.Equal(text, texts[i]) {
+			t.Fatalf("row %d of %d bytes came back with %d: %v", i, len(texts[i]), len(text), err)
+		}
+		sum.Write(row)
+	}
+	// Verify compares a view with a fresh copy byte for byte.
+	if got := sum.Sum32(); got != 4110115634 {
+		t.Fatalf("rows are packed otherwise now (%d): raise the view's format", got)
+	}
+}
