@@ -23,7 +23,7 @@ func TestVerifyFindsAViewEditedByHandAndReplayMendsIt(t *testing.T) {
 	for statement, object := range map[string]string{
 		spoilIndex: "",
 		"UPDATE objects SET status = 'failed' WHERE id = 'ch_2'":                     "ch_2",
-		"UPDATE objects SET state = replace(state, 'shop', 'chop') WHERE number = 1": "ch_1",
+		"UPDATE objects SET state = replace(state, 'hop', 'hip') WHERE number = 1": "ch_1",
 		"DELETE FROM objects WHERE id = 'ch_2'":                                      "ch_2",
 		"DELETE FROM events WHERE seq = 1":                                           "ch_1",
 		"UPDATE events SET outcome = 'stale' WHERE seq = 2":                          "ch_2",
@@ -49,7 +49,7 @@ func TestVerifyFindsAViewEditedByHandAndReplayMendsIt(t *testing.T) {
 
 func TestTheFoldRefusesAnEditedState(t *testing.T) {
 	t.Parallel()
-	for _, statement := range []string{"UPDATE objects SET state = replace(state, 'shop', 'chop')", "DELETE FROM objects"} {
+	for _, statement := range []string{"UPDATE objects SET state = replace(state, 'hop', 'hip')", "DELETE FROM objects"} {
 		s := openStore(t)
 		appendAll(t, s, payment("ch"))
 		r := start(t, "", Options{Streams: s})
