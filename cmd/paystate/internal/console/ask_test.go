@@ -7,6 +7,8 @@ import (
 	"testing"
 )
 
+var providerFailures = []int32{http.StatusUnauthorized, http.StatusInternalServerError, http.StatusTooManyRequests}
+
 // until loads a page again, as its Refresh header has a browser do, until it shows the phrase.
 func (v *visitor) until(p page, phrase string) page {
 	v.t.Helper()
@@ -25,7 +27,7 @@ func (v *visitor) until(p page, phrase string) page {
 
 func TestAFailedQuestionShowsItsReasonOnItsChargeAlone(t *testing.T) {
 	t.Parallel()
-	for _, status := range []int32{http.StatusUnauthorized, http.StatusInternalServerError, http.StatusTooManyRequests} {
+	for _, status := range providerFailures {
 		t.Run(fmt.Sprint(status), func(t *testing.T) {
 			w := start(t, "")
 			w.providerStatus.Store(status)

@@ -2,7 +2,6 @@ package console_test
 
 import (
 	"fmt"
-	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -68,11 +67,23 @@ func TestADayOfSupportInChromium(t *testing.T) {
 	c.follow(click(`.menu [href="/"]`))
 	c.expectBadge("kroko", "Receiving, good")
 	c.follow(typeInto("[name=q]", "ch_typo"), "Nothing was found", "kroko was asked", "Ask the provider now")
+}
 
-	w.providerStatus.Store(http.StatusUnauthorized)
-	c.follow(click(`[action^="/refresh"] button`))
-	c.await("The provider could not be asked")
-	c.await("401")
+func TestAFailingProviderInChromium(t *testing.T) {
+	t.Parallel()
+	for _, status := range providerFailures {
+		t.Run(fmt.Sprint(status), func(t *testing.T) {
+			path := findChromium(t)
+			w := start(t, "")
+			w.providerStatus.Store(status)
+			w.charge("ch_lost", "", "pending", 700)
+			c := openChromium(t, path, w.AdminURL())
+			c.follow(chromedp.Navigate(w.AdminURL() + "/search?q=ch_lost"))
+			c.follow(click(`[action^="/refresh"] button`))
+			c.await("The provider could not be asked")
+			c.await(fmt.Sprint(status))
+		})
+	}
 }
 
 // expectRows checks the ids that lead a list's rows, or its reviews.

@@ -54,6 +54,6 @@ func upgradeProgress(v *view.View) string {
 // reportUpgrade is a part of the status.
 func (n *Node) reportUpgrade(_ context.Context, r Report) {
 	if n.view.Head().Upgrading() {
-		r.Line("Upgrade", "%s; deliveries are stored, and folded after that", upgradeProgress(n.view))
+		r.Line("Upgrade", "%s; webhooks are stored, and folded after that", upgradeProgress(n.view))
 	}
 }
