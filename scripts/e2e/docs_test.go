@@ -58,6 +58,8 @@ func TestEveryLinkInTheDocsLeadsSomewhere(t *testing.T) {
 	t.Parallel()
 	pages, err := filepath.Glob(root + "/docs/*.md")
 	check(t, err)
+	more, err := filepath.Glob(root + "/docs/*/*.md")
+	check(t, err)
 	checkLink := func(page, dir, link string) {
 		file, anchor, _ := strings.Cut(link, "#")
 		target := filepath.Join(dir, file)
@@ -70,7 +72,7 @@ func TestEveryLinkInTheDocsLeadsSomewhere(t *testing.T) {
 			t.Errorf("%s links to %s, which has no such heading", page, link)
 		}
 	}
-	for _, page := range append(pages, root+"/README.md") {
+	for _, page := range append(slices.Concat(pages, more), root+"/README.md") {
 		for _, link := range regexp.MustCompile(`\]\(([^):]+)\)`).FindAllStringSubmatch(readText(t, page), -1) {
 			checkLink(page, filepath.Dir(page), link[1])
 		}

@@ -130,12 +130,12 @@ func TestStreamsThatCouldLoseHistoryAreRefused(t *testing.T) {
 			check(t, err)
 		}
 		for cause, spoil := range map[string]func(*jetstream.StreamConfig){
-			"storage must be file":                  func(c *jetstream.StreamConfig) { c.Storage = jetstream.MemoryStorage },
-			"retention must be limits":              func(c *jetstream.StreamConfig) { c.Retention = jetstream.InterestPolicy },
-			"discard must be new":                   func(c *jetstream.StreamConfig) { c.Discard = jetstream.DiscardOld },
-			"max_age must be 0":                     func(c *jetstream.StreamConfig) { c.MaxAge = time.Hour },
-			"max_msgs_per_subject must be":          func(c *jetstream.StreamConfig) { c.MaxMsgsPerSubject = 1000 },
-			"deny_delete and deny_purge must be on": func(c *jetstream.StreamConfig) { c.DenyPurge = false },
+			"storage must be file":         func(c *jetstream.StreamConfig) { c.Storage = jetstream.MemoryStorage },
+			"retention must be limits":     func(c *jetstream.StreamConfig) { c.Retention = jetstream.InterestPolicy },
+			"discard must be new":          func(c *jetstream.StreamConfig) { c.Discard = jetstream.DiscardOld },
+			"max_age must be 0":            func(c *jetstream.StreamConfig) { c.MaxAge = time.Hour },
+			"max_msgs_per_subject must be": func(c *jetstream.StreamConfig) { c.MaxMsgsPerSubject = 1000 },
+			"deny_purge must be on":        func(c *jetstream.StreamConfig) { c.DenyPurge = false },
 		} {
 			config := sound
 			spoil(&config)

@@ -286,7 +286,7 @@ func TestTailFollowsFactsOverARestart(t *testing.T) {
 	t.Parallel()
 	n := startNode(t, rig.Sources)
 	deliver(t, n, paid("ch_old"))
-	expectText(t, run(t, n, 1, "tail", "--type", "charge.fulfil"), "must be one of")
+	expectText(t, run(t, n, 1, "tail", "--type", "charge.fulfil"), "type", "one of", "charge.fulfill")
 	follow := func(name string, flags ...string) *rig.Process {
 		p := &rig.Process{Command: append([]string{binaries.Paystate, "tail", "--config", n.ConfigFile()}, flags...), LogFile: filepath.Join(n.Dir, name)}
 		logOnFailure(t, name, p)

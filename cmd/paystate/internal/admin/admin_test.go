@@ -132,6 +132,7 @@ func TestABadRequestIsToldItsCause(t *testing.T) {
 	for request, want := range map[string]string{
 		"GET /v1/charges?limit=1001 ": "422 limit", "GET /v1/charges?limit=0 ": "422 limit", "GET /v1/charges?cursor=x ": "422 cursor",
 		"GET /v1/charges?status=payed ": "422 partially_refunded", "GET /v1/charges?orderref=1 ": "422 orderref", "GET /v1/events?outcome=lost ": "422 outcome",
+		"GET /v1/facts?type=ship ": "422 order.fulfill", "GET /v1/reviews?reason=x ": "422 reason",
 		"GET /v1/ledger?type=sale ": "422 order_paid", "GET /v1/balances?as_of=yesterday ": "422 as_of", "GET /v1/charges/shop/ch ": "404 no charge",
 		"GET /v1/charges?order_ref=50%off ": "422 percent-encoded", "GET /v1/charges?status=paid&status=failed ": "422 one value",
 		"GET /v1/events/9/body ": "404 no event", "GET /v1/nothing ": "404 no such route", "DELETE /v1/charges ": "405 method",

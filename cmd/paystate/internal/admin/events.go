@@ -45,9 +45,6 @@ func (a *api) eventRoutes() {
 		return err
 	})
 	list(a, get("list-facts", "/v1/facts", "Facts, as subscribers get them"), func(ctx context.Context, v *view.View, in *factsQuery, w view.Window) (view.Page[domain.Fact], error) {
-		if err := checkChoice("type", in.Type, domain.FactTypes()); err != nil {
-			return view.Page[domain.Fact]{}, err
-		}
 		return v.Facts(ctx, view.FactFilter{Source: in.Source, ObjectID: in.ObjectID, Type: in.Type}, w)
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"mime"
-	"strings"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -39,18 +38,10 @@ type journalQuery struct {
 }
 
 func (a *api) ledgerRoutes() {
-	var entryTypes []domain.EntryType
-	for _, t := range domain.FactTypes() {
-		if name, isEntry := strings.CutPrefix(string(t), "ledger."); isEntry {
-			entryTypes = append(entryTypes, domain.EntryType(name))
-		}
-	}
 	list(a, get("list-ledger", "/v1/ledger", "Ledger entries"),
 		func(ctx context.Context, v *view.View, in *ledgerQuery, w view.Window) (view.Page[domain.Entry], error) {
 			filter := view.FactFilter{Source: in.Source, ObjectID: in.ObjectID}
-			if err := checkChoice("type", in.Type, entryTypes); err != nil {
-				return view.Page[domain.Entry]{}, err
-			} else if in.Type != "" {
+			if in.Type != "" {
 				filter.Type = in.Type.Fact()
 			}
 			return v.Ledger(ctx, filter, w)

@@ -135,9 +135,6 @@ func (a *api) outboxRoutes() {
 	tail.Description = "With no cursor it gives the journal's end as next_cursor. With one it waits up to 2 s for the facts after it. There is no last page."
 	route(a, tail, func(ctx context.Context, in *tailQuery) (List[domain.Fact], error) {
 		w, err := in.window()
-		if err == nil {
-			err = checkChoice("type", in.Type, domain.FactTypes())
-		}
 		if err != nil {
 			return List[domain.Fact]{}, err
 		}

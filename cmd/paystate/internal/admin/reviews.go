@@ -35,9 +35,6 @@ type resolveRequest struct {
 
 func (a *api) reviewRoutes() {
 	list(a, get("list-reviews", "/v1/reviews", "Reviews that wait for a person"), func(ctx context.Context, v *view.View, in *reviewsQuery, w view.Window) (view.Page[domain.Review], error) {
-		if err := checkChoice("reason", in.Reason, domain.Reasons()); err != nil {
-			return view.Page[domain.Review]{}, err
-		}
 		return v.Reviews(ctx, view.ReviewFilter{Reason: in.Reason, Source: in.Source, ObjectID: in.ObjectID, Resolved: in.Resolved}, w)
 	})
 	read(a, get("get-review", "/v1/reviews/{id}", "One review, open or closed"), func(ctx context.Context, v *view.View, in *reviewQuery) (domain.Review, error) {
