@@ -54,7 +54,7 @@ func rowOf(state domain.State, o *domain.Object) (row objectRow) {
 
 func (w *writing) writeObjects() error {
 	objects := make([]any, 0, insertObjects.columns*len(w.objects))
-	var aliases, transactions []any
+	var aliases, transactions, changedCharges, disputes []any
 	for _, number := range slices.Sorted(maps.Keys(w.objects)) {
 		stored := w.objects[number]
 		o := stored.State.Object()
@@ -66,15 +66,19 @@ func (w *writing) writeObjects() error {
 		} else if err := errors.Join(w.dropAliases(stored, &o), w.updateObject(number, row, state)); err != nil {
 			return err
 		}
-		transactions = appendTransaction(transactions, number, &o)
+		if number <= w.known && o.Kind == domain.Charge {
+			changedCharges = append(changedCharges, number)
+		}
+		transactions, disputes = appendTransaction(transactions, number, &o), appendDisputes(disputes, number, &o)
 		for _, alias := range o.Aliases {
 			aliases = append(aliases, alias, number)
 		}
-		if err := errors.Join(w.updateReviews(stored.State.Reviews()), w.writeDisputes(number, &o)); err != nil {
+		if err := w.updateReviews(stored.State.Reviews()); err != nil {
 			return err
 		}
 	}
-	return errors.Join(insertObjects.run(objects, w.exec), insertAliases.run(aliases, w.exec), replaceTransactions.run(transactions, w.exec))
+	return errors.Join(insertObjects.run(objects, w.exec), insertAliases.run(aliases, w.exec), replaceTransactions.run(transactions, w.exec),
+		deleteDisputes.run(changedCharges, w.exec), insertDisputes.run(disputes, w.exec))
 }
 
 func (w *writing) updateObject(number int64, row objectRow, state []byte) error {

@@ -42,12 +42,13 @@ func (v *View) CountOpenDisputes(ctx context.Context) (int64, error) {
 	return one(ctx, v, scanValue[int64], "SELECT count(*) FROM disputes")
 }
 
-// writeDisputes replaces a charge's rows. Only a reread or a merge takes disputes away from it.
-func (w *writing) writeDisputes(number int64, o *domain.Object) error {
-	if len(o.Disputes) == 0 && !w.reread[number] && o.MergedInto == "" {
-		return nil
-	}
-	err := w.exec("DELETE FROM disputes WHERE object = ?", number)
+// A charge's rows are deleted and written again at each change, since its last state does not say whether it had any.
+var (
+	deleteDisputes = newBulk("DELETE FROM disputes WHERE object IN (VALUES ", 1, ")")
+	insertDisputes = newBulk("INSERT INTO disputes VALUES ", 3, "")
+)
+
+func appendDisputes(rows []any, number int64, o *domain.Object) []any {
 	for _, d := range o.Disputes {
 		if o.MergedInto != "" || d.Status != domain.DisputeOpen && d.Status != domain.DisputeInquiry {
 			continue
@@ -56,7 +57,7 @@ func (w *writing) writeDisputes(number int64, o *domain.Object) error {
 		if d.RespondBy != nil {
 			deadline = d.RespondBy.UnixMicro()
 		}
-		err = errors.Join(err, w.exec("INSERT INTO disputes VALUES (?, ?, ?)", number, d.ID, deadline))
+		rows = append(rows, number, d.ID, deadline)
 	}
-	return err
+	return rows
 }

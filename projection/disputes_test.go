@@ -1,0 +1,49 @@
+package projection
+
+import (
+	"testing"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/projection/view"
+)
+
+func TestAChargeKeepsNoRowOfADisputeThatItNoLongerLists(t *testing.T) {
+	t.Parallel()
+	about := func(id string, s domain.Snapshot) domain.Reading {
+		return domain.Reading{Kind: domain.Charge, ObjectID: id, Provisional: s.Status == "", Snapshots: []domain.Snapshot{s}}
+	}
+	disputed := about("part", domain.Snapshot{Currency: "EUR", Aliases: []string{"old"}, Dispute: &domain.Dispute{ID: "du", Status: domain.DisputeOpen}})
+	for name, c := range map[string]struct {
+		later []domain.Reading
+		want  []string
+	}{
+		"its id is merged and used again in one commit": {want: []string{"whole"}, later: []domain.Reading{
+			about("whole", domain.Snapshot{Status: domain.Paid, Aliases: []string{"part"}}), about("part", domain.Snapshot{Status: domain.Expired}),
+		}},
+		"the dispute ends as a reversal": {later: []domain.Reading{
+			about("part", domain.Snapshot{Currency: "EUR", Dispute: &domain.Dispute{ID: "du", Reversal: true, Withheld: true, Closed: true}}),
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s, readings := openStore(t), append([]domain.Reading{disputed}, c.later...)
+			options := Options{Streams: s, Read: func(e domain.Event) (domain.Reading, error) { return readings[e.Seq-1], nil }}
+			r := start(t, "", options)
+			appendAll(t, s, payment("first"))
+			r.settle(t)
+			r.stop()
+			appendAll(t, s, payments("later", len(c.later))...)
+			r = start(t, r.dir, options)
+			r.settle(t)
+
+			open, err := r.view.OpenDisputes(t.Context(), "", view.Window{})
+			check(t, err)
+			var charges []string
+			for _, d := range open.Items {
+				charges = append(charges, d.Charge.ID)
+			}
+			expect(t, "charges with an open dispute", charges, c.want)
+			expect(t, "differences", r.differences(t), nil)
+		})
+	}
+}
