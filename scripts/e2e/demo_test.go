@@ -1,0 +1,37 @@
+package e2e
+
+import (
+	"bufio"
+	"net/http"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/paystate/paystate/scripts/internal/rig"
+)
+
+func TestTheDemoListensWhereItIsTold(t *testing.T) {
+	t.Parallel()
+	readSources()
+	webhooks, admin := rig.FreeAddress(), rig.FreeAddress()
+	demo := exec.CommandContext(t.Context(), binaries.Paystate, "demo", "--listen", webhooks, "--admin-listen", admin)
+	demo.Env = []string{"TMPDIR=" + t.TempDir()}
+	output, err := demo.StdoutPipe()
+	check(t, err)
+	check(t, demo.Start())
+	for lines := bufio.NewScanner(output); lines.Scan(); {
+		if strings.HasPrefix(lines.Text(), "Ctrl-C stops") {
+			break
+		}
+	}
+
+	_, page, err := rig.Request(t.Context(), http.MethodGet, "http://"+admin+"/order?ref=ORDER-1002", http.Header{}, nil)
+	check(t, err)
+	expectText(t, string(page), "Order ORDER-1002")
+	status, _, err := rig.Request(t.Context(), http.MethodGet, "http://"+webhooks+"/webhooks/stripe", http.Header{}, nil)
+	check(t, err)
+	expect(t, "a GET of a source", status, http.StatusMethodNotAllowed)
+	check(t, demo.Process.Signal(os.Interrupt))
+	check(t, demo.Wait())
+}
