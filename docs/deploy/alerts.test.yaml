@@ -249,7 +249,7 @@ tests:
 
   - interval: 1m
     input_series:
-      - {series: 'paystate_unreadable_bodies{instance="a"}', values: 0x9 2x1450}
+      - {series: 'paystate_unreadable_bodies{instance="a"}', values: 0x9 2x370}
     promql_expr_test:
-      - {eval_time: 1445m, expr: 'count(ALERTS{alertname="PaystateUnreadableBodiesExpire", alertstate="firing"})', exp_samples: []}
-      - {eval_time: 1455m, expr: 'count(ALERTS{alertname="PaystateUnreadableBodiesExpire", alertstate="firing"})', exp_samples: [{value: 1}]}
+      - {eval_time: 365m, expr: 'count(ALERTS{alertname="PaystateUnreadableBodiesExpire", alertstate="firing"})', exp_samples: []}
+      - {eval_time: 375m, expr: 'count(ALERTS{alertname="PaystateUnreadableBodiesExpire", alertstate="firing"})', exp_samples: [{value: 1}]}

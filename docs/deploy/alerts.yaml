@@ -274,7 +274,7 @@ groups:
 
       - alert: PaystateUnreadableBodiesExpire
         expr: max(paystate_unreadable_bodies) > 0
-        for: 1d
+        for: 6h
         labels: {severity: ticket}
         annotations:
           summary: "{{ $value }} unreadable events can never be booked once their bodies expire"
