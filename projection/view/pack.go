@@ -2,6 +2,7 @@ package view
 
 import (
 	_ "embed"
+	"slices"
 
 	"github.com/klauspost/compress/s2"
 )
@@ -22,7 +23,7 @@ func (p *packer) pack(text []byte) []byte {
 	}
 	packed := dictionary.Encode(p.spare, text)
 	p.spare = p.spare[len(packed):]
-	return packed[:len(packed):len(packed)]
+	return slices.Clip(packed)
 }
 
 func unpack(packed []byte) ([]byte, error) { return dictionary.Decode(nil, packed) }
