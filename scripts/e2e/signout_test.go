@@ -20,7 +20,7 @@ func TestASignOutOnOneNodeEndsTheSessionOnAnother(t *testing.T) {
 	}
 	check(t, c.Start(t.Context()))
 	var cookies []*http.Cookie
-	visit := func(n *rig.Node, method, path string, form url.Values) (*http.Response, string) {
+	visit := func(n *rig.Node, method, path string, form url.Values) (http.Header, string) {
 		request, err := http.NewRequestWithContext(t.Context(), method, "http://"+n.Admin+path, strings.NewReader(form.Encode()))
 		check(t, err)
 		request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
@@ -32,18 +32,18 @@ func TestASignOutOnOneNodeEndsTheSessionOnAnother(t *testing.T) {
 		defer response.Body.Close()
 		page, err := io.ReadAll(response.Body)
 		check(t, err)
-		return response, string(page)
+		return response.Header, string(page)
 	}
 	first, second := c.Nodes[0], c.Nodes[1]
 	signedIn, _ := visit(first, http.MethodPost, "/sign-in", url.Values{"token": {"t"}})
-	cookies = signedIn.Cookies()
+	cookies = (&http.Response{Header: signedIn}).Cookies()
 	_, page := visit(second, http.MethodGet, "/", nil)
 	expectText(t, page, `action="/sign-out"`)
 	visit(first, http.MethodPost, "/sign-out", url.Values{"csrf": regexp.MustCompile(`name="csrf" value="(\w+)"`).FindStringSubmatch(page)[1:]})
 
 	expectSignedOut := func() {
 		reused, _ := visit(second, http.MethodGet, "/", nil)
-		expectText(t, reused.Header.Get("Location"), "/sign-in")
+		expectText(t, reused.Get("Location"), "/sign-in")
 	}
 	expectSignedOut()
 	check(t, second.Stop())
