@@ -16,7 +16,9 @@ const (
 	growthWindow = 30 * time.Second
 	// growthStretch charges are generated at a time.
 	growthStretch = 50_000
-	readsPerRoute = 100
+	// tieOutCharges end each history, and are all that the tie-out's period holds.
+	tieOutCharges = 1000
+	readsPerRoute = 50
 )
 
 // growthRoutes have {id} replaced by the random part of the ids of a charge from anywhere in the history.
@@ -24,7 +26,7 @@ var growthRoutes = []string{
 	"/v1/charges/klappay/ch_{id}", "/v1/orders/order_{id}", "/v1/events?object_id=ch_{id}", "/v1/ledger?object_id=ch_{id}",
 	"/v1/search?q=ORDER-{id}", "/v1/charges", "/v1/charges?status=pending", "/v1/orders?status=paid", "/v1/charges?min_amount=10",
 	"/v1/charges?min_amount=100", "/v1/events?outcome=unreadable", "/v1/ledger?source=klappay", "/v1/facts?type=order.fulfill",
-	"/v1/reviews", "/v1/balances", "/v1/tie-out?source=klappay", "/v1/status",
+	"/v1/reviews", "/v1/balances", "/v1/status", "/v1/tie-out?source=klappay&from=2026-12-01T00:00:00Z&to=2026-12-10T00:00:00Z",
 }
 
 // grower is a node whose history only grows.
@@ -35,9 +37,10 @@ type grower struct {
 	sample  []string // of charge ids
 }
 
-func (g *grower) add(ctx context.Context, charges int) (speed, error) {
-	g.seed, g.charges = g.seed+1, g.charges+charges
-	deliveries := workload{seed: g.seed, charges: charges, repeatPercent: 5}.deliveries()
+func (g *grower) add(ctx context.Context, w workload) (speed, error) {
+	g.seed, g.charges = g.seed+1, g.charges+w.charges
+	w.seed, w.repeatPercent = g.seed, 5
+	deliveries := w.deliveries()
 	for i := 0; i < len(deliveries); i += 100 {
 		g.sample = append(g.sample, deliveries[i].chargeID)
 	}
@@ -46,13 +49,14 @@ func (g *grower) add(ctx context.Context, charges int) (speed, error) {
 
 func (g *grower) growTo(ctx context.Context, charges int) error {
 	for g.charges < charges {
-		s, err := g.add(ctx, min(growthStretch, charges-g.charges))
+		s, err := g.add(ctx, workload{charges: min(growthStretch, charges-g.charges)})
 		if err != nil {
 			return err
 		}
 		fmt.Printf("  %d charges, the last at %s\n", g.charges, s)
 	}
-	return nil
+	_, err := g.add(ctx, workload{charges: tieOutCharges, toTieOut: true})
+	return err
 }
 
 func (b *bench) growth(ctx context.Context) error {
@@ -87,7 +91,7 @@ func (b *bench) compareSizes(ctx context.Context, growers [2]*grower) (err error
 		}
 	}
 	compare("throughput", "/s", b.rounds, func(g *grower) (float64, error) {
-		s, err := g.add(ctx, b.charges)
+		s, err := g.add(ctx, workload{charges: b.charges})
 		fmt.Printf("    at %d charges: %s\n", g.charges, s)
 		return s.rate, errors.Join(err, checkBooks(ctx, g.charges, g.node))
 	})

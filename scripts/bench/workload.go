@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 )
 
 const (
@@ -22,6 +23,8 @@ type workload struct {
 	repeatPercent int
 	// bodyBytes, if above the natural size, is reached with random metadata.
 	bodyBytes int
+	// toTieOut dates the charges a month later and gives each a fee of 0, which Klappay's adapter reads as a transaction.
+	toTieOut bool
 }
 
 type delivery struct {
@@ -36,6 +39,8 @@ var lifeOfACharge = []struct{ event, status, settlement, received, receivedExact
 	{"confirmed", "confirmed", `"pending"`, chargeAmount, `"` + chargeAmount + `"`},
 	{"settled", "confirmed", `"completed"`, chargeAmount, `"` + chargeAmount + `"`},
 }
+
+var forTieOut = strings.NewReplacer("2026-11-03", "2026-12-03", `"isOverpaid"`, `"feeAmount":0,"isOverpaid"`)
 
 // deliveries have random ids, the worst case for an index.
 func (w workload) deliveries() []delivery {
@@ -54,6 +59,9 @@ func (w workload) deliveries() []delivery {
 				d.body = fmt.Appendf(d.body, `"field_%d":"%016x",`, key, random.Uint64())
 			}
 			d.body = append(d.body, `"v":1}}}`...)
+			if w.toTieOut {
+				d.body = []byte(forTieOut.Replace(string(d.body)))
+			}
 			for again := true; again; again = random.IntN(100) < w.repeatPercent {
 				d.place = len(all) + random.IntN(displacement)
 				all = append(all, d)
