@@ -22,19 +22,19 @@ func TestVerifyFindsAViewEditedByHandAndReplayMendsIt(t *testing.T) {
 	const spoilIndex = "PRAGMA writable_schema = ON; UPDATE sqlite_schema SET sql = replace(sql, '(type_set)', '(version)') WHERE name = 'facts_by_types'"
 	for statement, object := range map[string]string{
 		spoilIndex: "",
-		"UPDATE objects SET status = 'failed' WHERE id = 'ch_2'":                     "ch_2",
+		"UPDATE objects SET status = 'failed' WHERE id = 'ch_2'":                   "ch_2",
 		"UPDATE objects SET state = replace(state, 'hop', 'hip') WHERE number = 1": "ch_1",
-		"DELETE FROM objects WHERE id = 'ch_2'":                                      "ch_2",
-		"DELETE FROM events WHERE seq = 1":                                           "ch_1",
-		"UPDATE events SET outcome = 'stale' WHERE seq = 2":                          "ch_2",
-		"DELETE FROM facts WHERE object = 2":                                         "ch_2",
-		"UPDATE facts SET body = x'00' WHERE object = 1":                             "ch_1",
-		"INSERT INTO aliases VALUES ('other', 1)":                                    "ch_1",
-		"UPDATE totals SET amount = '21' WHERE hour = 0":                             "",
-		"DELETE FROM type_sets":                                                      "",
-		"UPDATE activity SET events = 7":                                             "",
-		"UPDATE head SET head = json_set(head, '$.objects', 1)":                      "",
-		"DROP TABLE reviews":                                                         "",
+		"DELETE FROM objects WHERE id = 'ch_2'":                                    "ch_2",
+		"DELETE FROM events WHERE seq = 1":                                         "ch_1",
+		"UPDATE events SET outcome = 'stale' WHERE seq = 2":                        "ch_2",
+		"DELETE FROM facts WHERE object = 2":                                       "ch_2",
+		"UPDATE facts SET body = x'00' WHERE object = 1":                           "ch_1",
+		"INSERT INTO aliases VALUES ('other', 1)":                                  "ch_1",
+		"UPDATE totals SET amount = '21' WHERE hour = 0":                           "",
+		"DELETE FROM type_sets":                                                    "",
+		"UPDATE activity SET events = 7":                                           "",
+		"UPDATE head SET head = json_set(head, '$.objects', 1)":                    "",
+		"DROP TABLE reviews":                                                       "",
 	} {
 		r.edit(t, statement)
 		found := r.differences(t)

@@ -35,7 +35,7 @@ var tables = []table{
 func (v *View) connect() (*sql.DB, error) {
 	v.mu.RLock()
 	defer v.mu.RUnlock()
-	db, err := sql.Open("sqlite", dataSource(v.file.path, "cache_size(-32768)"))
+	db, err := sql.Open("sqlite", dataSource(v.file.path, smallCache))
 	if err == nil {
 		db.SetMaxOpenConns(1)
 	}

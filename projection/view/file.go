@@ -21,6 +21,9 @@ const format = 7
 
 const maxReaders = 8
 
+// The sizes are in KiB, and the driver's allocator takes twice as much.
+const smallCache, largeCache = "cache_size(-8192)", "cache_size(-65536)"
+
 //go:embed schema.sql
 var schema string
 
@@ -67,16 +70,15 @@ func dataSource(path string, pragmas ...string) string {
 // openFile creates the tables in a new file. A durable one may lose its last commits to a power cut, but is not torn.
 // Any other is thrown away after a failure, and so needs no log.
 func openFile(path string, durable bool) (*file, error) {
-	log, synchronous := "journal_mode(OFF)", "synchronous(OFF)"
+	log, synchronous, cache := "journal_mode(OFF)", "synchronous(OFF)", smallCache
 	if durable {
-		log, synchronous = "journal_mode(WAL)", "synchronous(NORMAL)"
+		log, synchronous, cache = "journal_mode(WAL)", "synchronous(NORMAL)", largeCache
 	}
-	writer, err := sql.Open("sqlite", dataSource(path, log, synchronous,
-		"cache_size(-65536)", "temp_store(MEMORY)", "journal_size_limit(134217728)"))
+	writer, err := sql.Open("sqlite", dataSource(path, log, synchronous, cache, "temp_store(MEMORY)", "journal_size_limit(134217728)"))
 	if err != nil {
 		return nil, err
 	}
-	readers, err := sql.Open("sqlite", dataSource(path, "query_only(1)", "cache_size(-8192)"))
+	readers, err := sql.Open("sqlite", dataSource(path, "query_only(1)", smallCache))
 	if err != nil {
 		return nil, errors.Join(err, writer.Close())
 	}
