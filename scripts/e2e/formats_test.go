@@ -101,7 +101,7 @@ func writeFixture(t *testing.T, dir string) {
 	write("POST", "/v1/reviews/"+list[domain.Review](t, n, "/v1/reviews")[0].ID+"/resolve", `{"action":"accept","note":"A discount."}`)
 	write("PUT", "/v1/orders/in_parts/expectation", `{"amount":"100","currency":"USD"}`)
 	postStripe(t, n, cardPayment("pi_a", "in_parts", 6000), cardPayment("pi_b", "in_parts", 6000), cardDispute(5, "pi_a", "won"))
-	run(t, n, 0, "ledger", "open", "--source", "stripe", "--amount", "12.5", "--currency", "USD", "--note", "Carried over.")
+	run(t, n, 0, "ledger", "open", "--source", "stripe", "--amount", "12.5", "--currency", "USD", "--at", "2026-01-01", "--note", "Carried over.")
 	run(t, n, 0, "erase", "--order", "in_parts", "--yes")
 	box := &rig.Process{LogFile: filepath.Join(n.Dir, "sandbox.log"), Command: []string{
 		binaries.Paystate, "sandbox", "--config", n.ConfigFile(), "--listen", rig.FreeAddress(), "--simulate", "5", "--subscriptions", "1", "--shuffle",
