@@ -176,7 +176,7 @@ func closeTogether(first *journal.Commit, commits <-chan *journal.Commit) iter.S
 	return func(yield func(*journal.Commit) bool) {
 		deadline := time.Now().Add(tuning.BusyTransaction)
 		for c := first; c != nil && yield(c) && time.Now().Before(deadline); {
-			if len(commits) == 0 && len(c.Events) < tuning.Busy {
+			if len(commits) == 0 && (len(c.Events) < tuning.Busy || c.Latest) {
 				return
 			}
 			select {

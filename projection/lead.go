@@ -3,6 +3,7 @@ package projection
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/oklog/ulid/v2"
@@ -56,6 +57,7 @@ func (p *Projector) foldInto(ctx context.Context, v *view.View, through uint64, 
 	items, folded, committed := make(chan item, tuning.Projection.ReadAheadEvents), make(chan *journal.Commit), make(chan *journal.Commit, maxUnapplied)
 	head := v.Head()
 	var readErr error
+	var lastRead atomic.Uint64
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		defer close(items)
@@ -65,6 +67,7 @@ func (p *Projector) foldInto(ctx context.Context, v *view.View, through uint64, 
 			if err != nil {
 				return err
 			}
+			lastRead.Store(at.Seq)
 			return wait.Send(ctx, items, it)
 		})
 		return nil
@@ -82,7 +85,7 @@ func (p *Projector) foldInto(ctx context.Context, v *view.View, through uint64, 
 				if err := p.commit(ctx, last, c); err != nil {
 					return err
 				}
-				last = c.Head.Journal
+				last, c.Latest = c.Head.Journal, lastRead.Load() == c.Head.Event.Seq
 			}
 			if err := wait.Send(ctx, committed, c); err != nil {
 				return err

@@ -91,6 +91,8 @@ type Commit struct {
 	FirstSeq uint64 `json:"-"`
 	// Abandons is the stored commit's.
 	Abandons bool `json:"-"`
+	// Latest says that no later event is known to be on its way, so that a reader need not wait for one.
+	Latest bool `json:"-"`
 }
 
 // Event is what became of one event.
