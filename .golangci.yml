@@ -17,8 +17,6 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
-    errcheck:
-      exclude-functions: ["(*github.com/minio/highwayhash.Digest64).Write"] # a hash never fails
     exhaustive:
       default-signifies-exhaustive: true
   exclusions:

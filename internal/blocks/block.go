@@ -10,6 +10,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
+	"hash"
 	"slices"
 
 	"github.com/minio/highwayhash"
@@ -37,11 +38,11 @@ const (
 var little = binary.LittleEndian
 
 // block reads the records of one block file, whose name is part of their checksums' key.
-type block struct{ digest *highwayhash.Digest64 }
+type block struct{ digest hash.Hash64 }
 
-func keyed(name string) *highwayhash.Digest64 {
+func keyed(name string) hash.Hash64 {
 	key := sha256.Sum256([]byte(name))
-	digest, _ := highwayhash.NewDigest64(key[:]) // fails only for a key of another size
+	digest, _ := highwayhash.New64(key[:]) // fails only for a key of another size
 	return digest
 }
 

@@ -44,9 +44,9 @@ func othersCPU() (time.Duration, error) {
 	if err != nil {
 		return 0, err
 	}
-	var user, nice, system, idle, ioWait, irq, softIRQ time.Duration
+	var user, nice, system, idle, ioWait, irq, softIRQ int64
 	_, err = fmt.Sscanf(string(stat), "cpu %d %d %d %d %d %d %d", &user, &nice, &system, &idle, &ioWait, &irq, &softIRQ)
 	var own syscall.Rusage
 	err = errors.Join(err, syscall.Getrusage(syscall.RUSAGE_SELF, &own))
-	return (user+nice+system+irq+softIRQ)*tick - time.Duration(own.Utime.Nano()+own.Stime.Nano()), err
+	return time.Duration(user+nice+system+irq+softIRQ)*tick - time.Duration(own.Utime.Nano()+own.Stime.Nano()), err
 }
