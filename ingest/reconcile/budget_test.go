@@ -49,8 +49,10 @@ func TestNodesShareOneBudgetAndUrgentRequestsGoFirst(t *testing.T) {
 
 		began = time.Now()
 		nodes[0].hold(t.Context(), time.Minute)
-		if err := nodes[1].take(t.Context(), urgent); err != nil || time.Since(began) != time.Minute {
-			t.Errorf("another node waited %s after a hold of a minute: %v", time.Since(began), err)
+		err := nodes[1].take(t.Context(), urgent)
+		// The routine requests wake at the same instant, and each of the three that may pass can win a swap.
+		if waited := time.Since(began); err != nil || waited < time.Minute || waited > time.Minute+3*swapPause {
+			t.Errorf("another node waited %s after a hold of a minute: %v", waited, err)
 		}
 	})
 }
