@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/url"
 	"slices"
 	"strconv"
@@ -42,16 +43,31 @@ type story struct {
 
 func showCommand(g *globals) *cobra.Command {
 	var source string
+	var filters showFilters
 	c := &cobra.Command{
 		Use:   "show ID",
 		Short: "Show the timeline of an order, charge, subscription, payout, transaction, customer or event",
+		Long:  "Show the timeline of whatever goes by an id or an order's reference. With filters in place of the id, list what matches.",
 		Example: `  paystate show ORDER-1042
-  paystate show pi_3QxK --json`,
-		Args: takes("ID"),
+  paystate show pi_3QxK --json
+  paystate show --declined --min-amount 50 --from 2026-11-01`,
+		Args: func(c *cobra.Command, args []string) error {
+			switch {
+			case !filters.given():
+				return takes("ID")(c, args)
+			case len(args) > 0:
+				return fmt.Errorf("%s takes an ID or filters, not both", c.CommandPath())
+			}
+			return nil
+		},
 	}
+	filters.addFlags(c)
 	g.sourceFlag(c, &source, "look only at this source's `NAME`")
 	asJSON := jsonFlag(c)
 	c.RunE = g.run(func(c *cobra.Command, api *client.Client, args []string) error {
+		if filters.given() {
+			return filters.list(c, api, source, *asJSON)
+		}
 		found, err := find(c.Context(), api, source, args[0])
 		// A pasted id often brings a space or a line end with it.
 		if trimmed := view.Trim(args[0]); err == nil && found.isEmpty() && trimmed != args[0] && trimmed != "" {

@@ -120,7 +120,10 @@ func describeMoney(o domain.Object) string {
 	for _, figure := range []struct {
 		name   string
 		amount *domain.Amount
-	}{{"received", o.AmountReceived}, {"refunded", o.AmountRefunded}, {"disputed", o.AmountDisputed}, {"fee", o.Fee}, {"tax", o.Tax}} {
+	}{
+		{"paid", o.AmountPaid}, {"received", o.AmountReceived}, {"refunded", o.AmountRefunded}, {"disputed", o.AmountDisputed},
+		{"fee", o.Fee}, {"tax", o.Tax},
+	} {
 		if figure.amount != nil && !figure.amount.IsZero() {
 			parts = append(parts, figure.name+" "+figure.amount.String())
 		}

@@ -5,7 +5,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/scripts/internal/rig"
@@ -60,4 +62,55 @@ func TestSupportAndOnCallAtTheCommandLine(t *testing.T) {
 	expectText(t, run(t, n, 1, "ledger", "export", "--output", month), "not overwritten")
 	expectText(t, run(t, n, 1, "ledger", "daily", "--month", "March"), "like 2026-11")
 	expectText(t, run(t, n, 0, "ledger", "balances"), "-10 BRL")
+}
+
+func TestShowListsWhatMatchesItsFilters(t *testing.T) {
+	t.Parallel()
+	n := newNode(t, rig.Sources)
+	check(t, n.Start(t.Context()))
+	const day = 24 * 60 * 60
+	for _, body := range [][]byte{
+		rig.KrokoCharge("ch_small", 1, "paid", 1000, 0),
+		rig.KrokoCharge("ch_large", day, "paid", 9000, 0),
+		rig.KrokoCharge("ch_open", 2*day, "pending", 5000, 0),
+	} {
+		status, err := n.Post(t.Context(), "krokopay", body)
+		check(t, err)
+		expect(t, "the answer", status, 200)
+	}
+	check(t, n.Settle(t.Context()))
+
+	secondDay := rig.Epoch.AddDate(0, 0, 1).Format(time.DateOnly)
+	for filters, want := range map[string]string{
+		"--kind charge":                  "ch_open ch_large ch_small",
+		"--status PAID":                  "ch_large ch_small",
+		"--min-amount 50":                "ch_open ch_large",
+		"--max-amount 50 --currency brl": "ch_open ch_small",
+		"--from " + secondDay:            "ch_open ch_large",
+		"--to " + secondDay:              "ch_small",
+		"--kind order --min-amount 50":   "order_ch_large",
+		"--declined":                     "",
+		"--customer cus_1":               "",
+	} {
+		var page struct{ Data []domain.Object }
+		check(t, json.Unmarshal([]byte(run(t, n, 0, strings.Fields("show --json "+filters)...)), &page))
+		var ids []string
+		for _, o := range page.Data {
+			ids = append(ids, o.ID)
+		}
+		expect(t, filters, strings.Join(ids, " "), want)
+	}
+	expectText(t, run(t, n, 0, "show", "--min-amount", "90"), "ch_large", "amount 90 BRL")
+	expectText(t, run(t, n, 0, "show", "--currency", "USD"), "Nothing matches")
+	for args, cause := range map[string]string{
+		"":                        "needs ID",
+		"ch_small --declined":     "not both",
+		"--kind refund":           "must be one of",
+		"--status payed":          "one of",
+		"--min-amount 1,50":       "min_amount",
+		"--from March":            "like 2026-11-30",
+		"--kind order --declined": "filter its charges",
+	} {
+		expectText(t, run(t, n, 1, strings.Fields("show "+args)...), cause)
+	}
 }
