@@ -36,17 +36,29 @@ func surplusOf(order, charge domain.Object) domain.Amount {
 	return domain.Amount{}
 }
 
+// refundOf is all that is to go back of a member: its surplus, and what it owes the payer.
+func refundOf(order, charge domain.Object) domain.Amount {
+	surplus := surplusOf(order, charge)
+	if !surplus.IsZero() {
+		charge.AmountDisputed = nil // the surplus is already less by that
+	}
+	return surplus.Add(owed(charge))
+}
+
 // share is how much of one charge's money to keep, and how much to refund.
 type share struct {
 	Charge       domain.Object
 	Keep, Refund *domain.Amount
 }
 
+// Waits reports whether the refund must wait for a dispute.
+func (s share) Waits() bool { return s.Refund != nil && inDispute(s.Charge) }
+
 // shares lists a paid order's money, what is kept first. It is nil if there is nothing to refund.
 func (e orderEvidence) shares() []share {
 	var kept, refunded []share
 	for _, c := range e.members {
-		refund := surplusOf(e.order, c).Add(owed(c))
+		refund := refundOf(e.order, c)
 		keep := orZero(c.AmountReceived).Sub(orZero(c.AmountRefunded)).Sub(orZero(c.AmountDisputed)).Sub(refund)
 		switch {
 		case !refund.IsZero() && keep.Sign() > 0:
@@ -173,12 +185,15 @@ func (e orderEvidence) paidVerdict() verdict {
 }
 
 func refundAdvice(shares []share) string {
-	var keep, refund []string
+	var keep, refund, wait []string
 	for _, s := range shares {
 		where := s.Charge.ID + " at " + s.Charge.Source
-		if s.Refund == nil {
+		switch {
+		case s.Refund == nil:
 			keep = append(keep, "Keep "+where+".")
-		} else {
+		case s.Waits():
+			wait = append(wait, "Refund nothing of "+where+" until its dispute is decided.")
+		default:
 			refund = append(refund, "Refund "+money(s.Refund, s.Charge.Currency)+" of "+where+".")
 		}
 	}
@@ -188,7 +203,10 @@ func refundAdvice(shares []share) string {
 	if len(refund) > namedRefunds {
 		refund = []string{fmt.Sprintf("Refund the %d charges that the order lists.", len(refund))}
 	}
-	return strings.Join(append(keep, refund...), " ")
+	if len(wait) > namedRefunds {
+		wait = []string{fmt.Sprintf("Refund nothing of %d others until their disputes are decided.", len(wait))}
+	}
+	return strings.Join(slices.Concat(keep, refund, wait), " ")
 }
 
 // nearestFirst puts first the attempts that say most about an order: the nearest to paid, and of equals the newest.

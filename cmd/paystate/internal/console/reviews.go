@@ -17,7 +17,9 @@ type reviewCard struct {
 	Order, OrderRef string
 	// OrderPaid says that accepting would pay for an order that other charges have paid.
 	OrderPaid bool
-	Form      *form
+	// Disputed says that a dispute has taken some of the charge's money, or may, so only its verdict can advise a refund.
+	Disputed bool
+	Form     *form
 }
 
 // card binds the decision to the cause, and to the warning, that are shown.
@@ -34,6 +36,7 @@ func (v *visit) card(r domain.Review) (reviewCard, error) {
 			c.Order, c.OrderRef = orderLink(charge), *charge.OrderRef
 		}
 		c.OrderPaid = r.CanAccept && r.Resolution == nil && order.Object().Status == domain.Paid
+		c.Disputed = isPositive(charge.AmountDisputed) || inDispute(charge)
 	}
 	if c.OrderPaid {
 		warned = "yes"

@@ -76,9 +76,10 @@ func orZero(a *domain.Amount) domain.Amount {
 	return *a
 }
 
-// owed is what a charge holds that is no sale and has not gone back: a short payment, or the part above the amount.
+// owed is what a charge holds that is no sale and has not gone back, by refund or by dispute: a short payment, or the
+// part above the amount.
 func owed(c domain.Object) domain.Amount {
-	rest := orZero(c.AmountReceived).Sub(orZero(c.AmountRefunded))
+	rest := orZero(c.AmountReceived).Sub(orZero(c.AmountRefunded)).Sub(orZero(c.AmountDisputed))
 	switch {
 	case c.HoldsPayment():
 		rest = rest.Sub(orZero(c.Amount))
@@ -89,6 +90,21 @@ func owed(c domain.Object) domain.Amount {
 		return domain.Amount{}
 	}
 	return rest
+}
+
+// inDispute reports whether an undecided dispute could give the payer the same money as a refund.
+// An inquiry does not count, since a refund is how one is settled.
+func inDispute(c domain.Object) bool {
+	return slices.ContainsFunc(c.Disputes, func(d domain.DisputeReport) bool { return d.Status == domain.DisputeOpen })
+}
+
+const awaitDispute = "Refund nothing of this charge until its dispute is decided, or the payer may get the money twice."
+
+func (e evidence) adviseRefund(amount domain.Amount, which string) string {
+	if inDispute(e.charge) {
+		return awaitDispute
+	}
+	return fmt.Sprintf("Refund %s %sat %s.", e.money(&amount), which, e.charge.Source)
 }
 
 func (e evidence) verdict() verdict {
@@ -105,7 +121,7 @@ func (e evidence) verdict() verdict {
 		v = verdict{warning, "Not paid: the provider contradicts itself", plain(conflict.Detail) + " The first report stands.",
 			"Check the payment with the provider, then " + e.step("decide the review") + "."}
 	}
-	if e.orderIsPaid() && owed(c).IsZero() {
+	if e.orderIsPaid() && owed(c).IsZero() && !inDispute(c) {
 		v.Advice = ""
 	}
 	if e.unreadable {
@@ -168,13 +184,23 @@ func (e evidence) shortVerdict() verdict {
 	if isPositive(c.AmountRefunded) {
 		v.Reason += fmt.Sprintf(" Of that, %s went back.", e.money(c.AmountRefunded))
 	}
-	if rest.IsZero() && !open {
+	if isPositive(c.AmountDisputed) {
+		v.Reason += fmt.Sprintf(" A dispute withholds %s.", e.money(c.AmountDisputed))
+	}
+	if inDispute(c) {
+		v.Advice = awaitDispute
+		return v
+	}
+	if rest.IsZero() && (!open || isPositive(c.AmountDisputed)) {
 		v.Tone = neutral
 		v.Reason += " Nothing is owed to the payer."
+		if open {
+			v.Advice = capital(e.step("dismiss the review")) + "."
+		}
 		return v
 	}
 	v.Reason += fmt.Sprintf(" %s is still owed to the payer.", e.money(&rest))
-	v.Advice = fmt.Sprintf("Refund %s at %s.", e.money(&rest), c.Source)
+	v.Advice = e.adviseRefund(rest, "")
 	if open && !e.orderIsPaid() {
 		v.Advice = "Have the payer top it up, or refund it, or " + e.step("accept the review") + " to count it as paid."
 	}
@@ -190,15 +216,17 @@ func (e evidence) paidVerdict() verdict {
 	if isPositive(c.AmountRefunded) {
 		v.Reason += fmt.Sprintf(" Of that, %s went back.", e.money(c.AmountRefunded))
 	}
+	if isPositive(c.AmountDisputed) {
+		v.Reason += fmt.Sprintf(" A dispute withholds %s.", e.money(c.AmountDisputed))
+	}
 	if rest := owed(c); !rest.IsZero() {
 		v.Tone, v.Title = warning, "Paid too much"
 		v.Reason += fmt.Sprintf(" The charge was for %s, so %s is still owed to the payer.", e.money(c.Amount), e.money(&rest))
-		v.Advice = fmt.Sprintf("Refund %s at %s.", e.money(&rest), c.Source)
+		v.Advice = e.adviseRefund(rest, "")
 	}
 	v = v.withFailedRefund(e.reviews)
 	if isPositive(c.AmountDisputed) {
 		v.Tone, v.Title = warning, "Paid, but disputed"
-		v.Reason += fmt.Sprintf(" A dispute withholds %s.", e.money(c.AmountDisputed))
 	}
 	if e.order == nil {
 		return e.release.amend(v, e.powers)
@@ -217,11 +245,10 @@ func (v verdict) withFailedRefund(reviews []domain.Review) verdict {
 
 // amendForSurplus says of a member whether it is one to keep or one to refund.
 func (e evidence) amendForSurplus(v verdict) verdict {
-	switch surplus := surplusOf(*e.order, e.charge); {
-	case !surplus.IsZero():
-		refund := surplus.Add(owed(e.charge))
+	switch {
+	case !surplusOf(*e.order, e.charge).IsZero():
 		v.Tone, v.Title = bad, "Paid, and more than the order needs"
-		v.Advice = fmt.Sprintf("Refund %s of this charge at %s.", e.money(&refund), e.charge.Source)
+		v.Advice = e.adviseRefund(refundOf(*e.order, e.charge), "of this charge ")
 	case len(e.order.Surplus) > 0 && counts(e.charge):
 		v.Advice = strings.TrimSpace("Keep this payment: the order’s surplus is on another charge. " + v.Advice)
 	}
