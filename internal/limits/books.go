@@ -14,6 +14,9 @@ const (
 	TooRecent = time.Hour
 	// PayoutTransit is how long after it was due, or else after it left, a payout counts as in transit.
 	PayoutTransit = 7 * 24 * time.Hour
+	// PaymentTransit is how long a payment that the provider lists may stay pending. A SEPA debit can take 14 business
+	// days, and holidays may fall among them.
+	PaymentTransit = 25 * 24 * time.Hour
 	// AwaitingPayout is how long a movement may go unlisted by a provider that lists it only once it is paid out,
 	// which may be monthly.
 	AwaitingPayout = 40 * 24 * time.Hour

@@ -84,6 +84,9 @@ func (c *comparison) explain(h history, ever Sides, age time.Duration, now time.
 	unlisted := slices.ContainsFunc(h.ours, func(our movement) bool {
 		return !slices.ContainsFunc(h.theirs, func(their movement) bool { return their.kind == our.kind })
 	})
+	// A provider that lists only what it has paid out lists no payment that is still being collected.
+	collecting := o.Kind == domain.Charge && o.Status == domain.Pending && !c.listsOnPayout && len(h.ours) == 0 &&
+		ever.Provider.Sign() > 0 && !slices.ContainsFunc(h.theirs, func(m movement) bool { return m.kind != Payments })
 	switch {
 	case o.Kind == domain.Transaction && o.By+o.Note != "":
 		return Corrected, fmt.Sprintf("A manual entry by %s: %s", o.By, o.Note)
@@ -93,6 +96,8 @@ func (c *comparison) explain(h history, ever Sides, age time.Duration, now time.
 		return InTransit, "The two sides agree on it, but date it in different periods."
 	case o.Kind == domain.Payout && o.Status == domain.Requested && due:
 		return InTransit, "The payout has left the provider, and has not reached the bank yet."
+	case collecting && age < limits.PaymentTransit:
+		return InTransit, "The provider lists the payment while it is still pending, as with a bank debit. It is booked once it succeeds."
 	case age < limits.TooRecent:
 		return TooRecent, "It moved less than an hour ago, so one side may not have heard of it yet."
 	case c.listsOnPayout && len(h.ours) > len(h.theirs) && o.Kind == domain.Charge && age < limits.AwaitingPayout:
@@ -101,6 +106,8 @@ func (c *comparison) explain(h history, ever Sides, age time.Duration, now time.
 		return NotReported, "The source does not follow a list of transactions, and none has been reported for it."
 	case o.Kind == domain.Payout && o.Status == domain.Requested:
 		return Unexplained, "The payout is over a week late, or the news of its arrival was lost."
+	case collecting:
+		return Unexplained, "The payment is still pending after 25 days, or the news of its outcome was lost. Ask the provider about it."
 	case o.ID == "":
 		return Unexplained, fmt.Sprintf("The provider moved money for a %s that the books lack.", o.Kind)
 	case o.Kind == domain.Transaction:

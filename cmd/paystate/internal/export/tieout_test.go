@@ -221,3 +221,19 @@ func TestAPayoutHasItsContentsOrTheBalanceAroundIt(t *testing.T) {
 	expect(t, "the first transaction", lines[1], "2026-03-02T10:00:00Z,shop,txn_4,payment,payment,USD,6.5,0.5,0,6,153,1000,JPY,b,po_1")
 	expect(t, "the last", lines[len(lines)-2], "2026-03-30T00:00:00Z,shop,txn_21,payout,payout,USD,-14,0,0,-14,45.99,,,po_moving,")
 }
+
+func TestAListedPaymentThatIsStillPendingIsInTransitForATime(t *testing.T) {
+	l := newLedger(t)
+	for id, status := range map[string]domain.Status{"debit": domain.Pending, "bounced": domain.Failed, "refunded": domain.Pending} {
+		l.tell(domain.Charge, id, "03-02T10:00", fmt.Sprintf(`"status":%q,"amount":"40","currency":"USD","aliases":["py_%s"]`, status, id))
+		l.move(domain.ByPayment, "py_"+id, "03-02T10:00", "40", "0.35", "", "")
+	}
+	l.move(domain.ByRefund, "py_refunded", "03-02T10:00", "-10", "0", "", "")
+	end := time.Date(2026, 3, 27, 10, 0, 0, 0, time.UTC)
+	want := map[string]string{"debit": "in_transit charge -40", "bounced": "unexplained charge -40", "refunded": "unexplained charge -30"}
+	_, differences := l.tieOut(march, end.Add(-time.Second))
+	expect(t, "just within 25 days", differences, want)
+	want["debit"] = "unexplained charge -40"
+	_, differences = l.tieOut(march, end)
+	expect(t, "after them", differences, want)
+}
