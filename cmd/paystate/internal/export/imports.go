@@ -41,10 +41,14 @@ func importRows[R xeroRow | quickBooksRow](j Journal) (rows []R) {
 	return rows
 }
 
-// checkImportable refuses what Xero or QuickBooks would refuse, or would round.
+// checkImportable refuses what Xero or QuickBooks would refuse, would round, or would add to live money.
 func (j Journal) checkImportable() error {
 	if j.program == HLedger {
 		return nil
+	}
+	if j.scope.Environment == Both && slices.ContainsFunc(j.entries, func(e journalEntry) bool { return e.environment == Test }) {
+		return unsuitable("%s would post test money to the same accounts as live money: choose the environment live, "+
+			"or test for a trial company", j.program)
 	}
 	lines := j.lines()
 	var unmapped []string
