@@ -2,6 +2,7 @@ package console_test
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
 	"regexp"
 	"slices"
@@ -94,4 +95,21 @@ func TestChartsPutEachDaysMoneyOnThatDay(t *testing.T) {
 		t.Errorf("the chart has %d bars", len(bars))
 	}
 	v.get("/?span=1h").shows(http.StatusOK, "No money booked")
+}
+
+func TestChartsKeepATestSourcesUnmarkedMoneyApart(t *testing.T) {
+	w := startWith(t, "", "  trial: {provider: krokopay, secrets: [whsec_3]}")
+	w.charge("ch_real", "A", "paid", 1000)
+	// Booked while the source is live, the entry has no mark, like one of format 1.
+	w.Deliver(t, "trial", kroko("charge", "ch_trial", "B", "paid", 700))
+	next := *w.Node.Node.Config()
+	next.Sources = maps.Clone(next.Sources)
+	trial := next.Sources["trial"]
+	trial.Environment = "test"
+	next.Sources["trial"] = trial
+	_, err := w.Node.Node.Reload(&next)
+	check(t, err)
+	for _, span := range []string{"1h", "24h"} {
+		w.stranger().get("/?span="+span).shows(http.StatusOK, "Booked in BRL Sales 10.00", "Test money in BRL Sales 7.00")
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/paystate/paystate/cmd/paystate/internal/export"
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/projection/view"
 )
@@ -42,6 +43,7 @@ type trends struct {
 	Money    []*chart
 
 	axis       axis
+	scope      export.Scope
 	currencies map[chartKey]*chart
 	entries    map[*chart]int64
 }
@@ -71,7 +73,11 @@ func newTrends(v *visit, allEvents uint64) (*trends, error) {
 	if i := slices.IndexFunc(offered, func(s span) bool { return s.key == v.query.Get("span") }); i >= 0 {
 		chosen = offered[i]
 	}
-	t := &trends{axis: chosen.axis, currencies: map[chartKey]*chart{}, entries: map[*chart]int64{}}
+	scope, err := export.Choice{}.Scope(v.config)
+	if err != nil {
+		return nil, err
+	}
+	t := &trends{axis: chosen.axis, scope: scope, currencies: map[chartKey]*chart{}, entries: map[*chart]int64{}}
 	t.axis.start = now.Truncate(chosen.step).Add(-time.Duration(chosen.slots-1) * chosen.step)
 	for _, s := range offered {
 		t.Spans = append(t.Spans, tab{Name: s.name, Address: link("/", "span", s.key), Current: s.key == chosen.key})
@@ -118,7 +124,9 @@ func (t *trends) readEach(v *visit) error {
 	}
 	return v.view.EachEntry(v.ctx, view.Range{From: t.axis.start}, func(f domain.Fact) error {
 		e := f.Entry
-		t.addMoney(view.Total{Hour: e.BookedAt, Currency: e.Currency, Debit: e.Debit, Credit: e.Credit, Test: e.Test, Amount: e.Amount, Entries: 1})
+		t.addMoney(view.Total{
+			Hour: e.BookedAt, Source: e.Source, Currency: e.Currency, Debit: e.Debit, Credit: e.Credit, Test: e.Test, Amount: e.Amount, Entries: 1,
+		})
 		return nil
 	})
 }
@@ -141,7 +149,7 @@ func (t *trends) addEvents(at time.Time, origin domain.Origin, outcome domain.Ou
 
 // addMoney counts credits up and debits down, so a reversal takes back what it reverses.
 func (t *trends) addMoney(total view.Total) {
-	key := chartKey{total.Currency, total.Test}
+	key := chartKey{total.Currency, t.scope.EnvironmentOf(total.Source, total.Test) == export.Test}
 	post := func(account domain.Account, amount domain.Amount) {
 		i, charted := map[domain.Account]int{domain.AccountSales: 0, domain.AccountRefunds: 1, domain.AccountChargebacks: 1}[account]
 		if !charted {
@@ -150,7 +158,7 @@ func (t *trends) addMoney(total view.Total) {
 		c := t.currencies[key]
 		if c == nil {
 			c = newChart(t.axis, total.Currency, &series{Name: "Sales", Class: "sales"}, &series{Name: "Refunds and chargebacks", Class: "third"})
-			c.Test, t.currencies[key] = total.Test, c
+			c.Test, t.currencies[key] = key.test, c
 		}
 		c.add(c.Series[i], total.Hour, amount)
 		t.entries[c] += total.Entries

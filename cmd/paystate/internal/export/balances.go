@@ -38,7 +38,7 @@ func (b Books) Balances(ctx context.Context) ([]Balance, error) {
 	}
 	found := map[BalanceKey]*Balance{}
 	balanceOf := func(t view.Total, account domain.Account) *Balance {
-		key := BalanceKey{t.Source, account, t.Currency, b.environmentOf(t.Source, t.Test)}
+		key := BalanceKey{t.Source, account, t.Currency, b.EnvironmentOf(t.Source, t.Test)}
 		if found[key] == nil {
 			found[key] = &Balance{BalanceKey: key}
 		}

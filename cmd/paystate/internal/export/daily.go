@@ -30,7 +30,7 @@ func (b Books) Days(ctx context.Context) ([]Day, error) {
 	days := map[DayKey]Day{}
 	err := b.eachEntry(ctx, func(f domain.Fact) error {
 		e := f.Entry
-		key := DayKey{b.timeOf(e).Format(time.DateOnly), e.Source, e.Currency, b.environmentOf(e.Source, e.Test)}
+		key := DayKey{b.timeOf(e).Format(time.DateOnly), e.Source, e.Currency, b.EnvironmentOf(e.Source, e.Test)}
 		d, known := days[key]
 		if !known {
 			d = Day{DayKey: key, Moved: Accounts{}}

@@ -77,7 +77,7 @@ func (b Books) Journal(ctx context.Context, c JournalChoice) (Journal, error) {
 			return nil
 		}
 		about, err := b.group(ctx, f, per)
-		key := journalKey{e.Source, e.Currency, b.environmentOf(e.Source, e.Test), about}
+		key := journalKey{e.Source, e.Currency, b.EnvironmentOf(e.Source, e.Test), about}
 		entry, known := entries[key]
 		if !known {
 			entry = journalEntry{key, at, Accounts{}}

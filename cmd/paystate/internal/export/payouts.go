@@ -88,7 +88,7 @@ func (b Books) balanceAround(ctx context.Context, payout domain.Object) (*Runnin
 		return nil, err
 	}
 	own := named[i]
-	b.Source, b.Environment = own.Source, b.environmentOf(own.Source, own.Test)
+	b.Source, b.Environment = own.Source, b.EnvironmentOf(own.Source, own.Test)
 	balances, err := b.theirBalances(ctx, JustAfter(own.OccurredAt))
 	after := balances[own.Currency]
 	return &RunningBalance{At: own.OccurredAt, Before: after.Sub(own.Net), After: after}, err

@@ -85,18 +85,18 @@ func (s Scope) usualEnvironment() Environment {
 		if _, configured := s.config.Sources[s.Source]; !configured {
 			return Both
 		}
-		return s.environmentOf(s.Source, false)
+		return s.EnvironmentOf(s.Source, false)
 	}
 	for name := range s.config.Sources {
-		if s.environmentOf(name, false) == Live {
+		if s.EnvironmentOf(name, false) == Live {
 			return Live
 		}
 	}
 	return Test
 }
 
-// environmentOf also goes by the configuration, since entries of format 1 carry no mark.
-func (s Scope) environmentOf(source string, markedTest bool) Environment {
+// EnvironmentOf says whether a source's money is real. It also goes by the configuration, since entries of format 1 carry no mark.
+func (s Scope) EnvironmentOf(source string, markedTest bool) Environment {
 	if markedTest || s.config.Sources[source].Environment == "test" {
 		return Test
 	}
@@ -104,7 +104,7 @@ func (s Scope) environmentOf(source string, markedTest bool) Environment {
 }
 
 func (s Scope) holds(source string, markedTest bool) bool {
-	return s.Environment == Both || s.Environment == s.environmentOf(source, markedTest)
+	return s.Environment == Both || s.Environment == s.EnvironmentOf(source, markedTest)
 }
 
 // Clock says whose time counts.
