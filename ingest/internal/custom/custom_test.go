@@ -40,6 +40,7 @@ dispute:
      amount: [$.data.amount], amount_unit: minor, decimals: 0, currency: [USD]}
 payout:
   - {types: [payout], id: ["$.data.rows[?@.main==true].id"], status: [paid], amount: [$.data.amount], amount_unit: major, currency: [BTC]}
+  - {types: [transfer], id: [$.data.id], status: [paid], amount: [$.data.amount], amount_unit: minor, currency: [USD]}
 `
 )
 
@@ -94,6 +95,12 @@ func TestRead(t *testing.T) {
 		{Name: "another type", Body: event(0, "customer.created", "null"), Want: "ignored: No section"},
 		{Name: "a filter", Body: event(0, "payout", `{"rows":[{"id":1},{"id":2,"main":true}],"amount":0.123456789012345678}`),
 			Want: "payout 2 [{status:paid,currency:BTC,amount:0.123456789012345678}]"},
+		{Name: "a negative payout", Body: event(0, "payout", `{"rows":[{"id":2,"main":true}],"amount":-0.5}`),
+			Want: "payout 2 [{status:paid,currency:BTC,amount:0.5,from_bank:true}]"},
+		{Name: "a negative payout in minor units", Body: event(0, "transfer", `{"id":3,"amount":"-1250"}`),
+			Want: "payout 3 [{status:paid,currency:USD,amount:12.5,from_bank:true}]"},
+		{Name: "a negative refund", Body: event(0, "refund", `{"id":"r1","of":"p1","ok":true,"amount":-5}`),
+			Want: "unreadable: $.data.amount, the refund amount"},
 		{Name: "two values", Body: event(0, "payout", `{"rows":[{"id":1,"main":true},{"id":2,"main":true}]}`),
 			Want: "unreadable: $.data.rows[?@.main==true].id, the payout id: finds 2 values"},
 	})

@@ -139,6 +139,8 @@ type money struct {
 	*fields
 	section  *Section
 	currency string
+	// signed allows a negative amount.
+	signed bool
 }
 
 func (f *fields) money(s *Section) money {
@@ -150,7 +152,7 @@ func (f *fields) money(s *Section) money {
 	}
 	name, code := f.get("currency", s.Currency)
 	var r payload.Reader
-	m := money{f, s, r.Currency(code, f.settings, amounts...)}
+	m := money{fields: f, section: s, currency: r.Currency(code, f.settings, amounts...)}
 	if r.Err() != nil {
 		f.Refuse(cmp.Or(name, "currency"), code, "a currency code")
 	}
@@ -159,15 +161,19 @@ func (f *fields) money(s *Section) money {
 
 func (m money) amount(key string, paths Paths) *domain.Amount {
 	name, v := m.get(key, paths)
+	decimal, minorUnits := m.Decimal, m.MinorUnits
+	if m.signed {
+		decimal, minorUnits = m.SignedDecimal, m.SignedMinorUnits
+	}
 	switch {
 	case !v.Given() || m.currency == "":
 		return nil
 	case m.section.AmountUnit == "major":
-		return m.Decimal(name, v)
+		return decimal(name, v)
 	case m.section.Decimals != nil:
-		return m.MinorUnits(name, v, uint8(*m.section.Decimals)) //nolint:gosec // checked to be from 0 to 18
+		return minorUnits(name, v, uint8(*m.section.Decimals)) //nolint:gosec // checked to be from 0 to 18
 	}
-	return m.MinorUnits(name, v, m.Exponent(m.currency))
+	return minorUnits(name, v, m.Exponent(m.currency))
 }
 
 // required is the section's amount. A wrong path must not pass for a payment with no amount, which would ship.

@@ -216,8 +216,13 @@ func (f *fields) subscription(s *Section) domain.Reading {
 
 func (f *fields) payout(s *Section) domain.Reading {
 	id, m := f.id("id", s.ID), f.money(s)
-	return about(domain.Payout, id, domain.Snapshot{
+	m.signed = true
+	snapshot := domain.Snapshot{
 		Status: domain.Status(f.status), Currency: m.currency, Amount: m.required(), OrderRef: f.label("order_ref", s.OrderRef),
 		ArrivesAt: f.time("arrives_at", s.ArrivesAt), BankReference: f.label("bank_reference", s.BankReference),
-	})
+	}
+	if amount := orZero(snapshot.Amount); amount.Sign() < 0 {
+		snapshot.Amount, snapshot.FromBank = new(amount.Abs()), true
+	}
+	return about(domain.Payout, id, snapshot)
 }
