@@ -125,6 +125,9 @@ func (n *Node) receiving(c *config.Config) (map[string]ingest.Source, error) {
 			return nil, fmt.Errorf("sources.%s.%w", name, err)
 		}
 		source.Read = n.readings.leaving(source.Read)
+		if len(s.Secrets) > 0 {
+			source.Accept = n.metrics.webhooks.noteSignatures(name, source.Accept)
+		}
 		source.Ping = func(ctx context.Context, ref domain.Ref) (bool, error) { return n.Reconciler().Ping(ctx, name, ref) }
 		if mapping := s.Mapping(); mapping != nil {
 			settings := domain.Settings{Provider: source.Settings.Provider, Test: source.Settings.Test}

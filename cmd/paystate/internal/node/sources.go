@@ -25,7 +25,7 @@ type SourceHealth string
 
 // The first that applies counts. Only Receiving says that a source works.
 const (
-	// Refusing has refused a POST, on some node, and accepted none since.
+	// Refusing has refused a POST, on some node, and accepted none since. After a wrong signature, a ping does not count for a day.
 	Refusing SourceHealth = "refusing"
 	// WrongEnvironment has ignored an event from the provider's other environment, and booked none since.
 	WrongEnvironment SourceHealth = "wrong_environment"
@@ -59,6 +59,10 @@ type SourceStatus struct {
 
 	// lastRead is the last event that was neither ignored nor unreadable.
 	lastRead time.Time
+	// lastSigned is the view's last webhook. It holds no pings.
+	lastSigned time.Time
+	// wronglySignedAt is set while the source's secret is in doubt.
+	wronglySignedAt time.Time
 }
 
 func (n *Node) sourceStatus(ctx context.Context, s *Status, reconciling []reconcile.Status) {
@@ -116,7 +120,8 @@ func (s *SourceStatus) count(activity []view.Activity) {
 			continue
 		}
 		s.Outcomes[a.Outcome] += a.Events
-		if a.Origin == domain.FromWebhook {
+		if a.Origin == domain.FromWebhook && a.LastAt.After(s.lastSigned) {
+			s.lastSigned = a.LastAt
 			s.accepted(a.LastAt)
 		}
 		wasRead := a.Outcome != domain.Ignored && a.Outcome != domain.Unreadable && a.Outcome != domain.Duplicate
@@ -141,6 +146,10 @@ func (s *Status) judgeSource(source *SourceStatus, viewKnown bool, otherEnvironm
 	refusing := refused != nil && (accepted == nil || refused.After(*accepted))
 	if refusing {
 		s.warn("%s: the latest webhook was refused, as %s at %s", source.Name, source.LastRefusal, refused.Format(time.RFC3339))
+	} else if at := source.wronglySignedAt; !at.IsZero() {
+		refusing = true
+		s.warn("%s: the latest signed webhook was refused at %s, and only unsigned pings were accepted since: check its secrets",
+			source.Name, at.Format(time.RFC3339))
 	}
 	if otherEnvironment != "" {
 		s.warn("%s: an event was ignored, and none booked since. %s", source.Name, otherEnvironment)

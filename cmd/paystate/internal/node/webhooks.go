@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"maps"
 	"net/http"
 	"slices"
@@ -21,6 +22,9 @@ const (
 	shareLatestEvery = time.Second
 	// acceptedShareEvery spares a busy source a write each second.
 	acceptedShareEvery = 10 * time.Minute
+	// wrongSignatureStands is how long after a wrong signature a ping does not clear it. A provider that is refused tries
+	// again within that time. A stranger may not, and the source may never get a signed webhook to clear it with.
+	wrongSignatureStands = 24 * time.Hour
 
 	// Anyone can make names up, so only the latest are kept, and only their first bytes.
 	maxUnknownSources = 20
@@ -51,9 +55,16 @@ type latestWebhooks struct {
 	AcceptedAt time.Time     `json:"accepted_at,omitzero"`
 	RefusedAt  time.Time     `json:"refused_at,omitzero"`
 	Refusal    ingest.Result `json:"refusal,omitempty"`
+	// SignedAt and WronglySignedAt are the evidence about the secret, of which an unsigned ping gives none.
+	SignedAt        time.Time `json:"signed_at,omitzero"`
+	WronglySignedAt time.Time `json:"wrongly_signed_at,omitzero"`
 }
 
 func (l latestWebhooks) refusing() bool { return l.RefusedAt.After(l.AcceptedAt) }
+
+func (l latestWebhooks) secretInDoubt() bool {
+	return l.WronglySignedAt.After(l.SignedAt) && l.AcceptedAt.Before(l.WronglySignedAt.Add(wrongSignatureStands))
+}
 
 func (l latestWebhooks) merged(other latestWebhooks) latestWebhooks {
 	if other.AcceptedAt.After(l.AcceptedAt) {
@@ -62,14 +73,22 @@ func (l latestWebhooks) merged(other latestWebhooks) latestWebhooks {
 	if other.RefusedAt.After(l.RefusedAt) {
 		l.RefusedAt, l.Refusal = other.RefusedAt, other.Refusal
 	}
+	if other.SignedAt.After(l.SignedAt) {
+		l.SignedAt = other.SignedAt
+	}
+	if other.WronglySignedAt.After(l.WronglySignedAt) {
+		l.WronglySignedAt = other.WronglySignedAt
+	}
 	return l
 }
 
 // past drops the times that came from a clock which was ahead, and which nothing would supersede.
 func (l latestWebhooks) past() latestWebhooks {
 	limit := time.Now().Add(time.Minute)
-	if l.AcceptedAt.After(limit) {
-		l.AcceptedAt = time.Time{}
+	for _, at := range []*time.Time{&l.AcceptedAt, &l.SignedAt, &l.WronglySignedAt} {
+		if at.After(limit) {
+			*at = time.Time{}
+		}
 	}
 	if l.RefusedAt.After(limit) {
 		l.RefusedAt, l.Refusal = time.Time{}, ""
@@ -122,6 +141,23 @@ func (w *webhookStats) count(source string, result ingest.Result) {
 	}
 }
 
+// noteSignatures sits around a source's check, since a delivery's result does not say whether it was signed.
+func (w *webhookStats) noteSignatures(source string, accept ingest.AcceptFunc) ingest.AcceptFunc {
+	return func(ctx context.Context, d ingest.Delivery) (ingest.Accepted, error) {
+		found, err := accept(ctx, d)
+		now := time.Now().UTC()
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		switch latest := &w.of(source).latest; {
+		case errors.Is(err, signature.Wrong):
+			latest.WronglySignedAt = now
+		case err == nil && found.Authentic:
+			latest.SignedAt = now
+		}
+		return found, err
+	}
+}
+
 func (w *webhookStats) counts() map[string]map[ingest.Result]int64 {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -141,6 +177,9 @@ func (w *webhookStats) describe(status *SourceStatus) {
 		if refused(result) {
 			status.Refusals[result], status.RefusedAt[result] = s.counts[result], at
 		}
+	}
+	if latest := s.latest.merged(latestWebhooks{SignedAt: status.lastSigned}); latest.secretInDoubt() {
+		status.wronglySignedAt = latest.WronglySignedAt
 	}
 	status.accepted(s.latest.AcceptedAt)
 	if !s.latest.RefusedAt.IsZero() {
@@ -218,6 +257,7 @@ func (w *webhookStats) merge(shared map[string]latestWebhooks, sources []string)
 		s.latest = s.latest.past().merged(theirs)
 		all[source] = s.latest
 		news = news || s.latest.RefusedAt.After(theirs.RefusedAt) || s.latest.refusing() != theirs.refusing() ||
+			s.latest.WronglySignedAt.After(theirs.WronglySignedAt) || s.latest.secretInDoubt() != theirs.secretInDoubt() ||
 			s.latest.AcceptedAt.Sub(theirs.AcceptedAt) > acceptedShareEvery
 	}
 	return all, news
