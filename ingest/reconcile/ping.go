@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/time/rate"
 
 	"github.com/paystate/paystate/domain"
@@ -14,17 +15,66 @@ import (
 	"github.com/paystate/paystate/internal/record"
 )
 
-var errTooManyPings = errors.New("too many pings are waiting, or have named nothing new")
+var (
+	errTooManyPings = errors.New("too many pings are waiting, or have named nothing new")
+	errListedEnough = errors.New("enough charges are listed")
+)
 
 // pings bounds what strangers can cause by naming objects. Each ping takes a token, and one that brings news gives it
-// back. Charges that the books hold have tokens of their own, so a flood of invented ids does not keep them waiting.
+// back. Charges that the books hold or the provider has listed have tokens of their own, so a flood of invented ids does
+// not keep them waiting.
 type pings struct {
 	known, unknown *rate.Limiter
+	listings       *rate.Limiter
+	listed         *lru.Cache[string, struct{}]
 }
 
 func newPings(perMinute int) pings {
 	refill := rate.Limit(perMinute) / 60 / limits.PingShare
-	return pings{rate.NewLimiter(refill, limits.PingsInFlight), rate.NewLimiter(refill, limits.PingsInFlight)}
+	listed, _ := lru.New[string, struct{}](maxRemembered) // fails only for a size below 1
+	return pings{
+		known: rate.NewLimiter(refill, limits.PingsInFlight), unknown: rate.NewLimiter(refill, limits.PingsInFlight),
+		listings: rate.NewLimiter(min(refill, rate.Every(limits.PingListEvery)), 1), listed: listed,
+	}
+}
+
+// admitPing takes a token for a ping, and says which sort.
+func (s *source) admitPing(ctx context.Context, id string) (*rate.Limiter, error) {
+	charge, err := s.books.Charge(ctx, s.Name, id)
+	exists := err == nil && charge.Status != "" || s.pings.listed.Contains(id)
+	if !exists && s.pings.unknown.Allow() {
+		return s.pings.unknown, nil
+	}
+	if !exists && s.api.Contents != nil && s.pings.listings.Allow() {
+		if err := s.listNewest(ctx); err != nil {
+			return nil, fmt.Errorf("%w, and the newest charges cannot be listed: %w", errTooManyPings, withAdvice(err))
+		}
+		exists = s.pings.listed.Contains(id)
+	}
+	if exists && s.pings.known.Allow() {
+		return s.pings.known, nil
+	}
+	return nil, errTooManyPings
+}
+
+// listNewest notes the ids of the newest charges, which an adapter with pings gives as the contents of a charge with no id.
+// It stores nothing, so a stranger cannot ship a payment that no ping has named.
+func (s *source) listNewest(ctx context.Context) error {
+	count := 0
+	err := s.api.Contents(ctx, &requester{source: s, priority: routine}, domain.Ref{Type: string(domain.Charge)}, func(item ingest.Listed) error {
+		if _, reading := s.eventOf(item); reading.Kind == domain.Charge {
+			s.pings.listed.Add(reading.ObjectID, struct{}{})
+		}
+		count++
+		if count == limits.PingListed {
+			return errListedEnough
+		}
+		return nil
+	})
+	if errors.Is(err, errListedEnough) {
+		return nil
+	}
+	return err
 }
 
 // Ping looks up an object that an unsigned delivery named, and stores the answer if it is news. It needs no lease.
@@ -34,12 +84,9 @@ func (r *Reconciler) Ping(ctx context.Context, source string, ref domain.Ref) (s
 	if s == nil {
 		return false, fmt.Errorf("the source %.40q has no api.key", source)
 	}
-	tokens := s.pings.unknown
-	if charge, err := s.books.Charge(ctx, source, ref.ID); err == nil && charge.Status != "" {
-		tokens = s.pings.known
-	}
-	if !tokens.Allow() {
-		return false, errTooManyPings
+	tokens, err := s.admitPing(ctx, ref.ID)
+	if err != nil {
+		return false, err
 	}
 	e, err := (&requester{source: s, priority: routine}).lookUp(ctx, ref)
 	if isFinal(err) {

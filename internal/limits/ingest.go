@@ -22,10 +22,14 @@ const (
 	// AnswerPing bounds the lookup that a ping causes, with its wait for the budget.
 	AnswerPing = 10 * time.Second
 	// PingsInFlight is the most pings of one source that may be waiting, or have found nothing new of late: for charges
-	// that the books hold, and as many again for others.
+	// that are known to exist, and as many again for others.
 	PingsInFlight = 64
 	// PingShare divides a source's budget, to give the rate at which each of those two sorts may find nothing new.
 	PingShare = 8
+	// PingListed is how many of the newest charges are listed to tell real pings from invented ones, and PingListEvery
+	// is the least time between a node's listings.
+	PingListed    = 250
+	PingListEvery = 15 * time.Second
 )
 
 // The bounds on asking a provider.

@@ -121,8 +121,14 @@ func recentSettlements(ctx context.Context, client provider.Client, from, _ time
 	})
 }
 
-func contents(ctx context.Context, client provider.Client, ref domain.Ref, found provider.Found) error {
-	if ref.Type != string(domain.Payout) {
+// contents gives a settlement's lines. For a charge with no id it gives the payments, newest first, until found has enough.
+func (k *keys) contents(ctx context.Context, client provider.Client, ref domain.Ref, found provider.Found) error {
+	if ref == (domain.Ref{Type: string(domain.Charge)}) {
+		return walk(ctx, client, payments, time.Time{}, func(item []byte, startedAt time.Time) error {
+			return found(remote.Answer(item, startedAt))
+		})
+	}
+	if ref.Type != string(domain.Payout) || k.AccessToken == "" {
 		return nil
 	}
 	startedAt := time.Now()
