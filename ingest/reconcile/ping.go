@@ -45,7 +45,7 @@ func (s *source) admitPing(ctx context.Context, id string) (*rate.Limiter, error
 	if !exists && s.pings.unknown.Allow() {
 		return s.pings.unknown, nil
 	}
-	if !exists && s.api.Contents != nil && s.pings.listings.Allow() {
+	if !exists && s.api.Newest != nil && s.pings.listings.Allow() {
 		if err := s.listNewest(ctx); err != nil {
 			return nil, fmt.Errorf("%w, and the newest charges cannot be listed: %w", errTooManyPings, withAdvice(err))
 		}
@@ -57,11 +57,10 @@ func (s *source) admitPing(ctx context.Context, id string) (*rate.Limiter, error
 	return nil, errTooManyPings
 }
 
-// listNewest notes the ids of the newest charges, which an adapter with pings gives as the contents of a charge with no id.
-// It stores nothing, so a stranger cannot ship a payment that no ping has named.
+// listNewest notes the ids of the newest charges. It stores nothing, so a stranger cannot ship a payment that no ping has named.
 func (s *source) listNewest(ctx context.Context) error {
 	count := 0
-	err := s.api.Contents(ctx, &requester{source: s, priority: routine}, domain.Ref{Type: string(domain.Charge)}, func(item ingest.Listed) error {
+	err := s.api.Newest(ctx, &requester{source: s, priority: routine}, func(item ingest.Listed) error {
 		if _, reading := s.eventOf(item); reading.Kind == domain.Charge {
 			s.pings.listed.Add(reading.ObjectID, struct{}{})
 		}

@@ -26,6 +26,9 @@ type API struct {
 	// Contents lists what is too much for one lookup event, such as the transactions of a payout. It is called before the
 	// Lookup of each Reading.Ask, and finds nothing for a type that has no contents.
 	Contents func(ctx context.Context, client Client, ref domain.Ref, found Found) error
+	// Newest walks the charges, newest first, until found fails. A provider with pings needs it, to tell real ids from
+	// invented ones during a flood.
+	Newest func(ctx context.Context, client Client, found Found) error
 	// List walks everything since the given time, for a backfill.
 	List func(ctx context.Context, client Client, since time.Time, found Found) error
 	// Transactions walks the movements of the balance that were created from one time up to the other, in any order, for

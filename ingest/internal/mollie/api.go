@@ -121,14 +121,14 @@ func recentSettlements(ctx context.Context, client provider.Client, from, _ time
 	})
 }
 
-// contents gives a settlement's lines. For a charge with no id it gives the payments, newest first, until found has enough.
-func (k *keys) contents(ctx context.Context, client provider.Client, ref domain.Ref, found provider.Found) error {
-	if ref == (domain.Ref{Type: string(domain.Charge)}) {
-		return walk(ctx, client, payments, time.Time{}, func(item []byte, startedAt time.Time) error {
-			return found(remote.Answer(item, startedAt))
-		})
-	}
-	if ref.Type != string(domain.Payout) || k.AccessToken == "" {
+func newestPayments(ctx context.Context, client provider.Client, found provider.Found) error {
+	return walk(ctx, client, payments, time.Time{}, func(item []byte, startedAt time.Time) error {
+		return found(remote.Answer(item, startedAt))
+	})
+}
+
+func contents(ctx context.Context, client provider.Client, ref domain.Ref, found provider.Found) error {
+	if ref.Type != string(domain.Payout) {
 		return nil
 	}
 	startedAt := time.Now()

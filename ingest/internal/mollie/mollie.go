@@ -49,9 +49,9 @@ func (k *keys) Open(s provider.Source) (provider.Account, error) {
 	case k.AccessToken == "" && s.Transactions:
 		return provider.Account{}, errors.New("access_token is required for reconcile.transactions: an API key opens no settlements")
 	}
-	api := &provider.API{URL: "https://api.mollie.com", PerMinute: 300, Lookup: lookup, List: k.list, Contents: k.contents}
+	api := &provider.API{URL: "https://api.mollie.com", PerMinute: 300, Lookup: lookup, List: k.list, Newest: newestPayments}
 	if k.AccessToken != "" {
-		api.KeyFor, api.Transactions, api.ListsOnPayout = k.keyFor, recentSettlements, true
+		api.KeyFor, api.Contents, api.Transactions, api.ListsOnPayout = k.keyFor, contents, recentSettlements, true
 	}
 	return provider.Account{Accept: accept(s), Sign: sign, API: api}, nil
 }

@@ -116,7 +116,7 @@ func (out sample) source(s SourceStatus) {
 		lastAccepted = s.LastAcceptedAt.Unix()
 	}
 	out.gauge("last_accepted_timestamp_seconds", "When any node last stored a webhook, or 0.", float64(lastAccepted), labels)
-	out.flag("source_refusing", "The latest whole POST to the source, on any node, was refused.", s.Health == Refusing, labels)
+	out.flag("source_refusing", "A whole POST to the source was refused, and no node has seen it work since.", s.Health == Refusing, labels)
 	out.counter("reconciliation_fixes_total", "Lookups and backfilled events that told something new, in the whole cluster.", s.Fixes, labels)
 	for _, outcome := range domain.Outcomes() {
 		out.gauge("events", "Events in the whole cluster, by what became of them.", float64(s.Outcomes[outcome]), prometheus.Labels{"source": s.Name, "outcome": string(outcome)})
