@@ -50,7 +50,7 @@ type Reread struct {
 	WithSettings bool `json:"with_settings,omitempty"`
 	// NoFulfill keeps whatever the reread finds ready to ship from ever shipping.
 	NoFulfill bool `json:"no_fulfill,omitempty"`
-	// Shipped says that the charge's events were once filed under another charge, which shipped for them.
+	// Shipped says that the charge's events were once filed under another charge, which shipped for them or was barred.
 	Shipped bool `json:"shipped,omitempty"`
 }
 

@@ -146,6 +146,9 @@ func (s State) Shipped() bool {
 	return s.Exists() && (s.held.announced.hasGiven(ChargeFulfill) || s.held.announced.hasGiven(OrderFulfill))
 }
 
+// Barred reports whether a repair, an import or an upgrade has ruled that the charge or the order never ships.
+func (s State) Barred() bool { return s.Exists() && s.held.announced.Barred }
+
 // Expectation is the one last registered, if any.
 func (s State) Expectation() (Expectation, bool) {
 	var last *Expectation

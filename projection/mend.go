@@ -126,7 +126,8 @@ func (r *repairer) reread(ctx context.Context, key domain.Key, events []uint64, 
 	return nil
 }
 
-// shippedElsewhere reports whether any of the events counted for another charge, which has shipped.
+// shippedElsewhere reports whether any of the events counted for another charge, which has shipped or never may.
+// Each repair files the events anew, so after the second only the bar tells of the shipment.
 func shippedElsewhere(ctx context.Context, v *view.View, key domain.Key, events []uint64) (bool, error) {
 	for _, seq := range events {
 		e, err := v.Event(ctx, seq)
@@ -137,8 +138,8 @@ func shippedElsewhere(ctx context.Context, v *view.View, key domain.Key, events 
 			continue
 		}
 		other, err := stateIn(v, domain.Key{Source: e.Source, Kind: domain.Charge, ID: *e.ObjectID})
-		if err != nil || other.Shipped() {
-			return other.Shipped(), err
+		if done := other.Shipped() || other.Barred(); err != nil || done {
+			return done, err
 		}
 	}
 	return false, nil

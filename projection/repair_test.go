@@ -83,6 +83,44 @@ func TestAPaymentFiledUnderAnotherIDDoesNotShipAgain(t *testing.T) {
 	expect(t, "shipments", [2]int{facts[domain.ChargeFulfill], facts[domain.OrderFulfill]}, [2]int{1, 1})
 }
 
+func TestAPaymentThatMustNotShipDoesNotHoweverOftenItIsRefiled(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		// first is where the first adapter files the payment, if it reads it at all.
+		first     string
+		how       Repairs
+		shipments int
+	}{
+		"it shipped":                    {first: "a", shipments: 1},
+		"a repair was told not to ship": {how: Repairs{NoFulfill: true}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := openStore(t)
+			appendAll(t, s, literal("e", domain.Reading{Ignored: "Misjudged."}))
+			filingUnder := func(dir, id string) running {
+				r := start(t, dir, Options{Streams: s, Read: misreading(func(_ domain.Event, r *domain.Reading) {
+					if id != "" {
+						*r = paidFor(id, "order_"+id)
+					}
+				})})
+				r.settle(t)
+				return r
+			}
+			r, how := filingUnder("", c.first), c.how
+			for _, id := range []string{"b", "c", "d"} {
+				r.stop()
+				r = filingUnder(r.dir, id)
+				expect(t, "differences left", r.repair(t, how).Differences, 0)
+				how = Repairs{}
+				facts := journalFacts(t, s)
+				expect(t, "shipments once it is "+id, [2]int{facts[domain.ChargeFulfill], facts[domain.OrderFulfill]}, [2]int{c.shipments, c.shipments})
+			}
+			expect(t, "sales", r.sales(t), "10")
+		})
+	}
+}
+
 func TestARepairShipsWhatItFindsUnlessToldNotTo(t *testing.T) {
 	t.Parallel()
 	for noFulfill, want := range map[bool]int{false: 1, true: 0} {
