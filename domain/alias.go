@@ -67,7 +67,7 @@ func (s *step) mergeAliases(d *draft, c *charge) {
 		}
 		other := s.open(Key{d.key.Source, Charge, alias})
 		p := other.known.(*charge)
-		holdsSomething := !p.unheardOf() || p.Link != nil || other.announced.Barred && other.announced.Object.MergedInto == ""
+		holdsSomething := !p.unheardOf() || p.Link != nil || other.announced.neverShips() && other.announced.Object.MergedInto == ""
 		if holdsSomething && p.placeholder() {
 			s.notes++
 			s.handOver(other, d)
@@ -83,7 +83,11 @@ func (s *step) handOver(from, to *draft) {
 		c.takeOver(p)
 		c.takeReturns(p, instantOf(s.event.StoredAt))
 	}
-	to.announced.Barred = to.announced.Barred || from.announced.Barred && !c.StaysPaid
+	if !c.StaysPaid {
+		to.announced.Barred = to.announced.Barred || from.announced.Barred
+		to.announced.Skipped = to.announced.Skipped || from.announced.Skipped
+		to.announced.Refiled = to.announced.Refiled || from.announced.Refiled
+	}
 	from.known, from.announced.Object.MergedInto = &charge{}, to.key.ID
 	from.changed, from.merged, to.changed = true, true, true
 }

@@ -21,6 +21,10 @@ type announced struct {
 	Marks []string `json:"marks,omitempty"`
 	// Barred keeps an order from ever shipping. On a charge it bars the charge and, once that is paid, its order.
 	Barred bool `json:"barred,omitempty"`
+	// Skipped says that a repair was told not to ship the charge, and Refiled that it took the charge's events from one that
+	// had shipped or was barred. Either bars the charge, but its order only if such charges cover that by themselves.
+	Skipped bool `json:"skipped,omitempty"`
+	Refiled bool `json:"refiled,omitempty"`
 	// Order is the last one that a charge was a member of.
 	Order *orderName `json:"order,omitempty"`
 	// FromFormat1 says that the last fact came before objects had details, so filling them in is no news.
@@ -39,6 +43,8 @@ func (a *announced) hasGiven(t FactType) bool {
 	return slices.ContainsFunc(a.Counts, func(c tally) bool { return c.Type == t })
 }
 
+func (a *announced) neverShips() bool { return a.Barred || a.Skipped || a.Refiled }
+
 // announcer collects the facts of one event about one object.
 type announcer struct {
 	*announced
@@ -55,6 +61,7 @@ func (s *step) announce(d *draft, st *standing) {
 	a := announcer{announced: &d.announced, step: s, key: d.key, next: &st.object}
 	was := &d.announced.Object
 	a.next.Version, a.next.UpdatedAt = was.Version+1, s.event.StoredAt
+	a.Barred = a.Barred || st.barred
 	silent := d.muted && was.Version == 0
 	if silent {
 		a.Barred = a.Barred || st.fulfill != ""
@@ -76,7 +83,7 @@ func (s *step) announce(d *draft, st *standing) {
 	}
 	a.book(st.bookings, d)
 	a.review(st.causes)
-	if st.fulfill != "" && !a.Barred && !a.hasGiven(st.fulfill) {
+	if st.fulfill != "" && !a.neverShips() && !a.hasGiven(st.fulfill) {
 		a.fulfill(st.fulfill, d)
 	}
 
@@ -110,13 +117,17 @@ func (a *announcer) status() {
 }
 
 func (a *announcer) fulfill(t FactType, d *draft) {
-	if a.step.reread().NoFulfill {
+	o, isOrder := d.known.(*order)
+	switch noFulfill := a.step.reread().NoFulfill; {
+	case noFulfill && isOrder:
 		a.Barred = true
-		return
-	}
-	a.counted(t)
-	if o, is := d.known.(*order); is {
+	case noFulfill:
+		a.Skipped = true
+	case isOrder:
+		a.counted(t)
 		o.spendShippers()
+	default:
+		a.counted(t)
 	}
 }
 

@@ -55,6 +55,8 @@ type standing struct {
 	causes   []cause
 	// fulfill is the fact to give if the goods may ship, or "".
 	fulfill FactType
+	// barred says that an order must never ship.
+	barred bool
 	// member is what a charge tells its order.
 	member member
 }

@@ -29,11 +29,15 @@ type payment struct {
 	Ready bool `json:"ready,omitempty"`
 	// Early says that it was paid before its source's fulfill_from, as far as the time is known yet.
 	Early bool `json:"early,omitempty"`
+	// Repaired says that a repair kept the charge from shipping.
+	Repaired bool `json:"repaired,omitempty"`
 }
 
 func (m member) counts() bool { return m.Payment != nil && !m.Payment.Returned }
 
 func (m member) wasPaid() bool { return m.Payment != nil }
+
+func (m member) repaired() bool { return m.counts() && m.Payment.Repaired }
 
 func (m member) equal(n member) bool {
 	p, q := m.Payment, n.Payment
@@ -41,7 +45,7 @@ func (m member) equal(n member) bool {
 		return m == n
 	}
 	return p.Worth.Equal(q.Worth) && p.Kept.Equal(q.Kept) && p.Net.Equal(q.Net) && p.PaidAt == q.PaidAt &&
-		p.Returned == q.Returned && p.Ready == q.Ready && p.Early == q.Early
+		p.Returned == q.Returned && p.Ready == q.Ready && p.Early == q.Early && p.Repaired == q.Repaired
 }
 
 func (m Member) mark() string { return markOf(m.Source + " " + m.ID) }
@@ -93,10 +97,15 @@ func (s *step) tellOrder(d *draft, st *standing) {
 		return
 	}
 	d.announced.Order = name
+	if p := st.member.Payment; p != nil {
+		p.Repaired = d.announced.Skipped || d.announced.Refiled
+		// It may have shipped an order under its earlier id, or still count for this one under that id.
+		spent = spent || d.announced.Refiled
+	}
 	joined := s.noteOrder(*name, d)
 	o := joined.known.(*order)
 	joined.changed = o.put(st.member) || joined.changed
-	if spent {
+	if spent && !hasMember(o.Spent, me.mark()) {
 		o.spend(me)
 		joined.changed = true
 	}

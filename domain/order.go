@@ -167,7 +167,7 @@ func (o *order) inputs() string {
 	for _, m := range o.Members {
 		if m.wasPaid() {
 			m.Payment = new(*m.Payment)
-			m.Payment.Early = false
+			m.Payment.Early, m.Payment.Repaired = false, false
 		}
 		text += jsonText(m)
 	}

@@ -26,8 +26,8 @@ func (o *order) standing(key Key, a *announced) standing {
 	}
 	slices.SortFunc(shown.Members, compareNames)
 	shown.Currency, shown.AmountPaid, shown.Surplus = orNull(currency), new(o.net(currency)), o.surplus()
-	st := standing{object: shown}
-	st.causes = slices.Concat(o.surplusCauses(&shown), o.underpaidCauses(&shown), o.mismatchCauses(&shown, a))
+	st := standing{object: shown, barred: o.meets(member.repaired)}
+	st.causes = slices.Concat(o.surplusCauses(&shown), o.underpaidCauses(&shown), o.mismatchCauses(&shown, !st.barred && !a.Barred && !a.hasGiven(OrderFulfill)))
 	if o.ready() {
 		st.fulfill = OrderFulfill
 	}
@@ -129,7 +129,7 @@ func (o *order) underpaidCauses(shown *Object) []cause {
 	return []cause{{ReviewUnderpaid, worth + " of " + o.Expected.String(), fmt.Sprintf("Paid %s, but %s was expected.", worth, o.Expected), true}}
 }
 
-func (o *order) mismatchCauses(shown *Object, a *announced) []cause {
+func (o *order) mismatchCauses(shown *Object, yetToShip bool) []cause {
 	var details []string
 	if h := o.Honoured; shown.Status == Paid && h != nil && !o.meets(member.counts) && (!h.Accepted || !h.Against.equal(o.Expected)) {
 		if o.Expected == nil {
@@ -138,8 +138,12 @@ func (o *order) mismatchCauses(shown *Object, a *announced) []cause {
 			details = append(details, fmt.Sprintf("The order was already paid, but has %s where %s is expected.", o.counted(), o.Expected))
 		}
 	}
-	if shown.Status == Paid && len(o.Spent) > 0 && !a.hasGiven(OrderFulfill) && !a.Barred && !o.covers(o.unspent) {
-		details = append(details, "A charge that pays it has already shipped another order, so it does not ship.")
+	if shown.Status == Paid && len(o.Spent) > 0 && yetToShip && !o.covers(o.unspent) {
+		why := "A charge that pays it has already shipped another order, so it does not ship."
+		if slices.ContainsFunc(o.Members, func(m member) bool { return m.repaired() && !o.unspent(m) }) {
+			why = "A charge that pays it was repaired and may have shipped already, so it does not ship."
+		}
+		details = append(details, why)
 	}
 	if o.TooMany {
 		details = append(details, fmt.Sprintf("More than %[1]d charges have this reference, and the figures count only %[1]d. "+

@@ -131,6 +131,50 @@ func TestARepairCanBeToldToShipNothing(t *testing.T) {
 	}
 }
 
+func TestARepairBarsOnlyTheOrdersThatItFindsCovered(t *testing.T) {
+	costs, noFulfill, refiled := steps{orderCosts("o", "100", "USD")}, Reread{NoFulfill: true}, Reread{Shipped: true}
+	part, rest := pays("a", 1, "60"), pays("b", 2, "40")
+	for name, c := range map[string]struct {
+		how                  Reread
+		before, found, after steps
+		reviews              string
+		shipments            int
+	}{
+		"the rest comes later":  {how: noFulfill, before: costs, found: steps{part}, after: steps{rest}, shipments: 1},
+		"the part is accepted":  {how: noFulfill, before: costs, found: steps{part}, after: steps{acceptOrder("o")}, shipments: 1},
+		"the rest came earlier": {how: noFulfill, before: steps{costs[0], rest}, found: steps{part}, after: steps{refunds("b", 3, "1")}},
+		"it finds both parts":   {how: noFulfill, before: costs, found: steps{part, rest}, after: steps{refunds("b", 3, "1")}},
+		"the reference comes later": {
+			how: noFulfill, found: steps{pays("a", 1, "100", ref(""))}, after: steps{pays("a", 2, "100")},
+		},
+		"the price is lowered to the part": {how: noFulfill, before: costs, found: steps{part}, after: steps{orderCosts("o", "60", "USD")}},
+
+		"a refiled part, and the rest later":   {how: refiled, before: costs, found: steps{part}, after: steps{rest}, reviews: "mismatch"},
+		"a refiled part, and the rest earlier": {how: refiled, before: steps{costs[0], rest}, found: steps{part}, reviews: "mismatch"},
+		"two refiled parts":                    {how: refiled, before: costs, found: steps{part, rest}},
+		"a refiled part, and a whole payment": {
+			how: refiled, before: costs, found: steps{part}, after: steps{pays("b", 2, "100")}, reviews: "paid_twice", shipments: 1,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newShop(t)
+			s.deliver(c.before...)
+			for _, st := range c.found {
+				s.history = append(s.history, s.event(st))
+				s.rework(Key{Source: "shop", Kind: Charge, ID: st.reading.ObjectID}, c.how)
+			}
+			s.deliver(c.after...)
+			story{
+				shows: shows{"order o": "status=paid reviews=" + c.reviews}, facts: facts{"o order.fulfill": c.shipments, "a charge.fulfill": 0},
+			}.check(s)
+
+			sound := newShop(t)
+			sound.deliver(slices.Concat(c.before, c.found, c.after)...)
+			same(t, "differences from a log that needed no repair", s.differences(sound), "")
+		})
+	}
+}
+
 // attempt is one charge's events, and how it ends.
 type attempt struct {
 	sent            []step

@@ -36,7 +36,7 @@ func (s *step) rework(r Reading, history []Past) (Result, error) {
 		again.(*charge).keepLink(key.ID, held.Link)
 	}
 	d.known, d.named, d.changed, d.reworked = again, true, true, true
-	d.announced.Barred = d.announced.Barred || s.reread().Shipped
+	d.announced.Refiled = d.announced.Refiled || s.reread().Shipped
 	s.reportedAt = again.shared().Newest.time()
 	s.passNotes()
 	result, err := s.result(d)

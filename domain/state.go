@@ -147,7 +147,7 @@ func (s State) Shipped() bool {
 }
 
 // Barred reports whether a repair, an import or an upgrade has ruled that the charge or the order never ships.
-func (s State) Barred() bool { return s.Exists() && s.held.announced.Barred }
+func (s State) Barred() bool { return s.Exists() && s.held.announced.neverShips() }
 
 // Expectation is the one last registered, if any.
 func (s State) Expectation() (Expectation, bool) {
