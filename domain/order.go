@@ -87,7 +87,7 @@ func (o *order) expect(e *Expectation) bool {
 	if e.equal(o.Expected) {
 		return false
 	}
-	was, before := o.status(), o.Expected
+	was, before := o.status(), o.price()
 	o.Expected = e
 	o.settleTerms()
 	if now := o.status(); o.Honoured == nil && now != was && now != Paid && (was == Paid || was == Revoked) {
@@ -96,10 +96,28 @@ func (o *order) expect(e *Expectation) bool {
 	return true
 }
 
-// settleTerms stops honouring an earlier price once the expectation itself is met. What a person accepted stands.
-func (o *order) settleTerms() {
-	if o.Honoured != nil && !o.Honoured.Accepted && o.meets(member.counts) {
+// price is the expectation, or else the worth of the best ranked payment. It is nil if that is nothing, as in held.
+func (o *order) price() *Expectation {
+	if o.Expected != nil || len(o.Members) == 0 {
+		return o.Expected
+	}
+	if best := o.Members[0]; best.wasPaid() && !best.Payment.Worth.IsZero() {
+		return &Expectation{Amount: best.Payment.Worth, Currency: best.Currency}
+	}
+	return nil
+}
+
+// endTerms stops honouring an earlier price. What a person accepted stands.
+func (o *order) endTerms() {
+	if o.Honoured != nil && !o.Honoured.Accepted {
 		o.Honoured = nil
+	}
+}
+
+// settleTerms ends them once the expectation itself is met.
+func (o *order) settleTerms() {
+	if o.Honoured != nil && o.meets(member.counts) {
+		o.endTerms()
 	}
 }
 

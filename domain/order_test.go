@@ -83,6 +83,7 @@ func TestAnOrderFollowsItsMembers(t *testing.T) {
 func TestAPaidOrderStaysPaid(t *testing.T) {
 	short := steps{orderCosts("o", "100", "USD"), pays("a", 1, "60"), acceptOrder("o")}
 	late := steps{pays("a", 1, "60"), orderCosts("o", "100", "USD")}
+	repriced := steps{pays("a", 1, "60"), refunds("a", 2, "60"), orderCosts("o", "100", "USD")}
 	moves := steps{pays("a", 1, "100"), pays("a", 2, "100", ref("p"))}
 	runStories(t, []story{
 		{name: "accepted", first: short, shows: shows{"order o": "status=paid amount_paid=60 reviews="}, facts: ships},
@@ -96,6 +97,18 @@ func TestAPaidOrderStaysPaid(t *testing.T) {
 		{name: "a late expectation", first: late, shows: shows{"order o": "status=paid reviews=mismatch"}, facts: ships},
 		{name: "which a top-up meets", first: late, last: steps{pays("b", 2, "40")}, shows: shows{"order o": "status=paid reviews="}, facts: ships},
 		{name: "or a refund revokes", first: late, last: steps{refunds("a", 2, "60")}, shows: shows{"order o": "status=revoked reviews="}},
+		{name: "and a won dispute resumes", first: late, facts: facts{"o order.revoked": 1, "o order.paid": 2},
+			last: steps{named("a", hook(2, dispute("d", "60", contested))), named("a", hook(3, dispute("d", "60", won)))}},
+		{name: "a token payment does not keep it paid", first: late, last: steps{pays("b", 2, "1"), refunds("a", 3, "60")},
+			shows: shows{"order o": "status=revoked"}},
+		{name: "nor pay it again", first: late, last: steps{refunds("a", 2, "60"), pays("b", 3, "1")},
+			shows: shows{"order o": "status=partially_paid reviews=underpaid"}, facts: facts{"o order.paid": 1}},
+		{name: "revoked and then priced", first: repriced, shows: shows{"order o": "status=revoked"}},
+		{name: "is not paid by a token", first: repriced, last: steps{pays("b", 3, "1")},
+			shows: shows{"order o": "status=partially_paid reviews=underpaid"}, facts: facts{"o order.paid": 1}},
+		{name: "nor by its old price", first: slices.Concat(steps{orderCosts("o", "60", "USD")}, repriced), last: steps{pays("b", 3, "60")},
+			shows: shows{"order o": "status=revoked"}, facts: facts{"o order.paid": 1}},
+		{name: "but by its new one", first: repriced, last: steps{pays("b", 3, "100")}, shows: shows{"order o": "status=paid reviews="}},
 		{name: "a charge that shipped one order ships no other", first: moves,
 			shows: shows{"order o": "status=paid members= reviews=mismatch", "order p": "status=paid reviews=mismatch"},
 			facts: facts{"o order.fulfill": 1, "p order.fulfill": 0}},
