@@ -27,6 +27,8 @@ type answer struct {
 	Pays []object `json:"pays,omitempty"`
 	// Failed says that a thin event told of a failed attempt to pay the subject, an invoice.
 	Failed bool `json:"failed,omitempty"`
+	// Cause is the thin event that had a payment looked up, if that may date it.
+	Cause paymentEvent `json:"cause,omitzero"`
 	// Listed says that the subject, a payout, was fetched after its contents, so those are not asked for again.
 	Listed bool `json:"listed,omitempty"`
 	// Foreign says that a thin event's object is not in the key's account.
@@ -117,6 +119,7 @@ func (r *reader) whole(a *answer) domain.Reading {
 	switch reading.Kind {
 	case domain.Charge:
 		r.addPaymentParts(&reading, a)
+		a.Cause.date(&reading.Snapshots[0], &a.Subject)
 	case domain.Subscription:
 		r.addSubscriptionParts(&reading, a)
 	default:

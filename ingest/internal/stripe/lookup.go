@@ -37,6 +37,8 @@ func (Adapter) Endpoint() ingest.Endpoint {
 func (Adapter) Lookup(ctx context.Context, client ingest.Client, ref domain.Ref) ([]byte, error) {
 	var mayBeForeign bool
 	ref.Type, mayBeForeign = strings.CutSuffix(ref.Type, ifOurs)
+	var cause paymentEvent
+	ref.Type, cause = cutPaymentEvent(ref.Type)
 	asked, err := find(ctx, client, ref)
 	if mayBeForeign && answered(err, http.StatusNotFound) {
 		return (&answer{Foreign: true}).encode()
@@ -44,7 +46,7 @@ func (Adapter) Lookup(ctx context.Context, client ingest.Client, ref domain.Ref)
 	if err != nil {
 		return nil, err
 	}
-	a := answer{Failed: ref.Type == refFailedInvoice, Listed: ref.Type == refPayoutContents}
+	a := answer{Failed: ref.Type == refFailedInvoice, Listed: ref.Type == refPayoutContents, Cause: cause}
 	if a.Subject, err = owner(ctx, client, asked); err != nil {
 		return nil, err
 	}

@@ -37,7 +37,7 @@ func TestRead(t *testing.T) {
 		{Name: "a dispute with no id", Body: updated(dispute("", "lost", 500).With("id", "", "payment_intent", "")), Want: "charge ch_1 [{currency:USD,dispute:{id:ch_1,amount:5,withheld:true,closed:true,status:lost}}]"},
 		{Name: "a renewal before basil", Body: old(0, "invoice.paid", renewal("in_1", "parent", "", "subscription", `"sub_2"`)), Want: "subscription sub_2 [{renewal:in_1}]"},
 		{Name: "never started", Body: updated(objectOf(kindSubscription, "sub_1", "incomplete_expired")), Want: "subscription sub_1 [{status:canceled"},
-		{Name: "a thin intent", Body: thin("v1.payment_intent.succeeded", kindIntent, "pi_1"), Settings: key, Want: "ask charge pi_1;   null"},
+		{Name: "a thin intent", Body: thin("v1.payment_intent.succeeded", kindIntent, "pi_1"), Settings: key, Want: "ask charge@payment_intent.succeeded@1780315200 pi_1;   null"},
 		{Name: "a thin charge", Body: thin("v1.charge.refunded", kindCharge, "ch_1"), Settings: key, Want: "ask stripe_charge ch_1;"},
 		{Name: "thin, of the named account", Body: thin("v1.payout.paid", kindPayout, "po_1").With("context", `"acct_1"`), Settings: named, Want: "ask payout po_1;"},
 		{Name: "thin, of some account", Body: thin("v1.payout.paid", kindPayout, "po_1").With("context", `"acct_1"`), Settings: key, Want: "ask payout_if_ours po_1;"},

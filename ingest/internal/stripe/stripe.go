@@ -108,6 +108,7 @@ func (e *event) readThin(r *reader) (domain.Reading, error) {
 	case !related.followed(), related == kindInvoice && !strings.HasSuffix(r.event, "invoice.paid"):
 		return payload.OfNoInterest(r.event), nil
 	}
+	refType = withPaymentEvent(refType, strings.TrimPrefix(r.event, "v1."), looseTime(e.Created))
 	// Where the source does not name its account, the API key finds out whose the object is.
 	if e.Context.Text() != "" && provider.Option(r.settings, accountKey) == "" {
 		if !r.settings.CanLookUp {
