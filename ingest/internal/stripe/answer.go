@@ -29,7 +29,7 @@ type answer struct {
 	Failed bool `json:"failed,omitempty"`
 	// Cause is the thin event that had a payment looked up, if that may date it.
 	Cause paymentEvent `json:"cause,omitzero"`
-	// Listed says that the subject, a payout, was fetched after its contents, so those are not asked for again.
+	// Listed says that the subject was fetched after what it would ask for: a payout's contents, or an invoice's subscription.
 	Listed bool `json:"listed,omitempty"`
 	// Foreign says that a thin event's object is not in the key's account.
 	Foreign bool `json:"foreign,omitempty"`
@@ -122,6 +122,9 @@ func (r *reader) whole(a *answer) domain.Reading {
 		a.Cause.date(&reading.Snapshots[0], &a.Subject)
 	case domain.Subscription:
 		r.addSubscriptionParts(&reading, a)
+		if a.Listed {
+			reading.Ask = domain.Ref{}
+		}
 	default:
 	}
 	return reading

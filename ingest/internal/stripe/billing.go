@@ -77,11 +77,20 @@ func (r *reader) invoice(o *object) domain.Reading {
 	case r.event == "invoice.payment_failed":
 		return r.failedInvoice(o)
 	case o.renews(r.event):
-		return r.ofSubscription(o, domain.Snapshot{Renewal: r.ID("invoice id", o.ID)})
+		return r.renewal(o)
 	case !o.paid(r.event) && (r.event == "invoice.upcoming" || !o.subscriptionID().Given() || o.Status.Word() == "draft"):
 		return domain.Reading{Ignored: "An invoice books nothing, and this one is neither paid nor issued for a subscription."}
 	}
 	return r.invoiceLinks(o)
+}
+
+// renewal asks about the subscription if the invoice was paid late, since an open invoice outlives a cancellation.
+func (r *reader) renewal(o *object) domain.Reading {
+	reading := r.ofSubscription(o, domain.Snapshot{Renewal: r.ID("invoice id", o.ID)})
+	if r.settings.CanLookUp && unix(o.StatusTransitions.Member("paid_at"))-unix(o.Created) > day {
+		reading.Ask = domain.Ref{Type: string(domain.Subscription), ID: reading.ObjectID}
+	}
+	return reading
 }
 
 // failedInvoice names the attempt by its number, which is all that an event and a lookup have in common.

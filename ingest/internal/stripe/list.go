@@ -7,6 +7,7 @@ import (
 	"iter"
 	"maps"
 	"math"
+	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
@@ -23,12 +24,14 @@ const (
 	eventsReach = 30*24*time.Hour - time.Hour
 	// sessionLead, in seconds, is more than a session can be older than its intent.
 	sessionLead = 25 * 60 * 60
+	// lastInvoiceLag, in seconds, is more than a subscription's last invoice is made after its end.
+	lastInvoiceLag = 60 * 60
 )
 
 // List gives the events since the given time and, if Stripe no longer has them all, the objects as they now stand.
 // Both come newest first, so a refund is known before its payment could be fulfilled.
 func (Adapter) List(ctx context.Context, client ingest.Client, since time.Time, found func(ingest.Listed) error) error {
-	h := history{client: client, since: max(since.Unix(), 0), found: found, waiting: map[string]*parts{}}
+	h := history{client: client, since: max(since.Unix(), 0), found: found, waiting: map[string]*parts{}, given: map[string]bool{}}
 	if err := h.events(ctx); err != nil || time.Since(since) < eventsReach {
 		return err
 	}
@@ -52,6 +55,8 @@ type history struct {
 
 	waiting map[string]*parts // by payment
 	held    int
+	// given are the subscriptions so far, up to a limit. One that is left out only costs a request.
+	given map[string]bool
 }
 
 // lifetimes say, in seconds, how long after its creation an object can still change. Stripe filters its lists by
@@ -112,6 +117,9 @@ func (h *history) events(ctx context.Context) error {
 		if json.Unmarshal(listed.item, &e) == nil && e.Data.Object.Object.Given() && !e.Data.Object.kind().followed() {
 			continue
 		}
+		if err := h.subscriptionFirst(ctx, &e.Data.Object); err != nil {
+			return err
+		}
 		if err := h.found(ingest.Listed{Origin: domain.FromBackfill, Body: listed.item}); err != nil {
 			return err
 		}
@@ -121,14 +129,38 @@ func (h *history) events(ctx context.Context) error {
 
 func (h *history) standalone(ctx context.Context, k kind) error {
 	for o, err := range objects(ctx, h.client, k, h.filter(k)) {
-		if err == nil && h.reaches(k, &o.item) {
-			err = h.emit(o)
-		}
 		if err != nil {
+			return err
+		}
+		if !h.reaches(k, &o.item) {
+			continue
+		}
+		if err := h.subscriptionFirst(ctx, &o.item); err != nil {
+			return err
+		}
+		if err := h.emit(o); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// subscriptionFirst gives the subscription of an invoice from before the walk's reach. It may have ended before then
+// too, and the invoice alone would show it as running.
+func (h *history) subscriptionFirst(ctx context.Context, o *object) error {
+	id := o.subscriptionID().Text()
+	if o.kind() != kindInvoice || id == "" || unix(o.Created) >= h.since+lastInvoiceLag || h.given[id] {
+		return nil
+	}
+	startedAt := time.Now()
+	subscription, err := get(ctx, h.client, kindSubscription, id)
+	switch {
+	case answered(err, http.StatusNotFound):
+		return nil
+	case err != nil:
+		return fmt.Errorf("subscription %.40q: %w", id, err)
+	}
+	return h.emit(listed[object]{subscription, startedAt})
 }
 
 // payments joins five lists into one answer for each payment. Refunds and disputes are few and may come months after
@@ -251,7 +283,10 @@ func (h *history) emit(subject listed[object]) error {
 		p, h.held = waited, h.held-waited.count
 		delete(h.waiting, id)
 	}
-	p.Subject = subject.item
+	if subject.item.kind() == kindSubscription && len(h.given) < limits.StripeWaiting {
+		h.given[id] = true
+	}
+	p.Subject, p.Listed = subject.item, subject.item.kind() == kindInvoice
 	body, err := p.encode()
 	if err != nil {
 		return err
