@@ -63,6 +63,7 @@ type history struct {
 // creation, so the walk starts that much earlier.
 var lifetimes = map[kind]int64{
 	kindSubscription: math.MaxInt64, kindDispute: math.MaxInt64, kindInvoice: 90 * day, kindRefund: 30 * day, kindPayout: 30 * day,
+	kindSession: sessionLead,
 }
 
 const day = 24 * 60 * 60
@@ -92,6 +93,8 @@ func (h *history) reaches(k kind, o *object) bool {
 		return true
 	case k == kindSubscription:
 		return !o.EndedAt.Given() || within(o.EndedAt)
+	case k == kindSession:
+		return false
 	case k == kindInvoice:
 		return within(o.StatusTransitions.Member("paid_at"))
 	case k == kindDispute:
@@ -105,6 +108,8 @@ type parts struct {
 	answer
 	count     int
 	startedAt time.Time // of the first
+	// reached is false while there is only an older session, which is no reason to look its payment up.
+	reached bool
 }
 
 // events filters here, since the API filters by at most 20 types.
@@ -139,6 +144,26 @@ func (h *history) standalone(ctx context.Context, k kind) error {
 			return err
 		}
 		if err := h.emit(o); err != nil {
+			return err
+		}
+		if err := h.olderSignUp(ctx, &o.item); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// olderSignUp gives the session behind a subscription's first invoice, if that may be from before the walk's reach.
+func (h *history) olderSignUp(ctx context.Context, invoice *object) error {
+	id := invoice.subscriptionID().Text()
+	if invoice.BillingReason.Word() != "subscription_create" || id == "" || unix(invoice.Created) >= h.since+sessionLead {
+		return nil
+	}
+	for session, err := range objects(ctx, h.client, kindSession, url.Values{"subscription": {id}}) {
+		if err == nil && session.item.parentID() == id && unix(session.item.Created) < h.since {
+			err = h.emit(session)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -199,6 +224,9 @@ func (h *history) payments(ctx context.Context) error {
 // olderPayments looks up those that began before the walk's reach, but were paid, refunded or disputed within it.
 func (h *history) olderPayments(ctx context.Context) error {
 	for _, id := range slices.Sorted(maps.Keys(h.waiting)) {
+		if !h.waiting[id].reached {
+			continue
+		}
 		startedAt := time.Now()
 		body, err := Adapter{}.Lookup(ctx, h.client, domain.Ref{Type: string(domain.Charge), ID: id})
 		if err != nil {
@@ -251,9 +279,9 @@ func (h *history) advance(c *cursor, created int64) error {
 
 // take sets an object aside for its payment, or gives it at once if it is a payment by itself.
 func (h *history) take(k kind, o listed[object]) error {
-	id := o.item.parentID()
+	id, reached := o.item.parentID(), h.reaches(k, &o.item)
 	switch {
-	case !h.reaches(k, &o.item):
+	case !reached && (k != kindSession || !o.item.takesPayment()):
 	case k == kindSession && !o.item.takesPayment():
 		if id != "" {
 			return h.emit(o)
@@ -269,6 +297,8 @@ func (h *history) take(k kind, o listed[object]) error {
 		}
 		h.waiting[id].add(k, o.item)
 		h.waiting[id].count++
+		h.waiting[id].reached = h.waiting[id].reached || reached
+	case !reached:
 	// An open session with no intent is only a visit so far.
 	case k == kindCharge, k == kindSession && o.item.Status.Word() != "open":
 		return h.emit(o)

@@ -57,3 +57,36 @@ func TestARenewalThatIsPaidLateAsksAboutItsSubscription(t *testing.T) {
 		}
 	}
 }
+
+func TestListFindsReferencesInSessionsFromBeforeItsReach(t *testing.T) {
+	const since = 90 * day
+	before, after, weekBefore := ago(since+600), ago(since-600), ago(since+7*day)
+	signUp := func(created string) at.Object {
+		return session("complete", "paid", "mode", `"subscription"`, "payment_intent", "null", "subscription", `"sub_1"`, "invoice", `"in_1"`, "created", created)
+	}
+	firstInvoice := func(created string) at.Object {
+		return renewal("in_1", "billing_reason", `"subscription_create"`, "created", created, "payment_intent", `"pi_1"`,
+			"status_transitions", `{"paid_at":`+after+`}`)
+	}
+	paid := intent("succeeded", 8000, "created", after)
+	for name, c := range map[string]struct {
+		account account
+		want    string
+	}{
+		"a purchase": {account{paid, session("complete", "paid", "created", before)}, "pi_1 paid order=o1"},
+		"a sign-up": {
+			account{paid, subscription("active", "created", after), firstInvoice(after), signUp(before)}, "pi_1 paid order=o1, sub_1 active order=o1",
+		},
+		"a sign-up that took a week to pay": {
+			account{paid, subscription("active", "created", weekBefore), firstInvoice(weekBefore), signUp(weekBefore)},
+			"pi_1 paid order=o1, sub_1 active order=o1",
+		},
+		"a purchase that is all before": {account{paid.With("created", before), session("complete", "paid", "created", before)}, ""},
+		"a free one":                    {account{session("complete", "no_payment_required", lone...).With("created", before)}, ""},
+		"a sign-up that ended before":   {account{subscription("canceled", "created", before, "ended_at", before), signUp(before)}, ""},
+	} {
+		if got := backfill(t, c.account, since/day).Objects(); got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
