@@ -37,6 +37,19 @@ func (v *View) ObjectAt(ctx context.Context, key domain.Key, at time.Time) (doma
 	return facts[0].Data, nil
 }
 
+// firstRecorded is the object as its first fact showed it, or as it stands if it has had none.
+func (v *View) firstRecorded(ctx context.Context, s Stored) (domain.Object, error) {
+	facts, err := one(ctx, v, func(rows *sql.Rows) ([]domain.Fact, error) { return scanFacts(rows, new(int64)) },
+		"SELECT seq, body FROM facts INDEXED BY facts_by_object WHERE object = ? ORDER BY version LIMIT 1", s.Number)
+	switch {
+	case errors.Is(err, ErrNotFound):
+		return s.State.Object(), nil
+	case err != nil:
+		return domain.Object{}, err
+	}
+	return facts[0].Data, nil
+}
+
 // timeInto scans Unix microseconds, of which 0 is the zero time.
 type timeInto struct{ time *time.Time }
 
