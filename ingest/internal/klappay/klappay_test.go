@@ -30,6 +30,21 @@ func confirmed(fields ...string) at.Object {
 	return hook(2, "confirmed", "confirmed", "30.5", "", fields...)
 }
 
+func TestAPaymentWithNoSettlementStatusIsPolledUntilItSettles(t *testing.T) {
+	var books at.Books
+	books.Fold(t, domain.Event{Origin: domain.FromWebhook}, at.Must(t)(Adapter{}.Read([]byte(confirmed().String()), domain.Settings{})))
+	for i, settlement := range []string{"", "pending", "failed", "completed"} {
+		if doubt, _ := books.State.Doubt(); doubt != domain.StillOpen {
+			t.Fatalf("%s is not polled, and would never be found %q", books.String(), settlement)
+		}
+		answer := at.Must(t)(Adapter{}.ReadLookup([]byte(bare("confirmed", "30.5", settlement).String()), domain.Settings{}))
+		books.Fold(t, domain.Event{Origin: domain.FromLookup, StartedAt: at.At(10 + i)}, answer)
+	}
+	if doubt, _ := books.State.Doubt(); doubt != domain.NoDoubt {
+		t.Errorf("%s is still polled", books.String())
+	}
+}
+
 func TestRead(t *testing.T) {
 	const paid = "charge c1 [{status:paid,currency:USD,amount:30.5,received:30.5,settles:true}]"
 	const dated = "charge c1 [{status:paid,currency:USD,amount:30.5,paid_at:"
