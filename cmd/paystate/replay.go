@@ -26,7 +26,7 @@ With --repair, each object that verify finds different is also read again from i
 	}
 	c.Flags().BoolVar(&repair, "repair", false, "also mend the journal")
 	c.Flags().BoolVar(&currentSettings, "current-settings", false, "with --repair, read events under the sources' present settings")
-	c.Flags().BoolVar(&noFulfill, "no-fulfill", false, "with --repair, keep whatever it finds paid from ever shipping")
+	c.Flags().BoolVar(&noFulfill, "no-fulfill", false, "with --repair, keep whatever it finds ready to ship from ever shipping")
 	asJSON := jsonFlag(c)
 	c.RunE = g.run(func(c *cobra.Command, node *client.Client, _ []string) error {
 		query := url.Values{"repair": {strconv.FormatBool(repair)}, "current_settings": {strconv.FormatBool(currentSettings)}}
