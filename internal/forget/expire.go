@@ -55,6 +55,10 @@ func (s schedule) unreadableDue(storedAt time.Time, retention time.Duration) tim
 	return due
 }
 
+func roundPause(retention time.Duration) time.Duration {
+	return min(retention/24, tuning.Store.ExpiryRound)
+}
+
 // tendExpiry runs a round if one is due, and counts the unreadable events.
 func (k *Keeper) tendExpiry(ctx context.Context) {
 	x, retention := k.Expiry(), k.Retention()
@@ -62,7 +66,7 @@ func (k *Keeper) tendExpiry(ctx context.Context) {
 		k.expiry.Store(&Expiry{})
 		return
 	}
-	pause := min(retention/24, tuning.Store.ExpiryRound)
+	pause := roundPause(retention)
 	if x.Err != nil {
 		pause = min(pause, tuning.Store.ExpiryRetry)
 	}
@@ -164,6 +168,11 @@ type round struct {
 	overwriteUntil int
 	moves          mover
 	misread        int
+
+	// leapEnds is the event after the last that a clock which was ahead is known to have stamped.
+	leapEnds uint64
+	// ending says that the round has met an event which is rightly not due.
+	ending bool
 }
 
 type expired struct {
@@ -173,12 +182,20 @@ type expired struct {
 
 func (r *round) take(ctx context.Context, m streams.Message) error {
 	storedAt := time.Unix(0, m.Time)
+	due := !storedAt.After(r.cutoff)
 	var err error
+	if !due && !r.ending && m.Seq >= r.leapEnds {
+		r.leapEnds, err = r.leapEnd(ctx, m)
+		if err != nil {
+			return err
+		}
+		r.ending = r.leapEnds == 0
+	}
 	switch {
-	case time.Until(storedAt) > limits.ExpiryStep: // a wrong clock stamped it, and it must not shield the events after it
-		return r.keep(ctx)
-	case !storedAt.After(r.cutoff):
+	case due:
 		err = r.judge(ctx, m)
+	case m.Seq < r.leapEnds: // it must not shield the events after it
+		return r.keep(ctx)
 	case len(r.waiting) == 0 || storedAt.Sub(r.cutoff) > min(r.retention, limits.ExpiredBytesStay):
 		return errEnough
 	default:

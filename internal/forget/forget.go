@@ -37,6 +37,8 @@ type Keeper struct {
 	// erasing is held for one erasure at a time.
 	erasing sync.Mutex
 	expiry  atomic.Pointer[Expiry]
+	// searched belongs to the rounds of expiry, and keeps each from reading the same headers again.
+	searched searched
 }
 
 // New does nothing until Run or Erase is called.

@@ -3,6 +3,7 @@ package e2e
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"net/url"
 	"strings"
 	"testing"
@@ -49,6 +50,40 @@ func TestBooksComeBackFromTheFuture(t *testing.T) {
 				expect(t, "balances by the hour", sums, []struct{ Balance string }{{"40"}, {"-40"}})
 				run(t, n, 0, "replay")
 			}
+		})
+	}
+}
+
+func TestAnEventFromAWrongClockNeitherHoldsUpExpiryNorExpiresEarly(t *testing.T) {
+	t.Parallel()
+	const day = 24 * time.Hour
+	// Bodies are kept for 10 days.
+	for name, c := range map[string]struct {
+		ages []time.Duration
+		gone string
+	}{
+		"ahead, by stamps that have passed": {[]time.Duration{20 * day, 2 * day, day, 19 * day, 5 * day}, "1,4"},
+		"ahead twice, and from the first":   {[]time.Duration{-time.Minute, 20 * day, 9*day + time.Hour, 19 * day, 0}, "2,4"},
+		"behind":                            {[]time.Duration{20 * day, 2 * day, 400 * day, day}, "1"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			n := startNode(t, rig.Sources)
+			for i := range c.ages {
+				deliver(t, n, paid(fmt.Sprint("ch_", i)))
+			}
+			check(t, n.Stop())
+			stored := 0
+			check(t, clocktest.Shift(n.DataDir(), func([]byte) time.Duration {
+				stored++
+				return -c.ages[stored-1]
+			}))
+			check(t, errors.Join(n.Configure(rig.Sources+"retention: {bodies: 240h}"), n.Start(t.Context())))
+			eventually(t, "a round of expiry has ended", func() bool {
+				output, _, _ := n.Run(t.Context(), "status")
+				return strings.Contains(output, "expired up to")
+			})
+			expect(t, "gone", goneBodies(t, n), c.gone)
 		})
 	}
 }
