@@ -32,6 +32,8 @@ type Expiry struct {
 
 	countedAt time.Time
 	schedule  schedule
+	// dropped says that no retention is set, and the shared schedule is known to be gone.
+	dropped bool
 }
 
 // Expiry gives how it stands.
@@ -39,7 +41,7 @@ func (k *Keeper) Expiry() Expiry { return *k.expiry.Load() }
 
 // schedule is shared by the nodes. Losing it only gives unreadable events more time.
 type schedule struct {
-	// Retention is the shortest so far, and Since is when it came into force.
+	// Retention is that of the last round, and Since is when it was last set or shortened.
 	Retention time.Duration `json:"retention"`
 	Since     time.Time     `json:"since"`
 	// Clock is the time by which the last round judged.
@@ -63,7 +65,7 @@ func roundPause(retention time.Duration) time.Duration {
 func (k *Keeper) tendExpiry(ctx context.Context) {
 	x, retention := k.Expiry(), k.Retention()
 	if retention == 0 {
-		k.expiry.Store(&Expiry{})
+		k.expiry.Store(&Expiry{dropped: x.dropped || k.dropSchedule(ctx) == nil})
 		return
 	}
 	pause := roundPause(retention)
@@ -71,7 +73,7 @@ func (k *Keeper) tendExpiry(ctx context.Context) {
 		pause = min(pause, tuning.Store.ExpiryRetry)
 	}
 	if retention != x.Retention || time.Since(x.RoundAt) >= pause {
-		x.Retention, x.countedAt = retention, time.Time{}
+		x.Retention, x.countedAt, x.dropped = retention, time.Time{}, false
 		x.Err = k.expire(ctx, &x)
 		x.RoundAt = time.Now()
 		if x.Err != nil && ctx.Err() == nil {
@@ -82,6 +84,15 @@ func (k *Keeper) tendExpiry(ctx context.Context) {
 		x.Err = k.countUnreadable(ctx, &x)
 	}
 	k.expiry.Store(&x)
+}
+
+// dropSchedule makes the next retention give its notice afresh, since nothing is warned of while none is set.
+func (k *Keeper) dropSchedule(ctx context.Context) error {
+	value, _, err := k.Conn.Shared(ctx, scheduleKey)
+	if err != nil || len(value) == 0 {
+		return err
+	}
+	return k.Conn.PutShared(ctx, scheduleKey, nil)
 }
 
 func (k *Keeper) countUnreadable(ctx context.Context, x *Expiry) error {
@@ -112,9 +123,13 @@ func (k *Keeper) advance(ctx context.Context, retention time.Duration) (s schedu
 		return s, err
 	}
 	now := time.Now().UTC()
-	if json.Unmarshal(value, &s) != nil || retention < s.Retention || s.Since.After(now) {
-		s = schedule{Retention: retention, Since: now, Clock: now}
+	if json.Unmarshal(value, &s) != nil {
+		s = schedule{Since: now, Clock: now}
 	}
+	if retention < s.Retention || s.Since.After(now) {
+		s.Since = now
+	}
+	s.Retention = retention
 	s.Clock = s.Clock.Add(min(now.Sub(s.Clock), limits.ExpiryStep))
 	value, err = json.Marshal(s)
 	if err != nil {
