@@ -151,7 +151,7 @@ A destination that is later given the same name starts afresh.`,
 		Example: "  paystate outbox remove old-shop",
 		Args:    takes("DESTINATION"),
 	}
-	discard := c.Flags().Bool("discard", false, "also if it has retrying or dead deliveries, which are dropped")
+	discard := c.Flags().Bool("discard", false, "also if it has waiting, retrying or dead deliveries, which are dropped")
 	asJSON := jsonFlag(c)
 	c.RunE = g.run(func(c *cobra.Command, api *client.Client, args []string) error {
 		path, query := client.Path("v1", "outbox", args[0], "remove"), url.Values{"discard": {strconv.FormatBool(*discard)}}

@@ -3,9 +3,11 @@ package queues
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/paystate/paystate/internal/limits"
@@ -34,11 +36,33 @@ func Destinations(ctx context.Context, conn *streams.Conn) (names []string, err 
 	return names, consumers.Err()
 }
 
+// servedSubject is in no stream.
+func (o Outbox) servedSubject() string { return o.conn.Subject("served", o.name) }
+
+// Announce tells any node that asks that this one has the destination, until stop is called. Requests for tasks cannot
+// show that: a worker that is paused, busy or waiting out an outage makes none.
+func (o Outbox) Announce() (stop func()) {
+	// These fail only on a closed connection, and such a node serves nothing.
+	subscription, _ := o.conn.NATS.Subscribe(o.servedSubject(), func(m *nats.Msg) { _ = m.Respond(nil) })
+	return func() { _ = subscription.Unsubscribe() }
+}
+
+// announced fails if a node listens and does not answer, as a frozen one does.
+func (o Outbox) announced(ctx context.Context) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, limits.Request)
+	defer cancel()
+	_, err := o.conn.NATS.RequestWithContext(ctx, o.servedSubject(), nil)
+	if err != nil && !errors.Is(err, nats.ErrNoResponders) {
+		return false, fmt.Errorf("ask whether another node has %s: %w", o.name, err)
+	}
+	return err == nil, nil
+}
+
 // Leftovers is what a destination still has in NATS.
 type Leftovers struct {
 	// Waiting facts have had no attempt, and Failed ones are retrying or dead.
 	Waiting, Failed uint64
-	// Served says that some node is asking for its tasks.
+	// Served says that some node announces it, or asks for its tasks, which is all that the first release does.
 	Served bool
 }
 
@@ -49,6 +73,10 @@ func (o Outbox) Leftovers(ctx context.Context) (left Leftovers, err error) {
 		return left, err
 	} else if !slices.Contains(names, o.name) {
 		return left, ErrNoOutbox
+	}
+	left.Served, err = o.announced(ctx)
+	if err != nil {
+		return left, err
 	}
 	for queue, count := range map[Queue]*uint64{Fresh: &left.Waiting, Retrying: &left.Failed, Dead: &left.Failed} {
 		consumer, err := o.consumer(ctx, queue)

@@ -77,7 +77,11 @@ func (o *Outbox) Configure(ctx context.Context, destinations map[string]Destinat
 		if old[name] != w {
 			var working context.Context
 			working, w.stop = context.WithCancel(context.Background())
-			o.running.Go(func() { w.run(working) })
+			withdraw := w.state.Announce()
+			o.running.Go(func() {
+				defer withdraw()
+				w.run(working)
+			})
 		}
 	}
 	o.workers.Store(&next)

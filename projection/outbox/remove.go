@@ -28,7 +28,7 @@ func (o *Outbox) Unconfigured(ctx context.Context) (names []string, err error) {
 }
 
 // Remove deletes all that NATS holds of a destination which no node has any more, and says how many undelivered facts
-// that dropped. Failed deliveries are dropped only with discard. After an error, calling it again does the rest.
+// that dropped. Any are dropped only with discard. After an error, calling it again does the rest.
 func (o *Outbox) Remove(ctx context.Context, destination string, discard bool) (dropped uint64, err error) {
 	o.changing.Lock()
 	defer o.changing.Unlock()
@@ -44,8 +44,9 @@ func (o *Outbox) Remove(ctx context.Context, destination string, discard bool) (
 		return 0, err
 	case left.Served:
 		return 0, fmt.Errorf("%w on another node, or was until a few seconds ago", ErrInUse)
-	case left.Failed > 0 && !discard:
-		return 0, fmt.Errorf("%w: %d failed and would be dropped (--discard allows that)", ErrUndelivered, left.Failed)
+	case left.Waiting+left.Failed > 0 && !discard:
+		return 0, fmt.Errorf("%w: %d with no attempt and %d failed would be dropped (--discard allows that)",
+			ErrUndelivered, left.Waiting, left.Failed)
 	}
 	return left.Waiting + left.Failed, state.Delete(ctx, fmt.Appendf(nil, `{"format":%d}`, format))
 }

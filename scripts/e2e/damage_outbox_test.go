@@ -116,7 +116,7 @@ func TestALostConsumerResumesAndARemovedOneIsGone(t *testing.T) {
 	deliver(t, n, paid("ch_missed"))
 	expectStatus(t, n, true, "paystate outbox remove orders")
 	expectText(t, run(t, n, 1, "outbox", "remove", "order"), "no such destination")
-	expectText(t, run(t, n, 1, "outbox", "remove", "orders"), "1 failed and would be dropped")
+	expectText(t, run(t, n, 1, "outbox", "remove", "orders"), "1 with no attempt and 1 failed would be dropped")
 	expectText(t, run(t, n, 0, "outbox", "remove", "orders", "--discard"), "had not accepted: 2")
 	for stream, consumer := range map[string]string{"paystate_journal": "outbox_orders", "paystate_outbox": "retrying_orders"} {
 		expect(t, consumer+" is gone", errors.Is(errorOf(js.Consumer(t.Context(), stream, consumer)), jetstream.ErrConsumerNotFound), true)

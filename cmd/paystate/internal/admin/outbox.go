@@ -42,7 +42,7 @@ type redriveAllQuery struct {
 
 type removeQuery struct {
 	Destination string `path:"destination"`
-	Discard     bool   `query:"discard" doc:"Also if it has retrying or dead deliveries."`
+	Discard     bool   `query:"discard" doc:"Also if it has waiting, retrying or dead deliveries."`
 }
 
 // Removed says what went with a destination.

@@ -1,0 +1,39 @@
+package outbox
+
+import (
+	"errors"
+	"net/http"
+	"testing"
+
+	"github.com/paystate/paystate/projection/internal/booktest"
+)
+
+func TestADestinationIsRemovedOnlyOnceNoNodeHasIt(t *testing.T) {
+	for name, paused := range map[string]bool{"working": false, "paused": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			d := newReceiver(t, always(http.StatusOK)).destination()
+			r := newRig(t, d)
+			must(t, r.Pause(t.Context(), "shop", paused))
+			r = r.restart(d) // no request for tasks is left from before the pause
+			other := New(r.store, booktest.Silent)
+			if _, err := other.Remove(t.Context(), "shop", true); !errors.Is(err, ErrInUse) {
+				t.Fatalf("removing what another node has: %v", err)
+			}
+
+			r.Close()
+			r.book(3)
+			var err error
+			until(t, "the other node has let go", func() bool {
+				_, err = other.Remove(t.Context(), "shop", false)
+				return !errors.Is(err, ErrInUse)
+			})
+			if !errors.Is(err, ErrUndelivered) {
+				t.Fatalf("removing facts that have had no attempt: %v", err)
+			}
+			dropped, err := other.Remove(t.Context(), "shop", true)
+			must(t, err)
+			equal(t, "dropped", dropped, 3)
+		})
+	}
+}
