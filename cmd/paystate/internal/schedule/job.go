@@ -50,6 +50,33 @@ type Record struct {
 
 	SucceededAt time.Time `json:"succeeded_at,omitzero" doc:"When the last successful run began."`
 	Result      string    `json:"result" doc:"What that run did."`
+
+	LongestGap  time.Duration `json:"longest_gap,omitzero" doc:"The most nanoseconds between two successes. No leap of a clock was larger."`
+	Rescheduled bool          `json:"rescheduled,omitzero" doc:"scheduled_at lay in a node's future, and was taken back."`
+}
+
+// isAhead reports whether a time was written by a clock that was ahead, or is read by one that is behind.
+func isAhead(t, now time.Time) bool { return t.After(now.Add(limits.JobGrace)) }
+
+// takeBack moves the times that lie ahead. The last success errs early, since a backfill goes on from it.
+func (r *Record) takeBack(now time.Time) {
+	if isAhead(r.ScheduledAt, now) {
+		r.ScheduledAt, r.Rescheduled = now, true
+	}
+	if isAhead(r.SucceededAt, now) {
+		r.SucceededAt, r.LongestGap = r.SucceededAt.Add(-r.LongestGap), 0
+		if r.SucceededAt.After(now) {
+			r.SucceededAt = time.Time{}
+		}
+	}
+}
+
+// waitsSince is when the job last succeeded, or else was scheduled.
+func (r *Record) waitsSince() time.Time {
+	if r.SucceededAt.IsZero() {
+		return r.ScheduledAt
+	}
+	return r.SucceededAt
 }
 
 // JobStatus is how a job stands.
@@ -63,19 +90,14 @@ type JobStatus struct {
 
 // Deadline is when a job that has not succeeded again counts as overdue.
 func (j Job) Deadline(r Record) time.Time {
-	since := r.SucceededAt
-	if since.IsZero() {
-		since = r.ScheduledAt
-	}
-	return since.Add(2*j.Every + limits.JobGrace)
+	return r.waitsSince().Add(2*j.Every + limits.JobGrace)
 }
 
 func (j Job) dueAt(r Record, now time.Time) time.Time {
 	switch {
 	case j.WaitsFirst && !r.Requested && r.StartedAt.IsZero():
 		return cmp.Or(r.ScheduledAt, now).Add(j.Every)
-	// A start that lies far ahead was written by a node with a wrong clock.
-	case r.Requested || r.StartedAt.IsZero() || r.StartedAt.After(now.Add(limits.JobGrace)):
+	case r.Requested || r.StartedAt.IsZero() || isAhead(r.StartedAt, now):
 		return now
 	case r.Error != "" || r.Running:
 		return r.StartedAt.Add(min(j.Retry, j.Every))

@@ -66,6 +66,7 @@ func (r *runner) advance(j Job, record *Record) {
 	if record.ScheduledAt.IsZero() {
 		record.ScheduledAt = now
 	}
+	record.takeBack(now)
 	switch {
 	case record.Running && r.stoodStill(j, *record) > r.Lease:
 		record.Running, record.Error = false, "it was cut off: the node died, or lost NATS"
@@ -107,6 +108,7 @@ func (s *Schedule) run(ctx context.Context, j Job, before, begun Record) {
 		case err != nil:
 			r.Error = clip(err.Error())
 		default:
+			r.LongestGap = max(r.LongestGap, r.StartedAt.Sub(r.waitsSince()))
 			r.Error, r.SucceededAt, r.Result = "", r.StartedAt, clip(result)
 		}
 	})

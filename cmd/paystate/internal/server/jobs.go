@@ -148,7 +148,10 @@ func (j jobs) backfill(ctx context.Context, source string, r schedule.Record) (s
 	if err != nil {
 		return "", err
 	}
-	since := backfillSince(r, first.Items)
+	since, err := backfillSince(r, first.Items)
+	if err != nil {
+		return "", err
+	}
 	request := reconcile.Backfill{Source: source, Since: since}
 	report, err := j.node.Reconciler().Backfill(ctx, request, func(reconcile.Report, *reconcile.Finding) {})
 	if errors.Is(err, reconcile.ErrBusy) {
@@ -159,17 +162,24 @@ func (j jobs) backfill(ctx context.Context, source string, r schedule.Record) (s
 }
 
 // backfillSince never reaches back before paystate knew the source, since older payments were shipped by other means.
-func backfillSince(r schedule.Record, firstEvent []view.Event) time.Time {
+func backfillSince(r schedule.Record, firstEvent []view.Event) (time.Time, error) {
+	// A schedule that was taken back is no bound: the clock that did so may have been behind.
+	if r.Rescheduled && len(firstEvent) == 0 {
+		return time.Time{}, errors.New("a clock was wrong, so it is not known when this source began: it waits for its first event")
+	}
 	known := r.ScheduledAt
-	if len(firstEvent) > 0 && firstEvent[0].ReceivedAt.Before(known) {
+	if len(firstEvent) > 0 && (r.Rescheduled || firstEvent[0].ReceivedAt.Before(known)) {
 		known = firstEvent[0].ReceivedAt
+	}
+	if known.After(r.StartedAt.Add(limits.JobGrace)) {
+		return time.Time{}, errors.New("the source began in this node's future: set the clocks, and if that does not help, run paystate redate")
 	}
 	since := r.SucceededAt.Add(-limits.BackfillOverlap)
 	if r.SucceededAt.IsZero() {
 		since = r.ScheduledAt.Add(-limits.FirstBackfill)
 	}
 	if since.Before(known) {
-		return known
+		return known, nil
 	}
-	return since
+	return since, nil
 }

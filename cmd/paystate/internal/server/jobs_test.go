@@ -13,6 +13,7 @@ func TestAScheduledBackfillStaysWithinWhatPaystateHasKnown(t *testing.T) {
 	firstAt := func(n int) []view.Event { return []view.Event{{ReceivedAt: hour(n)}} }
 	for name, c := range map[string]struct {
 		succeeded time.Time
+		takenBack bool
 		first     []view.Event
 		want      time.Time
 	}{
@@ -21,9 +22,13 @@ func TestAScheduledBackfillStaysWithinWhatPaystateHasKnown(t *testing.T) {
 		"an old source":                      {first: firstAt(0), want: hour(28)},
 		"after a success":                    {succeeded: hour(200), first: firstAt(0), want: hour(199)},
 		"after a success at the very outset": {succeeded: hour(100), first: firstAt(110), want: hour(100)},
+		"a schedule that was taken back":     {takenBack: true, first: firstAt(110), want: hour(110)},
+		"the same, with no event, fails":     {takenBack: true},
+		"or with one from the future":        {takenBack: true, first: firstAt(400)},
 	} {
-		if got := backfillSince(schedule.Record{ScheduledAt: hour(100), SucceededAt: c.succeeded}, c.first); !got.Equal(c.want) {
-			t.Errorf("%s: since %s, not %s", name, got, c.want)
+		r := schedule.Record{ScheduledAt: hour(100), StartedAt: hour(300), SucceededAt: c.succeeded, Rescheduled: c.takenBack}
+		if got, err := backfillSince(r, c.first); !got.Equal(c.want) || (err != nil) != c.want.IsZero() {
+			t.Errorf("%s: since %s (%v), not %s", name, got, err, c.want)
 		}
 	}
 }

@@ -93,7 +93,23 @@ func (v *Vault) List(ctx context.Context) ([]Backup, error) {
 		return nil, fmt.Errorf("list %s: %w", v.Address(), err)
 	}
 	slices.SortFunc(backups, func(a, b Backup) int { return b.TakenAt.Compare(a.TakenAt) })
-	return backups, nil
+	return placeMisdated(backups, time.Now().Add(limits.ClockSkew)), nil
+}
+
+// placeMisdated moves each backup that is dated in the future behind the newest ones with at least its events.
+func placeMisdated(byTime []Backup, now time.Time) []Backup {
+	firstSound := slices.IndexFunc(byTime, func(b Backup) bool { return !b.TakenAt.After(now) })
+	if firstSound <= 0 {
+		return byTime
+	}
+	placed, sound := make([]Backup, 0, len(byTime)), byTime[firstSound:]
+	for _, misdated := range byTime[:firstSound] {
+		for len(sound) > 0 && sound[0].Events >= misdated.Events {
+			placed, sound = append(placed, sound[0]), sound[1:]
+		}
+		placed = append(placed, misdated)
+	}
+	return append(placed, sound...)
 }
 
 // Fullest is the newest of those with the most events. A store never shrinks, so if that is not the newest of all,

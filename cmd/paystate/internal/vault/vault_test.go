@@ -152,3 +152,22 @@ func TestAnObjectOfSeveralPartsComesBackWhole(t *testing.T) {
 	_, err = open(t, &config.Backup{S3: c}, "pay").List(t.Context())
 	refused(t, err, "certificate")
 }
+
+func TestABackupFromAClockThatWasAheadIsPlacedByItsEvents(t *testing.T) {
+	v := open(t, &config.Backup{Dir: config.Path(t.TempDir())}, "pay")
+	latest := func(want uint64) {
+		t.Helper()
+		if b, err := v.Latest(t.Context()); err != nil || b.Events != want {
+			t.Fatalf("the latest is %v (%v), and should have %d events", b, err, want)
+		}
+	}
+	take(t, v, 11, 5)
+	_, err := v.Put(t.Context(), time.Now().AddDate(1, 0, 0), 7, section([]byte("zip")))
+	check(t, err)
+	latest(7)
+	take(t, v, 13, 9)
+	latest(9)
+	if left := take(t, v, 14, 9); !slices.Equal(left, []int{14, 13}) {
+		t.Errorf("%v are left", left)
+	}
+}
