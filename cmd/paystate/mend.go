@@ -112,11 +112,14 @@ func (m mending) fromBackup(ctx context.Context, log mend.Log, holes []mend.Hole
 		return nil, err
 	}
 	defer file.Close()
-	mended, err := log.FromBackup(ctx, holes, file)
+	mended, erased, err := log.FromBackup(ctx, holes, file)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	terminal.Line(m.out, "Events put back from the backup: %d.", mended)
+	if erased > 0 {
+		terminal.Line(m.out, "Bodies among them that had been erased: %d. A node erases them again once the events have no hole.", erased)
+	}
 	return log.Holes(ctx)
 }
 

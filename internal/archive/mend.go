@@ -44,7 +44,7 @@ func (a *Archive) Holes(ctx context.Context) ([]uint64, error) {
 }
 
 // Mend fills a hole, or undoes a recorded loss, with a recovered event. It is then read, erased and expired like any
-// other. An event that is archived already is left as it is, so that an erased body cannot come back.
+// other. An event that is archived already is left as it is, so that a body cannot replace its reading.
 func (a *Archive) Mend(ctx context.Context, m streams.Message) error {
 	subject := mendedSubject
 	if m.Archived != nil {

@@ -83,28 +83,61 @@ func (l Log) position(ctx context.Context, seq uint64) (record.Position, error) 
 	return m.Position, err
 }
 
-// FromBackup puts back the events of the holes that the backup has, and says how many. It writes nothing unless the
-// backup agrees with the store on the events beside them, since a sequence alone does not name an event.
-func (l Log) FromBackup(ctx context.Context, holes []Hole, file *backup.File) (mended int, err error) {
+// FromBackup puts back the events of the holes that the backup has. It says how many, and how many of their bodies a node
+// has to erase again. It writes nothing unless the backup agrees with the store on the events beside them, since a
+// sequence alone does not name an event.
+func (l Log) FromBackup(ctx context.Context, holes []Hole, file *backup.File) (mended, erased int, err error) {
 	found, err := eventsAround(holes, file)
 	if err != nil {
-		return 0, err
+		return 0, 0, err
 	}
 	for _, h := range holes {
 		if err := h.checkNeighbours(found); err != nil {
-			return 0, err
+			return 0, 0, err
 		}
 	}
+	maps.DeleteFunc(found, func(seq uint64, _ streams.Message) bool { return !covers(holes, seq, 0) })
+	if _, err := l.reopenErasures(ctx, found); err != nil {
+		return 0, 0, err
+	}
 	for _, seq := range slices.Sorted(maps.Keys(found)) {
-		if !covers(holes, seq, 0) {
-			continue
-		}
 		if err := l.archive.Mend(ctx, found[seq]); err != nil {
-			return mended, fmt.Errorf("put event %d back: %w", seq, err)
+			return mended, 0, fmt.Errorf("put event %d back: %w", seq, err)
 		}
 		mended++
 	}
-	return mended, nil
+	// The first time was for a mend that is cut short. A running node that remembered the lost pack may have closed them since.
+	erased, err = l.reopenErasures(ctx, found)
+	return mended, erased, err
+}
+
+// reopenErasures marks the erasures of any of these bodies as unfinished, and counts those bodies. They cannot be left
+// out here: only a node, with its adapters and its view, can take the reading that must stay.
+func (l Log) reopenErasures(ctx context.Context, events map[uint64]streams.Message) (bodies int, err error) {
+	erasures, err := l.archive.Erasures(ctx)
+	if err != nil {
+		return 0, err
+	}
+	erased := map[uint64]bool{}
+	for _, e := range erasures {
+		seqs, err := archive.ParseRanges(e.Events)
+		if err != nil {
+			return 0, fmt.Errorf("erasure %s: %w", e.ID, err)
+		}
+		undone := false
+		for seq := range seqs.All() {
+			if m, has := events[seq]; has && m.Archived == nil {
+				erased[seq], undone = true, true
+			}
+		}
+		if undone && e.Done {
+			e.Done = false
+			if err := l.archive.Record(ctx, e); err != nil {
+				return 0, fmt.Errorf("reopen erasure %s: %w", e.ID, err)
+			}
+		}
+	}
+	return len(erased), nil
 }
 
 // covers reports whether a sequence is in one of the holes, which are in order, or within a margin of one.

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
+	"github.com/paystate/paystate/internal/archive"
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
 
@@ -72,4 +74,24 @@ func TestAHoleIsMendedOrGivenUp(t *testing.T) {
 		expectText(t, run(t, twin, 0, "mend"), "no hole")
 		expectAllWorks(t, twin)
 	})
+}
+
+func TestBodiesThatAMendBringsBackAreErasedAgain(t *testing.T) {
+	t.Parallel()
+	n, backup := startNode(t, rig.Sources), filepath.Join(t.TempDir(), "backup.zip")
+	deliver(t, n, paid("ch_1"), paidBy("ana", "ana@example.com"), paid("ch_3"))
+	run(t, n, 0, "backup", backup)
+	run(t, n, 0, "erase", "--containing", "ana@example.com", "--yes")
+	want := books(t, n)
+	n.Kill()
+	archiveFile := strings.Replace(eventsFile, "paystate_events", "paystate_archive", 1)
+	editFile(t, filepath.Join(n.DataDir(), archiveFile), flipAfter(6, "archive.pack", "Paystate-Format"))
+
+	said := run(t, n, 0, "mend", "--from", backup)
+	check(t, errors.Join(n.Start(t.Context()), n.Settle(t.Context())))
+	eventually(t, "the erasure is done", func() bool { return list[archive.Erasure](t, n, "/v1/erasures")[0].Done })
+	expect(t, "gone", goneBodies(t, n), "2")
+	expectText(t, said, "put back from the backup: 1", "had been erased: 1")
+	expect(t, "whole copies", filesHolding(t, filepath.Join(n.DataDir(), archiveFile), "archive.mended"), nil)
+	expectBooksSurvive(t, n, want)
 }
