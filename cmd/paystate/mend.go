@@ -31,7 +31,7 @@ The nodes of a cluster can stay up, and resume by themselves.`,
   paystate mend --accept-loss                    # no backup has them`,
 		Args: takes(),
 	}
-	from := c.Flags().String("from", "", "put back the missing events that this backup `FILE` has")
+	from := c.Flags().String("from", "", "put back the missing events that this backup `FILE` has; it may be - or s3://BUCKET/KEY")
 	acceptLoss := c.Flags().Bool("accept-loss", false, "give up the events that are still missing; what they booked stays booked")
 	c.RunE = func(c *cobra.Command, _ []string) error {
 		if c.Flags().Changed("from") && *from == "" {
@@ -55,7 +55,10 @@ The nodes of a cluster can stay up, and resume by themselves.`,
 			return err
 		}
 		defer streams.Close()
-		return mending{streams: streams, dir: options.Dir, out: c.OutOrStdout()}.run(c.Context(), *from, *acceptLoss)
+		open := func(from string) (*backup.File, error) {
+			return g.openBackup(c, []string{from}, string(loaded.DataDir))
+		}
+		return mending{streams: streams, dir: options.Dir, out: c.OutOrStdout(), open: open}.run(c.Context(), *from, *acceptLoss)
 	}
 	return c
 }
@@ -64,6 +67,7 @@ type mending struct {
 	streams *store.Store
 	dir     string
 	out     io.Writer
+	open    func(from string) (*backup.File, error)
 }
 
 func (m mending) run(ctx context.Context, from string, acceptLoss bool) error {
@@ -107,7 +111,7 @@ func (m mending) run(ctx context.Context, from string, acceptLoss bool) error {
 
 // fromBackup gives the holes that are left.
 func (m mending) fromBackup(ctx context.Context, log mend.Log, holes []mend.Hole, path string) ([]mend.Hole, error) {
-	file, err := backup.Open(path)
+	file, err := m.open(path)
 	if err != nil {
 		return nil, err
 	}

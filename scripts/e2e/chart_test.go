@@ -91,9 +91,14 @@ func scrape(t *testing.T, n *rig.Node, token string) string {
 	return string(text)
 }
 
-func listBackups(t *testing.T, n *rig.Node) []struct{ Events int } {
+type listedBackup struct {
+	Address string
+	Events  int
+}
+
+func listBackups(t *testing.T, n *rig.Node) []listedBackup {
 	t.Helper()
-	var listed struct{ Data []struct{ Events int } }
+	var listed struct{ Data []listedBackup }
 	check(t, json.Unmarshal([]byte(run(t, n, 0, "backups", "--json")), &listed))
 	return listed.Data
 }
@@ -189,6 +194,20 @@ func TestTheChartsNodeRotatesASecretAndComesBackFromS3(t *testing.T) {
 	expect(t, "nodes during a restore", restoring.find(t, "StatefulSet", "pay").Spec.Replicas, 0)
 	p.apply(t, restoring, "Job", "pay-restore-1")
 	expectText(t, run(t, p.Node, 0, p.container.Args...), fmt.Sprintf("Restored %d events", len(provider.stored)))
+
+	mendFromS3 := "command={mend,--from," + listBackups(t, p.Node)[0].Address + "}"
+	mending := render(t, "single", p.replacements, mendFromS3)
+	expect(t, "nodes during a command", mending.find(t, "StatefulSet", "pay").Spec.Replicas, 0)
+	p.apply(t, mending, "Job", "pay-command-1")
+	block := filesHolding(t, filepath.Join(p.DataDir(), filepath.Dir(eventsFile)), "evt_ch_0_4_")[0]
+	editFile(t, block, flipAfter(6, "evt_ch_0_4_", `"amount":`))
+	expectText(t, run(t, p.Node, 0, p.container.Args...), "put back from the backup: 1")
+	check(t, os.RemoveAll(filepath.Join(p.DataDir(), "nats", "damaged")))
+	for mode, set := range map[string]string{"single": "restore=--latest", "cluster": "restore="} {
+		values := chart + "/ci/" + mode + "-values.yaml"
+		_, complaint, _ := tool(t, "helm", "template", "pay", chart, "--values", values, "--set", "command={convert}", "--set", set)
+		expectText(t, complaint, "command needs mode: single, and no restore")
+	}
 
 	p.apply(t, installed, "StatefulSet", "pay")
 	p.start(t)

@@ -23,6 +23,8 @@ config:
 
 # --latest, or an s3:// address. While it is set, the nodes are stopped and a Job restores that backup.
 restore: ""
+# Such as [mend] or [convert]. While it is set, the single node is stopped and a Job runs paystate with these arguments.
+command: []
 
 # How many nodes a cluster has.
 replicas: 3

@@ -69,7 +69,7 @@ securityContext:
   capabilities: {drop: [ALL]}
 {{- end }}
 
-{{/* What the node's container and the restore's have in common. */}}
+{{/* What the node's container and the Job's have in common. */}}
 {{- define "paystate.container" -}}
 image: {{ required "image is empty: push the one that scripts/release builds, and name it" .Values.image | quote }}
 env:

@@ -9,7 +9,7 @@ metadata:
   labels: {{- $labels | nindent 4 }}
 spec:
   serviceName: {{ .Release.Name }}-admin
-  replicas: {{ if .Values.restore }}0{{ else if $single }}1{{ else }}{{ .Values.replicas }}{{ end }}
+  replicas: {{ if or .Values.restore .Values.command }}0{{ else if $single }}1{{ else }}{{ .Values.replicas }}{{ end }}
   podManagementPolicy: Parallel
   selector:
     matchLabels: {{- $labels | nindent 6 }}

@@ -1,12 +1,15 @@
-{{- if .Values.restore }}
-{{- $labels := include "paystate.labels" (list . "restore") }}
+{{- if or .Values.restore .Values.command }}
+{{- /* A cluster's Job has no lasting volume, and a conversion that is cut short needs the copy that it made. */}}
+{{- if and .Values.command (or .Values.restore (ne .Values.mode "single")) }}{{ fail "command needs mode: single, and no restore" }}{{ end }}
+{{- $name := ternary "command" "restore" (empty .Values.restore) }}
+{{- $labels := include "paystate.labels" (list . $name) }}
 apiVersion: batch/v1
 kind: Job
 metadata:
-  name: {{ .Release.Name }}-restore-{{ .Release.Revision }}
+  name: {{ .Release.Name }}-{{ $name }}-{{ .Release.Revision }}
   labels: {{- $labels | nindent 4 }}
 spec:
-  # A restore is refused while a node is still stopping. It overwrites nothing, so trying again is safe.
+  # restore, mend and convert are refused while a node is still stopping, and each is safe to repeat.
   backoffLimit: 4
   template:
     metadata:
@@ -15,8 +18,8 @@ spec:
       {{- include "paystate.podSecurity" . | nindent 6 }}
       restartPolicy: Never
       containers:
-        - name: restore
-          args: [restore, {{ quote .Values.restore }}]
+        - name: {{ $name }}
+          args: {{ .Values.command | default (list "restore" .Values.restore) | toJson }}
           {{- include "paystate.container" . | nindent 10 }}
       volumes:
         {{- include "paystate.volumes" . | nindent 8 }}
