@@ -87,7 +87,8 @@ func (s *step) announce(d *draft, st *standing) {
 		a.fulfill(st.fulfill, d)
 	}
 
-	if d.facts = a.facts; len(a.facts) == 0 {
+	d.facts = a.facts
+	if len(a.facts) == 0 {
 		a.next.Version, a.next.UpdatedAt = was.Version, was.UpdatedAt
 	}
 	a.Object = *a.next

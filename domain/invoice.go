@@ -73,7 +73,8 @@ func (c *charge) takeLink(offered link) {
 
 // keepLink carries a link over a repair, unless it came by an alias that the charge no longer has.
 func (c *charge) keepLink(id string, held *link) {
-	if c.Link = held; held != nil && held.Payment != id && !hasMember(c.Aliases, held.Payment) {
+	c.Link = held
+	if held != nil && held.Payment != id && !hasMember(c.Aliases, held.Payment) {
 		c.Link = nil
 	}
 }

@@ -147,7 +147,8 @@ func (o *order) put(m member) bool {
 	if was == Revoked && newMoney {
 		o.endTerms() // the earlier price was for the payments that went back
 	}
-	if o.settleTerms(); was == Paid && o.status() != Revoked {
+	o.settleTerms()
+	if was == Paid && o.status() != Revoked {
 		o.stayPaid()
 	}
 	return true

@@ -216,7 +216,8 @@ func anyAttempt(t *rapid.T, id string) attempt {
 		return a
 	}
 	back := oneOf(t, 0, 0, 10, a.worth)
-	if a.net, a.takenBack = a.worth-back, back == a.worth; back > 0 {
+	a.net, a.takenBack = a.worth-back, back == a.worth
+	if back > 0 {
 		send(9, oneOf(t, refund("re", fmt.Sprint(back), 9), dispute("du", fmt.Sprint(back), lost)))
 	}
 	return a

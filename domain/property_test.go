@@ -133,7 +133,8 @@ func (p *provider) card() {
 		p.send(Charge, is(Pending, declined(fmt.Sprint(i))))
 	}
 	p.send(Charge, is(Authorized, got("0")))
-	if p.status = oneOf(p.t, Paid, Paid, Paid, Canceled, Authorized); p.status != Paid {
+	p.status = oneOf(p.t, Paid, Paid, Paid, Canceled, Authorized)
+	if p.status != Paid {
 		p.send(Charge, is(p.status, got("0")))
 		return
 	}
@@ -180,7 +181,8 @@ func (p *provider) card() {
 func (p *provider) transfers() {
 	p.send(Charge, is(Pending))
 	for range p.between(0, 3) {
-		if p.received += oneOf(p.t, 1, 5000, 7000, price); p.received < price {
+		p.received += oneOf(p.t, 1, 5000, 7000, price)
+		if p.received < price {
 			p.send(Charge, is(PartiallyPaid, got(cents(p.received))))
 		}
 	}

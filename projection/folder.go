@@ -207,7 +207,8 @@ func (f *folder) keepResult(folded *journal.Event, result *domain.Result) error 
 		other := &result.Others[i]
 		var effect journal.Effect
 		effect, err = f.keep(other.State.Object().Key(), other.State, other.Facts, folded.Seq)
-		if effect.Named = other.Named; effect.Named || effect.Facts > 0 {
+		effect.Named = other.Named
+		if effect.Named || effect.Facts > 0 {
 			folded.Others = append(folded.Others, effect)
 		}
 	}

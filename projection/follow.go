@@ -143,7 +143,8 @@ func (p *Projector) copyJournal(ctx context.Context, v journal.Reader, through u
 			if err != nil {
 				return err
 			}
-			if head = c.Head; report != nil {
+			head = c.Head
+			if report != nil {
 				report(last.Seq, through)
 			}
 			return wait.Send(ctx, commits, c)

@@ -20,7 +20,8 @@ func randomBooks(t *testing.T) (running, []domain.Fact) {
 	r := start(t, "", Options{Streams: s})
 	for i := range 120 {
 		e := report{Charge: fmt.Sprint("ch_", random.IntN(25)), Amount: "10", Order: fmt.Sprint("order_", random.IntN(5))}
-		if e.Status = []domain.Status{domain.Pending, domain.Paid, domain.Failed, domain.PartiallyRefunded}[random.IntN(4)]; e.Status == domain.PartiallyRefunded {
+		e.Status = []domain.Status{domain.Pending, domain.Paid, domain.Failed, domain.PartiallyRefunded}[random.IntN(4)]
+		if e.Status == domain.PartiallyRefunded {
 			e.Refunded = fmt.Sprint(1 + random.IntN(9))
 		}
 		appendAll(t, s, e.event([]string{"shop", "market"}[random.IntN(2)], fmt.Sprint("evt_", i)))
@@ -46,7 +47,8 @@ func everyWay[T any](t *testing.T, what string, want []T, list func(view.Window)
 		for more := true; more; more = w.After != 0 {
 			p, err := list(w)
 			check(t, err)
-			if w.After = p.Next; p.Next != 0 && len(p.Items) != w.Limit || len(p.Items) == 0 && len(want) > 0 {
+			w.After = p.Next
+			if p.Next != 0 && len(p.Items) != w.Limit || len(p.Items) == 0 && len(want) > 0 {
 				t.Fatalf("%s: a page has %d items with a limit of %d", what, len(p.Items), w.Limit)
 			}
 			got = append(got, p.Items...)
@@ -69,7 +71,8 @@ func TestListsAgreeWithTheJournal(t *testing.T) {
 		var entries []domain.Entry
 		for _, f := range facts {
 			if slices.Contains([]string{"", f.Source}, filter.Source) && slices.Contains([]string{"", f.ObjectID}, filter.ObjectID) && (filter.Type == "" || filter.Type == f.Type) {
-				if matching = append(matching, f); f.Entry != nil {
+				matching = append(matching, f)
+				if f.Entry != nil {
 					entries = append(entries, *f.Entry)
 				}
 			}

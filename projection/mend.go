@@ -156,7 +156,8 @@ func (r *repairer) rereadUnfolded(ctx context.Context) error {
 			if err := errors.Join(r.rereadPage(ctx, page.Items), r.appends.Wait(), r.CatchUp(ctx)); err != nil {
 				return err
 			}
-			if window.After = page.Next; page.Next == 0 {
+			window.After = page.Next
+			if page.Next == 0 {
 				break
 			}
 		}

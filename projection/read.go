@@ -66,7 +66,8 @@ func (p *Projector) read(ctx context.Context, e domain.Event, at store.Position)
 		it.reading = domain.Reading{Type: "mapping", Ignored: "It says how later events are read."}
 	case domain.FromWebhook, domain.FromBackfill, domain.FromLookup:
 		if e.Archived != nil {
-			if it.reading = e.Archived.Reading; e.Archived.Unreadable != "" {
+			it.reading = e.Archived.Reading
+			if e.Archived.Unreadable != "" {
 				it.unreadable = errors.New(e.Archived.Unreadable)
 			}
 			break

@@ -85,7 +85,8 @@ func (p *Projector) ownEvents(ctx context.Context, reread item, timeline map[uin
 			waiting = append(waiting, r.Events...)
 			waiting = slices.DeleteFunc(waiting, func(seq uint64) bool { return seq == 0 || seq >= it.at.Seq })
 			slices.Sort(waiting)
-			if waiting = slices.Compact(waiting); r.WithSettings && settings == nil {
+			waiting = slices.Compact(waiting)
+			if r.WithSettings && settings == nil {
 				settings = new(it.event.Settings)
 			}
 		}

@@ -133,7 +133,8 @@ func (p *Projector) fromTestSource(ctx context.Context, objects []view.Origin) (
 		}
 		group.Go(func() error {
 			e, _, err := p.streams.Event(ctx, object.Seq)
-			if test[i] = e.Settings.Test; errors.Is(err, store.ErrHole) {
+			test[i] = e.Settings.Test
+			if errors.Is(err, store.ErrHole) {
 				return nil
 			}
 			return err

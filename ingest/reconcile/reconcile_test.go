@@ -303,7 +303,8 @@ func TestTheLeasePassesOnWhenItsHolderFallsSilent(t *testing.T) {
 	w.until("the first node stops", func() bool { return strings.Contains(w.log(), "could not renew") })
 	w.charge(sandbox.Confirm)
 	w.untilBooksAgree()
-	if stop(); holder() != "" || w.status().Running {
+	stop()
+	if holder() != "" || w.status().Running {
 		t.Error("a node that stops in good order keeps the lease")
 	}
 }

@@ -19,7 +19,8 @@ func (w *window) admit(now time.Time) time.Duration {
 	if !now.Before(w.ends) {
 		w.used, w.ends = 0, now.Add(time.Minute)
 	}
-	if w.used++; w.perMinute > 0 && w.used > w.perMinute {
+	w.used++
+	if w.perMinute > 0 && w.used > w.perMinute {
 		return w.ends.Sub(now)
 	}
 	return 0

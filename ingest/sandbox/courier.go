@@ -178,7 +178,8 @@ func (c *courier) finish(l *lane, d delivery, err error) {
 		c.counts.LastError = err.Error()
 		c.log.Warn("a webhook was not accepted", "source", d.account.Name, "error", err)
 	}
-	if d.attempts++; d.attempts == d.account.provider.attempts {
+	d.attempts++
+	if d.attempts == d.account.provider.attempts {
 		c.counts.Waiting--
 		c.counts.GivenUp++
 		return

@@ -130,7 +130,8 @@ func TestFaultsAreSetAsShares(t *testing.T) {
 func TestAWebPageCannotUseTheControlAPI(t *testing.T) {
 	request, reply := httptest.NewRequest(http.MethodPost, "/control/shop/charges", nil), httptest.NewRecorder()
 	request.Header.Set("Sec-Fetch-Site", "cross-site")
-	if foldtest.Start(t, "klappay", sandbox.Config{}).Sandbox.ServeHTTP(reply, request); reply.Code != http.StatusForbidden {
+	foldtest.Start(t, "klappay", sandbox.Config{}).Sandbox.ServeHTTP(reply, request)
+	if reply.Code != http.StatusForbidden {
 		t.Errorf("got %d, want 403", reply.Code)
 	}
 }
@@ -207,7 +208,8 @@ func TestStripesLibraryReadsTheSandbox(t *testing.T) {
 	backends := stripe.NewBackendsWithConfig(&stripe.BackendConfig{URL: &api.URL, EnableTelemetry: new(false)})
 	client, listed := stripe.NewClient(foldtest.Key, stripe.WithBackends(backends)), 0
 	for event, err := range client.V1Events.List(t.Context(), &stripe.EventListParams{}).All(t.Context()) {
-		if listed++; err != nil || !refusedOnce[event.ID] {
+		listed++
+		if err != nil || !refusedOnce[event.ID] {
 			t.Fatalf("listed %+v, %v", event, err)
 		}
 	}

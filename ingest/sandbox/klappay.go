@@ -133,7 +133,8 @@ func klappayUnderpay(t *turn) error {
 }
 
 func klappayExpire(t *turn) error {
-	if t.status = domain.Expired; t.received > 0 {
+	t.status = domain.Expired
+	if t.received > 0 {
 		t.status = domain.Underpaid
 	}
 	t.sendKlappay("charge." + string(t.status))

@@ -40,7 +40,8 @@ func kriptoGoPaid(receive func(*turn) error) func(*turn) error {
 		if err := receive(t); err != nil {
 			return err
 		}
-		if t.status = domain.Paid; t.received < t.amount {
+		t.status = domain.Paid
+		if t.received < t.amount {
 			t.status = domain.Underpaid
 		}
 		t.send(encode(kriptoGoInvoice{t.id, "PAID", t.major(t.amount), t.major(t.received)}))

@@ -68,7 +68,8 @@ func (t *turn) sendKrokoPay(eventType string) {
 
 func krokoPayOutcome(status domain.Status) func(*turn) error {
 	return func(t *turn) error {
-		if t.status = status; status == domain.Paid {
+		t.status = status
+		if status == domain.Paid {
 			t.received = t.amount
 		}
 		t.sendKrokoPay("charge." + string(status))

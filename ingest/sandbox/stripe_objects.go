@@ -191,7 +191,8 @@ func (p *payment) refundRenderer(r *refund) func(string) json.RawMessage {
 		}
 		object := stripeRefund{stripeReturn: stripeReturn{head, nil, r.amount, p.stripe.lastAttempt().id, nullable(p.stripe.intentID)}}
 		to := &object.DestinationDetails
-		if to.Type, to.Card.Type = "card", "refund"; r.release {
+		to.Type, to.Card.Type = "card", "refund"
+		if r.release {
 			to.Card.Type = "reversal"
 		}
 		return encode(object)

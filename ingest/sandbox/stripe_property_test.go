@@ -65,7 +65,8 @@ func drawLife(t *rapid.T) (l life) {
 		}
 		time.Sleep(rapid.SampledFrom([]time.Duration{0, 0, time.Second, 24 * time.Hour}).Draw(t, "wait"))
 		if charge, err := box.Apply("shop", l.truth.ID, step); err == nil {
-			if l.truth = charge; rapid.IntRange(0, 3).Draw(t, "look up") == 3 {
+			l.truth = charge
+			if rapid.IntRange(0, 3).Draw(t, "look up") == 3 {
 				l.lookups = append(l.lookups, must(lookUp()))
 			}
 		}

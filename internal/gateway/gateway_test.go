@@ -169,7 +169,8 @@ func TestTheGatewayRefusesWhatPermissionsCannotSee(t *testing.T) {
 		reply, err := p.conn.Request("$JS.API.CONSUMER."+c.subject, []byte(`{"stream_name":"paystate_journal","config":{`+c.config+`}}`), 10*time.Second)
 		p.must(err)
 		var answer server.ApiResponse
-		if p.must(json.Unmarshal(reply.Data, &answer)); answer.Error == nil || !strings.Contains(answer.Error.Description, c.want) {
+		p.must(json.Unmarshal(reply.Data, &answer))
+		if answer.Error == nil || !strings.Contains(answer.Error.Description, c.want) {
 			t.Errorf("%s {%s}: got %s", c.subject, c.config, reply.Data)
 		}
 	}

@@ -138,7 +138,8 @@ func (f *follower) consumer(ctx context.Context) (jetstream.Consumer, error) {
 	}
 	if existing, err := f.js.Consumer(ctx, f.stream, f.Name); err == nil {
 		// A cluster may let a subscriber use its consumer and not change it.
-		if config = existing.CachedInfo().Config; slices.Equal(slices.Sorted(slices.Values(config.FilterSubjects)), f.filters) || slices.Equal([]string{config.FilterSubject}, f.filters) {
+		config = existing.CachedInfo().Config
+		if slices.Equal(slices.Sorted(slices.Values(config.FilterSubjects)), f.filters) || slices.Equal([]string{config.FilterSubject}, f.filters) {
 			return existing, nil
 		}
 	} else if !errors.Is(err, jetstream.ErrConsumerNotFound) {

@@ -181,7 +181,8 @@ func (r rig) list(state State) (all []Delivery) {
 	for after := uint64(0); ; {
 		page, next, err := r.List(r.Context(), Filter{State: state}, after, 7)
 		must(r, err)
-		if all, after = append(all, page...), next; next == 0 {
+		all, after = append(all, page...), next
+		if next == 0 {
 			return all
 		}
 	}

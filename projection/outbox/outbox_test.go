@@ -77,11 +77,13 @@ func TestDeadDeliveriesAreListedAndRedriven(t *testing.T) {
 	r.reach(0, 0, uint64(len(ids)))
 	var listed []string
 	for _, d := range r.list(Dead) {
-		if listed = append(listed, d.FactID); d.Attempts != 4 || d.LastError != "HTTP 400 Bad Request" || d.DueAt != nil || d.Type != domain.ChargeFulfill {
+		listed = append(listed, d.FactID)
+		if d.Attempts != 4 || d.LastError != "HTTP 400 Bad Request" || d.DueAt != nil || d.Type != domain.ChargeFulfill {
 			t.Fatalf("got %+v", d)
 		}
 	}
-	if slices.Sort(listed); !slices.Equal(listed, ids) {
+	slices.Sort(listed)
+	if !slices.Equal(listed, ids) {
 		t.Fatalf("listed %v", listed)
 	}
 

@@ -65,7 +65,8 @@ func TestRetryAfter(t *testing.T) {
 		waits := map[time.Duration]bool{}
 		for range 20 {
 			wait := d.wait(0, retryafter.Parse(header, now, maxRetryAfter))
-			if waits[wait] = true; wait < want || wait > want+want/10 {
+			waits[wait] = true
+			if wait < want || wait > want+want/10 {
 				t.Fatalf("%q: waits %s, want %s and up to a tenth more", header, wait, want)
 			}
 		}

@@ -140,7 +140,8 @@ func (v *View) EachEntry(ctx context.Context, r Range, each func(domain.Fact) er
 		for i := 0; err == nil && i < len(p.Items); i++ {
 			err = each(p.Items[i].Fact)
 		}
-		if w.After = p.Next; err != nil || w.After == 0 {
+		w.After = p.Next
+		if err != nil || w.After == 0 {
 			return err
 		}
 	}

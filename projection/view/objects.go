@@ -58,7 +58,8 @@ func (t timeInto) Scan(value any) error {
 	if !ok {
 		return errors.Join(ErrDamaged, errors.New("a time is not a number"))
 	}
-	if *t.time = (time.Time{}); micros != 0 {
+	*t.time = (time.Time{})
+	if micros != 0 {
 		*t.time = time.UnixMicro(micros).UTC()
 	}
 	return nil

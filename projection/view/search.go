@@ -43,7 +43,8 @@ func (v *View) Search(ctx context.Context, text string) (Matches, error) {
 	// An id may itself end in a space, and shops print a # before a reference that has none.
 	for _, name := range slices.Compact([]string{trimmed, text, strings.TrimPrefix(trimmed, "#")}) {
 		err := v.findNamed(ctx, &m, name)
-		if m.Exact = !m.Empty(); m.Exact || err != nil {
+		m.Exact = !m.Empty()
+		if m.Exact || err != nil {
 			return m, err
 		}
 	}

@@ -42,7 +42,8 @@ func (b *bench) overload(ctx context.Context) error {
 			folded[e.ID] = true
 		}
 		for i, a := range answers {
-			if statuses[a.status]++; a.status == http.StatusOK && !folded[deliveries[i].eventID] {
+			statuses[a.status]++
+			if a.status == http.StatusOK && !folded[deliveries[i].eventID] {
 				lost++
 			}
 		}

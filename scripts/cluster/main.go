@@ -20,13 +20,15 @@ import (
 
 func main() {
 	keep := flag.Bool("keep", false, "keep the configuration, logs and stores afterwards")
-	if flag.Parse(); flag.NArg() > 0 {
+	flag.Parse()
+	if flag.NArg() > 0 {
 		flag.Usage()
 		os.Exit(2)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	err := run(ctx, *keep, os.Stdout)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "cluster:", err)
 		os.Exit(1)
 	}

@@ -51,7 +51,8 @@ func soundBooks(t *testing.T) func(t *testing.T, file string, damage func([]byte
 	return func(t *testing.T, file string, damage func([]byte) []byte, keepView bool) *rig.Node {
 		n := newNode(t, rig.Sources)
 		check(t, os.CopyFS(n.DataDir(), os.DirFS(sound.DataDir())))
-		if editFile(t, filepath.Join(n.DataDir(), file), damage); !keepView {
+		editFile(t, filepath.Join(n.DataDir(), file), damage)
+		if !keepView {
 			check(t, os.RemoveAll(filepath.Join(n.DataDir(), "view")))
 		}
 		check(t, n.Start(t.Context()))

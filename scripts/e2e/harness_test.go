@@ -78,7 +78,8 @@ func eventually(t *testing.T, what string, holds func() bool) {
 func logOnFailure(t *testing.T, name string, p *rig.Process) {
 	readSources()
 	t.Cleanup(func() {
-		if p.Kill(); t.Failed() {
+		p.Kill()
+		if t.Failed() {
 			t.Logf("%s's log ends:\n%s", name, p.LogTail())
 		}
 	})

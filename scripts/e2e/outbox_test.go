@@ -52,7 +52,8 @@ func newShop(t *testing.T) *shop {
 			s.accepted[fact.ObjectID] = s.accepted[fact.ObjectID] || answer == nil
 			delete(s.once, fact.ObjectID)
 		}
-		if s.mu.Unlock(); answer != nil {
+		s.mu.Unlock()
+		if answer != nil {
 			answer(w, r)
 		}
 	}))

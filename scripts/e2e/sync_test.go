@@ -82,7 +82,8 @@ func readTrace(lines []string) *trace {
 	for _, line := range lines {
 		if m := callBegins.FindStringSubmatch(line); m != nil {
 			call := &systemCall{name: m[2], file: m[3], text: line}
-			if tr.begin(call); strings.HasSuffix(line, "<unfinished ...>") {
+			tr.begin(call)
+			if strings.HasSuffix(line, "<unfinished ...>") {
 				unfinished[m[1]] = call
 			} else {
 				tr.end(call)
@@ -101,7 +102,8 @@ func (tr *trace) begin(call *systemCall) {
 		call.covers, tr.written[call.file] = tr.written[call.file], nil
 	}
 	if id := tr.asked[call.file]; id != "" && call.name == "write" && strings.Contains(call.text, `"HTTP/1.1 200`) {
-		if tr.answers++; !tr.synced[id] {
+		tr.answers++
+		if !tr.synced[id] {
 			tr.early = append(tr.early, id)
 		}
 	}

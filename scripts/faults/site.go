@@ -71,7 +71,8 @@ func (s *site) wire() (err error) {
 			s.routes[from] = append(s.routes[from], link(to.Route))
 		}
 	}
-	if s.deadEnd = link(s.Servers[0].Route); err == nil {
+	s.deadEnd = link(s.Servers[0].Route)
+	if err == nil {
 		s.deadEnd.Sever()
 	}
 	return err

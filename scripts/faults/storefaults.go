@@ -110,7 +110,8 @@ func (t *trial) fill(ctx context.Context, noLimit int64, limit func(maxBytes int
 	var used int64
 	err := rig.Until(ctx, recovery, func() error {
 		s, err := rig.Get[rig.Status](ctx, t.Nodes[0], "/v1/status")
-		if used = s.NATS.BytesUsed; err == nil && used == 0 {
+		used = s.NATS.BytesUsed
+		if err == nil && used == 0 {
 			return errors.New("the store's size is not known")
 		}
 		return err

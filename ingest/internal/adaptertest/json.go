@@ -17,7 +17,8 @@ type Object map[string]string
 func (o Object) With(pairs ...string) Object {
 	changed := maps.Clone(o)
 	for pair := range slices.Chunk(pairs, 2) {
-		if changed[pair[0]] = pair[1]; pair[1] == "" {
+		changed[pair[0]] = pair[1]
+		if pair[1] == "" {
 			delete(changed, pair[0])
 		}
 	}

@@ -120,14 +120,16 @@ func (b *Books) Fold(t testing.TB, e domain.Event, r domain.Reading) {
 	if o := b.State.Object(); r.Ignored != "" || b.State.Exists() && (o.Kind != r.Kind || o.ID != r.ObjectID) {
 		t.Fatalf("the reading is not about %s %q: %+v", o.Kind, o.ID, r)
 	}
-	if b.count++; b.Facts == nil {
+	b.count++
+	if b.Facts == nil {
 		b.Facts, b.net = map[domain.FactType]int{}, map[string]domain.Amount{}
 	}
 	e.Source, e.ID, e.StoredAt = "shop", strconv.Itoa(b.count), At(1000+b.count)
 	result := domain.Fold(b.State, e, r)
 	b.State = result.State
 	for _, f := range result.Facts {
-		if b.Facts[f.Type]++; b.Facts[f.Type] > 1 && (f.Type == domain.ChargeFulfill || f.Type == domain.EntryOrderPaid.Fact()) {
+		b.Facts[f.Type]++
+		if b.Facts[f.Type] > 1 && (f.Type == domain.ChargeFulfill || f.Type == domain.EntryOrderPaid.Fact()) {
 			t.Fatalf("a second %s", f.Type)
 		}
 		if f.Entry != nil {

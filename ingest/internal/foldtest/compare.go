@@ -46,7 +46,8 @@ func (b *Books) Differences() []string {
 	}
 	for _, c := range charges {
 		state := held.States[c.ID]
-		if delete(held.States, c.ID); !c.Announced && !state.Exists() {
+		delete(held.States, c.ID)
+		if !c.Announced && !state.Exists() {
 			continue
 		}
 		o := state.Object()

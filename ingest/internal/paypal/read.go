@@ -203,7 +203,8 @@ func readEvent(body []byte, settings domain.Settings) (domain.Reading, error) {
 		return domain.Reading{Type: r.eventType, Ignored: reason}, nil
 	}
 	// One of PayPal's own examples has a month 19, so a bad time gives way to the resource's.
-	if r.at = new(payload.Reader).Time("create_time", e.CreateTime); r.at.IsZero() {
+	r.at = new(payload.Reader).Time("create_time", e.CreateTime)
+	if r.at.IsZero() {
 		r.at = r.Time("create_time", payload.First(common.UpdateTime, e.CreateTime))
 	}
 	reading := readResource(r, e.Resource)

@@ -41,7 +41,8 @@ type answer struct {
 func (a *answer) add(k kind, o object) {
 	switch k {
 	case kindCharge:
-		if o.Refunds = ""; o.Status.Word() == "failed" {
+		o.Refunds = ""
+		if o.Status.Word() == "failed" {
 			o.Metadata = ""
 		}
 		a.Charges = append(a.Charges, o)

@@ -219,12 +219,14 @@ func TestListJoinsOlderObjects(t *testing.T) {
 	books, got, count := map[string]*at.Books{}, map[string]string{}, 0
 	err := Adapter{}.List(t.Context(), client, at.At(longAgo), func(l ingest.Listed) error {
 		r := at.Must(t)(Adapter{}.ReadLookup(l.Body, domain.Settings{}))
-		if count++; books[r.ObjectID] == nil {
+		count++
+		if books[r.ObjectID] == nil {
 			books[r.ObjectID] = &at.Books{}
 		}
 		b := books[r.ObjectID]
 		b.Fold(t, domain.Event{Origin: l.Origin, StartedAt: l.StartedAt}, r)
-		if got[r.ObjectID] = b.String(); l.StartedAt.Before(began) || b.Facts[domain.ChargeFulfill] > 0 && r.ObjectID != "ch_lone" {
+		got[r.ObjectID] = b.String()
+		if l.StartedAt.Before(began) || b.Facts[domain.ChargeFulfill] > 0 && r.ObjectID != "ch_lone" {
 			t.Errorf("%s: started at %s, with facts %v", r.ObjectID, l.StartedAt, b.Facts)
 		}
 		return nil

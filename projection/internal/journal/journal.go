@@ -230,7 +230,8 @@ func (c *Commit) follows(after Head) error {
 	}
 	facts, seq := 0, after.Event.Seq
 	for _, e := range c.Events {
-		if seq++; e.Seq != seq {
+		seq++
+		if e.Seq != seq {
 			return fmt.Errorf("it folds event %d where %d was next", e.Seq, seq)
 		}
 		facts += e.Facts

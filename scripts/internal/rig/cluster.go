@@ -62,7 +62,8 @@ func NewCluster(b Binaries, dir string, servers, nodes int, settings string) (*C
 		if err != nil {
 			return nil, err
 		}
-		if c.Servers = append(c.Servers, s); servers > 1 {
+		c.Servers = append(c.Servers, s)
+		if servers > 1 {
 			routes = append(routes, s.Route)
 		}
 	}

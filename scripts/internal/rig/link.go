@@ -63,7 +63,8 @@ func (l *Link) Close() {
 func (l *Link) set(state linkState) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.state = state; state == severed {
+	l.state = state
+	if state == severed {
 		for conn := range l.open {
 			conn.Close()
 		}

@@ -182,7 +182,8 @@ func List[T any](ctx context.Context, n *Node, path string) (items []T, err erro
 			Data       []T     `json:"data"`
 			NextCursor *string `json:"next_cursor"`
 		}](ctx, n, address.String())
-		if items = append(items, page.Data...); err != nil || page.NextCursor == nil {
+		items = append(items, page.Data...)
+		if err != nil || page.NextCursor == nil {
 			return items, err
 		}
 		query.Set("cursor", *page.NextCursor)

@@ -55,7 +55,8 @@ func call(t *testing.T, n *nodetest.Node, method, path, body string, headers ...
 	request, err := http.NewRequestWithContext(t.Context(), method, n.AdminURL()+path, strings.NewReader(body))
 	check(t, err)
 	for i := 0; i < len(headers); i += 2 {
-		if request.Header.Set(headers[i], headers[i+1]); headers[i] == "Host" {
+		request.Header.Set(headers[i], headers[i+1])
+		if headers[i] == "Host" {
 			request.Host = headers[i+1]
 		}
 	}

@@ -74,7 +74,8 @@ func job[In any](a *api, op huma.Operation, work func(context.Context, *In, *job
 		if err != nil && !out.begun {
 			return err
 		}
-		if last.Done = err == nil; err != nil {
+		last.Done = err == nil
+		if err != nil {
 			last.Error = err.Error()
 		}
 		return j.lines.Encode(last)

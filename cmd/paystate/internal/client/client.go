@@ -130,7 +130,8 @@ func All[T any](ctx context.Context, c *Client, path string, filter url.Values) 
 	}
 	for {
 		page, err := Get[admin.List[T]](ctx, c, path, query)
-		if items = append(items, page.Data...); err != nil || page.NextCursor == nil {
+		items = append(items, page.Data...)
+		if err != nil || page.NextCursor == nil {
 			return items, err
 		}
 		query.Set("cursor", *page.NextCursor)

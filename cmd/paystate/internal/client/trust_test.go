@@ -64,7 +64,8 @@ func TestOnlyTheListenersOwnCertificateIsTrustedUnderAnyName(t *testing.T) {
 		if err == nil {
 			check(t, answer.Close())
 		}
-		if server.Close(); (err == nil) != c.trusted {
+		server.Close()
+		if (err == nil) != c.trusted {
 			t.Errorf("%s: trusted should be %t, and the error is %v", name, c.trusted, err)
 		}
 	}

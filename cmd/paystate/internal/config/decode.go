@@ -44,7 +44,8 @@ func (d *decoder) fail(node *yaml.Node, key, format string, args ...any) {
 
 func (d *decoder) decode(node *yaml.Node, into reflect.Value, key string) {
 	node = cmp.Or(node.Alias, node)
-	if d.values++; d.values == maxValues {
+	d.values++
+	if d.values == maxValues {
 		d.fail(node, "", "has over %d values", maxValues)
 	}
 	if d.values >= maxValues || isNull(node) {

@@ -123,7 +123,8 @@ func TestEveryWriteNeedsTheRoleAndItsOwnForm(t *testing.T) {
 			actions[path] = action
 		}
 	}
-	if delete(actions, "/sign-out"); len(actions) != 4 {
+	delete(actions, "/sign-out")
+	if len(actions) != 4 {
 		t.Fatalf("the writes are %v", actions)
 	}
 	form := func(v *visitor) url.Values {

@@ -78,7 +78,8 @@ func (v *visit) Here() string { return v.hereWith("", "") }
 // hereWith is this page's address with one parameter changed, or removed if the value is empty.
 func (v *visit) hereWith(name, value string) string {
 	query := maps.Clone(v.query)
-	if query.Del(name); value != "" {
+	query.Del(name)
+	if value != "" {
 		query.Set(name, value)
 	}
 	return (&url.URL{Path: v.r.URL.Path, RawQuery: query.Encode()}).String()

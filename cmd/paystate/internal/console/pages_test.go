@@ -143,7 +143,8 @@ func TestListsArePagedAndKeepTheirFilter(t *testing.T) {
 	for _, p := range []page{first, last} {
 		got = append(got, p.findAll(`<a class="id"[^>]*>(ch_[^<]*)`)...)
 	}
-	if slices.Reverse(want); !slices.Equal(got, want) || strings.Contains(last.text(), "Next page") {
+	slices.Reverse(want)
+	if !slices.Equal(got, want) || strings.Contains(last.text(), "Next page") {
 		t.Errorf("the two pages list %v", got)
 	}
 	if back := v.get(last.find(`href="([^"]*)" rel="prev"`)); back.address != first.address {

@@ -118,7 +118,8 @@ func (t *trends) readEach(v *visit) error {
 		for _, e := range page.Items {
 			t.addEvents(e.ReceivedAt, e.Origin, e.Outcome, 1)
 		}
-		if w.After = page.Next; w.After == 0 || page.Items[len(page.Items)-1].ReceivedAt.Before(t.axis.start) {
+		w.After = page.Next
+		if w.After == 0 || page.Items[len(page.Items)-1].ReceivedAt.Before(t.axis.start) {
 			break
 		}
 	}

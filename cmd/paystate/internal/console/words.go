@@ -26,7 +26,8 @@ func figure(a domain.Amount, code string) string {
 		places = 2
 	}
 	text := grouped(whole)
-	if fraction += strings.Repeat("0", max(0, int(places)-len(fraction))); fraction != "" {
+	fraction += strings.Repeat("0", max(0, int(places)-len(fraction)))
+	if fraction != "" {
 		text += "." + fraction
 	}
 	if negative {

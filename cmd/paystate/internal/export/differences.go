@@ -166,7 +166,8 @@ func (c *comparison) ourMovementsOf(ctx context.Context, id string) (movements [
 				movements = append(movements, *m)
 			}
 		}
-		if w.After = page.Next; err != nil || w.After == 0 {
+		w.After = page.Next
+		if err != nil || w.After == 0 {
 			return movements, err
 		}
 	}

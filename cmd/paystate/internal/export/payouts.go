@@ -64,7 +64,8 @@ func (b Books) Contents(ctx context.Context, payout domain.Object) (Contents, er
 			byKind[kind] = ContentsLine{kind, l.Transactions + 1, l.Gross.Add(t.Amount), l.Fee.Add(t.Fee), l.Tax.Add(t.Tax), l.Net.Add(t.Net)}
 			c.Listed, c.Net = true, c.Net.Add(t.Net)
 		}
-		if w.After = page.Next; w.After == 0 {
+		w.After = page.Next
+		if w.After == 0 {
 			break
 		}
 	}

@@ -41,7 +41,8 @@ func Month(text string, zone *time.Location) (from, to time.Time, err error) {
 
 // Instant reads an RFC 3339 time, or a date, which begins in the zone. Empty text gives the zero time.
 func Instant(text string, zone *time.Location) (time.Time, error) {
-	if text = strings.ToUpper(strings.TrimSpace(text)); text == "" {
+	text = strings.ToUpper(strings.TrimSpace(text))
+	if text == "" {
 		return time.Time{}, nil
 	}
 	if day, err := time.Parse(time.DateOnly, text); err == nil {

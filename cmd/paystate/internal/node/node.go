@@ -147,7 +147,8 @@ func (n *Node) Run(ctx context.Context) error {
 		return err
 	}
 	defer n.outbox.Close()
-	if n.startOutbox(ctx); ctx.Err() != nil {
+	n.startOutbox(ctx)
+	if ctx.Err() != nil {
 		return nil
 	}
 	n.started.Store(true)

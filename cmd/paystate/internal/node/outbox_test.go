@@ -25,7 +25,8 @@ func TestWhenADestinationMakesANodeUnwell(t *testing.T) {
 		"unreadable":      {outbox.Status{Unknown: "timeout"}, 1, 0},
 	} {
 		s := Status{Ready: true}
-		if s.judgeDestination(c.destination); len(s.Problems) != c.problems || len(s.Warnings) != c.warnings {
+		s.judgeDestination(c.destination)
+		if len(s.Problems) != c.problems || len(s.Warnings) != c.warnings {
 			t.Errorf("%s: problems %q, warnings %q", name, s.Problems, s.Warnings)
 		}
 	}

@@ -37,7 +37,8 @@ func TestInventedPingsDoNotStarveThoseOfNewPayments(t *testing.T) {
 	invented := 0
 	for i := range pinged {
 		for post(t, n, "mollie", fmt.Sprint("id=tr_invented", invented), "") == http.StatusOK {
-			if invented++; invented > 1000 {
+			invented++
+			if invented > 1000 {
 				t.Fatal("no invented ping is refused")
 			}
 		}

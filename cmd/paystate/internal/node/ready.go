@@ -56,7 +56,8 @@ func (n *Node) watchSync(ctx context.Context) {
 	var warnedAt time.Time
 	for {
 		err := n.Store.ConfirmSync(ctx)
-		if n.syncDoubt.Store(&err); err == nil {
+		n.syncDoubt.Store(&err)
+		if err == nil {
 			warnedAt = time.Time{}
 		} else if ctx.Err() == nil && time.Since(warnedAt) >= syncWarnEvery {
 			warnedAt = time.Now()

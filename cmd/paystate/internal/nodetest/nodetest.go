@@ -82,7 +82,8 @@ func (n *Node) Deliver(t testing.TB, source string, bodies ...string) {
 		response, err := n.API.HTTP.Do(request)
 		check(t, err)
 		text, _ := io.ReadAll(response.Body)
-		if response.Body.Close(); response.StatusCode != http.StatusOK {
+		response.Body.Close()
+		if response.StatusCode != http.StatusOK {
 			check(t, fmt.Errorf("a delivery was answered %s: %s", response.Status, text))
 		}
 	}

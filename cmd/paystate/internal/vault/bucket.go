@@ -48,7 +48,8 @@ func openBucket(c *config.S3) (*bucket, error) {
 }
 
 func folder(prefix string) string {
-	if prefix = strings.Trim(prefix, "/"); prefix == "" {
+	prefix = strings.Trim(prefix, "/")
+	if prefix == "" {
 		return ""
 	}
 	return prefix + "/"
