@@ -43,7 +43,8 @@ func stronger[T cmp.Ordered](held *claim[T], offered claim[T]) *claim[T] {
 	if offered.Value == empty {
 		return held
 	}
-	if held != nil && cmp.Or(cmp.Compare(offered.Rank, held.Rank), cmp.Compare(offered.At, held.At), cmp.Compare(offered.Value, held.Value)) <= 0 {
+	if held != nil &&
+		cmp.Or(cmp.Compare(offered.Rank, held.Rank), cmp.Compare(offered.At, held.At), cmp.Compare(offered.Value, held.Value)) <= 0 {
 		return held
 	}
 	return new(offered)
@@ -90,7 +91,8 @@ type price struct {
 
 // or is stronger for prices.
 func (p *price) or(q price) *price {
-	if p != nil && cmp.Or(cmp.Compare(q.Rank, p.Rank), cmp.Compare(q.At, p.At), q.Amount.Cmp(p.Amount), cmp.Compare(q.Currency, p.Currency)) <= 0 {
+	if p != nil &&
+		cmp.Or(cmp.Compare(q.Rank, p.Rank), cmp.Compare(q.At, p.At), q.Amount.Cmp(p.Amount), cmp.Compare(q.Currency, p.Currency)) <= 0 {
 		return p
 	}
 	return new(q)

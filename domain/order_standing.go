@@ -27,7 +27,8 @@ func (o *order) standing(key Key, a *announced) standing {
 	slices.SortFunc(shown.Members, compareNames)
 	shown.Currency, shown.AmountPaid, shown.Surplus = orNull(currency), new(o.net(currency)), o.surplus()
 	st := standing{object: shown, barred: o.meets(member.repaired)}
-	st.causes = slices.Concat(o.surplusCauses(&shown), o.underpaidCauses(&shown), o.mismatchCauses(&shown, !st.barred && !a.Barred && !a.hasGiven(OrderFulfill)))
+	yetToShip := !st.barred && !a.Barred && !a.hasGiven(OrderFulfill)
+	st.causes = slices.Concat(o.surplusCauses(&shown), o.underpaidCauses(&shown), o.mismatchCauses(&shown, yetToShip))
 	if o.ready() {
 		st.fulfill = OrderFulfill
 	}
@@ -126,7 +127,9 @@ func (o *order) underpaidCauses(shown *Object) []cause {
 	if o.Expected == nil {
 		return []cause{{ReviewUnderpaid, worth, fmt.Sprintf("Paid %s. The order waits for its expectation.", worth), true}}
 	}
-	return []cause{{ReviewUnderpaid, worth + " of " + o.Expected.String(), fmt.Sprintf("Paid %s, but %s was expected.", worth, o.Expected), true}}
+	return []cause{
+		{ReviewUnderpaid, worth + " of " + o.Expected.String(), fmt.Sprintf("Paid %s, but %s was expected.", worth, o.Expected), true},
+	}
 }
 
 func (o *order) mismatchCauses(shown *Object, yetToShip bool) []cause {

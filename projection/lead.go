@@ -54,7 +54,8 @@ func (p *Projector) lead(ctx context.Context) error {
 // foldInto folds the events after a view's head into it. Reading, folding, committing and applying overlap.
 // Without publish, nothing goes to JOURNAL: the view is a scratch one that shows what the journal should hold.
 func (p *Projector) foldInto(ctx context.Context, v *view.View, through uint64, publish bool, report func(done, total uint64)) error {
-	items, folded, committed := make(chan item, tuning.Projection.ReadAheadEvents), make(chan *journal.Commit), make(chan *journal.Commit, maxUnapplied)
+	items := make(chan item, tuning.Projection.ReadAheadEvents)
+	folded, committed := make(chan *journal.Commit), make(chan *journal.Commit, maxUnapplied)
 	head := v.Head()
 	var readErr error
 	var lastRead atomic.Uint64

@@ -85,7 +85,8 @@ func (p *Projector) resume(ctx context.Context, o Observer) error {
 		if err := p.commit(ctx, head.Journal, c); err != nil {
 			return err
 		}
-		o.Note(fmt.Sprintf("The log has lost events %d to %d, which stay booked. Folding resumes after event %d.", agreed.Seq+1, head.Event.Seq, agreed.Seq))
+		o.Note(fmt.Sprintf("The log has lost events %d to %d, which stay booked. Folding resumes after event %d.",
+			agreed.Seq+1, head.Event.Seq, agreed.Seq))
 		p.halt(nil)
 		return p.view.Apply(slices.Values([]*journal.Commit{c}))
 	})

@@ -14,6 +14,7 @@ func (p *Projector) closeTorn(ctx context.Context, head journal.Head, end uint64
 		return
 	}
 	if err := p.commit(ctx, store.Position{Seq: end, ID: head.Journal.ID}, &journal.Commit{Head: head, Abandons: true}); err == nil {
-		p.log.Warn("the journal ended in half a commit, which is set aside; subscribers may get its facts twice", "from", head.Journal.Seq+1, "to", end)
+		p.log.Warn("the journal ended in half a commit, which is set aside; subscribers may get its facts twice",
+			"from", head.Journal.Seq+1, "to", end)
 	}
 }

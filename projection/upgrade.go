@@ -82,7 +82,8 @@ func (p *Projector) upgrade(ctx context.Context) error {
 			return err
 		}
 		if !f.head.Upgrading() {
-			p.log.Info("the store is upgraded; paystate replay --repair --no-fulfill brings in what today's adapters read", "objects", f.head.ToUpgrade)
+			p.log.Info("the store is upgraded; paystate replay --repair --no-fulfill brings in what today's adapters read",
+				"objects", f.head.ToUpgrade)
 		}
 	}
 	return nil

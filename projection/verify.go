@@ -150,7 +150,9 @@ func (p *Projector) compare(ctx context.Context, o Observer, copied, refolded *v
 		return err
 	}
 	o.Progress(Progress{Stage: "comparing"})
-	err := p.view.CompareWithCopy(ctx, copied, advance, func(key domain.Key, detail string) error { return differs(differenceOf(InView, key, detail)) })
+	err := p.view.CompareWithCopy(ctx, copied, advance, func(key domain.Key, detail string) error {
+		return differs(differenceOf(InView, key, detail))
+	})
 	if errors.Is(err, view.ErrDamaged) {
 		err = errors.Join(differs(Difference{Place: InView, Detail: err.Error()}), advance(p.view.Head()))
 	}

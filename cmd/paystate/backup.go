@@ -27,7 +27,8 @@ func backupCommand(g *globals) *cobra.Command {
 	return &cobra.Command{
 		Use:   "backup FILE",
 		Short: "Copy a running node's streams into a new file",
-		Long: `Copy a running node's streams into a new file, and check the copy. It holds raw webhook bodies, so keep it as you keep personal data.
+		Long: `Copy a running node's streams into a new file, and check the copy.
+It holds raw webhook bodies, so keep it as you keep personal data.
 FILE may be - for standard output, or s3://BUCKET/KEY on the server of backup.s3. Those are checked in the temporary directory first.
 If the store is damaged, the file has all that could be read, and the command says what is missing and exits 1.`,
 		Example: `  paystate backup --config paystate.yaml paystate-$(date +%F).zip

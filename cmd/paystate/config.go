@@ -62,5 +62,6 @@ func describeBackups(c *config.Config) string {
 	if err != nil {
 		return "Backups will fail: " + err.Error()
 	}
-	return fmt.Sprintf("Backups go to %s every %s, and %d are kept. That place has not been tried.", v.Address(), c.Backup.Every, c.Backup.Keep)
+	return fmt.Sprintf("Backups go to %s every %s, and %d are kept. That place has not been tried.",
+		v.Address(), c.Backup.Every, c.Backup.Keep)
 }

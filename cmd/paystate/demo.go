@@ -35,7 +35,8 @@ func demoCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use:   "demo",
 		Short: "Watch a real node take awkward webhooks",
-		Long:  "Run a real node in a temporary directory, send it signed webhooks over HTTP, and print from its API what became of each. It then stays up to be explored.",
+		Long: "Run a real node in a temporary directory, send it signed webhooks over HTTP, and print from its API what became of each.\n" +
+			"It then stays up to be explored.",
 		Example: `  paystate demo
   paystate demo --admin-listen 127.0.0.1:8081
   paystate demo --exit`,
@@ -94,7 +95,8 @@ func runDemo(ctx context.Context, out io.Writer, dir string, options demoOptions
 	c, d := demoConfig(dir, sandboxURL, options), &demo{out: out, shop: newDemoShop()}
 	defer d.shop.Close()
 	if host, _, _ := net.SplitHostPort(options.adminListen); host != "localhost" && !net.ParseIP(host).IsLoopback() {
-		return fmt.Errorf("--admin-listen is %.60q, and must be a loopback address with a port, since the demo has no tokens", options.adminListen)
+		return fmt.Errorf("--admin-listen is %.60q, and must be a loopback address with a port, since the demo has no tokens",
+			options.adminListen)
 	}
 	c.Destinations = d.shop.destinations()
 	if d.server, err = server.Open(c, newLogger(os.Stderr, config.Log{Level: slog.LevelError})); err != nil {

@@ -48,7 +48,9 @@ func (d *demo) reportBooks(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	accounts := []domain.Account{domain.AccountProvider, domain.AccountSales, domain.AccountOwedToPayers, domain.AccountRefunds, domain.AccountFees}
+	accounts := []domain.Account{
+		domain.AccountProvider, domain.AccountSales, domain.AccountOwedToPayers, domain.AccountRefunds, domain.AccountFees,
+	}
 	rows := [][]string{{"Ledger", "provider", "sales", "owed_to_payers", "refunds", "fees"}}
 	for _, b := range balances {
 		if name := "  " + b.Source + " " + b.Currency; rows[len(rows)-1][0] != name {

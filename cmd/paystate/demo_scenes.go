@@ -113,7 +113,8 @@ func (d *demo) tenCopies(ctx context.Context, order string) error {
 }
 
 func (d *demo) refundFirst(ctx context.Context, order string) error {
-	return d.postAll(ctx, krokoPayCharge(order, "", "refunded", "partially_refunded", 49700, 9700, time.Now()), krokoPayment(order, "", 49700))
+	return d.postAll(ctx, krokoPayCharge(order, "", "refunded", "partially_refunded", 49700, 9700, time.Now()),
+		krokoPayment(order, "", 49700))
 }
 
 func (d *demo) forgery(ctx context.Context, order string) error {

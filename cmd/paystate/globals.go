@@ -28,7 +28,8 @@ type globals struct{ config, admin string }
 
 func (g *globals) addFlags(root *cobra.Command) {
 	root.PersistentFlags().StringVar(&g.config, "config", "", "the configuration `FILE` (default $PAYSTATE_CONFIG)")
-	root.PersistentFlags().StringVar(&g.admin, "admin", "", "the node's admin `URL` (default $PAYSTATE_ADMIN_URL, or admin.listen); its token is $PAYSTATE_TOKEN")
+	root.PersistentFlags().StringVar(&g.admin, "admin", "",
+		"the node's admin `URL` (default $PAYSTATE_ADMIN_URL, or admin.listen); its token is $PAYSTATE_TOKEN")
 }
 
 func (g *globals) configFile() string { return cmp.Or(g.config, os.Getenv("PAYSTATE_CONFIG")) }

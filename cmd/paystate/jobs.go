@@ -64,9 +64,10 @@ func jobRows(jobs []schedule.JobStatus) [][]string {
 
 func runJobCommand(g *globals) *cobra.Command {
 	return &cobra.Command{
-		Use:     "run JOB",
-		Short:   "Run a scheduled job now, and wait for its result",
-		Long:    "Run a scheduled job now, and wait for its result. The job goes on if this command is stopped. The exit status is 1 if it fails.",
+		Use:   "run JOB",
+		Short: "Run a scheduled job now, and wait for its result",
+		Long: "Run a scheduled job now, and wait for its result. The job goes on if this command is stopped.\n" +
+			"The exit status is 1 if it fails.",
 		Example: "  paystate jobs run backup\n  paystate jobs run backfill.shop",
 		Args:    takes("JOB"),
 		RunE: g.run(func(c *cobra.Command, node *client.Client, args []string) error {

@@ -57,8 +57,13 @@ func rootCommand() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Run", []*cobra.Command{serveCommand(g), demoCommand(), configCommand(g), jobsCommand(g)}},
-		{"Look and act", []*cobra.Command{statusCommand(g), showCommand(g), tailCommand(g), reviewsCommand(g), outboxCommand(g), ledgerCommand(g)}},
-		{"Check and repair", []*cobra.Command{reconcileCommand(g), verifyCommand(g), replayCommand(g), mendCommand(g), redateCommand(g), backupCommand(g), backupsCommand(g), restoreCommand(g)}},
+		{"Look and act", []*cobra.Command{
+			statusCommand(g), showCommand(g), tailCommand(g), reviewsCommand(g), outboxCommand(g), ledgerCommand(g),
+		}},
+		{"Check and repair", []*cobra.Command{
+			reconcileCommand(g), verifyCommand(g), replayCommand(g), mendCommand(g), redateCommand(g),
+			backupCommand(g), backupsCommand(g), restoreCommand(g),
+		}},
 		{"Forget", []*cobra.Command{eraseCommand(g), convertCommand(g)}},
 		{"Test an integration", []*cobra.Command{sendCommand(g), readCommand(g), sandboxCommand(g)}},
 	} {

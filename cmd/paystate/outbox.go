@@ -56,7 +56,9 @@ func printDestinations(out io.Writer, destinations []outbox.Status) {
 		if d.Oldest != nil {
 			oldest = terminal.Ago(&d.Oldest.BookedAt)
 		}
-		row := []string{d.Name, d.Host, string(d.Health), fmt.Sprint(d.Waiting), fmt.Sprint(d.Retrying), fmt.Sprint(d.Dead), oldest, cmp.Or(d.LastError, "-")}
+		row := []string{
+			d.Name, d.Host, string(d.Health), fmt.Sprint(d.Waiting), fmt.Sprint(d.Retrying), fmt.Sprint(d.Dead), oldest, cmp.Or(d.LastError, "-"),
+		}
 		if d.Unknown != "" {
 			row = []string{d.Name, d.Host, "?", "?", "?", "?", "?", d.Unknown}
 		}
@@ -72,7 +74,9 @@ func listOutboxCommand(g *globals) *cobra.Command {
 	state := c.Flags().String("state", "", "only those in this `STATE`: retrying or dead")
 	asJSON := jsonFlag(c)
 	c.RunE = g.run(func(c *cobra.Command, api *client.Client, _ []string) error {
-		deliveries, err := client.All[outbox.Delivery](c.Context(), api, "/v1/outbox", url.Values{"destination": {*destination}, "state": {strings.ToLower(*state)}})
+		deliveries, err := client.All[outbox.Delivery](c.Context(), api, "/v1/outbox", url.Values{
+			"destination": {*destination}, "state": {strings.ToLower(*state)},
+		})
 		switch {
 		case err != nil:
 			return err
@@ -88,7 +92,9 @@ func listOutboxCommand(g *globals) *cobra.Command {
 			if d.DueAt != nil {
 				due = terminal.Time(*d.DueAt)
 			}
-			rows = append(rows, []string{d.FactID, d.Destination, string(d.Type), d.ObjectID, string(d.State), strconv.Itoa(d.Attempts), due, d.LastError})
+			rows = append(rows, []string{
+				d.FactID, d.Destination, string(d.Type), d.ObjectID, string(d.State), strconv.Itoa(d.Attempts), due, d.LastError,
+			})
 		}
 		terminal.Table(c.OutOrStdout(), rows)
 		return nil
@@ -169,7 +175,9 @@ A destination that is later given the same name starts afresh.`,
 }
 
 func pauseCommand(g *globals, verb, short, done string) *cobra.Command {
-	c := &cobra.Command{Use: verb + " DESTINATION", Short: short, Example: "  paystate outbox " + verb + " orders", Args: takes("DESTINATION")}
+	c := &cobra.Command{
+		Use: verb + " DESTINATION", Short: short, Example: "  paystate outbox " + verb + " orders", Args: takes("DESTINATION"),
+	}
 	asJSON := jsonFlag(c)
 	c.RunE = g.run(func(c *cobra.Command, api *client.Client, args []string) error {
 		paused, err := client.Call[admin.Paused](c.Context(), api, http.MethodPost, client.Path("v1", "outbox", args[0], verb), nil, nil)

@@ -70,7 +70,8 @@ func resolveCommand(g *globals, action domain.Action, short string) *cobra.Comma
 	note := c.Flags().String("note", "", "why, which is recorded with the token's name and the time")
 	asJSON := jsonFlag(c)
 	c.RunE = g.run(func(c *cobra.Command, api *client.Client, args []string) error {
-		receipt, err := client.Send[node.Receipt](c.Context(), api, http.MethodPost, client.Path("v1", "reviews", args[0], "resolve"), admin.Decision{Action: action, Note: *note})
+		receipt, err := client.Send[node.Receipt](c.Context(), api, http.MethodPost,
+			client.Path("v1", "reviews", args[0], "resolve"), admin.Decision{Action: action, Note: *note})
 		switch {
 		case err != nil:
 			return err

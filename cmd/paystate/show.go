@@ -101,7 +101,9 @@ func find(ctx context.Context, api *client.Client, source, name string) (shown, 
 	if err := errors.Join(idErr, objectErr); err != nil {
 		return found, err
 	}
-	filters := []url.Values{{"source": {source}, "id": {name}}, {"source": {source}, "order_ref": {name}}, {"source": {source}, "customer_id": {name}}}
+	filters := []url.Values{
+		{"source": {source}, "id": {name}}, {"source": {source}, "order_ref": {name}}, {"source": {source}, "customer_id": {name}},
+	}
 	for _, e := range byID {
 		if e.ObjectID != nil {
 			filters = append(filters, url.Values{"source": {e.Source}, "id": {*e.ObjectID}})

@@ -108,7 +108,9 @@ func (s story) print(out io.Writer) {
 	if len(s.Ledger) > 0 {
 		rows := [][]string{{"  BOOKED", "ENTRY", "AMOUNT", "DEBIT", "CREDIT"}}
 		for _, e := range s.Ledger {
-			rows = append(rows, []string{"  " + terminal.Time(e.BookedAt), string(e.Type), e.Amount.String() + " " + e.Currency, string(e.Debit), string(e.Credit)})
+			rows = append(rows, []string{
+				"  " + terminal.Time(e.BookedAt), string(e.Type), e.Amount.String() + " " + e.Currency, string(e.Debit), string(e.Credit),
+			})
 		}
 		fmt.Fprintln(out)
 		terminal.Table(out, rows)

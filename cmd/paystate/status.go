@@ -60,7 +60,8 @@ func printStatus(out io.Writer, s node.Status) {
 		{"NATS", describeNATS(s.NATS)},
 		{"Disk", humanize.IBytes(s.Disk.FreeBytes) + " free of " + humanize.IBytes(s.Disk.TotalBytes)},
 		{"Projecting", describeProjection(s.Projection)},
-		{"Events", fmt.Sprintf("%s stored, %s pending, lag %s", terminal.Known(s.Events), terminal.Known(s.Pending), time.Duration(s.LagMillis)*time.Millisecond)},
+		{"Events", fmt.Sprintf("%s stored, %s pending, lag %s", terminal.Known(s.Events),
+			terminal.Known(s.Pending), time.Duration(s.LagMillis)*time.Millisecond)},
 		{"Open reviews", strconv.FormatInt(s.OpenReviews, 10)},
 	}
 	for _, part := range s.Parts {

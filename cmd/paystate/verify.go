@@ -26,9 +26,11 @@ The exit status is 0 if all three agree, and 1 if they do not or could not be co
 		switch {
 		case *asJSON:
 		case s.Differences == 0:
-			terminal.Line(c.OutOrStdout(), "The events, the journal and the view agree: %s, %s.", terminal.Count(s.Events, "event"), terminal.Count(s.Objects, "object"))
+			terminal.Line(c.OutOrStdout(), "The events, the journal and the view agree: %s, %s.",
+				terminal.Count(s.Events, "event"), terminal.Count(s.Objects, "object"))
 		default:
-			terminal.Line(c.OutOrStdout(), "Differences: %d. paystate replay mends the view, and replay --repair the journal. A damaged stream needs a sound replica or a backup.", s.Differences)
+			terminal.Line(c.OutOrStdout(), "Differences: %d. paystate replay mends the view, and replay --repair the journal. "+
+				"A damaged stream needs a sound replica or a backup.", s.Differences)
 		}
 		return failIf(s.Differences > 0)
 	})

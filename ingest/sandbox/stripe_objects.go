@@ -112,8 +112,11 @@ func (p *payment) renderIntent(version string) json.RawMessage {
 	}
 	if version >= withoutNestedLists {
 		intent.LatestCharge = last.id
-	} else if intent.Charges = newStripeList(); last.id != "" {
-		intent.Charges.Data = append(intent.Charges.Data, p.chargeRenderer(last)(version))
+	} else {
+		intent.Charges = newStripeList()
+		if last.id != "" {
+			intent.Charges.Data = append(intent.Charges.Data, p.chargeRenderer(last)(version))
+		}
 	}
 	return encode(intent)
 }

@@ -168,7 +168,8 @@ func checkNothingSince(ctx context.Context, conn *streams.Conn, marked time.Time
 		return nil
 	}
 	if err == nil && last.Time.After(marked) {
-		return fmt.Errorf("%s has taken events since the first attempt, and they are not overwritten: restore into an empty store", conn.Events())
+		return fmt.Errorf("%s has taken events since the first attempt, and they are not overwritten: restore into an empty store",
+			conn.Events())
 	}
 	return err
 }

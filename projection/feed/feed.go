@@ -132,14 +132,17 @@ func filters(namespace string, types []domain.FactType) ([]string, error) {
 
 // consumer keeps the settings of one that exists, but for its filters.
 func (f *follower) consumer(ctx context.Context) (jetstream.Consumer, error) {
-	config := jetstream.ConsumerConfig{Durable: f.Name, AckPolicy: jetstream.AckExplicitPolicy, AckWait: leaseTerm, MaxDeliver: -1, MaxAckPending: maxUnfinished}
+	config := jetstream.ConsumerConfig{
+		Durable: f.Name, AckPolicy: jetstream.AckExplicitPolicy, AckWait: leaseTerm, MaxDeliver: -1, MaxAckPending: maxUnfinished,
+	}
 	if f.FromNow {
 		config.DeliverPolicy = jetstream.DeliverNewPolicy
 	}
 	if existing, err := f.js.Consumer(ctx, f.stream, f.Name); err == nil {
 		// A cluster may let a subscriber use its consumer and not change it.
 		config = existing.CachedInfo().Config
-		if slices.Equal(slices.Sorted(slices.Values(config.FilterSubjects)), f.filters) || slices.Equal([]string{config.FilterSubject}, f.filters) {
+		if slices.Equal(slices.Sorted(slices.Values(config.FilterSubjects)), f.filters) ||
+			slices.Equal([]string{config.FilterSubject}, f.filters) {
 			return existing, nil
 		}
 	} else if !errors.Is(err, jetstream.ErrConsumerNotFound) {
@@ -183,7 +186,8 @@ func (f *follower) deliver(ctx context.Context, m jetstream.Msg) error {
 	for n := uint64(1); n < meta.NumDelivered && wait < maxRetryWait; n++ {
 		wait = min(2*wait, maxRetryWait)
 	}
-	f.Log.Warn("a fact failed, and will come again", "feed", f.Name, "fact", m.Headers().Get(jetstream.MsgIDHeader), "after", wait, "error", err)
+	f.Log.Warn("a fact failed, and will come again", "feed", f.Name, "fact", m.Headers().Get(jetstream.MsgIDHeader),
+		"after", wait, "error", err)
 	return m.NakWithDelay(wait)
 }
 

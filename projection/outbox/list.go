@@ -90,7 +90,9 @@ func (o *Outbox) Deliveries(ctx context.Context, facts []Booked) (map[string][]D
 			if !s.wants(fact.Seq, string(fact.Type)) {
 				continue
 			}
-			d := Delivery{FactID: fact.ID, Destination: w.name, State: Waiting, Type: fact.Type, Source: fact.Source, ObjectID: fact.ObjectID, BookedAt: fact.At}
+			d := Delivery{
+				FactID: fact.ID, Destination: w.name, State: Waiting, Type: fact.Type, Source: fact.Source, ObjectID: fact.ObjectID, BookedAt: fact.At,
+			}
 			if f, found, err := w.find(ctx, fact.ID); err != nil {
 				return nil, err
 			} else if found {

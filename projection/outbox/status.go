@@ -145,10 +145,11 @@ func (w *worker) count(ctx context.Context, s *Status) error {
 	if s.Waiting == 0 {
 		return nil
 	}
-	return w.state.Scan(ctx, queues.Fresh, max(doneThrough(fresh), agreed.Spans[0].From-1), 1, true, func(page []queues.Delivery) (bool, error) {
-		s.Oldest = older(s.Oldest, &Undelivered{page[0].FactID, recordOf(page[0]).BookedAt})
-		return false, nil
-	})
+	return w.state.Scan(ctx, queues.Fresh, max(doneThrough(fresh), agreed.Spans[0].From-1), 1, true,
+		func(page []queues.Delivery) (bool, error) {
+			s.Oldest = older(s.Oldest, &Undelivered{page[0].FactID, recordOf(page[0]).BookedAt})
+			return false, nil
+		})
 }
 
 type oldestRetrying struct {

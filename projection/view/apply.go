@@ -224,7 +224,8 @@ func (w *writing) addReview(seq, object int64, f journal.Fact) error {
 		return err
 	}
 	if f.Review.Resolution == nil {
-		return w.exec("INSERT INTO reviews VALUES (?, ?, ?, ?, ?, 1, NULL, ?)", seq, f.Review.ID, object, f.Source, string(f.Review.Reason), body)
+		return w.exec("INSERT INTO reviews VALUES (?, ?, ?, ?, ?, 1, NULL, ?)",
+			seq, f.Review.ID, object, f.Source, string(f.Review.Reason), body)
 	}
 	return w.exec("UPDATE reviews SET open = 0, closed_seq = ?, body = ? WHERE id = ?", seq, body, f.Review.ID)
 }

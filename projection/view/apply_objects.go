@@ -83,9 +83,9 @@ func (w *writing) writeObjects() error {
 
 func (w *writing) updateObject(number int64, row objectRow, state []byte) error {
 	return errors.Join(
-		w.exec(`UPDATE OR FAIL objects SET status = ?, amount = ?, currency = ?, test = ?, provider_at = ?, doubt = ?, doubt_since = ?, checksum = ?, state = ?
-			WHERE number = ?`, row.status, row.amount, row.currency, row.test, row.providerAt, row.doubt, row.doubtSince,
-			checksum(state), state, number),
+		w.exec(`UPDATE OR FAIL objects SET status = ?, amount = ?, currency = ?, test = ?, provider_at = ?, doubt = ?, doubt_since = ?,
+			checksum = ?, state = ? WHERE number = ?`,
+			row.status, row.amount, row.currency, row.test, row.providerAt, row.doubt, row.doubtSince, checksum(state), state, number),
 		// Setting these to what they were would still rewrite pages at random places in their indexes.
 		w.exec(`UPDATE OR FAIL objects SET order_ref = ?1, order_key = ?2, customer_id = ?3, subscription_id = ?4
 			WHERE number = ?5 AND (order_ref, order_key, customer_id, subscription_id) IS NOT (?1, ?2, ?3, ?4)`,

@@ -36,7 +36,9 @@ type Total struct {
 
 // HourlyTotals gives the sums for each hour from the one that holds since.
 func (v *View) HourlyTotals(ctx context.Context, since time.Time) (totals []Total, err error) {
-	err = v.eachTotal(ctx, bookingTotals, max(hourOf(journal.TimeOf(since)), 1), v.Head().BookedAt, func(t Total) { totals = append(totals, t) })
+	err = v.eachTotal(ctx, bookingTotals, max(hourOf(journal.TimeOf(since)), 1), v.Head().BookedAt, func(t Total) {
+		totals = append(totals, t)
+	})
 	return totals, err
 }
 

@@ -26,7 +26,8 @@ type table struct {
 
 var tables = []table{
 	{"objects", "number", "number"}, {"aliases", "alias, object", "object"}, {"events", "seq", "object"}, {"facts", "seq", "object"},
-	{"mentions", "object, seq", "object"}, {"type_sets", "type, source, type_set", ""}, {"reviews", "seq", "object"}, {"asks", "source, type, id", ""},
+	{"mentions", "object, seq", "object"}, {"type_sets", "type, source, type_set", ""},
+	{"reviews", "seq", "object"}, {"asks", "source, type, id", ""},
 	{"totals", "hour, source, currency, type, debit, credit, test", ""}, {"activity", "hour, source, origin, outcome", ""},
 	{"provider_totals", "hour, source, currency, type, debit, credit, test", ""}, {"provider_hours", "hour", ""},
 	{"transactions", "number", "number"}, {"declines", "object, seq", "object"}, {"disputes", "object, dispute", "object"},
@@ -182,7 +183,8 @@ func (v *View) CompareStates(ctx context.Context, want *View, found Found) error
 	const unmatched = `NOT EXISTS (SELECT 1 FROM %s.objects AS same WHERE same.number = a.number AND same.state = a.state)`
 	const sameKey = "b.id = a.id AND b.source = a.source AND b.kind = a.kind"
 	rows, err := db.QueryContext(ctx, `
-		SELECT source, kind, id, state, (SELECT state FROM other.objects AS b WHERE `+sameKey+`) FROM main.objects AS a WHERE `+fmt.Sprintf(unmatched, "other")+`
+		SELECT source, kind, id, state, (SELECT state FROM other.objects AS b WHERE `+sameKey+`)
+		FROM main.objects AS a WHERE `+fmt.Sprintf(unmatched, "other")+`
 		UNION ALL SELECT source, kind, id, NULL, state FROM other.objects AS a WHERE `+fmt.Sprintf(unmatched, "main")+`
 		AND NOT EXISTS (SELECT 1 FROM main.objects AS b WHERE `+sameKey+")")
 	err = eachRow(rows, err, func(rows *sql.Rows) (err error) {
@@ -213,10 +215,12 @@ func (v *View) CompareStates(ctx context.Context, want *View, found Found) error
 // compareBalances checks the journal's entries themselves, apart from what its states say was booked.
 func (v *View) compareBalances(ctx context.Context, want *View, found Found) error {
 	surplus := books{}
-	err := errors.Join(v.eachTotal(ctx, bookingTotals, allTime, allTime, surplus.post), want.eachTotal(ctx, bookingTotals, allTime, allTime, func(t Total) {
-		t.Amount = domain.Amount{}.Sub(t.Amount)
+	subtract := func(t Total) {
+		t.Amount = t.Amount.Neg()
 		surplus.post(t)
-	}))
+	}
+	err := errors.Join(v.eachTotal(ctx, bookingTotals, allTime, allTime, surplus.post),
+		want.eachTotal(ctx, bookingTotals, allTime, allTime, subtract))
 	for _, b := range slices.DeleteFunc(surplus.balances(""), func(b Balance) bool { return b.Balance.IsZero() }) {
 		if err == nil {
 			err = found(domain.Key{Source: b.Source}, fmt.Sprintf("the balance of %s is off by %s %s", b.Account, b.Balance, b.Currency))

@@ -66,7 +66,8 @@ func (v *View) OpenAsks(ctx context.Context, source string, after Ask, limit int
 
 // CountAsks is CountDoubts for open asks.
 func (v *View) CountAsks(ctx context.Context, source string, from, to time.Time) (int, error) {
-	return one(ctx, v, scanValue[int], "SELECT count(*) FROM asks INDEXED BY asks_by_time WHERE source = ? AND asked_at >= ? AND asked_at < ?",
+	return one(ctx, v, scanValue[int],
+		"SELECT count(*) FROM asks INDEXED BY asks_by_time WHERE source = ? AND asked_at >= ? AND asked_at < ?",
 		source, int64(journal.TimeOf(from)), int64(journal.TimeOf(to)))
 }
 

@@ -69,12 +69,14 @@ func (v *View) Events(ctx context.Context, f EventFilter, w Window) (Page[Event]
 
 // Event finds the event at a place in the log.
 func (v *View) Event(ctx context.Context, seq uint64) (Event, error) {
-	return one(ctx, v, func(rows *sql.Rows) (Event, error) { return scanEvent(rows, new(int64)) }, selectEvents+joinObject+" WHERE e.seq = ?", int64(seq))
+	return one(ctx, v, func(rows *sql.Rows) (Event, error) { return scanEvent(rows, new(int64)) },
+		selectEvents+joinObject+" WHERE e.seq = ?", int64(seq))
 }
 
 func scanEvent(rows *sql.Rows, key *int64) (e Event, err error) {
 	var occurredAt time.Time
-	err = rows.Scan(key, &e.Source, &e.ID, &e.Origin, &e.Type, &e.Kind, &e.ObjectID, &e.Outcome, &e.Reason, timeInto{&occurredAt}, timeInto{&e.ReceivedAt})
+	err = rows.Scan(key, &e.Source, &e.ID, &e.Origin, &e.Type, &e.Kind, &e.ObjectID, &e.Outcome, &e.Reason,
+		timeInto{&occurredAt}, timeInto{&e.ReceivedAt})
 	if *key > 0 {
 		e.Seq = new(uint64(*key))
 	}

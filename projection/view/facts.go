@@ -60,7 +60,8 @@ func (f FactFilter) listing(onlyLedger bool) listing {
 }
 
 func (l *listing) whereTypes(source string, t domain.FactType, onlyLedger bool) {
-	l.where("type_set IN (SELECT type_set FROM type_sets WHERE ? IN ('', source) AND ? IN ('', type) AND (NOT ? OR type GLOB 'ledger.*'))", source, string(t), onlyLedger)
+	l.where("type_set IN (SELECT type_set FROM type_sets WHERE ? IN ('', source) AND ? IN ('', type) AND (NOT ? OR type GLOB 'ledger.*'))",
+		source, string(t), onlyLedger)
 }
 
 var errPageFull = errors.New("the page is full")

@@ -75,7 +75,9 @@ func (v *View) nearReferences(ctx context.Context, text string, words []string) 
 			add(key, key, func(ref string) bool { return spelling(ref) == wanted })
 		}
 	}
-	numbers := slices.DeleteFunc(strings.FieldsFunc(text, isSeparator), func(word string) bool { return strings.ContainsFunc(word, isNotDigit) })
+	numbers := slices.DeleteFunc(strings.FieldsFunc(text, isSeparator), func(word string) bool {
+		return strings.ContainsFunc(word, isNotDigit)
+	})
 	for _, number := range numbers[:min(len(numbers), limits.SearchWords)] {
 		add(numberKey(number), numberKey(number)|spellingMask, func(ref string) bool {
 			own := numberOf(ref)

@@ -17,7 +17,8 @@ func (v *View) State(ctx context.Context, key domain.Key) (domain.State, error) 
 
 func (v *View) stored(ctx context.Context, key domain.Key) (Stored, error) {
 	return one(ctx, v, scanStored, "SELECT "+storedColumns+" FROM objects WHERE number IN "+objectsNamed+
-		" AND +source = ? AND +kind = ? AND +status != '' ORDER BY id != ?, number LIMIT 1", key.ID, key.ID, key.Source, string(key.Kind), key.ID)
+		" AND +source = ? AND +kind = ? AND +status != '' ORDER BY id != ?, number LIMIT 1",
+		key.ID, key.ID, key.Source, string(key.Kind), key.ID)
 }
 
 // ObjectAt is the object as its last fact booked by that time showed it.
@@ -27,7 +28,8 @@ func (v *View) ObjectAt(ctx context.Context, key domain.Key, at time.Time) (doma
 		return domain.Object{}, err
 	}
 	facts, err := one(ctx, v, func(rows *sql.Rows) ([]domain.Fact, error) { return scanFacts(rows, new(int64)) },
-		"SELECT seq, body FROM facts INDEXED BY facts_by_object WHERE object = ? AND booked_at <= ? ORDER BY version DESC LIMIT 1", s.Number, at.UnixMicro())
+		"SELECT seq, body FROM facts INDEXED BY facts_by_object WHERE object = ? AND booked_at <= ? ORDER BY version DESC LIMIT 1",
+		s.Number, at.UnixMicro())
 	if o := s.State.Object(); errors.Is(err, ErrNotFound) && o.Version == 0 && !o.UpdatedAt.After(at) {
 		return o, nil // an order that is pending, or was worked out at an upgrade, has had no fact
 	}

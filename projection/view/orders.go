@@ -143,7 +143,8 @@ func (v *View) foldMember(ctx context.Context, folded domain.Objects, order doma
 		}
 		// Facts of format 1 have no paid_at. PartialCapture keeps a charge that showed as paid from being found short.
 		s.Status, s.PaidAt, s.PartialCapture = domain.Paid, *cmp.Or(then.PaidAt, new(now.ProviderTime())), true
-		s.Amount, s.Received, s.RefundedTotal, s.AllReturned = then.Amount, then.AmountReceived, then.AmountRefunded, then.Status == domain.Refunded
+		s.Amount, s.Received = then.Amount, then.AmountReceived
+		s.RefundedTotal, s.AllReturned = then.AmountRefunded, then.Status == domain.Refunded
 		s.Dispute = &domain.Dispute{Amount: *cmp.Or(then.AmountDisputed, &domain.Amount{}), Withheld: true}
 	}
 	e := domain.Event{Source: m.Source, Settings: domain.Settings{Test: order.Source == domain.TestOrders}}

@@ -87,7 +87,9 @@ func (v *View) Recall(events []EventKey, objects []domain.Key) (seen []EventKey,
 	if err != nil {
 		return nil, nil, err
 	}
-	return seen, states, db.each(ctx, func(*sql.Rows) error { return fmt.Errorf("%w: rows were deleted from it", ErrDamaged) }, "SELECT 1 FROM head WHERE edited")
+	return seen, states, db.each(ctx, func(*sql.Rows) error {
+		return fmt.Errorf("%w: rows were deleted from it", ErrDamaged)
+	}, "SELECT 1 FROM head WHERE edited")
 }
 
 // Owners gives the ids of a source's charges that have the alias.
@@ -150,7 +152,8 @@ func (v *View) Timeline(ctx context.Context, key domain.Key) (Timeline, error) {
 	}, `SELECT seq, id, outcome FROM events WHERE object = (SELECT number FROM objects WHERE id = ?1 AND source = ?2 AND kind = ?3)
 		UNION ALL SELECT e.seq, e.id, outcome FROM mentions AS m CROSS JOIN events AS e ON e.seq = m.seq
 		WHERE m.object = (SELECT number FROM objects WHERE id = ?1 AND source = ?2 AND kind = ?3)
-		UNION ALL SELECT seq, id, outcome FROM events INDEXED BY events_without_object WHERE object = 0 AND object_id = ?1 AND source = ?2 AND kind = ?3
+		UNION ALL SELECT seq, id, outcome FROM events INDEXED BY events_without_object
+		WHERE object = 0 AND object_id = ?1 AND source = ?2 AND kind = ?3
 		ORDER BY 1`, key.ID, key.Source, string(key.Kind))
 	t.Lost = len(lost)
 	return t, err

@@ -44,7 +44,8 @@ func (b *bench) latency(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		fmt.Printf("  round %d: paystate %s; baseline %s; to a fact %s\n", round+1, spread(timesTaken(mine)), spread(timesTaken(theirs)), spread(facts))
+		fmt.Printf("  round %d: paystate %s; baseline %s; to a fact %s\n", round+1, spread(timesTaken(mine)),
+			spread(timesTaken(theirs)), spread(facts))
 		ours, baseline, toFact = append(ours, timesTaken(mine)...), append(baseline, timesTaken(theirs)...), append(toFact, facts...)
 	}
 	fmt.Printf("  all:     paystate %s; baseline %s: %.2fx its p99; to a fact %s\n",
@@ -53,7 +54,9 @@ func (b *bench) latency(ctx context.Context) error {
 }
 
 // timeToFacts gives, for each charge, the time from the first 200 for the event that paid it to its order.fulfill.
-func (b *bench) timeToFacts(ctx context.Context, deliveries []delivery, charges int, send func(address string) ([]answer, error)) (times []time.Duration, err error) {
+func (b *bench) timeToFacts(
+	ctx context.Context, deliveries []delivery, charges int, send func(address string) ([]answer, error),
+) (times []time.Duration, err error) {
 	address := rig.FreeAddress()
 	err = b.withNode(ctx, rig.Sources+fmt.Sprintf("nats: {listen: %q, subscriber_token: bench}", address), func(n *rig.Node) error {
 		var mu sync.Mutex

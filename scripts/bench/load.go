@@ -83,7 +83,8 @@ func post(conn net.Conn, replies *bufio.Reader, d delivery) (status int, err err
 	if err := conn.SetDeadline(now.Add(answerTimeout)); err != nil {
 		return 0, err
 	}
-	if _, err := fmt.Fprintf(conn, "POST /webhooks/%s HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n%s: %s\r\nContent-Length: %d\r\n\r\n%s",
+	if _, err := fmt.Fprintf(conn,
+		"POST /webhooks/%s HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n%s: %s\r\nContent-Length: %d\r\n\r\n%s",
 		d.provider, scheme.Header, scheme.Sign(d.body, rig.Secret, now), len(d.body), d.body); err != nil {
 		return 0, err
 	}

@@ -47,8 +47,10 @@ func (b *bench) overload(ctx context.Context) error {
 				lost++
 			}
 		}
-		fmt.Printf("  %d deliveries due at %.0f/s on %d connections were answered at %.0f/s\n", len(answers), 10*capacity.rate, overloadConnections, float64(len(answers))/took.Seconds())
-		fmt.Printf("  200: %d, 503: %d, lost after a 200: %d; peak memory %d MiB\n", statuses[http.StatusOK], statuses[http.StatusServiceUnavailable], lost, peak)
+		fmt.Printf("  %d deliveries due at %.0f/s on %d connections were answered at %.0f/s\n",
+			len(answers), 10*capacity.rate, overloadConnections, float64(len(answers))/took.Seconds())
+		fmt.Printf("  200: %d, 503: %d, lost after a 200: %d; peak memory %d MiB\n", statuses[http.StatusOK],
+			statuses[http.StatusServiceUnavailable], lost, peak)
 		if lost > 0 || statuses[http.StatusOK]+statuses[http.StatusServiceUnavailable] != len(answers) {
 			return fmt.Errorf("%d deliveries were lost, and the answers were %v", lost, statuses)
 		}

@@ -16,11 +16,13 @@ import (
 var klappay, _ = providers.ByName("klappay")
 
 const baselineSchema = `
-CREATE TABLE inbox (id text PRIMARY KEY, type text NOT NULL, charge text NOT NULL, body jsonb NOT NULL, at timestamptz NOT NULL DEFAULT now());
+CREATE TABLE inbox (id text PRIMARY KEY, type text NOT NULL, charge text NOT NULL, body jsonb NOT NULL,
+	at timestamptz NOT NULL DEFAULT now());
 CREATE INDEX ON inbox (charge);
 CREATE TABLE charges (id text PRIMARY KEY, status text NOT NULL, settlement text, order_ref text, amount numeric);
 CREATE INDEX ON charges (order_ref);
-CREATE TABLE ledger (n bigserial PRIMARY KEY, charge text NOT NULL, kind text NOT NULL, amount numeric(38,18) NOT NULL, UNIQUE (charge, kind));
+CREATE TABLE ledger (n bigserial PRIMARY KEY, charge text NOT NULL, kind text NOT NULL, amount numeric(38,18) NOT NULL,
+	UNIQUE (charge, kind));
 CREATE TABLE outbox (n bigserial PRIMARY KEY, charge text NOT NULL, kind text NOT NULL, UNIQUE (charge, kind));`
 
 // baselineStatement is the hand-written design at its fastest: all four tables in one round trip and one commit.
@@ -62,14 +64,16 @@ func serveRival(address, dsn string) error {
 			if d.SettlementStatus == "completed" {
 				entries = append(entries, "settlement")
 			}
-			_, err := pool.Exec(ctx, baselineStatement, w.ID, w.Event, d.ID, body, d.Status, d.SettlementStatus, d.ExternalRef, d.AmountExact, entries)
+			_, err := pool.Exec(ctx, baselineStatement, w.ID, w.Event, d.ID, body, d.Status, d.SettlementStatus,
+				d.ExternalRef, d.AmountExact, entries)
 			return err
 		}
 	}
 	return http.ListenAndServe(address, http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
 		var w webhook
 		body, err := io.ReadAll(r.Body)
-		if err != nil || klappay.Scheme().Verify(r.Header, body, []string{rig.Secret}, time.Now(), time.Minute) != nil || json.Unmarshal(body, &w) != nil {
+		if err != nil || klappay.Scheme().Verify(r.Header, body, []string{rig.Secret}, time.Now(), time.Minute) != nil ||
+			json.Unmarshal(body, &w) != nil {
 			out.WriteHeader(http.StatusBadRequest)
 		} else if keep(r.Context(), w, body) != nil {
 			out.WriteHeader(http.StatusInternalServerError)

@@ -25,7 +25,9 @@ func readJournal(ctx context.Context, s *site) (facts []fact, setAside int, err 
 	if err != nil {
 		return nil, 0, err
 	}
-	consumer, err := js.OrderedConsumer(ctx, "paystate_journal", jetstream.OrderedConsumerConfig{FilterSubjects: []string{"paystate.facts.>"}})
+	consumer, err := js.OrderedConsumer(ctx, "paystate_journal", jetstream.OrderedConsumerConfig{
+		FilterSubjects: []string{"paystate.facts.>"},
+	})
 	if err != nil {
 		return nil, 0, fmt.Errorf("read JOURNAL: %w", err)
 	}

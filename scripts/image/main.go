@@ -119,7 +119,9 @@ func image(binary []byte, version, architecture string) []byte {
 		Versioned: schema, MediaType: oci.MediaTypeImageManifest, Config: config, Layers: []oci.Descriptor{layer},
 	}))
 	manifest.Platform = &platform
-	manifest.Annotations = map[string]string{oci.AnnotationRefName: version, "io.containerd.image.name": "docker.io/library/paystate:" + version}
+	manifest.Annotations = map[string]string{
+		oci.AnnotationRefName: version, "io.containerd.image.name": "docker.io/library/paystate:" + version,
+	}
 	index := oci.Index{Versioned: schema, MediaType: oci.MediaTypeImageIndex, Manifests: []oci.Descriptor{manifest}}
 	docker := []dockerManifest{{Config: blobName(config), RepoTags: []string{"paystate:" + version}, Layers: []string{blobName(layer)}}}
 	return pack(append(entries,

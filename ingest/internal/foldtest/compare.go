@@ -51,15 +51,18 @@ func (b *Books) Differences() []string {
 			continue
 		}
 		o := state.Object()
-		got := fmt.Sprintln(o.Status, value(o.Settlement), value(o.Currency), value(o.Amount), value(o.AmountReceived), value(o.AmountRefunded), value(o.AmountDisputed))
+		got := fmt.Sprintln(o.Status, value(o.Settlement), value(o.Currency), value(o.Amount),
+			value(o.AmountReceived), value(o.AmountRefunded), value(o.AmountDisputed))
 		want := fmt.Sprintln(c.Status, c.Settlement, c.Currency, c.Amount, c.AmountReceived, c.AmountRefunded, c.AmountDisputed)
 		if got != want {
 			differences = append(differences, fmt.Sprintf("%s after %v is %q, want %q", c.ID, c.Actions, got, want))
 		}
 		sales, fulfilments := counts[c.ID+string(domain.EntryOrderPaid.Fact())], counts[c.ID+string(domain.ChargeFulfill)]
 		mustShip := o.HoldsPayment() && c.AmountDisputed.Cmp(c.AmountReceived) < 0
-		if wasPaid := o.HoldsPayment() || o.Status == domain.Refunded; wasPaid != (sales == 1) || fulfilments > sales || sales > 1 || mustShip && fulfilments == 0 {
-			differences = append(differences, fmt.Sprintf("%s after %v is %s, with %d order_paid and %d charge.fulfill", c.ID, c.Actions, o.Status, sales, fulfilments))
+		wasPaid := o.HoldsPayment() || o.Status == domain.Refunded
+		if wasPaid != (sales == 1) || fulfilments > sales || sales > 1 || mustShip && fulfilments == 0 {
+			differences = append(differences,
+				fmt.Sprintf("%s after %v is %s, with %d order_paid and %d charge.fulfill", c.ID, c.Actions, o.Status, sales, fulfilments))
 		}
 	}
 	for id := range held.States {

@@ -62,7 +62,8 @@ func start(t *testing.T, account sandbox.Source, config sandbox.Config) *Books {
 	}
 	adapter, _ := providers.ByName(account.Provider)
 	sources := map[string]ingest.Source{Source: {Provider: adapter, Secrets: []string{Secret}, Tolerance: time.Minute, Settings: b.Settings}}
-	receiver := httptest.NewServer(ingest.NewReceiver(appender{b}, sources, slog.New(slog.DiscardHandler), func(string, ingest.Result, time.Duration) {}))
+	receiver := httptest.NewServer(ingest.NewReceiver(appender{b}, sources, slog.New(slog.DiscardHandler),
+		func(string, ingest.Result, time.Duration) {}))
 	t.Cleanup(receiver.Close)
 	config.Target = receiver.URL
 	config.Sources = []sandbox.Source{account}

@@ -45,7 +45,9 @@ func Book(t testing.TB, s *store.Store, factType domain.FactType, n int) (ids []
 	var facts []store.Fact
 	for i := range n {
 		id := fmt.Sprintf("fact_%d_%06d", extent.Journal, i)
-		body, err := json.Marshal(domain.Fact{ID: id, Type: factType, Timestamp: time.Now().UTC(), Source: "shop", ObjectID: "charge of\r\n" + id})
+		body, err := json.Marshal(domain.Fact{
+			ID: id, Type: factType, Timestamp: time.Now().UTC(), Source: "shop", ObjectID: "charge of\r\n" + id,
+		})
 		Must(t, err)
 		ids, facts = append(ids, id), append(facts, store.Fact{ID: id, Source: "shop", Type: factType, JSON: body})
 	}

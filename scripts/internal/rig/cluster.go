@@ -29,7 +29,8 @@ func (s *Server) StoreDir() string { return filepath.Join(s.Dir, "store") }
 
 // Configure writes nats.conf. With no routes, the server stands alone. More is added to the file as it is.
 func (s *Server) Configure(routes []string, more string) error {
-	text := fmt.Sprintf("server_name: %q\nlisten: %q\nhttp: %q\njetstream {store_dir: %q, sync_interval: always}\n", s.Name, s.Listen, s.Monitor, s.StoreDir())
+	text := fmt.Sprintf("server_name: %q\nlisten: %q\nhttp: %q\njetstream {store_dir: %q, sync_interval: always}\n",
+		s.Name, s.Listen, s.Monitor, s.StoreDir())
 	if len(routes) > 0 {
 		text += fmt.Sprintf("cluster {name: paystate, listen: %q, routes: [\"nats://%s\"]}\n", s.Route, strings.Join(routes, `", "nats://`))
 	}

@@ -131,7 +131,8 @@ func (n *Node) Post(ctx context.Context, provider string, body []byte) (status i
 func (n *Node) PostSigned(ctx context.Context, provider, secret string, body []byte) (status int, err error) {
 	adapter, _ := providers.ByName(provider)
 	scheme := adapter.Scheme()
-	status, _, err = Request(ctx, http.MethodPost, "http://"+n.Listen+"/webhooks/"+provider, http.Header{scheme.Header: {scheme.Sign(body, secret, time.Now())}}, body)
+	header := http.Header{scheme.Header: {scheme.Sign(body, secret, time.Now())}}
+	status, _, err = Request(ctx, http.MethodPost, "http://"+n.Listen+"/webhooks/"+provider, header, body)
 	return status, err
 }
 

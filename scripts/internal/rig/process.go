@@ -21,7 +21,8 @@ type Binaries struct{ Paystate, NATS string }
 // Build compiles both programs into dir. The working directory must be inside the module.
 func Build(dir string) (Binaries, error) {
 	b := Binaries{filepath.Join(dir, "paystate"), filepath.Join(dir, "nats-server")}
-	command := exec.Command("go", "build", "-o", dir+string(filepath.Separator), "github.com/paystate/paystate/cmd/paystate", "github.com/nats-io/nats-server/v2")
+	command := exec.Command("go", "build", "-o", dir+string(filepath.Separator),
+		"github.com/paystate/paystate/cmd/paystate", "github.com/nats-io/nats-server/v2")
 	if output, err := command.CombinedOutput(); err != nil {
 		return b, fmt.Errorf("go build: %w: %s", err, output)
 	}

@@ -128,7 +128,8 @@ func (g *Gate) redeem(ctx context.Context, o *config.OIDC, state, code string) (
 	// Some providers keep ID tokens small, and name the groups only when asked.
 	if c[o.GroupsClaim] == nil && provider.UserInfoEndpoint() != "" {
 		if err := c.addUserInfo(ctx, provider, token, id.Subject); err != nil {
-			return person{}, fmt.Errorf("the ID token has no %s claim, and the identity provider's user info failed: %.200s", o.GroupsClaim, err.Error())
+			return person{}, fmt.Errorf("the ID token has no %s claim, and the identity provider's user info failed: %.200s",
+				o.GroupsClaim, err.Error())
 		}
 	}
 	return c.person(o)

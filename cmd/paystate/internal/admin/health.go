@@ -21,8 +21,9 @@ func (a *api) healthRoutes() {
 		}
 		return health{"ready"}, nil
 	})
-	route(a, get("get-status", "/v1/status", "How this node and its store stand"), func(ctx context.Context, _ *struct{}) (node.Status, error) {
-		return a.node.Status(ctx), nil
-	})
+	route(a, get("get-status", "/v1/status", "How this node and its store stand"),
+		func(ctx context.Context, _ *struct{}) (node.Status, error) {
+			return a.node.Status(ctx), nil
+		})
 	a.mux.Handle("GET /metrics", a.node.Metrics())
 }

@@ -44,26 +44,30 @@ type backfillQuery struct {
 }
 
 func (a *api) jobRoutes() {
-	job(a, post("verify", "/v1/verify", "Fold the events again, and compare with the journal and the view"), func(ctx context.Context, _ *struct{}, j *jobWriter) (JobLine, error) {
-		summary, err := a.node.Verify(ctx, j)
-		return JobLine{Summary: &summary}, err
-	})
-	job(a, post("replay", "/v1/replay", "Rebuild this node's view"), func(ctx context.Context, in *replayQuery, j *jobWriter) (JobLine, error) {
-		how := projection.Repairs{By: caller(ctx).Name, UseSettings: in.CurrentSettings, NoFulfill: in.NoFulfill}
-		summary, err := a.node.Replay(ctx, in.Repair, how, j)
-		return JobLine{Summary: &summary}, err
-	})
-	job(a, post("backfill", "/v1/sources/{source}/backfill", "Store what the provider's list has and the log lacks"), func(ctx context.Context, in *backfillQuery, j *jobWriter) (JobLine, error) {
-		request := reconcile.Backfill{Source: in.Source, Since: in.Since, DryRun: in.DryRun, Imported: in.NoFulfill}
-		report, err := a.node.Reconciler().Backfill(ctx, request, func(soFar reconcile.Report, found *reconcile.Finding) {
-			j.write(JobLine{Report: &soFar, Finding: found}, found == nil)
+	job(a, post("verify", "/v1/verify", "Fold the events again, and compare with the journal and the view"),
+		func(ctx context.Context, _ *struct{}, j *jobWriter) (JobLine, error) {
+			summary, err := a.node.Verify(ctx, j)
+			return JobLine{Summary: &summary}, err
 		})
-		return JobLine{Report: &report}, err
-	})
-	stream(a, post("backup", "/v1/backup", "A consistent copy of the streams, raw bodies included"), []string{"application/zip"}, func(ctx context.Context, _ *struct{}, out *streamWriter) error {
-		a.node.Log.Info("backup", "by", caller(ctx).Name)
-		return a.node.Store.Backup(ctx, out)
-	})
+	job(a, post("replay", "/v1/replay", "Rebuild this node's view"),
+		func(ctx context.Context, in *replayQuery, j *jobWriter) (JobLine, error) {
+			how := projection.Repairs{By: caller(ctx).Name, UseSettings: in.CurrentSettings, NoFulfill: in.NoFulfill}
+			summary, err := a.node.Replay(ctx, in.Repair, how, j)
+			return JobLine{Summary: &summary}, err
+		})
+	job(a, post("backfill", "/v1/sources/{source}/backfill", "Store what the provider's list has and the log lacks"),
+		func(ctx context.Context, in *backfillQuery, j *jobWriter) (JobLine, error) {
+			request := reconcile.Backfill{Source: in.Source, Since: in.Since, DryRun: in.DryRun, Imported: in.NoFulfill}
+			report, err := a.node.Reconciler().Backfill(ctx, request, func(soFar reconcile.Report, found *reconcile.Finding) {
+				j.write(JobLine{Report: &soFar, Finding: found}, found == nil)
+			})
+			return JobLine{Report: &report}, err
+		})
+	stream(a, post("backup", "/v1/backup", "A consistent copy of the streams, raw bodies included"), []string{"application/zip"},
+		func(ctx context.Context, _ *struct{}, out *streamWriter) error {
+			a.node.Log.Info("backup", "by", caller(ctx).Name)
+			return a.node.Store.Backup(ctx, out)
+		})
 }
 
 // job serves work that reports as it goes. It stops when the client leaves.

@@ -62,24 +62,26 @@ func (a *api) objectRoutes() {
 
 func (a *api) kindRoutes(kind domain.Kind) {
 	name := string(kind)
-	read(a, get("get-"+name, "/v1/"+name+"s/{source}/{id}", "One "+name), func(ctx context.Context, v *view.View, in *objectQuery) (domain.Object, error) {
-		key := domain.Key{Source: in.Source, Kind: kind, ID: in.ID}
-		if !in.AsOf.IsZero() {
-			object, err := v.ObjectAt(ctx, key, in.AsOf)
-			return object, missing(err, "the %s %.80q was not known at %.40q by then", kind, in.ID, in.Source)
-		}
-		state, err := v.State(ctx, key)
-		if err != nil {
-			return domain.Object{}, missing(err, "there is no %s %.80q at %.40q", kind, in.ID, in.Source)
-		}
-		return state.Object(), nil
-	})
-	list(a, get("list-"+name+"s", "/v1/"+name+"s", "List "+name+"s"), func(ctx context.Context, v *view.View, in *objectsQuery, w view.Window) (view.Page[domain.Object], error) {
-		return listObjects(ctx, v, view.ObjectFilter{
-			Kind: kind, Source: in.Source, Status: in.Status, OrderRef: in.OrderRef, CustomerID: in.CustomerID, Name: in.ID,
-			SubscriptionID: in.SubscriptionID, From: in.From, To: in.To, Declined: in.Declined,
-		}, in.AmountBounds, w)
-	})
+	read(a, get("get-"+name, "/v1/"+name+"s/{source}/{id}", "One "+name),
+		func(ctx context.Context, v *view.View, in *objectQuery) (domain.Object, error) {
+			key := domain.Key{Source: in.Source, Kind: kind, ID: in.ID}
+			if !in.AsOf.IsZero() {
+				object, err := v.ObjectAt(ctx, key, in.AsOf)
+				return object, missing(err, "the %s %.80q was not known at %.40q by then", kind, in.ID, in.Source)
+			}
+			state, err := v.State(ctx, key)
+			if err != nil {
+				return domain.Object{}, missing(err, "there is no %s %.80q at %.40q", kind, in.ID, in.Source)
+			}
+			return state.Object(), nil
+		})
+	list(a, get("list-"+name+"s", "/v1/"+name+"s", "List "+name+"s"),
+		func(ctx context.Context, v *view.View, in *objectsQuery, w view.Window) (view.Page[domain.Object], error) {
+			return listObjects(ctx, v, view.ObjectFilter{
+				Kind: kind, Source: in.Source, Status: in.Status, OrderRef: in.OrderRef, CustomerID: in.CustomerID, Name: in.ID,
+				SubscriptionID: in.SubscriptionID, From: in.From, To: in.To, Declined: in.Declined,
+			}, in.AmountBounds, w)
+		})
 }
 
 // missing says what it was that the view did not find.

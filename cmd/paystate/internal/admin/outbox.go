@@ -98,19 +98,23 @@ func redriveRoute[In any](a *api, op huma.Operation, redrive func(context.Contex
 }
 
 func (a *api) outboxRoutes() {
-	listFrom(a, "list-destinations", "/v1/destinations", "How each destination stands", func(ctx context.Context, _ *Paging, w view.Window) (view.Page[outbox.Status], error) {
-		statuses, err := a.node.Destinations(ctx)
-		return pageOf(statuses, w), err
-	})
-	listFrom(a, "list-outbox", "/v1/outbox", "Deliveries that are retrying or dead", func(ctx context.Context, in *outboxQuery, w view.Window) (view.Page[outbox.Delivery], error) {
-		return a.node.FailedDeliveries(ctx, outbox.Filter{Destination: in.Destination, State: in.State}, w)
-	})
-	listFrom(a, "list-deliveries", "/v1/deliveries", "Where an object's facts stand at each destination", func(ctx context.Context, in *deliveriesQuery, w view.Window) (view.Page[node.FactDeliveries], error) {
-		return a.node.Deliveries(ctx, view.FactFilter{Source: in.Source, ObjectID: in.ObjectID}, w)
-	})
-	redriveRoute(a, post("redrive", "/v1/outbox/{destination}/redrive", "Send the dead deliveries again"), func(ctx context.Context, in *redriveQuery) (int, error) {
-		return a.node.Redrive(ctx, caller(ctx).Name, in.Destination, "", in.Retrying)
-	})
+	listFrom(a, "list-destinations", "/v1/destinations", "How each destination stands",
+		func(ctx context.Context, _ *Paging, w view.Window) (view.Page[outbox.Status], error) {
+			statuses, err := a.node.Destinations(ctx)
+			return pageOf(statuses, w), err
+		})
+	listFrom(a, "list-outbox", "/v1/outbox", "Deliveries that are retrying or dead",
+		func(ctx context.Context, in *outboxQuery, w view.Window) (view.Page[outbox.Delivery], error) {
+			return a.node.FailedDeliveries(ctx, outbox.Filter{Destination: in.Destination, State: in.State}, w)
+		})
+	listFrom(a, "list-deliveries", "/v1/deliveries", "Where an object's facts stand at each destination",
+		func(ctx context.Context, in *deliveriesQuery, w view.Window) (view.Page[node.FactDeliveries], error) {
+			return a.node.Deliveries(ctx, view.FactFilter{Source: in.Source, ObjectID: in.ObjectID}, w)
+		})
+	redriveRoute(a, post("redrive", "/v1/outbox/{destination}/redrive", "Send the dead deliveries again"),
+		func(ctx context.Context, in *redriveQuery) (int, error) {
+			return a.node.Redrive(ctx, caller(ctx).Name, in.Destination, "", in.Retrying)
+		})
 	redriveAll := post("redrive-all", "/v1/outbox/redrive", "Send now every failed delivery that matches")
 	redriveRoute(a, redriveAll, func(ctx context.Context, in *redriveAllQuery) (int, error) {
 		return a.node.RedriveAll(ctx, caller(ctx).Name, outbox.Filter{Destination: in.Destination, State: in.State})
@@ -120,19 +124,23 @@ func (a *api) outboxRoutes() {
 		dropped, err := a.node.RemoveDestination(ctx, caller(ctx).Name, in.Destination, in.Discard)
 		return Removed{dropped}, err
 	})
-	route(a, post("redrive-fact", "/v1/outbox/{destination}/redrive/{fact_id}", "Send one dead or retrying delivery now"), func(ctx context.Context, in *redriveFactPath) (Redriven, error) {
-		moved, err := a.node.Redrive(ctx, caller(ctx).Name, in.Destination, in.FactID, false)
-		return Redriven{moved}, err
-	})
-	route(a, post("pause", "/v1/outbox/{destination}/pause", "Start no more attempts, on any node"), func(ctx context.Context, in *destinationPath) (Paused, error) {
-		return Paused{true}, a.node.Pause(ctx, caller(ctx).Name, in.Destination, true)
-	})
-	route(a, post("resume", "/v1/outbox/{destination}/resume", "End a pause"), func(ctx context.Context, in *destinationPath) (Paused, error) {
-		return Paused{false}, a.node.Pause(ctx, caller(ctx).Name, in.Destination, false)
-	})
+	route(a, post("redrive-fact", "/v1/outbox/{destination}/redrive/{fact_id}", "Send one dead or retrying delivery now"),
+		func(ctx context.Context, in *redriveFactPath) (Redriven, error) {
+			moved, err := a.node.Redrive(ctx, caller(ctx).Name, in.Destination, in.FactID, false)
+			return Redriven{moved}, err
+		})
+	route(a, post("pause", "/v1/outbox/{destination}/pause", "Start no more attempts, on any node"),
+		func(ctx context.Context, in *destinationPath) (Paused, error) {
+			return Paused{true}, a.node.Pause(ctx, caller(ctx).Name, in.Destination, true)
+		})
+	route(a, post("resume", "/v1/outbox/{destination}/resume", "End a pause"),
+		func(ctx context.Context, in *destinationPath) (Paused, error) {
+			return Paused{false}, a.node.Pause(ctx, caller(ctx).Name, in.Destination, false)
+		})
 
 	tail := get("tail", "/v1/tail", "Facts as they are booked")
-	tail.Description = "With no cursor it gives the journal's end as next_cursor. With one it waits up to 2 s for the facts after it. There is no last page."
+	tail.Description = "With no cursor it gives the journal's end as next_cursor. " +
+		"With one it waits up to 2 s for the facts after it. There is no last page."
 	route(a, tail, func(ctx context.Context, in *tailQuery) (List[domain.Fact], error) {
 		w, err := in.window()
 		if err != nil {

@@ -34,14 +34,17 @@ type resolveRequest struct {
 }
 
 func (a *api) reviewRoutes() {
-	list(a, get("list-reviews", "/v1/reviews", "Reviews that wait for a person"), func(ctx context.Context, v *view.View, in *reviewsQuery, w view.Window) (view.Page[domain.Review], error) {
-		return v.Reviews(ctx, view.ReviewFilter{Reason: in.Reason, Source: in.Source, ObjectID: in.ObjectID, Resolved: in.Resolved}, w)
-	})
-	read(a, get("get-review", "/v1/reviews/{id}", "One review, open or closed"), func(ctx context.Context, v *view.View, in *reviewQuery) (domain.Review, error) {
-		review, err := v.Review(ctx, in.ID)
-		return review, missing(err, "there is no review %.80q", in.ID)
-	})
-	route(a, command(http.MethodPost, "resolve-review", "/v1/reviews/{id}/resolve", "Accept or dismiss a review"), func(ctx context.Context, in *resolveRequest) (node.Receipt, error) {
-		return a.node.Resolve(ctx, caller(ctx).Name, in.ID, in.Body.Action, in.Body.Note, in.Body.Cause)
-	})
+	list(a, get("list-reviews", "/v1/reviews", "Reviews that wait for a person"),
+		func(ctx context.Context, v *view.View, in *reviewsQuery, w view.Window) (view.Page[domain.Review], error) {
+			return v.Reviews(ctx, view.ReviewFilter{Reason: in.Reason, Source: in.Source, ObjectID: in.ObjectID, Resolved: in.Resolved}, w)
+		})
+	read(a, get("get-review", "/v1/reviews/{id}", "One review, open or closed"),
+		func(ctx context.Context, v *view.View, in *reviewQuery) (domain.Review, error) {
+			review, err := v.Review(ctx, in.ID)
+			return review, missing(err, "there is no review %.80q", in.ID)
+		})
+	route(a, command(http.MethodPost, "resolve-review", "/v1/reviews/{id}/resolve", "Accept or dismiss a review"),
+		func(ctx context.Context, in *resolveRequest) (node.Receipt, error) {
+			return a.node.Resolve(ctx, caller(ctx).Name, in.ID, in.Body.Action, in.Body.Note, in.Body.Cause)
+		})
 }

@@ -24,7 +24,9 @@ type ProviderPeriod struct {
 }
 
 // listObjects checks the filter, with the bounds added.
-func listObjects(ctx context.Context, v *view.View, f view.ObjectFilter, b AmountBounds, w view.Window) (none view.Page[domain.Object], err error) {
+func listObjects(
+	ctx context.Context, v *view.View, f view.ObjectFilter, b AmountBounds, w view.Window,
+) (none view.Page[domain.Object], err error) {
 	if err := checkChoice("status", f.Status, f.Kind.Statuses()); err != nil {
 		return none, err
 	}

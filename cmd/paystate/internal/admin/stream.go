@@ -40,7 +40,9 @@ func stream[In any](a *api, op huma.Operation, mediaTypes []string, handle func(
 	for _, name := range mediaTypes {
 		content[name] = &huma.MediaType{}
 	}
-	op.MaxBodyBytes, op.Responses = maxRequestBody, map[string]*huma.Response{"200": {Description: "A stream. If it fails midway, the connection is cut.", Content: content}}
+	op.MaxBodyBytes, op.Responses = maxRequestBody, map[string]*huma.Response{
+		"200": {Description: "A stream. If it fails midway, the connection is cut.", Content: content},
+	}
 	huma.Register(a.API, op, func(ctx context.Context, in *In) (*huma.StreamResponse, error) {
 		return &huma.StreamResponse{Body: func(call huma.Context) {
 			_, w := humago.Unwrap(call)

@@ -80,7 +80,8 @@ func (c *Client) Open(ctx context.Context, method, path string, query url.Values
 	}
 	response, err := c.HTTP.Do(request)
 	if err != nil {
-		return nil, fmt.Errorf("no answer from a node at %s (is paystate serve running? --config or --admin names another): %w", request.URL.Host, errors.Unwrap(err))
+		return nil, fmt.Errorf("no answer from a node at %s (is paystate serve running? --config or --admin names another): %w",
+			request.URL.Host, errors.Unwrap(err))
 	}
 	if response.StatusCode/100 == 2 {
 		return response.Body, nil

@@ -30,7 +30,9 @@ func Trusting(listener config.TLS) (*http.Client, error) {
 		transport.TLSClientConfig = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12} // for a proxy's tunnel
 		transport.DialTLSContext = trust{firstCertificate(chain), roots}.dial
 	}
-	return &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}, nil
+	return &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error {
+		return http.ErrUseLastResponse
+	}}, nil
 }
 
 func firstCertificate(chain []byte) []byte {

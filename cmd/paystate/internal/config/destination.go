@@ -34,7 +34,8 @@ type Destination struct {
 func (d *Destination) setDefaults() {
 	d.Types, d.Timeout, d.Concurrency, d.Start = []Word{"*"}, 15*time.Second, 16, "now"
 	d.Retry = []time.Duration{
-		5 * time.Second, 5 * time.Minute, 30 * time.Minute, 2 * time.Hour, 5 * time.Hour, 10 * time.Hour, 14 * time.Hour, 20 * time.Hour, 24 * time.Hour,
+		5 * time.Second, 5 * time.Minute, 30 * time.Minute, 2 * time.Hour, 5 * time.Hour, 10 * time.Hour,
+		14 * time.Hour, 20 * time.Hour, 24 * time.Hour,
 	}
 }
 
@@ -50,7 +51,8 @@ func (c *Config) Sending() map[string]outbox.Destination {
 	destinations := make(map[string]outbox.Destination, len(c.Destinations))
 	for name, d := range c.Destinations {
 		sending := outbox.Destination{
-			URL: string(d.URL), Secrets: Reveal(d.Secrets), Retry: d.Retry, Timeout: d.Timeout, Concurrency: d.Concurrency, FromBeginning: d.Start == "beginning",
+			URL: string(d.URL), Secrets: Reveal(d.Secrets), Retry: d.Retry, Timeout: d.Timeout,
+			Concurrency: d.Concurrency, FromBeginning: d.Start == "beginning",
 		}
 		if d.Secret != "" {
 			sending.Secrets = []string{string(d.Secret)}

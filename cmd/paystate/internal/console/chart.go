@@ -111,7 +111,8 @@ func (c *chart) Draw() drawing {
 	}
 	extent, last := top.Sub(bottom), c.axis.slots-1
 	d := drawing{
-		Width: c.axis.slots * slotWidth, Height: chartHeight, Baseline: chartHeight - scale(bottom, extent), Top: c.Text(top), Bottom: c.Text(bottom),
+		Width: c.axis.slots * slotWidth, Height: chartHeight, Baseline: chartHeight - scale(bottom, extent),
+		Top: c.Text(top), Bottom: c.Text(bottom),
 		Ticks: []string{c.axis.label(0), c.axis.label(last / 2), c.axis.label(last)},
 	}
 	for slot := range c.axis.slots {

@@ -49,7 +49,8 @@ func showEvent(v *visit) error {
 	body, err := v.body(e)
 	p := eventPage{Event: e, Bytes: len(body), Fault: err}
 	var indented bytes.Buffer
-	if brackets := bytes.Count(body, []byte("{")) + bytes.Count(body, []byte("[")); len(body)*brackets <= maxIndenting && json.Indent(&indented, body, "", "  ") == nil {
+	brackets := bytes.Count(body, []byte("{")) + bytes.Count(body, []byte("["))
+	if len(body)*brackets <= maxIndenting && json.Indent(&indented, body, "", "  ") == nil {
 		body, p.Indented = indented.Bytes(), true
 	}
 	p.Cut = len(body) > maxShownBody

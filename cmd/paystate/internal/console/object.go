@@ -68,7 +68,9 @@ func showObject(v *visit, kind domain.Kind) error {
 	case kind == domain.Charge && !slices.ContainsFunc(events, view.Event.IsTrace):
 		return v.redirect(link("/ask", "source", key.Source, "id", key.ID))
 	default:
-		p.Verdict = &verdict{warning, "Nothing is booked for this id", "Events name it, but none has said what state it is in.", "The timeline says why."}
+		p.Verdict = &verdict{
+			warning, "Nothing is booked for this id", "Events name it, but none has said what state it is in.", "The timeline says why.",
+		}
 	}
 	if err != nil {
 		return err

@@ -47,8 +47,9 @@ func showOverview(v *visit) (err error) {
 
 var sourceHealth = map[node.SourceHealth]badge{
 	node.Refusing: {"Refusing", bad}, node.WrongEnvironment: {"Wrong environment", bad}, node.LookupsFailing: {"Lookups failing", warning},
-	node.UnreadableEvents: {"Unreadable events", warning}, node.HealthUnknown: {"Unknown", neutral}, node.Untried: {"Nothing booked yet", neutral},
-	node.Silent: {"Silent", warning}, node.Receiving: {"Receiving", good},
+	node.UnreadableEvents: {"Unreadable events", warning}, node.HealthUnknown: {"Unknown", neutral},
+	node.Untried: {"Nothing booked yet", neutral},
+	node.Silent:  {"Silent", warning}, node.Receiving: {"Receiving", good},
 }
 
 // phrase is part of a sentence, with an address if it names something that has a page.

@@ -23,7 +23,8 @@ func showSearch(v *visit) (err error) {
 		return v.redirect(hits[0])
 	}
 	if !p.Exact && p.Text != "" {
-		answers, err := v.view.Events(v.ctx, view.EventFilter{ObjectID: p.Text, Outcome: domain.Ignored}, view.Window{Limit: 3, NewestFirst: true})
+		ignored := view.EventFilter{ObjectID: p.Text, Outcome: domain.Ignored}
+		answers, err := v.view.Events(v.ctx, ignored, view.Window{Limit: 3, NewestFirst: true})
 		if err != nil {
 			return err
 		}

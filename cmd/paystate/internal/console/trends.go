@@ -82,7 +82,8 @@ func newTrends(v *visit, allEvents uint64) (*trends, error) {
 	for _, s := range offered {
 		t.Spans = append(t.Spans, tab{Name: s.name, Address: link("/", "span", s.key), Current: s.key == chosen.key})
 	}
-	t.Webhooks = newChart(t.axis, "", &series{Name: "Applied", Class: "first"}, &series{Name: "Nothing new", Class: "second"}, &series{Name: "Conflict or unreadable", Class: "third"})
+	t.Webhooks = newChart(t.axis, "", &series{Name: "Applied", Class: "first"},
+		&series{Name: "Nothing new", Class: "second"}, &series{Name: "Conflict or unreadable", Class: "third"})
 	if chosen.step < time.Hour {
 		err = t.readEach(v)
 	} else {

@@ -160,12 +160,14 @@ func badgeOf(word any) badge { return badge{label(word), cmp.Or(tones[label(word
 
 func originText(o domain.Origin) string {
 	return map[domain.Origin]string{
-		domain.FromWebhook: "Webhook", domain.FromBackfill: "Fetched from the provider", domain.FromLookup: "Provider’s answer", domain.FromOperator: "Command",
+		domain.FromWebhook: "Webhook", domain.FromBackfill: "Fetched from the provider",
+		domain.FromLookup: "Provider’s answer", domain.FromOperator: "Command",
 	}[o]
 }
 
 var plainWords = strings.NewReplacer(
-	"Booked order_paid ", "Booked a sale of ", "Booked tax_withheld ", "Booked withheld tax of ", "Booked manual ", "Booked a manual entry of ",
+	"Booked order_paid ", "Booked a sale of ", "Booked tax_withheld ", "Booked withheld tax of ",
+	"Booked manual ", "Booked a manual entry of ",
 	"Booked conversion_out ", "Booked a conversion from ", "Booked conversion_in ", "Booked a conversion into ",
 	"Booked other_in ", "Booked a credit of ", "Booked other_out ", "Booked a debit of ",
 	"amount_missing", "missing amount", "refund_failed", "failed refund", "payout_failed", "failed payout",

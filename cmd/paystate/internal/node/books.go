@@ -27,7 +27,8 @@ func (n *Node) Books(ctx context.Context, r view.Range) (*view.View, error) {
 		return nil, err
 	}
 	// A misspelt source would look like a month with no sales. One that is no longer configured still has its history.
-	if _, err := n.source(r.Source); r.Source != "" && err != nil && !slices.ContainsFunc(activity, func(a view.Activity) bool { return a.Source == r.Source }) {
+	hasHistory := slices.ContainsFunc(activity, func(a view.Activity) bool { return a.Source == r.Source })
+	if _, err := n.source(r.Source); r.Source != "" && err != nil && !hasHistory {
 		return nil, err
 	}
 	return n.view, nil

@@ -136,7 +136,8 @@ func (n *Node) receipt(ctx context.Context, e domain.Event) Receipt {
 	defer cancel()
 	for n.Projector.Status().Readable && ctx.Err() == nil {
 		changed := n.view.Changed()
-		if page, err := n.view.Events(ctx, view.EventFilter{Source: e.Source, ID: e.ID}, view.Window{Limit: 1}); err == nil && len(page.Items) > 0 {
+		page, err := n.view.Events(ctx, view.EventFilter{Source: e.Source, ID: e.ID}, view.Window{Limit: 1})
+		if err == nil && len(page.Items) > 0 {
 			return Receipt{e.ID, &page.Items[0].Outcome, page.Items[0].Reason}
 		}
 		select {

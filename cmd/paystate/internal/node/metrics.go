@@ -119,7 +119,9 @@ func (out sample) source(s SourceStatus) {
 	out.flag("source_refusing", "A whole POST to the source was refused, and no node has seen it work since.", s.Health == Refusing, labels)
 	out.counter("reconciliation_fixes_total", "Lookups and backfilled events that told something new, in the whole cluster.", s.Fixes, labels)
 	for _, outcome := range domain.Outcomes() {
-		out.gauge("events", "Events in the whole cluster, by what became of them.", float64(s.Outcomes[outcome]), prometheus.Labels{"source": s.Name, "outcome": string(outcome)})
+		out.gauge("events", "Events in the whole cluster, by what became of them.", float64(s.Outcomes[outcome]), prometheus.Labels{
+			"source": s.Name, "outcome": string(outcome),
+		})
 	}
 	if r := s.Reconciliation; r != nil {
 		out.counter("lookups_total", "Lookups in the whole cluster.", r.Lookups, labels)

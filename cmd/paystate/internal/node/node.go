@@ -73,7 +73,8 @@ func StoreOptions(c *config.Config, log *slog.Logger) store.Options {
 		Namespace: n.Namespace, Replicas: n.Replicas, DuplicateWindow: n.DuplicateWindow, Log: log,
 		Dir: filepath.Join(string(c.DataDir), "nats"), MaxBytes: n.MaxBytes, Listen: n.Listen, SubscriberToken: string(n.SubscriberToken),
 		SubscriberTLS: n.SubscriberTLS.Enabled(),
-		URL:           string(n.URL), CredentialsFile: string(n.CredentialsFile), User: n.User, Password: string(n.Password), Token: string(n.Token),
+		URL:           string(n.URL), CredentialsFile: string(n.CredentialsFile), User: n.User,
+		Password: string(n.Password), Token: string(n.Token),
 		CAFile: string(n.TLS.CAFile), CertFile: string(n.TLS.CertFile), KeyFile: string(n.TLS.KeyFile), MonitorURLs: n.MonitorURLs,
 	}
 }

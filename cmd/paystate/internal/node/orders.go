@@ -48,7 +48,8 @@ func (n *Node) Orders(ctx context.Context) (*view.View, error) {
 
 func upgradeProgress(v *view.View) string {
 	head := v.Head()
-	return fmt.Sprintf("history's orders are being worked out: %d of %d objects are done", head.Upgraded, cmp.Or(head.ToUpgrade, head.Objects))
+	return fmt.Sprintf("history's orders are being worked out: %d of %d objects are done",
+		head.Upgraded, cmp.Or(head.ToUpgrade, head.Objects))
 }
 
 // reportUpgrade is a part of the status.

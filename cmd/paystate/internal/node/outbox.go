@@ -108,7 +108,9 @@ func (n *Node) Deliveries(ctx context.Context, f view.FactFilter, w view.Window)
 	}
 	booked := make([]outbox.Booked, len(facts.Items))
 	for i, fact := range facts.Items {
-		booked[i] = outbox.Booked{Seq: uint64(fact.Seq), ID: fact.ID, Type: fact.Type, Source: fact.Source, ObjectID: fact.ObjectID, At: fact.Timestamp}
+		booked[i] = outbox.Booked{
+			Seq: uint64(fact.Seq), ID: fact.ID, Type: fact.Type, Source: fact.Source, ObjectID: fact.ObjectID, At: fact.Timestamp,
+		}
 	}
 	page = view.Page[FactDeliveries]{Items: []FactDeliveries{}, Next: facts.Next}
 	err = n.useOutbox(func() error {
@@ -255,6 +257,7 @@ func (out sample) destination(d outbox.Status) {
 	out.gauge("outbox_waiting", "Facts whose first attempt has not ended, in the whole cluster.", float64(d.Waiting), labels)
 	out.gauge("outbox_retrying", "Deliveries that have failed and will be tried again, in the whole cluster.", float64(d.Retrying), labels)
 	out.gauge("outbox_dead", "Deliveries that wait for a redrive, in the whole cluster.", float64(d.Dead), labels)
-	out.gauge("outbox_oldest_age_seconds", "Time since the oldest waiting or retrying fact was booked, or 0.", ageOf(d.Oldest).Seconds(), labels)
+	out.gauge("outbox_oldest_age_seconds", "Time since the oldest waiting or retrying fact was booked, or 0.",
+		ageOf(d.Oldest).Seconds(), labels)
 	out.flag("outbox_paused", "The destination is paused.", d.Paused, labels)
 }

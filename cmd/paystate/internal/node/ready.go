@@ -61,7 +61,8 @@ func (n *Node) watchSync(ctx context.Context) {
 			warnedAt = time.Time{}
 		} else if ctx.Err() == nil && time.Since(warnedAt) >= syncWarnEvery {
 			warnedAt = time.Now()
-			n.Log.Warn("CANNOT CONFIRM THAT NATS SYNCS EVERY WRITE: without sync_interval: always on every server, a power cut can lose deliveries that were answered 200", "cause", err)
+			n.Log.Warn("CANNOT CONFIRM THAT NATS SYNCS EVERY WRITE: without sync_interval: always on every server, "+
+				"a power cut can lose deliveries that were answered 200", "cause", err)
 		}
 		select {
 		case <-ctx.Done():

@@ -76,7 +76,8 @@ func (n *Node) Deliver(t testing.TB, source string, bodies ...string) {
 	for _, body := range bodies {
 		signed, err := n.Node.Config().Sources[source].Sign([]byte(body), "")
 		check(t, err)
-		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, n.WebhookURL()+"/webhooks/"+source, bytes.NewReader(signed.Body))
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, n.WebhookURL()+"/webhooks/"+source,
+			bytes.NewReader(signed.Body))
 		check(t, err)
 		request.Header = signed.Header
 		response, err := n.API.HTTP.Do(request)

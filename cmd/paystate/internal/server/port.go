@@ -31,7 +31,9 @@ type port struct {
 	certificate atomic.Pointer[tls.Certificate]
 }
 
-func listen(key, address string, certificate config.TLS, maxConnections int64, handler http.Handler, log *slog.Logger) (p *port, err error) {
+func listen(
+	key, address string, certificate config.TLS, maxConnections int64, handler http.Handler, log *slog.Logger,
+) (p *port, err error) {
 	p = &port{key: key, tls: certificate}
 	if p.listener, err = net.Listen("tcp", address); err != nil {
 		return nil, fmt.Errorf("%s: %w", key, err)
@@ -39,7 +41,9 @@ func listen(key, address string, certificate config.TLS, maxConnections int64, h
 	p.http = &http.Server{
 		Handler: handler, ReadHeaderTimeout: headerTimeout, ReadTimeout: readTimeout, WriteTimeout: writeTimeout, IdleTimeout: idleTimeout,
 		MaxHeaderBytes: maxHeaderBytes, ConnState: capConnections(maxConnections), ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
-		TLSConfig: &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return p.certificate.Load(), nil }},
+		TLSConfig: &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+			return p.certificate.Load(), nil
+		}},
 	}
 	return p, nil
 }

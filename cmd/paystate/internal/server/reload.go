@@ -147,7 +147,8 @@ func (s *Server) reportConfiguration(_ context.Context, r node.Report) {
 }
 
 func reportExpiry(r node.Report, key string, expiry time.Time) {
-	r.Gauge("certificate_expiry_timestamp_seconds", "When a certificate in force expires.", float64(expiry.Unix()), prometheus.Labels{"key": key})
+	r.Gauge("certificate_expiry_timestamp_seconds", "When a certificate in force expires.",
+		float64(expiry.Unix()), prometheus.Labels{"key": key})
 	if time.Now().After(expiry) {
 		r.Problem("The certificate of %s expired at %s", key, expiry.UTC().Format(time.RFC3339))
 	}
