@@ -54,6 +54,20 @@ func TestTheReadmesWebhookGivesOnePaidCharge(t *testing.T) {
 	expect(t, "ledger entries", len(list[domain.Entry](t, n, "/v1/ledger")), 1)
 }
 
+func TestTheQuickstartsCommandsLoadItsConfiguration(t *testing.T) {
+	t.Parallel()
+	page, dir := readText(t, root, "docs/quickstart.md"), t.TempDir()
+	file := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindStringSubmatch(page)[1]
+	check(t, os.WriteFile(filepath.Join(dir, "paystate.yaml"), []byte(file), 0o600))
+	upToServe := regexp.MustCompile("(?s)```sh\n(.*?paystate serve[^&]*)").FindStringSubmatch(page)[1]
+	script := "stripe() { echo whsec_try; }\n" + strings.Replace(upToServe, "paystate serve", "paystate config check", 1)
+	shell := exec.CommandContext(t.Context(), "sh", "-ec", script)
+	shell.Dir, shell.Env = dir, []string{"PATH=" + filepath.Dir(binaries.Paystate) + ":" + os.Getenv("PATH")}
+	output, err := shell.CombinedOutput()
+	expectText(t, string(output), "valid", "stripe    test")
+	check(t, err)
+}
+
 func TestEveryLinkInTheDocsLeadsSomewhere(t *testing.T) {
 	t.Parallel()
 	pages, err := filepath.Glob(root + "/docs/*.md")
