@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -77,6 +78,22 @@ func TestHLedgerChecksTheJournalAndGivesOurBalances(t *testing.T) {
 			{"assets:provider:coins", "1INCH", "0.000000000000000001"},
 			{"test:200", "BRL", "-7.0"}, {"test:assets:provider:trial", "BRL", "7.0"},
 		})
+	}
+}
+
+func TestHLedgerReadsEverySortOfCurrencyCode(t *testing.T) {
+	n := startBooks(t)
+	codes := []string{"USDC.E", "BTC-LN", "USDT_TRC"}
+	for _, code := range codes {
+		entry := fmt.Sprintf(`{"source":"shop","debit":"fees","credit":"provider","amount":"2","currency":%q,"note":"a fee"}`, code)
+		status, text := call(t, n, "POST", "/v1/ledger/entries", entry, "Idempotency-Key", code)
+		expect(t, text, status, http.StatusAccepted)
+	}
+	journal := fetch(t, n, "/v1/ledger/journal")
+	hledger(t, journal, "check", "--strict")
+	listed := strings.Fields(hledger(t, journal, "commodities"))
+	for _, code := range codes {
+		expect(t, code+" is a commodity", slices.Contains(listed, code), true)
 	}
 }
 

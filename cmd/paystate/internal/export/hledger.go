@@ -30,9 +30,9 @@ func (l importLine) hledgerAccount() string {
 	return name
 }
 
-// commodity quotes a code with a digit, which would otherwise be read as part of the amount.
+// commodity quotes a code with a digit, a point or a hyphen, which would otherwise be read as part of the amount.
 func commodity(code string) string {
-	if strings.ContainsAny(code, "0123456789") {
+	if strings.ContainsAny(code, "0123456789.-") {
 		return `"` + code + `"`
 	}
 	return code
