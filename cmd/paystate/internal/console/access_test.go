@@ -54,6 +54,10 @@ func TestSignInLeadsBackButNeverElsewhere(t *testing.T) {
 	if signedIn.address != "/charges?status=paid" {
 		t.Errorf("signing in led to %s", signedIn.address)
 	}
+	const tieOut = "/tie-out?month=2026-11"
+	if to := v.withoutRedirects().get("/sign-in?back=" + url.QueryEscape(tieOut)).header.Get("Location"); to != tieOut {
+		t.Errorf("back=%q leads to %q", tieOut, to)
+	}
 	for _, back := range []string{"//example.test", `/\example.test`, "https://example.test", "/\t/example.test", "/a/../\\example.test", "javascript:1"} {
 		if to := v.withoutRedirects().get("/sign-in?back=" + url.QueryEscape(back)).header.Get("Location"); to != "/" {
 			t.Errorf("back=%q leads to %q", back, to)

@@ -62,7 +62,7 @@ func eventObjectLink(e view.Event) string {
 
 func eventLink(seq uint64) string { return link("/event", "seq", strconv.FormatUint(seq, 10)) }
 
-var ownAddress = regexp.MustCompile(`^/([a-z][a-z/]*)?(\?[!-~]*)?$`)
+var ownAddress = regexp.MustCompile(`^/([a-z][a-z/-]*)?(\?[!-~]*)?$`)
 
 // back is where to go after a form. It is never another site.
 func (v *visit) back() string {
