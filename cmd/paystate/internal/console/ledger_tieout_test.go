@@ -87,6 +87,7 @@ func TestTheTieOutAndThePayoutsContents(t *testing.T) {
 	eventually(t, "the list is known to have been read", func() bool {
 		return !strings.Contains(v.get("/tie-out"+period).text(), "not known to have been read")
 	})
+	v.get("/tie-out?environment=all").shows(http.StatusUnprocessableEntity, "choose one environment")
 	v.get("/v1/status").shows(http.StatusOK, "stripe: 1 object differs from the provider's transactions")
 	overview := v.get("/")
 	overview.find(`<a href="(/tie-out\?source=stripe)">stripe</a>`)

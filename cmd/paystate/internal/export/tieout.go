@@ -68,7 +68,12 @@ func (b Books) ForProvider() (Books, error) {
 			b.Environment = b.usualEnvironment()
 		}
 	}
+	if b.usual && b.Environment == Both {
+		b.Environment = Live
+	}
 	switch {
+	case b.Environment == Both:
+		return b, unsuitable("a provider keeps a balance for live money and another for test money: choose one environment")
 	case b.Source == "":
 		return b, unsuitable("name a source: each provider has a balance of its own")
 	case !b.ProviderTime:

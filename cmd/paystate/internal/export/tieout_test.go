@@ -237,3 +237,22 @@ func TestAListedPaymentThatIsStillPendingIsInTransitForATime(t *testing.T) {
 	_, differences = l.tieOut(march, end)
 	expect(t, "after them", differences, want)
 }
+
+func TestAProvidersBalanceNeverHoldsBothLiveAndTestMoney(t *testing.T) {
+	l := newLedger(t)
+	l.move(domain.ByPayment, "ch_real", "03-02T10:00", "10", "0", "", "")
+	l.test = true
+	l.move(domain.ByPayment, "ch_trial", "03-02T10:00", "7", "0", "", "")
+	_, err := l.books(Choice{By: "provider", Environment: "all"}).ForProvider()
+	if err == nil || !strings.Contains(err.Error(), "choose one environment") {
+		t.Errorf("both environments gave %v", err)
+	}
+	delete(l.config.Sources, "shop")
+	for environment, want := range map[string]string{"": "10", "test": "7"} {
+		books, err := l.books(Choice{By: "provider", Environment: environment}).ForProvider()
+		must(t, err)
+		balances, err := books.theirBalances(t.Context(), time.Date(2026, 4, 1, 0, 0, 0, 0, time.UTC))
+		must(t, err)
+		expect(t, "the balance of a removed source in the environment "+environment, balances["USD"].String(), want)
+	}
+}

@@ -39,9 +39,9 @@ func (n *Node) ProviderLedger(ctx context.Context, c export.Choice) (export.Book
 	return books, RefuseUnsuitable(err)
 }
 
-// LedgerFor gives the books from which one of export.Tables is written.
-func (n *Node) LedgerFor(ctx context.Context, table string, c export.Choice) (export.Books, error) {
-	if table == "transactions" {
+// LedgerFor gives the books for a report: one of export.Tables, or a page of the console.
+func (n *Node) LedgerFor(ctx context.Context, report string, c export.Choice) (export.Books, error) {
+	if report == "transactions" || report == "tie-out" {
 		return n.ProviderLedger(ctx, c)
 	}
 	return n.Ledger(ctx, c)
