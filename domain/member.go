@@ -129,12 +129,11 @@ func (s *step) noteOrder(name orderName, from *draft) *draft {
 
 // put adds or replaces a member, and reports whether that changed the order. A full order keeps the best ranked.
 func (o *order) put(m member) bool {
-	members, newMoney := o.Members, m.counts()
+	members := o.Members
 	if i := slices.IndexFunc(members, func(held member) bool { return held.Member == m.Member }); i >= 0 {
 		if members[i].equal(m) {
 			return false
 		}
-		newMoney = newMoney && !members[i].wasPaid()
 		members = slices.Concat(members[:i], members[i+1:])
 	}
 	i, _ := slices.BinarySearchFunc(members, m, compareRanks)
@@ -144,9 +143,6 @@ func (o *order) put(m member) bool {
 	was := o.status()
 	members = withItem(members, i, false, m)
 	o.Members, o.TooMany = members[:min(len(members), limits.Members)], o.TooMany || len(members) > limits.Members
-	if was == Revoked && newMoney {
-		o.endTerms() // the earlier price was for the payments that went back
-	}
 	o.settleTerms()
 	if was == Paid && o.status() != Revoked {
 		o.stayPaid()

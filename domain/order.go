@@ -21,6 +21,8 @@ type order struct {
 type honoured struct {
 	// Price is nil if any one payment will do.
 	Price *Expectation `json:"price,omitempty"`
+	// By marks the only members that can meet the price, if it is one that an expectation replaced.
+	By []string `json:"by,omitempty"`
 	// Accepted says that a person chose it, while the expectation was Against.
 	Accepted bool         `json:"accepted,omitempty"`
 	Against  *Expectation `json:"against,omitempty"`
@@ -54,17 +56,16 @@ func (o *order) meets(picked func(member) bool) bool {
 
 // covers is meets, with what is honoured taken into account.
 func (o *order) covers(picked func(member) bool) bool {
-	switch h := o.Honoured; {
-	case o.meets(picked):
-		return true
-	case h == nil:
-		return false
-	case h.Price == nil:
-		return slices.ContainsFunc(o.Members, picked)
-	default:
-		sum, _ := o.worth(h.Price.Currency, picked)
-		return sum.Cmp(h.Price.Amount) >= 0
+	h := o.Honoured
+	if met := o.meets(picked); met || h == nil {
+		return met
 	}
+	eligible := func(m member) bool { return picked(m) && (len(h.By) == 0 || slices.Contains(h.By, m.mark())) }
+	if h.Price == nil {
+		return slices.ContainsFunc(o.Members, eligible)
+	}
+	sum, _ := o.worth(h.Price.Currency, eligible)
+	return sum.Cmp(h.Price.Amount) >= 0
 }
 
 func (o *order) status() Status {
@@ -87,37 +88,29 @@ func (o *order) expect(e *Expectation) bool {
 	if e.equal(o.Expected) {
 		return false
 	}
-	was, before := o.status(), o.price()
+	was, before := o.status(), o.Expected
 	o.Expected = e
 	o.settleTerms()
 	if now := o.status(); o.Honoured == nil && now != was && now != Paid && (was == Paid || was == Revoked) {
-		o.Honoured = &honoured{Price: before}
+		o.Honoured = &honoured{Price: before, By: o.payers()}
 	}
 	return true
 }
 
-// price is the expectation, or else the worth of the best ranked payment. It is nil if that is nothing, as in held.
-func (o *order) price() *Expectation {
-	if o.Expected != nil || len(o.Members) == 0 {
-		return o.Expected
+// payers marks the members that have been paid.
+func (o *order) payers() (marks []string) {
+	for _, m := range o.Members {
+		if m.wasPaid() {
+			marks = append(marks, m.mark())
+		}
 	}
-	if best := o.Members[0]; best.wasPaid() && !best.Payment.Worth.IsZero() {
-		return &Expectation{Amount: best.Payment.Worth, Currency: best.Currency}
-	}
-	return nil
+	return marks
 }
 
-// endTerms stops honouring an earlier price. What a person accepted stands.
-func (o *order) endTerms() {
-	if o.Honoured != nil && !o.Honoured.Accepted {
-		o.Honoured = nil
-	}
-}
-
-// settleTerms ends them once the expectation itself is met.
+// settleTerms stops honouring an earlier price once the expectation itself is met. What a person accepted stands.
 func (o *order) settleTerms() {
-	if o.Honoured != nil && o.meets(member.counts) {
-		o.endTerms()
+	if o.Honoured != nil && !o.Honoured.Accepted && o.meets(member.counts) {
+		o.Honoured = nil
 	}
 }
 
