@@ -178,6 +178,16 @@ func TestATransactionThatTheBooksLackCausesALookup(t *testing.T) {
 	same(t, "asks for a repeat", len(s.deliver(about("3", ByRefund, "-11")).Asks), 0)
 }
 
+func TestADebitThatWasListedButOpenAtTheImportShips(t *testing.T) {
+	listed := moved(ByPayment, "100", "0")
+	listed.Movement.ChargeID = "a"
+	runStories(t, []story{{
+		name:  "once it is paid",
+		first: steps{imported(named("a", hook(1, is(Pending, ref("o"))))), imported(named("txn", about(Transaction, 1, listed)))},
+		last:  steps{pays("a", 2, "100")}, facts: ships,
+	}})
+}
+
 func BenchmarkAChargeWithManyFailedRefunds(b *testing.B) {
 	for _, n := range []int{100, 1000} {
 		b.Run(fmt.Sprint(n), func(b *testing.B) {

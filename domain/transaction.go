@@ -168,7 +168,8 @@ func (s *step) tellCharge(d *draft, t *transaction) {
 		return
 	}
 	s.ask(about.key)
-	if s.event.Imported && !c.heardOfPayment() && !about.announced.Barred {
+	// A charge that is known may be a bank debit, which is listed while it is still open.
+	if s.event.Imported && !c.heard() && !about.announced.Barred {
 		about.announced.Barred, about.changed = true, true
 	}
 }

@@ -132,7 +132,7 @@ func movements(reading domain.Reading) (all []*domain.Movement) {
 }
 
 // lookUpCharges fetches the unknown charges of an item's transactions. The fold would ask for them too, but it cannot
-// tell whether they are history, since a refund does not say when its payment was made.
+// tell whether they are history, since a refund does not say when its payment was made. An import fetches the unpaid ones too.
 func (l *listing) lookUpCharges(ctx context.Context, reading domain.Reading) error {
 	for _, m := range movements(reading) {
 		if m.ChargeID == "" || m.Cause != domain.ByPayment && m.Cause != domain.ByRefund && m.Cause != domain.ByDispute {
@@ -142,7 +142,8 @@ func (l *listing) lookUpCharges(ctx context.Context, reading domain.Reading) err
 		if err != nil {
 			return fmt.Errorf("find a transaction's charge in the view: %w", err)
 		}
-		if charge.Status != "" {
+		paid := charge.HoldsPayment() || charge.Status == domain.Refunded
+		if paid || charge.Status != "" && !l.request.Imported {
 			continue
 		}
 		if err := l.lookUpCharge(ctx, m); err != nil {

@@ -115,3 +115,34 @@ func TestTransactionsBringWhatWebhooksLostAndShipNoHistory(t *testing.T) {
 	}
 	verify(t, a.node)
 }
+
+func TestAnImportShipsNoOpenChargeThatOnlyItsTransactionShowsPaid(t *testing.T) {
+	t.Parallel()
+	a := newAccount(t, sandbox.Source{Provider: "stripe", Fees: true}, sandbox.Faults{})
+	// Only the import gets the transactions, and no other list leads it to the payment.
+	var importing atomic.Bool
+	a.intercept = func(w http.ResponseWriter, r *http.Request) bool {
+		isList := strings.Count(r.URL.Path, "/") == 2 && !r.URL.Query().Has("payment_intent")
+		if !isList || r.URL.Path == "/v1/balance_transactions" && importing.Load() {
+			return false
+		}
+		_, _ = io.WriteString(w, `{"object":"list","data":[],"has_more":false}`)
+		return true
+	}
+	a.start(t, "transactions: true, every: 1h, after: 1h")
+	await(t, "true", func() string {
+		return fmt.Sprint(!must(a.node.Node.Reconciler().Status(t.Context()))[0].TransactionsUntil.IsZero())
+	})
+	id := must(a.Create("shop", sandbox.Order{})).ID
+	must(a.Apply("shop", id, sandbox.Step{Action: sandbox.Process}))
+	must(a.Drain(t.Context()))
+	books(t, a.node)
+	a.lose(t, 100)
+	must(a.Apply("shop", id, sandbox.Step{Action: sandbox.Confirm}))
+
+	importing.Store(true)
+	request := reconcile.Backfill{Source: "shop", Since: time.Now().Add(-time.Hour), Imported: true}
+	must(a.node.Node.Reconciler().Backfill(t.Context(), request, func(reconcile.Report, *reconcile.Finding) {}))
+	await(t, fmt.Sprint([]string{id}), func() string { return fmt.Sprint(facts(t, a.node, "shop", "charge.paid")) })
+	a.awaitShipped(t)
+}
