@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/url"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/paystate/paystate/domain"
@@ -20,14 +21,19 @@ const pageSize = 100
 func (k *keys) invoices() string { return remote.Join("/api/v1/stores", k.StoreID) + "/invoices" }
 
 func (k *keys) lookup(ctx context.Context, client provider.Client, ref domain.Ref) ([]byte, error) {
-	if ref.Type != string(domain.Charge) {
+	markedAt, wasMarked := strings.CutPrefix(ref.Type, markedRef)
+	if ref.Type != string(domain.Charge) && !wasMarked {
 		return nil, remote.Unsupported(ref)
 	}
 	body, err := remote.Get(ctx, client, k.invoices(), ref.ID)
 	if err != nil {
 		return nil, err
 	}
-	return k.complete(ctx, client, body)
+	body, err = k.complete(ctx, client, body)
+	if err != nil || !wasMarked {
+		return body, err
+	}
+	return remote.Attach(body, "_marked_at", []byte(strconv.Quote(markedAt))), nil
 }
 
 // complete attaches the transfers of an invoice that has any, which say whether its paidAmount is confirmed.

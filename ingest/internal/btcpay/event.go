@@ -1,6 +1,7 @@
 package btcpay
 
 import (
+	"strconv"
 	"strings"
 
 	"github.com/paystate/paystate/domain"
@@ -76,10 +77,12 @@ func (e *event) read(r *payload.Reader, settings domain.Settings) domain.Reading
 	s := domain.Snapshot{Status: eventStatuses[e.Type.Word()], OrderRef: orderRef(e.Metadata, settings)}
 	switch {
 	case settings.CanLookUp:
-		reading.Ask = domain.Ref{Type: string(domain.Charge), ID: reading.ObjectID}
+		reading.Ask = domain.Ref{Type: e.refType(r), ID: reading.ObjectID}
 		if s.Status != domain.Authorized {
 			s.Status = domain.Pending
 		}
+	case s.Status == domain.Paid:
+		s.PaidAt = r.Time("timestamp", e.Timestamp)
 	case s.Status == domain.Expired && r.Flag("partiallyPaid", e.PartiallyPaid):
 		s.Status = domain.Underpaid
 	case s.Status == domain.Failed && r.Flag("manuallyMarked", e.ManuallyMarked):
@@ -88,6 +91,18 @@ func (e *event) read(r *payload.Reader, settings domain.Settings) domain.Reading
 	s.Tentative = tentative(s.Status)
 	reading.Snapshots = []domain.Snapshot{s}
 	return reading
+}
+
+// markedRef begins the Ref type for an invoice that was marked as settled, and the time in Unix seconds follows.
+// Only the webhook has that time, and only the lookup says paid, so the question carries it from one to the other.
+const markedRef = "marked@"
+
+func (e *event) refType(r *payload.Reader) string {
+	at := r.Time("timestamp", e.Timestamp)
+	if eventStatuses[e.Type.Word()] != domain.Paid || !r.Flag("manuallyMarked", e.ManuallyMarked) || at.IsZero() {
+		return string(domain.Charge)
+	}
+	return markedRef + strconv.FormatInt(at.Unix(), 10)
 }
 
 // tentative reports an outcome that BTCPay reached by itself, and that a person may overrule by marking the invoice.

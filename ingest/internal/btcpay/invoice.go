@@ -2,6 +2,7 @@ package btcpay
 
 import (
 	"strings"
+	"time"
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/ingest/internal/payload"
@@ -18,8 +19,10 @@ type invoice struct {
 	Currency         payload.Value `json:"currency"`
 	Metadata         payload.Value `json:"metadata"`
 	CreatedTime      payload.Value `json:"createdTime"`
-	// Methods are attached by the adapter.
-	Methods []method `json:"_payment_methods"`
+	ExpirationTime   payload.Value `json:"expirationTime"`
+	// Methods and MarkedAt are attached by the adapter.
+	Methods  []method      `json:"_payment_methods"`
+	MarkedAt payload.Value `json:"_marked_at"`
 }
 
 // method is one way to pay an invoice. Only these fields are stored, and no address or transaction id.
@@ -74,7 +77,7 @@ func (v *invoice) read(r *payload.Reader, settings domain.Settings) domain.Readi
 	paid := v.paid(r, s.Amount, how)
 	switch {
 	case s.Status == domain.Paid:
-		v.settle(r, &s, paid, how)
+		v.settle(&s, paid, how)
 	case s.Status == domain.Failed && how == marked:
 		s.Status = domain.Canceled
 	case s.Status == domain.Pending && how == partly:
@@ -83,6 +86,9 @@ func (v *invoice) read(r *payload.Reader, settings domain.Settings) domain.Readi
 		s.Status, s.Received = domain.Underpaid, v.ifConfirmed(paid)
 	case s.Status == domain.Failed && v.ifConfirmed(paid) != nil: // it confirmed after BTCPay had given up
 		s.Status, s.Received = domain.Underpaid, paid
+	}
+	if s.Status == domain.Paid || s.Status == domain.Underpaid {
+		s.PaidAt, s.PaidAtGuessed = v.paidAt(r, s.Status, how)
 	}
 	s.Tentative = tentative(s.Status)
 	// A person may mark an invoice as settled, as invalid, and so on. While it is invalid, what was booked is withheld.
@@ -109,27 +115,44 @@ func (v *invoice) paid(r *payload.Reader, price *domain.Amount, how string) *dom
 	return price
 }
 
-func (v *invoice) settle(r *payload.Reader, s *domain.Snapshot, paid *domain.Amount, how string) {
+func (v *invoice) settle(s *domain.Snapshot, paid *domain.Amount, how string) {
 	s.Received = paid
 	if how != marked && v.unconfirmed() && paid != nil && s.Amount != nil && paid.Cmp(*s.Amount) > 0 {
 		s.Received = s.Amount
 	}
 	// Less is enough within the store's tolerance, or on the word of the person who marked it.
 	s.PartialCapture = s.Received != nil && s.Amount != nil && s.Received.Cmp(*s.Amount) < 0
-	if how == marked {
-		return
+}
+
+// paidAt falls back on the invoice's creation, which is never too late: a lookup's own time would ship an old invoice.
+func (v *invoice) paidAt(r *payload.Reader, status domain.Status, how string) (at time.Time, guessed bool) {
+	switch {
+	case how == marked:
+		at = r.Time("the time of marking", v.MarkedAt)
+	case status == domain.Underpaid: // marking it as settled gives the real time
+		at, guessed = v.lastTransfer(r, time.Time{}), true
+	default: // an invoice settles by itself only on what came in time
+		at = v.lastTransfer(r, r.Time("expirationTime", v.ExpirationTime))
 	}
+	if at.IsZero() {
+		at, guessed = r.Time("createdTime", v.CreatedTime), true
+	}
+	return at, guessed && !at.IsZero()
+}
+
+// lastTransfer is when the last transfer came that was not replaced, up to a deadline if there is one.
+func (v *invoice) lastTransfer(r *payload.Reader, deadline time.Time) (last time.Time) {
 	for _, m := range v.Methods {
 		for _, p := range m.Payments {
-			if at := r.Time("receivedDate", p.ReceivedDate); p.Status.Word() == "settled" && at.After(s.PaidAt) {
-				s.PaidAt = at
+			at, status := r.Time("receivedDate", p.ReceivedDate), p.Status.Word()
+			// A settled invoice did not need a transfer that is still unconfirmed.
+			counts := status == "settled" || status == "processing" && v.Status.Word() != "settled"
+			if counts && at.After(last) && (deadline.IsZero() || !at.After(deadline)) {
+				last = at
 			}
 		}
 	}
-	if s.PaidAt.IsZero() {
-		s.PaidAt = r.Time("createdTime", v.CreatedTime)
-		s.PaidAtGuessed = !s.PaidAt.IsZero()
-	}
+	return last
 }
 
 // ifConfirmed withholds a figure that can still fall: paidAmount counts transfers that the payer may yet replace.
