@@ -82,7 +82,11 @@ func (h history) paymentIn(e payload.Value) (a answer, paid bool) {
 	if strings.HasPrefix(reading.Type, "CHECKOUT.ORDER.") {
 		return answer{Order: e.Member("resource")}, provesPayment(reading)
 	}
-	return answer{Capture: e.Member("resource")}, provesPayment(reading)
+	a.Capture = e.Member("resource")
+	if isCompletion(reading.Type) {
+		a.Completions = []payload.Value{e}
+	}
+	return a, provesPayment(reading)
 }
 
 // windows cuts a period into parts, the newest first: a refund is then heard before its payment, which does not ship.

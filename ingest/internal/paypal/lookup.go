@@ -50,6 +50,9 @@ type answer struct {
 	// Returns are the events of refunds and reversals, which have no list and which only an event's name tells apart.
 	Returns  []payload.Value `json:"returns,omitempty"`
 	Disputes []payload.Value `json:"disputes,omitempty"`
+	// Completions are the events that alone say when a payment was completed. A webhook's word would not do, since it
+	// may be forged.
+	Completions []payload.Value `json:"completions,omitempty"`
 }
 
 func lookup(ctx context.Context, client provider.Client, ref domain.Ref) ([]byte, error) {
@@ -69,7 +72,7 @@ func lookup(ctx context.Context, client provider.Client, ref domain.Ref) ([]byte
 		return nil, err
 	}
 	for _, p := range a.payments() {
-		if err := a.addReturns(ctx, client, &p); err != nil {
+		if err := a.addHistory(ctx, client, &p); err != nil {
 			return nil, err
 		}
 	}
@@ -120,19 +123,24 @@ func (a *answer) payments() []payment {
 	return all
 }
 
-func (a *answer) addReturns(ctx context.Context, client provider.Client, p *payment) error {
+func (a *answer) addHistory(ctx context.Context, client provider.Client, p *payment) error {
 	status, id := p.status().Word(), p.ID.Text()
 	if captureStatuses[status] != domain.Paid {
 		return nil
 	}
-	if status != "completed" {
+	returned := status != "completed"
+	if returned || p.UpdateTime != p.CreateTime {
 		err := walk(ctx, client, events, url.Values{"transaction_id": {id}, "page_size": {"100"}}, func(e payload.Value) error {
-			if name := e.Member("event_type").Text(); isReturn(name) {
+			switch name := e.Member("event_type").Text(); {
+			case isReturn(name):
 				a.Returns = append(a.Returns, e)
+			case isCompletion(name):
+				a.Completions = append(a.Completions, e)
 			}
 			return nil
 		})
-		if err != nil {
+		// A payment can be booked without its time, but not without its refunds.
+		if err != nil && (returned || !remote.Answered(err, http.StatusForbidden, http.StatusNotFound)) {
 			return err
 		}
 	}
@@ -179,7 +187,7 @@ func readLookup(body []byte, settings domain.Settings) (domain.Reading, error) {
 	if err != nil {
 		return domain.Reading{}, err
 	}
-	r := reader{Reader: fields, settings: settings}
+	r := reader{Reader: fields, settings: settings, completions: a.Completions}
 	var parts []domain.Reading
 	switch {
 	case a.Capture != "":

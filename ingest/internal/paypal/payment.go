@@ -122,10 +122,20 @@ func (r reader) charge(p *payment, orderID string) domain.Reading {
 	return reading
 }
 
-// paidAt is exact only in the event of the completion, since later changes move update_time.
+func isCompletion(eventType string) bool {
+	return eventType == "PAYMENT.CAPTURE.COMPLETED" || eventType == "PAYMENT.SALE.COMPLETED"
+}
+
+// paidAt is exact only by the event of the completion, since later changes move update_time.
 func (r reader) paidAt(p *payment) (at time.Time, guessed bool) {
-	if r.eventType == "PAYMENT.CAPTURE.COMPLETED" || r.eventType == "PAYMENT.SALE.COMPLETED" {
+	if isCompletion(r.eventType) {
 		return cmp.Or(r.Time("update_time", p.UpdateTime), r.at), false
+	}
+	for _, e := range r.completions {
+		then := e.Member("resource")
+		if then.Member("id").Text() == p.ID.Text() {
+			return r.Time("update_time", payload.First(then.Member("update_time"), e.Member("create_time"))), false
+		}
 	}
 	return r.Time("create_time", p.CreateTime), true
 }

@@ -82,6 +82,8 @@ type reader struct {
 	// eventType, eventID and at are empty in a lookup.
 	eventType, eventID string
 	at                 time.Time
+	// completions are a lookup's events of completion.
+	completions []payload.Value
 }
 
 func (r reader) currency(m money) string {

@@ -66,6 +66,8 @@ type charge struct {
 	payment *payment
 	related
 	lookedUp bool
+	// capturedAt is the event's time, if the event is one that a capture causes.
+	capturedAt payload.Value
 }
 
 var paymentStatuses = map[string]domain.Status{
@@ -123,7 +125,8 @@ func (c *charge) snapshot(r *payload.Reader, settings domain.Settings) domain.Sn
 	case s.Status == domain.Paid:
 		// An order may have many attempts, and its id stands for the one that paid it.
 		s.Aliases = r.Aliases(p.OrderID, p.InvoiceID)
-		if c.lookedUp || len(c.Refunds)+len(c.Disputes) > 0 {
+		s.PaidAt = r.Time("created_at", c.capturedAt)
+		if s.PaidAt.IsZero() {
 			s.PaidAt = r.Time("created_at", p.CreatedAt)
 			s.PaidAtGuessed = !s.PaidAt.IsZero()
 		}

@@ -3,6 +3,7 @@ package razorpay
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -95,11 +96,20 @@ func needsEntity(name string) bool {
 		entity == "refund" || entity == "subscription" || entity == "settlement"
 }
 
+// captureEvents are sent when a payment is captured, a time that the payment does not hold. Others may carry an old one.
+var captureEvents = []string{
+	"payment.captured", "order.paid", "invoice.paid", "invoice.partially_paid", "payment_link.paid", "payment_link.partially_paid",
+	"subscription.charged",
+}
+
 func (e *event) charge() *charge {
 	p := &e.Payload
 	c := charge{payment: p.Payment.Entity, related: related{
 		Order: p.Order.Entity, Invoice: p.Invoice.Entity, PaymentLink: p.PaymentLink.Entity, Subscription: p.Subscription.Entity,
 	}}
+	if slices.Contains(captureEvents, e.Event.Word()) {
+		c.capturedAt = e.CreatedAt
+	}
 	if p.Refund.Entity != nil {
 		c.Refunds = []refund{*p.Refund.Entity}
 	}

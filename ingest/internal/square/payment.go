@@ -2,6 +2,8 @@ package square
 
 import (
 	"cmp"
+	"slices"
+	"time"
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/ingest/internal/payload"
@@ -101,8 +103,7 @@ func (r reader) payment(p *payment) domain.Reading {
 	}
 	if p.completed() {
 		s.Received = &total
-		captured := p.Card.Timeline.CapturedAt
-		s.PaidAt, s.PaidAtGuessed = r.Time("time of payment", payload.First(captured, p.CreatedAt)), !captured.Given()
+		s.PaidAt, s.PaidAtGuessed = r.paidAt(p)
 		if p.Refunded.Amount.Given() {
 			refunded := r.moneyIn(currency, "refunded_money", p.Refunded)
 			s.RefundedTotal = &refunded
@@ -112,6 +113,25 @@ func (r reader) payment(p *payment) domain.Reading {
 	}
 	reading.Snapshots = []domain.Snapshot{s}
 	return reading
+}
+
+// feeFollows are the types of source, other than a card, whose completion is followed by a fee.
+var feeFollows = []string{"bank_account", "wallet", "buy_now_pay_later"}
+
+// completesWithin covers a bank transfer's five business days, and the seven days of an authorisation.
+const completesWithin = 10 * 24 * time.Hour
+
+// paidAt trusts updated_at only until the fee or a refund comes, since every later change moves it.
+func (r reader) paidAt(p *payment) (at time.Time, guessed bool) {
+	if p.Card.Timeline.CapturedAt.Given() {
+		return r.Time("captured_at", p.Card.Timeline.CapturedAt), false
+	}
+	created, updated := r.Time("created_at", p.CreatedAt), r.Time("updated_at", p.UpdatedAt)
+	untouched := len(p.Fees) == 0 && len(p.RefundIDs) == 0 && !p.Refunded.Amount.Given()
+	if untouched && slices.Contains(feeFollows, p.SourceType.Word()) && !updated.IsZero() && updated.Sub(created) <= completesWithin {
+		return updated, false
+	}
+	return created, true
 }
 
 func (r reader) refund(f *refund) domain.Reading {
