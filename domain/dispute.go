@@ -79,12 +79,16 @@ func (d dispute) status() DisputeStatus {
 	return DisputeInquiry
 }
 
+// isReversal reports money taken back that cannot be matched to a dispute. If its id is an alias of the charge, an event
+// of the dispute has tied the two, and it is that dispute's own loss.
+func (c *charge) isReversal(d dispute) bool { return d.Reversal && !hasMember(c.Aliases, d.ID) }
+
 // disputed is the funds now withheld. A provider may tell of one loss both as a dispute and as a reversal, and of
 // that money's return only in the dispute's movements.
 func (c *charge) disputed() Amount {
 	var byDisputes, byReversals, wonBack Amount
 	for _, d := range c.Disputes {
-		if d.Reversal {
+		if c.isReversal(d) {
 			byReversals = byReversals.Add(d.taken())
 		} else {
 			byDisputes = byDisputes.Add(d.taken())
@@ -112,7 +116,7 @@ func (c *charge) disputeMovesSince(before *charge, more bool) (moves []move) {
 
 func (c *charge) disputeReports() (reports []DisputeReport) {
 	for _, d := range c.Disputes {
-		if !d.Reversal {
+		if !c.isReversal(d) {
 			reports = append(reports, DisputeReport{d.ID, d.status(), d.Amount, orNull(d.Reason), d.RespondBy.orNull()})
 		}
 	}
