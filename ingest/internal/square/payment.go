@@ -139,22 +139,26 @@ func (r reader) refund(f *refund) domain.Reading {
 	id, createdAt := r.ID("refund id", f.ID), r.Time("created_at", f.CreatedAt)
 	currency, amount := r.money("amount_money", f.Amount)
 	m := domain.Movement{Cause: domain.ByRefund, Category: "refund", At: createdAt}
+	var fees []fee
 	if !failed {
-		m.Amount = amount.Neg()
+		m.Amount, fees = amount.Neg(), f.Fees
 	}
 	var reading domain.Reading
 	switch {
 	case f.Unlinked == "true" && outside(f.DestinationType):
 		return domain.Reading{Ignored: "The refund belongs to no payment, and Square does not pay it."}
 	case f.Unlinked == "true":
-		m.Cause, m.Fee = domain.ByOther, r.fees(currency, f.Fees, "initial")
+		m.Cause, m.Fee = domain.ByOther, r.fees(currency, fees, "initial")
 		reading = payload.Transaction(id, currency, m)
 	default:
 		m.ChargeID, m.RefundID = r.ID("payment_id", f.PaymentID), id
 		item := &domain.Refund{ID: id, Amount: amount, CreatedAt: createdAt, Failed: failed}
 		reading = domain.Reading{
 			Kind: domain.Charge, ObjectID: m.ChargeID, Snapshots: []domain.Snapshot{{Currency: currency, Refund: item}},
-			Also: r.transactions(id, currency, m, f.Fees, f.DestinationType),
+			Also: r.transactions(id, currency, m, fees, f.DestinationType),
+		}
+		if failed && len(reading.Also) == 0 { // a movement of nothing undoes the fee that an earlier event gave back
+			reading.Also = []domain.Reading{payload.Transaction(id, currency, m)}
 		}
 	}
 	reading.At = r.Time("updated_at", f.UpdatedAt)
