@@ -1,6 +1,7 @@
 package paypal
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -40,7 +41,7 @@ func api(settings domain.Settings) *provider.API {
 	}
 }
 
-// answer is the body of a lookup event. It holds one object, or a payment with its disputes and returns.
+// answer is the body of a lookup event. It holds one object, or a payment with its order, disputes and events.
 type answer struct {
 	Capture       payload.Value `json:"capture,omitempty"`
 	Order         payload.Value `json:"order,omitempty"`
@@ -96,11 +97,10 @@ func (a *answer) findCharge(ctx context.Context, client provider.Client, id stri
 			break
 		}
 	}
-	if err != nil || a.Authorization == "" {
+	if err != nil {
 		return err
 	}
-	// Only its order lists an authorization's captures.
-	orderID := resource[payment](reader{Reader: &payload.Reader{}}, "", a.Authorization).orderID()
+	orderID := a.neededOrder()
 	if orderID == "" {
 		return nil
 	}
@@ -108,6 +108,15 @@ func (a *answer) findCharge(ctx context.Context, client provider.Client, id stri
 		return nil
 	}
 	return err
+}
+
+// neededOrder is the id of the order that completes the answer, if any. Only an order lists an authorization's captures.
+func (a *answer) neededOrder() string {
+	p := resource[payment](reader{Reader: &payload.Reader{}}, "", cmp.Or(a.Authorization, a.Capture))
+	if a.Authorization == "" && !p.needsOrder() {
+		return ""
+	}
+	return p.orderID()
 }
 
 // payments are the answer's captures. What is wrong with one is reported when the answer is read.
@@ -190,6 +199,8 @@ func readLookup(body []byte, settings domain.Settings) (domain.Reading, error) {
 	r := reader{Reader: fields, settings: settings, completions: a.Completions}
 	var parts []domain.Reading
 	switch {
+	case a.Capture != "" && a.Order != "":
+		parts = append(parts, r.captureWithOrder(a.Capture, a.Order))
 	case a.Capture != "":
 		parts = append(parts, r.capture(a.Capture))
 	case a.Order != "":

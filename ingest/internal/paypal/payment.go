@@ -17,6 +17,7 @@ type payment struct {
 	Amount     money         `json:"amount"`
 	CreateTime payload.Value `json:"create_time"`
 	UpdateTime payload.Value `json:"update_time"`
+	Final      payload.Value `json:"final_capture"`
 	Links      links         `json:"links"`
 	references
 	Supplementary struct {
@@ -54,15 +55,17 @@ type order struct {
 	ID     payload.Value `json:"id"`
 	Status payload.Value `json:"status"`
 	// OrderID is the id's name where an approval is reversed.
-	OrderID payload.Value `json:"order_id"`
-	Units   []struct {
-		references
-		Amount   money `json:"amount"`
-		Payments struct {
-			Captures       []payment `json:"captures"`
-			Authorizations []payment `json:"authorizations"`
-		} `json:"payments"`
-	} `json:"purchase_units"`
+	OrderID payload.Value  `json:"order_id"`
+	Units   []purchaseUnit `json:"purchase_units"`
+}
+
+type purchaseUnit struct {
+	references
+	Amount   money `json:"amount"`
+	Payments struct {
+		Captures       []payment `json:"captures"`
+		Authorizations []payment `json:"authorizations"`
+	} `json:"payments"`
 }
 
 // A refunded capture is only paid: PayPal says the same of a reversed one, so the refunds' own events give the figures.
@@ -87,6 +90,15 @@ func (p *payment) orderID() string {
 	return cmp.Or(p.Supplementary.Related.OrderID.Text(), p.Links.related("checkout/orders"))
 }
 
+func (p *payment) authorizationID() string {
+	return cmp.Or(p.Supplementary.Related.AuthorizationID.Text(), p.Links.related("authorizations", "authorization"))
+}
+
+// needsOrder reports a capture that may have given up a part of its authorization. Only its order says how much.
+func (p *payment) needsOrder() bool {
+	return p.Final == "true" && captureStatuses[p.status().Word()] == domain.Paid && p.authorizationID() != "" && p.orderID() != ""
+}
+
 func (r reader) snapshot(p *payment, statuses map[string]domain.Status) domain.Snapshot {
 	currency, amount := r.money("amount", p.Amount)
 	status := payload.OneOf(r.Reader, "status", p.status(), statuses)
@@ -95,30 +107,75 @@ func (r reader) snapshot(p *payment, statuses map[string]domain.Status) domain.S
 
 func (r reader) capture(v payload.Value) domain.Reading {
 	p := resource[payment](r, "resource", v)
-	return r.charge(p, p.orderID())
+	reading := r.charge(p, p.orderID(), nil)
+	if p.needsOrder() && r.settings.CanLookUp && r.eventType != "" {
+		reading.Ask = domain.Ref{Type: string(domain.Charge), ID: reading.ObjectID}
+	}
+	return reading
 }
 
-// charge reads a capture or a sale, whose id is all that its refunds and disputes are sure to name.
-func (r reader) charge(p *payment, orderID string) domain.Reading {
+func (r reader) captureWithOrder(capture, itsOrder payload.Value) domain.Reading {
+	p := resource[payment](r, "capture", capture)
+	return r.charge(p, p.orderID(), resource[order](r, "order", itsOrder).Units)
+}
+
+// stillAuthorized is what the other captures of its unit left for a final capture, or 0 if the units do not say.
+func (r reader) stillAuthorized(p *payment, currency string, units []purchaseUnit) domain.Amount {
+	isOwn := func(other payment) bool { return other.ID.Text() == p.ID.Text() }
+	i := slices.IndexFunc(units, func(u purchaseUnit) bool { return slices.ContainsFunc(u.Payments.Captures, isOwn) })
+	if p.Final != "true" || i < 0 || len(units[i].Payments.Authorizations) == 0 {
+		return domain.Amount{}
+	}
+	var amounts []domain.Amount
+	for _, a := range units[i].Payments.Authorizations {
+		amounts = append(amounts, r.sizeIn(currency, "an authorization's amount", a.Amount))
+	}
+	rest := slices.MinFunc(amounts, domain.Amount.Cmp) // a reauthorization is the same money again, so they do not add up
+	for _, other := range units[i].Payments.Captures {
+		if !isOwn(other) && captureStatuses[other.status().Word()] != domain.Failed {
+			rest = rest.Sub(r.sizeIn(currency, "a capture's amount", other.Amount))
+		}
+	}
+	return rest
+}
+
+// paidSnapshots makes a final capture for less a partial capture of all that was still authorized.
+func (r reader) paidSnapshots(p *payment, s domain.Snapshot, units []purchaseUnit) []domain.Snapshot {
+	authorized := r.stillAuthorized(p, s.Currency, units)
+	switch {
+	case authorized.Cmp(*s.Amount) > 0:
+		s.Amount, s.PartialCapture = &authorized, true
+	case p.needsOrder():
+		// The capture's own figure is given at an earlier stage, so that the order's wins whichever is newer.
+		own := domain.Snapshot{Status: domain.Pending, Currency: s.Currency, Amount: s.Amount}
+		s.Amount = nil
+		return []domain.Snapshot{s, own}
+	}
+	return []domain.Snapshot{s}
+}
+
+// charge reads a capture or a sale, whose id is all that its refunds and disputes are sure to name. The units are
+// those of its order, if that is at hand.
+func (r reader) charge(p *payment, orderID string, units []purchaseUnit) domain.Reading {
 	reading := domain.Reading{Kind: domain.Charge, ObjectID: r.ID("id", p.ID)}
 	s := r.snapshot(p, captureStatuses)
 	if s.Status != domain.Failed { // an order outlives a declined attempt
-		authorization := cmp.Or(p.Supplementary.Related.AuthorizationID.Text(), p.Links.related("authorizations", "authorization"))
-		s.Aliases = slices.DeleteFunc([]string{orderID, authorization}, func(id string) bool { return id == "" })
+		s.Aliases = slices.DeleteFunc([]string{orderID, p.authorizationID()}, func(id string) bool { return id == "" })
 	}
 	// A sale does not say whether it is a subscription's first, and each repeats the subscription's reference.
 	s.SubscriptionID = p.BillingAgreementID.Text()
 	s.Recurring = s.SubscriptionID != ""
-	if s.Status == domain.Paid {
-		s.Received = s.Amount
-		s.PaidAt, s.PaidAtGuessed = r.paidAt(p)
-		reading.Also = r.received(p, &s)
-		if s.Recurring {
-			renewal := []domain.Snapshot{{Renewal: reading.ObjectID}}
-			reading.Also = append(reading.Also, domain.Reading{Kind: domain.Subscription, ObjectID: s.SubscriptionID, Snapshots: renewal})
-		}
+	if s.Status != domain.Paid {
+		reading.Snapshots = []domain.Snapshot{s}
+		return reading
 	}
-	reading.Snapshots = []domain.Snapshot{s}
+	s.Received = s.Amount
+	s.PaidAt, s.PaidAtGuessed = r.paidAt(p)
+	reading.Snapshots, reading.Also = r.paidSnapshots(p, s, units), r.received(p, &s)
+	if s.Recurring {
+		renewal := []domain.Snapshot{{Renewal: reading.ObjectID}}
+		reading.Also = append(reading.Also, domain.Reading{Kind: domain.Subscription, ObjectID: s.SubscriptionID, Snapshots: renewal})
+	}
 	return reading
 }
 
@@ -159,7 +216,7 @@ func (r reader) order(v payload.Value) domain.Reading {
 	s := domain.Snapshot{Status: payload.OneOf(r.Reader, "status", o.Status, orderStatuses)}
 	for _, unit := range o.Units {
 		for i := range unit.Payments.Captures {
-			charge := r.charge(&unit.Payments.Captures[i], id)
+			charge := r.charge(&unit.Payments.Captures[i], id, o.Units)
 			charge.Snapshots[0].FallbackRef = r.orderRef(unit.references)
 			charges = append(charges, charge)
 		}
