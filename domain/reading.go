@@ -151,6 +151,7 @@ type Dispute struct {
 	// Taken is what those movements took, less what they gave back, and never below 0.
 	Taken Amount `json:"taken,omitzero"`
 	// Reversal marks money taken back that a dispute may tell of too. The greater of the two sums is withheld.
+	// One whose ID is an alias of the charge counts as that dispute instead.
 	Reversal bool `json:"reversal,omitempty"`
 }
 
