@@ -106,7 +106,7 @@ func TestShowListsWhatMatchesItsFilters(t *testing.T) {
 		"":                        "needs ID",
 		"ch_small --declined":     "not both",
 		"--kind refund":           "must be one of",
-		"--status payed":          "one of",
+		"--status shipped":        "one of",
 		"--min-amount 1,50":       "min_amount",
 		"--from March":            "like 2026-11-30",
 		"--kind order --declined": "filter its charges",
