@@ -91,6 +91,12 @@ func (o Object) HoldsPayment() bool {
 	return o.Kind == Charge && (o.Status == Paid || o.Status == PartiallyRefunded)
 }
 
+// InDispute reports whether an undecided dispute could give the payer the same money as a refund.
+// An inquiry does not count, since a refund is how one is settled.
+func (o Object) InDispute() bool {
+	return slices.ContainsFunc(o.Disputes, func(d DisputeReport) bool { return d.Status == DisputeOpen })
+}
+
 // sameFigures compares the status, the money and the order reference.
 func (o *Object) sameFigures(p *Object) bool {
 	return o.Status == p.Status && sameValue(o.Settlement, p.Settlement) && sameValue(o.Currency, p.Currency) &&

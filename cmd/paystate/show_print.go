@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -45,7 +46,12 @@ func printOrder(out io.Writer, o *view.Order, reviews []domain.Review) {
 		terminal.Line(out, "  %s of %s %s is paid", o.AmountPaid, o.Amount, terminal.Known(o.Currency))
 	}
 	for _, extra := range o.Surplus {
-		terminal.Line(out, "  refund %s %s from %s at %s", extra.Amount, extra.Currency, extra.ID, extra.Source)
+		key := domain.Key{Source: extra.Source, Kind: domain.Charge, ID: extra.ID}
+		if slices.ContainsFunc(o.Charges, func(c domain.Object) bool { return c.Key() == key && c.InDispute() }) {
+			terminal.Line(out, "  refund nothing of %s at %s until its dispute is decided", extra.ID, extra.Source)
+		} else {
+			terminal.Line(out, "  refund %s %s from %s at %s", extra.Amount, extra.Currency, extra.ID, extra.Source)
+		}
 	}
 	printReviews(out, reviews)
 }
@@ -81,6 +87,9 @@ func describeDetails(o domain.Object) (lines []string) {
 			line += ", respond by " + terminal.Time(*d.RespondBy)
 		}
 		lines = append(lines, line)
+	}
+	if o.InDispute() {
+		lines = append(lines, "refund nothing until the dispute is decided, or the payer may get the money twice")
 	}
 	if len(o.Aliases) > 0 {
 		lines = append(lines, "also known as "+strings.Join(o.Aliases, ", "))

@@ -114,3 +114,15 @@ func TestShowListsWhatMatchesItsFilters(t *testing.T) {
 		expectText(t, run(t, n, 1, strings.Fields("show "+args)...), cause)
 	}
 }
+
+func TestShowAdvisesNoRefundDuringADispute(t *testing.T) {
+	t.Parallel()
+	n := startNode(t, rig.Sources)
+	postStripe(t, n, cardPayment("pi_a", "twice", 10000), cardPayment("pi_b", "twice", 10000))
+	expectText(t, run(t, n, 0, "show", "twice"), "PAID TWICE", "refund 100 USD from pi_b at stripe")
+
+	postStripe(t, n, stripeEvent(5, "charge.dispute.created",
+		`"id":"du_a","object":"dispute","payment_intent":"pi_b","charge":"ch_b","amount":3000,"status":"needs_response"`))
+	expectText(t, run(t, n, 0, "show", "twice"), "refund nothing of pi_b at stripe until its dispute is decided")
+	expectText(t, run(t, n, 0, "show", "pi_b"), "refund nothing until the dispute is decided")
+}

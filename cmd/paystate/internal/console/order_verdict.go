@@ -52,7 +52,7 @@ type share struct {
 }
 
 // Waits reports whether the refund must wait for a dispute.
-func (s share) Waits() bool { return s.Refund != nil && inDispute(s.Charge) }
+func (s share) Waits() bool { return s.Refund != nil && s.Charge.InDispute() }
 
 // shares lists a paid order's money, what is kept first. It is nil if there is nothing to refund.
 func (e orderEvidence) shares() []share {

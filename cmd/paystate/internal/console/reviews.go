@@ -36,7 +36,7 @@ func (v *visit) card(r domain.Review) (reviewCard, error) {
 			c.Order, c.OrderRef = orderLink(charge), *charge.OrderRef
 		}
 		c.OrderPaid = r.CanAccept && r.Resolution == nil && order.Object().Status == domain.Paid
-		c.Disputed = isPositive(charge.AmountDisputed) || inDispute(charge)
+		c.Disputed = isPositive(charge.AmountDisputed) || charge.InDispute()
 	}
 	if c.OrderPaid {
 		warned = "yes"

@@ -92,16 +92,10 @@ func owed(c domain.Object) domain.Amount {
 	return rest
 }
 
-// inDispute reports whether an undecided dispute could give the payer the same money as a refund.
-// An inquiry does not count, since a refund is how one is settled.
-func inDispute(c domain.Object) bool {
-	return slices.ContainsFunc(c.Disputes, func(d domain.DisputeReport) bool { return d.Status == domain.DisputeOpen })
-}
-
 const awaitDispute = "Refund nothing of this charge until its dispute is decided, or the payer may get the money twice."
 
 func (e evidence) adviseRefund(amount domain.Amount, which string) string {
-	if inDispute(e.charge) {
+	if e.charge.InDispute() {
 		return awaitDispute
 	}
 	return fmt.Sprintf("Refund %s %sat %s.", e.money(&amount), which, e.charge.Source)
@@ -121,7 +115,7 @@ func (e evidence) verdict() verdict {
 		v = verdict{warning, "Not paid: the provider contradicts itself", plain(conflict.Detail) + " The first report stands.",
 			"Check the payment with the provider, then " + e.step("decide the review") + "."}
 	}
-	if e.orderIsPaid() && owed(c).IsZero() && !inDispute(c) {
+	if e.orderIsPaid() && owed(c).IsZero() && !c.InDispute() {
 		v.Advice = ""
 	}
 	if e.unreadable {
@@ -187,7 +181,7 @@ func (e evidence) shortVerdict() verdict {
 	if isPositive(c.AmountDisputed) {
 		v.Reason += fmt.Sprintf(" A dispute withholds %s.", e.money(c.AmountDisputed))
 	}
-	if inDispute(c) {
+	if c.InDispute() {
 		v.Advice = awaitDispute
 		return v
 	}
