@@ -85,6 +85,43 @@ func TestWhatEarlierReleasesStoredOpensWhole(t *testing.T) {
 	}
 }
 
+func TestAnUnfinishedUpgradeShowsAndHoldsQuestionsAboutOrders(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 1, 1, fixtureSettings())
+	server, n := c.Servers[0], c.Nodes[0]
+	restart := func(settings string) {
+		server.Kill()
+		check(t, errors.Join(server.Configure(nil, settings), server.Launch(), server.AwaitHealthy(t.Context())))
+	}
+	restart("")
+	run(t, n, 0, "restore", "testdata/format1/backup.zip")
+	// A node that may not commit stays at the start of its upgrade.
+	restart(`no_auth_user: node
+authorization {users: [{user: node, permissions: {publish: {deny: "paystate.commit.>"}}}]}`)
+	check(t, n.Start(t.Context()))
+
+	report, _, err := n.Run(t.Context(), "status")
+	check(t, err)
+	expectText(t, report, "Upgrade", "history's orders are being worked out: 0 of")
+	status, answer, err := n.Call(t.Context(), http.MethodGet, "/v1/orders/order_ch_short", nil)
+	check(t, err)
+	expect(t, "the answer about an order", status, http.StatusServiceUnavailable)
+	expectText(t, string(answer), "being worked out")
+	status, err = n.Post(t.Context(), "krokopay", paid("ch_new"))
+	check(t, err)
+	expect(t, "the answer to a delivery", status, http.StatusOK)
+
+	restart("")
+	check(t, n.Settle(t.Context()))
+	for _, ref := range []string{"order_ch_short", "order_ch_new"} {
+		expect(t, ref, get[struct{ Status string }](t, n, "/v1/orders/"+ref).Status, "paid")
+	}
+	expect(t, "shipments", len(list[record](t, n, "/v1/facts?type=order.fulfill")), 1)
+	report, _, err = n.Run(t.Context(), "status")
+	check(t, err)
+	expect(t, "status speaks of an upgrade", strings.Contains(report, "Upgrade"), false)
+}
+
 func writeFixture(t *testing.T, dir string) {
 	check(t, os.MkdirAll("testdata", 0o755))
 	check(t, os.Mkdir(dir, 0o755))
