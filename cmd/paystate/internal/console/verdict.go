@@ -101,6 +101,18 @@ func (e evidence) adviseRefund(amount domain.Amount, which string) string {
 	return fmt.Sprintf("Refund %s %sat %s.", e.money(&amount), which, e.charge.Source)
 }
 
+// returns says what has gone back of the charge, by refund and by dispute.
+func (e evidence) returns() (text string) {
+	c := e.charge
+	if isPositive(c.AmountRefunded) {
+		text += fmt.Sprintf(" Of that, %s went back.", e.money(c.AmountRefunded))
+	}
+	if isPositive(c.AmountDisputed) {
+		text += fmt.Sprintf(" A dispute withholds %s.", e.money(c.AmountDisputed))
+	}
+	return text
+}
+
 func (e evidence) verdict() verdict {
 	c := e.charge
 	switch {
@@ -175,12 +187,7 @@ func (e evidence) shortVerdict() verdict {
 	if open {
 		v.Reason = plain(review.Detail)
 	}
-	if isPositive(c.AmountRefunded) {
-		v.Reason += fmt.Sprintf(" Of that, %s went back.", e.money(c.AmountRefunded))
-	}
-	if isPositive(c.AmountDisputed) {
-		v.Reason += fmt.Sprintf(" A dispute withholds %s.", e.money(c.AmountDisputed))
-	}
+	v.Reason += e.returns()
 	if c.InDispute() {
 		v.Advice = awaitDispute
 		return v
@@ -207,12 +214,7 @@ func (e evidence) paidVerdict() verdict {
 	if c.Status == domain.PartiallyRefunded {
 		v.Title = "Paid, and partly refunded"
 	}
-	if isPositive(c.AmountRefunded) {
-		v.Reason += fmt.Sprintf(" Of that, %s went back.", e.money(c.AmountRefunded))
-	}
-	if isPositive(c.AmountDisputed) {
-		v.Reason += fmt.Sprintf(" A dispute withholds %s.", e.money(c.AmountDisputed))
-	}
+	v.Reason += e.returns()
 	if rest := owed(c); !rest.IsZero() {
 		v.Tone, v.Title = warning, "Paid too much"
 		v.Reason += fmt.Sprintf(" The charge was for %s, so %s is still owed to the payer.", e.money(c.Amount), e.money(&rest))
