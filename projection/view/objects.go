@@ -27,26 +27,29 @@ func (v *View) ObjectAt(ctx context.Context, key domain.Key, at time.Time) (doma
 	if err != nil {
 		return domain.Object{}, err
 	}
-	facts, err := one(ctx, v, func(rows *sql.Rows) ([]domain.Fact, error) { return scanFacts(rows, new(int64)) },
+	then, err := one(ctx, v, scanFactData,
 		"SELECT seq, body FROM facts INDEXED BY facts_by_object WHERE object = ? AND booked_at <= ? ORDER BY version DESC LIMIT 1",
 		s.Number, at.UnixMicro())
 	if o := s.State.Object(); errors.Is(err, ErrNotFound) && o.Version == 0 && !o.UpdatedAt.After(at) {
 		return o, nil // an order that is pending, or was worked out at an upgrade, has had no fact
 	}
-	if err != nil {
-		return domain.Object{}, err
-	}
-	return facts[0].Data, nil
+	return then, err
 }
 
 // firstRecorded is the object as its first fact showed it, or as it stands if it has had none.
 func (v *View) firstRecorded(ctx context.Context, s Stored) (domain.Object, error) {
-	facts, err := one(ctx, v, func(rows *sql.Rows) ([]domain.Fact, error) { return scanFacts(rows, new(int64)) },
+	first, err := one(ctx, v, scanFactData,
 		"SELECT seq, body FROM facts INDEXED BY facts_by_object WHERE object = ? ORDER BY version LIMIT 1", s.Number)
-	switch {
-	case errors.Is(err, ErrNotFound):
+	if errors.Is(err, ErrNotFound) {
 		return s.State.Object(), nil
-	case err != nil:
+	}
+	return first, err
+}
+
+// scanFactData gives the object as a row of facts shows it.
+func scanFactData(rows *sql.Rows) (domain.Object, error) {
+	facts, err := scanFacts(rows, new(int64))
+	if err != nil {
 		return domain.Object{}, err
 	}
 	return facts[0].Data, nil

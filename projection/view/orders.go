@@ -1,9 +1,7 @@
 package view
 
 import (
-	"cmp"
 	"context"
-	"database/sql"
 	"errors"
 	"time"
 
@@ -80,76 +78,6 @@ func (v *View) orderObject(ctx context.Context, source, ref string, at time.Time
 	}
 	state, err := v.State(ctx, key)
 	return state.Object(), err
-}
-
-// unannouncedOrder is an order at a time before its first fact, when it was pending or was history at an upgrade.
-// Nothing recorded it then, so it is folded again from its members as they stood.
-func (v *View) unannouncedOrder(ctx context.Context, key domain.Key, at time.Time) (domain.Object, error) {
-	s, err := v.stored(ctx, key)
-	if err != nil {
-		return domain.Object{}, err
-	}
-	next, err := v.firstRecorded(ctx, s)
-	if err != nil {
-		return domain.Object{}, err
-	}
-	priced, repriced, err := v.expectationsAround(ctx, s.Number, at, next.UpdatedAt)
-	if err != nil {
-		return domain.Object{}, err
-	}
-	folded := domain.Objects{}
-	if priced && !repriced && next.Amount != nil {
-		price := &domain.Expectation{Amount: *next.Amount, Currency: *next.Currency}
-		folded.Apply(domain.Event{Source: key.Source}, domain.Reading{Kind: key.Kind, ObjectID: key.ID, Command: &domain.Command{Expect: price}})
-	}
-	for _, m := range next.Members {
-		if err := v.foldMember(ctx, folded, key, m, at); err != nil {
-			return domain.Object{}, err
-		}
-	}
-	switch o := folded[key].Object(); {
-	case o.Status != "":
-		o.Version = 0
-		return o, nil
-	case priced:
-		return domain.Object{Source: key.Source, Kind: key.Kind, ID: key.ID, Status: domain.Pending, AmountPaid: &domain.Amount{}}, nil
-	}
-	return domain.Object{}, ErrNotFound
-}
-
-// expectationsAround reports whether an order got an expectation by one time, and another from then until a second.
-func (v *View) expectationsAround(ctx context.Context, order int64, at, until time.Time) (before, after bool, err error) {
-	err = v.each(ctx, func(rows *sql.Rows) error { return rows.Scan(&before, &after) },
-		`SELECT coalesce(min(booked_at) <= ?2, 0), coalesce(max(booked_at) > ?2, 0) FROM events
-		WHERE object = ?1 AND booked_at <= ?3 AND +type = 'expectation' AND +outcome = 'applied'`, order, at.UnixMicro(), until.UnixMicro())
-	return before, after, err
-}
-
-// foldMember tells an order of a charge as that showed at a time, if it had the reference by then.
-func (v *View) foldMember(ctx context.Context, folded domain.Objects, order domain.Key, m domain.Member, at time.Time) error {
-	key := domain.Key{Source: m.Source, Kind: domain.Charge, ID: m.ID}
-	then, err := v.ObjectAt(ctx, key, at)
-	switch {
-	case errors.Is(err, ErrNotFound):
-		return nil
-	case err != nil || then.OrderRef == nil || *then.OrderRef != order.ID:
-		return err
-	}
-	s := domain.Snapshot{Status: domain.Pending, OrderRef: order.ID, Currency: *cmp.Or(then.Currency, new(""))}
-	if then.HoldsPayment() || then.Status == domain.Refunded {
-		now, err := v.State(ctx, key)
-		if err != nil {
-			return err
-		}
-		// Facts of format 1 have no paid_at. PartialCapture keeps a charge that showed as paid from being found short.
-		s.Status, s.PaidAt, s.PartialCapture = domain.Paid, *cmp.Or(then.PaidAt, new(now.ProviderTime())), true
-		s.Amount, s.Received = then.Amount, then.AmountReceived
-		s.RefundedTotal, s.AllReturned = then.AmountRefunded, then.Status == domain.Refunded
-		s.Dispute = &domain.Dispute{Amount: *cmp.Or(then.AmountDisputed, &domain.Amount{}), Withheld: true}
-	}
-	e := domain.Event{Source: m.Source, Settings: domain.Settings{Test: order.Source == domain.TestOrders}}
-	folded.Apply(e, domain.Reading{Kind: key.Kind, ObjectID: key.ID, Snapshots: []domain.Snapshot{s}})
-	return nil
 }
 
 // firstAttempts gives the oldest of the charges that Attempts counts.
