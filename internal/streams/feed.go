@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -15,9 +16,17 @@ import (
 	"github.com/paystate/paystate/internal/tuning"
 )
 
+// maxFeeds is how many consumers one read of headers may use.
+const maxFeeds = 5
+
+var errNoConsumer = errors.New("the consumer does not answer")
+
 // feed is a consumer that lasts as long as one read.
 type feed struct {
 	incoming chan jetstream.Msg
+	// lost says that a pull found no consumer. In a cluster the first pull can outrun the news of a new one, and the
+	// client would then wait seconds for a heartbeat.
+	lost chan struct{}
 	// drained says that the stream held nothing more when the last message was sent, or at the start.
 	drained  bool
 	accepted uint64
@@ -35,14 +44,20 @@ func (c *Conn) openFeed(ctx context.Context, stream string, after uint64, header
 	if err != nil {
 		return nil, err
 	}
-	f := &feed{incoming: make(chan jetstream.Msg, 64), drained: consumer.CachedInfo().NumPending == 0}
+	f := &feed{incoming: make(chan jetstream.Msg, 64), lost: make(chan struct{}), drained: consumer.CachedInfo().NumPending == 0}
+	lose := sync.OnceFunc(func() { close(f.lost) })
+	noteLoss := jetstream.ConsumeErrHandler(func(_ jetstream.ConsumeContext, err error) {
+		if errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrConsumerDeleted) {
+			lose()
+		}
+	})
 	done := make(chan struct{})
 	consuming, err := consumer.Consume(func(m jetstream.Msg) {
 		select {
 		case f.incoming <- m:
 		case <-done:
 		}
-	}, jetstream.PullMaxBytes(tuning.Store.ReadAheadBytes), jetstream.PullExpiry(5*time.Second))
+	}, jetstream.PullMaxBytes(tuning.Store.ReadAheadBytes), jetstream.PullExpiry(5*time.Second), noteLoss)
 	if err != nil {
 		return nil, err
 	}
@@ -71,8 +86,19 @@ func (f *feed) accept(delivery jetstream.Msg) (Message, error) {
 }
 
 // ReadHeaders calls each for the messages that a stream holds after a sequence, without their data, and passes over gaps.
-func (c *Conn) ReadHeaders(ctx context.Context, stream string, after uint64, each func(Message) error) error {
-	feed, err := c.openFeed(ctx, stream, after, true)
+func (c *Conn) ReadHeaders(ctx context.Context, stream string, after uint64, each func(Message) error) (err error) {
+	for range maxFeeds {
+		err = c.readHeadersOnce(ctx, stream, &after, each)
+		if !errors.Is(err, errNoConsumer) {
+			break
+		}
+	}
+	return err
+}
+
+// readHeadersOnce reads through one consumer, and moves after along.
+func (c *Conn) readHeadersOnce(ctx context.Context, stream string, after *uint64, each func(Message) error) error {
+	feed, err := c.openFeed(ctx, stream, *after, true)
 	if err != nil {
 		return fmt.Errorf("read %s: %w", stream, err)
 	}
@@ -82,7 +108,9 @@ func (c *Conn) ReadHeaders(ctx context.Context, stream string, after uint64, eac
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-time.After(limits.Publish):
-			return fmt.Errorf("read %s: the server sent nothing after message %d", stream, after)
+			return fmt.Errorf("read %s: the server sent nothing after message %d", stream, *after)
+		case <-feed.lost:
+			return fmt.Errorf("read %s: %w", stream, errNoConsumer)
 		case delivery := <-feed.incoming:
 			m, err := feed.accept(delivery)
 			if err != nil {
@@ -91,7 +119,7 @@ func (c *Conn) ReadHeaders(ctx context.Context, stream string, after uint64, eac
 			if err := each(m); err != nil {
 				return err
 			}
-			after = m.Seq
+			*after = m.Seq
 		}
 	}
 	return nil

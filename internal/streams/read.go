@@ -83,6 +83,8 @@ func (r *reader) readOnce(ctx context.Context) error {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
+		case <-feed.lost:
+			return transient{errNoConsumer}
 		case delivery := <-feed.incoming:
 			m, err := feed.accept(delivery)
 			if err != nil || r.conn.Disconnects() != disconnects {

@@ -49,7 +49,11 @@ func filesHolding(t *testing.T, dir, text string) (paths []string) {
 func goneBodies(t *testing.T, n *rig.Node) string {
 	t.Helper()
 	var gone archive.Ranges
-	for seq := range *get[rig.Status](t, n, "/v1/status").Events {
+	state := get[rig.Status](t, n, "/v1/status")
+	if state.Events == nil {
+		t.Fatalf("%s cannot count its events: %q", n.Name, state.Problems)
+	}
+	for seq := range *state.Events {
 		status, answer, err := n.Call(t.Context(), http.MethodGet, fmt.Sprintf("/v1/events/%d/body", seq+1), nil)
 		check(t, err)
 		if status == http.StatusGone {
