@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"testing"
 
+	"github.com/paystate/paystate/internal/queues"
 	"github.com/paystate/paystate/projection/internal/booktest"
 )
 
@@ -23,6 +24,12 @@ func TestADestinationIsRemovedOnlyOnceNoNodeHasIt(t *testing.T) {
 
 			r.Close()
 			r.book(3)
+			// The server counts a message for its consumers only after it has acknowledged it.
+			until(t, "the facts are counted", func() bool {
+				backlog, err := queues.Of(r.store.Conn(), "shop").Backlog(t.Context(), queues.Fresh)
+				must(t, err)
+				return backlog.Count == 3
+			})
 			var err error
 			until(t, "the other node has let go", func() bool {
 				_, err = other.Remove(t.Context(), "shop", false)
