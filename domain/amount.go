@@ -5,12 +5,17 @@ import (
 	"regexp"
 
 	"github.com/cockroachdb/apd/v3"
+
+	"github.com/paystate/paystate/internal/limits"
 )
 
-// Amount is an exact decimal in major units. The zero value is 0. No operation rounds.
+// Amount is an exact decimal in major units. The zero value is 0.
 type Amount struct {
 	decimal apd.Decimal // never written after construction, so copies may share it
 }
+
+// MaxText is the most bytes in an id, a reference or an amount.
+const MaxText = limits.Text
 
 var decimalText = regexp.MustCompile(`^[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]{1,3})?$`)
 
@@ -55,7 +60,30 @@ func (a Amount) Sub(b Amount) Amount { return exactly(apd.BaseContext.Sub, a, b)
 func (a Amount) Neg() Amount { return Amount{}.Sub(a) }
 
 // Abs returns a without its sign.
-func (a Amount) Abs() Amount { return greater(a, a.Neg()) }
+func (a Amount) Abs() Amount {
+	if a.Sign() < 0 {
+		return a.Neg()
+	}
+	return a
+}
+
+// Share returns a × part ÷ whole, rounded half up to a number of decimals. It is the only operation that rounds.
+// The share of a whole of 0 is 0.
+func (a Amount) Share(part, whole Amount, decimals uint8) Amount {
+	if whole.IsZero() {
+		return Amount{}
+	}
+	// Amounts have at most MaxText digits, so this precision loses nothing before the last step.
+	context := apd.BaseContext.WithPrecision(4 * MaxText)
+	context.Rounding = apd.RoundHalfUp
+	var share apd.Decimal
+	steps := apd.MakeErrDecimal(context)
+	steps.Quantize(&share, steps.Quo(&share, steps.Mul(&share, &a.decimal, &part.decimal), &whole.decimal), -int32(decimals))
+	if err := steps.Err(); err != nil {
+		panic(fmt.Sprintf("%s × %s ÷ %s: %v", a, part, whole, err))
+	}
+	return reduced(&share)
+}
 
 // Sign returns -1, 0 or 1 as a is below, at or above 0.
 func (a Amount) Sign() int { return a.decimal.Sign() }
@@ -105,31 +133,8 @@ func reduced(d *apd.Decimal) Amount {
 	return a
 }
 
-func lesser(a, b Amount) Amount {
-	if b.Cmp(a) < 0 {
-		return b
-	}
-	return a
-}
-
-func greater(a, b Amount) Amount {
-	if b.Cmp(a) > 0 {
-		return b
-	}
-	return a
-}
-
-// excess is how far a is above b, or 0.
-func excess(a, b Amount) Amount {
-	if a.Cmp(b) <= 0 {
-		return Amount{}
-	}
-	return a.Sub(b)
-}
-
-func orZero(a *Amount) Amount {
-	if a == nil {
-		return Amount{}
-	}
-	return *a
+// Money is an amount with its currency.
+type Money struct {
+	Amount   Amount `json:"amount"`
+	Currency string `json:"currency"`
 }

@@ -9,7 +9,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	. "github.com/paystate/paystate/domain" //nolint:revive // so that scenarios read like the rules
+	. "github.com/paystate/paystate/domain"
+	//nolint:revive // so that scenarios read like the rules
 )
 
 var plainDecimal = regexp.MustCompile(`^-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?$`)

@@ -1,9 +1,6 @@
 package domain
 
 import (
-	"crypto/sha256"
-	"encoding/binary"
-	"encoding/hex"
 	"time"
 )
 
@@ -17,6 +14,10 @@ const (
 	// OrderRevoked is the fact to stop on, and OrderPaid after it the one to resume on.
 	OrderRevoked FactType = "order.revoked"
 	OrderPaid    FactType = "order.paid"
+	// CustomerActive and CustomerInactive say that a customer has gained access, or has lost the last of it.
+	CustomerActive   FactType = "customer.active"
+	CustomerInactive FactType = "customer.inactive"
+	CustomerUpdated  FactType = "customer.updated"
 	// ChargeFulfill is the fact to ship on where there are no orders. A charge gives it at most once.
 	ChargeFulfill             FactType = "charge.fulfill"
 	ChargeDeclined            FactType = "charge.declined"
@@ -31,11 +32,13 @@ const (
 	ReviewResolved            FactType = "review.resolved"
 )
 
-func statusFact(kind Kind, status Status) FactType {
-	return FactType(string(kind) + "." + string(status))
+// StatusFact is the fact that an object of this kind gives when it enters a status, such as order.paid.
+func (k Kind) StatusFact(status Status) FactType {
+	return FactType(string(k) + "." + string(status))
 }
 
-func updatedFact(kind Kind) FactType { return FactType(string(kind) + ".updated") }
+// UpdatedFact is the fact that an object of this kind gives when anything but its status changes.
+func (k Kind) UpdatedFact() FactType { return FactType(string(k) + ".updated") }
 
 // Fact is the type of the fact that carries such an entry.
 func (t EntryType) Fact() FactType { return FactType("ledger." + string(t)) }
@@ -47,12 +50,12 @@ func FactTypes() []FactType {
 		ChargeMerged, SubscriptionRenewed, SubscriptionPaymentFailed, ReviewOpened, ReviewResolved,
 	}
 	for _, kind := range Kinds() {
-		for _, status := range kind.statuses() {
+		for _, status := range kind.Statuses() {
 			if kind != Order || status != Pending {
-				types = append(types, statusFact(kind, status))
+				types = append(types, kind.StatusFact(status))
 			}
 		}
-		types = append(types, updatedFact(kind))
+		types = append(types, kind.UpdatedFact())
 	}
 	for _, t := range EntryTypes() {
 		types = append(types, t.Fact())
@@ -73,20 +76,4 @@ type Fact struct {
 	Review    *Review   `json:"review,omitempty"`
 	// Dispute says which of the charge's disputes the fact is about.
 	Dispute *DisputeReport `json:"dispute,omitempty"`
-}
-
-// idOf is part of the stored format: subscribers deduplicate on these ids for ever.
-func idOf(prefix string, key Key, what, occurrence string) string {
-	text := make([]byte, 0, 128)
-	for _, part := range [...]string{key.Source, string(key.Kind), key.ID, what, occurrence} {
-		text = append(binary.AppendUvarint(text, uint64(len(part))), part...)
-	}
-	sum := sha256.Sum256(text)
-	return prefix + hex.EncodeToString(sum[:16])
-}
-
-// markOf is a short stand-in for a provider's id, among the few of one object.
-func markOf(id string) string {
-	sum := sha256.Sum256([]byte(id))
-	return hex.EncodeToString(sum[:8])
 }

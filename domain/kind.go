@@ -1,5 +1,3 @@
-// Package domain is the pure fold: it turns what a provider reported into state, ledger entries and facts.
-// It does no I/O, reads no clock and knows no provider. docs/rules.md says the same in words.
 package domain
 
 import "slices"
@@ -7,29 +5,101 @@ import "slices"
 // Kind is the sort of thing that an object is.
 type Kind string
 
-// The kinds of object.
+// The kinds of object that users see.
 const (
+	// Order is all the charges with one reference, which is its id.
+	Order Kind = "order"
+	// Customer is one of the merchant's users, across providers.
+	Customer     Kind = "customer"
 	Charge       Kind = "charge"
 	Subscription Kind = "subscription"
 	Payout       Kind = "payout"
-	// Order is all the charges with one reference, which is its id. Its source is LiveOrders or TestOrders.
-	Order Kind = "order"
-	// Invoice only ties charges to their subscription. It is never shown.
-	Invoice Kind = "invoice"
 	// Transaction is one movement of a provider's balance, or a manual entry.
 	Transaction Kind = "transaction"
+	// CashBalance is money that a payer has sent to the provider by bank transfer, until it pays for something.
+	CashBalance Kind = "cash_balance"
 )
 
-// The sources of orders. No configured source can have such a name.
+// The kinds that only the rules use. They give no facts.
+const (
+	// Invoice ties charges to their subscription.
+	Invoice Kind = "invoice"
+	// ProviderOrder is the provider's own order, which gives a total to the order with its reference.
+	ProviderOrder Kind = "provider_order"
+	// ProviderCustomer is a provider's customer id, and the user that it is linked to.
+	ProviderCustomer Kind = "provider_customer"
+	// Reference is a loose reference, which may name an order or a user. It gives each payment its order.
+	Reference Kind = "reference"
+	// Statement is the days that a bank statement covers, and BankLine one of its lines that may be a payout.
+	Statement Kind = "statement"
+	BankLine  Kind = "bank_line"
+	// Store is what holds for the whole history, such as the last restore. There is one, at StoreKey.
+	Store Kind = "store"
+)
+
+// The sources of the objects that span providers, such as orders and customers. No configured source can have such a name.
 const (
 	LiveOrders = "@live"
 	TestOrders = "@test"
 )
 
-// Kinds lists those that are shown.
-func Kinds() []Kind { return []Kind{Order, Charge, Subscription, Payout, Transaction} }
+// kindRow describes a kind. Routes, menus, lists and fact types all follow from these rows.
+type kindRow struct {
+	kind Kind
+	// plural names the kind in routes. A kind that users do not see has none.
+	plural string
+	// spansSources says that its source is LiveOrders or TestOrders.
+	spansSources bool
+	statuses     []Status
+}
 
-func (k Kind) known() bool { return k == Invoice || k.statuses() != nil }
+var kindTable = []kindRow{
+	{Order, "orders", true, []Status{Pending, PartiallyPaid, Paid, Revoked}},
+	{Customer, "customers", true, []Status{Active, Inactive}},
+	{Charge, "charges", false, []Status{
+		Pending, Authorized, PartiallyPaid, Paid, Failed, Expired, Canceled, Underpaid, PartiallyRefunded, Refunded,
+	}},
+	{Subscription, "subscriptions", false, []Status{Incomplete, Trialing, Active, PastDue, Unpaid, Paused, Expired, Canceled}},
+	{Payout, "payouts", false, []Status{Requested, Paid, Canceled, Failed}},
+	{Transaction, "transactions", false, []Status{Posted}},
+	{CashBalance, "cash_balances", false, []Status{Unapplied, Applied}},
+	{kind: Invoice},
+	{kind: ProviderOrder},
+	{kind: ProviderCustomer},
+	{kind: Reference, spansSources: true},
+	{kind: Statement, spansSources: true},
+	{kind: BankLine, spansSources: true},
+	{kind: Store, spansSources: true},
+}
+
+func (k Kind) row() kindRow {
+	if i := slices.IndexFunc(kindTable, func(r kindRow) bool { return r.kind == k }); i >= 0 {
+		return kindTable[i]
+	}
+	return kindRow{}
+}
+
+// Kinds lists those that users see.
+func Kinds() (shown []Kind) {
+	for _, r := range kindTable {
+		if r.plural != "" {
+			shown = append(shown, r.kind)
+		}
+	}
+	return shown
+}
+
+// Known reports whether this release has such a kind.
+func (k Kind) Known() bool { return k.row().kind != "" }
+
+// Plural names the kind in routes, such as "orders". It is empty for a kind that users do not see.
+func (k Kind) Plural() string { return k.row().plural }
+
+// SpansSources reports whether objects of this kind belong to no one provider. Their source is LiveOrders or TestOrders.
+func (k Kind) SpansSources() bool { return k.row().spansSources }
+
+// Statuses lists every status that an object of this kind can show.
+func (k Kind) Statuses() []Status { return slices.Clone(k.row().statuses) }
 
 // Key identifies an object.
 type Key struct {
@@ -38,91 +108,16 @@ type Key struct {
 	ID     string
 }
 
-// Status is where an object stands.
-type Status string
-
-// A charge's statuses. Payouts share Paid, Failed and Canceled; subscriptions share Canceled.
-const (
-	Pending           Status = "pending"
-	Authorized        Status = "authorized"
-	PartiallyPaid     Status = "partially_paid"
-	Paid              Status = "paid"
-	Failed            Status = "failed"
-	Expired           Status = "expired"
-	Canceled          Status = "canceled"
-	Underpaid         Status = "underpaid"
-	PartiallyRefunded Status = "partially_refunded"
-	Refunded          Status = "refunded"
-)
-
-// A subscription's statuses.
-const (
-	Incomplete Status = "incomplete"
-	Trialing   Status = "trialing"
-	Active     Status = "active"
-	PastDue    Status = "past_due"
-	Unpaid     Status = "unpaid"
-	Paused     Status = "paused"
-)
-
-// Requested is a payout's first status.
-const Requested Status = "requested"
-
-// Revoked is an order whose payment has gone back. Orders share Pending, PartiallyPaid and Paid.
-const Revoked Status = "revoked"
-
-// Posted is a transaction's only status.
-const Posted Status = "posted"
-
-var (
-	orderStatuses       = []Status{Pending, PartiallyPaid, Paid, Revoked}
-	transactionStatuses = []Status{Posted}
-)
-
-// Statuses lists every status that an object of this kind can show.
-func (k Kind) Statuses() []Status { return slices.Clone(k.statuses()) }
-
-func (k Kind) statuses() []Status {
-	switch k {
-	case Charge:
-		return chargeStatuses
-	case Subscription:
-		return subscriptionOrder
-	case Payout:
-		return payoutOrder
-	case Order:
-		return orderStatuses
-	case Transaction:
-		return transactionStatuses
-	default:
-		return nil
+// SpanningKey identifies the live or the test object of a kind that spans sources, such as an order.
+func SpanningKey(kind Kind, id string, test bool) Key {
+	if test {
+		return Key{TestOrders, kind, id}
 	}
+	return Key{LiveOrders, kind, id}
 }
 
-// DisputeStatus is where a dispute stands.
-type DisputeStatus string
+// OrderKey identifies the live or the test order with a reference.
+func OrderKey(ref string, test bool) Key { return SpanningKey(Order, ref, test) }
 
-// A dispute's statuses. DisputeClosed is an end with no winner, as of an inquiry.
-const (
-	DisputeInquiry DisputeStatus = "inquiry"
-	DisputeOpen    DisputeStatus = "open"
-	DisputeWon     DisputeStatus = "won"
-	DisputeLost    DisputeStatus = "lost"
-	DisputeClosed  DisputeStatus = "closed"
-)
-
-// DisputeStatuses lists them all.
-func DisputeStatuses() []DisputeStatus {
-	return []DisputeStatus{DisputeInquiry, DisputeOpen, DisputeWon, DisputeLost, DisputeClosed}
-}
-
-// Settlement says whether a charge's money has left the provider for the merchant.
-type Settlement string
-
-// The settlement states.
-const (
-	SettlementPending      Settlement = "pending"
-	SettlementBelowMinimum Settlement = "below_minimum"
-	SettlementFailed       Settlement = "failed"
-	SettlementCompleted    Settlement = "completed"
-)
+// StoreKey identifies the one object of the kind Store.
+func StoreKey() Key { return Key{LiveOrders, Store, "store"} }

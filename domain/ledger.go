@@ -53,9 +53,16 @@ const (
 	EntryOtherIn       EntryType = "other_in"
 	EntryOtherOut      EntryType = "other_out"
 	EntryManual        EntryType = "manual"
+
+	EntryTaxCollected   EntryType = "tax_collected"
+	EntryTaxRefunded    EntryType = "tax_refunded"
+	EntryTaxChargedBack EntryType = "tax_charged_back"
 )
 
 const reversal = "_reversal"
+
+// Reversal is the type of the entry that undoes one of this type.
+func (t EntryType) Reversal() EntryType { return t + reversal }
 
 // EntryTypes lists them all, reversals too.
 func EntryTypes() []EntryType {
@@ -63,6 +70,7 @@ func EntryTypes() []EntryType {
 	for _, t := range []EntryType{
 		EntryAdjustment, EntryOverpayment, EntryUnderpayment, EntryRepayment, EntryRefund, EntryChargeback, EntrySettlement, EntryPayout,
 		EntryBankDebit, EntryFee, EntryTaxWithheld, EntryConversionOut, EntryConversionIn, EntryOtherIn, EntryOtherOut, EntryManual,
+		EntryTaxCollected, EntryTaxRefunded, EntryTaxChargedBack,
 	} {
 		types = append(types, t, t+reversal)
 	}
@@ -100,6 +108,12 @@ func (t EntryType) Accounts() (debit, credit Account) {
 		debit, credit = AccountProvider, AccountOther
 	case EntryOtherOut:
 		debit, credit = AccountOther, AccountProvider
+	case EntryTaxCollected:
+		debit, credit = AccountSales, AccountTax
+	case EntryTaxRefunded:
+		debit, credit = AccountTax, AccountRefunds
+	case EntryTaxChargedBack:
+		debit, credit = AccountTax, AccountChargebacks
 	case EntryManual:
 	}
 	if reversed {
@@ -124,3 +138,24 @@ type Entry struct {
 	BookedAt   time.Time `json:"booked_at"`
 	EventID    string    `json:"event_id"`
 }
+
+// Cause is why the provider's balance moved.
+type Cause string
+
+// The causes. The gross amount of the first four is booked by the charge or the payout. Money that comes back, as from
+// a failed refund or the uncaptured rest of a payment, has the cause of what it undoes and the other sign.
+const (
+	ByPayment Cause = "payment"
+	ByRefund  Cause = "refund"
+	ByDispute Cause = "dispute"
+	ByPayout  Cause = "payout"
+	// ByFee is a fee on its own, whose whole net is booked as one.
+	ByFee   Cause = "fee"
+	ByOther Cause = "other"
+)
+
+// The categories of the transactions that a person enters.
+const (
+	OpeningBalance = "opening_balance"
+	Correction     = "manual"
+)

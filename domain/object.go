@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Object is an order, a charge, a subscription, a payout or a transaction, as the API and subscribers see it.
+// Object is an order, a customer, a charge, a subscription, a payout or a transaction, as the API and subscribers see it.
 // Nil means unknown, and a field that is left out does not apply or is not known.
 type Object struct {
 	Source         string      `json:"source"`
@@ -15,7 +15,7 @@ type Object struct {
 	Status         Status      `json:"status"`
 	Settlement     *Settlement `json:"settlement"`
 	Currency       *string     `json:"currency"`
-	Amount         *Amount     `json:"amount" doc:"For an order, its expectation. For a transaction, the signed gross."`
+	Amount         *Amount     `json:"amount" doc:"For an order, its price. For a subscription, one period's. For a transaction, the signed gross."`
 	AmountReceived *Amount     `json:"amount_received"`
 	AmountRefunded *Amount     `json:"amount_refunded,omitempty" doc:"Charges only."`
 	AmountDisputed *Amount     `json:"amount_disputed,omitempty" doc:"Charges only: funds now withheld."`
@@ -24,6 +24,11 @@ type Object struct {
 	CustomerID     string      `json:"customer_id,omitempty"`
 	Test           bool        `json:"test,omitempty" doc:"It is from a provider's test environment."`
 
+	CustomerRef string            `json:"customer_ref,omitempty" doc:"The merchant's user who bought it."`
+	Metadata    map[string]string `json:"metadata,omitempty" doc:"The keys that the source's setting metadata chooses."`
+	Hold        Hold              `json:"hold,omitempty" doc:"Orders and charges: why it is paid and has not shipped."`
+
+	Released   *bool     `json:"released,omitempty" doc:"Orders only: it has given order.fulfill."`
 	AmountPaid *Amount   `json:"amount_paid,omitempty" doc:"Orders only: the members' net in the order's currency."`
 	Surplus    []Surplus `json:"surplus,omitempty" doc:"Orders only: what to refund, and where."`
 	Members    []Member  `json:"members,omitempty" doc:"Orders only: the charges with this reference."`
@@ -35,6 +40,13 @@ type Object struct {
 	FraudWarning   bool            `json:"fraud_warning,omitempty" doc:"Charges only: the card's issuer suspects fraud."`
 	MergedInto     string          `json:"merged_into,omitempty" doc:"Only in charge.merged: the charge that this id turned out to name."`
 
+	Access      *Access    `json:"access,omitempty" doc:"For a subscription, whether it gives access. For a customer, to what."`
+	AccessUntil *time.Time `json:"access_until,omitempty" doc:"Subscriptions only: when access ends, if that is known."`
+
+	Interval         Interval   `json:"interval,omitempty" doc:"Subscriptions only: a period is interval_count of these."`
+	IntervalCount    int        `json:"interval_count,omitempty" doc:"Subscriptions only."`
+	StartedAt        *time.Time `json:"started_at,omitempty" doc:"Subscriptions only."`
+	EndedAt          *time.Time `json:"ended_at,omitempty" doc:"Subscriptions only."`
 	Renewals         int        `json:"renewals,omitempty" doc:"Subscriptions only."`
 	Items            []Item     `json:"items,omitempty" doc:"Subscriptions only."`
 	CurrentPeriodEnd *time.Time `json:"current_period_end,omitempty" doc:"Subscriptions only."`
@@ -44,11 +56,12 @@ type Object struct {
 
 	ArrivesAt     *time.Time `json:"arrives_at,omitempty" doc:"Payouts only."`
 	BankReference string     `json:"bank_reference,omitempty" doc:"Payouts only."`
+	ReceivedOn    string     `json:"received_on,omitempty" doc:"Payouts only: the date of its line on a bank statement, such as 2026-11-03."`
 
 	Cause      Cause      `json:"cause,omitempty" doc:"Transactions only. A manual entry has none."`
 	Category   string     `json:"category,omitempty" doc:"Transactions only: the provider's word for it, manual or opening_balance."`
 	Fee        *Amount    `json:"fee,omitempty" doc:"Transactions only."`
-	Tax        *Amount    `json:"tax,omitempty" doc:"Transactions only."`
+	Tax        *Amount    `json:"tax,omitempty" doc:"For a charge, the tax in the sale. For a transaction, what a merchant of record keeps."`
 	Net        *Amount    `json:"net,omitempty" doc:"Transactions only: how far the provider's balance moved."`
 	Original   *Money     `json:"original,omitempty" doc:"Transactions only: the gross before conversion."`
 	ChargeID   string     `json:"charge_id,omitempty" doc:"Transactions only: an id or an alias."`
@@ -91,56 +104,7 @@ func (o Object) HoldsPayment() bool {
 	return o.Kind == Charge && (o.Status == Paid || o.Status == PartiallyRefunded)
 }
 
-// InDispute reports whether an undecided dispute could give the payer the same money as a refund.
-// An inquiry does not count, since a refund is how one is settled.
+// InDispute reports whether the charge has an open dispute or inquiry. A refund could then give the payer the same money twice.
 func (o Object) InDispute() bool {
-	return slices.ContainsFunc(o.Disputes, func(d DisputeReport) bool { return d.Status == DisputeOpen })
-}
-
-// sameFigures compares the status, the money and the order reference.
-func (o *Object) sameFigures(p *Object) bool {
-	return o.Status == p.Status && sameValue(o.Settlement, p.Settlement) && sameValue(o.Currency, p.Currency) &&
-		sameValue(o.OrderRef, p.OrderRef) && sameAmount(o.Amount, p.Amount) && sameAmount(o.AmountReceived, p.AmountReceived) &&
-		sameAmount(o.AmountRefunded, p.AmountRefunded) && sameAmount(o.AmountDisputed, p.AmountDisputed)
-}
-
-// sameDetails compares the rest that is worth a fact. That leaves out the version and its time, a better time of
-// payment, and what has a fact of its own: renewals and the fraud warning.
-func (o *Object) sameDetails(p *Object) bool {
-	if !slices.Equal(o.Aliases, p.Aliases) || o.CustomerID != p.CustomerID || o.Test != p.Test || o.MergedInto != p.MergedInto {
-		return false
-	}
-	switch o.Kind {
-	case Order:
-		return sameAmount(o.AmountPaid, p.AmountPaid) && slices.Equal(o.Members, p.Members) && sameList(o.Surplus, p.Surplus)
-	case Charge:
-		return o.InvoiceID == p.InvoiceID && o.SubscriptionID == p.SubscriptionID && sameList(o.Disputes, p.Disputes)
-	case Subscription:
-		return slices.Equal(o.Items, p.Items) && sameTime(o.CurrentPeriodEnd, p.CurrentPeriodEnd) && sameTime(o.TrialEnd, p.TrialEnd) &&
-			sameTime(o.CancelAt, p.CancelAt) && sameValue(o.CollectionPaused, p.CollectionPaused)
-	case Payout:
-		return sameTime(o.ArrivesAt, p.ArrivesAt) && o.BankReference == p.BankReference
-	default:
-		return o.Cause == p.Cause && o.Category == p.Category && sameAmount(o.Fee, p.Fee) && sameAmount(o.Tax, p.Tax) &&
-			jsonText(o.Original) == jsonText(p.Original) && o.ChargeID == p.ChargeID && o.PayoutID == p.PayoutID &&
-			sameTime(o.OccurredAt, p.OccurredAt)
-	}
-}
-
-func sameValue[T comparable](a, b *T) bool { return a == b || a != nil && b != nil && *a == *b }
-
-func sameAmount(a, b *Amount) bool { return a == b || a != nil && b != nil && a.Equal(*b) }
-
-func sameTime(a, b *time.Time) bool { return a == b || a != nil && b != nil && a.Equal(*b) }
-
-// sameList is for lists that are nearly always empty.
-func sameList[T any](a, b []T) bool {
-	return len(a) == len(b) && (len(a) == 0 || jsonText(a) == jsonText(b))
-}
-
-func orNull[T ~string](text T) *T {
-	if text == "" {
-		return nil
-	}
-	return &text
+	return slices.ContainsFunc(o.Disputes, func(d DisputeReport) bool { return d.Status == DisputeOpen || d.Status == DisputeInquiry })
 }

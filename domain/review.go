@@ -1,10 +1,6 @@
 package domain
 
-import (
-	"maps"
-	"slices"
-	"time"
-)
+import "time"
 
 // Reason is why a person must look at an object.
 type Reason string
@@ -19,13 +15,30 @@ const (
 	ReviewRefundFailed  Reason = "refund_failed"
 	ReviewPayoutFailed  Reason = "payout_failed"
 	ReviewPaidTwice     Reason = "paid_twice"
+	// ReviewPriceUnknown is an order with no price that has payments of different amounts.
+	ReviewPriceUnknown Reason = "price_unknown"
+	// ReviewCredited is a payment whose invoice was credited to the customer's balance, so no money went back.
+	ReviewCredited Reason = "credited"
+	// ReviewUnappliedFunds is a bank transfer that reached the provider and pays nothing.
+	ReviewUnappliedFunds Reason = "unapplied_funds"
+	// ReviewRefundedButActive is a subscription that still renews although its latest payment was refunded in full.
+	ReviewRefundedButActive Reason = "refunded_but_active"
+	// ReviewCaptureUnknown is a charge that stays authorised, by a payment method that may never send a capture.
+	ReviewCaptureUnknown Reason = "capture_unknown"
+	// ReviewAccountUnknown is a payout that may belong to another account, such as a seller's.
+	ReviewAccountUnknown Reason = "account_unknown"
+	// ReviewUnacknowledged is a purchase that the app store will refund unless the shop acknowledges it.
+	ReviewUnacknowledged Reason = "unacknowledged"
+	// ReviewUnknownRow is a row of a provider's report whose type is not understood.
+	ReviewUnknownRow Reason = "unknown_row"
 )
 
 // Reasons lists them all.
 func Reasons() []Reason {
 	return []Reason{
 		ReviewConflict, ReviewUnderpaid, ReviewOverpaid, ReviewMismatch, ReviewAmountMissing, ReviewRefundFailed, ReviewPayoutFailed,
-		ReviewPaidTwice,
+		ReviewPaidTwice, ReviewPriceUnknown, ReviewCredited, ReviewUnappliedFunds, ReviewRefundedButActive, ReviewCaptureUnknown,
+		ReviewAccountUnknown, ReviewUnacknowledged, ReviewUnknownRow,
 	}
 }
 
@@ -62,92 +75,4 @@ type Resolution struct {
 	By     string    `json:"by,omitempty"`
 	Note   string    `json:"note,omitempty"`
 	At     time.Time `json:"at"`
-}
-
-// Decision is a person's answer to a review. It names the reason and cause rather than the review's id,
-// so it means the same when the object is worked out again.
-type Decision struct {
-	Reason Reason `json:"reason"`
-	Cause  string `json:"cause"`
-	Action Action `json:"action"`
-	Note   string `json:"note"`
-}
-
-// cause is a present ground for a review.
-type cause struct {
-	reason    Reason
-	mark      string
-	detail    string
-	canAccept bool
-}
-
-func (k *common) undismissed(causes []cause) []cause {
-	return slices.DeleteFunc(causes, func(c cause) bool {
-		mark, dismissed := k.Dismissed[c.reason]
-		return dismissed && mark == c.mark
-	})
-}
-
-func (k *common) dismiss(causes ...cause) {
-	for _, c := range causes {
-		dismissed := map[Reason]string{}
-		maps.Copy(dismissed, k.Dismissed)
-		dismissed[c.reason] = c.mark
-		k.Dismissed = dismissed
-	}
-}
-
-// decide applies a decision, or says why it has no effect.
-func (d *draft) decide(decision Decision) (refusal string) {
-	causes := d.standing().causes
-	i := slices.IndexFunc(causes, func(c cause) bool { return c.reason == decision.Reason })
-	switch {
-	case i < 0:
-		return "The review was no longer open."
-	case causes[i].mark != decision.Cause:
-		return "The review had changed since it was read, so it stays open."
-	case decision.Action == Dismiss:
-		d.known.shared().dismiss(causes[i])
-		return ""
-	case decision.Action != Accept || !causes[i].canAccept:
-		return "The review withholds no payment, so it can only be dismissed."
-	}
-	switch k := d.known.(type) {
-	case *order:
-		k.accept()
-	case *charge:
-		k.accept(decision.Reason)
-	}
-	return ""
-}
-
-// review closes the reviews whose cause is gone or decided, and opens one for each new cause.
-func (a *announcer) review(causes []cause) {
-	now, command := a.step.event.StoredAt, a.step.command
-	for _, held := range a.Reviews {
-		if slices.ContainsFunc(causes, func(c cause) bool { return c.reason == held.Reason }) {
-			continue
-		}
-		held.Resolution = &Resolution{Action: Cleared, At: now}
-		if command != nil && command.Decide != nil && command.Kind == held.Kind && command.Decide.Reason == held.Reason {
-			held.Resolution = &Resolution{command.Decide.Action, command.By, command.Decide.Note, now}
-		}
-		a.emit(ReviewResolved, held.ID).Review = &held
-	}
-	var open []Review
-	for _, c := range causes {
-		review := Review{
-			Reason: c.reason, Source: a.key.Source, Kind: a.key.Kind, ObjectID: a.key.ID,
-			Detail: c.detail, Cause: c.mark, CanAccept: c.canAccept, OpenedAt: now,
-		}
-		if i := slices.IndexFunc(a.Reviews, func(held Review) bool { return held.Reason == c.reason }); i >= 0 {
-			review.ID, review.OpenedAt = a.Reviews[i].ID, a.Reviews[i].OpenedAt
-		} else {
-			// Counted by reason, so that an id never comes to mean another review after a restore.
-			review.ID = idOf("review_", a.key, string(c.reason), a.nextOccurrence(ReviewOpened+"."+FactType(c.reason)))
-			a.emit(ReviewOpened, review.ID).Review = &review
-		}
-		open = append(open, review)
-	}
-	a.Reviews = open
 }

@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 )
 
 // Delivery is one request from a provider, or from anybody who claims to be one.
@@ -28,7 +28,7 @@ type Accepted struct {
 	Events []Payload
 	// Ping is an object that the delivery only names, and which anybody may have named. It is looked up before the
 	// delivery is answered, and nothing but the provider's answer is stored. So a ping is never a duplicate.
-	Ping domain.Ref
+	Ping input.Ref
 	// Reply is the body of the 200.
 	Reply string
 }

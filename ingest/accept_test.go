@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest/signature"
 	"github.com/paystate/paystate/internal/limits"
 )
@@ -20,7 +21,7 @@ import (
 // shortLog stores every event but the one called "full".
 type shortLog []string
 
-func (l *shortLog) Append(_ context.Context, e domain.Event) (bool, error) {
+func (l *shortLog) Append(_ context.Context, e input.Event) (bool, error) {
 	if e.ID == "full" {
 		return false, errors.New("no room")
 	}
@@ -42,7 +43,7 @@ func giving(accepted Accepted, err error) AcceptFunc {
 }
 
 func TestOnlyAnExplicitSuccessIsStored(t *testing.T) {
-	two, ping := []Payload{{ID: "a"}, {ID: "b"}}, domain.Ref{Type: "charge", ID: "c"}
+	two, ping := []Payload{{ID: "a"}, {ID: "b"}}, input.Ref{Type: "charge", ID: "c"}
 	for name, c := range map[string]struct {
 		accepted Accepted
 		err      error
@@ -58,10 +59,10 @@ func TestOnlyAnExplicitSuccessIsStored(t *testing.T) {
 		"the second is lost":  {Accepted{Authentic: true, Events: []Payload{{ID: "a"}, {ID: "full"}, {ID: "b"}}}, nil, 503, "a"},
 		"too many":            {Accepted{Authentic: true, Events: make([]Payload, limits.DeliveryEvents+1)}, nil, 413, ""},
 		"a ping with events":  {Accepted{Ping: ping, Events: two}, nil, 200, ""},
-		"a ping that is lost": {Accepted{Ping: domain.Ref{Type: "charge", ID: "down"}}, nil, 503, ""},
+		"a ping that is lost": {Accepted{Ping: input.Ref{Type: "charge", ID: "down"}}, nil, 503, ""},
 	} {
 		c.accepted.Reply = "[accepted]"
-		status, reply, stored, _ := post(Source{Accept: giving(c.accepted, c.err), Ping: func(_ context.Context, ref domain.Ref) (bool, error) {
+		status, reply, stored, _ := post(Source{Accept: giving(c.accepted, c.err), Ping: func(_ context.Context, ref input.Ref) (bool, error) {
 			if ref != ping {
 				return false, errors.New("the API is down")
 			}
@@ -75,12 +76,12 @@ func TestOnlyAnExplicitSuccessIsStored(t *testing.T) {
 
 func TestTheLogNamesEachEventsObjectAndOutcome(t *testing.T) {
 	events := []Payload{{ID: "paid"}, {ID: "bad"}, {ID: "fault"}}
-	status, _, _, logged := post(Source{Accept: giving(Accepted{Authentic: true, Events: events}, nil), Read: func(e domain.Event) (domain.Reading, error) {
+	status, _, _, logged := post(Source{Accept: giving(Accepted{Authentic: true, Events: events}, nil), Read: func(e input.Event) (input.Reading, error) {
 		switch e.ID {
 		case "paid":
-			return domain.Reading{ObjectID: "inv_1", Snapshots: []domain.Snapshot{{Status: domain.Paid}}}, nil
+			return input.Reading{ObjectID: "inv_1", Snapshots: []input.Snapshot{{Status: domain.Paid}}}, nil
 		case "bad":
-			return domain.Reading{ObjectID: "inv_2"}, errors.New("a field quoted from the body")
+			return input.Reading{ObjectID: "inv_2"}, errors.New("a field quoted from the body")
 		}
 		panic("a fault in the adapter")
 	}})

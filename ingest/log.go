@@ -6,7 +6,7 @@ import (
 	"log/slog"
 	"net/http"
 
-	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 )
 
 // logDelivery writes a line for each stored event, or else one for the delivery.
@@ -28,21 +28,21 @@ func (r *Receiver) logDelivery(ctx context.Context, name string, a answer) {
 }
 
 // summary names an event's object, and the status that the event reports or else what kind of event it is.
-func (s Source) summary(e domain.Event) (objectID, outcome string) {
+func (s Source) summary(e input.Event) (objectID, outcome string) {
 	if s.Read == nil {
 		return "", ""
 	}
 	defer func() { // a fault in its adapter must not keep the event from being stored
 		if recover() != nil {
-			outcome = string(domain.Unreadable)
+			outcome = string(input.Unreadable)
 		}
 	}()
 	reading, err := s.Read(e)
 	switch {
 	case err != nil:
-		return reading.ObjectID, string(domain.Unreadable)
+		return reading.ObjectID, string(input.Unreadable)
 	case reading.Ignored != "":
-		return reading.ObjectID, string(domain.Ignored)
+		return reading.ObjectID, string(input.Ignored)
 	case reading.ObjectID == "":
 		return reading.Ask.ID, reading.Type
 	case len(reading.Snapshots) > 0 && reading.Snapshots[0].Status != "":

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest/signature"
 )
 
@@ -21,7 +22,7 @@ type Provider interface {
 	EventID(body []byte) string
 	// Read turns a webhook payload into a reading. An error makes the event unreadable: it names the field and the
 	// cause, and the reading beside it keeps the type, kind and object id as far as they were understood.
-	Read(body []byte, settings domain.Settings) (domain.Reading, error)
+	Read(body []byte, settings input.Settings) (input.Reading, error)
 }
 
 // API is a Provider that can also be asked.
@@ -30,9 +31,9 @@ type API interface {
 	// Endpoint gives the defaults for a source's api settings.
 	Endpoint() Endpoint
 	// Lookup fetches all that the provider knows of one object, as the body of one lookup event.
-	Lookup(ctx context.Context, client Client, ref domain.Ref) ([]byte, error)
+	Lookup(ctx context.Context, client Client, ref input.Ref) ([]byte, error)
 	// ReadLookup is Read for what Lookup returned.
-	ReadLookup(body []byte, settings domain.Settings) (domain.Reading, error)
+	ReadLookup(body []byte, settings input.Settings) (input.Reading, error)
 }
 
 // Lister is an API that can walk its history.
@@ -53,7 +54,7 @@ type Endpoint struct {
 // Listed is one item of a provider's history.
 type Listed struct {
 	// Origin is FromBackfill for a webhook payload, which Read reads, or FromLookup for what ReadLookup reads.
-	Origin domain.Origin
+	Origin input.Origin
 	Body   []byte
 	// StartedAt is, for FromLookup, when the first request behind Body began.
 	StartedAt time.Time

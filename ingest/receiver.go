@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest/signature"
 	"github.com/paystate/paystate/internal/limits"
 )
@@ -29,15 +29,15 @@ type Source struct {
 	Provider  Provider
 	Secrets   []string
 	Tolerance time.Duration
-	Settings  domain.Settings
+	Settings  input.Settings
 
 	Accept AcceptFunc
 	// RefusalStatus answers a delivery that is not authentic. Zero means the Provider's, or 400.
 	RefusalStatus int
 	// Read, if set, names each event's object in the log. It is called before the event is stored.
-	Read func(domain.Event) (domain.Reading, error)
+	Read func(input.Event) (input.Reading, error)
 	// Ping looks up an Accepted.Ping. It returns nil once the answer is on disk, or if that holds nothing to store.
-	Ping func(ctx context.Context, ref domain.Ref) (stored bool, err error)
+	Ping func(ctx context.Context, ref input.Ref) (stored bool, err error)
 }
 
 // Result is what became of a delivery: one of the constants, or a signature.Refusal.
@@ -61,7 +61,7 @@ const (
 
 // Appender stores events. It returns nil only once the event, or an earlier copy, is on disk.
 type Appender interface {
-	Append(ctx context.Context, e domain.Event) (repeat bool, err error)
+	Append(ctx context.Context, e input.Event) (repeat bool, err error)
 }
 
 // Receiver serves POST /webhooks/{source}.
@@ -98,7 +98,7 @@ type answer struct {
 	// events are those that are on disk, and failedID is the one that could not be put there.
 	events   []storedEvent
 	failedID string
-	ping     domain.Ref
+	ping     input.Ref
 }
 
 type storedEvent struct {
@@ -157,7 +157,7 @@ func (r *Receiver) receive(request *http.Request, name string, source Source, be
 		return answer{status: source.refusalStatus(), result: Result(refusal), text: err.Error()}
 	case err == nil && accepted.Authentic:
 		return r.store(name, source, accepted)
-	case err == nil && accepted.Ping != domain.Ref{} && source.Ping != nil:
+	case err == nil && accepted.Ping != input.Ref{} && source.Ping != nil:
 		return answerPing(source, accepted)
 	}
 	return unavailable(Unverified, "the delivery could not be verified", err)
@@ -178,7 +178,7 @@ func (r *Receiver) store(name string, source Source, accepted Accepted) answer {
 
 	a := answer{status: http.StatusOK, result: NothingNew, text: accepted.Reply}
 	for _, p := range accepted.Events {
-		e := domain.Event{Source: name, ID: p.StoredID(), Origin: domain.FromWebhook, Settings: source.Settings, Body: p.Body}
+		e := input.Event{Source: name, ID: p.StoredID(), Origin: input.FromWebhook, Settings: source.Settings, Body: p.Body}
 		objectID, outcome := source.summary(e)
 		repeat, err := r.appender.Append(ctx, e)
 		if err != nil {

@@ -17,7 +17,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest/internal/payload"
 	"github.com/paystate/paystate/ingest/signature"
 	"github.com/paystate/paystate/internal/limits"
@@ -40,7 +40,7 @@ type signing signature.Scheme
 
 func (s signing) Scheme() signature.Scheme { return signature.Scheme(s) }
 func (signing) EventID(body []byte) string { return payload.ID(body) }
-func (signing) Read([]byte, domain.Settings) (domain.Reading, error) {
+func (signing) Read([]byte, input.Settings) (input.Reading, error) {
 	panic("the answer to a delivery must not depend on reading it")
 }
 
@@ -48,8 +48,8 @@ func sign(body, secret string) string { return timed.Scheme().Sign([]byte(body),
 
 func sources(secrets ...string) map[string]Source {
 	return map[string]Source{
-		"shop":  {Provider: timed, Secrets: secrets, Tolerance: 5 * time.Minute, Settings: domain.Settings{Provider: "timed", Currency: "BRL"}},
-		"plain": {Provider: plain, Secrets: secrets, Settings: domain.Settings{Provider: "plain"}},
+		"shop":  {Provider: timed, Secrets: secrets, Tolerance: 5 * time.Minute, Settings: input.Settings{Provider: "timed", Currency: "BRL"}},
+		"plain": {Provider: plain, Secrets: secrets, Settings: input.Settings{Provider: "plain"}},
 	}
 }
 
@@ -62,7 +62,7 @@ type door struct {
 	before func(context.Context) error
 
 	mu       sync.Mutex
-	events   []domain.Event
+	events   []input.Event
 	observed []string
 	logged   bytes.Buffer
 }
@@ -96,7 +96,7 @@ func newDoor(t *testing.T, adjust func(*door)) *door {
 	return d
 }
 
-func (d *door) Append(ctx context.Context, e domain.Event) (bool, error) {
+func (d *door) Append(ctx context.Context, e input.Event) (bool, error) {
 	if d.before != nil {
 		if err := d.before(ctx); err != nil {
 			return false, err
@@ -104,7 +104,7 @@ func (d *door) Append(ctx context.Context, e domain.Event) (bool, error) {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if slices.ContainsFunc(d.events, func(held domain.Event) bool { return held.Source == e.Source && held.ID == e.ID }) {
+	if slices.ContainsFunc(d.events, func(held input.Event) bool { return held.Source == e.Source && held.ID == e.ID }) {
 		return true, nil
 	}
 	d.events = append(d.events, e)
@@ -117,7 +117,7 @@ func (d *door) Write(line []byte) (int, error) {
 	return d.logged.Write(line)
 }
 
-func (d *door) stored() []domain.Event {
+func (d *door) stored() []input.Event {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return slices.Clone(d.events)
@@ -215,7 +215,7 @@ func TestEveryAnswer(t *testing.T) {
 			t.Errorf("%s: Allow is %q", c.request, allow)
 		}
 	}
-	if e := d.stored()[0]; e.Source != "shop" || e.ID != "e1" || e.Origin != domain.FromWebhook || e.Settings != sources()["shop"].Settings || string(e.Body) != delivery {
+	if e := d.stored()[0]; e.Source != "shop" || e.ID != "e1" || e.Origin != input.FromWebhook || e.Settings != sources()["shop"].Settings || string(e.Body) != delivery {
 		t.Errorf("stored %+v", e)
 	}
 	if want := "source=shop event_id=e1 result=stored"; !strings.Contains(d.log(), want) {

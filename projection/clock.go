@@ -6,12 +6,12 @@ import (
 
 	"github.com/oklog/ulid/v2"
 
-	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/projection/internal/journal"
 )
 
-func redates(e domain.Event) bool {
-	return e.Source == journal.ClockSource && e.Origin == domain.FromOperator
+func redates(e input.Event) bool {
+	return e.Source == journal.ClockSource && e.Origin == input.FromOperator
 }
 
 // Redate appends the event that takes booking time back to the server's present time, with all that was booked after that.
@@ -22,7 +22,7 @@ func (p *Projector) Redate(ctx context.Context, by string) error {
 	if err != nil {
 		return err
 	}
-	e := domain.Event{Source: journal.ClockSource, ID: ulid.Make().String(), Origin: domain.FromOperator, Body: body}
+	e := input.Event{Source: journal.ClockSource, ID: ulid.Make().String(), Origin: input.FromOperator, Body: body}
 	if _, err := p.streams.Append(ctx, e); err != nil {
 		return err
 	}

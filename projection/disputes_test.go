@@ -4,30 +4,31 @@ import (
 	"testing"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/projection/view"
 )
 
 func TestAChargeKeepsNoRowOfADisputeThatItNoLongerLists(t *testing.T) {
 	t.Parallel()
-	about := func(id string, s domain.Snapshot) domain.Reading {
-		return domain.Reading{Kind: domain.Charge, ObjectID: id, Provisional: s.Status == "", Snapshots: []domain.Snapshot{s}}
+	about := func(id string, s input.Snapshot) input.Reading {
+		return input.Reading{Kind: domain.Charge, ObjectID: id, Provisional: s.Status == "", Snapshots: []input.Snapshot{s}}
 	}
-	disputed := about("part", domain.Snapshot{Currency: "EUR", Aliases: []string{"old"}, Dispute: &domain.Dispute{ID: "du", Status: domain.DisputeOpen}})
+	disputed := about("part", input.Snapshot{Currency: "EUR", Aliases: []string{"old"}, Dispute: &input.Dispute{ID: "du", Status: domain.DisputeOpen}})
 	for name, c := range map[string]struct {
-		later []domain.Reading
+		later []input.Reading
 		want  []string
 	}{
-		"its id is merged and used again in one commit": {want: []string{"whole"}, later: []domain.Reading{
-			about("whole", domain.Snapshot{Status: domain.Paid, Aliases: []string{"part"}}), about("part", domain.Snapshot{Status: domain.Expired}),
+		"its id is merged and used again in one commit": {want: []string{"whole"}, later: []input.Reading{
+			about("whole", input.Snapshot{Status: domain.Paid, Aliases: []string{"part"}}), about("part", input.Snapshot{Status: domain.Expired}),
 		}},
-		"the dispute ends as a reversal": {later: []domain.Reading{
-			about("part", domain.Snapshot{Currency: "EUR", Dispute: &domain.Dispute{ID: "du", Reversal: true, Withheld: true, Closed: true}}),
+		"the dispute ends as a reversal": {later: []input.Reading{
+			about("part", input.Snapshot{Currency: "EUR", Dispute: &input.Dispute{ID: "du", Reversal: true, Withheld: true, Closed: true}}),
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s, readings := openStore(t), append([]domain.Reading{disputed}, c.later...)
-			options := Options{Streams: s, Read: func(e domain.Event) (domain.Reading, error) { return readings[e.Seq-1], nil }}
+			s, readings := openStore(t), append([]input.Reading{disputed}, c.later...)
+			options := Options{Streams: s, Read: func(e input.Event) (input.Reading, error) { return readings[e.Seq-1], nil }}
 			r := start(t, "", options)
 			appendAll(t, s, payment("first"))
 			r.settle(t)

@@ -8,12 +8,14 @@ import (
 	"github.com/segmentio/encoding/json"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/fold"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/internal/limits"
-	"github.com/paystate/paystate/internal/record"
 	"github.com/paystate/paystate/internal/tuning"
 	"github.com/paystate/paystate/internal/wait"
 	"github.com/paystate/paystate/projection/internal/journal"
 	"github.com/paystate/paystate/projection/view"
+	"github.com/paystate/paystate/store/record"
 )
 
 // folder folds events into an open commit, which grows until the committer is free to take it.
@@ -147,10 +149,10 @@ func (f *folder) fold(ctx context.Context, it item) (err error) {
 	folded := journal.Event{
 		Seq: e.Seq, Source: e.Source, ID: e.ID, Origin: e.Origin, Type: r.Type, OccurredAt: journal.TimeOf(r.At), BookedAt: bookedAt,
 	}
-	if e.Origin == domain.FromLookup {
+	if e.Origin == input.FromLookup {
 		folded.OccurredAt = journal.TimeOf(e.StartedAt)
 	}
-	if e.Answers != (domain.Ref{}) {
+	if e.Answers != (input.Ref{}) {
 		folded.Answers = new(e.Answers)
 	}
 
@@ -161,7 +163,7 @@ func (f *folder) fold(ctx context.Context, it item) (err error) {
 	case it.reread() != nil:
 		result, folded.Mended, err = f.rework(ctx, it)
 	default:
-		result, err = domain.Step(&f.memory, e, r)
+		result, err = fold.Step(&f.memory, e, r)
 	}
 	if err != nil {
 		return err
@@ -185,7 +187,7 @@ func (f *folder) fold(ctx context.Context, it item) (err error) {
 }
 
 // makeRoom closes the open commit if the step's facts would not fit in it.
-func (f *folder) makeRoom(ctx context.Context, result *domain.Result) error {
+func (f *folder) makeRoom(ctx context.Context, result *fold.Result) error {
 	facts := len(f.open.Facts) + len(result.Facts)
 	for i := range result.Others {
 		facts += len(result.Others[i].Facts)
@@ -197,7 +199,7 @@ func (f *folder) makeRoom(ctx context.Context, result *domain.Result) error {
 }
 
 // keepResult adds a step's states and facts to the open commit, and notes them in the event's record.
-func (f *folder) keepResult(folded *journal.Event, result *domain.Result) error {
+func (f *folder) keepResult(folded *journal.Event, result *fold.Result) error {
 	if result.Key.Kind == "" || result.Key.ID == "" {
 		return nil
 	}
@@ -216,7 +218,7 @@ func (f *folder) keepResult(folded *journal.Event, result *domain.Result) error 
 }
 
 // keep adds an object's state, if that is a new one, and its facts to the open commit.
-func (f *folder) keep(key domain.Key, state domain.State, facts []domain.Fact, seq uint64) (journal.Effect, error) {
+func (f *folder) keep(key domain.Key, state fold.State, facts []domain.Fact, seq uint64) (journal.Effect, error) {
 	object, err := f.memory.object(key)
 	if err == nil && state.Exists() && state != object.State {
 		err = f.keepState(&object, state)
@@ -244,7 +246,7 @@ func (f *folder) keep(key domain.Key, state domain.State, facts []domain.Fact, s
 	return effect, nil
 }
 
-func (f *folder) keepState(object *cached, state domain.State) error {
+func (f *folder) keepState(object *cached, state fold.State) error {
 	encoded, err := state.Encode()
 	if err != nil {
 		return err

@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/projection/view"
 	"github.com/paystate/paystate/store"
 )
@@ -65,34 +66,34 @@ type report struct {
 	Order    string
 }
 
-func readReport(e domain.Event) (domain.Reading, error) {
+func readReport(e input.Event) (input.Reading, error) {
 	var r report
 	if err := json.Unmarshal(e.Body, &r); err != nil {
-		return domain.Reading{}, err
+		return input.Reading{}, err
 	}
-	reading := domain.Reading{Type: string(r.Status), Kind: domain.Charge, ObjectID: r.Charge}
+	reading := input.Reading{Type: string(r.Status), Kind: domain.Charge, ObjectID: r.Charge}
 	amount, err := domain.ParseAmount(r.Amount)
 	if e.Settings.Currency == "" {
 		err = errors.New("no currency")
 	}
-	snapshot := domain.Snapshot{Status: r.Status, Amount: &amount, Currency: e.Settings.Currency, OrderRef: r.Order}
+	snapshot := input.Snapshot{Status: r.Status, Amount: &amount, Currency: e.Settings.Currency, OrderRef: r.Order}
 	if refunded, parseErr := domain.ParseAmount(r.Refunded); parseErr == nil {
 		snapshot.RefundedTotal = &refunded
 	}
-	reading.Snapshots = []domain.Snapshot{snapshot}
+	reading.Snapshots = []input.Snapshot{snapshot}
 	return reading, err
 }
 
-func (r report) event(source, id string) domain.Event {
+func (r report) event(source, id string) input.Event {
 	body, _ := json.Marshal(r) // strings always encode
-	return domain.Event{Source: source, ID: id, Origin: domain.FromWebhook, Settings: domain.Settings{Provider: "test", Currency: "EUR"}, Body: body}
+	return input.Event{Source: source, ID: id, Origin: input.FromWebhook, Settings: input.Settings{Provider: "test", Currency: "EUR"}, Body: body}
 }
 
-func payment(charge string) domain.Event {
+func payment(charge string) input.Event {
 	return report{Charge: charge, Status: domain.Paid, Amount: "10"}.event("shop", "paid_"+charge)
 }
 
-func payments(prefix string, count int) (events []domain.Event) {
+func payments(prefix string, count int) (events []input.Event) {
 	for i := range count {
 		events = append(events, payment(fmt.Sprint(prefix, i)))
 	}
@@ -100,7 +101,7 @@ func payments(prefix string, count int) (events []domain.Event) {
 }
 
 // appendAll stores the events side by side, in no particular order.
-func appendAll(t *testing.T, s Streams, events ...domain.Event) {
+func appendAll(t *testing.T, s Streams, events ...input.Event) {
 	t.Helper()
 	failures := make([]error, len(events))
 	var appends sync.WaitGroup

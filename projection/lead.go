@@ -9,13 +9,13 @@ import (
 	"github.com/oklog/ulid/v2"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/paystate/paystate/domain"
-	"github.com/paystate/paystate/internal/record"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/internal/tuning"
 	"github.com/paystate/paystate/internal/wait"
 	"github.com/paystate/paystate/projection/internal/journal"
 	"github.com/paystate/paystate/projection/view"
 	"github.com/paystate/paystate/store"
+	"github.com/paystate/paystate/store/record"
 )
 
 const (
@@ -63,7 +63,7 @@ func (p *Projector) foldInto(ctx context.Context, v *view.View, through uint64, 
 	group.Go(func() error {
 		defer close(items)
 		// The events before a fault are sound, so the fault waits until they are committed.
-		readErr = p.streams.ReadEvents(ctx, head.Event, through, func(e domain.Event, at store.Position) error {
+		readErr = p.streams.ReadEvents(ctx, head.Event, through, func(e input.Event, at store.Position) error {
 			it, err := p.read(ctx, e, at)
 			if err != nil {
 				return err

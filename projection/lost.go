@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/paystate/paystate/domain"
-	"github.com/paystate/paystate/internal/archive"
 	"github.com/paystate/paystate/projection/view"
+	"github.com/paystate/paystate/store/archive"
 )
 
 // informantDepth is the longest way that a note travels: from an invoice to its charge, and on to the order.

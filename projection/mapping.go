@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/projection/view"
 )
 
@@ -16,7 +16,7 @@ type mappings struct {
 	bodies map[view.EventKey][]byte
 }
 
-func (m *mappings) keep(e domain.Event) {
+func (m *mappings) keep(e input.Event) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.bodies == nil {
@@ -33,7 +33,7 @@ func (m *mappings) body(key view.EventKey) []byte {
 
 // mapping gives the body of the mapping that an event names, or nil if it names none or the log has none. A mapping
 // stands before its events in the log, so either this node has read it or the view knows its place.
-func (p *Projector) mapping(ctx context.Context, e domain.Event) ([]byte, error) {
+func (p *Projector) mapping(ctx context.Context, e input.Event) ([]byte, error) {
 	if e.Settings.Mapping == "" {
 		return nil, nil
 	}

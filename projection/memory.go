@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/fold"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/internal/tuning"
 	"github.com/paystate/paystate/projection/view"
 )
@@ -75,7 +77,7 @@ func (m *memory) object(key domain.Key) (cached, error) {
 }
 
 // State is part of domain.States.
-func (m *memory) State(key domain.Key) (domain.State, error) {
+func (m *memory) State(key domain.Key) (fold.State, error) {
 	object, err := m.object(key)
 	return object.State, err
 }
@@ -111,7 +113,7 @@ func (it *item) appendLikelyKeys(keys []domain.Key) []domain.Key {
 	for i := range it.reading.Snapshots {
 		s := &it.reading.Snapshots[i]
 		for _, ref := range [...]string{s.OrderRef, s.FallbackRef} {
-			if ref != "" && it.event.Settings.Orders != domain.OrdersOff {
+			if ref != "" && it.event.Settings.Orders != input.OrdersOff {
 				keys = append(keys, domain.OrderKey(ref, it.event.Settings.Test))
 			}
 		}

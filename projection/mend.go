@@ -12,6 +12,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/fold"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/projection/view"
 )
 
@@ -61,17 +63,17 @@ func (r *repairer) mend(ctx context.Context, d Difference, views compared) error
 	return nil
 }
 
-func (c compared) states(key domain.Key) (has, should domain.State, err error) {
+func (c compared) states(key domain.Key) (has, should fold.State, err error) {
 	has, hasErr := stateIn(c.has, key)
 	should, shouldErr := stateIn(c.should, key)
 	return has, should, errors.Join(hasErr, shouldErr)
 }
 
 // stateIn gives the state under exactly that key, shown or not.
-func stateIn(v *view.View, key domain.Key) (domain.State, error) {
+func stateIn(v *view.View, key domain.Key) (fold.State, error) {
 	_, found, err := v.Recall(nil, []domain.Key{key})
 	if len(found) == 0 {
-		return domain.State{}, err
+		return fold.State{}, err
 	}
 	return found[0].State, err
 }
@@ -106,19 +108,19 @@ func (r *repairer) reread(ctx context.Context, key domain.Key, events []uint64, 
 		return nil
 	}
 	settings, configured := r.Settings[key.Source]
-	reread := &domain.Reread{WithSettings: r.UseSettings && configured, NoFulfill: r.NoFulfill}
+	reread := &input.Reread{WithSettings: r.UseSettings && configured, NoFulfill: r.NoFulfill}
 	reread.Events = slices.DeleteFunc(events, func(seq uint64) bool { return has.Outcomes[seq] != "" })
 	if key.Kind == domain.Charge {
 		if reread.Shipped, err = shippedElsewhere(ctx, before, key, reread.Events); err != nil {
 			return err
 		}
 	}
-	body, err := json.Marshal(domain.Command{Kind: key.Kind, ObjectID: key.ID, By: r.By, Reread: reread})
+	body, err := json.Marshal(input.Command{Kind: key.Kind, ObjectID: key.ID, By: r.By, Reread: reread})
 	if err != nil {
 		return err
 	}
 	r.rereads++
-	e := domain.Event{Source: key.Source, ID: ulid.Make().String(), Origin: domain.FromOperator, Settings: settings, Body: body}
+	e := input.Event{Source: key.Source, ID: ulid.Make().String(), Origin: input.FromOperator, Settings: settings, Body: body}
 	r.appends.Go(func() error {
 		_, err := r.streams.Append(ctx, e)
 		return err
@@ -147,7 +149,7 @@ func shippedElsewhere(ctx context.Context, v *view.View, key domain.Key, events 
 
 // rereadUnfolded finds the unreadable and ignored events that today's settings make sense of.
 func (r *repairer) rereadUnfolded(ctx context.Context) error {
-	for _, outcome := range []domain.Outcome{domain.Unreadable, domain.Ignored} {
+	for _, outcome := range []input.Outcome{input.Unreadable, input.Ignored} {
 		for window := (view.Window{Limit: view.MaxLimit}); ; {
 			page, err := r.view.Events(ctx, view.EventFilter{Outcome: outcome}, window)
 			if err != nil {

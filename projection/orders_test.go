@@ -10,6 +10,7 @@ import (
 	"github.com/klauspost/compress/s2"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/projection/view"
 	"github.com/paystate/paystate/store"
 )
@@ -39,7 +40,7 @@ func (r running) orderAt(t *testing.T, at time.Time) string {
 }
 
 // booked folds an event, and gives its booking time.
-func (r running) booked(t *testing.T, e domain.Event) time.Time {
+func (r running) booked(t *testing.T, e input.Event) time.Time {
 	t.Helper()
 	appendAll(t, r.streams, e)
 	r.settle(t)
@@ -48,16 +49,16 @@ func (r running) booked(t *testing.T, e domain.Event) time.Time {
 
 func TestAnOrderAsItStoodAtEachEvent(t *testing.T) {
 	t.Parallel()
-	costs := func(figure string) domain.Event {
-		e := operator("costs_"+figure, domain.Command{Kind: domain.Order, ObjectID: "o", Expect: &domain.Expectation{Amount: decimal(figure), Currency: "EUR"}})
+	costs := func(figure string) input.Event {
+		e := operator("costs_"+figure, input.Command{Kind: domain.Order, ObjectID: "o", Expect: &input.Expectation{Amount: decimal(figure), Currency: "EUR"}})
 		e.Source = domain.LiveOrders
 		return e
 	}
-	charge := func(id string, status domain.Status, figure, refunded string) domain.Event {
+	charge := func(id string, status domain.Status, figure, refunded string) input.Event {
 		return report{Charge: id, Status: status, Amount: figure, Refunded: refunded, Order: "o"}.event("shop", id+string(status)+refunded)
 	}
 	story := []struct {
-		event domain.Event
+		event input.Event
 		want  string
 	}{
 		{payment("other"), "unknown"},

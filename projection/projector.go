@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/internal/wait"
 	"github.com/paystate/paystate/projection/internal/journal"
 	"github.com/paystate/paystate/projection/view"
@@ -31,10 +31,10 @@ var errJournalAhead = errors.New("the journal is ahead of its events, which were
 type Streams interface {
 	Embedded() bool
 	Extent(ctx context.Context) (store.Extent, error)
-	Append(ctx context.Context, e domain.Event) (repeat bool, err error)
-	Event(ctx context.Context, seq uint64) (domain.Event, store.Position, error)
+	Append(ctx context.Context, e input.Event) (repeat bool, err error)
+	Event(ctx context.Context, seq uint64) (input.Event, store.Position, error)
 	CheckEvents(ctx context.Context, at store.Position) error
-	ReadEvents(ctx context.Context, after store.Position, through uint64, each func(domain.Event, store.Position) error) error
+	ReadEvents(ctx context.Context, after store.Position, through uint64, each func(input.Event, store.Position) error) error
 	Commit(ctx context.Context, after store.Position, c store.Commit) (store.Position, error)
 	Torn(ctx context.Context, after store.Position, end uint64) (bool, error)
 	CheckJournal(ctx context.Context, at store.Position) error
@@ -49,7 +49,7 @@ type Options struct {
 	Node string
 	Log  *slog.Logger
 	// Read is the providers' adapters, and Knows says for which providers there is one.
-	Read  func(domain.Event) (domain.Reading, error)
+	Read  func(input.Event) (input.Reading, error)
 	Knows func(provider string) bool
 }
 
@@ -59,7 +59,7 @@ type Projector struct {
 	view    *view.View
 	node    string
 	log     *slog.Logger
-	adapt   func(domain.Event) (domain.Reading, error)
+	adapt   func(input.Event) (input.Reading, error)
 	knows   func(provider string) bool
 
 	// interruptions are run between two terms, while nothing writes to the view.

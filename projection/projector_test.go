@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/projection/view"
 	"github.com/paystate/paystate/store"
 )
@@ -38,8 +39,8 @@ func (f *faulty) Commit(ctx context.Context, after store.Position, c store.Commi
 	return at, err
 }
 
-func (f *faulty) ReadEvents(ctx context.Context, after store.Position, through uint64, each func(domain.Event, store.Position) error) error {
-	return f.Streams.ReadEvents(ctx, after, through, func(e domain.Event, at store.Position) error {
+func (f *faulty) ReadEvents(ctx context.Context, after store.Position, through uint64, each func(input.Event, store.Position) error) error {
+	return f.Streams.ReadEvents(ctx, after, through, func(e input.Event, at store.Position) error {
 		if f.breakReadAt.CompareAndSwap(e.Seq, 0) {
 			return errInjected
 		}
@@ -149,7 +150,7 @@ func TestARepeatIsFoundLongAfterTheWindowAndARestart(t *testing.T) {
 	expectPaidOnce(t, r, 1)
 	second, err := r.view.Event(t.Context(), 2)
 	check(t, err)
-	expect(t, "the copy's outcome", second.Outcome, domain.Duplicate)
+	expect(t, "the copy's outcome", second.Outcome, input.Duplicate)
 }
 
 func TestAViewOfAnotherJournalIsRebuilt(t *testing.T) {
@@ -171,7 +172,7 @@ func TestAnEventFromANewerNodeIsLeftToIt(t *testing.T) {
 	t.Parallel()
 	s, newer := openStore(t), payment("newer")
 	newer.Settings.Provider = "future"
-	for _, e := range []domain.Event{payment("before"), newer, payment("after")} {
+	for _, e := range []input.Event{payment("before"), newer, payment("after")} {
 		appendAll(t, s, e)
 	}
 	old := start(t, "", Options{Streams: s})
@@ -185,17 +186,17 @@ func TestAnEventFromANewerNodeIsLeftToIt(t *testing.T) {
 func TestNoPayloadStopsProjection(t *testing.T) {
 	t.Parallel()
 	s := openStore(t)
-	r := start(t, "", Options{Streams: s, Read: func(e domain.Event) (domain.Reading, error) {
+	r := start(t, "", Options{Streams: s, Read: func(e input.Event) (input.Reading, error) {
 		switch e.ID {
 		case "paid_panic":
 			panic("a fault in the adapter")
 		case "paid_wordy":
-			return domain.Reading{Type: strings.Repeat("\xff", 1<<20)}, errors.New(strings.Repeat("\x00", 1<<20))
+			return input.Reading{Type: strings.Repeat("\xff", 1<<20)}, errors.New(strings.Repeat("\x00", 1<<20))
 		}
 		return readReport(e)
 	}})
 	longest := strings.Repeat("\x01", domain.MaxText-8)
-	events := []domain.Event{payment("panic"), payment("wordy"), payment(strings.Repeat("x", domain.MaxText-len("paid_")))}
+	events := []input.Event{payment("panic"), payment("wordy"), payment(strings.Repeat("x", domain.MaxText-len("paid_")))}
 	for i := range 400 { // each of these is six times its length in JSON, so their commits are cut by bytes
 		events = append(events, report{Charge: fmt.Sprint(longest, i), Status: domain.Paid, Amount: "10", Order: fmt.Sprint(longest, i)}.event("shop", fmt.Sprint(longest, i)))
 	}
@@ -203,7 +204,7 @@ func TestNoPayloadStopsProjection(t *testing.T) {
 	expect(t, "sales", r.sales(t), "4010")
 	expect(t, "orders shipped", journalFacts(t, s)[domain.OrderFulfill], 400)
 	expect(t, "differences", r.differences(t), nil)
-	unreadable, err := r.view.Events(t.Context(), view.EventFilter{Outcome: domain.Unreadable}, view.Window{Limit: 10})
+	unreadable, err := r.view.Events(t.Context(), view.EventFilter{Outcome: input.Unreadable}, view.Window{Limit: 10})
 	check(t, err)
 	expect(t, "unreadable events", len(unreadable.Items), 2)
 }

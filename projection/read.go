@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/fold"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/projection/view"
 	"github.com/paystate/paystate/store"
 )
@@ -16,9 +18,9 @@ const maxReason = 2048
 
 // item is an event as its adapter read it. It no longer holds the body.
 type item struct {
-	event   domain.Event
+	event   input.Event
 	at      store.Position
-	reading domain.Reading
+	reading input.Reading
 	// unreadable, if not nil, is why the reading holds at most the event's type and the object's name.
 	unreadable error
 }
@@ -44,7 +46,7 @@ func (it item) namesObject() bool { return it.reading.Kind != "" && it.reading.O
 
 func (it item) foldable() bool { return it.unreadable == nil && it.reading.Ignored == "" }
 
-func (it item) reread() *domain.Reread {
+func (it item) reread() *input.Reread {
 	if it.reading.Command == nil {
 		return nil
 	}
@@ -52,19 +54,19 @@ func (it item) reread() *domain.Reread {
 }
 
 // read fails only for an event that a newer node should fold instead, or whose mapping cannot be fetched.
-func (p *Projector) read(ctx context.Context, e domain.Event, at store.Position) (item, error) {
+func (p *Projector) read(ctx context.Context, e input.Event, at store.Position) (item, error) {
 	it := item{event: e, at: at}
 	switch e.Origin {
-	case domain.FromOperator:
+	case input.FromOperator, input.FromTimer:
 		if redates(e) {
-			it.reading = domain.Reading{Type: "redate", Ignored: "It takes what was booked after its own time back to that time."}
+			it.reading = input.Reading{Type: "redate", Ignored: "It takes what was booked after its own time back to that time."}
 			break
 		}
-		it.reading, it.unreadable = domain.ReadCommand(e.Body)
-	case domain.FromMapping:
+		it.reading, it.unreadable = input.ReadCommand(e.Body)
+	case input.FromMapping:
 		p.mappings.keep(e)
-		it.reading = domain.Reading{Type: "mapping", Ignored: "It says how later events are read."}
-	case domain.FromWebhook, domain.FromBackfill, domain.FromLookup:
+		it.reading = input.Reading{Type: "mapping", Ignored: "It says how later events are read."}
+	case input.FromWebhook, input.FromBackfill, input.FromLookup:
 		if e.Archived != nil {
 			it.reading = e.Archived.Reading
 			if e.Archived.Unreadable != "" {
@@ -83,9 +85,9 @@ func (p *Projector) read(ctx context.Context, e domain.Event, at store.Position)
 	case "":
 		it.unreadable = errors.New("paystate did not write this message")
 	default:
-		return it, fmt.Errorf("event %d has the origin %.40q, so it was %w", e.Seq, e.Origin, domain.ErrNewerFormat)
+		return it, fmt.Errorf("event %d has the origin %.40q, so it was %w", e.Seq, e.Origin, input.ErrNewerFormat)
 	}
-	if errors.Is(it.unreadable, domain.ErrNewerFormat) {
+	if errors.Is(it.unreadable, input.ErrNewerFormat) {
 		return it, fmt.Errorf("event %d: %w", e.Seq, it.unreadable)
 	}
 	if it.unreadable == nil {
@@ -93,8 +95,8 @@ func (p *Projector) read(ctx context.Context, e domain.Event, at store.Position)
 	}
 	if !it.foldable() {
 		r := it.reading
-		it.reading = domain.Reading{Type: clip(r.Type, domain.MaxText), Ignored: r.Ignored}
-		if named := (domain.Reading{Kind: r.Kind, ObjectID: r.ObjectID, At: r.At}); named.Check() == nil {
+		it.reading = input.Reading{Type: clip(r.Type, domain.MaxText), Ignored: r.Ignored}
+		if named := (input.Reading{Kind: r.Kind, ObjectID: r.ObjectID, At: r.At}); named.Check() == nil {
 			it.reading.Kind, it.reading.ObjectID, it.reading.At = r.Kind, r.ObjectID, r.At
 		}
 	}
@@ -103,19 +105,19 @@ func (p *Projector) read(ctx context.Context, e domain.Event, at store.Position)
 }
 
 // readSafely keeps one payload from crashing every node in turn, for ever.
-func (p *Projector) readSafely(e domain.Event) (r domain.Reading, err error) {
+func (p *Projector) readSafely(e input.Event) (r input.Reading, err error) {
 	defer func() {
 		if fault := recover(); fault != nil {
-			r, err = domain.Reading{}, fmt.Errorf("the %s adapter failed on it: %v", e.Settings.Provider, fault)
+			r, err = input.Reading{}, fmt.Errorf("the %s adapter failed on it: %v", e.Settings.Provider, fault)
 		}
 	}()
 	return p.adapt(e)
 }
 
 // Archive gives what must stay of a provider's event when its body goes.
-func (p *Projector) Archive(ctx context.Context, e domain.Event) (domain.Archived, error) {
+func (p *Projector) Archive(ctx context.Context, e input.Event) (input.Archived, error) {
 	it, err := p.read(ctx, e, store.Position{})
-	archived := domain.Archived{Reading: it.reading}
+	archived := input.Archived{Reading: it.reading}
 	if it.unreadable != nil {
 		archived.Unreadable = clip(it.unreadable.Error(), maxReason)
 	}
@@ -130,32 +132,32 @@ func clip(text string, limit int) string {
 }
 
 // outcomeWithoutFolding gives the outcome of an event that does not reach the fold.
-func (it item) outcomeWithoutFolding(seen bool) (domain.Result, bool) {
+func (it item) outcomeWithoutFolding(seen bool) (fold.Result, bool) {
 	switch {
 	case seen:
-		return domain.Result{Outcome: domain.Duplicate, Reason: "An event with this id was seen before."}, true
+		return fold.Result{Outcome: input.Duplicate, Reason: "An event with this id was seen before."}, true
 	case it.unreadable != nil:
-		return domain.Result{Outcome: domain.Unreadable, Reason: it.unreadable.Error()}, true
+		return fold.Result{Outcome: input.Unreadable, Reason: it.unreadable.Error()}, true
 	case it.reading.Ignored != "":
-		return domain.Result{Outcome: domain.Ignored, Reason: it.reading.Ignored}, true
+		return fold.Result{Outcome: input.Ignored, Reason: it.reading.Ignored}, true
 	}
-	return domain.Result{}, false
+	return fold.Result{}, false
 }
 
 // Preview gives what an event would do if it were folded now, as far as this node's view knows. Nothing is stored.
-func (p *Projector) Preview(ctx context.Context, e domain.Event) (domain.Key, domain.Result, error) {
+func (p *Projector) Preview(ctx context.Context, e input.Event) (domain.Key, fold.Result, error) {
 	it, err := p.read(ctx, e, store.Position{})
 	if err = errors.Join(err, ctx.Err()); err != nil {
-		return domain.Key{}, domain.Result{}, err
+		return domain.Key{}, fold.Result{}, err
 	}
 	if !p.Status().Readable {
-		return it.key(), domain.Result{}, errors.New("the view is not ready")
+		return it.key(), fold.Result{}, errors.New("the view is not ready")
 	}
 	known := newMemory(p.view)
 	err = known.recall([]item{it})
 	if result, decided := it.outcomeWithoutFolding(known.seen(it.eventKey())); decided || err != nil {
 		return it.key(), result, err
 	}
-	result, err := domain.Step(&known, it.event, it.reading)
+	result, err := fold.Step(&known, it.event, it.reading)
 	return result.Key, result, err
 }

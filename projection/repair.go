@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/projection/internal/journal"
 	"github.com/paystate/paystate/store"
 )
@@ -23,7 +23,7 @@ type Repairs struct {
 	// By is who asked.
 	By string
 	// Settings are today's, by source.
-	Settings map[string]domain.Settings
+	Settings map[string]input.Settings
 	// UseSettings reads events again under today's settings instead of those that they were stored with.
 	UseSettings bool
 	// NoFulfill keeps whatever the repair finds ready to ship from ever shipping.

@@ -10,24 +10,26 @@ import (
 	"testing"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/fold"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/projection/view"
 	"github.com/paystate/paystate/store"
 )
 
 // literal is an event whose body is its reading.
-func literal(id string, r domain.Reading) domain.Event {
+func literal(id string, r input.Reading) input.Event {
 	body, _ := json.Marshal(r) // a reading always encodes
-	return domain.Event{Source: "shop", ID: id, Origin: domain.FromWebhook, Settings: domain.Settings{Provider: "test"}, Body: body}
+	return input.Event{Source: "shop", ID: id, Origin: input.FromWebhook, Settings: input.Settings{Provider: "test"}, Body: body}
 }
 
-func operator(id string, c domain.Command) domain.Event {
+func operator(id string, c input.Command) input.Event {
 	body, _ := json.Marshal(c) // a command always encodes
-	return domain.Event{Source: "shop", ID: id, Origin: domain.FromOperator, Body: body}
+	return input.Event{Source: "shop", ID: id, Origin: input.FromOperator, Body: body}
 }
 
 // misreading is an adapter for literal events, with a fault.
-func misreading(fault func(e domain.Event, r *domain.Reading)) func(domain.Event) (domain.Reading, error) {
-	return func(e domain.Event) (r domain.Reading, err error) {
+func misreading(fault func(e input.Event, r *input.Reading)) func(input.Event) (input.Reading, error) {
+	return func(e input.Event) (r input.Reading, err error) {
 		if err = json.Unmarshal(e.Body, &r); err == nil && fault != nil {
 			fault(e, &r)
 		}
@@ -40,16 +42,16 @@ func decimal(text string) domain.Amount {
 	return amount
 }
 
-func about(kind domain.Kind, id string, s domain.Snapshot) domain.Reading {
-	return domain.Reading{Kind: kind, ObjectID: id, Snapshots: []domain.Snapshot{s}}
+func about(kind domain.Kind, id string, s input.Snapshot) input.Reading {
+	return input.Reading{Kind: kind, ObjectID: id, Snapshots: []input.Snapshot{s}}
 }
 
-func paidFor(charge, order string, aliases ...string) domain.Reading {
-	return about(domain.Charge, charge, domain.Snapshot{Status: domain.Paid, Currency: "EUR", Amount: new(decimal("10")), OrderRef: order, Aliases: aliases})
+func paidFor(charge, order string, aliases ...string) input.Reading {
+	return about(domain.Charge, charge, input.Snapshot{Status: domain.Paid, Currency: "EUR", Amount: new(decimal("10")), OrderRef: order, Aliases: aliases})
 }
 
 // afterMending folds the events with a faulty adapter, and then repairs with a sound one.
-func afterMending(t *testing.T, fault func(domain.Event, *domain.Reading), how Repairs, events ...domain.Event) running {
+func afterMending(t *testing.T, fault func(input.Event, *input.Reading), how Repairs, events ...input.Event) running {
 	t.Helper()
 	s := openStore(t)
 	for _, e := range events {
@@ -67,17 +69,17 @@ func afterMending(t *testing.T, fault func(domain.Event, *domain.Reading), how R
 
 func TestARepairConvergesWhenAnObjectsOnlyEventIsIgnored(t *testing.T) {
 	t.Parallel()
-	r := afterMending(t, func(_ domain.Event, r *domain.Reading) { *r = paidFor("ch", "") }, Repairs{},
-		literal("e", domain.Reading{Ignored: "It is of no interest."}))
+	r := afterMending(t, func(_ input.Event, r *input.Reading) { *r = paidFor("ch", "") }, Repairs{},
+		literal("e", input.Reading{Ignored: "It is of no interest."}))
 	expect(t, "sales", r.sales(t), "0")
-	doubtful, err := r.view.Doubts(t.Context(), "shop", domain.StillOpen, view.Doubtful{}, 1)
+	doubtful, err := r.view.Doubts(t.Context(), "shop", fold.StillOpen, view.Doubtful{}, 1)
 	check(t, err)
 	expect(t, "charges to poll", len(doubtful), 0)
 }
 
 func TestAPaymentFiledUnderAnotherIDDoesNotShipAgain(t *testing.T) {
 	t.Parallel()
-	r := afterMending(t, func(_ domain.Event, r *domain.Reading) { *r = paidFor("wrong", "another") }, Repairs{}, literal("e", paidFor("right", "order")))
+	r := afterMending(t, func(_ input.Event, r *input.Reading) { *r = paidFor("wrong", "another") }, Repairs{}, literal("e", paidFor("right", "order")))
 	facts := journalFacts(t, r.streams)
 	expect(t, "sales", r.sales(t), "10")
 	expect(t, "shipments", [2]int{facts[domain.ChargeFulfill], facts[domain.OrderFulfill]}, [2]int{1, 1})
@@ -97,9 +99,9 @@ func TestAPaymentThatMustNotShipDoesNotHoweverOftenItIsRefiled(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := openStore(t)
-			appendAll(t, s, literal("e", domain.Reading{Ignored: "Misjudged."}))
+			appendAll(t, s, literal("e", input.Reading{Ignored: "Misjudged."}))
 			filingUnder := func(dir, id string) running {
-				r := start(t, dir, Options{Streams: s, Read: misreading(func(_ domain.Event, r *domain.Reading) {
+				r := start(t, dir, Options{Streams: s, Read: misreading(func(_ input.Event, r *input.Reading) {
 					if id != "" {
 						*r = paidFor(id, "order_"+id)
 					}
@@ -124,7 +126,7 @@ func TestAPaymentThatMustNotShipDoesNotHoweverOftenItIsRefiled(t *testing.T) {
 func TestARepairShipsWhatItFindsUnlessToldNotTo(t *testing.T) {
 	t.Parallel()
 	for noFulfill, want := range map[bool]int{false: 1, true: 0} {
-		r := afterMending(t, func(_ domain.Event, r *domain.Reading) { r.Ignored = "Misjudged." }, Repairs{NoFulfill: noFulfill}, literal("e", paidFor("ch", "order")))
+		r := afterMending(t, func(_ input.Event, r *input.Reading) { r.Ignored = "Misjudged." }, Repairs{NoFulfill: noFulfill}, literal("e", paidFor("ch", "order")))
 		facts := journalFacts(t, r.streams)
 		expect(t, "sales", r.sales(t), "10")
 		expect(t, "shipments", [2]int{facts[domain.ChargeFulfill], facts[domain.OrderFulfill]}, [2]int{want, want})
@@ -133,7 +135,7 @@ func TestARepairShipsWhatItFindsUnlessToldNotTo(t *testing.T) {
 
 func TestAnAliasThatARepairRemovesIsGone(t *testing.T) {
 	t.Parallel()
-	r := afterMending(t, func(_ domain.Event, r *domain.Reading) { *r = paidFor("ch", "", "kept", "stray") }, Repairs{}, literal("e", paidFor("ch", "", "kept")))
+	r := afterMending(t, func(_ input.Event, r *input.Reading) { *r = paidFor("ch", "", "kept", "stray") }, Repairs{}, literal("e", paidFor("ch", "", "kept")))
 	_, err := r.view.State(t.Context(), domain.Key{Source: "shop", Kind: domain.Charge, ID: "stray"})
 	expect(t, "the stray alias is unknown", errors.Is(err, view.ErrNotFound), true)
 	_, err = r.view.State(t.Context(), domain.Key{Source: "shop", Kind: domain.Charge, ID: "kept"})
@@ -142,8 +144,8 @@ func TestAnAliasThatARepairRemovesIsGone(t *testing.T) {
 
 func TestARepairTiesAnExpectationToItsPayment(t *testing.T) {
 	t.Parallel()
-	r := afterMending(t, func(_ domain.Event, r *domain.Reading) { r.Snapshots[0].Aliases = nil }, Repairs{},
-		operator("expect", domain.Command{Kind: domain.Charge, ObjectID: "cs", Expect: &domain.Expectation{Amount: decimal("99"), Currency: "EUR"}}),
+	r := afterMending(t, func(_ input.Event, r *input.Reading) { r.Snapshots[0].Aliases = nil }, Repairs{},
+		operator("expect", input.Command{Kind: domain.Charge, ObjectID: "cs", Expect: &input.Expectation{Amount: decimal("99"), Currency: "EUR"}}),
 		literal("e", paidFor("pi", "", "cs")))
 	charges, err := r.view.Objects(t.Context(), view.ObjectFilter{Kind: domain.Charge}, view.Window{Limit: 9})
 	check(t, err)
@@ -154,9 +156,9 @@ func TestARepairTiesAnExpectationToItsPayment(t *testing.T) {
 // bodiless is a store in which no event has kept its body or a reading.
 type bodiless struct{ Streams }
 
-func (b bodiless) Event(ctx context.Context, seq uint64) (domain.Event, store.Position, error) {
+func (b bodiless) Event(ctx context.Context, seq uint64) (input.Event, store.Position, error) {
 	e, at, err := b.Streams.Event(ctx, seq)
-	e.Body, e.Archived = nil, &domain.Archived{Unreadable: "lost"}
+	e.Body, e.Archived = nil, &input.Archived{Unreadable: "lost"}
 	return e, at, err
 }
 
@@ -165,7 +167,7 @@ func TestARereadReversesNothingForWantOfABody(t *testing.T) {
 	s := openStore(t)
 	r := start(t, "", Options{Streams: bodiless{s}})
 	appendAll(t, s, payment("ch"))
-	appendAll(t, s, operator("again", domain.Command{Kind: domain.Charge, ObjectID: "ch", Reread: &domain.Reread{}}))
+	appendAll(t, s, operator("again", input.Command{Kind: domain.Charge, ObjectID: "ch", Reread: &input.Reread{}}))
 	expect(t, "sales", r.sales(t), "10")
 	reread, err := r.view.Event(t.Context(), 2)
 	check(t, err)
@@ -173,23 +175,23 @@ func TestARereadReversesNothingForWantOfABody(t *testing.T) {
 }
 
 // tangledEvents are a few charges, checkouts, invoices and fees that all refer to each other.
-func tangledEvents(random *rand.Rand) (events []domain.Event) {
+func tangledEvents(random *rand.Rand) (events []input.Event) {
 	for i := range 40 {
 		n := random.IntN(5)
 		charge, session, order := fmt.Sprint("pi", n), fmt.Sprint("cs", n), fmt.Sprint("order", random.IntN(3))
-		checkout := about(domain.Charge, session, domain.Snapshot{Status: domain.Pending, FallbackRef: order})
+		checkout := about(domain.Charge, session, input.Snapshot{Status: domain.Pending, FallbackRef: order})
 		checkout.Provisional = true
 		withFee := paidFor(charge, "")
-		withFee.Also = []domain.Reading{about(domain.Transaction, fmt.Sprint("txn", n), domain.Snapshot{
-			Currency: "EUR", Movement: &domain.Movement{Cause: domain.ByPayment, Amount: decimal("10"), Fee: decimal("1"), ChargeID: charge},
+		withFee.Also = []input.Reading{about(domain.Transaction, fmt.Sprint("txn", n), input.Snapshot{
+			Currency: "EUR", Movement: &input.Movement{Cause: domain.ByPayment, Amount: decimal("10"), Fee: decimal("1"), ChargeID: charge},
 		})}
-		refund := domain.Snapshot{Currency: "EUR", Refund: &domain.Refund{ID: "re", Amount: decimal("10")}}
-		e := literal(fmt.Sprint("e", i), []domain.Reading{
+		refund := input.Snapshot{Currency: "EUR", Refund: &input.Refund{ID: "re", Amount: decimal("10")}}
+		e := literal(fmt.Sprint("e", i), []input.Reading{
 			paidFor(charge, order), paidFor(charge, "", session), checkout, withFee, about(domain.Charge, charge, refund),
-			about(domain.Invoice, fmt.Sprint("in", n), domain.Snapshot{Payments: []string{session}, SubscriptionID: "sub", Recurring: n == 0}),
+			about(domain.Invoice, fmt.Sprint("in", n), input.Snapshot{Payments: []string{session}, SubscriptionID: "sub", Recurring: n == 0}),
 		}[random.IntN(6)])
 		if random.IntN(8) == 0 {
-			e = operator(e.ID, domain.Command{Kind: domain.Charge, ObjectID: session, Expect: &domain.Expectation{Amount: decimal("20"), Currency: "EUR"}})
+			e = operator(e.ID, input.Command{Kind: domain.Charge, ObjectID: session, Expect: &input.Expectation{Amount: decimal("20"), Currency: "EUR"}})
 		}
 		events = append(events, e)
 	}
@@ -205,7 +207,7 @@ func TestWhateverAnAdapterGotWrongOneRepairPutsRight(t *testing.T) {
 			for _, e := range events {
 				faults[e.ID] = random.IntN(10)
 			}
-			r := afterMending(t, func(e domain.Event, r *domain.Reading) {
+			r := afterMending(t, func(e input.Event, r *input.Reading) {
 				switch s := &r.Snapshots[0]; faults[e.ID] {
 				case 0:
 					r.Ignored = "Misjudged."

@@ -8,16 +8,18 @@ import (
 	"slices"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/fold"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/projection/internal/journal"
 	"github.com/paystate/paystate/projection/view"
 )
 
 // rework folds a reread: it gathers the object's own events and works its state out again.
-func (f *folder) rework(ctx context.Context, reread item) (domain.Result, []journal.Mended, error) {
+func (f *folder) rework(ctx context.Context, reread item) (fold.Result, []journal.Mended, error) {
 	key := reread.key()
 	own, err := f.timeline(ctx, key)
 	if err != nil {
-		return domain.Result{}, nil, err
+		return fold.Result{}, nil, err
 	}
 	// An expectation may have been registered under an alias, before that was known to be one.
 	all := maps.Clone(own)
@@ -28,34 +30,34 @@ func (f *folder) rework(ctx context.Context, reread item) (domain.Result, []jour
 		err = errors.Join(err, aliasErr)
 	}
 	if err != nil {
-		return domain.Result{}, nil, err
+		return fold.Result{}, nil, err
 	}
 	items, err := f.projector.ownEvents(ctx, reread, all)
 	if err != nil {
-		return domain.Result{}, nil, err
+		return fold.Result{}, nil, err
 	}
-	var history []domain.Past
+	var history []fold.Past
 	var mended []journal.Mended
 	seen := map[view.EventKey]bool{}
 	for _, it := range items {
 		if it.gone(all) {
 			reason := fmt.Sprintf("Left as it is: event %d counted for it, and can no longer be read.", it.at.Seq)
-			return domain.Result{Key: key, Outcome: domain.Unchanged, Reason: reason}, nil, nil
+			return fold.Result{Key: key, Outcome: input.Unchanged, Reason: reason}, nil, nil
 		}
 		if !it.foldable() || it.reread() != nil || seen[it.eventKey()] {
 			continue
 		}
 		seen[it.eventKey()] = true
-		history = append(history, domain.Past{Event: it.event, Reading: it.reading})
+		history = append(history, fold.Past{Event: it.event, Reading: it.reading})
 		if it.key() == key && !counted(own[it.at.Seq]) {
 			mended = append(mended, journal.Mended{Seq: it.at.Seq, Type: it.reading.Type})
 		}
 	}
-	result, err := domain.Rework(&f.memory, reread.event, reread.reading, history)
+	result, err := fold.Rework(&f.memory, reread.event, reread.reading, history)
 	return result, mended, err
 }
 
-func (f *folder) timeline(ctx context.Context, key domain.Key) (map[uint64]domain.Outcome, error) {
+func (f *folder) timeline(ctx context.Context, key domain.Key) (map[uint64]input.Outcome, error) {
 	object, err := f.memory.object(key)
 	if err = errors.Join(err, f.awaitView(ctx, object.lastEvent)); err != nil {
 		return nil, err
@@ -65,19 +67,19 @@ func (f *folder) timeline(ctx context.Context, key domain.Key) (map[uint64]domai
 }
 
 // counted reports whether an event with this outcome reached the fold. One that is not in a timeline has none.
-func counted(o domain.Outcome) bool { return o != "" && o != domain.Unreadable && o != domain.Ignored }
+func counted(o input.Outcome) bool { return o != "" && o != input.Unreadable && o != input.Ignored }
 
 // gone reports whether the event once counted, and has since lost its body and left no reading. Working the object out
 // without it would reverse real money.
-func (it item) gone(timeline map[uint64]domain.Outcome) bool {
+func (it item) gone(timeline map[uint64]input.Outcome) bool {
 	return it.event.Archived != nil && !it.foldable() && counted(timeline[it.at.Seq])
 }
 
 // ownEvents reads, in log order, an object's timeline and what its rereads have added to it.
 // Each is read under the settings of the last reread after it that brought its own, if there is one.
-func (p *Projector) ownEvents(ctx context.Context, reread item, timeline map[uint64]domain.Outcome) ([]item, error) {
+func (p *Projector) ownEvents(ctx context.Context, reread item, timeline map[uint64]input.Outcome) ([]item, error) {
 	var items []item
-	var settings *domain.Settings
+	var settings *input.Settings
 	waiting := slices.Collect(maps.Keys(timeline))
 	// Going back in time meets each reread before the events that it speaks for.
 	for it := reread; ; {
@@ -103,7 +105,7 @@ func (p *Projector) ownEvents(ctx context.Context, reread item, timeline map[uin
 }
 
 // readAgain reads a stored event, under other settings if they are given.
-func (p *Projector) readAgain(ctx context.Context, seq uint64, settings *domain.Settings) (item, error) {
+func (p *Projector) readAgain(ctx context.Context, seq uint64, settings *input.Settings) (item, error) {
 	e, at, err := p.streams.Event(ctx, seq)
 	if err != nil {
 		return item{}, err

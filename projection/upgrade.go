@@ -11,6 +11,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/fold"
 	"github.com/paystate/paystate/internal/tuning"
 	"github.com/paystate/paystate/projection/internal/journal"
 	"github.com/paystate/paystate/projection/view"
@@ -114,7 +115,7 @@ func (f *folder) upgradeChunk(ctx context.Context) error {
 		return err
 	}
 	for i := 0; i < len(objects) && f.size < tuning.Projection.CommitBytes; i++ {
-		result, err := domain.Upgrade(&f.memory, objects[i].State.Object().Key(), test[i])
+		result, err := fold.Upgrade(&f.memory, objects[i].State.Object().Key(), test[i])
 		if err = errors.Join(err, f.keepResult(&journal.Event{}, &result)); err != nil {
 			return err
 		}

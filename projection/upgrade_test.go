@@ -12,6 +12,7 @@ import (
 	"github.com/klauspost/compress/s2"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/projection/view"
 	"github.com/paystate/paystate/store"
 )
@@ -92,7 +93,7 @@ type busyOldNode struct {
 
 func (*busyOldNode) Embedded() bool { return false }
 
-func (b *busyOldNode) Event(ctx context.Context, seq uint64) (domain.Event, store.Position, error) {
+func (b *busyOldNode) Event(ctx context.Context, seq uint64) (input.Event, store.Position, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	checkpoint := fmt.Sprintf(`{"format":1,"previous":%q,"head":%s}`, b.last.ID, b.head)
@@ -115,16 +116,16 @@ func TestABusyOldNodeDoesNotHoldTheUpgradeOff(t *testing.T) {
 
 func TestWhatANewerNodeWroteIsLeftToIt(t *testing.T) {
 	t.Parallel()
-	for name, e := range map[string]domain.Event{
-		"an action": {Origin: domain.FromOperator, Body: []byte(`{"kind":"charge","object_id":"x","freeze":true}`)},
-		"a field":   {Origin: domain.FromOperator, Body: []byte(`{"kind":"charge","object_id":"x","reread":{"later":true}}`)},
+	for name, e := range map[string]input.Event{
+		"an action": {Origin: input.FromOperator, Body: []byte(`{"kind":"charge","object_id":"x","freeze":true}`)},
+		"a field":   {Origin: input.FromOperator, Body: []byte(`{"kind":"charge","object_id":"x","reread":{"later":true}}`)},
 		"an origin": {Origin: "import"},
 	} {
 		s := openStore(t)
 		e.Source, e.ID = "shop", "newer"
 		appendAll(t, s, e)
 		r := start(t, "", Options{Streams: s})
-		eventually(t, "it halts at "+name, func() bool { return errors.Is(r.Status().Halted, domain.ErrNewerFormat) })
+		eventually(t, "it halts at "+name, func() bool { return errors.Is(r.Status().Halted, input.ErrNewerFormat) })
 		expect(t, "the last event folded", r.view.Head().Event.Seq, 0)
 	}
 
@@ -132,5 +133,5 @@ func TestWhatANewerNodeWroteIsLeftToIt(t *testing.T) {
 	_, err := s.Commit(t.Context(), store.Position{}, store.Commit{ID: "newer", Checkpoint: s2.Encode(nil, []byte(`{"format":2,"later":1}`))})
 	check(t, err)
 	r := start(t, "", Options{Streams: s})
-	eventually(t, "it halts at a commit's field", func() bool { return errors.Is(r.Status().Halted, domain.ErrNewerFormat) })
+	eventually(t, "it halts at a commit's field", func() bool { return errors.Is(r.Status().Halted, input.ErrNewerFormat) })
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/projection/view"
 )
 
@@ -105,9 +106,9 @@ func TestAnUnreadableEventIsBookedOnceAfterItsAdapterIsMended(t *testing.T) {
 	t.Parallel()
 	s := openStore(t)
 	appendAll(t, s, payment("good"), payment("odd"))
-	before := start(t, "", Options{Streams: s, Read: func(e domain.Event) (domain.Reading, error) {
+	before := start(t, "", Options{Streams: s, Read: func(e input.Event) (input.Reading, error) {
 		if e.ID == "paid_odd" {
-			return domain.Reading{}, errors.New("a shape that this release does not know")
+			return input.Reading{}, errors.New("a shape that this release does not know")
 		}
 		return readReport(e)
 	}})
@@ -124,7 +125,7 @@ func TestAnUnreadableEventIsBookedOnceAfterItsAdapterIsMended(t *testing.T) {
 	expect(t, "rereads of a second repair", mended.repair(t, Repairs{By: "ops"}).Rereads, 0)
 	appendAll(t, s, payment("odd"))
 	expectPaidOnce(t, mended, 2)
-	left, err := mended.view.Events(t.Context(), view.EventFilter{Outcome: domain.Unreadable}, view.Window{Limit: 1})
+	left, err := mended.view.Events(t.Context(), view.EventFilter{Outcome: input.Unreadable}, view.Window{Limit: 1})
 	check(t, err)
 	expect(t, "unreadable events left", len(left.Items), 0)
 }
@@ -133,7 +134,7 @@ func TestAMisreadAmountIsCorrectedByBookingTheDifference(t *testing.T) {
 	t.Parallel()
 	s := openStore(t)
 	appendAll(t, s, payment("ch"))
-	before := start(t, "", Options{Streams: s, Read: func(e domain.Event) (domain.Reading, error) {
+	before := start(t, "", Options{Streams: s, Read: func(e input.Event) (input.Reading, error) {
 		e.Body = []byte(strings.Replace(string(e.Body), `"10"`, `"1000"`, 1))
 		return readReport(e)
 	}})
@@ -157,7 +158,7 @@ func TestTodaysSettingsApplyOnlyWhenAskedFor(t *testing.T) {
 	appendAll(t, s, unpriced)
 	r := start(t, "", Options{Streams: s})
 	r.settle(t)
-	repairs := Repairs{By: "ops", Settings: map[string]domain.Settings{"shop": payment("ch").Settings}}
+	repairs := Repairs{By: "ops", Settings: map[string]input.Settings{"shop": payment("ch").Settings}}
 	expect(t, "rereads under the stored settings", r.repair(t, repairs).Rereads, 0)
 
 	repairs.UseSettings = true

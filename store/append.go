@@ -11,9 +11,10 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/internal/limits"
-	"github.com/paystate/paystate/internal/streams"
 	"github.com/paystate/paystate/internal/tuning"
+	"github.com/paystate/paystate/store/streams"
 )
 
 var errClosed = errors.New("the store was closed before the event was known to be on disk")
@@ -54,7 +55,7 @@ func newAppender(s *Store) *appender {
 
 // Append returns nil once the event, or an earlier copy of it, is on disk. After an error it may or may not be.
 // Repeat says that a copy was seen within the duplicate window; later repeats are the fold's to find.
-func (s *Store) Append(ctx context.Context, e domain.Event) (repeat bool, err error) {
+func (s *Store) Append(ctx context.Context, e input.Event) (repeat bool, err error) {
 	if len(e.Body) > MaxBody || e.ID == "" || len(e.ID) > domain.MaxText {
 		return false, fmt.Errorf("an event needs an id of 1 to %d bytes and a body of at most %d", domain.MaxText, MaxBody)
 	}

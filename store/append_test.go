@@ -16,10 +16,11 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/internal/limits"
-	"github.com/paystate/paystate/internal/record"
-	"github.com/paystate/paystate/internal/streams"
 	"github.com/paystate/paystate/internal/tuning"
+	"github.com/paystate/paystate/store/record"
+	"github.com/paystate/paystate/store/streams"
 )
 
 func noError(t *testing.T, err error) {
@@ -51,15 +52,15 @@ func ready(t *testing.T) *Store {
 	return s
 }
 
-func webhook(id string) domain.Event {
-	return domain.Event{Source: "shop", ID: id, Origin: domain.FromWebhook, Settings: domain.Settings{Provider: "test"}, Body: []byte(id)}
+func webhook(id string) input.Event {
+	return input.Event{Source: "shop", ID: id, Origin: input.FromWebhook, Settings: input.Settings{Provider: "test"}, Body: []byte(id)}
 }
 
-func storedEvents(t *testing.T, s *Store) (events []domain.Event) {
+func storedEvents(t *testing.T, s *Store) (events []input.Event) {
 	t.Helper()
 	extent, err := s.Extent(t.Context())
 	noError(t, err)
-	noError(t, s.ReadEvents(t.Context(), Position{}, extent.Events, func(e domain.Event, _ Position) error {
+	noError(t, s.ReadEvents(t.Context(), Position{}, extent.Events, func(e input.Event, _ Position) error {
 		events = append(events, e)
 		return nil
 	}))
@@ -103,10 +104,10 @@ func TestAnEventComesBackAsItWasStored(t *testing.T) {
 	t.Parallel()
 	s, hostile := ready(t), "a b\r\nNats-Rollup: all\r\n\r\n.*>&format=9%zz\x00\xff"
 	longest := strings.Repeat("\n", domain.MaxText)
-	want := []domain.Event{
-		{Source: "shop", ID: hostile, Origin: domain.FromLookup, Body: []byte("\x00\xff"), Imported: true, StartedAt: time.Unix(1, 2).UTC(), Answers: domain.Ref{Type: hostile, ID: hostile},
-			Settings: domain.Settings{Provider: "test", Test: true, Currency: "USDT", OrderKey: hostile, FulfillOnSettled: true, CanLookUp: true}},
-		{Source: "shop", ID: longest, Origin: domain.FromWebhook, Body: make([]byte, MaxBody), Answers: domain.Ref{Type: longest, ID: longest}, Settings: domain.Settings{OrderKey: longest}},
+	want := []input.Event{
+		{Source: "shop", ID: hostile, Origin: input.FromLookup, Body: []byte("\x00\xff"), Imported: true, StartedAt: time.Unix(1, 2).UTC(), Answers: input.Ref{Type: hostile, ID: hostile},
+			Settings: input.Settings{Provider: "test", Test: true, Currency: "USDT", OrderKey: hostile, FulfillOnSettled: true, CanLookUp: true}},
+		{Source: "shop", ID: longest, Origin: input.FromWebhook, Body: make([]byte, MaxBody), Answers: input.Ref{Type: longest, ID: longest}, Settings: input.Settings{OrderKey: longest}},
 	}
 	for _, e := range want {
 		_, err := s.Append(t.Context(), e)

@@ -6,8 +6,8 @@ import (
 	"io"
 	"time"
 
-	"github.com/paystate/paystate/internal/backup"
-	"github.com/paystate/paystate/internal/streams"
+	"github.com/paystate/paystate/store/backup"
+	"github.com/paystate/paystate/store/streams"
 )
 
 // Backup writes a consistent copy of the streams and their consumers while they are in use. If the store is damaged, it

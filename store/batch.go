@@ -10,9 +10,9 @@ import (
 	"github.com/synadia-io/orbit.go/jetstreamext"
 
 	"github.com/paystate/paystate/internal/limits"
-	"github.com/paystate/paystate/internal/streams"
 	"github.com/paystate/paystate/internal/tuning"
 	"github.com/paystate/paystate/internal/wait"
+	"github.com/paystate/paystate/store/streams"
 )
 
 const (

@@ -3,23 +3,23 @@ package store
 import (
 	"context"
 
-	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/internal/limits"
-	"github.com/paystate/paystate/internal/record"
-	"github.com/paystate/paystate/internal/streams"
+	"github.com/paystate/paystate/store/record"
+	"github.com/paystate/paystate/store/streams"
 )
 
 // MaxBody is the most bytes in an event's body.
 const MaxBody = limits.Body
 
 // ErrNewerFormat means that a later release wrote the record.
-var ErrNewerFormat = domain.ErrNewerFormat
+var ErrNewerFormat = input.ErrNewerFormat
 
 // Event fetches one event, with its position. One whose body has gone has Archived in its place, here as in ReadEvents.
-func (s *Store) Event(ctx context.Context, seq uint64) (domain.Event, Position, error) {
+func (s *Store) Event(ctx context.Context, seq uint64) (input.Event, Position, error) {
 	m, err := s.archive.Fetch(ctx, seq)
 	if err != nil {
-		return domain.Event{}, Position{}, err
+		return input.Event{}, Position{}, err
 	}
 	e, err := streams.DecodeEvent(m)
 	return e, Position(m.Position), err
@@ -32,7 +32,7 @@ func (s *Store) CheckEvents(ctx context.Context, at Position) error {
 
 // ReadEvents calls each for every event after the position, in order, up to and including the sequence through.
 // With Forever, it waits for new ones. It rides out NATS's outages, and ends on ErrDiverged, ErrHole or ErrNewerFormat.
-func (s *Store) ReadEvents(ctx context.Context, after Position, through uint64, each func(domain.Event, Position) error) error {
+func (s *Store) ReadEvents(ctx context.Context, after Position, through uint64, each func(input.Event, Position) error) error {
 	return s.archive.Read(ctx, record.Position(after), through, func(m streams.Message) error {
 		e, err := streams.DecodeEvent(m)
 		if err != nil {

@@ -8,11 +8,11 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/paystate/paystate/domain"
-	"github.com/paystate/paystate/internal/embedded"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/internal/limits"
-	"github.com/paystate/paystate/internal/record"
-	"github.com/paystate/paystate/internal/streams"
+	"github.com/paystate/paystate/store/embedded"
+	"github.com/paystate/paystate/store/record"
+	"github.com/paystate/paystate/store/streams"
 )
 
 // failureMemory is how long one failed append keeps a node from being ready.
@@ -58,7 +58,7 @@ func (s *Store) Ready(ctx context.Context) error {
 func (s *Store) tryWrite(ctx context.Context, failed *failure) error {
 	m := failed.message
 	e, _ := streams.DecodeEvent(streams.Message{Position: record.Position{ID: m.Header.Get(jetstream.MsgIDHeader)}, Header: m.Header})
-	if e.Origin == domain.FromWebhook {
+	if e.Origin == input.FromWebhook {
 		header := nats.Header{jetstream.MsgIDHeader: m.Header[jetstream.MsgIDHeader], streams.EventHeader: m.Header[streams.EventHeader]}
 		_, err := s.conn.PublishAtomically(ctx, []*nats.Msg{{Subject: m.Subject, Header: header, Data: m.Data}})
 		return err

@@ -13,9 +13,9 @@ import (
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/internal/limits"
-	"github.com/paystate/paystate/internal/record"
-	"github.com/paystate/paystate/internal/streams"
 	"github.com/paystate/paystate/internal/tuning"
+	"github.com/paystate/paystate/store/record"
+	"github.com/paystate/paystate/store/streams"
 )
 
 // abandonsHeader, on a commit's first message, voids the messages between the commit before and this one.

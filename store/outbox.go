@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/paystate/paystate/internal/queues"
+	"github.com/paystate/paystate/store/queues"
 )
 
 const (

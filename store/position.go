@@ -1,6 +1,6 @@
 package store
 
-import "github.com/paystate/paystate/internal/record"
+import "github.com/paystate/paystate/store/record"
 
 // Forever as the end of a read waits for new messages.
 const Forever = record.Forever

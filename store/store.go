@@ -13,11 +13,11 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/paystate/paystate/internal/archive"
-	"github.com/paystate/paystate/internal/embedded"
-	"github.com/paystate/paystate/internal/gateway"
 	"github.com/paystate/paystate/internal/limits"
-	"github.com/paystate/paystate/internal/streams"
+	"github.com/paystate/paystate/store/archive"
+	"github.com/paystate/paystate/store/embedded"
+	"github.com/paystate/paystate/store/internal/gateway"
+	"github.com/paystate/paystate/store/streams"
 )
 
 // Options say where the streams are. With no URL, a server is embedded.

@@ -17,7 +17,7 @@ import (
 	"github.com/paystate/paystate/cmd/paystate/internal/newfile"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
 	"github.com/paystate/paystate/cmd/paystate/internal/vault"
-	"github.com/paystate/paystate/internal/backup"
+	"github.com/paystate/paystate/store/backup"
 )
 
 // standardStream stands for standard input or output in place of a file.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
-	"github.com/paystate/paystate/internal/backup"
+	"github.com/paystate/paystate/store/backup"
 )
 
 func convertCommand(g *globals) *cobra.Command {

@@ -64,7 +64,7 @@ func demoCommand() *cobra.Command {
 type demo struct {
 	out     io.Writer
 	server  *server.Server
-	api     *client.Client
+	node    *client.Client
 	sandbox *sandbox.Sandbox
 	shop    *demoShop
 }
@@ -102,13 +102,13 @@ func runDemo(ctx context.Context, out io.Writer, dir string, options demoOptions
 	if d.server, err = server.Open(c, newLogger(os.Stderr, config.Log{Level: slog.LevelError})); err != nil {
 		return err
 	}
-	d.api = &client.Client{URL: d.server.AdminURL(), HTTP: &http.Client{}}
+	d.node = &client.Client{URL: d.server.AdminURL(), HTTP: &http.Client{}}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return d.server.Run(ctx) })
 	group.Go(func() (err error) {
-		defer d.api.HTTP.CloseIdleConnections()
+		defer d.node.HTTP.CloseIdleConnections()
 		if d.sandbox, err = sandbox.New(sandbox.Config{Sources: sandboxSources(c), Target: d.server.WebhookURL(), Seed: 1}); err != nil {
 			return err
 		}
@@ -131,8 +131,8 @@ func runDemo(ctx context.Context, out io.Writer, dir string, options demoOptions
 
 func (d *demo) invite(sandboxURL string) {
 	fmt.Fprintln(d.out)
-	terminal.Line(d.out, "The console is at %s. Search it for ORDER-1002, or in another terminal:", d.api.URL)
-	terminal.Line(d.out, "  export PAYSTATE_ADMIN_URL=%s", d.api.URL)
+	terminal.Line(d.out, "The console is at %s. Search it for ORDER-1002, or in another terminal:", d.node.URL)
+	terminal.Line(d.out, "  export PAYSTATE_ADMIN_URL=%s", d.node.URL)
 	terminal.Line(d.out, "  paystate status")
 	terminal.Line(d.out, "  paystate outbox")
 	terminal.Line(d.out, "  paystate show ORDER-1002")

@@ -17,7 +17,7 @@ func (d *demo) report(ctx context.Context, order string) error {
 	if err := d.server.Node.Projector.CatchUp(ctx); err != nil {
 		return err
 	}
-	found, err := find(ctx, d.api, "", order)
+	found, err := find(ctx, d.node, "", order)
 	if err != nil {
 		return err
 	}
@@ -33,7 +33,7 @@ func (d *demo) report(ctx context.Context, order string) error {
 			events = append(events, fmt.Sprintf("%s (%s)", e.Type, e.Outcome))
 		}
 	}
-	shipped, err := client.All[domain.Fact](ctx, d.api, "/v1/facts", url.Values{"object_id": {order}, "type": {string(domain.OrderFulfill)}})
+	shipped, err := client.All[domain.Fact](ctx, d.node, "/v1/facts", url.Values{"object_id": {order}, "type": {string(domain.OrderFulfill)}})
 	terminal.Line(d.out, "  events   %s", strings.Join(events, ", "))
 	o := found.Order
 	terminal.Line(d.out, "  order    %s, with %s %s; order.fulfill x%d", o.Status, o.AmountPaid, terminal.Known(o.Currency), len(shipped))
@@ -44,7 +44,7 @@ func (d *demo) report(ctx context.Context, order string) error {
 }
 
 func (d *demo) reportBooks(ctx context.Context) error {
-	balances, err := client.All[view.Balance](ctx, d.api, "/v1/balances", nil)
+	balances, err := client.All[view.Balance](ctx, d.node, "/v1/balances", nil)
 	if err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/paystate/paystate/cmd/paystate/internal/client"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest/sandbox"
 	"github.com/paystate/paystate/projection/view"
 )
@@ -69,7 +70,7 @@ func (d *demo) postAll(ctx context.Context, bodies ...[]byte) error {
 func (d *demo) twoParts(ctx context.Context, order string) error {
 	price, err := domain.ParseAmount("100")
 	if err == nil {
-		_, err = d.server.Node.ExpectOrder(ctx, "shop", "", order, domain.Expectation{Amount: price, Currency: "BRL"})
+		_, err = d.server.Node.ExpectOrder(ctx, "shop", "", order, input.Expectation{Amount: price, Currency: "BRL"})
 	}
 	if err != nil {
 		return err
@@ -94,7 +95,7 @@ func (d *demo) post(ctx context.Context, body []byte, secret ...string) (answer 
 	if err != nil {
 		return "", err
 	}
-	status, text, err := deliver(ctx, d.api.HTTP, d.server.WebhookURL()+"/webhooks/krokopay", signed)
+	status, text, err := deliver(ctx, d.node.HTTP, d.server.WebhookURL()+"/webhooks/krokopay", signed)
 	return strings.TrimSpace(fmt.Sprint(status, " ", text)), err
 }
 
@@ -153,7 +154,7 @@ func (d *demo) lostWebhook(ctx context.Context, order string) error {
 	}
 	for deadline := time.Now().Add(demoPatience); err == nil && time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
 		var found view.Order
-		if found, err = client.Get[view.Order](ctx, d.api, client.Path("v1", "orders", order), nil); found.Paid {
+		if found, err = client.Get[view.Order](ctx, d.node, client.Path("v1", "orders", order), nil); found.Paid {
 			break
 		} else if client.IsNotFound(err) {
 			err = nil

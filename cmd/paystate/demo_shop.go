@@ -79,7 +79,7 @@ func (d *demo) failingShop(ctx context.Context, order string) error {
 	if err := d.server.Node.Projector.CatchUp(ctx); err != nil {
 		return err
 	}
-	facts, err := client.All[domain.Fact](ctx, d.api, "/v1/facts", url.Values{"type": {string(domain.OrderFulfill)}})
+	facts, err := client.All[domain.Fact](ctx, d.node, "/v1/facts", url.Values{"type": {string(domain.OrderFulfill)}})
 	for _, fact := range facts {
 		if terminal.Known(fact.Data.OrderRef) != order {
 			continue

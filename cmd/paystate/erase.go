@@ -11,14 +11,14 @@ import (
 
 	"github.com/paystate/paystate/cmd/paystate/internal/client"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
-	"github.com/paystate/paystate/internal/archive"
-	"github.com/paystate/paystate/internal/forget"
 	"github.com/paystate/paystate/internal/limits"
+	"github.com/paystate/paystate/projection/retention"
 	"github.com/paystate/paystate/projection/view"
+	"github.com/paystate/paystate/store/archive"
 )
 
 func eraseCommand(g *globals) *cobra.Command {
-	var request forget.ErasureRequest
+	var request retention.ErasureRequest
 	var history bool
 	c := &cobra.Command{
 		Use:   "erase",
@@ -57,7 +57,7 @@ A match takes every body of its charge or subscription. States, the ledger and t
 	return c
 }
 
-func askToErase(c *cobra.Command, node *client.Client, request forget.ErasureRequest) (plan forget.ErasurePlan, err error) {
+func askToErase(c *cobra.Command, node *client.Client, request retention.ErasureRequest) (plan retention.ErasurePlan, err error) {
 	if request.Containing == "-" {
 		text, err := io.ReadAll(io.LimitReader(c.InOrStdin(), 2*limits.Text))
 		if err != nil {
@@ -78,7 +78,7 @@ func askToErase(c *cobra.Command, node *client.Client, request forget.ErasureReq
 	return plan, err
 }
 
-func showErasurePlan(out io.Writer, plan forget.ErasurePlan) {
+func showErasurePlan(out io.Writer, plan retention.ErasurePlan) {
 	showErasureEvents(out, plan.Bodies)
 	switch n := len(plan.Bodies); {
 	case plan.Erasure != nil:

@@ -12,12 +12,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/paystate/paystate/cmd/paystate/internal/node"
+
+	"github.com/paystate/paystate/cmd/paystate/internal/api"
+
 	"github.com/spf13/cobra"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/admin"
 	"github.com/paystate/paystate/cmd/paystate/internal/client"
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
-	"github.com/paystate/paystate/cmd/paystate/internal/node"
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/ingest/providers"
 	"github.com/paystate/paystate/projection/view"
@@ -35,29 +37,29 @@ func (g *globals) addFlags(root *cobra.Command) {
 func (g *globals) configFile() string { return cmp.Or(g.config, os.Getenv("PAYSTATE_CONFIG")) }
 
 // run makes a command's function of one that needs a running node.
-func (g *globals) run(work func(c *cobra.Command, node *client.Client, args []string) error) func(*cobra.Command, []string) error {
+func (g *globals) run(work func(c *cobra.Command, admin *client.Client, args []string) error) func(*cobra.Command, []string) error {
 	return func(c *cobra.Command, args []string) error {
-		node, err := g.client()
+		admin, err := g.client()
 		if err != nil {
 			return err
 		}
 		if source := c.Flag("source"); source != nil && source.Value.String() != "" {
-			if err := checkSource(c.Context(), node, source.Value.String()); err != nil {
+			if err := checkSource(c.Context(), admin, source.Value.String()); err != nil {
 				return err
 			}
 		}
-		return work(c, node, args)
+		return work(c, admin, args)
 	}
 }
 
 // checkSource keeps a misspelt --source from looking like a source with nothing to show. One that is no longer
 // configured still has its history.
-func checkSource(ctx context.Context, api *client.Client, name string) error {
-	events, eventsErr := client.Get[admin.List[view.Event]](ctx, api, "/v1/events", url.Values{"source": {name}, "limit": {"1"}})
+func checkSource(ctx context.Context, admin *client.Client, name string) error {
+	events, eventsErr := client.Get[api.List[view.Event]](ctx, admin, "/v1/events", url.Values{"source": {name}, "limit": {"1"}})
 	if eventsErr != nil || len(events.Data) > 0 {
 		return nil //nolint:nilerr // the command's own request reports the failure, or waits for the view
 	}
-	status, err := client.Get[node.Status](ctx, api, "/v1/status", nil)
+	status, err := client.Get[node.Status](ctx, admin, "/v1/status", nil)
 	if err != nil {
 		return err
 	}
@@ -76,12 +78,12 @@ func (g *globals) client() (*client.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	node := &client.Client{
+	admin := &client.Client{
 		URL:   withScheme(cmp.Or(g.admin, os.Getenv("PAYSTATE_ADMIN_URL"), config.URL(c.Admin.Listen, c.Admin.TLS))),
 		Token: cmp.Or(strings.TrimSpace(os.Getenv("PAYSTATE_TOKEN")), firstToken(c, config.RoleWrite), firstToken(c, config.RoleRead)),
 	}
-	node.HTTP, err = client.Trusting(c.Admin.TLS)
-	return node, err
+	admin.HTTP, err = client.Trusting(c.Admin.TLS)
+	return admin, err
 }
 
 func withScheme(address string) string {

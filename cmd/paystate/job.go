@@ -6,15 +6,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/admin"
+	"github.com/paystate/paystate/cmd/paystate/internal/api"
 	"github.com/paystate/paystate/cmd/paystate/internal/client"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
 )
 
 // runJob shows progress on standard error, and what the job finds on standard output. It gives the job's last line.
-func runJob(c *cobra.Command, node *client.Client, path string, query url.Values, asJSON bool) (admin.JobLine, error) {
+func runJob(c *cobra.Command, node *client.Client, path string, query url.Values, asJSON bool) (api.JobLine, error) {
 	out, progress := c.OutOrStdout(), terminal.NewProgress(c.ErrOrStderr())
-	last, err := node.Job(c.Context(), path, query, func(line admin.JobLine) {
+	last, err := node.Job(c.Context(), path, query, func(line api.JobLine) {
 		if p := line.Progress; p != nil {
 			progress.Step(p.Stage, p.Done, p.Total)
 			return

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/admin"
+	"github.com/paystate/paystate/cmd/paystate/internal/api"
 	"github.com/paystate/paystate/cmd/paystate/internal/client"
-	"github.com/paystate/paystate/cmd/paystate/internal/schedule"
+	"github.com/paystate/paystate/cmd/paystate/internal/jobs"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
 	"github.com/paystate/paystate/internal/limits"
 	"github.com/paystate/paystate/internal/wait"
@@ -27,16 +27,16 @@ func jobsCommand(g *globals) *cobra.Command {
 	}
 	asJSON := jsonFlag(c)
 	c.RunE = g.run(func(c *cobra.Command, node *client.Client, _ []string) error {
-		jobs, err := client.All[schedule.JobStatus](c.Context(), node, "/v1/jobs", nil)
+		all, err := client.All[jobs.JobStatus](c.Context(), node, "/v1/jobs", nil)
 		switch {
 		case err != nil:
 			return err
 		case *asJSON:
-			return terminal.JSON(c.OutOrStdout(), admin.List[schedule.JobStatus]{Data: append([]schedule.JobStatus{}, jobs...)})
-		case len(jobs) == 0:
+			return terminal.JSON(c.OutOrStdout(), api.List[jobs.JobStatus]{Data: append([]jobs.JobStatus{}, all...)})
+		case len(all) == 0:
 			terminal.Line(c.OutOrStdout(), "No job is scheduled. Set backup, verify.every or a source's reconcile.backfill_every.")
 		default:
-			terminal.Table(c.OutOrStdout(), jobRows(jobs))
+			terminal.Table(c.OutOrStdout(), jobRows(all))
 		}
 		return nil
 	})
@@ -44,9 +44,9 @@ func jobsCommand(g *globals) *cobra.Command {
 	return c
 }
 
-func jobRows(jobs []schedule.JobStatus) [][]string {
+func jobRows(all []jobs.JobStatus) [][]string {
 	rows := [][]string{{"JOB", "EVERY", "LAST SUCCESS", "NEXT", "LAST RESULT"}}
-	for _, j := range jobs {
+	for _, j := range all {
 		success, next, result := "never", terminal.Time(j.DueAt), cmp.Or(j.Result, "-")
 		if !j.SucceededAt.IsZero() {
 			success = terminal.Ago(&j.SucceededAt)
@@ -71,7 +71,7 @@ func runJobCommand(g *globals) *cobra.Command {
 		Example: "  paystate jobs run backup\n  paystate jobs run backfill.shop",
 		Args:    takes("JOB"),
 		RunE: g.run(func(c *cobra.Command, node *client.Client, args []string) error {
-			asked, err := client.Call[schedule.JobStatus](c.Context(), node, http.MethodPost, client.Path("v1", "jobs", args[0], "run"), nil, nil)
+			asked, err := client.Call[jobs.JobStatus](c.Context(), node, http.MethodPost, client.Path("v1", "jobs", args[0], "run"), nil, nil)
 			if err != nil {
 				return err
 			}
@@ -89,20 +89,20 @@ func runJobCommand(g *globals) *cobra.Command {
 }
 
 // awaitRun waits for the end of a run that began after the request.
-func awaitRun(ctx context.Context, node *client.Client, asked schedule.JobStatus) (schedule.JobStatus, error) {
+func awaitRun(ctx context.Context, node *client.Client, asked jobs.JobStatus) (jobs.JobStatus, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*limits.JobRun)
 	defer cancel()
 	for wait.Sleep(ctx, limits.JobCheckEvery/4) == nil {
-		jobs, err := client.All[schedule.JobStatus](ctx, node, "/v1/jobs", nil)
+		all, err := client.All[jobs.JobStatus](ctx, node, "/v1/jobs", nil)
 		if err != nil {
 			return asked, err
 		}
-		i := slices.IndexFunc(jobs, func(j schedule.JobStatus) bool { return j.Name == asked.Name })
+		i := slices.IndexFunc(all, func(j jobs.JobStatus) bool { return j.Name == asked.Name })
 		if i < 0 {
 			return asked, fmt.Errorf("%s is no longer scheduled", asked.Name)
 		}
 		// If a later run has begun, the record still has the outcome of the one before it.
-		if j := jobs[i]; j.Runs > asked.Runs+1 || j.Runs > asked.Runs && !j.Running {
+		if j := all[i]; j.Runs > asked.Runs+1 || j.Runs > asked.Runs && !j.Running {
 			return j, nil
 		}
 	}

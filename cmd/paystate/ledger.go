@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/client"
-	"github.com/paystate/paystate/cmd/paystate/internal/export"
+	"github.com/paystate/paystate/cmd/paystate/internal/finance"
 	"github.com/paystate/paystate/cmd/paystate/internal/newfile"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
 )
@@ -34,7 +34,7 @@ func ledgerCommand(g *globals) *cobra.Command {
 }
 
 // period is the flags that every report takes.
-type period struct{ export.Choice }
+type period struct{ finance.Choice }
 
 func periodFlags(g *globals, c *cobra.Command, by string) *period {
 	p := &period{}
@@ -62,9 +62,9 @@ func outputFlag(c *cobra.Command) *string {
 }
 
 // download writes one of the ledger's reports to a new file, or to standard output.
-func download(c *cobra.Command, api *client.Client, query url.Values, output string) error {
+func download(c *cobra.Command, node *client.Client, query url.Values, output string) error {
 	write := func(file *os.File) error {
-		answer, err := api.Open(c.Context(), http.MethodGet, "/v1/ledger/"+c.Name(), query, nil)
+		answer, err := node.Open(c.Context(), http.MethodGet, "/v1/ledger/"+c.Name(), query, nil)
 		if err != nil {
 			return err
 		}
@@ -86,13 +86,13 @@ func tableCommand(g *globals, use, by, short string) *cobra.Command {
 	format := c.Flags().String("format", "csv", "csv or jsonl")
 	asJSON := c.Flags().Bool("json", false, "the same as --format jsonl")
 	c.MarkFlagsMutuallyExclusive("format", "json")
-	c.RunE = g.run(func(c *cobra.Command, api *client.Client, _ []string) error {
+	c.RunE = g.run(func(c *cobra.Command, node *client.Client, _ []string) error {
 		query := p.query()
 		query.Set("format", strings.ToLower(*format))
 		if *asJSON {
-			query.Set("format", string(export.JSONLines))
+			query.Set("format", string(finance.JSONLines))
 		}
-		return download(c, api, query, *output)
+		return download(c, node, query, *output)
 	})
 	return c
 }
@@ -110,10 +110,10 @@ func journalCommand(g *globals) *cobra.Command {
 	format := c.Flags().String("format", "hledger", "hledger, xero or quickbooks")
 	per := c.Flags().String("per", "day", "one journal entry for each day, month or payout")
 	currency := c.Flags().String("currency", "", "only this currency's `CODE`")
-	c.RunE = g.run(func(c *cobra.Command, api *client.Client, _ []string) error {
+	c.RunE = g.run(func(c *cobra.Command, node *client.Client, _ []string) error {
 		query := p.query()
 		query["format"], query["per"], query["currency"] = []string{*format}, []string{*per}, []string{*currency}
-		return download(c, api, query, *output)
+		return download(c, node, query, *output)
 	})
 	return c
 }
@@ -133,20 +133,20 @@ func balancesCommand(g *globals) *cobra.Command {
 	for _, pair := range [][]string{{"as-of", "month"}, {"as-of", "to"}, {"json", "format"}, {"json", "output"}} {
 		c.MarkFlagsMutuallyExclusive(pair...)
 	}
-	c.RunE = g.run(func(c *cobra.Command, api *client.Client, _ []string) error {
+	c.RunE = g.run(func(c *cobra.Command, node *client.Client, _ []string) error {
 		query := p.query()
 		if *asOf != "" {
 			at, err := instantIn(*asOf, p.Zone)
 			if err != nil {
 				return err
 			}
-			query.Set("to", export.JustAfter(at).UTC().Format(time.RFC3339Nano))
+			query.Set("to", finance.JustAfter(at).UTC().Format(time.RFC3339Nano))
 		}
 		if *format != "" || *output != "" {
 			query.Set("format", strings.ToLower(*format))
-			return download(c, api, query, *output)
+			return download(c, node, query, *output)
 		}
-		balances, err := fetchBalances(c, api, query)
+		balances, err := fetchBalances(c, node, query)
 		if err != nil {
 			return err
 		} else if *asJSON {
@@ -159,23 +159,23 @@ func balancesCommand(g *globals) *cobra.Command {
 }
 
 func instantIn(text, zoneName string) (time.Time, error) {
-	zone, err := export.Zone(zoneName)
+	zone, err := finance.Zone(zoneName)
 	if err != nil {
 		return time.Time{}, err
 	}
-	return export.Instant(text, zone)
+	return finance.Instant(text, zone)
 }
 
-func fetchBalances(c *cobra.Command, api *client.Client, query url.Values) ([]export.Balance, error) {
-	query.Set("format", string(export.JSONLines))
-	answer, err := api.Open(c.Context(), http.MethodGet, "/v1/ledger/balances", query, nil)
+func fetchBalances(c *cobra.Command, node *client.Client, query url.Values) ([]finance.Balance, error) {
+	query.Set("format", string(finance.JSONLines))
+	answer, err := node.Open(c.Context(), http.MethodGet, "/v1/ledger/balances", query, nil)
 	if err != nil {
 		return nil, err
 	}
 	defer answer.Close()
-	balances := []export.Balance{}
+	balances := []finance.Balance{}
 	for lines := json.NewDecoder(answer); ; {
-		var b export.Balance
+		var b finance.Balance
 		if err := lines.Decode(&b); errors.Is(err, io.EOF) {
 			return balances, nil
 		} else if err != nil {
@@ -185,14 +185,14 @@ func fetchBalances(c *cobra.Command, api *client.Client, query url.Values) ([]ex
 	}
 }
 
-func printBalances(out io.Writer, balances []export.Balance, withOpening bool) {
+func printBalances(out io.Writer, balances []finance.Balance, withOpening bool) {
 	rows := [][]string{{"SOURCE", "ACCOUNT", "BALANCE"}}
 	if withOpening {
 		rows[0] = []string{"SOURCE", "ACCOUNT", "OPENING", "DEBITS", "CREDITS", "CLOSING"}
 	}
 	for _, b := range balances {
 		row := []string{b.Source, string(b.Account)}
-		if b.Environment == export.Test {
+		if b.Environment == finance.Test {
 			row[0] += " (test)"
 		}
 		if withOpening {

@@ -9,18 +9,20 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/paystate/paystate/cmd/paystate/internal/node"
+
 	"github.com/spf13/cobra"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/admin"
+	"github.com/paystate/paystate/cmd/paystate/internal/api"
 	"github.com/paystate/paystate/cmd/paystate/internal/client"
-	"github.com/paystate/paystate/cmd/paystate/internal/node"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 )
 
 // entryFlags are what the two commands that book by hand share.
 type entryFlags struct {
-	admin.NewEntry
+	api.NewEntry
 	amount, at, zone, key string
 	asJSON                *bool
 }
@@ -59,9 +61,9 @@ func enterCommand(g *globals) *cobra.Command {
 	credit := c.Flags().String("credit", "", "the `ACCOUNT` to credit")
 	c.Flags().StringVar(&f.ObjectID, "object", "", "the `ID` of what it corrects, which explains that object in the tie-out")
 	require(c, "debit", "credit", "note")
-	c.RunE = g.run(func(c *cobra.Command, api *client.Client, _ []string) error {
+	c.RunE = g.run(func(c *cobra.Command, admin *client.Client, _ []string) error {
 		f.Debit, f.Credit = domain.Account(strings.ToLower(*debit)), domain.Account(strings.ToLower(*credit))
-		return f.send(c, api)
+		return f.send(c, admin)
 	})
 	return c
 }
@@ -77,18 +79,18 @@ func openCommand(g *globals) *cobra.Command {
 	}
 	f := addEntryFlags(g, c, "Opening balance")
 	require(c, "at")
-	c.RunE = g.run(func(c *cobra.Command, api *client.Client, _ []string) error {
+	c.RunE = g.run(func(c *cobra.Command, admin *client.Client, _ []string) error {
 		f.Opening, f.Debit, f.Credit = true, domain.AccountProvider, domain.AccountOther
 		if owed, negative := strings.CutPrefix(strings.TrimSpace(f.amount), "-"); negative {
 			f.amount, f.Debit, f.Credit = owed, f.Credit, f.Debit
 		}
-		return f.send(c, api)
+		return f.send(c, admin)
 	})
 	return c
 }
 
 // send makes the key from the entry itself, so that a command that is run again after a lost answer is harmless.
-func (f *entryFlags) send(c *cobra.Command, api *client.Client) error {
+func (f *entryFlags) send(c *cobra.Command, admin *client.Client) error {
 	var amountErr, timeErr error
 	f.Amount, amountErr = domain.ParseAmount(strings.TrimSpace(f.amount))
 	f.OccurredAt, timeErr = instantIn(f.at, f.zone)
@@ -98,7 +100,7 @@ func (f *entryFlags) send(c *cobra.Command, api *client.Client) error {
 		return err
 	}
 	sum := sha256.Sum256(body)
-	keyed := *api
+	keyed := *admin
 	keyed.Header = http.Header{"Idempotency-Key": {cmp.Or(f.key, fmt.Sprintf("%x", sum[:12]))}}
 	receipt, err := client.Call[node.EntryReceipt](c.Context(), &keyed, http.MethodPost, "/v1/ledger/entries", nil, body)
 	switch out := c.OutOrStdout(); {
@@ -108,7 +110,7 @@ func (f *entryFlags) send(c *cobra.Command, api *client.Client) error {
 		return terminal.JSON(out, receipt)
 	case receipt.Outcome == nil:
 		terminal.Line(out, "Stored as %s, and not booked yet.", receipt.ID)
-	case *receipt.Outcome == domain.Applied:
+	case *receipt.Outcome == input.Applied:
 		terminal.Line(out, "Booked %s %s from %s to %s, as %s.", f.Amount, f.Currency, f.Credit, f.Debit, receipt.ID)
 	default:
 		terminal.Line(out, "Nothing more was booked: this is %s. To book another like it, give it a --key.", receipt.ID)

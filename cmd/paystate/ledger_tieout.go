@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/client"
-	"github.com/paystate/paystate/cmd/paystate/internal/export"
+	"github.com/paystate/paystate/cmd/paystate/internal/finance"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
 )
 
@@ -24,13 +24,13 @@ func tieOutCommand(g *globals) *cobra.Command {
 		Args:    takes(),
 	}
 	p, asJSON := periodFlags(g, c, "provider"), jsonFlag(c)
-	c.RunE = g.run(func(c *cobra.Command, api *client.Client, _ []string) error {
-		answer, err := api.Open(c.Context(), http.MethodGet, "/v1/tie-out", p.query(), nil)
+	c.RunE = g.run(func(c *cobra.Command, node *client.Client, _ []string) error {
+		answer, err := node.Open(c.Context(), http.MethodGet, "/v1/tie-out", p.query(), nil)
 		if err != nil {
 			return err
 		}
 		defer answer.Close()
-		var t export.TieOut
+		var t finance.TieOut
 		if err := json.NewDecoder(answer).Decode(&t); err != nil {
 			return fmt.Errorf("the tie-out was cut short: %w", err)
 		}
@@ -44,7 +44,7 @@ func tieOutCommand(g *globals) *cobra.Command {
 	return c
 }
 
-func printTieOut(out io.Writer, t export.TieOut) {
+func printTieOut(out io.Writer, t finance.TieOut) {
 	terminal.Line(out, "%s", t.Scope)
 	for _, row := range t.Rows {
 		table := [][]string{{row.Currency, "OURS", "PROVIDER", "DIFFERENCE"}}

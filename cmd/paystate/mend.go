@@ -13,9 +13,9 @@ import (
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
 	"github.com/paystate/paystate/cmd/paystate/internal/node"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
-	"github.com/paystate/paystate/internal/backup"
-	"github.com/paystate/paystate/internal/mend"
 	"github.com/paystate/paystate/store"
+	"github.com/paystate/paystate/store/backup"
+	"github.com/paystate/paystate/store/salvage"
 )
 
 func mendCommand(g *globals) *cobra.Command {
@@ -80,7 +80,7 @@ func (m mending) run(ctx context.Context, from string, acceptLoss bool) error {
 	if err := m.streams.Prepare(ctx); err != nil {
 		return err
 	}
-	log := mend.Of(m.streams.Conn())
+	log := salvage.Of(m.streams.Conn())
 	holes, err := log.Holes(ctx)
 	if err == nil && from != "" && len(holes) > 0 {
 		holes, err = m.fromBackup(ctx, log, holes, from)
@@ -110,7 +110,7 @@ func (m mending) run(ctx context.Context, from string, acceptLoss bool) error {
 }
 
 // fromBackup gives the holes that are left.
-func (m mending) fromBackup(ctx context.Context, log mend.Log, holes []mend.Hole, path string) ([]mend.Hole, error) {
+func (m mending) fromBackup(ctx context.Context, log salvage.Log, holes []salvage.Hole, path string) ([]salvage.Hole, error) {
 	file, err := m.open(path)
 	if err != nil {
 		return nil, err
@@ -127,7 +127,7 @@ func (m mending) fromBackup(ctx context.Context, log mend.Log, holes []mend.Hole
 	return log.Holes(ctx)
 }
 
-func (m mending) checkJournal(ctx context.Context, log mend.Log) (whole bool, err error) {
+func (m mending) checkJournal(ctx context.Context, log salvage.Log) (whole bool, err error) {
 	missing, err := log.MissingCommits(ctx)
 	if err != nil || missing == 0 {
 		return true, err

@@ -10,9 +10,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/paystate/paystate/cmd/paystate/internal/api"
+
 	"github.com/spf13/cobra"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/admin"
 	"github.com/paystate/paystate/cmd/paystate/internal/client"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
 	"github.com/paystate/paystate/projection/outbox"
@@ -29,8 +30,8 @@ func outboxCommand(g *globals) *cobra.Command {
 		Args: takes(),
 	}
 	asJSON := jsonFlag(c)
-	c.RunE = g.run(func(c *cobra.Command, api *client.Client, _ []string) error {
-		destinations, err := client.All[outbox.Status](c.Context(), api, "/v1/destinations", nil)
+	c.RunE = g.run(func(c *cobra.Command, node *client.Client, _ []string) error {
+		destinations, err := client.All[outbox.Status](c.Context(), node, "/v1/destinations", nil)
 		switch {
 		case err != nil:
 			return err
@@ -73,8 +74,8 @@ func listOutboxCommand(g *globals) *cobra.Command {
 	destination := c.Flags().String("destination", "", "only those to this destination's `NAME`")
 	state := c.Flags().String("state", "", "only those in this `STATE`: retrying or dead")
 	asJSON := jsonFlag(c)
-	c.RunE = g.run(func(c *cobra.Command, api *client.Client, _ []string) error {
-		deliveries, err := client.All[outbox.Delivery](c.Context(), api, "/v1/outbox", url.Values{
+	c.RunE = g.run(func(c *cobra.Command, node *client.Client, _ []string) error {
+		deliveries, err := client.All[outbox.Delivery](c.Context(), node, "/v1/outbox", url.Values{
 			"destination": {*destination}, "state": {strings.ToLower(*state)},
 		})
 		switch {
@@ -123,19 +124,19 @@ func redriveCommand(g *globals) *cobra.Command {
 		}
 		return takes("DESTINATION", "FACT or --all")(c, args)
 	}
-	c.RunE = g.run(func(c *cobra.Command, api *client.Client, args []string) error {
+	c.RunE = g.run(func(c *cobra.Command, node *client.Client, args []string) error {
 		path, query := client.Path("v1", "outbox", args[0], "redrive")+client.Path(args[1:]...), url.Values{}
 		if *retrying && *all {
 			query.Set("retrying", "true")
 		} else if *retrying {
 			path, query = "/v1/outbox/redrive", url.Values{"destination": args, "state": {string(outbox.Retrying)}}
 		}
-		answer, err := api.Open(c.Context(), http.MethodPost, path, query, nil)
+		answer, err := node.Open(c.Context(), http.MethodPost, path, query, nil)
 		if err != nil {
 			return err
 		}
 		defer answer.Close()
-		var redriven admin.Redriven
+		var redriven api.Redriven
 		switch err := json.NewDecoder(answer).Decode(&redriven); {
 		case err != nil:
 			return err
@@ -159,9 +160,9 @@ A destination that is later given the same name starts afresh.`,
 	}
 	discard := c.Flags().Bool("discard", false, "also if it has waiting, retrying or dead deliveries, which are dropped")
 	asJSON := jsonFlag(c)
-	c.RunE = g.run(func(c *cobra.Command, api *client.Client, args []string) error {
+	c.RunE = g.run(func(c *cobra.Command, node *client.Client, args []string) error {
 		path, query := client.Path("v1", "outbox", args[0], "remove"), url.Values{"discard": {strconv.FormatBool(*discard)}}
-		removed, err := client.Call[admin.Removed](c.Context(), api, http.MethodPost, path, query, nil)
+		removed, err := client.Call[api.Removed](c.Context(), node, http.MethodPost, path, query, nil)
 		switch {
 		case err != nil:
 			return err
@@ -179,8 +180,8 @@ func pauseCommand(g *globals, verb, short, done string) *cobra.Command {
 		Use: verb + " DESTINATION", Short: short, Example: "  paystate outbox " + verb + " orders", Args: takes("DESTINATION"),
 	}
 	asJSON := jsonFlag(c)
-	c.RunE = g.run(func(c *cobra.Command, api *client.Client, args []string) error {
-		paused, err := client.Call[admin.Paused](c.Context(), api, http.MethodPost, client.Path("v1", "outbox", args[0], verb), nil, nil)
+	c.RunE = g.run(func(c *cobra.Command, node *client.Client, args []string) error {
+		paused, err := client.Call[api.Paused](c.Context(), node, http.MethodPost, client.Path("v1", "outbox", args[0], verb), nil, nil)
 		switch {
 		case err != nil:
 			return err

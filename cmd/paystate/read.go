@@ -11,7 +11,7 @@ import (
 
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
-	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest/providers"
 )
 
@@ -48,7 +48,7 @@ func readCommand(g *globals) *cobra.Command {
 		reading, err := readWebhook(s, body)
 		switch {
 		case err != nil:
-			return fmt.Errorf("it would be %s: %w", domain.Unreadable, err)
+			return fmt.Errorf("it would be %s: %w", input.Unreadable, err)
 		case *asJSON:
 			return terminal.JSON(c.OutOrStdout(), reading)
 		}
@@ -58,27 +58,27 @@ func readCommand(g *globals) *cobra.Command {
 	return c
 }
 
-func readWebhook(s config.Source, body []byte) (domain.Reading, error) {
-	reading, err := s.Reader()(domain.Event{Origin: domain.FromWebhook, Settings: s.Settings(), Body: body})
+func readWebhook(s config.Source, body []byte) (input.Reading, error) {
+	reading, err := s.Reader()(input.Event{Origin: input.FromWebhook, Settings: s.Settings(), Body: body})
 	if err != nil {
 		return reading, err
 	}
 	return reading, reading.Check()
 }
 
-func printReading(out io.Writer, r domain.Reading) {
+func printReading(out io.Writer, r input.Reading) {
 	rows := [][]string{{"type", r.Type}}
 	if !r.At.IsZero() {
 		rows = append(rows, []string{"time", terminal.Time(r.At)})
 	}
-	if r.Ask != (domain.Ref{}) {
+	if r.Ask != (input.Ref{}) {
 		rows = append(rows, []string{"looks up", r.Ask.Type + " " + r.Ask.ID})
 	}
 	if r.Ignored != "" {
-		terminal.Table(out, append(rows, []string{string(domain.Ignored), r.Ignored}))
+		terminal.Table(out, append(rows, []string{string(input.Ignored), r.Ignored}))
 		return
 	}
-	for _, object := range append([]domain.Reading{r}, r.Also...) {
+	for _, object := range append([]input.Reading{r}, r.Also...) {
 		if object.Kind != "" {
 			rows = append(rows, []string{string(object.Kind), object.ObjectID})
 		}

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/client"
-	"github.com/paystate/paystate/cmd/paystate/internal/export"
+	"github.com/paystate/paystate/cmd/paystate/internal/finance"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
 )
 
@@ -69,7 +69,7 @@ func pastTime(text string, now time.Time) (time.Time, error) {
 	if d, err := time.ParseDuration(age); err == nil && d >= 0 {
 		return now.UTC().Add(-d), nil
 	}
-	t, err := export.Instant(text, time.UTC)
+	t, err := finance.Instant(text, time.UTC)
 	if err != nil {
 		return t, fmt.Errorf("%w, nor an age like 72h or 30d", err)
 	}

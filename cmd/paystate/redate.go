@@ -5,9 +5,10 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/paystate/paystate/cmd/paystate/internal/api"
+
 	"github.com/spf13/cobra"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/admin"
 	"github.com/paystate/paystate/cmd/paystate/internal/client"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
 )
@@ -22,11 +23,11 @@ It cannot be undone, so first make sure that the NATS server's clock is not behi
 		Args:    takes(),
 	}
 	yes := c.Flags().Bool("yes", false, "the clocks are right")
-	c.RunE = g.run(func(c *cobra.Command, api *client.Client, _ []string) error {
+	c.RunE = g.run(func(c *cobra.Command, node *client.Client, _ []string) error {
 		if !*yes {
 			return fmt.Errorf("it is %s here: if the server's clock is right too, add --yes", terminal.Time(time.Now()))
 		}
-		redated, err := client.Call[admin.Redated](c.Context(), api, http.MethodPost, "/v1/redate", nil, nil)
+		redated, err := client.Call[api.Redated](c.Context(), node, http.MethodPost, "/v1/redate", nil, nil)
 		if err == nil {
 			terminal.Line(c.OutOrStdout(), "The books had reached %s, and are back in the present.", terminal.Time(redated.From))
 		}

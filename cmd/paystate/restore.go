@@ -11,8 +11,8 @@ import (
 	"github.com/paystate/paystate/cmd/paystate/internal/node"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
 	"github.com/paystate/paystate/cmd/paystate/internal/vault"
-	"github.com/paystate/paystate/internal/backup"
 	"github.com/paystate/paystate/store"
+	"github.com/paystate/paystate/store/backup"
 )
 
 func restoreCommand(g *globals) *cobra.Command {

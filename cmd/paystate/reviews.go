@@ -6,13 +6,16 @@ import (
 	"net/url"
 	"strconv"
 
+	"github.com/paystate/paystate/cmd/paystate/internal/node"
+
+	"github.com/paystate/paystate/cmd/paystate/internal/api"
+
 	"github.com/spf13/cobra"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/admin"
 	"github.com/paystate/paystate/cmd/paystate/internal/client"
-	"github.com/paystate/paystate/cmd/paystate/internal/node"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 )
 
 func reviewsCommand(g *globals) *cobra.Command {
@@ -36,8 +39,8 @@ func listReviewsCommand(g *globals, use, short string) *cobra.Command {
 	reason := c.Flags().String("reason", "", "only those with this `REASON`, such as paid_twice")
 	newest := c.Flags().Bool("newest-first", false, "list first the latest to open, or with --resolved the latest to close")
 	asJSON := jsonFlag(c)
-	c.RunE = g.run(func(c *cobra.Command, api *client.Client, _ []string) error {
-		reviews, err := client.All[domain.Review](c.Context(), api, "/v1/reviews", url.Values{
+	c.RunE = g.run(func(c *cobra.Command, admin *client.Client, _ []string) error {
+		reviews, err := client.All[domain.Review](c.Context(), admin, "/v1/reviews", url.Values{
 			"source": {source}, "reason": {*reason}, "resolved": {strconv.FormatBool(*resolved)}, "newest_first": {strconv.FormatBool(*newest)},
 		})
 		switch {
@@ -69,13 +72,13 @@ func resolveCommand(g *globals, action domain.Action, short string) *cobra.Comma
 	c.Example = fmt.Sprintf(`  paystate reviews %s review_3f9c... --note "Agreed with the customer"`, action)
 	note := c.Flags().String("note", "", "why, which is recorded with the token's name and the time")
 	asJSON := jsonFlag(c)
-	c.RunE = g.run(func(c *cobra.Command, api *client.Client, args []string) error {
-		receipt, err := client.Send[node.Receipt](c.Context(), api, http.MethodPost,
-			client.Path("v1", "reviews", args[0], "resolve"), admin.Decision{Action: action, Note: *note})
+	c.RunE = g.run(func(c *cobra.Command, admin *client.Client, args []string) error {
+		receipt, err := client.Send[node.Receipt](c.Context(), admin, http.MethodPost,
+			client.Path("v1", "reviews", args[0], "resolve"), api.Decision{Action: action, Note: *note})
 		switch {
 		case err != nil:
 			return err
-		case receipt.Outcome != nil && *receipt.Outcome != domain.Applied:
+		case receipt.Outcome != nil && *receipt.Outcome != input.Applied:
 			return fmt.Errorf("the decision is recorded, and had no effect: %s", receipt.Reason)
 		case *asJSON:
 			return terminal.JSON(c.OutOrStdout(), receipt)

@@ -16,7 +16,7 @@ import (
 	"github.com/paystate/paystate/cmd/paystate/internal/client"
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
-	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest"
 	"github.com/paystate/paystate/ingest/providers"
 )
@@ -132,9 +132,9 @@ func caveat(s config.Source, body []byte) string {
 	reading, err := readWebhook(s, body)
 	switch {
 	case err != nil:
-		return fmt.Sprintf(" It is %s: %s", domain.Unreadable, err)
+		return fmt.Sprintf(" It is %s: %s", input.Unreadable, err)
 	case reading.Ignored != "":
-		return fmt.Sprintf(" It is %s: %s", domain.Ignored, reading.Ignored)
+		return fmt.Sprintf(" It is %s: %s", input.Ignored, reading.Ignored)
 	}
 	return ""
 }

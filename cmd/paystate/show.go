@@ -8,9 +8,10 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/paystate/paystate/cmd/paystate/internal/api"
+
 	"github.com/spf13/cobra"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/admin"
 	"github.com/paystate/paystate/cmd/paystate/internal/client"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
 	"github.com/paystate/paystate/domain"
@@ -64,20 +65,20 @@ func showCommand(g *globals) *cobra.Command {
 	filters.addFlags(c)
 	g.sourceFlag(c, &source, "look only at this source's `NAME`")
 	asJSON := jsonFlag(c)
-	c.RunE = g.run(func(c *cobra.Command, api *client.Client, args []string) error {
+	c.RunE = g.run(func(c *cobra.Command, node *client.Client, args []string) error {
 		if filters.given() {
-			return filters.list(c, api, source, *asJSON)
+			return filters.list(c, node, source, *asJSON)
 		}
-		found, err := find(c.Context(), api, source, args[0])
+		found, err := find(c.Context(), node, source, args[0])
 		// A pasted id often brings a space or a line end with it.
 		if trimmed := view.Trim(args[0]); err == nil && found.isEmpty() && trimmed != args[0] && trimmed != "" {
-			found, err = find(c.Context(), api, source, trimmed)
+			found, err = find(c.Context(), node, source, trimmed)
 		}
 		switch {
 		case err != nil:
 			return err
 		case found.isEmpty():
-			return nothingGoesBy(c.Context(), api, args[0])
+			return nothingGoesBy(c.Context(), node, args[0])
 		case *asJSON:
 			return terminal.JSON(c.OutOrStdout(), found)
 		}
@@ -87,17 +88,17 @@ func showCommand(g *globals) *cobra.Command {
 	return c
 }
 
-func find(ctx context.Context, api *client.Client, source, name string) (shown, error) {
+func find(ctx context.Context, node *client.Client, source, name string) (shown, error) {
 	found := shown{Objects: []story{}, Events: []view.Event{}}
-	if err := found.addOrder(ctx, api, source, name); err != nil {
+	if err := found.addOrder(ctx, node, source, name); err != nil {
 		return found, err
 	}
 	orderSource := ""
 	if source == domain.LiveOrders || source == domain.TestOrders {
 		orderSource, source = source, "" // its charges are at the configured sources
 	}
-	byID, idErr := client.All[view.Event](ctx, api, "/v1/events", url.Values{"source": {source}, "id": {name}})
-	byObject, objectErr := client.All[view.Event](ctx, api, "/v1/events", url.Values{"source": {source}, "object_id": {name}})
+	byID, idErr := client.All[view.Event](ctx, node, "/v1/events", url.Values{"source": {source}, "id": {name}})
+	byObject, objectErr := client.All[view.Event](ctx, node, "/v1/events", url.Values{"source": {source}, "object_id": {name}})
 	if err := errors.Join(idErr, objectErr); err != nil {
 		return found, err
 	}
@@ -110,7 +111,7 @@ func find(ctx context.Context, api *client.Client, source, name string) (shown, 
 		}
 	}
 	for _, filter := range filters {
-		if err := found.addObjects(ctx, api, orderSource, filter); err != nil {
+		if err := found.addObjects(ctx, node, orderSource, filter); err != nil {
 			return found, err
 		}
 	}
@@ -120,27 +121,27 @@ func find(ctx context.Context, api *client.Client, source, name string) (shown, 
 	return found, nil
 }
 
-func (s *shown) addOrder(ctx context.Context, api *client.Client, source, ref string) error {
+func (s *shown) addOrder(ctx context.Context, node *client.Client, source, ref string) error {
 	query := url.Values{}
 	if source == domain.LiveOrders || source == domain.TestOrders {
 		query.Set("source", source)
 	}
-	order, err := client.Get[view.Order](ctx, api, client.Path("v1", "orders", ref), query)
+	order, err := client.Get[view.Order](ctx, node, client.Path("v1", "orders", ref), query)
 	if client.IsNotFound(err) {
 		return nil
 	} else if err != nil {
 		return err
 	}
 	s.Order = &order
-	s.OrderReviews, err = client.All[domain.Review](ctx, api, "/v1/reviews", url.Values{"source": {order.Source}, "object_id": {ref}})
+	s.OrderReviews, err = client.All[domain.Review](ctx, node, "/v1/reviews", url.Values{"source": {order.Source}, "object_id": {ref}})
 	return err
 }
 
 // addObjects leaves out the other environment's, if it is given the source of live or of test orders.
-func (s *shown) addObjects(ctx context.Context, api *client.Client, orderSource string, filter url.Values) error {
+func (s *shown) addObjects(ctx context.Context, node *client.Client, orderSource string, filter url.Values) error {
 	filter.Set("limit", strconv.Itoa(maxShown))
 	for _, path := range []string{"/v1/charges", "/v1/subscriptions", "/v1/payouts", "/v1/transactions"} {
-		page, err := client.Get[admin.List[domain.Object]](ctx, api, path, filter)
+		page, err := client.Get[api.List[domain.Object]](ctx, node, path, filter)
 		if err != nil {
 			return err
 		}
@@ -151,9 +152,9 @@ func (s *shown) addObjects(ctx context.Context, api *client.Client, orderSource 
 				continue
 			}
 			of := url.Values{"source": {o.Source}, "object_id": {o.ID}}
-			events, eventsErr := client.All[view.Event](ctx, api, "/v1/events", of)
-			ledger, ledgerErr := client.All[domain.Entry](ctx, api, "/v1/ledger", of)
-			reviews, reviewsErr := client.All[domain.Review](ctx, api, "/v1/reviews", of)
+			events, eventsErr := client.All[view.Event](ctx, node, "/v1/events", of)
+			ledger, ledgerErr := client.All[domain.Entry](ctx, node, "/v1/ledger", of)
+			reviews, reviewsErr := client.All[domain.Review](ctx, node, "/v1/reviews", of)
 			if err := errors.Join(eventsErr, ledgerErr, reviewsErr); err != nil {
 				return err
 			}

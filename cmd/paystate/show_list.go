@@ -9,11 +9,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/paystate/paystate/cmd/paystate/internal/api"
+
 	"github.com/spf13/cobra"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/admin"
 	"github.com/paystate/paystate/cmd/paystate/internal/client"
-	"github.com/paystate/paystate/cmd/paystate/internal/export"
+	"github.com/paystate/paystate/cmd/paystate/internal/finance"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
 	"github.com/paystate/paystate/domain"
 )
@@ -62,7 +63,7 @@ func (f *showFilters) request(source string) (path string, query url.Values, err
 		query.Set("declined", "true")
 	}
 	for name, text := range map[string]string{"from": f.from, "to": f.to} {
-		at, err := export.Instant(text, time.UTC)
+		at, err := finance.Instant(text, time.UTC)
 		if err != nil {
 			return "", nil, fmt.Errorf("--%s: %w", name, err)
 		}
@@ -73,12 +74,12 @@ func (f *showFilters) request(source string) (path string, query url.Values, err
 	return "/v1/" + string(kind) + "s", query, nil
 }
 
-func (f *showFilters) list(c *cobra.Command, api *client.Client, source string, asJSON bool) error {
+func (f *showFilters) list(c *cobra.Command, node *client.Client, source string, asJSON bool) error {
 	path, query, err := f.request(source)
 	if err != nil {
 		return err
 	}
-	page, err := client.Get[admin.List[domain.Object]](c.Context(), api, path, query)
+	page, err := client.Get[api.List[domain.Object]](c.Context(), node, path, query)
 	out := c.OutOrStdout()
 	switch {
 	case err != nil:

@@ -14,9 +14,9 @@ import (
 const maxOffered = 10
 
 // nothingGoesBy is the error for a name that matches nothing, with the near matches.
-func nothingGoesBy(ctx context.Context, api *client.Client, name string) error {
+func nothingGoesBy(ctx context.Context, node *client.Client, name string) error {
 	// A node of an earlier release has no search, and the error is right without it.
-	near, _ := client.Get[view.Matches](ctx, api, "/v1/search", url.Values{"q": {name}})
+	near, _ := client.Get[view.Matches](ctx, node, "/v1/search", url.Values{"q": {name}})
 	var offered []string
 	for _, r := range near.References {
 		offered = append(offered, fmt.Sprintf("the order %.80q", r.Ref))

@@ -28,8 +28,8 @@ func statusCommand(g *globals) *cobra.Command {
 		Args: takes(),
 	}
 	asJSON := jsonFlag(c)
-	c.RunE = g.run(func(c *cobra.Command, api *client.Client, _ []string) error {
-		s, err := client.Get[node.Status](c.Context(), api, "/v1/status", nil)
+	c.RunE = g.run(func(c *cobra.Command, admin *client.Client, _ []string) error {
+		s, err := client.Get[node.Status](c.Context(), admin, "/v1/status", nil)
 		if err != nil {
 			return err
 		}

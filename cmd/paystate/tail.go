@@ -9,9 +9,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/paystate/paystate/cmd/paystate/internal/api"
+
 	"github.com/spf13/cobra"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/admin"
 	"github.com/paystate/paystate/cmd/paystate/internal/client"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
 	"github.com/paystate/paystate/domain"
@@ -31,13 +32,13 @@ func tailCommand(g *globals) *cobra.Command {
 	factType := c.Flags().String("type", "", "only those of this `TYPE`, such as order.fulfill")
 	fromBeginning := c.Flags().Bool("from-beginning", false, "start with the first fact ever booked")
 	asJSON := jsonFlag(c)
-	c.RunE = g.run(func(c *cobra.Command, api *client.Client, _ []string) error {
+	c.RunE = g.run(func(c *cobra.Command, node *client.Client, _ []string) error {
 		query := url.Values{"source": {source}, "type": {strings.ToLower(*factType)}, "limit": {"1000"}}
 		if *fromBeginning {
 			query.Set("cursor", "0")
 		}
 		for begun, lost := false, false; ; {
-			page, err := client.Get[admin.List[domain.Fact]](c.Context(), api, "/v1/tail", query)
+			page, err := client.Get[api.List[domain.Fact]](c.Context(), node, "/v1/tail", query)
 			problem, refused := errors.AsType[*client.Problem](err)
 			switch {
 			case c.Context().Err() != nil:

@@ -5,21 +5,21 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest"
-	"github.com/paystate/paystate/ingest/internal/adyen"
-	"github.com/paystate/paystate/ingest/internal/btcpay"
-	"github.com/paystate/paystate/ingest/internal/custom"
-	"github.com/paystate/paystate/ingest/internal/klappay"
-	"github.com/paystate/paystate/ingest/internal/kriptogo"
-	"github.com/paystate/paystate/ingest/internal/krokopay"
-	"github.com/paystate/paystate/ingest/internal/mollie"
-	"github.com/paystate/paystate/ingest/internal/paddle"
-	"github.com/paystate/paystate/ingest/internal/paypal"
-	"github.com/paystate/paystate/ingest/internal/razorpay"
-	"github.com/paystate/paystate/ingest/internal/square"
-	"github.com/paystate/paystate/ingest/internal/stripe"
-	"github.com/paystate/paystate/internal/provider"
+	"github.com/paystate/paystate/ingest/provider"
+	"github.com/paystate/paystate/ingest/providers/adyen"
+	"github.com/paystate/paystate/ingest/providers/btcpay"
+	"github.com/paystate/paystate/ingest/providers/custom"
+	"github.com/paystate/paystate/ingest/providers/klappay"
+	"github.com/paystate/paystate/ingest/providers/kriptogo"
+	"github.com/paystate/paystate/ingest/providers/krokopay"
+	"github.com/paystate/paystate/ingest/providers/mollie"
+	"github.com/paystate/paystate/ingest/providers/paddle"
+	"github.com/paystate/paystate/ingest/providers/paypal"
+	"github.com/paystate/paystate/ingest/providers/razorpay"
+	"github.com/paystate/paystate/ingest/providers/square"
+	"github.com/paystate/paystate/ingest/providers/stripe"
 )
 
 var all = provider.NewSet(
@@ -45,7 +45,7 @@ func Knows(name string) bool { return all.Knows(name) }
 
 // Read reads an event that came from a provider. The caller runs Check on the reading.
 // An error makes the event unreadable; the reading beside it has only the type, kind and object id, as far as known.
-func Read(e domain.Event) (domain.Reading, error) { return all.Read(e) }
+func Read(e input.Event) (input.Reading, error) { return all.Read(e) }
 
 // adapters are the providers that fit ingest.Provider, which has no settings and one way of signing.
 var adapters = map[string]ingest.Provider{

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest/providers"
 )
 
@@ -13,10 +13,10 @@ func TestRegistry(t *testing.T) {
 	if names := providers.Names(); !slices.IsSorted(names) || !providers.Knows("stripe") || providers.Knows("Stripe") {
 		t.Errorf("names %v", names)
 	}
-	for want, e := range map[string]domain.Event{
-		`no provider "nobody"`: {Origin: domain.FromWebhook, Settings: domain.Settings{Provider: "nobody"}},
-		`origin "lookup"`:      {Origin: domain.FromLookup, Settings: domain.Settings{Provider: "kriptogo"}},
-		"type is longer":       {Origin: domain.FromWebhook, Settings: domain.Settings{Provider: "stripe"}, Body: []byte(`{"type":"` + strings.Repeat("x", 600) + `"}`)},
+	for want, e := range map[string]input.Event{
+		`no provider "nobody"`: {Origin: input.FromWebhook, Settings: input.Settings{Provider: "nobody"}},
+		`origin "lookup"`:      {Origin: input.FromLookup, Settings: input.Settings{Provider: "kriptogo"}},
+		"type is longer":       {Origin: input.FromWebhook, Settings: input.Settings{Provider: "stripe"}, Body: []byte(`{"type":"` + strings.Repeat("x", 600) + `"}`)},
 	} {
 		if r, err := providers.Read(e); err == nil || !strings.Contains(err.Error(), want) || r.Type != "" {
 			t.Errorf("got %+v and %v, want %s", r, err, want)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 )
 
 // The reasons for which a backfill does not begin.
@@ -42,7 +43,7 @@ type Finding struct {
 	Kind     domain.Kind       `json:"kind"`
 	ObjectID string            `json:"object_id"`
 	EventID  string            `json:"event_id,omitempty" doc:"The provider's, or that of the stored lookup."`
-	Outcome  domain.Outcome    `json:"outcome"`
+	Outcome  input.Outcome     `json:"outcome"`
 	Reason   string            `json:"reason"`
 	Facts    []domain.FactType `json:"facts,omitempty"`
 }

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/fold"
+	"github.com/paystate/paystate/domain/input"
 )
 
 // Queue names one of a source's lists of questions.
@@ -46,13 +48,13 @@ func booksOf(v View) Books {
 type plainView struct{ View }
 
 func (v plainView) all(ctx context.Context, source string, queue Queue) (all []Question, err error) {
-	for after := (domain.Ref{}); ; after = all[len(all)-1].Ref {
+	for after := (input.Ref{}); ; after = all[len(all)-1].Ref {
 		var page []Question
 		switch queue {
 		case OpenCharges:
-			page, err = v.Doubts(ctx, source, domain.StillOpen, after, pageSize)
+			page, err = v.Doubts(ctx, source, fold.StillOpen, after, pageSize)
 		case Conflicts:
-			page, err = v.Doubts(ctx, source, domain.Contested, after, pageSize)
+			page, err = v.Doubts(ctx, source, fold.Contested, after, pageSize)
 		case OpenAsks:
 			page, err = v.Asks(ctx, source, after, pageSize)
 		}

@@ -6,14 +6,14 @@ import (
 	"slices"
 	"time"
 
-	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/internal/limits"
 )
 
 // Failure is how an object's latest lookup ended, if that gave nothing to book.
 type Failure struct {
-	Ref domain.Ref `json:"ref"`
-	At  time.Time  `json:"at"`
+	Ref input.Ref `json:"ref"`
+	At  time.Time `json:"at"`
 	// NotFound says that the provider knows no such object.
 	NotFound bool `json:"not_found,omitempty"`
 	// Reason says what went wrong, and what to check.
@@ -24,7 +24,7 @@ type Failure struct {
 
 // LastFailure gives the failure of an object's latest lookup, on whichever node, within a second of it. It gives nil if
 // that lookup succeeded, none was made, or later failures have pushed it out.
-func (r *Reconciler) LastFailure(ctx context.Context, source string, ref domain.Ref) (*Failure, error) {
+func (r *Reconciler) LastFailure(ctx context.Context, source string, ref input.Ref) (*Failure, error) {
 	s := r.sources[source]
 	if s == nil {
 		return nil, nil
@@ -39,7 +39,7 @@ func (r *Reconciler) LastFailure(ctx context.Context, source string, ref domain.
 // failures are in the order of their times. A change gives a new list, so that a copy can be read without a lock.
 type failures []Failure
 
-func (list failures) without(ref domain.Ref) failures {
+func (list failures) without(ref input.Ref) failures {
 	return slices.DeleteFunc(slices.Clone(list), func(f Failure) bool { return f.Ref == ref })
 }
 

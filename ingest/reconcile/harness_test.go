@@ -17,6 +17,8 @@ import (
 	"github.com/oklog/ulid/v2"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/fold"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest"
 	"github.com/paystate/paystate/ingest/internal/foldtest"
 	"github.com/paystate/paystate/ingest/providers"
@@ -118,12 +120,12 @@ func (w *world) setFaults(faults sandbox.Faults) {
 	}
 }
 
-func (w *world) add(origin domain.Origin, body []byte) {
-	_ = w.Append(w.t.Context(), domain.Event{Source: foldtest.Source, ID: ulid.Make().String(), Origin: origin, Settings: w.Settings, Body: body})
+func (w *world) add(origin input.Origin, body []byte) {
+	_ = w.Append(w.t.Context(), input.Event{Source: foldtest.Source, ID: ulid.Make().String(), Origin: origin, Settings: w.Settings, Body: body})
 }
 
 func (w *world) refresh(id string) {
-	w.add(domain.FromOperator, must(json.Marshal(domain.Command{Kind: domain.Charge, ObjectID: id, By: "ops", Refresh: true})))
+	w.add(input.FromOperator, must(json.Marshal(input.Command{Kind: domain.Charge, ObjectID: id, By: "ops", Refresh: true})))
 }
 
 func (w *world) answerWith(intercept func(http.ResponseWriter, *http.Request) bool) {
@@ -138,8 +140,8 @@ func (w *world) requestsFor(part string) []request {
 	return slices.DeleteFunc(slices.Clone(w.requests), func(r request) bool { return !strings.Contains(r.path, part) })
 }
 
-func (w *world) stored(origin domain.Origin) []domain.Event {
-	return slices.DeleteFunc(slices.Clone(w.Contents().Events), func(e domain.Event) bool { return e.Origin != origin })
+func (w *world) stored(origin input.Origin) []input.Event {
+	return slices.DeleteFunc(slices.Clone(w.Contents().Events), func(e input.Event) bool { return e.Origin != origin })
 }
 
 func (w *world) Write(line []byte) (int, error) {
@@ -173,7 +175,7 @@ func (w *world) Swap(_ context.Context, key string, value []byte, revision uint6
 	return true, nil
 }
 
-func (w *world) Preview(_ context.Context, e domain.Event) (Preview, error) {
+func (w *world) Preview(_ context.Context, e input.Event) (Preview, error) {
 	result := w.Try(e)
 	preview := Preview{Outcome: result.Outcome, Reason: result.Reason}
 	for _, f := range result.Facts {
@@ -182,16 +184,16 @@ func (w *world) Preview(_ context.Context, e domain.Event) (Preview, error) {
 	return preview, nil
 }
 
-func (w *world) Doubts(_ context.Context, _ string, doubt domain.Doubt, after domain.Ref, limit int) (all []Question, _ error) {
+func (w *world) Doubts(_ context.Context, _ string, doubt fold.Doubt, after input.Ref, limit int) (all []Question, _ error) {
 	for id, state := range w.Contents().States {
 		if d, since := state.Doubt(); d == doubt {
-			all = append(all, Question{domain.Ref{Type: string(domain.Charge), ID: id}, since})
+			all = append(all, Question{input.Ref{Type: string(domain.Charge), ID: id}, since})
 		}
 	}
 	return pageOf(all, after, limit), nil
 }
 
-func (w *world) Asks(_ context.Context, _ string, after domain.Ref, limit int) (all []Question, _ error) {
+func (w *world) Asks(_ context.Context, _ string, after input.Ref, limit int) (all []Question, _ error) {
 	for ref, since := range w.Contents().Asks {
 		all = append(all, Question{ref, since})
 	}
@@ -211,7 +213,7 @@ func (b fullBooks) Charge(_ context.Context, _, id string) (domain.Object, error
 	return domain.Object{}, nil
 }
 
-func pageOf(all []Question, after domain.Ref, limit int) []Question {
+func pageOf(all []Question, after input.Ref, limit int) []Question {
 	order := func(a, b Question) int {
 		return cmp.Or(cmp.Compare(a.Ref.Type, b.Ref.Type), cmp.Compare(a.Ref.ID, b.Ref.ID))
 	}

@@ -9,9 +9,10 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest"
+	"github.com/paystate/paystate/ingest/provider"
 	"github.com/paystate/paystate/internal/limits"
-	"github.com/paystate/paystate/internal/provider"
 )
 
 // listRetries, with doubling waits, ride out about a minute of failures.
@@ -28,7 +29,7 @@ type listing struct {
 	// unreadable is why the last unreadable item was.
 	unreadable error
 	// knownAsks are those of items that were not stored, and so asked for nothing by themselves.
-	knownAsks []domain.Ref
+	knownAsks []input.Ref
 }
 
 func (l *listing) requester() *requester {
@@ -36,7 +37,7 @@ func (l *listing) requester() *requester {
 }
 
 // contents stores what an object holds beyond its own lookup.
-func (l *listing) contents(ctx context.Context, ref domain.Ref) error {
+func (l *listing) contents(ctx context.Context, ref input.Ref) error {
 	if l.api.Contents == nil {
 		return nil
 	}
@@ -65,18 +66,18 @@ func (l *listing) take(ctx context.Context, item ingest.Listed) (*Finding, error
 		return nil, err
 	}
 	// A provider's event is kept whatever it says now, like a webhook: an older one may matter to a later one.
-	isEvent := item.Origin == domain.FromBackfill
+	isEvent := item.Origin == input.FromBackfill
 	count, keep := &l.report.Missing, !l.request.DryRun
 	switch {
-	case preview.Outcome == domain.Ignored:
+	case preview.Outcome == input.Ignored:
 		l.report.Ignored++
 		return nil, nil
-	case preview.Outcome == domain.Unreadable:
+	case preview.Outcome == input.Unreadable:
 		count, keep = &l.report.Unreadable, keep && isEvent && len(e.Body) <= limits.Body
 		l.unreadable = fmt.Errorf("%s: %w", named(e.Answers), preview.err())
-	case preview.Outcome == domain.Duplicate, !isEvent && !preview.isNews():
+	case preview.Outcome == input.Duplicate, !isEvent && !preview.isNews():
 		l.report.Known++
-		if ask := reading.Ask; ask != (domain.Ref{}) && ask.Type != string(domain.Charge) && !slices.Contains(l.knownAsks, ask) {
+		if ask := reading.Ask; ask != (input.Ref{}) && ask.Type != string(domain.Charge) && !slices.Contains(l.knownAsks, ask) {
 			l.knownAsks = append(l.knownAsks, ask)
 		}
 		return nil, nil
@@ -97,17 +98,17 @@ func (l *listing) take(ctx context.Context, item ingest.Listed) (*Finding, error
 }
 
 // eventOf reads the item only to name it. If that fails, the preview says why.
-func (s *source) eventOf(item ingest.Listed) (domain.Event, domain.Reading) {
-	e := s.answer(domain.Ref{}, item.Body, item.StartedAt)
-	if item.Origin == domain.FromBackfill {
+func (s *source) eventOf(item ingest.Listed) (input.Event, input.Reading) {
+	e := s.answer(input.Ref{}, item.Body, item.StartedAt)
+	if item.Origin == input.FromBackfill {
 		id := ingest.Payload{ID: s.api.EventID(item.Body), Body: item.Body}.StoredID()
-		e = domain.Event{Source: s.Name, ID: id, Origin: item.Origin, Settings: s.Settings, Body: item.Body}
+		e = input.Event{Source: s.Name, ID: id, Origin: item.Origin, Settings: s.Settings, Body: item.Body}
 	}
 	reading, _ := s.read(e)
-	if item.Origin == domain.FromBackfill {
+	if item.Origin == input.FromBackfill {
 		return e, reading
 	}
-	if own := (domain.Ref{Type: string(reading.Kind), ID: reading.ObjectID}); own != reading.Ask {
+	if own := (input.Ref{Type: string(reading.Kind), ID: reading.ObjectID}); own != reading.Ask {
 		e.Answers = own
 	}
 	if len(movements(reading)) > 0 {
@@ -117,11 +118,11 @@ func (s *source) eventOf(item ingest.Listed) (domain.Event, domain.Reading) {
 }
 
 // movements are those of a transaction, or of the transactions that a payout carried.
-func movements(reading domain.Reading) (all []*domain.Movement) {
+func movements(reading input.Reading) (all []*input.Movement) {
 	if reading.Kind == domain.Charge {
 		return nil
 	}
-	for _, r := range append([]domain.Reading{reading}, reading.Also...) {
+	for _, r := range append([]input.Reading{reading}, reading.Also...) {
 		for _, s := range r.Snapshots {
 			if s.Movement != nil {
 				all = append(all, s.Movement)
@@ -133,7 +134,7 @@ func movements(reading domain.Reading) (all []*domain.Movement) {
 
 // lookUpCharges fetches the unknown charges of an item's transactions. The fold would ask for them too, but it cannot
 // tell whether they are history, since a refund does not say when its payment was made. An import fetches the unpaid ones too.
-func (l *listing) lookUpCharges(ctx context.Context, reading domain.Reading) error {
+func (l *listing) lookUpCharges(ctx context.Context, reading input.Reading) error {
 	for _, m := range movements(reading) {
 		if m.ChargeID == "" || m.Cause != domain.ByPayment && m.Cause != domain.ByRefund && m.Cause != domain.ByDispute {
 			continue
@@ -154,8 +155,8 @@ func (l *listing) lookUpCharges(ctx context.Context, reading domain.Reading) err
 }
 
 // lookUpCharge fails only if asking again could help. Otherwise the tie-out shows the transaction as unexplained.
-func (l *listing) lookUpCharge(ctx context.Context, m *domain.Movement) error {
-	client, ref := l.requester(), domain.Ref{Type: string(domain.Charge), ID: m.ChargeID}
+func (l *listing) lookUpCharge(ctx context.Context, m *input.Movement) error {
+	client, ref := l.requester(), input.Ref{Type: string(domain.Charge), ID: m.ChargeID}
 	e, err := client.lookUp(ctx, ref)
 	if err != nil && (ctx.Err() != nil || mayBeMended(client.lastErr)) {
 		return fmt.Errorf("%s: %w", named(ref), err)
@@ -187,7 +188,7 @@ func mayBeMended(err error) bool {
 
 // isHistory reports whether a payment that a transaction led to was made before the source stored anything, and so was
 // shipped by other means.
-func (l *listing) isHistory(ctx context.Context, answer domain.Event, m *domain.Movement) (bool, error) {
+func (l *listing) isHistory(ctx context.Context, answer input.Event, m *input.Movement) (bool, error) {
 	if l.request.Imported {
 		return true, nil
 	}

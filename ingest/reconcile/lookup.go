@@ -9,10 +9,10 @@ import (
 
 	"github.com/oklog/ulid/v2"
 
-	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest"
 	"github.com/paystate/paystate/internal/limits"
-	"github.com/paystate/paystate/internal/record"
+	"github.com/paystate/paystate/store/record"
 )
 
 const appendTimeout = 10 * time.Second
@@ -21,27 +21,27 @@ const appendTimeout = 10 * time.Second
 var errIgnored = errors.New("the provider's answer is ignored")
 
 // lookUp asks about one thing, and gives the answer as an event. The event has its start even if there is an error.
-func (r *requester) lookUp(ctx context.Context, ref domain.Ref) (domain.Event, error) {
+func (r *requester) lookUp(ctx context.Context, ref input.Ref) (input.Event, error) {
 	body, err := r.api.Lookup(ctx, r, ref)
 	return r.answer(ref, body, r.began), err
 }
 
-func (s *source) answer(ref domain.Ref, body []byte, startedAt time.Time) domain.Event {
-	return domain.Event{
-		Source: s.Name, ID: ulid.Make().String(), Origin: domain.FromLookup, Settings: s.Settings,
+func (s *source) answer(ref input.Ref, body []byte, startedAt time.Time) input.Event {
+	return input.Event{
+		Source: s.Name, ID: ulid.Make().String(), Origin: input.FromLookup, Settings: s.Settings,
 		Body: body, StartedAt: startedAt.UTC(), Answers: ref,
 	}
 }
 
 // planned marks an answer whose news no webhook was to bring, so that it does not count as a fix.
-func planned(e domain.Event) domain.Event {
+func planned(e input.Event) input.Event {
 	e.ID = record.PlannedPrefix + e.ID
 	return e
 }
 
 // storeIfNews stores an answer that is news or was asked for, and reports whether it gives facts.
 // One that the fold cannot use is also an error.
-func (s *source) storeIfNews(ctx context.Context, e domain.Event, asked bool) (changed bool, err error) {
+func (s *source) storeIfNews(ctx context.Context, e input.Event, asked bool) (changed bool, err error) {
 	preview, err := s.preview(ctx, e)
 	if err != nil {
 		return false, err
@@ -54,9 +54,9 @@ func (s *source) storeIfNews(ctx context.Context, e domain.Event, asked bool) (c
 	return len(preview.Facts) > 0, preview.err()
 }
 
-func (s *source) preview(ctx context.Context, e domain.Event) (Preview, error) {
+func (s *source) preview(ctx context.Context, e input.Event) (Preview, error) {
 	if len(e.Body) > limits.Body {
-		return Preview{Outcome: domain.Unreadable, Reason: fmt.Sprintf("It is longer than %d bytes.", limits.Body)}, nil
+		return Preview{Outcome: input.Unreadable, Reason: fmt.Sprintf("It is longer than %d bytes.", limits.Body)}, nil
 	}
 	e.StoredAt = time.Now().UTC()
 	preview, err := s.books.Preview(ctx, e)
@@ -67,20 +67,20 @@ func (s *source) preview(ctx context.Context, e domain.Event) (Preview, error) {
 }
 
 // isNews leaves out a contradiction that is already on record, which every lookup would otherwise store again.
-func (p Preview) isNews() bool { return p.Outcome == domain.Applied || len(p.Facts) > 0 }
+func (p Preview) isNews() bool { return p.Outcome == input.Applied || len(p.Facts) > 0 }
 
 func (p Preview) err() error {
 	switch p.Outcome {
-	case domain.Unreadable:
+	case input.Unreadable:
 		return fmt.Errorf("the provider's answer is unreadable: %s", p.Reason)
-	case domain.Ignored:
+	case input.Ignored:
 		return fmt.Errorf("%w: %s", errIgnored, p.Reason)
 	default:
 		return nil
 	}
 }
 
-func (s *source) store(ctx context.Context, e domain.Event, objectID string, preview Preview) error {
+func (s *source) store(ctx context.Context, e input.Event, objectID string, preview Preview) error {
 	ctx, cancel := context.WithTimeout(ctx, appendTimeout)
 	defer cancel()
 	if err := s.log.Append(ctx, e); err != nil {

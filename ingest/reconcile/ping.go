@@ -10,9 +10,10 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest"
 	"github.com/paystate/paystate/internal/limits"
-	"github.com/paystate/paystate/internal/record"
+	"github.com/paystate/paystate/store/record"
 )
 
 var (
@@ -78,7 +79,7 @@ func (s *source) listNewest(ctx context.Context) error {
 
 // Ping looks up an object that an unsigned delivery named, and stores the answer if it is news. It needs no lease.
 // An object that the provider does not know is no error.
-func (r *Reconciler) Ping(ctx context.Context, source string, ref domain.Ref) (stored bool, err error) {
+func (r *Reconciler) Ping(ctx context.Context, source string, ref input.Ref) (stored bool, err error) {
 	s := r.sources[source]
 	if s == nil {
 		return false, fmt.Errorf("the source %.40q has no api.key", source)
@@ -95,7 +96,7 @@ func (r *Reconciler) Ping(ctx context.Context, source string, ref domain.Ref) (s
 	}
 	e = planned(e)
 	preview, err := s.preview(ctx, e)
-	if preview.Outcome == domain.Unreadable { // it is kept for a mended adapter, under an id that its repeats share
+	if preview.Outcome == input.Unreadable { // it is kept for a mended adapter, under an id that its repeats share
 		e.ID = record.PlannedPrefix + ingest.Payload{Body: e.Body}.StoredID()
 		preview, err = s.preview(ctx, e)
 	}
@@ -106,7 +107,7 @@ func (r *Reconciler) Ping(ctx context.Context, source string, ref domain.Ref) (s
 		return false, preview.err()
 	case preview.isNews():
 		tokens.AllowN(time.Now(), -1)
-	case preview.Outcome != domain.Unreadable:
+	case preview.Outcome != input.Unreadable:
 		return false, nil
 	}
 	err = s.store(ctx, e, ref.ID, preview)

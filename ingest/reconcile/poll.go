@@ -9,7 +9,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/internal/wait"
 )
 
@@ -26,7 +26,7 @@ type sweep struct {
 // poller makes the routine lookups.
 type poller struct {
 	*worker
-	failed  *lru.Cache[domain.Ref, attempts]
+	failed  *lru.Cache[input.Ref, attempts]
 	givenUp givenUp
 }
 

@@ -16,15 +16,17 @@ import (
 	"github.com/oklog/ulid/v2"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/fold"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest"
 	"github.com/paystate/paystate/ingest/internal/apiclient"
-	"github.com/paystate/paystate/internal/provider"
+	"github.com/paystate/paystate/ingest/provider"
 )
 
 // Source is a provider account that can be asked.
 type Source struct {
 	Name     string
-	Settings domain.Settings
+	Settings input.Settings
 	// API is the adapter, unless Described is set.
 	API ingest.API
 	// Endpoint is the adapter's, with the source's own URL and budget in place.
@@ -44,14 +46,14 @@ type Source struct {
 
 // Question is something that a provider could clear up.
 type Question struct {
-	Ref domain.Ref
+	Ref input.Ref
 	// Since is when it was last raised.
 	Since time.Time
 }
 
 // Preview is what an event would do if it were folded now.
 type Preview struct {
-	Outcome domain.Outcome
+	Outcome input.Outcome
 	Reason  string
 	Facts   []domain.FactType
 }
@@ -59,17 +61,17 @@ type Preview struct {
 // View is this node's copy of the state. It may lag behind the log.
 // Lists are in a fixed order, and begin after the given Ref, or at the start if that is zero.
 type View interface {
-	Doubts(ctx context.Context, source string, doubt domain.Doubt, after domain.Ref, limit int) ([]Question, error)
+	Doubts(ctx context.Context, source string, doubt fold.Doubt, after input.Ref, limit int) ([]Question, error)
 	// Asks are open until the view holds a lookup of the same Ref that began after them.
-	Asks(ctx context.Context, source string, after domain.Ref, limit int) ([]Question, error)
-	Preview(ctx context.Context, e domain.Event) (Preview, error)
+	Asks(ctx context.Context, source string, after input.Ref, limit int) ([]Question, error)
+	Preview(ctx context.Context, e input.Event) (Preview, error)
 	// Changed gives a channel that is closed when the view next changes.
 	Changed() <-chan struct{}
 }
 
 // Log stores events. Append returns nil once the event is on disk.
 type Log interface {
-	Append(ctx context.Context, e domain.Event) error
+	Append(ctx context.Context, e input.Event) error
 }
 
 // Shared holds small values for the whole cluster. A read may be stale; a swap is atomic.
@@ -103,7 +105,7 @@ type source struct {
 	shared Shared
 	logger *slog.Logger
 	api    *provider.API
-	read   func(domain.Event) (domain.Reading, error)
+	read   func(input.Event) (input.Reading, error)
 	client *apiclient.Client
 	budget *budget
 	pings  pings

@@ -14,11 +14,12 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest/internal/foldtest"
 	"github.com/paystate/paystate/ingest/providers"
 	"github.com/paystate/paystate/ingest/sandbox"
 	"github.com/paystate/paystate/internal/limits"
-	"github.com/paystate/paystate/internal/record"
+	"github.com/paystate/paystate/store/record"
 )
 
 func TestPollingFindsEveryLostOutcomeAndStoresOnlyNews(t *testing.T) {
@@ -34,7 +35,7 @@ func TestPollingFindsEveryLostOutcomeAndStoresOnlyNews(t *testing.T) {
 	w.run(w.reconciler())
 	w.untilBooksAgree()
 	w.until("the open charge is polled again", func() bool { return len(w.requestsFor(open)) >= 2 && w.status().Open == 1 })
-	if stored, logged := len(w.stored(domain.FromLookup)), strings.Count(w.log(), "found a change"); stored != lost || logged != lost || w.status().PollsChanged != lost {
+	if stored, logged := len(w.stored(input.FromLookup)), strings.Count(w.log(), "found a change"); stored != lost || logged != lost || w.status().PollsChanged != lost {
 		t.Errorf("stored %d lookups, logged %d and counted %d, want %d of each", stored, logged, w.status().PollsChanged, lost)
 	}
 }
@@ -45,13 +46,13 @@ func TestAConflictAndARefreshDoNotWaitForPolling(t *testing.T) {
 	w.run(w.reconciler())
 	contested, refreshed, young := w.charge(sandbox.Confirm), w.charge(), w.charge(sandbox.Confirm)
 	for _, status := range []string{"expired", "paid"} {
-		w.add(domain.FromWebhook, fmt.Appendf(nil, `{"id":"evt_1","type":"charge.%s","created_at":"2026-01-01T00:00:00Z",
+		w.add(input.FromWebhook, fmt.Appendf(nil, `{"id":"evt_1","type":"charge.%s","created_at":"2026-01-01T00:00:00Z",
 			"data":{"object":{"id":%q,"object":"charge","status":%[1]q}}}`, status, contested))
 	}
 	w.until("the conflict is settled", func() bool { return w.Contents().States[contested].Object().Status == domain.Paid })
 	for want := 2; want <= 3; want++ {
 		w.refresh(refreshed)
-		w.until("the refresh is answered, though with no news", func() bool { return len(w.stored(domain.FromLookup)) == want })
+		w.until("the refresh is answered, though with no news", func() bool { return len(w.stored(input.FromLookup)) == want })
 	}
 	if held := w.Contents(); len(held.Asks) > 0 || len(held.States[contested].Reviews()) > 0 || len(w.requestsFor(young)) > 0 {
 		t.Errorf("asks %v, reviews %v, early lookups %v", held.Asks, held.States[contested].Reviews(), w.requestsFor(young))
@@ -65,7 +66,7 @@ func TestThinEventsAreLookedUp(t *testing.T) {
 	w.Simulate(t, sandbox.Simulation{Count: 100, Thin: true})
 	w.until("every ask is answered", func() bool { return len(w.Contents().Asks) == 0 })
 	w.Check(t)
-	if slices.ContainsFunc(w.stored(domain.FromLookup), func(e domain.Event) bool { return !record.Planned(e.ID) }) {
+	if slices.ContainsFunc(w.stored(input.FromLookup), func(e input.Event) bool { return !record.Planned(e.ID) }) {
 		t.Error("an answer to a thin event counts as a fix")
 	}
 }
@@ -98,8 +99,8 @@ func TestFailuresNeverBecomeStateAndShowOnEveryNode(t *testing.T) {
 			}
 			w.run(r)
 			w.until("another node's status shows it", func() bool { s := w.status(); return s.Failing && strings.Contains(s.LastError, says) })
-			if len(w.stored(domain.FromLookup)) > 0 || len(w.requestsFor("elsewhere")) > 0 || strings.Contains(w.log()+w.status().LastError, foldtest.Key) {
-				t.Errorf("stored %v, followed %v, logged %s", w.stored(domain.FromLookup), w.requestsFor("elsewhere"), w.log())
+			if len(w.stored(input.FromLookup)) > 0 || len(w.requestsFor("elsewhere")) > 0 || strings.Contains(w.log()+w.status().LastError, foldtest.Key) {
+				t.Errorf("stored %v, followed %v, logged %s", w.stored(input.FromLookup), w.requestsFor("elsewhere"), w.log())
 			}
 			w.answerWith(nil)
 			w.untilBooksAgree()
@@ -111,7 +112,7 @@ func TestFailuresNeverBecomeStateAndShowOnEveryNode(t *testing.T) {
 func TestAnUnknownIdStaysTextInTheStatus(t *testing.T) {
 	w := newWorld(t, "krokopay", sandbox.Faults{})
 	w.answerWith(func(rw http.ResponseWriter, _ *http.Request) bool { rw.WriteHeader(http.StatusBadGateway); return true })
-	ref := domain.Ref{Type: "charge", ID: "a\x1b[2J\n"}
+	ref := input.Ref{Type: "charge", ID: "a\x1b[2J\n"}
 	w.refresh(ref.ID)
 	w.run(w.reconciler())
 	w.until("the failure is reported", func() bool { return w.status().Failing })
@@ -129,7 +130,7 @@ func TestA404EndsAnAskAndFailsNothing(t *testing.T) {
 	w.refresh("nobody")
 	w.run(w.reconciler())
 	w.until("the ask ends", func() bool { return len(w.Contents().Asks) == 0 && w.status().NotFound == notFoundTries })
-	ending := w.stored(domain.FromLookup)[0]
+	ending := w.stored(input.FromLookup)[0]
 	if r := must(providers.Read(ending)); r.Ignored != "The provider knows no such charge." || r.ObjectID != "nobody" {
 		t.Errorf("it ended with %+v", r)
 	}
@@ -155,9 +156,9 @@ func TestAnIgnoredAnswerFailsNothing(t *testing.T) {
 }
 
 func TestFailuresOfPollsMakeRoomFirst(t *testing.T) {
-	list := failures{}.with(Failure{Ref: domain.Ref{ID: "asked"}, Urgent: true})
+	list := failures{}.with(Failure{Ref: input.Ref{ID: "asked"}, Urgent: true})
 	for i := range 100 {
-		list = list.with(Failure{Ref: domain.Ref{ID: fmt.Sprint(i)}, Reason: strings.Repeat("<", maxErrorText)})
+		list = list.with(Failure{Ref: input.Ref{ID: fmt.Sprint(i)}, Reason: strings.Repeat("<", maxErrorText)})
 	}
 	if size := len(must(json.Marshal(list))); size > limits.FailureBytes || list[0].Ref.ID != "asked" || list[len(list)-1].Ref.ID != "99" {
 		t.Errorf("%d bytes, from %v to %v", size, list[0].Ref, list[len(list)-1].Ref)
@@ -170,7 +171,7 @@ func TestPingsStoreOnlyNewsAndAFloodIsRefused(t *testing.T) {
 	s := r.sources[foldtest.Source]
 	s.pings, s.books = newPings(0), fullBooks{plainView{w}, w}
 	ping := func(id string) (bool, error) {
-		return r.Ping(t.Context(), foldtest.Source, domain.Ref{Type: "charge", ID: id})
+		return r.Ping(t.Context(), foldtest.Source, input.Ref{Type: "charge", ID: id})
 	}
 	for range 2 * limits.PingsInFlight {
 		id := must(w.Sandbox.Create(foldtest.Source, sandbox.Order{})).ID
@@ -223,7 +224,7 @@ func TestWhatWasGivenUpIsNotReadAgain(t *testing.T) {
 	w.run(r)
 	w.until("the charge and the ask are given up", func() bool { return w.status().GivenUp == 2 })
 	shown := books.shown.Load()
-	w.add(domain.FromWebhook, []byte("wakes the scan"))
+	w.add(input.FromWebhook, []byte("wakes the scan"))
 	time.Sleep(300 * time.Millisecond)
 	if again := books.shown.Load() - shown; again > 0 {
 		t.Errorf("%d were read again", again)

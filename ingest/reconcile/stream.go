@@ -12,9 +12,9 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/tmaxmax/go-sse"
 
-	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/ingest/provider"
 	"github.com/paystate/paystate/internal/limits"
-	"github.com/paystate/paystate/internal/provider"
 )
 
 const (
@@ -33,7 +33,7 @@ type streams struct {
 	*worker
 	api     provider.Streamer
 	slots   chan struct{}
-	tried   *lru.Cache[domain.Ref, attempts]
+	tried   *lru.Cache[input.Ref, attempts]
 	running sync.WaitGroup
 	// pausedUntil is guarded by the worker's lock.
 	pausedUntil time.Time
@@ -79,7 +79,7 @@ func (s *streams) fill(ctx context.Context) (seen int) {
 	return seen
 }
 
-func (s *streams) follow(ctx context.Context, ref domain.Ref) error {
+func (s *streams) follow(ctx context.Context, ref input.Ref) error {
 	if err := s.budget.take(ctx, routine); err != nil {
 		return err
 	}

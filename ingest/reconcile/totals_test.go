@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest/internal/foldtest"
 	"github.com/paystate/paystate/ingest/sandbox"
 )
@@ -61,7 +62,7 @@ func TestAWebhookThatOvertakesALookupBooksOnce(t *testing.T) {
 				})
 				w.refresh(id)
 				w.run(w.reconciler())
-				w.until("the answer is stored", func() bool { return len(w.stored(domain.FromLookup)) > 0 })
+				w.until("the answer is stored", func() bool { return len(w.stored(input.FromLookup)) > 0 })
 				if status := w.Contents().States[id].Object().Status; status != domain.Paid {
 					t.Errorf("the charge is %s", status)
 				}

@@ -9,8 +9,8 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/paystate/paystate/domain"
-	"github.com/paystate/paystate/internal/provider"
+	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/ingest/provider"
 )
 
 const (
@@ -26,7 +26,7 @@ const (
 type answerer struct {
 	*worker
 	lookups   errgroup.Group
-	tried     *lru.Cache[domain.Ref, attempts]
+	tried     *lru.Cache[input.Ref, attempts]
 	givenUp   []givenUp
 	scannedAt time.Time
 }
@@ -100,9 +100,9 @@ func (a *answerer) lookUpIfDue(ctx context.Context, q Question, asked bool) {
 }
 
 // ask looks one thing up, and says when the question went out. An ask that will get no answer is ended by an event.
-func (a *answerer) ask(ctx context.Context, ref domain.Ref, asked, lastTry bool) (began time.Time, err error) {
+func (a *answerer) ask(ctx context.Context, ref input.Ref, asked, lastTry bool) (began time.Time, err error) {
 	began = time.Now()
-	var e domain.Event
+	var e input.Event
 	if asked {
 		l := &listing{source: a.source, retries: 3}
 		err = l.contents(ctx, ref)

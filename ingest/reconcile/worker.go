@@ -8,7 +8,7 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
-	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/internal/wait"
 )
 
@@ -85,7 +85,7 @@ func (w *worker) lease(holder string) lease {
 }
 
 // record counts a lookup, unless it was only cut short.
-func (w *worker) record(ctx context.Context, ref domain.Ref, p priority, err error) {
+func (w *worker) record(ctx context.Context, ref input.Ref, p priority, err error) {
 	if ctx.Err() != nil {
 		return
 	}
@@ -116,7 +116,7 @@ func (w *worker) record(ctx context.Context, ref domain.Ref, p priority, err err
 func reason(err error) string { return fmt.Sprintf("%.*s", maxErrorText, withAdvice(err)) }
 
 // named quotes the id, which is the provider's or the merchant's text and ends up on terminals.
-func named(ref domain.Ref) string { return fmt.Sprintf("%s %.80q", ref.Type, ref.ID) }
+func named(ref input.Ref) string { return fmt.Sprintf("%s %.80q", ref.Type, ref.ID) }
 
 // reportError puts an error, if there is one, in the status and the log.
 func (w *worker) reportError(ctx context.Context, about string, err error) {
@@ -163,7 +163,7 @@ type attempts struct {
 	running     bool
 }
 
-func newAttempts() *lru.Cache[domain.Ref, attempts] {
-	memory, _ := lru.New[domain.Ref, attempts](maxRemembered) // fails only for a size below 1
+func newAttempts() *lru.Cache[input.Ref, attempts] {
+	memory, _ := lru.New[input.Ref, attempts](maxRemembered) // fails only for a size below 1
 	return memory
 }

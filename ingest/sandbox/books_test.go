@@ -12,15 +12,17 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/fold"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest"
-	"github.com/paystate/paystate/ingest/internal/stripe"
+	"github.com/paystate/paystate/ingest/provider"
+	"github.com/paystate/paystate/ingest/providers/stripe"
 	"github.com/paystate/paystate/ingest/sandbox"
-	"github.com/paystate/paystate/internal/provider"
 )
 
 var (
 	adapter  = stripe.Describe()
-	settings = domain.Settings{Provider: "stripe", CanLookUp: true}
+	settings = input.Settings{Provider: "stripe", CanLookUp: true}
 )
 
 // shop is a Stripe account that is asked without a network, which a test on a fake clock cannot use.
@@ -50,9 +52,9 @@ func (s shop) Get(ctx context.Context, path string, query url.Values) ([]byte, e
 
 func (shop) Post(context.Context, string, []byte) ([]byte, error) { return nil, errors.ErrUnsupported }
 
-func collect(t *rapid.T, list func(provider.Found) error) (events []domain.Event) {
+func collect(t *rapid.T, list func(provider.Found) error) (events []input.Event) {
 	err := list(func(item ingest.Listed) error {
-		events = append(events, domain.Event{Origin: item.Origin, Settings: settings, Body: item.Body, StartedAt: item.StartedAt})
+		events = append(events, input.Event{Origin: item.Origin, Settings: settings, Body: item.Body, StartedAt: item.StartedAt})
 		return nil
 	})
 	if err != nil {
@@ -62,31 +64,31 @@ func collect(t *rapid.T, list func(provider.Found) error) (events []domain.Event
 }
 
 // history is what a backfill finds. Within Stripe's 30 days, that is the webhooks.
-func (s shop) history(t *rapid.T, since time.Time) []domain.Event {
+func (s shop) history(t *rapid.T, since time.Time) []input.Event {
 	return collect(t, func(found provider.Found) error { return s.api.List(t.Context(), s, since, found) })
 }
 
 // answer is what the reconciler stores for a question.
-func (s shop) answer(t *rapid.T, ref domain.Ref) (events []domain.Event) {
+func (s shop) answer(t *rapid.T, ref input.Ref) (events []input.Event) {
 	if s.api.Contents != nil {
 		events = collect(t, func(found provider.Found) error { return s.api.Contents(t.Context(), s, ref, found) })
 	}
 	body := must(s.api.Lookup(t.Context(), s, ref))
-	return append(events, domain.Event{Origin: domain.FromLookup, Settings: settings, Body: body, StartedAt: time.Now()})
+	return append(events, input.Event{Origin: input.FromLookup, Settings: settings, Body: body, StartedAt: time.Now()})
 }
 
 // books are one source's objects, folded.
 type books struct {
-	objects  domain.Objects
+	objects  fold.Objects
 	counts   map[domain.FactType]int
 	balances map[string]domain.Amount
-	asks     []domain.Ref
+	asks     []input.Ref
 	events   int
 }
 
-func (b *books) fold(t *rapid.T, events ...domain.Event) {
+func (b *books) fold(t *rapid.T, events ...input.Event) {
 	if b.objects == nil {
-		b.objects, b.counts, b.balances = domain.Objects{}, map[domain.FactType]int{}, map[string]domain.Amount{}
+		b.objects, b.counts, b.balances = fold.Objects{}, map[domain.FactType]int{}, map[string]domain.Amount{}
 	}
 	for _, e := range events {
 		b.events++
@@ -97,7 +99,7 @@ func (b *books) fold(t *rapid.T, events ...domain.Event) {
 		}
 		result := b.objects.Apply(e, r)
 		t.Logf("%s %s %s: %s", r.Type, r.Kind, r.ObjectID, result.Reason)
-		if result.Outcome == domain.Conflict || result.Outcome == domain.Unreadable {
+		if result.Outcome == input.Conflict || result.Outcome == input.Unreadable {
 			t.Fatalf("%s: %s", result.Outcome, e.Body)
 		}
 		b.asks = append(b.asks, result.Asks...)
@@ -124,7 +126,7 @@ func (b *books) move(account domain.Account, currency string, amount domain.Amou
 }
 
 // foldShuffled folds the events in any order, some of them twice.
-func (b *books) foldShuffled(t *rapid.T, events []domain.Event) {
+func (b *books) foldShuffled(t *rapid.T, events []input.Event) {
 	positions := make([]int, len(events))
 	for i := range positions {
 		positions[i] = i
@@ -142,7 +144,7 @@ func (b *books) answerAll(t *rapid.T, s shop) {
 			t.Fatalf("the questions do not end: %v", b.asks)
 		}
 		time.Sleep(time.Second)
-		asks, answered := b.asks, map[domain.Ref]bool{}
+		asks, answered := b.asks, map[input.Ref]bool{}
 		b.asks = nil
 		for _, ref := range asks {
 			if !answered[ref] {

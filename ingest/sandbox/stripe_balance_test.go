@@ -12,9 +12,10 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest/internal/foldtest"
+	"github.com/paystate/paystate/ingest/provider"
 	"github.com/paystate/paystate/ingest/sandbox"
-	"github.com/paystate/paystate/internal/provider"
 )
 
 // checkAgainstTheBalance compares the books with Stripe's own figures: its balance, and what each payout carried.
@@ -52,7 +53,7 @@ func TestTheBooksTieToStripesBalance(t *testing.T) {
 				t.Fatal(err)
 			}
 			since := time.Now().Add(-2 * days)
-			heard := slices.DeleteFunc(s.history(t, since), func(domain.Event) bool { return lost.Draw(t, "lost") })
+			heard := slices.DeleteFunc(s.history(t, since), func(input.Event) bool { return lost.Draw(t, "lost") })
 			b.foldShuffled(t, append(heard, collect(t, func(found provider.Found) error {
 				return s.api.Transactions(t.Context(), s, since, time.Now(), found)
 			})...))

@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest/sandbox"
 )
 
@@ -25,9 +26,9 @@ func TestMain(m *testing.M) {
 type life struct {
 	truth             sandbox.Charge
 	balances          []sandbox.Balance
-	webhooks, lookups []domain.Event
+	webhooks, lookups []input.Event
 	// last is a lookup made after the last step.
-	last domain.Event
+	last input.Event
 }
 
 var nextActions = map[domain.Status][]sandbox.Action{
@@ -47,11 +48,11 @@ func drawLife(t *rapid.T) (l life) {
 		Flow:       rapid.SampledFrom([]sandbox.Flow{sandbox.IntentFlow, sandbox.CheckoutFlow, sandbox.ChargeFlow}).Draw(t, "flow"),
 		APIVersion: rapid.SampledFrom([]string{"2026-03-25.dahlia", "2024-12-18.acacia", "2022-11-15", "2020-08-27", "2019-12-03"}).Draw(t, "version"),
 	}))
-	lookUp := func() (domain.Event, error) {
+	lookUp := func() (input.Event, error) {
 		time.Sleep(time.Second)
 		defer time.Sleep(time.Second)
-		body, err := box.api.Lookup(t.Context(), box, domain.Ref{Type: "charge", ID: l.truth.ID})
-		return domain.Event{Origin: domain.FromLookup, Settings: settings, Body: body, StartedAt: time.Now()}, err
+		body, err := box.api.Lookup(t.Context(), box, input.Ref{Type: "charge", ID: l.truth.ID})
+		return input.Event{Origin: input.FromLookup, Settings: settings, Body: body, StartedAt: time.Now()}, err
 	}
 	for range rapid.IntRange(1, 20).Draw(t, "tries") {
 		actions := nextActions[l.truth.Status]
@@ -80,7 +81,7 @@ func drawLife(t *rapid.T) (l life) {
 }
 
 // check folds the events in any order, some of them twice, and compares the end with the sandbox's own books.
-func (l life) check(t *rapid.T, events []domain.Event) {
+func (l life) check(t *rapid.T, events []input.Event) {
 	var b books
 	b.foldShuffled(t, events)
 	b.checkBalances(t, l.balances)
@@ -92,12 +93,12 @@ func (l life) check(t *rapid.T, events []domain.Event) {
 }
 
 func TestAnyStripePaymentEndsInStripesOwnTotals(t *testing.T) {
-	for name, heard := range map[string]func(*rapid.T, life) []domain.Event{
-		"every webhook":             func(_ *rapid.T, l life) []domain.Event { return l.webhooks },
-		"every webhook and lookups": func(_ *rapid.T, l life) []domain.Event { return append(l.webhooks, l.lookups...) },
-		"lookups alone":             func(_ *rapid.T, l life) []domain.Event { return append(l.lookups, l.last) },
-		"some webhooks and a last lookup": func(t *rapid.T, l life) []domain.Event {
-			return append(slices.DeleteFunc(l.webhooks, func(domain.Event) bool { return rapid.Bool().Draw(t, "lost") }), l.last)
+	for name, heard := range map[string]func(*rapid.T, life) []input.Event{
+		"every webhook":             func(_ *rapid.T, l life) []input.Event { return l.webhooks },
+		"every webhook and lookups": func(_ *rapid.T, l life) []input.Event { return append(l.webhooks, l.lookups...) },
+		"lookups alone":             func(_ *rapid.T, l life) []input.Event { return append(l.lookups, l.last) },
+		"some webhooks and a last lookup": func(t *rapid.T, l life) []input.Event {
+			return append(slices.DeleteFunc(l.webhooks, func(input.Event) bool { return rapid.Bool().Draw(t, "lost") }), l.last)
 		},
 	} {
 		t.Run(name, rapid.MakeCheck(func(t *rapid.T) {

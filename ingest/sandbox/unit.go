@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 )
 
 // unit is a currency with the decimal places that a provider gives it.
@@ -19,7 +20,7 @@ type unit struct {
 func (a *account) unit(code string) (unit, error) {
 	currency := strings.ToUpper(cmp.Or(code, a.Currency))
 	digits, known := a.provider.digits(currency)
-	if !known || domain.CheckCurrency(currency) != nil {
+	if !known || input.CheckCurrency(currency) != nil {
 		return unit{}, fmt.Errorf("%s has no currency %.40q", a.Provider, currency)
 	}
 	return unit{currency, digits}, nil

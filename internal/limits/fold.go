@@ -20,6 +20,12 @@ const (
 	Members = 100
 	// InvoicePayments is the most charges that pay one invoice.
 	InvoicePayments = 32
+	// MetadataKeys is the most keys that a source may copy onto facts, and the most names that a snapshot lists.
+	MetadataKeys = 16
+	// MetadataKeyBytes is the longest such key.
+	MetadataKeyBytes = 64
+	// Entitlements is the most subscriptions, lasting purchases and grants that give one customer access at a time.
+	Entitlements = 500
 	// KnownBytes bounds all that is known of an object, as JSON. What has been announced repeats at most as much again.
 	KnownBytes = 256 << 10
 )

@@ -15,6 +15,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/internal/pgtest"
 	"github.com/paystate/paystate/internal/tuning"
 	"github.com/paystate/paystate/projection"
@@ -54,7 +55,7 @@ func newBooks(t *testing.T) *books {
 	t.Cleanup(func() { v.Close() })
 	b.projector = projection.New(projection.Options{
 		Streams: b.store, View: v, Node: "a", Log: booktest.Silent, Knows: func(string) bool { return true },
-		Read: func(e domain.Event) (r domain.Reading, err error) { return r, json.Unmarshal(e.Body, &r) },
+		Read: func(e input.Event) (r input.Reading, err error) { return r, json.Unmarshal(e.Body, &r) },
 	})
 	background(t, b.projector.Run)
 	return b
@@ -66,8 +67,8 @@ func (b *books) tell(source string, kind domain.Kind, id, snapshot string) {
 	b.events++
 	name, _ := json.Marshal(id)
 	body := fmt.Sprintf(`{"kind":%q,"object_id":%s,"at":"2026-03-02T09:00:00Z","snapshots":[%s]}`, kind, name, snapshot)
-	_, err := b.store.Append(b.t.Context(), domain.Event{
-		Source: source, ID: fmt.Sprint(b.events), Origin: domain.FromWebhook, Settings: domain.Settings{Provider: "any"}, Body: []byte(body),
+	_, err := b.store.Append(b.t.Context(), input.Event{
+		Source: source, ID: fmt.Sprint(b.events), Origin: input.FromWebhook, Settings: input.Settings{Provider: "any"}, Body: []byte(body),
 	})
 	booktest.Must(b.t, err)
 	booktest.Must(b.t, b.projector.CatchUp(b.t.Context()))

@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"testing"
 
-	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/internal/pgtest"
 	"github.com/paystate/paystate/projection"
 	"github.com/paystate/paystate/projection/internal/booktest"
@@ -16,8 +16,8 @@ import (
 // clockAhead is a store whose server stamped the second event 400 days ahead.
 type clockAhead struct{ *store.Store }
 
-func (s clockAhead) ReadEvents(ctx context.Context, after store.Position, through uint64, each func(domain.Event, store.Position) error) error {
-	return s.Store.ReadEvents(ctx, after, through, func(e domain.Event, at store.Position) error {
+func (s clockAhead) ReadEvents(ctx context.Context, after store.Position, through uint64, each func(input.Event, store.Position) error) error {
+	return s.Store.ReadEvents(ctx, after, through, func(e input.Event, at store.Position) error {
 		if e.Seq == 2 {
 			e.StoredAt = e.StoredAt.AddDate(0, 0, 400)
 		}
@@ -33,7 +33,7 @@ func TestEntriesComeBackFromTheFuture(t *testing.T) {
 	t.Cleanup(func() { v.Close() })
 	b.projector = projection.New(projection.Options{
 		Streams: clockAhead{b.store}, View: v, Node: "a", Log: booktest.Silent, Knows: func(string) bool { return true },
-		Read: func(e domain.Event) (r domain.Reading, err error) { return r, json.Unmarshal(e.Body, &r) },
+		Read: func(e input.Event) (r input.Reading, err error) { return r, json.Unmarshal(e.Body, &r) },
 	})
 	background(t, b.projector.Run)
 

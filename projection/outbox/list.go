@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/domain"
-	"github.com/paystate/paystate/internal/queues"
+	"github.com/paystate/paystate/store/queues"
 )
 
 // Filter picks failed deliveries. An empty field matches all.

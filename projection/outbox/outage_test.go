@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/paystate/paystate/internal/queues"
 	"github.com/paystate/paystate/projection/internal/booktest"
 	"github.com/paystate/paystate/store"
+	"github.com/paystate/paystate/store/queues"
 )
 
 func TestAnOutageHoldsNewFactsBackUntilAnySuccess(t *testing.T) {

@@ -13,8 +13,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/paystate/paystate/internal/queues"
 	"github.com/paystate/paystate/store"
+	"github.com/paystate/paystate/store/queues"
 )
 
 var (

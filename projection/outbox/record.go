@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/domain"
-	"github.com/paystate/paystate/internal/queues"
+	"github.com/paystate/paystate/store/queues"
 )
 
 // record is the stored state of a delivery that has failed.

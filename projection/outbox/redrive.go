@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/paystate/paystate/internal/queues"
+	"github.com/paystate/paystate/store/queues"
 )
 
 const redrivePage = 250

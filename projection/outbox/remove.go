@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/paystate/paystate/internal/queues"
+	"github.com/paystate/paystate/store/queues"
 )
 
 var (

@@ -5,8 +5,8 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/paystate/paystate/internal/queues"
 	"github.com/paystate/paystate/projection/internal/booktest"
+	"github.com/paystate/paystate/store/queues"
 )
 
 func TestADestinationIsRemovedOnlyOnceNoNodeHasIt(t *testing.T) {

@@ -9,9 +9,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/paystate/paystate/internal/queues"
 	"github.com/paystate/paystate/internal/wait"
 	"github.com/paystate/paystate/store"
+	"github.com/paystate/paystate/store/queues"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/paystate/paystate/internal/queues"
+	"github.com/paystate/paystate/store/queues"
 )
 
 // oldestAge is how long the oldest retrying delivery is taken to stay so, since finding it means reading them all.

@@ -9,8 +9,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/paystate/paystate/internal/queues"
 	"github.com/paystate/paystate/internal/wait"
+	"github.com/paystate/paystate/store/queues"
 )
 
 const upkeepEvery = 5 * time.Second

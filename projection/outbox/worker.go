@@ -11,8 +11,8 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/paystate/paystate/internal/lease"
-	"github.com/paystate/paystate/internal/queues"
 	"github.com/paystate/paystate/internal/wait"
+	"github.com/paystate/paystate/store/queues"
 )
 
 const (

@@ -10,6 +10,7 @@ import (
 	"github.com/segmentio/encoding/json"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/internal/tuning"
 	"github.com/paystate/paystate/projection/internal/journal"
 )
@@ -148,7 +149,7 @@ func (w *writing) addEvent(e *journal.Event) error {
 		problems = append(problems, w.exec("DELETE FROM asks WHERE source = ? AND type = ? AND id = ? AND asked_at <= ?",
 			e.Source, e.Answers.Type, e.Answers.ID, int64(e.OccurredAt)))
 	}
-	if e.Origin == domain.FromOperator && e.Type == "reread" {
+	if e.Origin == input.FromOperator && e.Type == "reread" {
 		w.reread[e.Object] = true
 	}
 	for _, ask := range e.Asks {

@@ -11,6 +11,7 @@ import (
 	"github.com/segmentio/encoding/json"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/fold"
 	"github.com/paystate/paystate/internal/limits"
 	"github.com/paystate/paystate/projection/internal/journal"
 )
@@ -30,7 +31,7 @@ type objectRow struct {
 	test                                 bool
 }
 
-func rowOf(state domain.State, o *domain.Object) (row objectRow) {
+func rowOf(state fold.State, o *domain.Object) (row objectRow) {
 	if !state.Shown() {
 		return row
 	}

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/fold"
 	"github.com/paystate/paystate/projection/internal/journal"
 )
 
@@ -190,7 +191,7 @@ func (v *View) CompareStates(ctx context.Context, want *View, found Found) error
 	err = eachRow(rows, err, func(rows *sql.Rows) (err error) {
 		var key domain.Key
 		var packed [2][]byte
-		var states [2]domain.State
+		var states [2]fold.State
 		if err := rows.Scan(&key.Source, &key.Kind, &key.ID, &packed[0], &packed[1]); err != nil {
 			return err
 		}

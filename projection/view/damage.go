@@ -8,7 +8,7 @@ import (
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 
-	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/fold"
 )
 
 // classify marks the SQLite errors that trying again will not mend.
@@ -33,6 +33,6 @@ func decodeState(number, sum int64, packed []byte) (s Stored, err error) {
 	if err != nil {
 		return s, errors.Join(ErrDamaged, err)
 	}
-	state, err := domain.DecodeState(encoded)
+	state, err := fold.DecodeState(encoded)
 	return Stored{number, state, len(encoded)}, err
 }

@@ -5,7 +5,8 @@ import (
 	"database/sql"
 	"time"
 
-	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/fold"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/projection/internal/journal"
 )
 
@@ -22,7 +23,7 @@ func scanDoubtful(rows *sql.Rows) (d Doubtful, err error) {
 
 // Doubts lists a source's charges with that degree of doubt, by Since and then ID, from after the one given.
 // Starting after a bare time skips all older charges without reading them.
-func (v *View) Doubts(ctx context.Context, source string, doubt domain.Doubt, after Doubtful, limit int) ([]Doubtful, error) {
+func (v *View) Doubts(ctx context.Context, source string, doubt fold.Doubt, after Doubtful, limit int) ([]Doubtful, error) {
 	return all(ctx, v, scanDoubtful, `SELECT id, doubt_since FROM objects INDEXED BY objects_in_doubt
 		WHERE source = ? AND doubt = ? AND doubt > 0 AND (doubt_since, id) > (?, ?) ORDER BY doubt_since, id LIMIT ?`,
 		source, int64(doubt), int64(journal.TimeOf(after.Since)), after.ID, limit)
@@ -30,7 +31,7 @@ func (v *View) Doubts(ctx context.Context, source string, doubt domain.Doubt, af
 
 // CountDoubts counts the charges whose doubt dates from the one time up to but not including the other.
 // It walks their index entries, so a caller keeps a running count of the old ones.
-func (v *View) CountDoubts(ctx context.Context, source string, doubt domain.Doubt, from, to time.Time) (int, error) {
+func (v *View) CountDoubts(ctx context.Context, source string, doubt fold.Doubt, from, to time.Time) (int, error) {
 	return one(ctx, v, scanValue[int], `SELECT count(*) FROM objects INDEXED BY objects_in_doubt
 		WHERE source = ? AND doubt = ? AND doubt > 0 AND doubt_since >= ? AND doubt_since < ?`,
 		source, int64(doubt), int64(journal.TimeOf(from)), int64(journal.TimeOf(to)))
@@ -38,7 +39,7 @@ func (v *View) CountDoubts(ctx context.Context, source string, doubt domain.Doub
 
 // InDoubt lists a source's charges with that degree of doubt, in the order in which they became known, from after the
 // one with the given id. Doubts is cheaper.
-func (v *View) InDoubt(ctx context.Context, source string, doubt domain.Doubt, after string, limit int) ([]Doubtful, error) {
+func (v *View) InDoubt(ctx context.Context, source string, doubt fold.Doubt, after string, limit int) ([]Doubtful, error) {
 	return all(ctx, v, scanDoubtful, `SELECT id, doubt_since FROM objects INDEXED BY objects_in_doubt
 		WHERE source = ?1 AND doubt = ?2 AND doubt > 0
 		AND number > coalesce((SELECT number FROM objects WHERE id = ?3 AND source = ?1 AND kind = 'charge'), 0) ORDER BY number LIMIT ?4`,
@@ -47,7 +48,7 @@ func (v *View) InDoubt(ctx context.Context, source string, doubt domain.Doubt, a
 
 // Ask is a lookup that a person or an event asked for, and that no lookup begun since has answered.
 type Ask struct {
-	Ref     domain.Ref
+	Ref     input.Ref
 	AskedAt time.Time
 }
 
@@ -72,7 +73,7 @@ func (v *View) CountAsks(ctx context.Context, source string, from, to time.Time)
 }
 
 // Asks lists a source's open asks, ordered by ref, from after the one given.
-func (v *View) Asks(ctx context.Context, source string, after domain.Ref, limit int) ([]Ask, error) {
+func (v *View) Asks(ctx context.Context, source string, after input.Ref, limit int) ([]Ask, error) {
 	return all(ctx, v, scanAsk, "SELECT type, id, asked_at FROM asks WHERE source = ? AND (type, id) > (?, ?) ORDER BY type, id LIMIT ?",
 		source, after.Type, after.ID, limit)
 }

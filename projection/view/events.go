@@ -6,22 +6,23 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/projection/internal/journal"
 )
 
 // Event is a stored event and what became of it.
 type Event struct {
-	Seq        *uint64        `json:"seq" doc:"Its place in the log, under which its body is served. Null if the log has lost it."`
-	Source     string         `json:"source"`
-	ID         string         `json:"id"`
-	Origin     domain.Origin  `json:"origin"`
-	Type       string         `json:"type"`
-	Kind       *domain.Kind   `json:"kind"`
-	ObjectID   *string        `json:"object_id"`
-	Outcome    domain.Outcome `json:"outcome"`
-	Reason     string         `json:"reason"`
-	OccurredAt *time.Time     `json:"occurred_at" doc:"The provider's time, or the start of a lookup."`
-	ReceivedAt time.Time      `json:"received_at"`
+	Seq        *uint64       `json:"seq" doc:"Its place in the log, under which its body is served. Null if the log has lost it."`
+	Source     string        `json:"source"`
+	ID         string        `json:"id"`
+	Origin     input.Origin  `json:"origin"`
+	Type       string        `json:"type"`
+	Kind       *domain.Kind  `json:"kind"`
+	ObjectID   *string       `json:"object_id"`
+	Outcome    input.Outcome `json:"outcome"`
+	Reason     string        `json:"reason"`
+	OccurredAt *time.Time    `json:"occurred_at" doc:"The provider's time, or the start of a lookup."`
+	ReceivedAt time.Time     `json:"received_at"`
 }
 
 // EventFilter picks events. An empty field matches all.
@@ -32,7 +33,7 @@ type EventFilter struct {
 	Kind domain.Kind
 	// ObjectID is an id or an alias.
 	ObjectID string
-	Outcome  domain.Outcome
+	Outcome  input.Outcome
 }
 
 const selectEvents = `SELECT e.seq, e.source, e.id, origin, type, coalesce(o.kind, e.kind), coalesce(o.id, object_id), outcome, reason,
@@ -46,7 +47,7 @@ func (v *View) Events(ctx context.Context, f EventFilter, w Window) (Page[Event]
 	if f.ID == "" && f.ObjectID == "" && (f.Source != "" || f.Outcome != "") {
 		l.from = selectEvents + "INDEXED BY events_by_outcome" + joinObject
 		l.whereSource("e.source", f.Source)
-		whereOneOf(&l, "outcome", f.Outcome, domain.Outcomes())
+		whereOneOf(&l, "outcome", f.Outcome, input.Outcomes())
 	} else {
 		if f.ObjectID != "" {
 			l.where("e.seq IN (SELECT seq FROM events WHERE object IN "+objectsNamed+
@@ -91,8 +92,8 @@ type Activity struct {
 	// Hour is the start of the hour of booking time, or zero for all time.
 	Hour    time.Time
 	Source  string
-	Origin  domain.Origin
-	Outcome domain.Outcome
+	Origin  input.Origin
+	Outcome input.Outcome
 	Events  int64
 	LastAt  time.Time
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/segmentio/encoding/json"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/fold"
 )
 
 // FactFilter picks facts. An empty field matches all.
@@ -83,7 +84,7 @@ func (v *View) factPage(ctx context.Context, l listing, w Window, matches func(d
 	}
 	rowWindow := w
 	if w.NewestFirst && w.After != 0 { // the row in which the last page ended may be keyed after it
-		rowWindow.After += domain.MaxFactsPerEvent
+		rowWindow.After += fold.MaxFactsPerEvent
 	}
 	for {
 		keys, args := l.query(rowWindow)

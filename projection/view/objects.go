@@ -7,10 +7,11 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/fold"
 )
 
 // State finds an object by its id, or else by an alias.
-func (v *View) State(ctx context.Context, key domain.Key) (domain.State, error) {
+func (v *View) State(ctx context.Context, key domain.Key) (fold.State, error) {
 	s, err := v.stored(ctx, key)
 	return s.State, err
 }

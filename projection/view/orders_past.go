@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/fold"
+	"github.com/paystate/paystate/domain/input"
 )
 
 // unannouncedOrder is an order at a time before its first fact, when it was pending or was history at an upgrade.
@@ -25,10 +27,10 @@ func (v *View) unannouncedOrder(ctx context.Context, key domain.Key, at time.Tim
 	if err != nil {
 		return domain.Object{}, err
 	}
-	folded := domain.Objects{}
+	folded := fold.Objects{}
 	if priced && !repriced && next.Amount != nil {
-		price := &domain.Expectation{Amount: *next.Amount, Currency: *next.Currency}
-		folded.Apply(domain.Event{Source: key.Source}, domain.Reading{Kind: key.Kind, ObjectID: key.ID, Command: &domain.Command{Expect: price}})
+		price := &input.Expectation{Amount: *next.Amount, Currency: *next.Currency}
+		folded.Apply(input.Event{Source: key.Source}, input.Reading{Kind: key.Kind, ObjectID: key.ID, Command: &input.Command{Expect: price}})
 	}
 	for _, m := range next.Members {
 		if err := v.foldMember(ctx, folded, key, m, at); err != nil {
@@ -54,7 +56,7 @@ func (v *View) expectationsAround(ctx context.Context, order int64, at, until ti
 }
 
 // foldMember tells an order of a charge as that showed at a time, if it had the reference by then.
-func (v *View) foldMember(ctx context.Context, folded domain.Objects, order domain.Key, m domain.Member, at time.Time) error {
+func (v *View) foldMember(ctx context.Context, folded fold.Objects, order domain.Key, m domain.Member, at time.Time) error {
 	key := domain.Key{Source: m.Source, Kind: domain.Charge, ID: m.ID}
 	then, err := v.ObjectAt(ctx, key, at)
 	switch {
@@ -63,7 +65,7 @@ func (v *View) foldMember(ctx context.Context, folded domain.Objects, order doma
 	case err != nil || then.OrderRef == nil || *then.OrderRef != order.ID:
 		return err
 	}
-	s := domain.Snapshot{Status: domain.Pending, OrderRef: order.ID, Currency: *cmp.Or(then.Currency, new(""))}
+	s := input.Snapshot{Status: domain.Pending, OrderRef: order.ID, Currency: *cmp.Or(then.Currency, new(""))}
 	if then.HoldsPayment() || then.Status == domain.Refunded {
 		now, err := v.State(ctx, key)
 		if err != nil {
@@ -73,9 +75,9 @@ func (v *View) foldMember(ctx context.Context, folded domain.Objects, order doma
 		s.Status, s.PaidAt, s.PartialCapture = domain.Paid, *cmp.Or(then.PaidAt, new(now.ProviderTime())), true
 		s.Amount, s.Received = then.Amount, then.AmountReceived
 		s.RefundedTotal, s.AllReturned = then.AmountRefunded, then.Status == domain.Refunded
-		s.Dispute = &domain.Dispute{Amount: *cmp.Or(then.AmountDisputed, &domain.Amount{}), Withheld: true}
+		s.Dispute = &input.Dispute{Amount: *cmp.Or(then.AmountDisputed, &domain.Amount{}), Withheld: true}
 	}
-	e := domain.Event{Source: m.Source, Settings: domain.Settings{Test: order.Source == domain.TestOrders}}
-	folded.Apply(e, domain.Reading{Kind: key.Kind, ObjectID: key.ID, Snapshots: []domain.Snapshot{s}})
+	e := input.Event{Source: m.Source, Settings: input.Settings{Test: order.Source == domain.TestOrders}}
+	folded.Apply(e, input.Reading{Kind: key.Kind, ObjectID: key.ID, Snapshots: []input.Snapshot{s}})
 	return nil
 }

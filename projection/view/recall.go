@@ -7,6 +7,8 @@ import (
 	"fmt"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/fold"
+	"github.com/paystate/paystate/domain/input"
 )
 
 // EventKey identifies an event for deduplication.
@@ -15,7 +17,7 @@ type EventKey struct{ Source, ID string }
 // Stored is an object's state with its number.
 type Stored struct {
 	Number int64
-	State  domain.State
+	State  fold.State
 	// Size is the bytes of the encoded state.
 	Size int
 }
@@ -128,23 +130,23 @@ func (v *View) Origins(ctx context.Context, after, through int64) ([]Origin, err
 // Timeline is the events that name one object, without duplicates.
 type Timeline struct {
 	// Outcomes are by sequence.
-	Outcomes map[uint64]domain.Outcome
+	Outcomes map[uint64]input.Outcome
 	// Lost counts those that EVENTS no longer holds and that have not been delivered again.
 	Lost int
 }
 
 // Timeline gives what an object can be worked out again from.
 func (v *View) Timeline(ctx context.Context, key domain.Key) (Timeline, error) {
-	t, lost := Timeline{Outcomes: map[uint64]domain.Outcome{}}, map[string]bool{}
+	t, lost := Timeline{Outcomes: map[uint64]input.Outcome{}}, map[string]bool{}
 	err := v.each(ctx, func(rows *sql.Rows) error {
 		var seq int64
 		var id string
-		var outcome domain.Outcome
+		var outcome input.Outcome
 		err := rows.Scan(&seq, &id, &outcome)
 		switch {
-		case seq < 0 && outcome != domain.Duplicate:
+		case seq < 0 && outcome != input.Duplicate:
 			lost[id] = true
-		case seq > 0 && (outcome != domain.Duplicate || lost[id]):
+		case seq > 0 && (outcome != input.Duplicate || lost[id]):
 			t.Outcomes[uint64(seq)] = outcome
 			delete(lost, id)
 		}

@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/internal/limits"
 )
 
@@ -114,9 +115,9 @@ func (v *View) findReference(ctx context.Context, m *Matches, ref string) error 
 }
 
 // IsQuestion reports whether the event is a person's request that a provider be asked.
-func (e Event) IsQuestion() bool { return e.Origin == domain.FromOperator && e.Type == "refresh" }
+func (e Event) IsQuestion() bool { return e.Origin == input.FromOperator && e.Type == "refresh" }
 
 // IsTrace reports whether the event suggests that its object exists. A question does not, nor does "no such charge".
 func (e Event) IsTrace() bool {
-	return !e.IsQuestion() && (e.Origin != domain.FromLookup || e.Outcome != domain.Ignored)
+	return !e.IsQuestion() && (e.Origin != input.FromLookup || e.Outcome != input.Ignored)
 }

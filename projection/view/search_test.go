@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/fold"
+	"github.com/paystate/paystate/domain/input"
 )
 
 func must(t testing.TB, err error) {
@@ -25,10 +27,10 @@ func withReferences(t testing.TB, count int, reference func(int) string) *View {
 	v, err := Open(t.TempDir(), slog.New(slog.DiscardHandler))
 	must(t, err)
 	t.Cleanup(func() { must(t, v.Close()) })
-	price := domain.Expectation{Amount: parse(t, "10"), Currency: "EUR"}
-	command := domain.Command{Kind: domain.Charge, ObjectID: "ch", By: "test", Expect: &price}
-	result := domain.Objects{}.Apply(domain.Event{Source: "shop", ID: "e", Origin: domain.FromOperator, StoredAt: time.Now()},
-		domain.Reading{Kind: domain.Charge, ObjectID: "ch", Command: &command})
+	price := input.Expectation{Amount: parse(t, "10"), Currency: "EUR"}
+	command := input.Command{Kind: domain.Charge, ObjectID: "ch", By: "test", Expect: &price}
+	result := fold.Objects{}.Apply(input.Event{Source: "shop", ID: "e", Origin: input.FromOperator, StoredAt: time.Now()},
+		input.Reading{Kind: domain.Charge, ObjectID: "ch", Command: &command})
 	state, err := result.State.Encode()
 	must(t, err)
 	state = new(packer).pack(state)

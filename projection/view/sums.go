@@ -8,8 +8,9 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/domain"
-	"github.com/paystate/paystate/internal/record"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/projection/internal/journal"
+	"github.com/paystate/paystate/store/record"
 )
 
 const (
@@ -45,8 +46,8 @@ type moneySum struct {
 type activityKey struct {
 	hour    journal.Time
 	source  string
-	origin  domain.Origin
-	outcome domain.Outcome
+	origin  input.Origin
+	outcome input.Outcome
 }
 
 type activitySum struct {
@@ -84,11 +85,11 @@ func (s sums) addEvent(e *journal.Event) {
 }
 
 // plannedLookup is the origin under which Activity counts the lookups that are no fixes.
-const plannedLookup domain.Origin = "planned_lookup"
+const plannedLookup input.Origin = "planned_lookup"
 
 func activityOf(e *journal.Event) activityKey {
 	key := activityKey{hourOf(e.BookedAt), e.Source, e.Origin, e.Outcome}
-	if e.Origin == domain.FromLookup && record.Planned(e.ID) {
+	if e.Origin == input.FromLookup && record.Planned(e.ID) {
 		key.origin = plannedLookup
 	}
 	return key
@@ -107,7 +108,7 @@ func (s sums) moveToApplied(db *statements, seq uint64) error {
 			return err
 		}
 		s.count(activityOf(&e), -1, 0)
-		e.Outcome = domain.Applied
+		e.Outcome = input.Applied
 		s.addEvent(&e)
 		return nil
 	}, "SELECT source, id, origin, outcome, booked_at FROM events WHERE seq = ? AND outcome != 'duplicate'", int64(seq))

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/paystate/paystate/internal/archive"
 	"github.com/paystate/paystate/scripts/internal/rig"
+	"github.com/paystate/paystate/store/archive"
 )
 
 func ninePayments(t *testing.T, prefix string) (n *rig.Node, backup string) {

@@ -15,9 +15,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/paystate/paystate/internal/archive"
-	"github.com/paystate/paystate/internal/forget"
+	"github.com/paystate/paystate/projection/retention"
 	"github.com/paystate/paystate/scripts/internal/rig"
+	"github.com/paystate/paystate/store/archive"
 )
 
 var awaitRaft = flag.Bool("await-raft", false, "time how long erased bytes stay in an idle cluster's Raft logs")
@@ -107,7 +107,7 @@ func TestErasingTakesOnePersonAndLeavesTheBooks(t *testing.T) {
 	run(t, n, 0, "erase", "--customer", "cus_1", "--yes")
 	expect(t, "gone by customer", goneBodies(t, n), "1-5,7,9")
 
-	var plan forget.ErasurePlan
+	var plan retention.ErasurePlan
 	check(t, json.Unmarshal([]byte(run(t, n, 0, "erase", "--containing", "order_ana", "--json")), &plan))
 	expect(t, "bodies, and events that keep the reference", []int{len(plan.Bodies), len(plan.Remains)}, []int{0, 2})
 	var records []string

@@ -9,47 +9,49 @@ import (
 	"testing"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/fold"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest"
-	"github.com/paystate/paystate/internal/provider"
+	"github.com/paystate/paystate/ingest/provider"
 )
 
 // Ledger folds all the objects of one source, with what each event says of others.
 type Ledger struct {
 	// Facts counts them by type, and Asks holds what the readings asked to be looked up.
 	Facts map[domain.FactType]int
-	Asks  []domain.Ref
+	Asks  []input.Ref
 
 	t        testing.TB
 	provider provider.Description
-	settings domain.Settings
-	states   domain.Objects
+	settings input.Settings
+	states   fold.Objects
 	balances map[string]domain.Amount
 	count    int
 }
 
 // NewLedger is empty.
-func NewLedger(t testing.TB, p provider.Description, settings domain.Settings) *Ledger {
+func NewLedger(t testing.TB, p provider.Description, settings input.Settings) *Ledger {
 	return &Ledger{
 		Facts: map[domain.FactType]int{}, t: t, provider: p, settings: settings,
-		states: domain.Objects{}, balances: map[string]domain.Amount{},
+		states: fold.Objects{}, balances: map[string]domain.Amount{},
 	}
 }
 
 // Webhook is a delivery, for a Ledger or a History.
 func Webhook(body Object) ingest.Listed {
-	return ingest.Listed{Origin: domain.FromWebhook, Body: []byte(body.String())}
+	return ingest.Listed{Origin: input.FromWebhook, Body: []byte(body.String())}
 }
 
 // Lookup is an answer to a request that began so many seconds into the history.
 func Lookup(second int, body Object) ingest.Listed {
-	return ingest.Listed{Origin: domain.FromLookup, Body: []byte(body.String()), StartedAt: At(second)}
+	return ingest.Listed{Origin: input.FromLookup, Body: []byte(body.String()), StartedAt: At(second)}
 }
 
 // Hear is a provider.Found. It fails the test if the item is unreadable.
 func (l *Ledger) Hear(item ingest.Listed) error {
 	l.t.Helper()
 	l.count++
-	e := domain.Event{
+	e := input.Event{
 		Source: "shop", ID: strconv.Itoa(l.count), Origin: item.Origin, Settings: l.settings, Body: item.Body,
 		StartedAt: item.StartedAt, StoredAt: At(1_000_000 + l.count),
 	}
@@ -60,9 +62,9 @@ func (l *Ledger) Hear(item ingest.Listed) error {
 	return nil
 }
 
-func (l *Ledger) fold(e domain.Event, r domain.Reading) {
+func (l *Ledger) fold(e input.Event, r input.Reading) {
 	result := l.states.Apply(e, r)
-	if result.Outcome == domain.Unreadable {
+	if result.Outcome == input.Unreadable {
 		l.t.Fatal(result.Reason)
 	}
 	l.Asks = append(l.Asks, result.Asks...)
@@ -140,7 +142,7 @@ type History struct {
 }
 
 // RunHistories checks each history.
-func RunHistories(t *testing.T, p provider.Description, settings domain.Settings, histories []History) {
+func RunHistories(t *testing.T, p provider.Description, settings input.Settings, histories []History) {
 	t.Helper()
 	for _, h := range histories {
 		t.Run(h.Name, func(t *testing.T) {

@@ -8,19 +8,21 @@ import (
 	"testing"
 
 	"github.com/paystate/paystate/domain"
-	"github.com/paystate/paystate/internal/provider"
+	"github.com/paystate/paystate/domain/fold"
+	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/ingest/provider"
 )
 
 // Case is one payload and the start of what Describe must give for it.
 type Case struct {
 	Name     string
 	Body     Object
-	Settings domain.Settings
+	Settings input.Settings
 	Want     string
 }
 
 // Describe puts what Read or ReadLookup returned into one line.
-func Describe(r domain.Reading, err error) string {
+func Describe(r input.Reading, err error) string {
 	if err = cmp.Or(err, r.Check()); err != nil {
 		return "unreadable: " + err.Error()
 	}
@@ -28,7 +30,7 @@ func Describe(r domain.Reading, err error) string {
 		return "ignored: " + r.Ignored
 	}
 	var line string
-	if r.Ask != (domain.Ref{}) {
+	if r.Ask != (input.Ref{}) {
 		line = fmt.Sprintf("ask %s %s; ", r.Ask.Type, r.Ask.ID)
 	}
 	snapshots, _ := json.Marshal(r.Snapshots) // they hold nothing that cannot be encoded
@@ -36,7 +38,7 @@ func Describe(r domain.Reading, err error) string {
 }
 
 // Read checks each case.
-func Read(t *testing.T, read func([]byte, domain.Settings) (domain.Reading, error), cases []Case) {
+func Read(t *testing.T, read func([]byte, input.Settings) (input.Reading, error), cases []Case) {
 	t.Helper()
 	for _, c := range cases {
 		if got := Describe(read([]byte(c.Body.String()), c.Settings)); c.Want == "" || !strings.HasPrefix(got, c.Want) {
@@ -51,39 +53,39 @@ func Fuzz(f *testing.F, p provider.Description, seeds ...Object) {
 	for _, seed := range seeds {
 		f.Add([]byte(seed.String()))
 	}
-	settings := domain.Settings{Currency: "USD", CanLookUp: true, Options: p.Keys().Options().Encode()}
+	settings := input.Settings{Currency: "USD", CanLookUp: true, Options: p.Keys().Options().Encode()}
 	f.Fuzz(func(t *testing.T, body []byte) {
 		r, err := p.Read(body, settings)
-		survives(t, domain.FromWebhook, r, err)
+		survives(t, input.FromWebhook, r, err)
 		if p.ReadLookup != nil {
 			r, err = p.ReadLookup(body, settings)
-			survives(t, domain.FromLookup, r, err)
+			survives(t, input.FromLookup, r, err)
 		}
 	})
 }
 
-func survives(t *testing.T, origin domain.Origin, r domain.Reading, err error) {
+func survives(t *testing.T, origin input.Origin, r input.Reading, err error) {
 	if reason := fmt.Sprint(err, r.Ignored); len(reason) > 2*domain.MaxText {
 		t.Fatalf("a reason of %d bytes", len(reason))
 	}
 	if err != nil || r.Check() != nil || r.Ignored != "" || r.Kind == "" {
 		return
 	}
-	e := domain.Event{Source: "shop", ID: "1", Origin: origin, StartedAt: At(0), StoredAt: At(1)}
-	first := domain.Fold(domain.State{}, e, r)
-	if first.Outcome == domain.Unreadable {
+	e := input.Event{Source: "shop", ID: "1", Origin: origin, StartedAt: At(0), StoredAt: At(1)}
+	first := fold.Fold(fold.State{}, e, r)
+	if first.Outcome == input.Unreadable {
 		return
 	}
 	stored, err := first.State.Encode()
 	if err != nil {
 		t.Fatal(err)
 	}
-	state, err := domain.DecodeState(stored)
+	state, err := fold.DecodeState(stored)
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, fact := range domain.Fold(state, e, r).Facts {
-		if first.Outcome != domain.Conflict && fact.Entry != nil {
+	for _, fact := range fold.Fold(state, e, r).Facts {
+		if first.Outcome != input.Conflict && fact.Entry != nil {
 			t.Fatalf("a repeat booked %+v", fact.Entry)
 		}
 	}

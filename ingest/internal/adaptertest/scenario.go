@@ -10,7 +10,9 @@ import (
 	"testing"
 
 	"github.com/paystate/paystate/domain"
-	"github.com/paystate/paystate/internal/provider"
+	"github.com/paystate/paystate/domain/fold"
+	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/ingest/provider"
 )
 
 // Scenario is one object's webhooks and how they must end, in every order and with a repeat.
@@ -33,7 +35,7 @@ var (
 
 // Reader reads webhooks. ReaderOf makes one of a provider's description.
 type Reader interface {
-	Read(body []byte, settings domain.Settings) (domain.Reading, error)
+	Read(body []byte, settings input.Settings) (input.Reading, error)
 }
 
 // ReaderOf reads as the engine does.
@@ -41,23 +43,23 @@ func ReaderOf(p provider.Description) Reader { return described{p} }
 
 type described struct{ provider provider.Description }
 
-func (d described) Read(body []byte, settings domain.Settings) (domain.Reading, error) {
-	return d.provider.ReadEvent(domain.Event{Origin: domain.FromWebhook, Settings: settings, Body: body})
+func (d described) Read(body []byte, settings input.Settings) (input.Reading, error) {
+	return d.provider.ReadEvent(input.Event{Origin: input.FromWebhook, Settings: settings, Body: body})
 }
 
 // Run checks each scenario.
-func Run(t *testing.T, p Reader, settings domain.Settings, scenarios []Scenario) {
+func Run(t *testing.T, p Reader, settings input.Settings, scenarios []Scenario) {
 	t.Helper()
 	for _, s := range scenarios {
 		t.Run(s.Name, func(t *testing.T) {
-			var readings []domain.Reading
+			var readings []input.Reading
 			for _, e := range s.Events {
 				readings = append(readings, Must(t)(p.Read([]byte(e.String()), settings)))
 			}
 			for order := range orders(len(readings)) {
 				var b Books
 				for _, i := range append(order, order[0]) {
-					b.Fold(t, domain.Event{Origin: domain.FromWebhook, Settings: settings}, readings[i])
+					b.Fold(t, input.Event{Origin: input.FromWebhook, Settings: settings}, readings[i])
 				}
 				if got := b.String(); got != s.Want {
 					t.Fatalf("in the order %v\n got %s\nwant %s", order, got, s.Want)
@@ -93,8 +95,8 @@ func orders(n int) iter.Seq[[]int] {
 }
 
 // Must takes what Read or ReadLookup returned, and fails the test unless it is readable.
-func Must(t testing.TB) func(domain.Reading, error) domain.Reading {
-	return func(r domain.Reading, err error) domain.Reading {
+func Must(t testing.TB) func(input.Reading, error) input.Reading {
+	return func(r input.Reading, err error) input.Reading {
 		t.Helper()
 		if err == nil {
 			err = r.Check()
@@ -108,14 +110,14 @@ func Must(t testing.TB) func(domain.Reading, error) domain.Reading {
 
 // Books is one object, folded.
 type Books struct {
-	State domain.State
+	State fold.State
 	Facts map[domain.FactType]int
 	net   map[string]domain.Amount
 	count int
 }
 
 // Fold applies a reading, which must be about the same object as those before it.
-func (b *Books) Fold(t testing.TB, e domain.Event, r domain.Reading) {
+func (b *Books) Fold(t testing.TB, e input.Event, r input.Reading) {
 	t.Helper()
 	if o := b.State.Object(); r.Ignored != "" || b.State.Exists() && (o.Kind != r.Kind || o.ID != r.ObjectID) {
 		t.Fatalf("the reading is not about %s %q: %+v", o.Kind, o.ID, r)
@@ -125,7 +127,7 @@ func (b *Books) Fold(t testing.TB, e domain.Event, r domain.Reading) {
 		b.Facts, b.net = map[domain.FactType]int{}, map[string]domain.Amount{}
 	}
 	e.Source, e.ID, e.StoredAt = "shop", strconv.Itoa(b.count), At(1000+b.count)
-	result := domain.Fold(b.State, e, r)
+	result := fold.Fold(b.State, e, r)
 	b.State = result.State
 	for _, f := range result.Facts {
 		b.Facts[f.Type]++

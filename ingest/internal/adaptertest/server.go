@@ -10,7 +10,7 @@ import (
 
 	"github.com/paystate/paystate/ingest"
 	"github.com/paystate/paystate/ingest/internal/apiclient"
-	"github.com/paystate/paystate/internal/provider"
+	"github.com/paystate/paystate/ingest/provider"
 )
 
 // Client is a provider.Client for one goroutine: the product's own, talking HTTP to a test's server.

@@ -5,13 +5,14 @@ import (
 	"strings"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 )
 
 // Transactions describes those that a reading is about or names beside its object, parted by semicolons:
 // "p1 payment 100 USD fee=3.2 charge=p1 payout=po1".
-func Transactions(r domain.Reading) string {
+func Transactions(r input.Reading) string {
 	var lines []string
-	for _, part := range append([]domain.Reading{r}, r.Also...) {
+	for _, part := range append([]input.Reading{r}, r.Also...) {
 		for _, s := range part.Snapshots {
 			if part.Kind == domain.Transaction && s.Movement != nil {
 				lines = append(lines, describeMovement(part.ObjectID, s))
@@ -21,7 +22,7 @@ func Transactions(r domain.Reading) string {
 	return strings.Join(lines, "; ")
 }
 
-func describeMovement(id string, s domain.Snapshot) string {
+func describeMovement(id string, s input.Snapshot) string {
 	m := s.Movement
 	line := fmt.Sprintf("%s %s %s %s", id, m.Cause, m.Amount, s.Currency)
 	if !m.Fee.IsZero() {

@@ -19,8 +19,8 @@ import (
 	"golang.org/x/oauth2/clientcredentials"
 
 	"github.com/paystate/paystate/ingest"
+	"github.com/paystate/paystate/ingest/provider"
 	"github.com/paystate/paystate/internal/limits"
-	"github.com/paystate/paystate/internal/provider"
 	"github.com/paystate/paystate/internal/retryafter"
 )
 

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/paystate/paystate/ingest"
-	"github.com/paystate/paystate/internal/provider"
+	"github.com/paystate/paystate/ingest/provider"
 )
 
 func connect(t *testing.T, api provider.API, handler http.HandlerFunc) *Client {

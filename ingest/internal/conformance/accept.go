@@ -9,10 +9,11 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest"
 	at "github.com/paystate/paystate/ingest/internal/adaptertest"
+	"github.com/paystate/paystate/ingest/provider"
 	"github.com/paystate/paystate/ingest/signature"
-	"github.com/paystate/paystate/internal/provider"
 )
 
 func (s subject) sign(t testing.TB, body, secret string) ingest.Delivery {
@@ -38,11 +39,11 @@ func (s subject) accept(t testing.TB, d ingest.Delivery) []ingest.Payload {
 func (s subject) acceptsWhatItSigns(t *testing.T) {
 	stored := string(s.accept(t, s.sign(t, s.fill(s.Webhook), s.Secret))[0].Body)
 	if s.Lookup == "" {
-		s.mustPay(t, s.event(domain.FromWebhook, stored), "p1")
-		s.mustPay(t, s.event(domain.FromBackfill, stored), "p1")
+		s.mustPay(t, s.event(input.FromWebhook, stored), "p1")
+		s.mustPay(t, s.event(input.FromBackfill, stored), "p1")
 		return
 	}
-	r := at.Must(t)(s.Provider.ReadEvent(s.event(domain.FromWebhook, stored)))
+	r := at.Must(t)(s.Provider.ReadEvent(s.event(input.FromWebhook, stored)))
 	if r.ObjectID != "p1" && r.Ask.ID != "p1" {
 		t.Errorf("the webhook is not about its charge: %+v", r)
 	}
@@ -99,7 +100,7 @@ func (s subject) tellsEventsApart(t *testing.T) {
 	if id() != "e1" || id("$EVENT", "7") != "7" {
 		t.Errorf("event ids %q and %q", id(), id("$EVENT", "7"))
 	}
-	s.origin = domain.FromWebhook
+	s.origin = input.FromWebhook
 	long := strings.Repeat("e", domain.MaxText)
 	for cause, pair := range map[string][2]string{
 		"event id: longer": {at.Text(long + "1"), at.Text(long + "2")},

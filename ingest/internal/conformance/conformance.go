@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	at "github.com/paystate/paystate/ingest/internal/adaptertest"
-	"github.com/paystate/paystate/internal/provider"
+	"github.com/paystate/paystate/ingest/provider"
 )
 
 // Sample is a provider's word that the charge $ID was paid 25 USD, in the live environment.
@@ -47,17 +47,17 @@ type Sample struct {
 type subject struct {
 	Sample
 	account  provider.Account
-	settings domain.Settings
+	settings input.Settings
 	// template is what the checks on reading fill in, and origin is how it is read.
 	template string
-	origin   domain.Origin
+	origin   input.Origin
 }
 
 func open(t testing.TB, sample Sample) subject {
 	t.Helper()
-	s := subject{Sample: sample, template: sample.Webhook, origin: domain.FromWebhook}
+	s := subject{Sample: sample, template: sample.Webhook, origin: input.FromWebhook}
 	if s.Lookup != "" {
-		s.template, s.origin = s.Lookup, domain.FromLookup
+		s.template, s.origin = s.Lookup, input.FromLookup
 	}
 	if s.Keys == nil {
 		s.Keys = s.Provider.Keys()
@@ -66,7 +66,7 @@ func open(t testing.TB, sample Sample) subject {
 	s.IDField, s.AmountField = cmp.Or(s.IDField, "id"), cmp.Or(s.AmountField, "amount")
 	s.Paid = cmp.Or(s.Paid, "paid 25 USD order_paid=25")
 	s.Incomplete = append([]string{"paid review=amount_missing"}, s.Incomplete...)
-	s.settings = domain.Settings{
+	s.settings = input.Settings{
 		Provider: s.Provider.Name, Currency: "USD", Options: s.Keys.Options().Encode(), CanLookUp: s.Lookup != "",
 	}
 	source := provider.Source{Tolerance: time.Minute, Settings: s.settings}
@@ -110,7 +110,7 @@ func Run(t *testing.T, sample Sample) {
 func Benchmark(b *testing.B, sample Sample) {
 	s := open(b, sample)
 	d := s.sign(b, s.fill(s.Webhook), s.Secret)
-	e := s.event(domain.FromWebhook, string(s.accept(b, d)[0].Body))
+	e := s.event(input.FromWebhook, string(s.accept(b, d)[0].Body))
 	b.Run("Accept", func(b *testing.B) {
 		for b.Loop() {
 			s.accept(b, d)
@@ -133,15 +133,15 @@ func (s subject) fill(template string, values ...string) string {
 
 func (s subject) body(values ...string) string { return s.fill(s.template, values...) }
 
-func (s subject) event(origin domain.Origin, body string) domain.Event {
-	e := domain.Event{Origin: origin, Body: []byte(body), StartedAt: at.At(0), Settings: s.settings}
+func (s subject) event(origin input.Origin, body string) input.Event {
+	e := input.Event{Origin: origin, Body: []byte(body), StartedAt: at.At(0), Settings: s.settings}
 	if mapper, ok := s.Keys.(provider.Mapper); ok {
 		e.Mapping = mapper.Mapping()
 	}
 	return e
 }
 
-func (s subject) mustPay(t *testing.T, e domain.Event, id string) {
+func (s subject) mustPay(t *testing.T, e input.Event, id string) {
 	t.Helper()
 	var books at.Books
 	books.Fold(t, e, at.Must(t)(s.Provider.ReadEvent(e)))

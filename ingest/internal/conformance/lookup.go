@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest"
 	at "github.com/paystate/paystate/ingest/internal/adaptertest"
 )
@@ -54,17 +54,17 @@ func (s subject) looksUp(t *testing.T) {
 	}
 	client := s.serving(t, s.object)
 	for _, id := range oddIDs {
-		body, err := api.Lookup(t.Context(), client, domain.Ref{Type: "charge", ID: id})
+		body, err := api.Lookup(t.Context(), client, input.Ref{Type: "charge", ID: id})
 		if err != nil {
 			t.Fatalf("%q: %v", id, err)
 		}
-		s.mustPay(t, s.event(domain.FromLookup, string(body)), id)
+		s.mustPay(t, s.event(input.FromLookup, string(body)), id)
 	}
 }
 
 func (s subject) takesNoBadAnswer(t *testing.T) {
 	lookup := func(client *at.Client, refType, id string) error {
-		_, err := s.account.API.Lookup(t.Context(), client, domain.Ref{Type: refType, ID: id})
+		_, err := s.account.API.Lookup(t.Context(), client, input.Ref{Type: refType, ID: id})
 		return err
 	}
 	for _, body := range []string{s.object("other"), "<html>", "{}", ""} {

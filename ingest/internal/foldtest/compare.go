@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest/sandbox"
 )
 
@@ -89,7 +90,7 @@ func orderDifferences(held Contents, want map[domain.Status]int) (differences []
 			continue
 		}
 		got[status]++
-		if status == domain.Paid && !state.Shipped() && !slices.ContainsFunc(held.Events, func(e domain.Event) bool { return e.Imported }) {
+		if status == domain.Paid && !state.Shipped() && !slices.ContainsFunc(held.Events, func(e input.Event) bool { return e.Imported }) {
 			differences = append(differences, "the order "+key.ID+" is paid, and has not shipped")
 		}
 	}

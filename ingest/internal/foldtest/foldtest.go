@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/fold"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest"
 	"github.com/paystate/paystate/ingest/providers"
 	"github.com/paystate/paystate/ingest/sandbox"
@@ -26,17 +28,17 @@ const (
 
 // Books is a log and its fold, beside a running sandbox that delivers to it.
 type Books struct {
-	Settings domain.Settings
+	Settings input.Settings
 	Sandbox  *sandbox.Sandbox
 	// URL is the sandbox's.
 	URL string
 
 	mu      sync.Mutex
-	events  []domain.Event
+	events  []input.Event
 	seen    map[string]bool
-	objects domain.Objects
+	objects fold.Objects
 	facts   []domain.Fact
-	asks    map[domain.Ref]time.Time
+	asks    map[input.Ref]time.Time
 	refused []string
 	changed chan struct{}
 }
@@ -57,8 +59,8 @@ func start(t *testing.T, account sandbox.Source, config sandbox.Config) *Books {
 	t.Helper()
 	account.Name, account.Secret, account.APIKey, account.Currency = Source, Secret, Key, "USD"
 	b := &Books{
-		Settings: domain.Settings{Provider: account.Provider, Currency: "USD", CanLookUp: true}, changed: make(chan struct{}),
-		seen: map[string]bool{}, objects: domain.Objects{}, asks: map[domain.Ref]time.Time{},
+		Settings: input.Settings{Provider: account.Provider, Currency: "USD", CanLookUp: true}, changed: make(chan struct{}),
+		seen: map[string]bool{}, objects: fold.Objects{}, asks: map[input.Ref]time.Time{},
 	}
 	adapter, _ := providers.ByName(account.Provider)
 	sources := map[string]ingest.Source{Source: {Provider: adapter, Secrets: []string{Secret}, Tolerance: time.Minute, Settings: b.Settings}}
@@ -86,36 +88,36 @@ func start(t *testing.T, account sandbox.Source, config sandbox.Config) *Books {
 // appender lets the real receiver store into the books, whose fold finds the repeats.
 type appender struct{ *Books }
 
-func (a appender) Append(ctx context.Context, e domain.Event) (bool, error) {
+func (a appender) Append(ctx context.Context, e input.Event) (bool, error) {
 	return false, a.Books.Append(ctx, e)
 }
 
-func (b *Books) fold(e domain.Event) domain.Result {
+func (b *Books) fold(e input.Event) fold.Result {
 	r, err := providers.Read(e)
-	if e.Origin == domain.FromOperator {
-		r, err = domain.ReadCommand(e.Body)
+	if e.Origin == input.FromOperator {
+		r, err = input.ReadCommand(e.Body)
 	}
 	switch err = cmp.Or(err, r.Check()); {
 	case b.seen[e.ID]:
-		return domain.Result{Outcome: domain.Duplicate}
+		return fold.Result{Outcome: input.Duplicate}
 	case err != nil:
-		return domain.Result{Outcome: domain.Unreadable, Reason: err.Error()}
+		return fold.Result{Outcome: input.Unreadable, Reason: err.Error()}
 	case r.Ignored != "":
-		return domain.Result{Outcome: domain.Ignored, Reason: r.Ignored}
+		return fold.Result{Outcome: input.Ignored, Reason: r.Ignored}
 	}
-	result, _ := domain.Step(b.objects, e, r) // Objects never fails
+	result, _ := fold.Step(b.objects, e, r) // Objects never fails
 	return result
 }
 
 // Try folds an event and keeps nothing.
-func (b *Books) Try(e domain.Event) domain.Result {
+func (b *Books) Try(e input.Event) fold.Result {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.fold(e)
 }
 
 // Append stores an event and folds it at once.
-func (b *Books) Append(_ context.Context, e domain.Event) error {
+func (b *Books) Append(_ context.Context, e input.Event) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	e.StoredAt = time.Now()
@@ -125,7 +127,7 @@ func (b *Books) Append(_ context.Context, e domain.Event) error {
 		b.facts = append(b.facts, other.Facts...)
 	}
 	b.objects.Keep(result)
-	if result.Outcome == domain.Unreadable || result.Outcome == domain.Conflict {
+	if result.Outcome == input.Unreadable || result.Outcome == input.Conflict {
 		b.refused = append(b.refused, result.Reason+" "+string(e.Body))
 	}
 	for _, ref := range result.Asks {
@@ -148,12 +150,12 @@ func (b *Books) Changed() <-chan struct{} {
 
 // Contents is a copy of what the books hold.
 type Contents struct {
-	Events []domain.Event
+	Events []input.Event
 	Facts  []domain.Fact
 	// States are the charges that users see, by id. Objects are those of every kind.
-	States  map[string]domain.State
-	Objects domain.Objects
-	Asks    map[domain.Ref]time.Time
+	States  map[string]fold.State
+	Objects fold.Objects
+	Asks    map[input.Ref]time.Time
 	// Refused describes the events that were unreadable or in conflict.
 	Refused []string
 }
@@ -162,7 +164,7 @@ type Contents struct {
 func (b *Books) Contents() Contents {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	charges := map[string]domain.State{}
+	charges := map[string]fold.State{}
 	for key, state := range b.objects {
 		if key.Kind == domain.Charge && state.Shown() {
 			charges[key.ID] = state

@@ -6,6 +6,7 @@ import (
 	"github.com/bojanz/currency"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 )
 
 // Exponent is the number of decimals that ISO 4217 gives a currency. An empty code, which has no amount beside it or
@@ -49,6 +50,6 @@ func (r *Reader) Required(field string, amount *domain.Amount) domain.Amount {
 }
 
 // Transaction is the reading of one movement of the provider's balance, for a reading's Also.
-func Transaction(id, currencyCode string, m domain.Movement) domain.Reading {
-	return domain.Reading{Kind: domain.Transaction, ObjectID: id, Snapshots: []domain.Snapshot{{Currency: currencyCode, Movement: &m}}}
+func Transaction(id, currencyCode string, m input.Movement) input.Reading {
+	return input.Reading{Kind: domain.Transaction, ObjectID: id, Snapshots: []input.Snapshot{{Currency: currencyCode, Movement: &m}}}
 }

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"strconv"
 
-	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 )
 
 // Of is a whole body as a value, to pick a member from.
@@ -12,12 +12,12 @@ func Of(body []byte) Value { return Value(bytes.TrimSpace(body)) }
 
 // ReadAs decodes a body and reads it with a method of its type.
 func ReadAs[T any](
-	body []byte, settings domain.Settings, read func(*T, *Reader, domain.Settings) domain.Reading,
-) (domain.Reading, error) {
+	body []byte, settings input.Settings, read func(*T, *Reader, input.Settings) input.Reading,
+) (input.Reading, error) {
 	var object T
 	r, err := Decode(body, &object)
 	if err != nil {
-		return domain.Reading{}, err
+		return input.Reading{}, err
 	}
 	reading := read(&object, r, settings)
 	return reading, r.Err()
@@ -56,7 +56,7 @@ func (r *Reader) Aliases(ids ...Value) (aliases []string) {
 }
 
 // Carried says which payout carried what Transaction gave.
-func Carried(payoutID string, transaction domain.Reading) domain.Reading {
+func Carried(payoutID string, transaction input.Reading) input.Reading {
 	transaction.Snapshots[0].PayoutID = payoutID
 	return transaction
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 )
 
 // Reader gives values their meaning and remembers the first problem, so an adapter checks once, at the end.
@@ -143,10 +144,10 @@ func (r *Reader) amount(field string, v Value, parse func(string) (domain.Amount
 
 // Currency reads the code for the given amounts, in upper case. The source's currency stands in only beside an
 // amount: in a snapshot with none, it could contradict the currency that another event names.
-func (r *Reader) Currency(v Value, settings domain.Settings, amounts ...Value) string {
+func (r *Reader) Currency(v Value, settings input.Settings, amounts ...Value) string {
 	if v.Given() && v != `""` {
 		code := strings.ToUpper(strings.TrimSpace(v.Text()))
-		if domain.CheckCurrency(code) != nil {
+		if input.CheckCurrency(code) != nil {
 			r.Refuse("currency", v, "a currency code")
 			return ""
 		}
@@ -161,13 +162,8 @@ func (r *Reader) Currency(v Value, settings domain.Settings, amounts ...Value) s
 	return strings.ToUpper(settings.Currency)
 }
 
-// OrderRef finds the order reference in an object's metadata.
-func OrderRef(metadata Value, settings domain.Settings) string {
-	return metadata.Member(cmp.Or(settings.OrderKey, "order_id")).Text()
-}
-
 // OtherEnvironment is the reason to ignore an event from the environment that the source does not take, or "".
-func OtherEnvironment(test bool, settings domain.Settings) string {
+func OtherEnvironment(test bool, settings input.Settings) string {
 	switch {
 	case test == settings.Test:
 		return ""
@@ -178,8 +174,8 @@ func OtherEnvironment(test bool, settings domain.Settings) string {
 }
 
 // OfNoInterest is the reading of an event that says nothing about a charge, a subscription or a payout.
-func OfNoInterest(eventType string) domain.Reading {
-	return domain.Reading{Type: eventType, Ignored: "Events of type " + Quote(eventType) + " are of no interest."}
+func OfNoInterest(eventType string) input.Reading {
+	return input.Reading{Type: eventType, Ignored: "Events of type " + Quote(eventType) + " are of no interest."}
 }
 
 // LookupType is the event type shown for an answer from a provider's API, which has no name of its own.

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest"
 	"github.com/paystate/paystate/ingest/internal/payload"
 )
@@ -78,7 +78,7 @@ func Older(item []byte, field string, since time.Time) bool {
 
 // Answer is a listed item that ReadLookup reads.
 func Answer(body []byte, startedAt time.Time) ingest.Listed {
-	return ingest.Listed{Origin: domain.FromLookup, Body: body, StartedAt: startedAt}
+	return ingest.Listed{Origin: input.FromLookup, Body: body, StartedAt: startedAt}
 }
 
 // Attach adds a member to a JSON object that has some already, and leaves the rest as the provider wrote it.

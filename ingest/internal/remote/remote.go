@@ -8,7 +8,7 @@ import (
 	"net/url"
 	"slices"
 
-	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest"
 	"github.com/paystate/paystate/ingest/internal/payload"
 )
@@ -53,7 +53,7 @@ func Answered(err error, statuses ...int) bool {
 }
 
 // Unsupported is the error for a type of object that an API cannot be asked about.
-func Unsupported(ref domain.Ref) error {
+func Unsupported(ref input.Ref) error {
 	return fmt.Errorf("the provider's API cannot be asked about a %.40q: %w", ref.Type, errors.ErrUnsupported)
 }
 

@@ -15,7 +15,9 @@ import (
 	"github.com/segmentio/encoding/json"
 
 	"github.com/paystate/paystate/domain"
-	"github.com/paystate/paystate/internal/record"
+	"github.com/paystate/paystate/domain/fold"
+	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/store/record"
 )
 
 // Format is the version that this release writes. It reads all earlier ones.
@@ -97,13 +99,13 @@ type Commit struct {
 
 // Event is what became of one event.
 type Event struct {
-	Seq     uint64         `json:"seq"`
-	Source  string         `json:"source"`
-	ID      string         `json:"id"`
-	Origin  domain.Origin  `json:"origin"`
-	Type    string         `json:"type"`
-	Outcome domain.Outcome `json:"outcome"`
-	Reason  string         `json:"reason"`
+	Seq     uint64        `json:"seq"`
+	Source  string        `json:"source"`
+	ID      string        `json:"id"`
+	Origin  input.Origin  `json:"origin"`
+	Type    string        `json:"type"`
+	Outcome input.Outcome `json:"outcome"`
+	Reason  string        `json:"reason"`
 	// Object is the number of the object. While that is unknown, Kind and ObjectID hold what the event named.
 	Object     int64       `json:"object,omitempty"`
 	Kind       domain.Kind `json:"kind,omitempty"`
@@ -116,9 +118,9 @@ type Event struct {
 	// Others are the further objects that it named, or gave facts about. Their facts follow its own, in this order.
 	Others []Effect `json:"others,omitempty"`
 	// Asks are things to look up, of which format 1 has one, in Ask. Answers closes the asks made before OccurredAt.
-	Asks    []domain.Ref `json:"asks,omitempty"`
-	Ask     *domain.Ref  `json:"ask,omitempty"`
-	Answers *domain.Ref  `json:"answers,omitempty"`
+	Asks    []input.Ref `json:"asks,omitempty"`
+	Ask     *input.Ref  `json:"ask,omitempty"`
+	Answers *input.Ref  `json:"answers,omitempty"`
 	// Mended are the earlier events that a reread has made part of the object.
 	Mended []Mended `json:"mended,omitempty"`
 }
@@ -142,7 +144,7 @@ type Mended struct {
 type Object struct {
 	Number  int64           `json:"number"`
 	Encoded json.RawMessage `json:"state"`
-	State   domain.State    `json:"-"`
+	State   fold.State      `json:"-"`
 }
 
 // Fact is a fact's message, and the parts of it that the view indexes.
@@ -191,10 +193,10 @@ func Decode[F storedFact](checkpoint []byte, facts []F, first uint64, last Posit
 		_, err = json.Parse(text, c, json.DontCopyRawMessage|json.DisallowUnknownFields)
 	}
 	if err != nil && json.Unmarshal(text, c) == nil && c.Format <= Format {
-		return nil, fmt.Errorf("the commit at %d: %w, so it was %w", last.Seq, err, domain.ErrNewerFormat)
+		return nil, fmt.Errorf("the commit at %d: %w, so it was %w", last.Seq, err, input.ErrNewerFormat)
 	}
 	if c.Format > Format {
-		return nil, fmt.Errorf("the commit at %d has format %d, %w", last.Seq, c.Format, domain.ErrNewerFormat)
+		return nil, fmt.Errorf("the commit at %d has format %d, %w", last.Seq, c.Format, input.ErrNewerFormat)
 	}
 	if err != nil || c.Format < 1 {
 		return nil, damaged(errors.New("its checkpoint cannot be read"))
@@ -204,8 +206,8 @@ func Decode[F storedFact](checkpoint []byte, facts []F, first uint64, last Posit
 		return nil, damaged(err)
 	}
 	for i := range c.Objects {
-		c.Objects[i].State, err = domain.DecodeState(c.Objects[i].Encoded)
-		if errors.Is(err, domain.ErrNewerFormat) {
+		c.Objects[i].State, err = fold.DecodeState(c.Objects[i].Encoded)
+		if errors.Is(err, input.ErrNewerFormat) {
 			return nil, fmt.Errorf("the commit at %d: %w", last.Seq, err)
 		} else if err != nil {
 			return nil, damaged(err)
@@ -213,7 +215,7 @@ func Decode[F storedFact](checkpoint []byte, facts []F, first uint64, last Posit
 	}
 	for i, e := range c.Events {
 		if e.Ask != nil {
-			c.Events[i].Asks = []domain.Ref{*e.Ask}
+			c.Events[i].Asks = []input.Ref{*e.Ask}
 		}
 	}
 	for i, f := range facts {

@@ -16,7 +16,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/admin"
+	"github.com/paystate/paystate/cmd/paystate/internal/api"
 )
 
 // callTimeout is for one JSON answer. Streams have none: they end with the command.
@@ -130,7 +130,7 @@ func All[T any](ctx context.Context, c *Client, path string, filter url.Values) 
 		query[name] = filter[name]
 	}
 	for {
-		page, err := Get[admin.List[T]](ctx, c, path, query)
+		page, err := Get[api.List[T]](ctx, c, path, query)
 		items = append(items, page.Data...)
 		if err != nil || page.NextCursor == nil {
 			return items, err
@@ -140,14 +140,14 @@ func All[T any](ctx context.Context, c *Client, path string, filter url.Values) 
 }
 
 // Job starts a long job, calls each for every line but the last, and gives the last.
-func (c *Client) Job(ctx context.Context, path string, query url.Values, each func(admin.JobLine)) (admin.JobLine, error) {
+func (c *Client) Job(ctx context.Context, path string, query url.Values, each func(api.JobLine)) (api.JobLine, error) {
 	answer, err := c.Open(ctx, http.MethodPost, path, query, nil)
 	if err != nil {
-		return admin.JobLine{}, err
+		return api.JobLine{}, err
 	}
 	defer answer.Close()
 	for lines := json.NewDecoder(answer); ; {
-		var line admin.JobLine
+		var line api.JobLine
 		switch err := lines.Decode(&line); {
 		case err != nil:
 			return line, fmt.Errorf("the node stopped answering before it had finished: %w", err)

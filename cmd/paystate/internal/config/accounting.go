@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 )
 
 // Accounting maps the ledger's accounts to the merchant's chart.
@@ -63,7 +64,7 @@ func (c *Config) checkAccounting(p *problems) {
 		p.require(parts[1] == "" || configured, at, "names the source %.80q, which is not under sources", parts[1])
 		account(at, parts[2])
 		if strings.Contains(key, ".") {
-			p.add(at, domain.CheckCurrency(parts[3]))
+			p.add(at, input.CheckCurrency(parts[3]))
 		}
 		name(at, a.Accounts[key])
 	}

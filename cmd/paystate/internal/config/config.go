@@ -6,7 +6,7 @@ import (
 	"net"
 	"time"
 
-	"github.com/paystate/paystate/internal/provider"
+	"github.com/paystate/paystate/ingest/provider"
 )
 
 // Config is a node's whole configuration.

@@ -17,7 +17,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/paystate/paystate/internal/provider"
+	"github.com/paystate/paystate/ingest/provider"
 )
 
 // maxValues keeps anchors that refer to each other from multiplying without end.

@@ -14,7 +14,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/paystate/paystate/internal/provider"
+	"github.com/paystate/paystate/ingest/provider"
 )
 
 const maxFileBytes = 1 << 20

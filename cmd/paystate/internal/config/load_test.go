@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest/providers"
 )
 
@@ -94,8 +94,8 @@ func TestEventsCarryTheSourcesSettings(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		want := domain.Settings{
-			Provider: "stripe", Orders: domain.OrdersOff, FulfillFrom: time.Date(2026, 11, 1, 0, 0, 0, 0, time.UTC), Options: "account=acct_1",
+		want := input.Settings{
+			Provider: "stripe", Orders: input.OrdersOff, FulfillFrom: time.Date(2026, 11, 1, 0, 0, 0, 0, time.UTC), Options: "account=acct_1",
 		}
 		if got := c.Sources["a"].Settings(); got != want {
 			t.Errorf("%s gave %+v", from, got)
@@ -115,7 +115,7 @@ func TestVariablesMakeASource(t *testing.T) {
 		t.Fatal(err)
 	}
 	s := c.Sources["kriptogo"]
-	if got := s.Settings(); got != (domain.Settings{Provider: "kriptogo", Test: true, Currency: "USDT"}) || s.Secrets[0] != "${NOT_EXPANDED}" {
+	if got := s.Settings(); got != (input.Settings{Provider: "kriptogo", Test: true, Currency: "USDT"}) || s.Secrets[0] != "${NOT_EXPANDED}" {
 		t.Errorf("got %+v and %q", got, Reveal(s.Secrets))
 	}
 }

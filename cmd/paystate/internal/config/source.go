@@ -9,10 +9,11 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest"
+	"github.com/paystate/paystate/ingest/provider"
 	"github.com/paystate/paystate/ingest/reconcile"
 	"github.com/paystate/paystate/internal/limits"
-	"github.com/paystate/paystate/internal/provider"
 )
 
 // Source is one account at a provider.
@@ -76,13 +77,13 @@ func (c *Config) NewSource(name Word, secret Secret) Source {
 }
 
 // Settings are what each of the source's events carries.
-func (s Source) Settings() domain.Settings {
-	settings := domain.Settings{
+func (s Source) Settings() input.Settings {
+	settings := input.Settings{
 		Provider: string(s.Provider), Test: s.Environment == "test", Currency: strings.ToUpper(s.Currency), OrderKey: s.OrderKey,
 		FulfillOnSettled: s.FulfillOn == "settled", CanLookUp: s.API != nil, FulfillFrom: s.FulfillFrom,
 	}
 	if s.Orders != "auto" {
-		settings.Orders = domain.OrderMode(s.Orders)
+		settings.Orders = input.OrderMode(s.Orders)
 	}
 	if s.Keys != nil {
 		settings.Options = s.Keys.Options().Encode()
@@ -102,9 +103,9 @@ func (s Source) Mapping() []byte {
 }
 
 // Reader reads the source's events before they are stored. The source has a known provider.
-func (s Source) Reader() func(domain.Event) (domain.Reading, error) {
+func (s Source) Reader() func(input.Event) (input.Reading, error) {
 	mapping := s.Mapping()
-	return func(e domain.Event) (domain.Reading, error) {
+	return func(e input.Event) (input.Reading, error) {
 		e.Mapping = mapping
 		return s.Description.ReadEvent(e)
 	}
@@ -194,7 +195,7 @@ func (s Source) check(p *problems, name string) {
 	p.require(len(s.OrderKey) <= domain.MaxText, at+".order_key", "is longer than %d bytes", domain.MaxText)
 	p.require(len(s.Settings().Options) <= limits.Options, at, "has keys of its provider's that are over %d bytes long", limits.Options)
 	if s.Currency != "" {
-		p.add(at+".currency", domain.CheckCurrency(s.Settings().Currency))
+		p.add(at+".currency", input.CheckCurrency(s.Settings().Currency))
 	}
 	if s.Description != nil {
 		s.checkSecrets(p, at+".secrets")

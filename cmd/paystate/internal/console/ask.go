@@ -7,6 +7,7 @@ import (
 
 	"github.com/paystate/paystate/cmd/paystate/internal/node"
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest/reconcile"
 	"github.com/paystate/paystate/projection/view"
 )
@@ -38,7 +39,7 @@ func (v *visit) latestQuestion(source, id string) (*question, error) {
 	}
 	q := &question{Asked: newest.Items[i]}
 	for _, e := range newest.Items[:i] {
-		if e.Origin == domain.FromLookup {
+		if e.Origin == input.FromLookup {
 			q.Answer = &e
 		}
 	}
@@ -59,7 +60,7 @@ func (v *visit) explainWait(q *question) {
 	ctx, cancel := context.WithTimeout(v.ctx, natsWait)
 	defer cancel()
 	// Without NATS the page says that the node may be behind, and the overview says why.
-	ref := domain.Ref{Type: string(domain.Charge), ID: *q.Asked.ObjectID}
+	ref := input.Ref{Type: string(domain.Charge), ID: *q.Asked.ObjectID}
 	failure, _ := v.node.Reconciler().LastFailure(ctx, q.Asked.Source, ref)
 	// A 404 is tried again for a moment, and then stored as the answer.
 	if failure != nil && !failure.NotFound {

@@ -9,7 +9,7 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/access"
+	"github.com/paystate/paystate/cmd/paystate/internal/auth"
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
 	"github.com/paystate/paystate/cmd/paystate/internal/node"
 	"github.com/paystate/paystate/domain"
@@ -28,12 +28,12 @@ var assets embed.FS
 
 type console struct {
 	node *node.Node
-	gate *access.Gate
+	gate *auth.Gate
 	mux  *http.ServeMux
 }
 
 // New serves a node.
-func New(n *node.Node, gate *access.Gate) http.Handler {
+func New(n *node.Node, gate *auth.Gate) http.Handler {
 	c := &console{node: n, gate: gate, mux: http.NewServeMux()}
 	c.mux.Handle("GET /assets/{file}", http.FileServerFS(assets))
 	c.sessionRoutes()
@@ -86,13 +86,13 @@ type visit struct {
 	ctx    context.Context
 	query  url.Values
 	node   *node.Node
-	gate   *access.Gate
+	gate   *auth.Gate
 	config *config.Config
 	// view is set for reads.
 	view *view.View
 
 	// Session is nil until the visitor is known.
-	Session *access.Session
+	Session *auth.Session
 	// Behind says that the view is not known to hold every stored event.
 	Behind bool
 }
@@ -115,7 +115,7 @@ func (c *console) open(handle handler) http.Handler {
 }
 
 func (v *visit) serve(handle handler) error {
-	if err := access.CheckOrigin(v.config.Admin, v.r); err != nil {
+	if err := auth.CheckOrigin(v.config.Admin, v.r); err != nil {
 		return forbidden(err.Error())
 	}
 	v.Session = v.findSession()

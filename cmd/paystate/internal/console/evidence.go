@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/fold"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/internal/limits"
 	"github.com/paystate/paystate/projection/outbox"
 	"github.com/paystate/paystate/projection/view"
@@ -14,14 +16,14 @@ func (v *visit) canAsk(source string) bool { return v.config.Sources[source].API
 
 // orderOf gives the order of which a charge is a member, or the zero State. An order that is full stands for the
 // charges that it has no room for as well.
-func (v *visit) orderOf(c domain.Object) (domain.State, error) {
+func (v *visit) orderOf(c domain.Object) (fold.State, error) {
 	if c.Kind != domain.Charge || c.OrderRef == nil {
-		return domain.State{}, nil
+		return fold.State{}, nil
 	}
 	order, err := v.view.State(v.ctx, domain.OrderKey(*c.OrderRef, c.Test))
 	members := order.Object().Members
 	if len(members) < limits.Members && !slices.Contains(members, domain.Member{Source: c.Source, ID: c.ID}) {
-		return domain.State{}, ignoreNotFound(err)
+		return fold.State{}, ignoreNotFound(err)
 	}
 	return order, nil
 }
@@ -34,7 +36,7 @@ func ignoreNotFound(err error) error {
 }
 
 // judgeCharge takes the zero State as the order of a charge that has none.
-func (v *visit) judgeCharge(state, order domain.State) (verdict, error) {
+func (v *visit) judgeCharge(state, order fold.State) (verdict, error) {
 	c := state.Object()
 	e := evidence{powers: powers{v.Session.CanWrite, v.canAsk(c.Source)}, charge: c, reviews: state.Reviews()}
 	if order.Exists() {
@@ -43,7 +45,7 @@ func (v *visit) judgeCharge(state, order domain.State) (verdict, error) {
 		e.release = v.release(state, []domain.Object{c})
 	}
 	unreadable, eventsErr := v.view.Events(v.ctx,
-		view.EventFilter{Source: c.Source, ObjectID: c.ID, Outcome: domain.Unreadable}, view.Window{Limit: 1})
+		view.EventFilter{Source: c.Source, ObjectID: c.ID, Outcome: input.Unreadable}, view.Window{Limit: 1})
 	declines, factsErr := v.view.Facts(v.ctx,
 		view.FactFilter{Source: c.Source, ObjectID: c.ID, Type: domain.ChargeDeclined}, view.Window{Limit: limits.Items})
 	e.unreadable, e.declines = len(unreadable.Items) > 0, len(declines.Items)
@@ -61,9 +63,9 @@ type judgedOrder struct {
 }
 
 // judgeOrder reads no more than the members, of which an order keeps limits.Members.
-func (v *visit) judgeOrder(state domain.State) (judgedOrder, error) {
+func (v *visit) judgeOrder(state fold.State) (judgedOrder, error) {
 	e := orderEvidence{powers: powers{canWrite: v.Session.CanWrite}, order: state.Object(), reviews: state.Reviews()}
-	states := map[domain.Key]domain.State{}
+	states := map[domain.Key]fold.State{}
 	for _, m := range e.order.Members {
 		member, err := v.view.State(v.ctx, domain.Key{Source: m.Source, Kind: domain.Charge, ID: m.ID})
 		if errors.Is(err, view.ErrNotFound) {
@@ -100,7 +102,7 @@ func (v *visit) judgeOrder(state domain.State) (judgedOrder, error) {
 }
 
 // release is that of an order or a lone charge, which the payments pay for.
-func (v *visit) release(state domain.State, payments []domain.Object) release {
+func (v *visit) release(state fold.State, payments []domain.Object) release {
 	r := release{fulfilled: state.Shipped()}
 	r.awaitsSettling = slices.ContainsFunc(payments, func(c domain.Object) bool {
 		settled := c.Settlement != nil && *c.Settlement == domain.SettlementCompleted

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/export"
+	"github.com/paystate/paystate/cmd/paystate/internal/finance"
 	"github.com/paystate/paystate/cmd/paystate/internal/node"
 	"github.com/paystate/paystate/domain"
 )
@@ -48,8 +48,8 @@ type currencyDays struct {
 	Currency string
 	Test     bool
 	Entries  int
-	Days     []export.Day
-	Total    export.Accounts
+	Days     []finance.Day
+	Total    finance.Accounts
 }
 
 // Accounts are those that had an entry.
@@ -64,23 +64,23 @@ func showLedger(v *visit) error {
 	return showReport(v, "ledger", heading{Title: "Ledger", Section: "/ledger"}, "booking", dailyTotals)
 }
 
-func dailyTotals(ctx context.Context, books export.Books) (ledgerFigures, error) {
+func dailyTotals(ctx context.Context, books finance.Books) (ledgerFigures, error) {
 	if books.To.After(books.From.AddDate(0, 0, maxShownDays)) {
 		return ledgerFigures{}, node.Refuse(node.Invalid, "totals are shown for at most %d days; the downloads take any range", maxShownDays)
 	}
 	days, err := books.Days(ctx)
-	byCurrency := map[export.DayKey]*currencyDays{}
+	byCurrency := map[finance.DayKey]*currencyDays{}
 	for _, d := range days {
-		key := export.DayKey{Currency: d.Currency, Environment: d.Environment}
+		key := finance.DayKey{Currency: d.Currency, Environment: d.Environment}
 		if byCurrency[key] == nil {
-			byCurrency[key] = &currencyDays{Currency: d.Currency, Test: d.Environment == export.Test, Total: export.Accounts{}}
+			byCurrency[key] = &currencyDays{Currency: d.Currency, Test: d.Environment == finance.Test, Total: finance.Accounts{}}
 		}
 		c := byCurrency[key]
 		c.Days, c.Entries = append(c.Days, d), c.Entries+d.Entries
 		c.Total.Add(d.Moved)
 	}
 	figures := ledgerFigures{Final: !books.ProviderTime && books.To.Before(time.Now())}
-	for _, key := range slices.SortedFunc(maps.Keys(byCurrency), func(a, b export.DayKey) int {
+	for _, key := range slices.SortedFunc(maps.Keys(byCurrency), func(a, b finance.DayKey) int {
 		busiest := cmp.Compare(byCurrency[b].Entries, byCurrency[a].Entries)
 		return cmp.Or(cmp.Compare(a.Environment, b.Environment), busiest, cmp.Compare(a.Currency, b.Currency))
 	}) {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/export"
+	"github.com/paystate/paystate/cmd/paystate/internal/finance"
 	"github.com/paystate/paystate/domain"
 )
 
@@ -26,11 +26,11 @@ func showBalances(v *visit) error {
 	return showReport(v, "balances", heading{Title: "Balances", Section: "/balances"}, "booking", statements)
 }
 
-func statements(ctx context.Context, books export.Books) (all []statement, err error) {
+func statements(ctx context.Context, books finance.Books) (all []statement, err error) {
 	balances, err := books.Balances(ctx)
 	for len(balances) > 0 {
 		first := balances[0]
-		end := slices.IndexFunc(balances, func(b export.Balance) bool {
+		end := slices.IndexFunc(balances, func(b finance.Balance) bool {
 			return b.Source != first.Source || b.Currency != first.Currency || b.Environment != first.Environment
 		})
 		if end < 0 {
@@ -41,10 +41,10 @@ func statements(ctx context.Context, books export.Books) (all []statement, err e
 	return all, err
 }
 
-func statementOf(balances []export.Balance) statement {
-	s := statement{Source: balances[0].Source, Currency: balances[0].Currency, Test: balances[0].Environment == export.Test}
+func statementOf(balances []finance.Balance) statement {
+	s := statement{Source: balances[0].Source, Currency: balances[0].Currency, Test: balances[0].Environment == finance.Test}
 	for _, a := range accounts {
-		i := slices.IndexFunc(balances, func(b export.Balance) bool { return b.Account == a.Account })
+		i := slices.IndexFunc(balances, func(b finance.Balance) bool { return b.Account == a.Account })
 		if i < 0 {
 			continue
 		}

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/export"
+	"github.com/paystate/paystate/cmd/paystate/internal/finance"
 	"github.com/paystate/paystate/cmd/paystate/internal/node"
 )
 
@@ -42,10 +42,10 @@ func downloadLedger(v *visit) error {
 }
 
 // chooseFile names the download, and gives the function that writes it.
-func (v *visit) chooseFile(books export.Books) (func(io.Writer) error, error) {
+func (v *visit) chooseFile(books finance.Books) (func(io.Writer) error, error) {
 	file := v.query.Get("file")
 	if file == "journal" {
-		choice := export.JournalChoice{Format: v.query.Get("format"), Per: v.query.Get("per"), Currency: v.query.Get("currency")}
+		choice := finance.JournalChoice{Format: v.query.Get("format"), Per: v.query.Get("per"), Currency: v.query.Get("currency")}
 		journal, err := books.Journal(v.ctx, choice)
 		if err != nil {
 			return nil, node.RefuseUnsuitable(err)
@@ -55,8 +55,8 @@ func (v *visit) chooseFile(books export.Books) (func(io.Writer) error, error) {
 		return journal.Write, nil
 	}
 	name, extension, _ := strings.Cut(file, ".")
-	write, format := export.Tables[name], export.Format(extension)
-	if write == nil || format != export.CSV && format != export.JSONLines {
+	write, format := finance.Tables[name], finance.Format(extension)
+	if write == nil || format != finance.CSV && format != finance.JSONLines {
 		return nil, node.Refuse(node.Invalid, "file must be journal, or else ledger, daily, balances or transactions followed by .csv or .jsonl")
 	}
 	v.attach(books.FileName(file), format.MediaType()+"; charset=utf-8")

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/export"
+	"github.com/paystate/paystate/cmd/paystate/internal/finance"
 	"github.com/paystate/paystate/cmd/paystate/internal/node"
 )
 
@@ -23,13 +23,13 @@ const (
 
 // period is the form that the ledger's pages share. Both days are included.
 type period struct {
-	export.Choice
+	finance.Choice
 	// Path is the page's.
 	Path        string
 	First, Last string
 	Months      []month
 	// Scope is what the page shows, unless there is a Fault.
-	Scope export.Scope
+	Scope finance.Scope
 	// Fault is why there are no figures.
 	Fault error
 }
@@ -45,7 +45,7 @@ func (v *visit) period(by string) (period, error) {
 	p := period{Path: v.r.URL.Path, First: field("first"), Last: field("last")}
 	p.Source, p.Environment = field("source"), field("environment")
 	p.By, p.Zone = cmp.Or(field("by"), by), cmp.Or(field("zone"), v.rememberedZone())
-	zone, err := export.Zone(p.Zone)
+	zone, err := finance.Zone(p.Zone)
 	if err != nil {
 		return p, node.Refuse(node.Invalid, "%s", err)
 	}
@@ -77,7 +77,7 @@ func daysOf(month time.Time) (first, last string) {
 
 func (v *visit) rememberedZone() string {
 	if cookie, err := v.r.Cookie(zoneCookie); err == nil {
-		if _, err := export.Zone(cookie.Value); err == nil {
+		if _, err := finance.Zone(cookie.Value); err == nil {
 			return cookie.Value
 		}
 	}
@@ -86,7 +86,7 @@ func (v *visit) rememberedZone() string {
 
 // Zones has the chosen one, even if it is not listed.
 func (p period) Zones() []string {
-	zones := export.Zones()
+	zones := finance.Zones()
 	if !slices.Contains(zones, p.Zone) {
 		zones = append(zones, p.Zone)
 	}
@@ -128,11 +128,11 @@ type report[F any] struct {
 }
 
 // showReport renders what add makes of the chosen books. If that is refused, the form is shown with the reason.
-func showReport[F any](v *visit, name string, h heading, by string, add func(context.Context, export.Books) (F, error)) error {
+func showReport[F any](v *visit, name string, h heading, by string, add func(context.Context, finance.Books) (F, error)) error {
 	ctx, cancel := context.WithTimeout(v.ctx, reportWait)
 	defer cancel()
 	var r report[F]
-	var books export.Books
+	var books finance.Books
 	var err error
 	if r.period, err = v.period(by); err == nil {
 		books, err = v.node.LedgerFor(ctx, name, r.Choice)

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/export"
+	"github.com/paystate/paystate/cmd/paystate/internal/finance"
 	"github.com/paystate/paystate/cmd/paystate/internal/node"
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/projection/view"
@@ -21,9 +21,9 @@ func showTieOut(v *visit) error {
 }
 
 // tieOut is nil for a source whose provider has reported no transaction.
-func (v *visit) tieOut(ctx context.Context, books export.Books) (*export.TieOut, error) {
+func (v *visit) tieOut(ctx context.Context, books finance.Books) (*finance.TieOut, error) {
 	t, err := v.node.TieOut(ctx, books)
-	if errors.Is(err, export.ErrNoTransactions) {
+	if errors.Is(err, finance.ErrNoTransactions) {
 		return nil, nil
 	} else if err != nil {
 		return nil, node.RefuseUnsuitable(err)
@@ -33,7 +33,7 @@ func (v *visit) tieOut(ctx context.Context, books export.Books) (*export.TieOut,
 
 // payoutContents is the part of a payout's page that says what it carried.
 type payoutContents struct {
-	export.Contents
+	finance.Contents
 	Payout       domain.Object
 	Currency     string
 	Transactions []view.Transaction
@@ -50,7 +50,7 @@ func (v *visit) PayoutContents(o domain.Object) (*payoutContents, error) {
 	contents, err := v.node.PayoutContents(v.ctx, v.view, o)
 	page, pageErr := v.view.PayoutTransactions(v.ctx, o.Source, o.ID, v.window("carried_after", false))
 	p := &payoutContents{Contents: contents, Payout: o, Currency: *o.Currency, Pager: v.Pager("carried_after", page.Next)}
-	p.Transactions = slices.DeleteFunc(page.Items, func(t view.Transaction) bool { return export.IsOwn(t, o.ID) })
+	p.Transactions = slices.DeleteFunc(page.Items, func(t view.Transaction) bool { return finance.IsOwn(t, o.ID) })
 	if contents.Balance != nil {
 		p.Statement = link("/ledger/download", "file", "transactions.csv", "source", o.Source, "by", "provider", "zone", "UTC",
 			"month", contents.Balance.At.Format("2006-01"))

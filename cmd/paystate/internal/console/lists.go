@@ -9,6 +9,7 @@ import (
 
 	"github.com/paystate/paystate/cmd/paystate/internal/node"
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/projection/view"
 )
 
@@ -92,16 +93,16 @@ func (v *visit) typedDay(name string, later int) (time.Time, error) {
 
 type eventsPage struct {
 	view.Page[view.Event]
-	Outcomes []domain.Outcome
+	Outcomes []input.Outcome
 }
 
 func listEvents(v *visit) error {
-	filter := view.EventFilter{Source: v.query.Get("source"), Outcome: domain.Outcome(v.query.Get("outcome"))}
+	filter := view.EventFilter{Source: v.query.Get("source"), Outcome: input.Outcome(v.query.Get("outcome"))}
 	page, err := v.view.Events(v.ctx, filter, v.window("after", v.NewestFirst()))
 	if err != nil {
 		return err
 	}
-	return render(v, "events", heading{Title: "Events", Section: "/events"}, eventsPage{page, domain.Outcomes()})
+	return render(v, "events", heading{Title: "Events", Section: "/events"}, eventsPage{page, input.Outcomes()})
 }
 
 func listDisputes(v *visit) error {

@@ -8,6 +8,8 @@ import (
 
 	"github.com/paystate/paystate/cmd/paystate/internal/node"
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/fold"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/projection/outbox"
 	"github.com/paystate/paystate/projection/view"
 )
@@ -31,7 +33,7 @@ type objectPage struct {
 	// Known is false where events name the object, but none has made it known.
 	Known       bool
 	Verdict     *verdict
-	Expectation *domain.Expectation
+	Expectation *input.Expectation
 	Reviews     []reviewCard
 	Ledger      view.Page[domain.Entry]
 	// Question is the latest one to the provider about a charge, while it has had no answer.
@@ -88,7 +90,7 @@ func (v *visit) history(key domain.Key, known bool) (h history, err error) {
 	return h, err
 }
 
-func (p *objectPage) describe(v *visit, state domain.State) error {
+func (p *objectPage) describe(v *visit, state fold.State) error {
 	if expectation, registered := state.Expectation(); registered {
 		p.Expectation = &expectation
 	}
@@ -107,7 +109,7 @@ func (p *objectPage) describe(v *visit, state domain.State) error {
 	return errors.Join(reviewsErr, ledgerErr, kindErr)
 }
 
-func (p *objectPage) describeCharge(v *visit, state domain.State) error {
+func (p *objectPage) describeCharge(v *visit, state fold.State) error {
 	order, err := v.orderOf(p.Object)
 	if err != nil {
 		return err

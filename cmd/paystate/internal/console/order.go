@@ -7,6 +7,7 @@ import (
 
 	"github.com/paystate/paystate/cmd/paystate/internal/node"
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/fold"
 	"github.com/paystate/paystate/projection/view"
 )
 
@@ -79,7 +80,7 @@ func (p *orderPage) list(v *visit, source string) error {
 	return errors.Join(subscriptionsErr, attemptsErr, countErr)
 }
 
-func (p *orderPage) describe(v *visit, state domain.State) error {
+func (p *orderPage) describe(v *visit, state fold.State) error {
 	p.Order, p.Shipped = new(state.Object()), state.Shipped()
 	var verdictErr, reviewsErr, historyErr error
 	p.judgedOrder, verdictErr = v.judgeOrder(state)

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/node"
-	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 )
 
 type overviewPage struct {
@@ -32,7 +32,7 @@ func showOverview(v *visit) (err error) {
 		for _, events := range s.Outcomes {
 			row.Events += events
 		}
-		p.Rows, p.Unreadable = append(p.Rows, row), p.Unreadable+s.Outcomes[domain.Unreadable]
+		p.Rows, p.Unreadable = append(p.Rows, row), p.Unreadable+s.Outcomes[input.Unreadable]
 	}
 	for _, d := range p.Destinations {
 		p.Dead, p.Undelivered, p.OutboxUnknown = p.Dead+d.Dead, p.Undelivered+d.Waiting+d.Retrying, p.OutboxUnknown || d.Unknown != ""
@@ -75,7 +75,7 @@ func (v *visit) addressOf(name, sentence string) string {
 	seq, isEvent := strings.CutPrefix(name, "event ")
 	switch {
 	case isSource && strings.Contains(sentence, "unreadable"):
-		return link("/events", "source", name, "outcome", string(domain.Unreadable))
+		return link("/events", "source", name, "outcome", string(input.Unreadable))
 	case isSource && (strings.Contains(sentence, "tie-out") || strings.Contains(sentence, "tied out")):
 		return link("/tie-out", "source", name)
 	case isSource:

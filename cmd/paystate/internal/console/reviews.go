@@ -7,6 +7,7 @@ import (
 
 	"github.com/paystate/paystate/cmd/paystate/internal/node"
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/projection/view"
 )
 
@@ -99,7 +100,7 @@ func resolve(v *visit) (err error) {
 	if err == nil && receipt.Outcome == nil {
 		return v.done(recorded, v.back())
 	}
-	if err == nil && *receipt.Outcome != domain.Applied {
+	if err == nil && *receipt.Outcome != input.Applied {
 		err = node.Refuse(node.Conflict, "%s", cmp.Or(receipt.Reason, "the decision had no effect"))
 	}
 	if err != nil {

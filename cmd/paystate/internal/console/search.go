@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/projection/view"
 )
 
@@ -23,7 +24,7 @@ func showSearch(v *visit) (err error) {
 		return v.redirect(hits[0])
 	}
 	if !p.Exact && p.Text != "" {
-		ignored := view.EventFilter{ObjectID: p.Text, Outcome: domain.Ignored}
+		ignored := view.EventFilter{ObjectID: p.Text, Outcome: input.Ignored}
 		answers, err := v.view.Events(v.ctx, ignored, view.Window{Limit: 3, NewestFirst: true})
 		if err != nil {
 			return err

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/access"
+	"github.com/paystate/paystate/cmd/paystate/internal/auth"
 	"github.com/paystate/paystate/cmd/paystate/internal/node"
 )
 
@@ -15,7 +15,7 @@ func (c *console) sessionRoutes() {
 	c.mux.Handle("GET /sign-in", c.open(showSignIn))
 	c.mux.Handle("POST /sign-in", c.open(signIn))
 	c.mux.Handle("GET "+beginPath, c.open(beginSignIn))
-	c.mux.Handle("GET "+access.CallbackPath, c.open(finishSignIn))
+	c.mux.Handle("GET "+auth.CallbackPath, c.open(finishSignIn))
 	c.mux.Handle("POST /sign-out", c.private(signOut))
 	c.mux.Handle("GET "+resumePath, c.private(showResume))
 }
@@ -37,7 +37,7 @@ func (c *console) private(handle handler) http.Handler {
 }
 
 // findSession gives nil for a stranger.
-func (v *visit) findSession() *access.Session {
+func (v *visit) findSession() *auth.Session {
 	return v.gate.Session(v.config.Admin, v.r, v.cookie(sessionCookie))
 }
 

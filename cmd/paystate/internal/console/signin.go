@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/access"
+	"github.com/paystate/paystate/cmd/paystate/internal/auth"
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
 	"github.com/paystate/paystate/internal/limits"
 )
@@ -49,9 +49,9 @@ func showSignIn(v *visit) error {
 func (v *visit) refuseSignIn(err error) error {
 	status, problem := http.StatusUnauthorized, sentence(err.Error())
 	switch {
-	case errors.Is(err, access.ErrTooManyFailures):
+	case errors.Is(err, auth.ErrTooManyFailures):
 		status = http.StatusTooManyRequests
-	case errors.Is(err, access.ErrUnknown):
+	case errors.Is(err, auth.ErrUnknown):
 		problem = "That token is not known. Check that all of it was pasted."
 	}
 	return v.askToSignIn(status, signInPage{Problem: problem}, v.back())
@@ -72,7 +72,7 @@ func signIn(v *visit) error {
 	if !caller.CanRead {
 		return v.askToSignIn(http.StatusForbidden, signInPage{Problem: "That token is for a program, and its role cannot read."}, v.back())
 	}
-	return v.admit(caller.Name, access.TokenCookie(config.Secret(token)))
+	return v.admit(caller.Name, auth.TokenCookie(config.Secret(token)))
 }
 
 func beginSignIn(v *visit) error {

@@ -8,8 +8,9 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/export"
+	"github.com/paystate/paystate/cmd/paystate/internal/finance"
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/projection/view"
 )
 
@@ -43,7 +44,7 @@ type trends struct {
 	Money    []*chart
 
 	axis       axis
-	scope      export.Scope
+	scope      finance.Scope
 	currencies map[chartKey]*chart
 	entries    map[*chart]int64
 }
@@ -73,7 +74,7 @@ func newTrends(v *visit, allEvents uint64) (*trends, error) {
 	if i := slices.IndexFunc(offered, func(s span) bool { return s.key == v.query.Get("span") }); i >= 0 {
 		chosen = offered[i]
 	}
-	scope, err := export.Choice{}.Scope(v.config)
+	scope, err := finance.Choice{}.Scope(v.config)
 	if err != nil {
 		return nil, err
 	}
@@ -133,15 +134,15 @@ func (t *trends) readEach(v *visit) error {
 	})
 }
 
-func (t *trends) addEvents(at time.Time, origin domain.Origin, outcome domain.Outcome, events int64) {
-	if origin != domain.FromWebhook {
+func (t *trends) addEvents(at time.Time, origin input.Origin, outcome input.Outcome, events int64) {
+	if origin != input.FromWebhook {
 		return
 	}
 	s := t.Webhooks.Series[1]
 	switch outcome {
-	case domain.Applied:
+	case input.Applied:
 		s = t.Webhooks.Series[0]
-	case domain.Conflict, domain.Unreadable:
+	case input.Conflict, input.Unreadable:
 		s = t.Webhooks.Series[2]
 	default:
 	}
@@ -151,7 +152,7 @@ func (t *trends) addEvents(at time.Time, origin domain.Origin, outcome domain.Ou
 
 // addMoney counts credits up and debits down, so a reversal takes back what it reverses.
 func (t *trends) addMoney(total view.Total) {
-	key := chartKey{total.Currency, t.scope.EnvironmentOf(total.Source, total.Test) == export.Test}
+	key := chartKey{total.Currency, t.scope.EnvironmentOf(total.Source, total.Test) == finance.Test}
 	post := func(account domain.Account, amount domain.Amount) {
 		i, charted := map[domain.Account]int{domain.AccountSales: 0, domain.AccountRefunds: 1, domain.AccountChargebacks: 1}[account]
 		if !charted {

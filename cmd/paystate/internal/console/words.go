@@ -13,6 +13,7 @@ import (
 	"github.com/bojanz/currency"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/internal/limits"
 	"github.com/paystate/paystate/projection/view"
 )
@@ -158,10 +159,10 @@ var tones = map[string]tone{
 
 func badgeOf(word any) badge { return badge{label(word), cmp.Or(tones[label(word)], neutral)} }
 
-func originText(o domain.Origin) string {
-	return map[domain.Origin]string{
-		domain.FromWebhook: "Webhook", domain.FromBackfill: "Fetched from the provider",
-		domain.FromLookup: "Provider’s answer", domain.FromOperator: "Command",
+func originText(o input.Origin) string {
+	return map[input.Origin]string{
+		input.FromWebhook: "Webhook", input.FromBackfill: "Fetched from the provider",
+		input.FromLookup: "Provider’s answer", input.FromOperator: "Command",
 	}[o]
 }
 
@@ -220,9 +221,9 @@ func reword(text string) string {
 // explain says why an event did or did not change anything. Other outcomes quote the payload, and are left as they are.
 func explain(e view.Event) string {
 	switch e.Outcome {
-	case domain.Unreadable:
+	case input.Unreadable:
 		return "Stored, but nothing was booked: " + strings.TrimSuffix(e.Reason, ".") + "."
-	case domain.Applied:
+	case input.Applied:
 		return plain(e.Reason)
 	default:
 		return e.Reason

@@ -12,6 +12,7 @@ import (
 
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/internal/limits"
 	"github.com/paystate/paystate/projection/view"
 )
@@ -24,19 +25,19 @@ const (
 
 // Receipt says that a write is on disk.
 type Receipt struct {
-	EventID string          `json:"event_id"`
-	Outcome *domain.Outcome `json:"outcome" doc:"Null if the event was not folded within 2 s. It still will be."`
-	Reason  string          `json:"reason,omitempty"`
+	EventID string         `json:"event_id"`
+	Outcome *input.Outcome `json:"outcome" doc:"Null if the event was not folded within 2 s. It still will be."`
+	Reason  string         `json:"reason,omitempty"`
 }
 
 // Expect records what the merchant says that a charge is for.
-func (n *Node) Expect(ctx context.Context, by, source, id string, e domain.Expectation) (Receipt, error) {
+func (n *Node) Expect(ctx context.Context, by, source, id string, e input.Expectation) (Receipt, error) {
 	s, err := n.source(source)
 	if err != nil {
 		return Receipt{}, err
 	}
 	e.Currency = strings.ToUpper(e.Currency)
-	return n.command(ctx, source, s.Settings(), domain.Command{Kind: domain.Charge, ObjectID: id, By: by, Expect: &e})
+	return n.command(ctx, source, s.Settings(), input.Command{Kind: domain.Charge, ObjectID: id, By: by, Expect: &e})
 }
 
 // Refresh has the provider asked about a charge, which need not be known yet. The request outlasts restarts.
@@ -48,7 +49,7 @@ func (n *Node) Refresh(ctx context.Context, by, source, id string) (Receipt, err
 	if s.API == nil {
 		return Receipt{}, Refuse(Conflict, "the source %s has no api.key, so its provider cannot be asked", source)
 	}
-	return n.command(ctx, source, s.Settings(), domain.Command{Kind: domain.Charge, ObjectID: id, By: by, Refresh: true})
+	return n.command(ctx, source, s.Settings(), input.Command{Kind: domain.Charge, ObjectID: id, By: by, Refresh: true})
 }
 
 // Resolve records a decision on a review. If cause is not empty, the review must still have that cause.
@@ -83,8 +84,8 @@ func (n *Node) Resolve(ctx context.Context, by, id string, action domain.Action,
 	if !configured && review.Kind != domain.Order {
 		return Receipt{}, Refuse(Conflict, "the review's source, %s, is no longer configured", review.Source)
 	}
-	decision := &domain.Decision{Reason: review.Reason, Cause: review.Cause, Action: action, Note: note}
-	return n.command(ctx, review.Source, settings, domain.Command{Kind: review.Kind, ObjectID: review.ObjectID, By: by, Decide: decision})
+	decision := &input.Decision{Reason: review.Reason, Cause: review.Cause, Action: action, Note: note}
+	return n.command(ctx, review.Source, settings, input.Command{Kind: review.Kind, ObjectID: review.ObjectID, By: by, Decide: decision})
 }
 
 func alreadyClosed(end domain.Resolution) error {
@@ -110,18 +111,18 @@ func (n *Node) catchUpBriefly(ctx context.Context) {
 	_ = n.Projector.CatchUp(ctx) // the fold checks again whatever a late view lets through
 }
 
-func (n *Node) command(ctx context.Context, source string, settings domain.Settings, c domain.Command) (Receipt, error) {
+func (n *Node) command(ctx context.Context, source string, settings input.Settings, c input.Command) (Receipt, error) {
 	if !utf8.ValidString(c.ObjectID) {
 		return Receipt{}, Refuse(Invalid, "the id is not UTF-8 text")
 	}
-	if err := (domain.Reading{Kind: c.Kind, ObjectID: c.ObjectID, Command: &c}).Check(); err != nil {
+	if err := (input.Reading{Kind: c.Kind, ObjectID: c.ObjectID, Command: &c}).Check(); err != nil {
 		return Receipt{}, Refuse(Invalid, "%s", err)
 	}
 	body, err := json.Marshal(c)
 	if err != nil {
 		return Receipt{}, err
 	}
-	e := domain.Event{Source: source, ID: ulid.Make().String(), Origin: domain.FromOperator, Settings: settings, Body: body}
+	e := input.Event{Source: source, ID: ulid.Make().String(), Origin: input.FromOperator, Settings: settings, Body: body}
 	storeCtx, cancel := context.WithTimeout(ctx, storeWait)
 	defer cancel()
 	if _, err := (gate{n}).Append(storeCtx, e); err != nil {
@@ -131,7 +132,7 @@ func (n *Node) command(ctx context.Context, source string, settings domain.Setti
 	return n.receipt(ctx, e), nil
 }
 
-func (n *Node) receipt(ctx context.Context, e domain.Event) Receipt {
+func (n *Node) receipt(ctx context.Context, e input.Event) Receipt {
 	ctx, cancel := context.WithTimeout(ctx, outcomeWait)
 	defer cancel()
 	for n.Projector.Status().Readable && ctx.Err() == nil {
@@ -164,8 +165,8 @@ func (n *Node) Body(ctx context.Context, seq uint64) ([]byte, error) {
 	return n.bodyOf(ctx, e)
 }
 
-func (n *Node) settings() map[string]domain.Settings {
-	settings := map[string]domain.Settings{}
+func (n *Node) settings() map[string]input.Settings {
+	settings := map[string]input.Settings{}
 	for name, s := range n.Config().Sources {
 		settings[name] = s.Settings()
 	}

@@ -5,17 +5,17 @@ import (
 	"errors"
 	"time"
 
-	"github.com/paystate/paystate/domain"
-	"github.com/paystate/paystate/internal/archive"
-	"github.com/paystate/paystate/internal/forget"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/internal/limits"
+	"github.com/paystate/paystate/projection/retention"
 	"github.com/paystate/paystate/projection/view"
+	"github.com/paystate/paystate/store/archive"
 )
 
-func newKeeper(n *Node) *forget.Keeper {
+func newKeeper(n *Node) *retention.Keeper {
 	n.AddPart(n.reportExpiry)
 	n.AddPart(n.reportErasures)
-	return forget.New(forget.Options{
+	return retention.New(retention.Options{
 		Conn: n.Store.Conn(), Read: n.Projector.Archive, Log: n.Log,
 		View:      func(ctx context.Context) (*view.View, error) { return n.Books(ctx, view.Range{}) },
 		Retention: func() time.Duration { return n.Config().Retention.OfBodies() },
@@ -23,7 +23,7 @@ func newKeeper(n *Node) *forget.Keeper {
 }
 
 // Erase lists the bodies that a request is about and, if it is confirmed, removes them.
-func (n *Node) Erase(ctx context.Context, by string, r forget.ErasureRequest) (forget.ErasurePlan, error) {
+func (n *Node) Erase(ctx context.Context, by string, r retention.ErasureRequest) (retention.ErasurePlan, error) {
 	plan, err := n.keeper.Erase(ctx, by, r)
 	plan.Damaged = []string{}
 	if server := n.Store.EmbeddedServer(); server != nil && err == nil {
@@ -31,9 +31,9 @@ func (n *Node) Erase(ctx context.Context, by string, r forget.ErasureRequest) (f
 		plan.Damaged, err = append(plan.Damaged, files...), listErr
 	}
 	switch {
-	case errors.Is(err, forget.ErrInvalid):
+	case errors.Is(err, retention.ErrInvalid):
 		err = Refuse(Invalid, "%s", err)
-	case errors.Is(err, forget.ErrBusy), errors.Is(err, archive.ErrDeletesForbidden):
+	case errors.Is(err, retention.ErrBusy), errors.Is(err, archive.ErrDeletesForbidden):
 		err = Refuse(Conflict, "%s", err)
 	case err != nil:
 		err = Refuse(Unavailable, "%s", err)
@@ -51,7 +51,7 @@ func (n *Node) Erasures(ctx context.Context) ([]archive.Erasure, error) {
 }
 
 // bodyOf refuses with Gone, and the cause, for an event that has lost its body.
-func (n *Node) bodyOf(ctx context.Context, e domain.Event) ([]byte, error) {
+func (n *Node) bodyOf(ctx context.Context, e input.Event) ([]byte, error) {
 	if e.Archived == nil {
 		return e.Body, nil
 	}

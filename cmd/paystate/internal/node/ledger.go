@@ -6,31 +6,32 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/export"
+	"github.com/paystate/paystate/cmd/paystate/internal/finance"
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/projection/view"
 )
 
 // Ledger gives the books that a choice picks, once they hold all that is stored.
-func (n *Node) Ledger(ctx context.Context, c export.Choice) (export.Books, error) {
+func (n *Node) Ledger(ctx context.Context, c finance.Choice) (finance.Books, error) {
 	scope, err := c.Scope(n.Config())
 	if err != nil {
-		return export.Books{}, Refuse(Invalid, "%s", err)
+		return finance.Books{}, Refuse(Invalid, "%s", err)
 	}
 	v, err := n.Books(ctx, scope.Range)
-	return export.Books{Scope: scope, View: v}, err
+	return finance.Books{Scope: scope, View: v}, err
 }
 
 // RefuseUnsuitable makes a refusal of a report that cannot be made as it was asked for, and passes any other error on.
 func RefuseUnsuitable(err error) error {
-	if _, is := errors.AsType[export.Unsuitable](err); is {
+	if _, is := errors.AsType[finance.Unsuitable](err); is {
 		return Refuse(Invalid, "%s", err)
 	}
 	return err
 }
 
 // ProviderLedger is Ledger for the reports about one provider's own transactions.
-func (n *Node) ProviderLedger(ctx context.Context, c export.Choice) (export.Books, error) {
+func (n *Node) ProviderLedger(ctx context.Context, c finance.Choice) (finance.Books, error) {
 	c.By = cmp.Or(c.By, "provider")
 	books, err := n.Ledger(ctx, c)
 	if err == nil {
@@ -40,7 +41,7 @@ func (n *Node) ProviderLedger(ctx context.Context, c export.Choice) (export.Book
 }
 
 // LedgerFor gives the books for a report: one of export.Tables, or a page of the console.
-func (n *Node) LedgerFor(ctx context.Context, report string, c export.Choice) (export.Books, error) {
+func (n *Node) LedgerFor(ctx context.Context, report string, c finance.Choice) (finance.Books, error) {
 	if report == "transactions" || report == "tie-out" {
 		return n.ProviderLedger(ctx, c)
 	}
@@ -48,12 +49,12 @@ func (n *Node) LedgerFor(ctx context.Context, report string, c export.Choice) (e
 }
 
 // PayoutContents says what a payout was made of. It does not wait for the view.
-func (n *Node) PayoutContents(ctx context.Context, v *view.View, payout domain.Object) (export.Contents, error) {
-	scope, err := export.Choice{Source: payout.Source}.Scope(n.Config())
+func (n *Node) PayoutContents(ctx context.Context, v *view.View, payout domain.Object) (finance.Contents, error) {
+	scope, err := finance.Choice{Source: payout.Source}.Scope(n.Config())
 	if err != nil {
-		return export.Contents{}, err
+		return finance.Contents{}, err
 	}
-	return export.Books{Scope: scope, View: v}.Contents(ctx, payout)
+	return finance.Books{Scope: scope, View: v}.Contents(ctx, payout)
 }
 
 // EntryReceipt says that a manual entry is on disk.
@@ -63,7 +64,7 @@ type EntryReceipt struct {
 }
 
 // Enter books an opening balance or a correction. The key names it, so that a repeat books nothing more.
-func (n *Node) Enter(ctx context.Context, by, source, key string, e domain.ManualEntry) (EntryReceipt, error) {
+func (n *Node) Enter(ctx context.Context, by, source, key string, e input.ManualEntry) (EntryReceipt, error) {
 	s, err := n.source(source)
 	if err != nil {
 		return EntryReceipt{}, err
@@ -74,7 +75,7 @@ func (n *Node) Enter(ctx context.Context, by, source, key string, e domain.Manua
 		return EntryReceipt{}, err
 	}
 	if e.ObjectID != "" {
-		about, err := export.Find(ctx, v, source, e.ObjectID)
+		about, err := finance.Find(ctx, v, source, e.ObjectID)
 		listed, listedErr := v.TransactionsNamed(ctx, source, e.ObjectID)
 		switch {
 		case err == nil:
@@ -86,7 +87,7 @@ func (n *Node) Enter(ctx context.Context, by, source, key string, e domain.Manua
 		}
 	}
 	id := "manual:" + key
-	receipt, err := n.command(ctx, source, s.Settings(), domain.Command{Kind: domain.Transaction, ObjectID: id, By: by, Enter: &e})
+	receipt, err := n.command(ctx, source, s.Settings(), input.Command{Kind: domain.Transaction, ObjectID: id, By: by, Enter: &e})
 	if err != nil {
 		return EntryReceipt{}, err
 	}
@@ -98,7 +99,7 @@ func (n *Node) Enter(ctx context.Context, by, source, key string, e domain.Manua
 	return EntryReceipt{receipt, id}, err
 }
 
-func sameEntry(f domain.Fact, e domain.ManualEntry) bool {
+func sameEntry(f domain.Fact, e input.ManualEntry) bool {
 	booked := f.Entry
 	return booked.Debit == e.Debit && booked.Credit == e.Credit && booked.Amount.Equal(e.Amount) && booked.Currency == e.Currency &&
 		f.Data.Note == e.Note && f.Data.ChargeID == e.ObjectID && (booked.Category == domain.OpeningBalance) == e.Opening &&

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/projection/view"
 )
 
@@ -18,16 +18,16 @@ type mappings struct {
 }
 
 type pendingMapping struct {
-	event  domain.Event
+	event  input.Event
 	stored atomic.Bool
 }
 
-func (m *mappings) add(e domain.Event) {
+func (m *mappings) add(e input.Event) {
 	m.known.LoadOrStore(view.EventKey{Source: e.Source, ID: e.ID}, &pendingMapping{event: e})
 }
 
 // Append stores an event after its mapping.
-func (m *mappings) Append(ctx context.Context, e domain.Event) (repeat bool, err error) {
+func (m *mappings) Append(ctx context.Context, e input.Event) (repeat bool, err error) {
 	if err := m.store(ctx, e.Source, e.Settings); err != nil {
 		return false, err
 	}
@@ -35,7 +35,7 @@ func (m *mappings) Append(ctx context.Context, e domain.Event) (repeat bool, err
 }
 
 // store may write a mapping that the log already has. The fold marks that a duplicate.
-func (m *mappings) store(ctx context.Context, source string, settings domain.Settings) error {
+func (m *mappings) store(ctx context.Context, source string, settings input.Settings) error {
 	if settings.Mapping == "" {
 		return nil
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
 	"github.com/paystate/paystate/cmd/paystate/internal/nodetest"
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest/sandbox"
 	"github.com/paystate/paystate/projection"
 	"github.com/paystate/paystate/projection/view"
@@ -54,7 +55,7 @@ func TestKrokoPayAsAMappingGivesTheBooksOfItsAdapter(t *testing.T) {
 	if diff := cmp.Diff(adapter, mapped); diff != "" || len(mapped) != 104 {
 		t.Errorf("%d lines, which differ by %s", len(mapped), diff)
 	}
-	if unreadable := events(t, a.node, domain.Unreadable); len(unreadable) > 0 {
+	if unreadable := events(t, a.node, input.Unreadable); len(unreadable) > 0 {
 		t.Errorf("unreadable: %+v", unreadable[0])
 	}
 }
@@ -83,8 +84,8 @@ func TestThePaystackRecipe(t *testing.T) {
 		t.Errorf("\n got %s\nwant %s", got, want)
 	}
 	o := object(t, n, "paystack", domain.Charge, "o1")
-	if *o.OrderRef != "o1" || len(o.Disputes) != 1 || o.Disputes[0].Status != domain.DisputeWon || len(events(t, n, domain.Unreadable)) > 0 {
-		t.Errorf("the charge is %+v, and unreadable are %+v", o, events(t, n, domain.Unreadable))
+	if *o.OrderRef != "o1" || len(o.Disputes) != 1 || o.Disputes[0].Status != domain.DisputeWon || len(events(t, n, input.Unreadable)) > 0 {
+		t.Errorf("the charge is %+v, and unreadable are %+v", o, events(t, n, input.Unreadable))
 	}
 }
 
@@ -109,8 +110,8 @@ func TestTheLemonSqueezyRecipe(t *testing.T) {
 		t.Errorf("\n got %s\nwant %s", got, want)
 	}
 	s := object(t, n, "lemonsqueezy", domain.Subscription, "1")
-	if s.Status != domain.Active || s.Renewals != 1 || s.CancelAt == nil || len(events(t, n, domain.Unreadable)) > 0 {
-		t.Errorf("the subscription is %+v, and unreadable are %+v", s, events(t, n, domain.Unreadable))
+	if s.Status != domain.Active || s.Renewals != 1 || s.CancelAt == nil || len(events(t, n, input.Unreadable)) > 0 {
+		t.Errorf("the subscription is %+v, and unreadable are %+v", s, events(t, n, input.Unreadable))
 	}
 	if members := object(t, n, "@live", domain.Order, "o1").Members; len(members) != 1 {
 		t.Errorf("a renewal pays no order, but its members are %+v", members)
@@ -128,7 +129,7 @@ func TestAMendedMappingBooksWhatWasUnreadableOnce(t *testing.T) {
 		must(n.Node.Reload(must(config.Load(path, n.Node.Config().Providers))))
 	}
 	n.Deliver(t, "paystack", paystackPayment("o1"), paystackPayment("o2"))
-	if unreadable := events(t, n, domain.Unreadable); len(unreadable) != 2 || !strings.Contains(unreadable[0].Reason, "$.data.total") {
+	if unreadable := events(t, n, input.Unreadable); len(unreadable) != 2 || !strings.Contains(unreadable[0].Reason, "$.data.total") {
 		t.Fatalf("unreadable are %+v", unreadable)
 	}
 	reload(recipe("paystack"))

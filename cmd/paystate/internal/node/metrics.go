@@ -9,7 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest"
 )
 
@@ -118,7 +118,7 @@ func (out sample) source(s SourceStatus) {
 	out.gauge("last_accepted_timestamp_seconds", "When any node last stored a webhook, or 0.", float64(lastAccepted), labels)
 	out.flag("source_refusing", "A whole POST to the source was refused, and no node has seen it work since.", s.Health == Refusing, labels)
 	out.counter("reconciliation_fixes_total", "Lookups and backfilled events that told something new, in the whole cluster.", s.Fixes, labels)
-	for _, outcome := range domain.Outcomes() {
+	for _, outcome := range input.Outcomes() {
 		out.gauge("events", "Events in the whole cluster, by what became of them.", float64(s.Outcomes[outcome]), prometheus.Labels{
 			"source": s.Name, "outcome": string(outcome),
 		})

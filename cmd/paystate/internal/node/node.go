@@ -17,11 +17,11 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
-	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest"
-	"github.com/paystate/paystate/internal/forget"
 	"github.com/paystate/paystate/projection"
 	"github.com/paystate/paystate/projection/outbox"
+	"github.com/paystate/paystate/projection/retention"
 	"github.com/paystate/paystate/projection/view"
 	"github.com/paystate/paystate/store"
 )
@@ -42,7 +42,7 @@ type Node struct {
 	readings   *readings
 	reconciler *reconciler
 	outbox     *outbox.Outbox
-	keeper     *forget.Keeper
+	keeper     *retention.Keeper
 	metrics    *metrics
 	config     atomic.Pointer[config.Config]
 	unlock     func() error
@@ -129,10 +129,10 @@ func (n *Node) receiving(c *config.Config) (map[string]ingest.Source, error) {
 		if len(s.Secrets) > 0 {
 			source.Accept = n.metrics.webhooks.noteSignatures(name, source.Accept)
 		}
-		source.Ping = func(ctx context.Context, ref domain.Ref) (bool, error) { return n.Reconciler().Ping(ctx, name, ref) }
+		source.Ping = func(ctx context.Context, ref input.Ref) (bool, error) { return n.Reconciler().Ping(ctx, name, ref) }
 		if mapping := s.Mapping(); mapping != nil {
-			settings := domain.Settings{Provider: source.Settings.Provider, Test: source.Settings.Test}
-			n.mappings.add(domain.Event{Source: name, ID: source.Settings.Mapping, Origin: domain.FromMapping, Settings: settings, Body: mapping})
+			settings := input.Settings{Provider: source.Settings.Provider, Test: source.Settings.Test}
+			n.mappings.add(input.Event{Source: name, ID: source.Settings.Mapping, Origin: input.FromMapping, Settings: settings, Body: mapping})
 		}
 		sources[name] = source
 		n.metrics.addSource(name)

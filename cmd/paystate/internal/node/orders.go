@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/projection/view"
 )
 
@@ -16,7 +17,7 @@ const upgradeWait = 5 * time.Second
 
 // ExpectOrder records the merchant's price for an order. With no source it is the live order, unless the node has only
 // test sources.
-func (n *Node) ExpectOrder(ctx context.Context, by, source, ref string, e domain.Expectation) (Receipt, error) {
+func (n *Node) ExpectOrder(ctx context.Context, by, source, ref string, e input.Expectation) (Receipt, error) {
 	if source == "" {
 		live := len(n.Config().Sources) == 0
 		for _, settings := range n.settings() {
@@ -25,7 +26,7 @@ func (n *Node) ExpectOrder(ctx context.Context, by, source, ref string, e domain
 		source = domain.OrderKey(ref, !live).Source
 	}
 	e.Currency = strings.ToUpper(e.Currency)
-	return n.command(ctx, source, domain.Settings{}, domain.Command{Kind: domain.Order, ObjectID: ref, By: by, Expect: &e})
+	return n.command(ctx, source, input.Settings{}, input.Command{Kind: domain.Order, ObjectID: ref, By: by, Expect: &e})
 }
 
 // Orders is View for a question about orders, whose answer would be wrong while an upgrade is working them out.

@@ -4,11 +4,11 @@ import (
 	"hash/maphash"
 	"sync/atomic"
 
-	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/internal/tuning"
 )
 
-type readFunc = func(domain.Event) (domain.Reading, error)
+type readFunc = func(input.Event) (input.Reading, error)
 
 // readings hands what the receiver has read to the projector, so that a body is parsed once. It is only a shortcut: a
 // reading that has been pushed out, or was made on another node, is made again.
@@ -19,25 +19,25 @@ type readings struct {
 
 type handedReading struct {
 	of      readingInput
-	reading domain.Reading
+	reading input.Reading
 }
 
 // readingInput is all that the reading of a webhook depends on. Its settings name the mapping by its hash.
 type readingInput struct {
 	source, id string
-	origin     domain.Origin
-	settings   domain.Settings
+	origin     input.Origin
+	settings   input.Settings
 	bodyHash   uint64
 }
 
-func (r *readings) slot(e domain.Event) (*atomic.Pointer[handedReading], readingInput) {
+func (r *readings) slot(e input.Event) (*atomic.Pointer[handedReading], readingInput) {
 	input := readingInput{e.Source, e.ID, e.Origin, e.Settings, maphash.Bytes(r.seed, e.Body)}
 	return &r.slots[input.bodyHash%tuning.HandedReadings], input
 }
 
 // leaving reads, and leaves the reading for taking. The caller must be done with it before the event is stored.
 func (r *readings) leaving(read readFunc) readFunc {
-	return func(e domain.Event) (domain.Reading, error) {
+	return func(e input.Event) (input.Reading, error) {
 		reading, err := read(e)
 		if err == nil && len(e.Body) <= tuning.HandedBodyBytes {
 			slot, input := r.slot(e)
@@ -49,7 +49,7 @@ func (r *readings) leaving(read readFunc) readFunc {
 
 // taking gives each reading that was left to one caller, and otherwise reads.
 func (r *readings) taking(read readFunc) readFunc {
-	return func(e domain.Event) (domain.Reading, error) {
+	return func(e input.Event) (input.Reading, error) {
 		slot, input := r.slot(e)
 		if left := slot.Load(); left != nil && left.of == input && slot.CompareAndSwap(left, nil) {
 			return left.reading, nil

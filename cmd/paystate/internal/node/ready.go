@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 )
 
 const (
@@ -18,7 +18,7 @@ var errStarting = errors.New("the node is starting")
 // gate stores nothing until the node has started, so that no fact can be booked before its destinations are in place.
 type gate struct{ node *Node }
 
-func (g gate) Append(ctx context.Context, e domain.Event) (repeat bool, err error) {
+func (g gate) Append(ctx context.Context, e input.Event) (repeat bool, err error) {
 	if !g.node.started.Load() {
 		return false, errStarting
 	}

@@ -9,6 +9,8 @@ import (
 
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/fold"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest/reconcile"
 	"github.com/paystate/paystate/projection/view"
 )
@@ -75,7 +77,7 @@ func (n *Node) Reconciler() *reconcile.Reconciler { return n.reconciler.current.
 
 type reconcilerStore struct{ node *Node }
 
-func (s reconcilerStore) Append(ctx context.Context, e domain.Event) error {
+func (s reconcilerStore) Append(ctx context.Context, e input.Event) error {
 	_, err := gate(s).Append(ctx, e)
 	return err
 }
@@ -95,7 +97,7 @@ var _ reconcile.Books = reconcilerView{}
 func (r reconcilerView) Changed() <-chan struct{} { return r.node.view.Changed() }
 
 func (r reconcilerView) Doubts(
-	ctx context.Context, source string, doubt domain.Doubt, after domain.Ref, limit int,
+	ctx context.Context, source string, doubt fold.Doubt, after input.Ref, limit int,
 ) ([]reconcile.Question, error) {
 	v, err := r.node.View(ctx)
 	if err != nil {
@@ -107,12 +109,12 @@ func (r reconcilerView) Doubts(
 func chargeQuestions(charges []view.Doubtful, err error) ([]reconcile.Question, error) {
 	questions := make([]reconcile.Question, len(charges))
 	for i, c := range charges {
-		questions[i] = reconcile.Question{Ref: domain.Ref{Type: string(domain.Charge), ID: c.ID}, Since: c.Since}
+		questions[i] = reconcile.Question{Ref: input.Ref{Type: string(domain.Charge), ID: c.ID}, Since: c.Since}
 	}
 	return questions, err
 }
 
-func (r reconcilerView) Asks(ctx context.Context, source string, after domain.Ref, limit int) ([]reconcile.Question, error) {
+func (r reconcilerView) Asks(ctx context.Context, source string, after input.Ref, limit int) ([]reconcile.Question, error) {
 	v, err := r.node.View(ctx)
 	if err != nil {
 		return nil, err
@@ -129,7 +131,7 @@ func askQuestions(asks []view.Ask, err error) ([]reconcile.Question, error) {
 }
 
 // doubts gives the degree of doubt of each queue of charges.
-var doubts = map[reconcile.Queue]domain.Doubt{reconcile.OpenCharges: domain.StillOpen, reconcile.Conflicts: domain.Contested}
+var doubts = map[reconcile.Queue]fold.Doubt{reconcile.OpenCharges: fold.StillOpen, reconcile.Conflicts: fold.Contested}
 
 func (r reconcilerView) Questions(
 	ctx context.Context, source string, queue reconcile.Queue, after reconcile.Question, limit int,
@@ -164,7 +166,7 @@ func (r reconcilerView) OpenPayouts(ctx context.Context, source string) ([]recon
 	payouts, err := v.Objects(ctx, filter, view.Window{Limit: view.MaxLimit, NewestFirst: true})
 	questions := make([]reconcile.Question, len(payouts.Items))
 	for i, p := range payouts.Items {
-		questions[i] = reconcile.Question{Ref: domain.Ref{Type: string(domain.Payout), ID: p.ID}, Since: p.UpdatedAt}
+		questions[i] = reconcile.Question{Ref: input.Ref{Type: string(domain.Payout), ID: p.ID}, Since: p.UpdatedAt}
 	}
 	return questions, err
 }
@@ -202,7 +204,7 @@ func (r reconcilerView) FirstEventAt(ctx context.Context, source string) (time.T
 	return first.Items[0].ReceivedAt, nil
 }
 
-func (r reconcilerView) Preview(ctx context.Context, e domain.Event) (reconcile.Preview, error) {
+func (r reconcilerView) Preview(ctx context.Context, e input.Event) (reconcile.Preview, error) {
 	_, result, err := r.node.Projector.Preview(ctx, e)
 	preview := reconcile.Preview{Outcome: result.Outcome, Reason: result.Reason}
 	for _, fact := range result.Facts {

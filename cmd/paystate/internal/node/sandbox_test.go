@@ -13,6 +13,7 @@ import (
 
 	"github.com/paystate/paystate/cmd/paystate/internal/nodetest"
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest/sandbox"
 	"github.com/paystate/paystate/projection"
 	"github.com/paystate/paystate/projection/view"
@@ -94,7 +95,7 @@ func facts(t *testing.T, n *nodetest.Node, source string, factType domain.FactTy
 	return ids
 }
 
-func events(t *testing.T, n *nodetest.Node, outcome domain.Outcome) []view.Event {
+func events(t *testing.T, n *nodetest.Node, outcome input.Outcome) []view.Event {
 	return must(books(t, n).Events(t.Context(), view.EventFilter{Outcome: outcome}, view.Window{Limit: view.MaxLimit})).Items
 }
 

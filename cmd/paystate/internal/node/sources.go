@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest"
 	"github.com/paystate/paystate/ingest/reconcile"
 	"github.com/paystate/paystate/projection/view"
@@ -46,8 +46,8 @@ type SourceStatus struct {
 	Environment string       `json:"environment"`
 	Health      SourceHealth `json:"health" enum:"refusing,wrong_environment,lookups_failing,unreadable_events,unknown,untried,silent,receiving"`
 
-	LastAcceptedAt *time.Time               `json:"last_accepted_at" doc:"The last webhook stored, by any node."`
-	Outcomes       map[domain.Outcome]int64 `json:"outcomes" doc:"All its events so far, by what became of them."`
+	LastAcceptedAt *time.Time              `json:"last_accepted_at" doc:"The last webhook stored, by any node."`
+	Outcomes       map[input.Outcome]int64 `json:"outcomes" doc:"All its events so far, by what became of them."`
 
 	Refusals      map[ingest.Result]int64     `json:"refusals" doc:"By reason, on this node since it started."`
 	RefusedAt     map[ingest.Result]time.Time `json:"refused_at" doc:"The latest of each of those."`
@@ -99,10 +99,10 @@ func (n *Node) sourceStatus(ctx context.Context, s *Status, reconciling []reconc
 
 // otherEnvironment gives the reason of an event that was ignored for its environment, if none has been read since.
 func (n *Node) otherEnvironment(ctx context.Context, s SourceStatus) (reason string) {
-	if s.Outcomes[domain.Ignored] == 0 {
+	if s.Outcomes[input.Ignored] == 0 {
 		return ""
 	}
-	ignored := view.EventFilter{Source: s.Name, Outcome: domain.Ignored}
+	ignored := view.EventFilter{Source: s.Name, Outcome: input.Ignored}
 	page, _ := n.view.Events(ctx, ignored, view.Window{Limit: ignoredLookedAt, NewestFirst: true}) // Activity has just been read
 	for _, e := range page.Items {
 		// The journal keeps a reason only as text, which the adapters share.
@@ -114,21 +114,21 @@ func (n *Node) otherEnvironment(ctx context.Context, s SourceStatus) (reason str
 }
 
 func (s *SourceStatus) count(activity []view.Activity) {
-	s.Outcomes = map[domain.Outcome]int64{}
+	s.Outcomes = map[input.Outcome]int64{}
 	for _, a := range activity {
 		if a.Source != s.Name {
 			continue
 		}
 		s.Outcomes[a.Outcome] += a.Events
-		if a.Origin == domain.FromWebhook && a.LastAt.After(s.lastSigned) {
+		if a.Origin == input.FromWebhook && a.LastAt.After(s.lastSigned) {
 			s.lastSigned = a.LastAt
 			s.accepted(a.LastAt)
 		}
-		wasRead := a.Outcome != domain.Ignored && a.Outcome != domain.Unreadable && a.Outcome != domain.Duplicate
-		if wasRead && a.Origin != domain.FromOperator && a.LastAt.After(s.lastRead) {
+		wasRead := a.Outcome != input.Ignored && a.Outcome != input.Unreadable && a.Outcome != input.Duplicate
+		if wasRead && a.Origin != input.FromOperator && a.LastAt.After(s.lastRead) {
 			s.lastRead = a.LastAt
 		}
-		if a.Outcome == domain.Applied && (a.Origin == domain.FromLookup || a.Origin == domain.FromBackfill) {
+		if a.Outcome == input.Applied && (a.Origin == input.FromLookup || a.Origin == input.FromBackfill) {
 			s.Fixes += a.Events
 		}
 	}
@@ -142,7 +142,7 @@ func (s *SourceStatus) accepted(at time.Time) {
 
 // judgeSource only warns: anyone can send a bad signature, so a source's trouble is no problem of the node's.
 func (s *Status) judgeSource(source *SourceStatus, viewKnown bool, otherEnvironment string) {
-	refused, accepted, unreadable := source.LastRefusedAt, source.LastAcceptedAt, source.Outcomes[domain.Unreadable]
+	refused, accepted, unreadable := source.LastRefusedAt, source.LastAcceptedAt, source.Outcomes[input.Unreadable]
 	refusing := refused != nil && (accepted == nil || refused.After(*accepted))
 	if refusing {
 		s.warn("%s: the latest webhook was refused, as %s at %s", source.Name, source.LastRefusal, refused.Format(time.RFC3339))

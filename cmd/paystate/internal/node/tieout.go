@@ -10,7 +10,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/export"
+	"github.com/paystate/paystate/cmd/paystate/internal/finance"
 	"github.com/paystate/paystate/ingest/reconcile"
 	"github.com/paystate/paystate/internal/limits"
 	"github.com/paystate/paystate/internal/tuning"
@@ -18,7 +18,7 @@ import (
 )
 
 // TieOut compares books that are ForProvider. Agreement proves little where the provider's list has not been read.
-func (n *Node) TieOut(ctx context.Context, books export.Books) (export.TieOut, error) {
+func (n *Node) TieOut(ctx context.Context, books finance.Books) (finance.TieOut, error) {
 	now := time.Now()
 	t, err := books.TieOut(ctx, now)
 	if err != nil || !t.Complete {
@@ -68,7 +68,7 @@ func (w *tieOutWatch) compareAll(ctx context.Context) map[string]tieOutResult {
 	for _, name := range w.node.Config().FollowingTransactions() {
 		r := tieOutResult{at: time.Now()}
 		from := r.at.Add(-limits.TieOutWatched).Format(time.RFC3339)
-		books, err := w.node.ProviderLedger(ctx, export.Choice{Source: name, From: from})
+		books, err := w.node.ProviderLedger(ctx, finance.Choice{Source: name, From: from})
 		r.err = err
 		if err == nil {
 			r.unexplained, r.err = books.CountUnexplained(ctx, r.at)
@@ -88,7 +88,7 @@ func (w *tieOutWatch) report(_ context.Context, r Report) {
 		switch line := "Tie-out, " + name; {
 		case !compared:
 			r.Line(line, "not compared yet")
-		case errors.Is(result.err, export.ErrNoTransactions):
+		case errors.Is(result.err, finance.ErrNoTransactions):
 			r.Line(line, "no transaction yet")
 		case result.err != nil:
 			failing = 1

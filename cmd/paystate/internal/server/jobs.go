@@ -13,16 +13,16 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
+	"github.com/paystate/paystate/cmd/paystate/internal/jobs"
 	"github.com/paystate/paystate/cmd/paystate/internal/node"
-	"github.com/paystate/paystate/cmd/paystate/internal/schedule"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
 	"github.com/paystate/paystate/cmd/paystate/internal/vault"
 	"github.com/paystate/paystate/ingest/reconcile"
-	"github.com/paystate/paystate/internal/backup"
 	"github.com/paystate/paystate/internal/disk"
 	"github.com/paystate/paystate/internal/limits"
 	"github.com/paystate/paystate/projection"
 	"github.com/paystate/paystate/projection/view"
+	"github.com/paystate/paystate/store/backup"
 )
 
 // The kinds of job.
@@ -32,37 +32,37 @@ const (
 	backfillJob = "backfill"
 )
 
-// jobs is the work that a node does on a schedule.
-type jobs struct{ node *node.Node }
+// scheduled is the work that a node does on a schedule.
+type scheduled struct{ node *node.Node }
 
-func newSchedule(n *node.Node) *schedule.Schedule {
-	return &schedule.Schedule{
-		Shared: n.Store, Node: n.Name, Log: n.Log, Jobs: jobs{n}.configured, CheckEvery: limits.JobCheckEvery, Lease: limits.JobLease,
+func newSchedule(n *node.Node) *jobs.Schedule {
+	return &jobs.Schedule{
+		Shared: n.Store, Node: n.Name, Log: n.Log, Jobs: scheduled{n}.configured, CheckEvery: limits.JobCheckEvery, Lease: limits.JobLease,
 	}
 }
 
-func (j jobs) configured() (all []schedule.Job) {
+func (j scheduled) configured() (all []jobs.Job) {
 	c := j.node.Config()
 	if c.Backup != nil && c.Backup.Every > 0 {
-		run := func(ctx context.Context, _ schedule.Record) (string, error) { return j.backUp(ctx, c) }
-		all = append(all, schedule.Job{Kind: backupJob, Every: c.Backup.Every, Retry: limits.JobRetry, Run: run})
+		run := func(ctx context.Context, _ jobs.Record) (string, error) { return j.backUp(ctx, c) }
+		all = append(all, jobs.Job{Kind: backupJob, Every: c.Backup.Every, Retry: limits.JobRetry, Run: run})
 	}
 	if c.Verify.Every > 0 {
-		all = append(all, schedule.Job{Kind: verifyJob, Every: c.Verify.Every, Retry: limits.VerifyRetry, Run: j.verify})
+		all = append(all, jobs.Job{Kind: verifyJob, Every: c.Verify.Every, Retry: limits.VerifyRetry, Run: j.verify})
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Sources)) {
 		every := c.Sources[name].Reconcile.BackfillEvery
-		run := func(ctx context.Context, r schedule.Record) (string, error) { return j.backfill(ctx, name, r) }
+		run := func(ctx context.Context, r jobs.Record) (string, error) { return j.backfill(ctx, name, r) }
 		if every > 0 {
 			// After a restore, the wait leaves time to register expectations again, without which a part payment would ship.
-			all = append(all, schedule.Job{Kind: backfillJob, Source: name, Every: every, Retry: limits.JobRetry, WaitsFirst: true, Run: run})
+			all = append(all, jobs.Job{Kind: backfillJob, Source: name, Every: every, Retry: limits.JobRetry, WaitsFirst: true, Run: run})
 		}
 	}
 	return all
 }
 
 // backUp stores a backup only once it has been read back whole, and prunes only after that.
-func (j jobs) backUp(ctx context.Context, c *config.Config) (string, error) {
+func (j scheduled) backUp(ctx context.Context, c *config.Config) (string, error) {
 	v, err := vault.Open(c.Backup, c.NATS.Namespace)
 	if err != nil {
 		return "", err
@@ -90,7 +90,7 @@ func (j jobs) backUp(ctx context.Context, c *config.Config) (string, error) {
 }
 
 // spool fails for a damaged store, whose backups would otherwise push out the sound ones.
-func (j jobs) spool(ctx context.Context, dir string) (*backup.File, error) {
+func (j scheduled) spool(ctx context.Context, dir string) (*backup.File, error) {
 	reader, writer := io.Pipe()
 	var writing sync.WaitGroup
 	defer writing.Wait()
@@ -105,15 +105,15 @@ func (j jobs) spool(ctx context.Context, dir string) (*backup.File, error) {
 	return file, err
 }
 
-func (j jobs) verify(ctx context.Context, _ schedule.Record) (string, error) {
+func (j scheduled) verify(ctx context.Context, _ jobs.Record) (string, error) {
 	if status := j.node.Projector.Status(); !status.Readable && status.Halted == nil {
-		return "", schedule.ErrNotNow
+		return "", jobs.ErrNotNow
 	}
 	var first firstDifference
 	summary, err := j.node.Verify(ctx, &first)
 	switch {
 	case errors.Is(err, projection.ErrBusy):
-		return "", schedule.ErrNotNow
+		return "", jobs.ErrNotNow
 	case err != nil:
 		return "", err
 	case summary.Differences > 0:
@@ -136,9 +136,9 @@ func (f *firstDifference) Difference(d projection.Difference) {
 	f.once.Do(func() { f.Place, f.Detail = d.Place, d.Detail })
 }
 
-func (j jobs) backfill(ctx context.Context, source string, r schedule.Record) (string, error) {
+func (j scheduled) backfill(ctx context.Context, source string, r jobs.Record) (string, error) {
 	if !j.node.Projector.Status().Readable {
-		return "", schedule.ErrNotNow
+		return "", jobs.ErrNotNow
 	}
 	v, err := j.node.View(ctx)
 	if err != nil {
@@ -155,14 +155,14 @@ func (j jobs) backfill(ctx context.Context, source string, r schedule.Record) (s
 	request := reconcile.Backfill{Source: source, Since: since}
 	report, err := j.node.Reconciler().Backfill(ctx, request, func(reconcile.Report, *reconcile.Finding) {})
 	if errors.Is(err, reconcile.ErrBusy) {
-		return "", schedule.ErrNotNow
+		return "", jobs.ErrNotNow
 	}
 	return fmt.Sprintf("since %s: %d listed, %d missing and stored, %d unreadable",
 		terminal.Time(since), report.Listed, report.Missing, report.Unreadable), err
 }
 
 // backfillSince never reaches back before paystate knew the source, since older payments were shipped by other means.
-func backfillSince(r schedule.Record, firstEvent []view.Event) (time.Time, error) {
+func backfillSince(r jobs.Record, firstEvent []view.Event) (time.Time, error) {
 	// A schedule that was taken back is no bound: the clock that did so may have been behind.
 	if r.Rescheduled && len(firstEvent) == 0 {
 		return time.Time{}, errors.New("a clock was wrong, so it is not known when this source began: it waits for its first event")

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/schedule"
+	"github.com/paystate/paystate/cmd/paystate/internal/jobs"
 	"github.com/paystate/paystate/projection/view"
 )
 
@@ -26,7 +26,7 @@ func TestAScheduledBackfillStaysWithinWhatPaystateHasKnown(t *testing.T) {
 		"the same, with no event, fails":     {takenBack: true},
 		"or with one from the future":        {takenBack: true, first: firstAt(400)},
 	} {
-		r := schedule.Record{ScheduledAt: hour(100), StartedAt: hour(300), SucceededAt: c.succeeded, Rescheduled: c.takenBack}
+		r := jobs.Record{ScheduledAt: hour(100), StartedAt: hour(300), SucceededAt: c.succeeded, Rescheduled: c.takenBack}
 		if got, err := backfillSince(r, c.first); !got.Equal(c.want) || (err != nil) != c.want.IsZero() {
 			t.Errorf("%s: since %s (%v), not %s", name, got, err, c.want)
 		}

@@ -8,8 +8,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/paystate/paystate/cmd/paystate/internal/jobs"
 	"github.com/paystate/paystate/cmd/paystate/internal/node"
-	"github.com/paystate/paystate/cmd/paystate/internal/schedule"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
 	"github.com/paystate/paystate/projection/view"
 )
@@ -28,11 +28,11 @@ func (s *Server) reportJobs(ctx context.Context, r node.Report) {
 	}
 }
 
-func title(job schedule.Job) string {
+func title(job jobs.Job) string {
 	return strings.TrimSpace(strings.ToUpper(job.Kind[:1]) + job.Kind[1:] + " " + job.Source)
 }
 
-func reportJob(r node.Report, job schedule.Job, s schedule.JobStatus) {
+func reportJob(r node.Report, job jobs.Job, s jobs.JobStatus) {
 	line, succeeded, failed := "has not succeeded yet", 0.0, 0.0
 	if !s.SucceededAt.IsZero() {
 		line, succeeded = fmt.Sprintf("succeeded %s (%s)", terminal.Ago(&s.SucceededAt), s.Result), float64(s.SucceededAt.Unix())

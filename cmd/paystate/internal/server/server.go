@@ -12,12 +12,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/access"
-	"github.com/paystate/paystate/cmd/paystate/internal/admin"
+	"github.com/paystate/paystate/cmd/paystate/internal/api"
+	"github.com/paystate/paystate/cmd/paystate/internal/auth"
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
 	"github.com/paystate/paystate/cmd/paystate/internal/console"
+	"github.com/paystate/paystate/cmd/paystate/internal/jobs"
 	"github.com/paystate/paystate/cmd/paystate/internal/node"
-	"github.com/paystate/paystate/cmd/paystate/internal/schedule"
 )
 
 const (
@@ -34,7 +34,7 @@ const (
 type Server struct {
 	Node            *node.Node
 	webhooks, admin *port
-	schedule        *schedule.Schedule
+	schedule        *jobs.Schedule
 
 	reloading sync.Mutex
 	reloaded  atomic.Pointer[reloadState]
@@ -67,10 +67,10 @@ func Open(c *config.Config, log *slog.Logger) (*Server, error) {
 
 func (s *Server) adminHandler() http.Handler {
 	n := s.Node
-	gate := access.NewGate(n.Store, n.Log)
-	mux, api := http.NewServeMux(), admin.New(n, gate, s.schedule)
-	for _, path := range admin.Paths {
-		mux.Handle(path, api)
+	gate := auth.NewGate(n.Store, n.Log)
+	mux, routes := http.NewServeMux(), api.New(n, gate, s.schedule)
+	for _, path := range api.Paths {
+		mux.Handle(path, routes)
 	}
 	mux.Handle("/", console.New(n, gate))
 	return mux

@@ -1,0 +1,109 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"mime"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/paystate/paystate/cmd/paystate/internal/finance"
+	"github.com/paystate/paystate/cmd/paystate/internal/node"
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/projection/view"
+)
+
+type ledgerQuery struct {
+	Paging
+	Source   string           `query:"source"`
+	ObjectID string           `query:"object_id" doc:"An id or alias."`
+	Type     domain.EntryType `query:"type"`
+}
+
+type balancesQuery struct {
+	Paging
+	finance.Choice
+	AsOf time.Time `query:"as_of" doc:"Count the entries up to and including this time, instead of to."`
+}
+
+type tableQuery struct {
+	finance.Choice
+	Format finance.Format `query:"format" enum:"csv,jsonl" default:"csv"`
+}
+
+type journalQuery struct {
+	finance.Choice
+	finance.JournalChoice
+}
+
+func (a *api) ledgerRoutes() {
+	list(a, get("list-ledger", "/v1/ledger", "Ledger entries"),
+		func(ctx context.Context, v *view.View, in *ledgerQuery, w view.Window) (view.Page[domain.Entry], error) {
+			filter := view.FactFilter{Source: in.Source, ObjectID: in.ObjectID}
+			if in.Type != "" {
+				filter.Type = in.Type.Fact()
+			}
+			return v.Ledger(ctx, filter, w)
+		})
+	list(a, get("list-balances", "/v1/balances", "Each account's debits less its credits"), a.balances)
+
+	a.table(get("export-ledger", "/v1/ledger/export", "Every entry of a period, with its order reference"), "ledger")
+	a.table(get("export-daily-totals", "/v1/ledger/daily", "A period's totals by day, source and currency"), "daily")
+	a.table(get("export-balances", "/v1/ledger/balances", "A period's opening and closing balances"), "balances")
+	a.table(get("export-transactions", "/v1/ledger/transactions", "A provider's transactions, with its running balance"), "transactions")
+	a.tieOutRoutes()
+	journal := get("export-journal", "/v1/ledger/journal", "A period's journal for hledger, Xero or QuickBooks")
+	stream(a, journal, []string{"text/plain", finance.CSV.MediaType()}, a.journal)
+}
+
+// balances adds nothing up across sources, so it lists test money too unless told otherwise. It does not wait for the view.
+func (a *api) balances(ctx context.Context, v *view.View, in *balancesQuery, w view.Window) (page view.Page[finance.Balance], err error) {
+	in.Environment = cmp.Or(in.Environment, string(finance.Both))
+	scope, err := in.Scope(a.node.Config())
+	switch {
+	case err != nil:
+		return page, node.Refuse(node.Invalid, "%s", err)
+	case !in.AsOf.IsZero() && !scope.To.IsZero():
+		return page, node.Refuse(node.Invalid, "give either as_of, or a month or to")
+	case !in.AsOf.IsZero():
+		scope.To = finance.JustAfter(in.AsOf)
+	}
+	if !scope.To.IsZero() && !scope.From.Before(scope.To) {
+		return page, node.Refuse(node.Invalid, "the range is empty: from must be before to")
+	}
+	balances, err := finance.Books{Scope: scope, View: v}.Balances(ctx)
+	return pageOf(balances, w), err
+}
+
+// table serves rows as a download.
+func (a *api) table(op huma.Operation, name string) {
+	types := []string{finance.CSV.MediaType(), finance.JSONLines.MediaType()}
+	stream(a, op, types, func(ctx context.Context, in *tableQuery, out *streamWriter) error {
+		books, err := a.node.LedgerFor(ctx, name, in.Choice)
+		if err != nil {
+			return err
+		}
+		attach(out, books.FileName(name+"."+string(in.Format)), in.Format.MediaType())
+		return finance.Tables[name](books, ctx, out, in.Format)
+	})
+}
+
+func (a *api) journal(ctx context.Context, in *journalQuery, out *streamWriter) error {
+	books, err := a.node.Ledger(ctx, in.Choice)
+	if err != nil {
+		return err
+	}
+	journal, err := books.Journal(ctx, in.JournalChoice)
+	if err != nil {
+		return node.RefuseUnsuitable(err)
+	}
+	name, mediaType := journal.File()
+	attach(out, name, mediaType)
+	return journal.Write(out)
+}
+
+func attach(out *streamWriter, filename, mediaType string) {
+	out.Header().Set("Content-Type", mediaType+"; charset=utf-8")
+	out.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": filename}))
+}

@@ -1,0 +1,50 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	"github.com/paystate/paystate/cmd/paystate/internal/jobs"
+	"github.com/paystate/paystate/cmd/paystate/internal/node"
+	"github.com/paystate/paystate/projection/view"
+)
+
+type jobName struct {
+	Name string `path:"name" doc:"backup, verify or backfill.SOURCE"`
+}
+
+func (a *api) scheduleRoutes() {
+	listFrom(a, "list-jobs", "/v1/jobs", "The scheduled jobs", a.listJobs)
+	route(a, command(http.MethodPost, "run-job", "/v1/jobs/{name}/run", "Make a scheduled job due now"), a.requestJob)
+}
+
+func (a *api) listJobs(ctx context.Context, _ *Paging, w view.Window) (view.Page[jobs.JobStatus], error) {
+	due := pageOf(a.schedule.Jobs(), w)
+	page := view.Page[jobs.JobStatus]{Next: due.Next}
+	for _, job := range due.Items {
+		status, err := a.schedule.Status(ctx, job)
+		if err != nil {
+			return page, node.Refuse(node.Unavailable, "the jobs' records cannot be read: %s", err)
+		}
+		page.Items = append(page.Items, status)
+	}
+	return page, nil
+}
+
+func (a *api) requestJob(ctx context.Context, in *jobName) (jobs.JobStatus, error) {
+	var names []string
+	for _, job := range a.schedule.Jobs() {
+		if job.Name() != in.Name {
+			names = append(names, job.Name())
+			continue
+		}
+		a.node.Log.Info("a job was requested", "job", in.Name, "by", caller(ctx).Name)
+		status, err := a.schedule.Request(ctx, job)
+		if err != nil {
+			return status, node.Refuse(node.Unavailable, "the request is not known to be stored: %s", err)
+		}
+		return status, nil
+	}
+	return jobs.JobStatus{}, node.Refuse(node.NotFound, "no job %.80q is scheduled, only these: [%s]", in.Name, strings.Join(names, ", "))
+}

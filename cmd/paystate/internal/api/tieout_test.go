@@ -1,0 +1,36 @@
+package api_test
+
+import (
+	"fmt"
+	"net/url"
+	"testing"
+	"time"
+
+	"github.com/paystate/paystate/cmd/paystate/internal/client"
+	"github.com/paystate/paystate/cmd/paystate/internal/finance"
+	"github.com/paystate/paystate/cmd/paystate/internal/nodetest"
+)
+
+// Razorpay gives a transaction its payment's id, lists no transaction for a settlement, and lists the rest only once settled.
+func TestAProviderThatListsOnlyWhatItHasSettledTiesOut(t *testing.T) {
+	t.Parallel()
+	n := nodetest.Start(t, "sources: {shop: {provider: razorpay, secrets: [s]}}")
+	event := func(name, kind string, age time.Duration, fields string) string {
+		return fmt.Sprintf(`{"entity":"event","event":"%s.%s","created_at":%d,"payload":{%[1]q:{"entity":{"entity":%[1]q,"created_at":%[3]d,%[4]s}}}}`,
+			kind, name, time.Now().Add(-age).Unix(), fields)
+	}
+	const captured = `"status":"captured","captured":true,"amount":50000,"currency":"INR"`
+	n.Deliver(t, "shop",
+		event("captured", "payment", 72*time.Hour, `"id":"pay_settled","fee":1180,`+captured),
+		event("processed", "settlement", 24*time.Hour, `"id":"setl_1","status":"processed","amount":48820`),
+		event("captured", "payment", 20*time.Hour, `"id":"pay_waiting",`+captured),
+		event("captured", "payment", 41*24*time.Hour, `"id":"pay_forgotten",`+captured))
+	tieOut, err := client.Get[finance.TieOut](t.Context(), n.API, "/v1/tie-out", url.Values{"source": {"shop"}})
+	check(t, err)
+	var differences []string
+	for _, d := range append(tieOut.Explained, tieOut.Unexplained...) {
+		differences = append(differences, fmt.Sprint(d.ObjectID, " ", d.Status))
+	}
+	expect(t, "the differences", differences, []string{"pay_forgotten not_reported", "pay_waiting in_transit"})
+	expect(t, "the closing balances", fmt.Sprint(tieOut.Rows[0].Closing), "{1000 0 1000}")
+}

@@ -1,0 +1,56 @@
+package finance
+
+import (
+	"context"
+	"io"
+	"time"
+
+	"github.com/paystate/paystate/domain"
+)
+
+type entryRow struct {
+	domain.Entry
+	Kind     domain.Kind `json:"kind"`
+	OrderRef *string     `json:"order_ref"`
+	By       string      `json:"by,omitempty"`
+	Note     string      `json:"note,omitempty"`
+}
+
+func (entryRow) columns() []string {
+	return []string{
+		"booked_at", "occurred_at", "source", "type", "amount", "currency", "debit", "credit",
+		"order_ref", "kind", "object_id", "event_id", "id",
+	}
+}
+
+func (r entryRow) cells() []string {
+	var orderRef string
+	if r.OrderRef != nil {
+		orderRef = *r.OrderRef
+	}
+	return []string{
+		r.BookedAt.Format(time.RFC3339Nano), r.OccurredAt.Format(time.RFC3339Nano), textCell(r.Source), string(r.Type),
+		r.Amount.String(), textCell(r.Currency), string(r.Debit), string(r.Credit),
+		textCell(orderRef), string(r.Kind), textCell(r.ObjectID), textCell(r.EventID), r.ID,
+	}
+}
+
+// WriteEntries writes the entries in booking order. A period of booking time that has ended always gives the same bytes.
+func (b Books) WriteEntries(ctx context.Context, w io.Writer, format Format) error {
+	knownBy := b.View.Head().BookedAt.UTC()
+	if !b.ProviderTime && !b.To.IsZero() {
+		knownBy = b.To.Add(-time.Nanosecond)
+	}
+	return writeRows(w, format, func(put func(entryRow) error) error {
+		return b.eachEntry(ctx, func(f domain.Fact) (err error) {
+			object := f.Data
+			// An order reference can arrive after the payment. One that came after the range ended would change the bytes.
+			if object.OrderRef == nil && object.Kind == domain.Charge {
+				if object, err = b.View.ObjectAt(ctx, object.Key(), knownBy); err != nil {
+					return err
+				}
+			}
+			return put(entryRow{*f.Entry, object.Kind, object.OrderRef, object.By, object.Note})
+		})
+	})
+}

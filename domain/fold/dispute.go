@@ -1,0 +1,160 @@
+package fold
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
+)
+
+// dispute is the newest snapshot of a Dispute.
+type dispute struct {
+	ID        string               `json:"id"`
+	Amount    domain.Amount        `json:"amount"`
+	Withheld  bool                 `json:"withheld,omitempty"`
+	Closed    bool                 `json:"closed,omitempty"`
+	Status    domain.DisputeStatus `json:"status,omitempty"`
+	Reason    string               `json:"reason,omitempty"`
+	RespondBy instant              `json:"respond_by,omitempty"`
+	MovedAt   instant              `json:"moved_at,omitempty"`
+	Movements int                  `json:"movements,omitempty"`
+	Taken     *domain.Amount       `json:"taken,omitempty"` // set if there are movements
+	Reversal  bool                 `json:"reversal,omitempty"`
+	At        instant              `json:"at"`
+}
+
+// losesTo prefers the newer snapshot, and on a tie the later step: closed over open, more movements over fewer, withheld
+// over a warning, won over lost.
+func (d dispute) losesTo(e dispute) bool {
+	order := cmp.Or(cmp.Compare(e.At, d.At), compareFlags(e.Closed, d.Closed), cmp.Compare(e.Movements, d.Movements),
+		compareFlags(e.Withheld != e.Closed, d.Withheld != d.Closed), e.Amount.Cmp(d.Amount))
+	return order > 0 || order == 0 && jsonText(e) > jsonText(d)
+}
+
+func (c *charge) findDispute(id string) (int, bool) {
+	return slices.BinarySearchFunc(c.Disputes, id, func(held dispute, id string) int { return cmp.Compare(held.ID, id) })
+}
+
+// mergeDispute reports whether the dispute is new or has changed.
+func (c *charge) mergeDispute(seen *input.Dispute, at instant) (learnt bool) {
+	if seen == nil {
+		return false
+	}
+	offered := dispute{
+		ID: seen.ID, Amount: seen.Amount, Withheld: seen.Withheld, Closed: seen.Closed, Status: seen.Status, Reason: seen.Reason,
+		RespondBy: instantOf(seen.RespondBy), MovedAt: instantOf(seen.MovedAt), Movements: seen.Movements, Reversal: seen.Reversal, At: at,
+	}
+	if seen.Movements > 0 {
+		offered.Taken = new(seen.Taken)
+	}
+	return c.keepDispute(offered)
+}
+
+func (c *charge) keepDispute(offered dispute) (learnt bool) {
+	i, found := c.findDispute(offered.ID)
+	if found && !c.Disputes[i].losesTo(offered) {
+		return false
+	}
+	learnt = !found || c.Disputes[i].status() != offered.status() || !c.Disputes[i].taken().Equal(offered.taken())
+	c.Disputes = withItem(c.Disputes, i, found, offered)
+	return learnt
+}
+
+func (d dispute) taken() domain.Amount {
+	if d.Taken == nil && d.Withheld {
+		return d.Amount
+	}
+	return orZero(d.Taken)
+}
+
+func (d dispute) status() domain.DisputeStatus {
+	switch {
+	case d.Status != "":
+		return d.Status
+	case d.Closed && d.Withheld:
+		return domain.DisputeLost
+	case d.Closed:
+		return domain.DisputeWon
+	case d.Withheld:
+		return domain.DisputeOpen
+	}
+	return domain.DisputeInquiry
+}
+
+// isReversal reports money taken back that cannot be matched to a dispute. If its id is an alias of the charge, an event
+// of the dispute has tied the two, and it is that dispute's own loss.
+func (c *charge) isReversal(d dispute) bool { return d.Reversal && !hasMember(c.Aliases, d.ID) }
+
+// disputed is the funds now withheld. A provider may tell of one loss both as a dispute and as a reversal, and of
+// that money's return only in the dispute's movements.
+func (c *charge) disputed() domain.Amount {
+	var byDisputes, byReversals, wonBack domain.Amount
+	for _, d := range c.Disputes {
+		if c.isReversal(d) {
+			byReversals = byReversals.Add(d.taken())
+		} else {
+			byDisputes = byDisputes.Add(d.taken())
+		}
+		if d.status() == domain.DisputeWon && d.Movements > 1 {
+			wonBack = wonBack.Add(excess(d.Amount, d.taken()))
+		}
+	}
+	return greater(byDisputes, excess(byReversals, wonBack))
+}
+
+// disputeMovesSince gives the disputes that have taken more since before, or else those that have taken less.
+func (c *charge) disputeMovesSince(before *charge, more bool) (moves []move) {
+	for _, d := range c.Disputes {
+		change := d.taken()
+		if i, found := before.findDispute(d.ID); found {
+			change = change.Sub(before.Disputes[i].taken())
+		}
+		if d.MovedAt != 0 && !change.IsZero() && change.Sign() > 0 == more {
+			moves = append(moves, move{change.Abs(), d.MovedAt})
+		}
+	}
+	return moves
+}
+
+func (c *charge) disputeReports() (reports []domain.DisputeReport) {
+	for _, d := range c.Disputes {
+		if !c.isReversal(d) {
+			reports = append(reports, domain.DisputeReport{d.ID, d.status(), d.Amount, orNull(d.Reason), d.RespondBy.orNull()})
+		}
+	}
+	return reports
+}
+
+// disputeFact is the one that a dispute gives in this status, or "".
+func disputeFact(s domain.DisputeStatus) domain.FactType {
+	switch s {
+	case domain.DisputeInquiry, domain.DisputeOpen:
+		return domain.ChargeDisputeOpened
+	case domain.DisputeWon:
+		return domain.ChargeDisputeWon
+	case domain.DisputeLost:
+		return domain.ChargeDisputeLost
+	default:
+		return ""
+	}
+}
+
+func disputeMark(t domain.FactType, id string) string { return markOf(string(t) + " " + id) }
+
+// announceDisputes gives a dispute's opening once, and its win or loss whenever it enters that status.
+func announceDisputes(a *announcer) {
+	was := a.Object.Disputes
+	for i, d := range a.next.Disputes {
+		j, found := slices.BinarySearchFunc(was, d.ID, func(held domain.DisputeReport, id string) int { return cmp.Compare(held.ID, id) })
+		if found && was[j].Status != d.Status && disputeFact(was[j].Status) != domain.ChargeDisputeOpened {
+			left := disputeMark(disputeFact(was[j].Status), d.ID)
+			a.Marks = without(a.Marks, func(mark string) bool { return mark == left })
+		}
+		// A repair may give a dispute of format 1 a finer status, which is no news.
+		refined := found && a.FromFormat1 && a.step.repairing()
+		if t := disputeFact(d.Status); t != "" && a.mark(disputeMark(t, d.ID)) && !refined {
+			a.counted(t).Dispute = &a.next.Disputes[i]
+		}
+	}
+}

@@ -1,0 +1,138 @@
+package fold_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/paystate/paystate/domain"
+	. "github.com/paystate/paystate/domain"
+	. "github.com/paystate/paystate/domain/fold"
+	"github.com/paystate/paystate/domain/input"
+	. "github.com/paystate/paystate/domain/input" //nolint:revive // so that scenarios read like the rules
+)
+
+// Subscribers deduplicate on these ids, so a change here would ship goods twice.
+func TestFactIDsAreStoredFormat(t *testing.T) {
+	charge := play(t, hook(0, is(domain.Pending, declined("a"))), hook(1, is(domain.Paid, got("60"))), hook(2, is(domain.Paid, got("100"))))
+	subscription := play(t, about(domain.Subscription, 1, is(domain.Active, renewal("a"))))
+	var ids strings.Builder
+	for _, f := range append(charge.facts, subscription.facts...) {
+		ids.WriteString(string(f.Type) + " " + f.ID + "\n")
+	}
+	same(t, "ids", ids.String(), readFile(t, "testdata/fact_ids.txt"))
+}
+
+// The journal holds states for ever. Fields may be added to them, but none may be renamed or change its meaning.
+func TestStatesAreStoredFormat(t *testing.T) {
+	first := is(domain.Paid, captured("60"), total("45"), released("40", true), settled(domain.SettlementPending), ref("order_1"))
+	first.Aliases, first.CustomerID = []string{"ch_1"}, "cus_1"
+	plan := is(domain.Active, renewal("in_1"))
+	plan.Terms = &input.Terms{Items: []domain.Item{{Price: "small", Quantity: 2}}, PeriodEnd: second(900)}
+	s := newShop(t)
+	s.settings.FulfillOnSettled = true
+	s.deliver(orderCosts("order_1", "100", "USD"), expect("100", "USD"), hook(1, first, is(domain.Paid, captured("60"))),
+		hook(2, failedRefund("re_1", "5", 1)),
+		hook(3, dispute("du_1", "10", lost)), hook(5, is(domain.Expired)), about(domain.Subscription, 1, plan), about(domain.Payout, 1, is(domain.Paid)),
+		about(domain.Invoice, 1, input.Snapshot{SubscriptionID: "x", Payments: []string{"x"}}), about(domain.Transaction, 1, moved(domain.ByPayment, "100", "3")))
+	var written []string
+	for _, state := range s.objects {
+		written = append(written, encode(t, state))
+	}
+	slices.Sort(written)
+	stored := readFile(t, "testdata/states2.jsonl")
+	same(t, "written", strings.Join(written, "\n")+"\n", stored)
+	for line := range strings.Lines(stored) {
+		read, err := DecodeState([]byte(line))
+		same(t, "error", err, nil)
+		same(t, "read", encode(t, read)+"\n", line)
+	}
+}
+
+func TestAStateOfFormat1GoesOnWhereItStopped(t *testing.T) {
+	state, err := DecodeState([]byte(readFile(t, "testdata/state.json")))
+	same(t, "error", err, nil)
+	same(t, "disputes", asJSON(state.Object().Disputes), `[{"id":"du_1","status":"lost","amount":"10","reason":null,"respond_by":null}]`)
+	s := newShop(t)
+	s.settings.FulfillOnSettled = true
+	s.objects[state.Object().Key()] = state
+	upgraded, err := Upgrade(s.objects, state.Object().Key(), false)
+	same(t, "error", err, nil)
+	s.objects.Keep(upgraded)
+	same(t, "facts of the upgrade", types(factsOf(upgraded)), "")
+	same(t, "the order", s.order("order_1").Object().Status, domain.Paid)
+
+	same(t, "facts of old news", types(factsOf(s.deliver(hook(3, dispute("du_1", "10", lost))))), "")
+	facts := factsOf(s.deliver(hook(9, dispute("du_1", "10", won), is(domain.Paid, captured("60"), settled(domain.SettlementCompleted)))))
+	same(t, "facts of a win and a settlement", types(facts),
+		"charge.updated charge.dispute_won ledger.chargeback_reversal ledger.settlement charge.fulfill order.updated order.fulfill")
+	same(t, "the reversal's accounts", string(facts[2].Entry.Debit+" "+facts[2].Entry.Credit), "provider chargebacks")
+}
+
+func TestAStateFromANewerReleaseIsRefused(t *testing.T) {
+	whole := encode(t, play(t, hook(1, is(domain.Paid))).state)
+	for _, field := range []string{`{"charge":`, `{"newest":`, `{"object":`, `{"source":`} {
+		_, err := DecodeState([]byte(strings.Replace(whole, field, `{"later":1,`+field[1:], 1)))
+		same(t, "refused for a field beside "+field, errors.Is(err, input.ErrNewerFormat), true)
+	}
+}
+
+func TestDecodeStateRefusesDamage(t *testing.T) {
+	whole := encode(t, play(t, hook(1, is(domain.Paid))).state)
+	for _, damaged := range []string{"", whole[:len(whole)/2], strings.Replace(whole, `"100"`, `"NaN"`, 1)} {
+		_, err := DecodeState([]byte(damaged))
+		wantError(t, err, "object state")
+		same(t, "taken for a newer format", errors.Is(err, input.ErrNewerFormat), false)
+	}
+}
+
+func TestReadCommand(t *testing.T) {
+	for action, want := range map[string]string{
+		`"expect":{"amount":"1.50","currency":"USD"}`: "expectation", `"decide":{"reason":"conflict","action":"accept"}`: "decision",
+		`"refresh":true`: "refresh", `"reread":{}`: "reread",
+	} {
+		r, err := input.ReadCommand([]byte(`{"kind":"charge","object_id":"x","by":"ops",` + action + `}`))
+		same(t, "error", err, nil)
+		same(t, "check", r.Check(), nil)
+		same(t, "type", r.Type, want)
+	}
+	_, err := input.ReadCommand([]byte(`{"kind":"payout","object_id":"x","expect":{"amount":"1","currency":"USD"}}`))
+	wantError(t, err, "an action that a payout does not take")
+}
+
+func TestTheCatalogNamesEveryFact(t *testing.T) {
+	catalog := readFile(t, "../../docs/facts.md")
+	for _, fact := range domain.FactTypes() {
+		if !strings.Contains(catalog, "`"+string(fact)+"`") {
+			t.Errorf("docs/facts.md does not name %s", fact)
+		}
+	}
+}
+
+func TestTheCatalogShowsRealFacts(t *testing.T) {
+	s := newShop(t)
+	s.deliver(hook(0, is(domain.Pending)), hook(1, is(domain.Paid, got("60"), ref("order_8421"))), decide(domain.Accept, domain.ReviewUnderpaid))
+	facts := asJSON(s.facts)
+	blocks := strings.Split(readFile(t, "../../docs/facts.md"), "```json")[1:]
+	same(t, "examples", len(blocks), 3)
+	for _, block := range blocks {
+		example, _, _ := strings.Cut(block, "```")
+		var compact bytes.Buffer
+		if err := json.Compact(&compact, []byte(example)); err != nil || !strings.Contains(facts, compact.String()) {
+			t.Errorf("the fold does not give this (%v): %s", err, example)
+		}
+	}
+}
+
+func readFile(t *testing.T, path string) string {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return strings.ReplaceAll(string(data), "\r\n", "\n")
+}

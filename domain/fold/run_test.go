@@ -1,0 +1,230 @@
+package fold_test
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/paystate/paystate/domain"
+	. "github.com/paystate/paystate/domain"
+	. "github.com/paystate/paystate/domain/fold"
+	"github.com/paystate/paystate/domain/input"
+	. "github.com/paystate/paystate/domain/input" //nolint:revive // so that scenarios read like the rules
+)
+
+// failer is what *testing.T and *rapid.T share.
+type failer interface {
+	Helper()
+	Fatalf(format string, args ...any)
+}
+
+// run is one object's log. It checks after each event what must hold after any event.
+type run struct {
+	t        failer
+	settings input.Settings
+	state    State
+	history  []Past
+	facts    []domain.Fact
+	outcomes []input.Outcome
+}
+
+func play(t failer, steps ...step) *run {
+	t.Helper()
+	r := &run{t: t}
+	r.deliver(steps...)
+	return r
+}
+
+func (r *run) event(s step) Past {
+	n := len(r.outcomes) + 1
+	e := input.Event{Source: "shop", ID: fmt.Sprint("evt_", n), Origin: s.origin, Settings: r.settings, Imported: s.imported, StoredAt: second(1000 + n)}
+	if s.origin == input.FromLookup {
+		e.StartedAt = e.StoredAt.Add(-time.Millisecond)
+		if s.early {
+			e.StartedAt = second(999)
+		}
+		e.StartedAt = cmp.Or(s.startedAt, e.StartedAt)
+	}
+	if c := s.reading.Command; c != nil && c.Decide != nil && c.Decide.Cause == "" {
+		answer, decision := *c, *c.Decide
+		for _, review := range r.state.Reviews() {
+			if review.Reason == decision.Reason {
+				decision.Cause = review.Cause
+			}
+		}
+		answer.Decide, s.reading.Command = &decision, &answer
+	}
+	return Past{Event: e, Reading: s.reading}
+}
+
+func (r *run) deliver(steps ...step) (last Result) {
+	r.t.Helper()
+	for _, s := range steps {
+		p := r.event(s)
+		if err := p.Reading.Check(); err != nil {
+			r.t.Fatalf("reading: %v", err)
+		}
+		last = r.apply(func(before State) Result { return Fold(before, p.Event, p.Reading) })
+		r.history = append(r.history, p)
+	}
+	return last
+}
+
+func (r *run) refold(history []Past) Result {
+	r.t.Helper()
+	p := r.event(command(input.Command{Reread: &input.Reread{}}))
+	p.Reading.Kind = cmp.Or(r.state.Object().Kind, domain.Charge)
+	return r.apply(func(before State) Result { return Refold(before, p.Event, p.Reading, history) })
+}
+
+func (r *run) apply(fold func(State) Result) Result {
+	r.t.Helper()
+	stored := encode(r.t, r.state)
+	result := fold(r.state)
+	same(r.t, "the earlier state after folding", encode(r.t, r.state), stored)
+
+	decoded, err := DecodeState([]byte(stored))
+	if err != nil {
+		r.t.Fatalf("decoding %s: %v", stored, err)
+	}
+	again := fold(decoded)
+	same(r.t, "state from a decoded state", encode(r.t, again.State), encode(r.t, result.State))
+	same(r.t, "result from a decoded state", asJSON(again), asJSON(result))
+
+	r.checkFacts(result)
+	r.state, r.outcomes = result.State, append(r.outcomes, result.Outcome)
+	return result
+}
+
+var (
+	idShape   = regexp.MustCompile(`^[A-Za-z0-9_]+$`)
+	factTypes = domain.FactTypes()
+)
+
+func (r *run) checkFacts(result Result) {
+	r.t.Helper()
+	version := r.state.Object().Version
+	if len(result.Facts) > 0 {
+		version++
+	}
+	same(r.t, "version", result.State.Object().Version, version)
+	if result.Reason == "" || len(result.Facts) > MaxFactsPerEvent || len(result.Facts) > 0 && result.Outcome != input.Applied && result.Outcome != input.Conflict {
+		r.t.Fatalf("%d facts from an event that is %s, with reason %q", len(result.Facts), result.Outcome, result.Reason)
+	}
+	for _, f := range result.Facts {
+		if !idShape.MatchString(f.ID) || !slices.Contains(factTypes, f.Type) || slices.ContainsFunc(r.facts, func(g domain.Fact) bool { return g.ID == f.ID }) {
+			r.t.Fatalf("fact %s of type %s is malformed, unlisted or a repeat", f.ID, f.Type)
+		}
+		same(r.t, "a fact's object", asJSON(f.Data), asJSON(result.State.Object()))
+		if e := f.Entry; e != nil && (e.Amount.Cmp(domain.Amount{}) <= 0 || e.Debit == e.Credit || input.CheckCurrency(e.Currency) != nil) {
+			r.t.Fatalf("bad entry %s", asJSON(e))
+		}
+		r.facts = append(r.facts, f)
+	}
+	if r.count(domain.ChargeFulfill) > 1 || r.count(domain.EntryOrderPaid.Fact()) > 1 {
+		r.t.Fatalf("fulfilled or booked twice: %s", types(r.facts))
+	}
+	same(r.t, "reviews opened and not resolved", r.count(domain.ReviewOpened)-r.count(domain.ReviewResolved), len(result.State.Reviews()))
+}
+
+func (r *run) count(t domain.FactType) (n int) {
+	for _, f := range r.facts {
+		if f.Type == t {
+			n++
+		}
+	}
+	return n
+}
+
+// ledger is the net figure of each type of entry, with adjustments under order_paid and USD left unsaid.
+func (r *run) ledger() string {
+	net := map[string]domain.Amount{}
+	for _, f := range r.facts {
+		if f.Entry == nil {
+			continue
+		}
+		name, reversed := strings.CutSuffix(string(f.Entry.Type), "_reversal")
+		name = strings.TrimSuffix(strings.Replace(name, "adjustment", "order_paid", 1)+" "+f.Entry.Currency, " USD")
+		if reversed {
+			net[name] = net[name].Sub(f.Entry.Amount)
+		} else {
+			net[name] = net[name].Add(f.Entry.Amount)
+		}
+	}
+	return listed(net)
+}
+
+// balances are debits less credits.
+func (r *run) balances() string {
+	net := map[string]domain.Amount{}
+	for _, f := range r.facts {
+		if e := f.Entry; e != nil {
+			net[string(e.Debit)] = net[string(e.Debit)].Add(e.Amount)
+			net[string(e.Credit)] = net[string(e.Credit)].Sub(e.Amount)
+		}
+	}
+	return listed(net)
+}
+
+func listed(figures map[string]domain.Amount) string {
+	var lines []string
+	for name, figure := range figures {
+		if !figure.IsZero() {
+			lines = append(lines, name+" "+figure.String())
+		}
+	}
+	slices.Sort(lines)
+	return strings.Join(lines, ", ")
+}
+
+func (r *run) reviews() string {
+	return words(r.state.Reviews(), func(review domain.Review) domain.Reason { return review.Reason })
+}
+
+func types(facts []domain.Fact) string {
+	return words(facts, func(f domain.Fact) domain.FactType { return f.Type })
+}
+
+func words[T any, W ~string](items []T, word func(T) W) string {
+	var all []string
+	for _, item := range items {
+		all = append(all, string(word(item)))
+	}
+	return strings.Join(all, " ")
+}
+
+func encode(t failer, s State) string {
+	t.Helper()
+	data, err := s.Encode()
+	if err != nil {
+		t.Fatalf("encoding: %v", err)
+	}
+	return string(data)
+}
+
+func asJSON[T any](value T) string {
+	data, err := json.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return string(data)
+}
+
+func same[T comparable](t failer, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Fatalf("%s:\n got %v\nwant %v", what, got, want)
+	}
+}
+
+func wantError(t *testing.T, err error, cause string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), cause) {
+		t.Errorf("got error %v, want one that says %q", err, cause)
+	}
+}

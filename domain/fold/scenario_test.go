@@ -1,0 +1,108 @@
+package fold_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/paystate/paystate/domain"
+	. "github.com/paystate/paystate/domain"
+	. "github.com/paystate/paystate/domain/fold"
+	"github.com/paystate/paystate/domain/input"
+	. "github.com/paystate/paystate/domain/input" //nolint:revive // so that scenarios read like the rules
+)
+
+// scenario is a history and its right ending.
+type scenario struct {
+	name string
+	// first and last are delivered as written. Between them, events come in every order, each order with a repeat.
+	first, events, last []step
+	onSettled           bool
+
+	status  domain.Status
+	shows   string // fields of the object's JSON, as name=value
+	ledger  string
+	reviews string
+	facts   counts
+	// outcomes are those of first and last, for a scenario with nothing between them.
+	outcomes string
+}
+
+type (
+	steps  = []step
+	counts = map[domain.FactType]int
+)
+
+var once, never = counts{domain.ChargeFulfill: 1}, counts{domain.ChargeFulfill: 0}
+
+func runScenarios(t *testing.T, scenarios []scenario) {
+	for _, s := range scenarios {
+		t.Run(s.name, func(t *testing.T) {
+			var firstEnd State
+			for i, order := range permutations(len(s.events)) {
+				r := &run{t: inOrder{t, order}, settings: input.Settings{FulfillOnSettled: s.onSettled}}
+				r.deliver(s.first...)
+				for _, n := range order {
+					r.deliver(s.events[n])
+				}
+				if len(order) > 0 {
+					same(r.t, "facts of a repeat", types(r.deliver(s.events[i%len(order)]).Facts), "")
+				}
+				r.deliver(s.last...)
+				s.check(r)
+				if i == 0 {
+					firstEnd = r.state
+				}
+				same(r.t, "differences from the written order", strings.Join(r.state.Differences(firstEnd), "; "), "")
+				same(r.t, "facts of a refold", types(r.refold(r.history).Facts), "")
+			}
+		})
+	}
+}
+
+func (s scenario) check(r *run) {
+	same(r.t, "status", r.state.Object().Status, s.status)
+	var fields map[string]json.RawMessage
+	if err := json.Unmarshal([]byte(asJSON(r.state.Object())), &fields); err != nil {
+		r.t.Fatalf("%v", err)
+	}
+	for field := range strings.FieldsSeq(s.shows) {
+		name, want, _ := strings.Cut(field, "=")
+		same(r.t, name, strings.Trim(string(fields[name]), `"`), want)
+	}
+	same(r.t, "ledger", r.ledger(), s.ledger)
+	same(r.t, "order_paid entries", r.count(domain.EntryOrderPaid.Fact()), strings.Count(s.ledger, "order_paid"))
+	same(r.t, "open reviews", r.reviews(), s.reviews)
+	for fact, want := range s.facts {
+		same(r.t, string(fact)+" facts", r.count(fact), want)
+	}
+	if s.outcomes != "" {
+		same(r.t, "outcomes", words(r.outcomes, func(o input.Outcome) input.Outcome { return o }), s.outcomes)
+	}
+}
+
+// inOrder adds the order of delivery to a failure.
+type inOrder struct {
+	*testing.T
+	order []int
+}
+
+func (o inOrder) Fatalf(format string, args ...any) {
+	o.Helper()
+	o.T.Fatalf("delivered as %v: %s", o.order, fmt.Sprintf(format, args...))
+}
+
+func permutations(n int) [][]int {
+	if n == 0 {
+		return [][]int{nil}
+	}
+	var all [][]int
+	for _, shorter := range permutations(n - 1) {
+		for i := n - 1; i >= 0; i-- {
+			all = append(all, slices.Insert(slices.Clone(shorter), i, n-1))
+		}
+	}
+	return all
+}

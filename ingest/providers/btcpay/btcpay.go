@@ -1,0 +1,80 @@
+// Package btcpay is the adapter for BTCPay Server. docs/providers/btcpay.md lists what it assumes.
+package btcpay
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/ingest"
+	"github.com/paystate/paystate/ingest/internal/payload"
+	"github.com/paystate/paystate/ingest/provider"
+	"github.com/paystate/paystate/ingest/signature"
+)
+
+// Describe is all that the engine knows of BTCPay Server.
+func Describe() provider.Description {
+	return provider.Description{
+		Name: "btcpay", Read: read, ReadLookup: readLookup, Resolution: time.Second,
+		Keys: func() provider.Keys { return &keys{} },
+		Variables: []provider.Variable{
+			{Name: "BTCPAY_WEBHOOK_SECRET", Key: "secrets"},
+			{Name: "BTCPAY_STORE_ID", Key: "store_id"},
+			{Name: "BTCPAY_URL", Key: "api.url", Need: provider.Optional},
+			{Name: "BTCPAY_API_KEY", Key: "api.key", Need: provider.Optional},
+		},
+	}
+}
+
+type keys struct {
+	StoreID string `yaml:"store_id"`
+}
+
+func (k *keys) Options() url.Values { return url.Values{"store_id": {k.StoreID}} }
+
+var scheme = signature.Scheme{Header: "BTCPay-Sig", RefusalStatus: http.StatusBadRequest}
+
+func (k *keys) Open(s provider.Source) (provider.Account, error) {
+	if k.StoreID == "" {
+		return provider.Account{}, errors.New("store_id is required: it is under the store's Settings, General")
+	}
+	account := provider.Signed(s, scheme, eventID)
+	account.Sign = sign
+	account.API = &provider.API{
+		PerMinute: 300, Auth: provider.Auth{Header: "Authorization", Prefix: "token "}, Lookup: k.lookup, List: k.list,
+	}
+	return account, nil
+}
+
+func sign(body []byte, secret string, at time.Time) (ingest.Delivery, error) {
+	d := ingest.Delivery{Header: http.Header{}, Body: body, At: at}
+	d.Header.Set(scheme.Header, "sha256="+scheme.Sign(body, secret, at))
+	return d, nil
+}
+
+// eventID is the id of the first delivery, since each redelivery has its own.
+func eventID(body []byte) string {
+	var e event
+	r, err := payload.Decode(body, &e)
+	if err != nil {
+		return ""
+	}
+	return r.OptionalID("event id", e.id())
+}
+
+// otherStore is the reason to ignore what belongs to a store that the source does not take, or "".
+func otherStore(storeID payload.Value, settings input.Settings) string {
+	own := provider.Option(settings, "store_id")
+	if own == "" || !storeID.Given() || storeID.Text() == own {
+		return ""
+	}
+	return "It is from the store " + payload.Quote(storeID.Text()) + ", and the source takes " + payload.Quote(own) + "."
+}
+
+// orderRef looks under BTCPay's own key, unless the source names another.
+func orderRef(metadata payload.Value, settings input.Settings) string {
+	return cmp.Or(payload.OrderRef(metadata, settings), metadata.Member("orderId").Text())
+}

@@ -1,0 +1,176 @@
+package btcpay
+
+import (
+	"strings"
+	"time"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/ingest/internal/payload"
+)
+
+type invoice struct {
+	ID               payload.Value `json:"id"`
+	StoreID          payload.Value `json:"storeId"`
+	Status           payload.Value `json:"status"`
+	AdditionalStatus payload.Value `json:"additionalStatus"`
+	Type             payload.Value `json:"type"`
+	Amount           payload.Value `json:"amount"`
+	PaidAmount       payload.Value `json:"paidAmount"`
+	Currency         payload.Value `json:"currency"`
+	Metadata         payload.Value `json:"metadata"`
+	CreatedTime      payload.Value `json:"createdTime"`
+	ExpirationTime   payload.Value `json:"expirationTime"`
+	// Methods and MarkedAt are attached by the adapter.
+	Methods  []method      `json:"_payment_methods"`
+	MarkedAt payload.Value `json:"_marked_at"`
+}
+
+// method is one way to pay an invoice. Only these fields are stored, and no address or transaction id.
+type method struct {
+	// Due is negative if more was paid than the payer was asked for, which is rounded up to the coin's smallest unit.
+	Due      payload.Value `json:"due"`
+	Payments []struct {
+		Status       payload.Value `json:"status"`
+		ReceivedDate payload.Value `json:"receivedDate"`
+	} `json:"payments"`
+}
+
+var invoiceStatuses = map[string]domain.Status{
+	"new": domain.Pending, "processing": domain.Authorized, "settled": domain.Paid, "expired": domain.Expired,
+	"invalid": domain.Failed,
+}
+
+var additionalStatuses = map[string]string{
+	"none": "", "paidpartial": partly, "paidlate": late, "paidover": over, "marked": marked, "invalid": "",
+}
+
+const (
+	partly = "partly"
+	late   = "late"
+	over   = "over"
+	marked = "marked"
+)
+
+func readLookup(body []byte, settings input.Settings) (input.Reading, error) {
+	return payload.ReadAs(body, settings, (*invoice).read)
+}
+
+func (v *invoice) read(r *payload.Reader, settings input.Settings) input.Reading {
+	reading := input.Reading{Type: payload.LookupType, Kind: domain.Charge, ObjectID: r.ID("invoice id", v.ID)}
+	reading.Ignored = otherStore(v.StoreID, settings)
+	if reading.Ignored != "" {
+		return reading
+	}
+	var how string
+	if v.AdditionalStatus.Given() {
+		how = payload.OneOf(r, "additionalStatus", v.AdditionalStatus, additionalStatuses)
+	}
+	s := input.Snapshot{
+		Status:   payload.OneOf(r, "status", v.Status, invoiceStatuses),
+		Currency: r.Currency(v.Currency, settings, v.Amount, v.PaidAmount),
+		Amount:   r.Decimal("amount", v.Amount),
+		OrderRef: orderRef(v.Metadata, settings),
+	}
+	if v.Type.Word() == "topup" && s.Amount != nil && s.Amount.IsZero() {
+		s.Amount = nil // it has no price until it is paid
+	}
+	paid := v.paid(r, s.Amount, how)
+	switch {
+	case s.Status == domain.Paid:
+		v.settle(&s, paid, how)
+	case s.Status == domain.Failed && how == marked:
+		s.Status = domain.Canceled
+	case s.Status == domain.Pending && how == partly:
+		s.Status, s.Received = domain.PartiallyPaid, v.ifConfirmed(paid)
+	case s.Status == domain.Expired && (how == partly || how == late):
+		s.Status, s.Received = domain.Underpaid, v.ifConfirmed(paid)
+	case s.Status == domain.Failed && v.ifConfirmed(paid) != nil: // it confirmed after BTCPay had given up
+		s.Status, s.Received = domain.Underpaid, paid
+	}
+	if s.Status == domain.Paid || s.Status == domain.Underpaid {
+		s.PaidAt, s.PaidAtGuessed = v.paidAt(r, s.Status, how)
+	}
+	s.Tentative = tentative(s.Status)
+	// A person may mark an invoice as settled, as invalid, and so on. While it is invalid, what was booked is withheld.
+	// With nothing to withhold, the change is left to be a conflict, so that somebody sees it.
+	if how == marked && paid != nil && !paid.IsZero() {
+		s.Tentative = s.Status == domain.Canceled
+		s.Dispute = &input.Dispute{ID: "marked_invalid", Amount: *paid, Withheld: s.Tentative, Closed: true, Reversal: true}
+	}
+	reading.Snapshots = []input.Snapshot{s}
+	return reading
+}
+
+// paid leaves out an excess that only comes of rounding the price up to whole satoshis.
+func (v *invoice) paid(r *payload.Reader, price *domain.Amount, how string) *domain.Amount {
+	paid := r.Decimal("paidAmount", v.PaidAmount)
+	if paid == nil || price == nil || paid.Cmp(*price) <= 0 || how == over {
+		return paid
+	}
+	for _, m := range v.Methods {
+		if how != "" && len(m.Payments) > 0 && strings.HasPrefix(m.Due.Text(), "-") {
+			return paid
+		}
+	}
+	return price
+}
+
+func (v *invoice) settle(s *input.Snapshot, paid *domain.Amount, how string) {
+	s.Received = paid
+	if how != marked && v.unconfirmed() && paid != nil && s.Amount != nil && paid.Cmp(*s.Amount) > 0 {
+		s.Received = s.Amount
+	}
+	// Less is enough within the store's tolerance, or on the word of the person who marked it.
+	s.PartialCapture = s.Received != nil && s.Amount != nil && s.Received.Cmp(*s.Amount) < 0
+}
+
+// paidAt falls back on the invoice's creation, which is never too late: a lookup's own time would ship an old invoice.
+func (v *invoice) paidAt(r *payload.Reader, status domain.Status, how string) (at time.Time, guessed bool) {
+	switch {
+	case how == marked:
+		at = r.Time("the time of marking", v.MarkedAt)
+	case status == domain.Underpaid: // marking it as settled gives the real time
+		at, guessed = v.lastTransfer(r, time.Time{}), true
+	default: // an invoice settles by itself only on what came in time
+		at = v.lastTransfer(r, r.Time("expirationTime", v.ExpirationTime))
+	}
+	if at.IsZero() {
+		at, guessed = r.Time("createdTime", v.CreatedTime), true
+	}
+	return at, guessed && !at.IsZero()
+}
+
+// lastTransfer is when the last transfer came that was not replaced, up to a deadline if there is one.
+func (v *invoice) lastTransfer(r *payload.Reader, deadline time.Time) (last time.Time) {
+	for _, m := range v.Methods {
+		for _, p := range m.Payments {
+			at, status := r.Time("receivedDate", p.ReceivedDate), p.Status.Word()
+			// A settled invoice did not need a transfer that is still unconfirmed.
+			counts := status == "settled" || status == "processing" && v.Status.Word() != "settled"
+			if counts && at.After(last) && (deadline.IsZero() || !at.After(deadline)) {
+				last = at
+			}
+		}
+	}
+	return last
+}
+
+// ifConfirmed withholds a figure that can still fall: paidAmount counts transfers that the payer may yet replace.
+func (v *invoice) ifConfirmed(paid *domain.Amount) *domain.Amount {
+	if paid == nil || paid.IsZero() || len(v.Methods) == 0 || v.unconfirmed() {
+		return nil
+	}
+	return paid
+}
+
+func (v *invoice) unconfirmed() bool {
+	for _, m := range v.Methods {
+		for _, p := range m.Payments {
+			if status := p.Status.Word(); status != "settled" && status != "invalid" {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,229 @@
+package custom
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/ingest/internal/payload"
+	"github.com/paystate/paystate/internal/tuning"
+)
+
+// reader compiles each mapping once.
+type reader struct {
+	compiled *lru.Cache[string, *mapping]
+}
+
+func newReader() reader {
+	compiled, _ := lru.New[string, *mapping](tuning.CompiledMappings) // fails only for a size below 1
+	return reader{compiled}
+}
+
+func (r reader) read(body, stored []byte, settings input.Settings) (input.Reading, error) {
+	m, known := r.compiled.Get(string(stored))
+	if !known {
+		var err error
+		if m, err = load(stored); err != nil {
+			return input.Reading{}, err
+		}
+		r.compiled.Add(string(stored), m)
+	}
+	return m.read(body, settings)
+}
+
+func load(stored []byte) (*mapping, error) {
+	if len(stored) == 0 {
+		return nil, errors.New("the log lacks its mapping: replay --repair --current-settings reads it with today's")
+	}
+	var config Config
+	decoder := json.NewDecoder(bytes.NewReader(stored))
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(&config)
+	var m *mapping
+	if err == nil {
+		m, err = compile(&config)
+	}
+	if err != nil { // it passed the check of the node that stored it
+		return nil, fmt.Errorf("its mapping is not understood (%.200s), so it was %w", err.Error(), input.ErrNewerFormat)
+	}
+	return m, nil
+}
+
+// eventID is "" for a payload that has none that can be told from others.
+func (m *mapping) eventID(body []byte) string {
+	f, err := newFields(m, body, input.Settings{})
+	if err != nil {
+		return ""
+	}
+	return f.optionalID("event id", m.EventID)
+}
+
+func (m *mapping) read(body []byte, settings input.Settings) (input.Reading, error) {
+	f, err := newFields(m, body, settings)
+	if err != nil {
+		return input.Reading{}, err
+	}
+	name, eventType := f.get("type", m.Type)
+	reading := input.Reading{Type: word(eventType)}
+	f.optionalID("event id", m.EventID)
+	if len(m.Type) > 0 && reading.Type == "" {
+		f.Refuse(name, eventType, "an event's name")
+	}
+	sections := slices.DeleteFunc(slices.Clone(m.sections), func(s placed) bool { return !f.applies(s.Section, reading.Type) })
+	switch {
+	case f.Err() != nil:
+		return reading, f.Err()
+	case len(sections) == 0:
+		return input.Reading{Type: reading.Type, Ignored: "No section of the mapping reads it."}, nil
+	}
+	if len(m.Environment) > 0 {
+		environment := f.translate("environment", m.Environment, m.Environments, []string{"live", "test"})
+		if ignored := payload.OtherEnvironment(environment == "test", settings); environment != "" && ignored != "" {
+			return input.Reading{Type: reading.Type, Ignored: ignored}, nil
+		}
+	}
+	f.at = f.time("time", m.Time)
+	reading.At = f.at
+	for _, s := range sections {
+		f.section, f.status = s.kind.name, ""
+		if len(s.Status) > 0 {
+			f.status = f.translate("status", s.Status, s.Statuses, s.kind.statuses)
+		}
+		if f.status != ignore {
+			add(&reading, s.kind.read(f, s.Section))
+		}
+	}
+	if reading.Kind == "" {
+		reading.Ignored = "The mapping ignores its status."
+	}
+	return reading, f.Err()
+}
+
+func (f *fields) applies(s *Section, eventType string) bool {
+	named := func(pattern string) bool {
+		matches, _ := path.Match(normal(pattern), eventType) // the pattern has been checked
+		return matches
+	}
+	if len(s.Types) > 0 && !slices.ContainsFunc(s.Types, named) {
+		return false
+	}
+	for text, wanted := range s.When {
+		holds := func(node any) bool {
+			v := valueOf(node)
+			return slices.ContainsFunc(wanted, func(w string) bool { return v.Given() && (w == "*" || normal(w) == word(v)) })
+		}
+		if !slices.ContainsFunc(f.mapping.paths[text].Select(f.document), holds) {
+			return false
+		}
+	}
+	return true
+}
+
+// add makes the first section's object the event's own.
+func add(reading *input.Reading, part input.Reading) {
+	if reading.Kind == "" {
+		reading.Kind, reading.ObjectID = part.Kind, part.ObjectID
+	}
+	others := part.Also
+	if part.Kind == reading.Kind && part.ObjectID == reading.ObjectID {
+		reading.Snapshots = append(reading.Snapshots, part.Snapshots...)
+	} else {
+		others = append(others, input.Reading{Kind: part.Kind, ObjectID: part.ObjectID, Snapshots: part.Snapshots})
+	}
+	reading.Also = append(reading.Also, others...)
+}
+
+func about(kind domain.Kind, id string, s input.Snapshot) input.Reading {
+	return input.Reading{Kind: kind, ObjectID: id, Snapshots: []input.Snapshot{s}}
+}
+
+func (f *fields) charge(s *Section) input.Reading {
+	id, status, m := f.id("id", s.ID), domain.Status(f.status), f.money(s)
+	snapshot := input.Snapshot{
+		Status: status, Currency: m.currency, Amount: m.amount("amount", s.Amount), Received: m.amount("received", s.Received),
+		OrderRef: f.label("order_ref", s.OrderRef), CustomerID: f.label("customer_id", s.CustomerID),
+		SubscriptionID: f.label("subscription_id", s.SubscriptionID), Recurring: s.Recurring,
+		Tentative: s.PaymentMayFollow && slices.Contains([]domain.Status{domain.Failed, domain.Expired, domain.Canceled}, status),
+	}
+	if total := m.amount("refunded", s.Refunded); !orZero(total).IsZero() {
+		snapshot.RefundedTotal = total
+	}
+	if !slices.Contains([]domain.Status{domain.Paid, domain.PartiallyRefunded, domain.Refunded}, status) {
+		return about(domain.Charge, id, snapshot)
+	}
+	m.required()
+	if name, _ := f.get("received", s.Received); name != "" && snapshot.Received == nil { // it would count as paid in full
+		f.Fail(name, "missing")
+	}
+	snapshot.PaidAt = f.time("paid_at", s.PaidAt)
+	reading := about(domain.Charge, id, snapshot)
+	if fee, tax := m.amount("fee", s.Fee), m.amount("tax", s.Tax); !orZero(fee).IsZero() || !orZero(tax).IsZero() {
+		reading.Also = append(reading.Also, payload.Transaction(id+":fee", m.currency, input.Movement{
+			Cause: domain.ByPayment, Category: "charge", ChargeID: id, At: snapshot.PaidAt,
+			Amount: orZero(cmp.Or(snapshot.Received, snapshot.Amount)), Fee: orZero(fee), Tax: orZero(tax),
+		}))
+	}
+	return reading
+}
+
+func (f *fields) refund(s *Section) input.Reading {
+	chargeID, m := f.id("charge_id", s.ChargeID), f.money(s)
+	return about(domain.Charge, chargeID, input.Snapshot{Currency: m.currency, Refund: &input.Refund{
+		ID: f.id("id", s.ID), Amount: orZero(m.required()), Failed: f.status == "failed",
+		CreatedAt: cmp.Or(f.time("created_at", s.CreatedAt), f.at),
+	}})
+}
+
+func (f *fields) dispute(s *Section) input.Reading {
+	chargeID, status, m := f.id("charge_id", s.ChargeID), domain.DisputeStatus(f.status), f.money(s)
+	return about(domain.Charge, chargeID, input.Snapshot{Currency: m.currency, Dispute: &input.Dispute{
+		ID: f.id("id", s.ID), Amount: orZero(m.required()), Status: status,
+		Withheld: status == domain.DisputeLost || status == domain.DisputeOpen && !s.WithheldOnlyIfLost,
+		Closed:   status != domain.DisputeOpen && status != domain.DisputeInquiry,
+		Reason:   f.label("reason", s.Reason), RespondBy: f.time("respond_by", s.RespondBy),
+	}})
+}
+
+func (f *fields) subscription(s *Section) input.Reading {
+	id, m := f.id("id", s.ID), f.money(s)
+	snapshot := input.Snapshot{
+		Status: domain.Status(f.status), Currency: m.currency, Amount: m.amount("amount", s.Amount),
+		OrderRef: f.label("order_ref", s.OrderRef), CustomerID: f.label("customer_id", s.CustomerID),
+		Renewal: f.id("renewal", s.Renewal), FailedPayment: f.id("failed_payment", s.FailedPayment),
+	}
+	if snapshot.Status == "" || len(slices.Concat(s.Price, s.PeriodEnd, s.TrialEnd, s.CancelAt)) == 0 {
+		return about(domain.Subscription, id, snapshot)
+	}
+	snapshot.Terms = &input.Terms{
+		PeriodEnd: f.time("period_end", s.PeriodEnd), TrialEnd: f.time("trial_end", s.TrialEnd), CancelAt: f.time("cancel_at", s.CancelAt),
+	}
+	if price := f.optionalID("price", s.Price); price != "" {
+		item := domain.Item{Price: price, Quantity: 1}
+		if name, quantity := f.get("quantity", s.Quantity); quantity.Given() {
+			item.Quantity = f.Count(name, quantity)
+		}
+		snapshot.Terms.Items = []domain.Item{item}
+	}
+	return about(domain.Subscription, id, snapshot)
+}
+
+func (f *fields) payout(s *Section) input.Reading {
+	id, m := f.id("id", s.ID), f.money(s)
+	m.signed = true
+	snapshot := input.Snapshot{
+		Status: domain.Status(f.status), Currency: m.currency, Amount: m.required(), OrderRef: f.label("order_ref", s.OrderRef),
+		ArrivesAt: f.time("arrives_at", s.ArrivesAt), BankReference: f.label("bank_reference", s.BankReference),
+	}
+	if amount := orZero(snapshot.Amount); amount.Sign() < 0 {
+		snapshot.Amount, snapshot.FromBank = new(amount.Abs()), true
+	}
+	return about(domain.Payout, id, snapshot)
+}

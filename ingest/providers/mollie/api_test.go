@@ -1,0 +1,148 @@
+package mollie
+
+import (
+	"fmt"
+	"net/http"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
+	at "github.com/paystate/paystate/ingest/internal/adaptertest"
+	"github.com/paystate/paystate/ingest/internal/remote"
+	"github.com/paystate/paystate/ingest/provider"
+)
+
+// account plays Mollie's API. Its lists are keyed by path and newest first, and `from` is the first id of a page.
+type account map[string][]at.Object
+
+func (a account) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	name, key := strings.TrimPrefix(r.URL.Path, "/v2/"), "live_key"
+	if strings.HasPrefix(name, "settlements") {
+		key = "access_token"
+	}
+	limit, _ := strconv.Atoi(r.FormValue("limit"))
+	index := func(rows []at.Object, id string) int {
+		return slices.IndexFunc(rows, func(o at.Object) bool { return o["id"] == at.Text(id) })
+	}
+	rows := a[name]
+	switch i := index(a[path.Dir(name)], path.Base(name)); {
+	case r.Header.Get("Authorization") != "Bearer "+key:
+		w.WriteHeader(http.StatusForbidden)
+	case i >= 0 && r.FormValue("embed") == "refunds,chargebacks":
+		fmt.Fprint(w, a[path.Dir(name)][i])
+	case i >= 0:
+		fmt.Fprint(w, a[path.Dir(name)][i].With("_embedded", ""))
+	case strings.Contains(path.Base(name), "_"):
+		w.WriteHeader(http.StatusNotFound)
+	case limit < 1 || limit > 250:
+		w.WriteHeader(http.StatusBadRequest)
+	default:
+		rows = slices.Clone(rows[max(0, index(rows, r.FormValue("from"))):])
+		next := "null"
+		if len(rows) > limit {
+			next = fmt.Sprintf(`{"href":"http://%s/v2/%s?from=%s&limit=%d"}`, r.Host, name, strings.Trim(rows[limit]["id"], `"`),
+				limit)
+			rows = rows[:limit]
+		}
+		for i := range rows {
+			rows[i] = rows[i].With("_embedded", "")
+		}
+		fmt.Fprintf(w, `{"count":%d,"_embedded":{%q:%s},"_links":{"next":%s}}`, len(rows), path.Base(name), at.Array(rows...), next)
+	}
+}
+
+func (a account) connect(t *testing.T, k keys) (*provider.API, *at.Client, *at.Ledger) {
+	source, err := k.Open(asking)
+	if err != nil {
+		t.Fatal(err)
+	}
+	settings := input.Settings{CanLookUp: true, Options: k.Options().Encode()}
+	return source.API, at.Connect(t, source.API, "live_key", a.ServeHTTP), at.NewLedger(t, Describe(), settings)
+}
+
+func month() account {
+	old := withRefunds("5.00", refunded).With("createdAt", at.ISO(-9000), "settlementAmount", euros("20.00"))
+	a := account{
+		"refunds": {refunded}, "subscriptions": {active}, "payouts": {transfer},
+		"settlements":               {settled.With("amount", euros("6011.85"))},
+		"settlements/stl_1/refunds": {refunded.With("settlementAmount", euros("-5.00"))},
+	}
+	for n := range 300 {
+		a["payments"] = append(a["payments"], paid.With("id", fmt.Sprintf(`"tr_n%d"`, n), "metadata", "null", "settlementAmount",
+			euros("20.00")))
+	}
+	a["settlements/stl_1/payments"] = append(slices.Clone(a["payments"]), old)
+	for n := range 600 {
+		a["payments"] = append(a["payments"], paid.With("id", fmt.Sprintf(`"tr_old%d"`, n), "createdAt", at.ISO(-8000)))
+	}
+	a["payments"] = append(a["payments"], old)
+	return a
+}
+
+func TestBackfillBooksATransferOnce(t *testing.T) {
+	for token, want := range map[provider.Secret]string{
+		"":             "bank EUR=20, provider EUR=5995, refunds EUR=5, sales EUR=-6020",
+		"access_token": "bank EUR=6011.85, fees EUR=3.15, refunds EUR=5, sales EUR=-6020",
+	} {
+		api, client, l := month().connect(t, keys{token})
+		if err := api.List(t.Context(), client, at.At(-60), l.Hear); err != nil {
+			t.Fatal(err)
+		}
+		if l.Balances() != want || l.Object(domain.Subscription, "sub_1").Status != domain.Active || len(client.Asked) > 12 {
+			t.Errorf("got %s, want %s, after %v", l.Balances(), want, client.Asked)
+		}
+	}
+}
+
+func TestAListedSettlementAsksForItsContentsOnce(t *testing.T) {
+	api, client, l := month().connect(t, keys{"access_token"})
+	if err := api.Transactions(t.Context(), client, at.At(3600), at.At(7200), l.Hear); err != nil || len(l.Asks) != 1 {
+		t.Fatalf("got %v and %v", l.Asks, err)
+	}
+	if err := api.Contents(t.Context(), client, l.Asks[0], l.Hear); err != nil {
+		t.Fatal(err)
+	}
+	lookUp(t, api, client, l, l.Asks[0])
+	for _, id := range []string{"tr_n0", "tr_n299", "tr_1", "re_1", "stl_1:costs"} {
+		if o := l.Object(domain.Transaction, id); o.PayoutID != "stl_1" {
+			t.Errorf("%s is %+v", id, o)
+		}
+	}
+	if slices.Contains(l.Asks[1:], l.Asks[0]) {
+		t.Error("it asks again")
+	}
+}
+
+func lookUp(t *testing.T, api *provider.API, client *at.Client, l *at.Ledger, ref input.Ref) {
+	t.Helper()
+	body, err := api.Lookup(t.Context(), client, ref)
+	if err != nil {
+		t.Fatal(err)
+	}
+	_ = l.Hear(remote.Answer(body, time.Now()))
+}
+
+func TestLookupBringsTheSubscriptionIfItsCustomerRemains(t *testing.T) {
+	api, client, l := account{
+		"payments": {renewal,
+			renewal.With("id", `"tr_3"`, "customerId", `"cst_gone"`, "subscriptionId", `"sub_2"`)},
+		"customers/cst_1/subscriptions": {active.With("status", `"completed"`)},
+	}.connect(t, keys{})
+	for _, id := range []string{"tr_2", "tr_3"} {
+		lookUp(t, api, client, l, input.Ref{Type: "charge", ID: id})
+	}
+	l.Expect("sub_1 canceled, sub_2 active, tr_2 paid order=o1, tr_3 paid order=o1", "provider EUR=40, sales EUR=-40")
+}
+
+func TestAPartOfAListNeverPassesForTheWhole(t *testing.T) {
+	for _, body := range []string{`{}`, `{"_embedded":{"chargebacks":[]},"_links":{"next":{"href":"/v2/chargebacks"}}}`} {
+		if walk(t.Context(), at.Answer(t, body), "/v2/chargebacks", time.Time{}, nil) == nil {
+			t.Errorf("took %s", body)
+		}
+	}
+}

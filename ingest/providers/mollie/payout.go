@@ -1,0 +1,155 @@
+package mollie
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/cockroachdb/apd/v3"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/ingest/internal/payload"
+)
+
+type payout struct {
+	ID          payload.Value `json:"id"`
+	Status      payload.Value `json:"status"`
+	Amount      money         `json:"amount"`
+	CompletedAt payload.Value `json:"completedAt"`
+}
+
+var payoutStatuses = map[string]domain.Status{
+	"requested": domain.Requested, "initiated": domain.Requested, "processing-at-bank": domain.Requested,
+	"completed": domain.Paid, "failed": domain.Failed, "canceled": domain.Canceled,
+}
+
+func (p *payout) read(r *payload.Reader, settings input.Settings) input.Reading {
+	return input.Reading{Kind: domain.Payout, ObjectID: r.ID("payout id", p.ID), Snapshots: []input.Snapshot{{
+		Status:    payload.OneOf(r, "status", p.Status, payoutStatuses),
+		Currency:  p.Amount.currency(r, settings),
+		Amount:    r.Decimal("amount", p.Amount.Value),
+		ArrivesAt: r.Time("completedAt", p.CompletedAt),
+	}}}
+}
+
+// settlement is a transfer to the bank too, but one whose contents and costs can be asked for.
+type settlement struct {
+	ID        payload.Value `json:"id"`
+	Status    payload.Value `json:"status"`
+	Amount    money         `json:"amount"`
+	Reference payload.Value `json:"reference"`
+	CreatedAt payload.Value `json:"createdAt"`
+	SettledAt payload.Value `json:"settledAt"`
+	// Periods are keyed by year, and then by month.
+	Periods map[string]map[string]period `json:"periods"`
+	// Lines are a part of its contents, attached by the adapter.
+	Lines []line `json:"_lines"`
+	// ContentsWanted is attached by the adapter to a settlement whose contents are still to be fetched.
+	ContentsWanted bool `json:"_contents_wanted"`
+}
+
+type period struct {
+	Costs []struct {
+		AmountGross money `json:"amountGross"`
+	} `json:"costs"`
+}
+
+// line is a payment, a capture, a refund or a chargeback in a settlement. Only these fields are stored.
+type line struct {
+	Resource         payload.Value `json:"resource"`
+	ID               payload.Value `json:"id"`
+	PaymentID        payload.Value `json:"paymentId"`
+	Amount           money         `json:"amount"`
+	SettlementAmount money         `json:"settlementAmount"`
+	CreatedAt        payload.Value `json:"createdAt"`
+	PaidAt           payload.Value `json:"paidAt"`
+}
+
+var settlementStatuses = map[string]domain.Status{
+	"open": domain.Requested, "pending": domain.Requested, "processing-at-bank": domain.Requested,
+	"paidout": domain.Paid, "failed": domain.Failed,
+}
+
+func (t *settlement) read(r *payload.Reader, settings input.Settings) input.Reading {
+	reading := input.Reading{Kind: domain.Payout, ObjectID: r.ID("settlement id", t.ID)}
+	s := input.Snapshot{
+		Status:        payload.OneOf(r, "status", t.Status, settlementStatuses),
+		Currency:      t.Amount.currency(r, settings),
+		BankReference: t.Reference.Text(),
+		ArrivesAt:     r.Time("settledAt", t.SettledAt),
+	}
+	amount := r.Required("amount", r.SignedDecimal("amount", t.Amount.Value))
+	s.Amount, s.FromBank = new(amount.Abs()), amount.Sign() < 0
+	reading.Snapshots = []input.Snapshot{s}
+	// An open settlement still grows, and has taken nothing from the balance.
+	if len(t.Lines) == 0 && s.Status != domain.Requested {
+		reading.Also = []input.Reading{payload.Withdrawal(reading, cmp.Or(s.ArrivesAt, r.Time("createdAt", t.CreatedAt)))}
+	}
+	if s.Status != domain.Paid {
+		return reading
+	}
+	for _, l := range t.Lines {
+		if transaction, settled := l.read(r, settings); settled {
+			reading.Also = append(reading.Also, payload.Carried(reading.ObjectID, transaction))
+		}
+	}
+	if costs := t.costs(r, s.Currency); !costs.IsZero() {
+		at := cmp.Or(r.Time("createdAt", t.CreatedAt), s.ArrivesAt)
+		m := input.Movement{Cause: domain.ByFee, Category: "fee", Fee: costs, At: at}
+		fee := payload.Transaction(reading.ObjectID+":costs", s.Currency, m)
+		reading.Also = append(reading.Also, payload.Carried(reading.ObjectID, fee))
+	}
+	if t.ContentsWanted {
+		reading.Ask = input.Ref{Type: string(domain.Payout), ID: reading.ObjectID}
+	}
+	return reading
+}
+
+// costs are the fees withheld, with their VAT. Mollie counts them to four decimals, and withholds whole cents.
+func (t *settlement) costs(r *payload.Reader, currency string) (sum domain.Amount) {
+	for _, year := range slices.Sorted(maps.Keys(t.Periods)) {
+		for _, month := range slices.Sorted(maps.Keys(t.Periods[year])) {
+			for _, cost := range t.Periods[year][month].Costs {
+				sum = sum.Add(r.Required("amountGross", r.SignedDecimal("amountGross", cost.AmountGross.Value)))
+			}
+		}
+	}
+	exact, _, err := apd.NewFromString(sum.String())
+	if err == nil {
+		halfUp := apd.BaseContext.WithPrecision(domain.MaxText)
+		_, err = halfUp.Quantize(exact, exact, -int32(r.Exponent(currency)))
+	}
+	if err == nil {
+		err = sum.UnmarshalText([]byte(exact.Text('f')))
+	}
+	if err != nil {
+		r.Fail("costs", "their sum has too many digits")
+	}
+	return sum
+}
+
+var lineCauses = map[string]domain.Cause{
+	"payment": domain.ByPayment, "capture": domain.ByPayment, "refund": domain.ByRefund, "chargeback": domain.ByDispute,
+}
+
+// read reports false for money that Mollie does not settle, such as PayPal's.
+func (l *line) read(r *payload.Reader, settings input.Settings) (transaction input.Reading, settled bool) {
+	moved := r.SignedDecimal("settlementAmount", l.SettlementAmount.Value)
+	if moved == nil || moved.IsZero() {
+		return input.Reading{}, false
+	}
+	id, currency := r.ID("line id", l.ID), l.SettlementAmount.currency(r, settings)
+	m := input.Movement{
+		Cause: payload.OneOf(r, "resource", l.Resource, lineCauses), Category: l.Resource.Word(), Amount: *moved,
+		ChargeID: cmp.Or(r.OptionalID("paymentId", l.PaymentID), id),
+		At:       cmp.Or(r.Time("paidAt", l.PaidAt), r.Time("createdAt", l.CreatedAt)),
+	}
+	if own := l.Amount.currency(r, settings); own != currency {
+		m.Original = &domain.Money{Amount: r.Required("line amount", r.Decimal("line amount", l.Amount.Value)), Currency: own}
+		if moved.Sign() < 0 {
+			m.Original.Amount = m.Original.Amount.Neg()
+		}
+	}
+	return payload.Transaction(id, currency, m), true
+}

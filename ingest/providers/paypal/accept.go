@@ -1,0 +1,117 @@
+package paypal
+
+import (
+	"context"
+	"crypto"
+	"crypto/rand"
+	"crypto/rsa"
+	"crypto/sha256"
+	"crypto/x509"
+	"encoding/base64"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/paystate/paystate/ingest"
+	"github.com/paystate/paystate/ingest/internal/payload"
+	"github.com/paystate/paystate/ingest/provider"
+	"github.com/paystate/paystate/ingest/signature"
+)
+
+const (
+	algorithmHeader   = "PayPal-Auth-Algo"
+	certificateHeader = "PayPal-Cert-Url"
+	idHeader          = "PayPal-Transmission-Id"
+	signatureHeader   = "PayPal-Transmission-Sig"
+	timeHeader        = "PayPal-Transmission-Time"
+
+	algorithm = "SHA256withRSA"
+)
+
+// verifier has either pinned keys or published certificates.
+type verifier struct {
+	webhookID string
+	pinned    []*rsa.PublicKey
+	published *certificates
+}
+
+// accept sets no tolerance on the signed time, since a retry is not known to be signed afresh.
+func (v *verifier) accept(ctx context.Context, d ingest.Delivery) (ingest.Accepted, error) {
+	text, id, sent := d.Header.Get(signatureHeader), d.Header.Get(idHeader), d.Header.Get(timeHeader)
+	got, err := base64.StdEncoding.DecodeString(text)
+	switch {
+	case text == "":
+		return ingest.Accepted{}, signature.Missing
+	case err != nil, id == "", sent == "", strings.Contains(id+sent, "|"), d.Header.Get(algorithmHeader) != algorithm:
+		return ingest.Accepted{}, signature.Malformed
+	}
+	keys := v.pinned
+	if v.published != nil {
+		key, err := v.published.key(ctx, d.Header.Get(certificateHeader), d.At)
+		if err != nil {
+			return ingest.Accepted{}, err
+		}
+		keys = []*rsa.PublicKey{key}
+	}
+	sum := v.digest(id, sent, d.Body)
+	if !slices.ContainsFunc(keys, func(key *rsa.PublicKey) bool { return rsa.VerifyPKCS1v15(key, crypto.SHA256, sum, got) == nil }) {
+		return ingest.Accepted{}, signature.Wrong
+	}
+	return provider.OneEvent(payload.ID(d.Body), d.Body), nil
+}
+
+func (v *verifier) digest(id, sent string, body []byte) []byte {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s|%s|%s|%d", id, sent, v.webhookID, crc32.ChecksumIEEE(body)))
+	return sum[:]
+}
+
+// sign stands in for PayPal, with the private key of a pinned certificate.
+func (v *verifier) sign(body []byte, privateKey string, at time.Time) (ingest.Delivery, error) {
+	if v.published != nil {
+		return ingest.Delivery{},
+			errors.New("only PayPal can sign for this source: set its certificate_file to a certificate of your own")
+	}
+	key, err := parsePrivateKey(privateKey)
+	if err != nil {
+		return ingest.Delivery{}, err
+	}
+	id, sent := rand.Text(), at.UTC().Format(time.RFC3339)
+	signed, err := rsa.SignPKCS1v15(nil, key, crypto.SHA256, v.digest(id, sent, body))
+	if err != nil {
+		return ingest.Delivery{}, fmt.Errorf("sign with the private key: %w", err)
+	}
+	header := http.Header{}
+	header.Set(algorithmHeader, algorithm)
+	header.Set(idHeader, id)
+	header.Set(timeHeader, sent)
+	header.Set(signatureHeader, base64.StdEncoding.EncodeToString(signed))
+	return ingest.Delivery{Header: header, Body: body, At: at}, nil
+}
+
+func parsePrivateKey(text string) (*rsa.PrivateKey, error) {
+	for _, block := range pemBlocks([]byte(text)) {
+		if key, err := x509.ParsePKCS1PrivateKey(block.Bytes); err == nil {
+			return key, nil
+		}
+		parsed, _ := x509.ParsePKCS8PrivateKey(block.Bytes) // any other block is passed over
+		if key, ok := parsed.(*rsa.PrivateKey); ok {
+			return key, nil
+		}
+	}
+	return nil, errors.New("--key must name the certificate's RSA private key, as PEM with no password")
+}
+
+// pemBlocks allows the byte order mark that an editor may have added.
+func pemBlocks(text []byte) []*pem.Block {
+	var blocks []*pem.Block
+	block, rest := pem.Decode([]byte(strings.TrimPrefix(string(text), "\uFEFF")))
+	for ; block != nil; block, rest = pem.Decode(rest) {
+		blocks = append(blocks, block)
+	}
+	return blocks
+}

@@ -1,0 +1,118 @@
+package paypal
+
+import (
+	"cmp"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/ingest/internal/payload"
+)
+
+// breakdown is what a capture brought to the balance, or what a refund took from it.
+type breakdown struct {
+	Fee          money `json:"paypal_fee"`
+	PlatformFees []struct {
+		Amount money `json:"amount"`
+	} `json:"platform_fees"`
+	Net money `json:"net_amount"`
+	// Receivable is a capture's net in the balance's currency, and NetReceivable a refund's.
+	Receivable    money `json:"receivable_amount"`
+	NetReceivable money `json:"net_amount_in_receivable_currency"`
+	// Conversions are the parts of a refund's net that came from balances in other currencies.
+	Conversions []struct {
+		Payable   money `json:"payable_amount"`
+		Converted money `json:"converted_amount"`
+	} `json:"net_amount_breakdown"`
+}
+
+// fee is all that parts a gross amount from its net, and false if the payload gives no such figure.
+func (r reader) fee(b *breakdown, currency string, gross domain.Amount, inVersion1 money) (domain.Amount, bool) {
+	if b.Net.given() {
+		return gross.Sub(r.sizeIn(currency, "net_amount", b.Net)), true
+	}
+	own := cmp.Or(b.Fee, inVersion1)
+	fee := r.sizeIn(currency, "paypal_fee", own)
+	for _, platform := range b.PlatformFees {
+		fee = fee.Add(r.sizeIn(currency, "platform_fees", platform.Amount))
+	}
+	return fee, own.given()
+}
+
+// exchange is a part of a net amount in its own currency, and what that became in a balance's.
+type exchange struct{ from, to domain.Money }
+
+// received gives the transactions of a paid capture or sale.
+func (r reader) received(p *payment, s *input.Snapshot) []input.Reading {
+	fee, known := r.fee(&p.Breakdown, s.Currency, *s.Amount, p.TransactionFee)
+	if !known {
+		return nil
+	}
+	id := p.ID.Text()
+	m := input.Movement{Cause: domain.ByPayment, Category: "payment", Amount: *s.Amount, Fee: fee, ChargeID: id, At: s.PaidAt}
+	var exchanges []exchange
+	if receivable := cmp.Or(p.Breakdown.Receivable, p.Receivable); receivable.given() {
+		exchanges = []exchange{r.exchange(s.Currency, m.Amount.Sub(fee), receivable)}
+	}
+	return byCurrency(id, s.Currency, m, exchanges, func(a domain.Amount) domain.Amount { return a })
+}
+
+// returned gives the transactions of a refund or a reversal, whose fee is one given back. A refund that failed has
+// them too, for nothing, to undo what an earlier event may have said.
+func (r reader) returned(f *refund, currency string, m input.Movement, failed bool) []input.Reading {
+	b := &f.Breakdown
+	fee, known := r.fee(b, currency, m.Amount, f.FeeReturned)
+	if !known && !failed {
+		return nil
+	}
+	m.Fee = fee
+	signed := domain.Amount.Neg
+	if failed {
+		signed = func(domain.Amount) domain.Amount { return domain.Amount{} }
+	}
+	return byCurrency(f.ID.Text(), currency, m, r.refundExchanges(b, currency, m.Amount.Sub(fee)), signed)
+}
+
+func (r reader) refundExchanges(b *breakdown, currency string, net domain.Amount) []exchange {
+	if b.NetReceivable.given() {
+		return []exchange{r.exchange(currency, net, b.NetReceivable)}
+	}
+	var exchanges []exchange
+	for _, part := range b.Conversions {
+		if !part.Payable.given() || !part.Converted.given() {
+			continue
+		}
+		// The currencies tell which figure is the refund's own.
+		own, paid := part.Converted, part.Payable
+		if paid.CurrencyCode.Text() == currency {
+			own, paid = paid, own
+		}
+		exchanges = append(exchanges, r.exchange(currency, r.sizeIn(currency, "net_amount_breakdown", own), paid))
+	}
+	return exchanges
+}
+
+func (r reader) exchange(currency string, amount domain.Amount, converted money) exchange {
+	e := exchange{from: domain.Money{Amount: amount, Currency: currency}}
+	e.to.Currency, e.to.Amount = r.size("a converted amount", converted)
+	return e
+}
+
+// byCurrency gives one transaction for each balance that a movement touches. PayPal takes its fee in the payment's
+// currency and converts only the net, so the part of the gross that pays the fee stays there.
+func byCurrency(
+	id, currency string, m input.Movement, exchanges []exchange, signed func(domain.Amount) domain.Amount,
+) []input.Reading {
+	var converted []input.Reading
+	for _, e := range exchanges {
+		if e.to.Currency == currency {
+			continue
+		}
+		part := m
+		part.Amount, part.Fee = signed(e.to.Amount), domain.Amount{}
+		part.Original = &domain.Money{Amount: signed(e.from.Amount), Currency: currency}
+		converted = append(converted, payload.Transaction(id+":"+e.to.Currency, e.to.Currency, part))
+		m.Amount = m.Amount.Sub(e.from.Amount)
+	}
+	m.Amount, m.Fee = signed(m.Amount), signed(m.Fee)
+	return append([]input.Reading{payload.Transaction(id, currency, m)}, converted...)
+}

@@ -1,0 +1,213 @@
+package square
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/ingest/internal/payload"
+)
+
+type payment struct {
+	ID          payload.Value   `json:"id"`
+	Status      payload.Value   `json:"status"`
+	SourceType  payload.Value   `json:"source_type"`
+	OrderID     payload.Value   `json:"order_id"`
+	ReferenceID payload.Value   `json:"reference_id"`
+	CustomerID  payload.Value   `json:"customer_id"`
+	LocationID  payload.Value   `json:"location_id"`
+	CreatedAt   payload.Value   `json:"created_at"`
+	UpdatedAt   payload.Value   `json:"updated_at"`
+	Total       money           `json:"total_money"`
+	Amount      money           `json:"amount_money"`
+	Refunded    money           `json:"refunded_money"`
+	Fees        []fee           `json:"processing_fee"`
+	RefundIDs   []payload.Value `json:"refund_ids"`
+	Card        struct {
+		Timeline struct {
+			CapturedAt payload.Value `json:"captured_at"`
+		} `json:"card_payment_timeline"`
+	} `json:"card_details"`
+}
+
+type refund struct {
+	ID              payload.Value `json:"id"`
+	Status          payload.Value `json:"status"`
+	PaymentID       payload.Value `json:"payment_id"`
+	Unlinked        payload.Value `json:"unlinked"`
+	DestinationType payload.Value `json:"destination_type"`
+	CreatedAt       payload.Value `json:"created_at"`
+	UpdatedAt       payload.Value `json:"updated_at"`
+	Amount          money         `json:"amount_money"`
+	Fees            []fee         `json:"processing_fee"`
+}
+
+type dispute struct {
+	ID payload.Value `json:"id"`
+	// DisputeID is the id's name in older API versions.
+	DisputeID payload.Value `json:"dispute_id"`
+	State     payload.Value `json:"state"`
+	Reason    payload.Value `json:"reason"`
+	DueAt     payload.Value `json:"due_at"`
+	UpdatedAt payload.Value `json:"updated_at"`
+	Amount    money         `json:"amount_money"`
+	Payment   struct {
+		ID payload.Value `json:"payment_id"`
+	} `json:"disputed_payment"`
+}
+
+type fee struct {
+	Type   payload.Value `json:"type"`
+	Amount money         `json:"amount_money"`
+}
+
+var paymentStatuses = map[string]domain.Status{
+	"pending": domain.Pending, "approved": domain.Authorized, "completed": domain.Paid, "canceled": domain.Canceled,
+	"failed": domain.Failed,
+}
+
+// refundFailed has every status of a refund.
+var refundFailed = map[string]bool{"pending": false, "completed": false, "rejected": true, "failed": true}
+
+var disputeStates = map[string]input.Dispute{
+	"inquiry_evidence_required": {},
+	"inquiry_processing":        {},
+	"inquiry_closed":            {Closed: true, Status: domain.DisputeClosed},
+	"evidence_required":         {Withheld: true},
+	"processing":                {Withheld: true},
+	"lost":                      {Withheld: true, Closed: true},
+	"accepted":                  {Withheld: true, Closed: true},
+	"won":                       {Closed: true},
+}
+
+// outside reports whether a type of source or destination only records money that Square never holds.
+func outside(kind payload.Value) bool { return kind.Word() == "cash" || kind.Word() == "external" }
+
+func (p *payment) completed() bool { return p.Status.Word() == "completed" }
+
+// needsOrder reports whether the order reference may be on Square's order, as it is for a payment link.
+func (p *payment) needsOrder() bool {
+	return p.completed() && p.ReferenceID.Text() == "" && p.OrderID.Text() != ""
+}
+
+func (r reader) payment(p *payment) input.Reading {
+	reading := input.Reading{Kind: domain.Charge, ObjectID: r.ID("payment id", p.ID), At: r.Time("updated_at", p.UpdatedAt)}
+	s := input.Snapshot{OrderRef: p.ReferenceID.Text(), CustomerID: p.CustomerID.Text()}
+	s.Status = payload.OneOf(r.Reader, "status", p.Status, paymentStatuses)
+	// The total includes the tip, which would otherwise be an overpayment.
+	currency, total := r.money("total_money", cmp.Or(p.Total, p.Amount))
+	s.Currency, s.Amount = currency, &total
+	if p.completed() || s.Status == domain.Authorized { // an order outlives a failed attempt
+		s.Aliases = r.Aliases(p.OrderID)
+	}
+	if p.completed() {
+		s.Received = &total
+		s.PaidAt, s.PaidAtGuessed = r.paidAt(p)
+		if p.Refunded.Amount.Given() {
+			refunded := r.moneyIn(currency, "refunded_money", p.Refunded)
+			s.RefundedTotal = &refunded
+		}
+		m := input.Movement{Cause: domain.ByPayment, Category: "charge", Amount: total, ChargeID: reading.ObjectID, At: s.PaidAt}
+		reading.Also = r.transactions(reading.ObjectID, currency, m, p.Fees, p.SourceType)
+	}
+	reading.Snapshots = []input.Snapshot{s}
+	return reading
+}
+
+// feeFollows are the types of source, other than a card, whose completion is followed by a fee.
+var feeFollows = []string{"bank_account", "wallet", "buy_now_pay_later"}
+
+// completesWithin covers a bank transfer's five business days, and the seven days of an authorisation.
+const completesWithin = 10 * 24 * time.Hour
+
+// paidAt trusts updated_at only until the fee or a refund comes, since every later change moves it.
+func (r reader) paidAt(p *payment) (at time.Time, guessed bool) {
+	if p.Card.Timeline.CapturedAt.Given() {
+		return r.Time("captured_at", p.Card.Timeline.CapturedAt), false
+	}
+	created, updated := r.Time("created_at", p.CreatedAt), r.Time("updated_at", p.UpdatedAt)
+	untouched := len(p.Fees) == 0 && len(p.RefundIDs) == 0 && !p.Refunded.Amount.Given()
+	if untouched && slices.Contains(feeFollows, p.SourceType.Word()) && !updated.IsZero() && updated.Sub(created) <= completesWithin {
+		return updated, false
+	}
+	return created, true
+}
+
+func (r reader) refund(f *refund) input.Reading {
+	failed := payload.OneOf(r.Reader, "status", f.Status, refundFailed)
+	id, createdAt := r.ID("refund id", f.ID), r.Time("created_at", f.CreatedAt)
+	currency, amount := r.money("amount_money", f.Amount)
+	m := input.Movement{Cause: domain.ByRefund, Category: "refund", At: createdAt}
+	var fees []fee
+	if !failed {
+		m.Amount, fees = amount.Neg(), f.Fees
+	}
+	var reading input.Reading
+	switch {
+	case f.Unlinked == "true" && outside(f.DestinationType):
+		return input.Reading{Ignored: "The refund belongs to no payment, and Square does not pay it."}
+	case f.Unlinked == "true":
+		m.Cause, m.Fee = domain.ByOther, r.fees(currency, fees, "initial")
+		reading = payload.Transaction(id, currency, m)
+	default:
+		m.ChargeID, m.RefundID = r.ID("payment_id", f.PaymentID), id
+		item := &input.Refund{ID: id, Amount: amount, CreatedAt: createdAt, Failed: failed}
+		reading = input.Reading{
+			Kind: domain.Charge, ObjectID: m.ChargeID, Snapshots: []input.Snapshot{{Currency: currency, Refund: item}},
+			Also: r.transactions(id, currency, m, fees, f.DestinationType),
+		}
+		if failed && len(reading.Also) == 0 { // a movement of nothing undoes the fee that an earlier event gave back
+			reading.Also = []input.Reading{payload.Transaction(id, currency, m)}
+		}
+	}
+	reading.At = r.Time("updated_at", f.UpdatedAt)
+	return reading
+}
+
+// transactions gives the movement of a payment or a refund under that object's id, as its payout entry does. Money that
+// Square never holds is moved straight on, so that the account `provider` stays equal to Square's balance.
+func (r reader) transactions(id, currency string, m input.Movement, fees []fee, kind payload.Value) []input.Reading {
+	m.Fee = r.fees(currency, fees, "initial")
+	switch {
+	case outside(kind):
+		onward := input.Movement{Cause: domain.ByOther, Category: kind.Word(), Amount: m.Amount.Neg(), At: m.At}
+		return []input.Reading{payload.Transaction(id, currency, m), payload.Transaction(id+":outside", currency, onward)}
+	case len(fees) > 0:
+		return []input.Reading{payload.Transaction(id, currency, m)}
+	}
+	return nil
+}
+
+// fees adds up a list. Where payouts' entries are read, it takes only the main type: the others have no id to share
+// with their entries, and would be booked twice.
+func (r reader) fees(currency string, list []fee, mainType string) domain.Amount {
+	var sum domain.Amount
+	for _, f := range list {
+		if !r.settings.CanLookUp || cmp.Or(f.Type.Word(), mainType) == mainType {
+			sum = sum.Add(r.moneyIn(currency, "a fee's amount_money", f.Amount))
+		}
+	}
+	return sum
+}
+
+func (r reader) moneyIn(currency, field string, m money) domain.Amount {
+	own, amount := r.signedMoney(field, m)
+	if own != currency {
+		r.Fail(field, "is in "+payload.Quote(own)+", beside an amount in "+payload.Quote(currency))
+	}
+	return amount
+}
+
+func (r reader) dispute(o *dispute) input.Reading {
+	reading := input.Reading{
+		Kind: domain.Charge, ObjectID: r.ID("disputed_payment.payment_id", o.Payment.ID), At: r.Time("updated_at", o.UpdatedAt),
+	}
+	d := payload.OneOf(r.Reader, "state", o.State, disputeStates)
+	s := input.Snapshot{Dispute: &d}
+	s.Currency, d.Amount = r.money("amount_money", o.Amount)
+	d.ID, d.Reason, d.RespondBy = r.ID("dispute id", payload.First(o.ID, o.DisputeID)), o.Reason.Word(), r.Time("due_at", o.DueAt)
+	reading.Snapshots = []input.Snapshot{s}
+	return reading
+}

@@ -1,0 +1,125 @@
+package stripe
+
+import (
+	"time"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/ingest/internal/payload"
+)
+
+// reader turns Stripe's objects into readings.
+type reader struct {
+	*payload.Reader
+	settings input.Settings
+	// The event's name, API version and time, none of which a lookup has.
+	event, version string
+	at             time.Time
+	// previous is the event's previous_attributes.
+	previous payload.Value
+}
+
+func (r *reader) read(o *object) input.Reading {
+	switch o.kind() {
+	case kindIntent:
+		return r.intent(o)
+	case kindCharge:
+		return r.charge(o)
+	case kindSession:
+		return r.session(o)
+	case kindRefund:
+		return r.partOfPayment(o, r.refund)
+	case kindDispute:
+		reading := r.partOfPayment(o, r.dispute)
+		reading.Also = r.disputeTransactions(o)
+		return reading
+	case kindFraudWarning:
+		return r.partOfPayment(o, r.fraudWarning)
+	case kindInvoicePayment:
+		return r.invoicePayment(o)
+	case kindTransaction:
+		return r.transaction(o, details{})
+	case kindSubscription:
+		return r.subscription(o)
+	case kindInvoice:
+		return r.invoice(o)
+	case kindPayout:
+		reading := r.payout(o)
+		if r.event == "" || r.event == "payout.paid" || r.event == "payout.reconciliation_completed" {
+			reading.Ask = r.contentsOf(o)
+		}
+		return reading
+	}
+	r.Refuse("object", o.Object, "a known type of object")
+	return input.Reading{}
+}
+
+// finish leaves out the problems of an object that is ignored anyway.
+func (r *reader) finish(reading input.Reading) (input.Reading, error) {
+	if reading.Ignored != "" {
+		return reading, nil
+	}
+	return reading, r.Err()
+}
+
+func (r *reader) otherEnvironment(livemode payload.Value) string {
+	live := r.Flag("livemode", livemode)
+	if !live && livemode != "false" {
+		return ""
+	}
+	return payload.OtherEnvironment(!live, r.settings)
+}
+
+// describe starts a snapshot with the object's currency, order reference, customer and the amount in the given field.
+func (r *reader) describe(o *object, field string, amount payload.Value) input.Snapshot {
+	currency := r.Currency(o.Currency, r.settings, amount)
+	return input.Snapshot{
+		Currency: currency, Amount: r.money(field, amount, currency), OrderRef: payload.OrderRef(o.Metadata, r.settings),
+		CustomerID: link(o.Customer).Text(),
+	}
+}
+
+func (r *reader) money(field string, v payload.Value, currency string) *domain.Amount {
+	return r.MinorUnits(field, v, digits(currency))
+}
+
+// signedMoney is money for a field that may be negative.
+func (r *reader) signedMoney(field string, v payload.Value, currency string) domain.Amount {
+	return orZero(r.SignedMinorUnits(field, v, digits(currency)))
+}
+
+// looseTime reads a time that decides no amount, and so is not worth leaving a payment unread for. Stripe writes 0 for none.
+func looseTime(v payload.Value) time.Time {
+	at := new(payload.Reader).Time("", v)
+	if at.Unix() <= 0 {
+		return time.Time{}
+	}
+	return at
+}
+
+// oneOf reads a field that must hold one of a table's words.
+func oneOf[T any](r *reader, field string, v payload.Value, table map[string]T) T {
+	meaning, known := table[v.Word()]
+	if !known {
+		r.Refuse(field, v, "a known status")
+	}
+	return meaning
+}
+
+func readingOf(kind domain.Kind, id string, s input.Snapshot) input.Reading {
+	return input.Reading{Kind: kind, ObjectID: id, Snapshots: []input.Snapshot{s}}
+}
+
+func orZero(a *domain.Amount) domain.Amount {
+	if a == nil {
+		return domain.Amount{}
+	}
+	return *a
+}
+
+func nonZero(a *domain.Amount) *domain.Amount {
+	if orZero(a).IsZero() {
+		return nil
+	}
+	return a
+}

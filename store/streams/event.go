@@ -1,0 +1,138 @@
+package streams
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/store/record"
+)
+
+const (
+	eventFormat = 3
+	// EventHeader holds all that the fold needs beside the body, as a query string, so any text in it stays text.
+	EventHeader = "Paystate"
+)
+
+var (
+	// eventKeys are all that the header may hold. A node that dropped another would misread the event.
+	eventKeys = []string{
+		"format", "origin", "provider", "currency", "order_key", "test", "fulfill_on_settled", "can_look_up", "orders", "fulfill_from",
+		"options", "mapping", "imported", "answers_type", "answers_id", "started_at", "started", "customer_key", "metadata", "grace",
+	}
+	format1Origins = []input.Origin{input.FromWebhook, input.FromBackfill, input.FromLookup, input.FromOperator}
+	orderModes     = []input.OrderMode{input.OrdersAuto, input.OrdersExpected, input.OrdersOff}
+)
+
+// EventMessageID is what JetStream deduplicates on. A source's name holds no colon.
+func EventMessageID(e input.Event) string { return e.Source + ":" + url.QueryEscape(e.ID) }
+
+// EventMessage is an event as EVENTS holds it.
+func (c *Conn) EventMessage(e input.Event, id string) *nats.Msg {
+	h := strconv.AppendInt(append(make([]byte, 0, 96), "format="...), eventFormat, 10)
+	put := func(key, value string) {
+		if value != "" {
+			h = append(append(append(append(h, '&'), key...), '='), url.QueryEscape(value)...)
+		}
+	}
+	flag := func(key string, on bool) {
+		if on {
+			put(key, "1")
+		}
+	}
+	putTime := func(key string, t time.Time) {
+		if !t.IsZero() {
+			put(key, t.UTC().Format(time.RFC3339Nano))
+		}
+	}
+	put("origin", string(e.Origin))
+	put("provider", e.Settings.Provider)
+	put("currency", e.Settings.Currency)
+	put("order_key", e.Settings.OrderKey)
+	flag("test", e.Settings.Test)
+	flag("fulfill_on_settled", e.Settings.FulfillOnSettled)
+	flag("can_look_up", e.Settings.CanLookUp)
+	put("orders", string(e.Settings.Orders))
+	putTime("fulfill_from", e.Settings.FulfillFrom)
+	putTime("started", e.Settings.Started)
+	put("customer_key", e.Settings.CustomerKey)
+	put("metadata", e.Settings.Metadata)
+	if e.Settings.Grace != 0 {
+		put("grace", e.Settings.Grace.String())
+	}
+	put("options", e.Settings.Options)
+	put("mapping", e.Settings.Mapping)
+	flag("imported", e.Imported)
+	put("answers_type", e.Answers.Type)
+	put("answers_id", e.Answers.ID)
+	putTime("started_at", e.StartedAt)
+	header := nats.Header{jetstream.MsgIDHeader: {id}, EventHeader: {string(h)}}
+	return &nats.Msg{Subject: c.Subject("events", e.Source), Data: e.Body, Header: header}
+}
+
+// DecodeEvent gives a message that paystate did not write no Origin, which makes it an unreadable event.
+func DecodeEvent(m Message) (input.Event, error) {
+	e := input.Event{Source: m.Source(), Body: m.Data, Archived: m.Archived, Seq: m.Seq, StoredAt: time.Unix(0, m.Time).UTC()}
+	_, escapedID, _ := strings.Cut(m.ID, ":")
+	id, idErr := url.QueryUnescape(escapedID)
+	h, headerErr := url.ParseQuery(m.Header.Get(EventHeader))
+	format, _ := strconv.Atoi(h.Get("format"))
+	if err := checkEventFormat(format, h); err != nil {
+		return e, fmt.Errorf("event %d %w", m.Seq, err)
+	}
+	if idErr != nil || headerErr != nil || id == "" || len(id) > domain.MaxText || format < 1 {
+		e.ID = "foreign_" + strconv.FormatInt(m.Time, 10)
+		return e, nil
+	}
+	e.ID, e.Origin, e.Imported = id, input.Origin(h.Get("origin")), h.Has("imported")
+	e.Answers = input.Ref{Type: h.Get("answers_type"), ID: h.Get("answers_id")}
+	e.Settings = input.Settings{
+		Provider: h.Get("provider"), Currency: h.Get("currency"), OrderKey: h.Get("order_key"),
+		Test: h.Has("test"), FulfillOnSettled: h.Has("fulfill_on_settled"), CanLookUp: h.Has("can_look_up"),
+		Orders: input.OrderMode(h.Get("orders")), Options: h.Get("options"), Mapping: h.Get("mapping"),
+		CustomerKey: h.Get("customer_key"), Metadata: h.Get("metadata"),
+	}
+	timeErr := errors.Join(readTime(h, "started_at", &e.StartedAt), readTime(h, "fulfill_from", &e.Settings.FulfillFrom),
+		readTime(h, "started", &e.Settings.Started))
+	if timeErr == nil && h.Has("grace") {
+		e.Settings.Grace, timeErr = time.ParseDuration(h.Get("grace"))
+	}
+	if timeErr != nil || format == 1 && !slices.Contains(format1Origins, e.Origin) {
+		e.Origin = ""
+	}
+	return e, nil
+}
+
+func checkEventFormat(format int, h url.Values) error {
+	if format > eventFormat {
+		return fmt.Errorf("has format %d, %w", format, record.ErrNewerFormat)
+	}
+	if format < 2 {
+		return nil
+	}
+	for key := range h {
+		if !slices.Contains(eventKeys, key) {
+			return fmt.Errorf("has the setting %.40q, so it was %w", key, record.ErrNewerFormat)
+		}
+	}
+	if mode := h.Get("orders"); !slices.Contains(orderModes, input.OrderMode(mode)) {
+		return fmt.Errorf("has orders set to %.40q, so it was %w", mode, record.ErrNewerFormat)
+	}
+	return nil
+}
+
+func readTime(h url.Values, key string, into *time.Time) error {
+	if !h.Has(key) {
+		return nil
+	}
+	return into.UnmarshalText([]byte(h.Get(key)))
+}
