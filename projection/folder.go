@@ -176,6 +176,9 @@ func (f *folder) fold(ctx context.Context, it item) (err error) {
 	}
 
 	folded.Outcome, folded.Reason, folded.Asks = result.Outcome, clip(result.Reason, maxReason), result.Asks
+	if result.Outcome == input.Ignored {
+		folded.Code = r.IgnoredAs
+	}
 	if folded.Object == 0 {
 		folded.Kind, folded.ObjectID, folded.Mended = r.Kind, r.ObjectID, nil
 	}

@@ -95,7 +95,7 @@ func (p *Projector) read(ctx context.Context, e input.Event, at store.Position) 
 	}
 	if !it.foldable() {
 		r := it.reading
-		it.reading = input.Reading{Type: clip(r.Type, domain.MaxText), Ignored: r.Ignored}
+		it.reading = input.Reading{Type: clip(r.Type, domain.MaxText), Ignored: r.Ignored, IgnoredAs: r.IgnoredAs}
 		if named := (input.Reading{Kind: r.Kind, ObjectID: r.ObjectID, At: r.At}); named.Check() == nil {
 			it.reading.Kind, it.reading.ObjectID, it.reading.At = r.Kind, r.ObjectID, r.At
 		}

@@ -106,6 +106,8 @@ type Event struct {
 	Type    string        `json:"type"`
 	Outcome input.Outcome `json:"outcome"`
 	Reason  string        `json:"reason"`
+	// Code says why it was ignored, where status reports on that.
+	Code input.IgnoreCode `json:"code,omitempty"`
 	// Object is the number of the object. While that is unknown, Kind and ObjectID hold what the event named.
 	Object     int64       `json:"object,omitempty"`
 	Kind       domain.Kind `json:"kind,omitempty"`
