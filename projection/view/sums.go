@@ -28,6 +28,10 @@ type sums struct {
 	// booked is the first and last booking time of each hour of provider time.
 	booked   map[journal.Time][2]journal.Time
 	activity map[activityKey]activitySum
+	// entries are the new rows of the table entries, by object.
+	entries map[int64][]entryRow
+	// format is the stored format of the commit that is being added.
+	format int
 }
 
 type moneyKey struct {
@@ -56,7 +60,10 @@ type activitySum struct {
 }
 
 func newSums() sums {
-	return sums{map[moneyKey]moneySum{}, map[moneyKey]moneySum{}, map[journal.Time][2]journal.Time{}, map[activityKey]activitySum{}}
+	return sums{
+		money: map[moneyKey]moneySum{}, providerMoney: map[moneyKey]moneySum{}, booked: map[journal.Time][2]journal.Time{},
+		activity: map[activityKey]activitySum{}, entries: map[int64][]entryRow{},
+	}
 }
 
 func hourOf(t journal.Time) journal.Time { return t - t%hour }
@@ -73,6 +80,26 @@ func (s sums) addByProviderTime(occurredAt time.Time, e *domain.Entry, more mone
 	key := moneyKey{journal.TimeOf(occurredAt.Truncate(time.Hour)), e.Source, e.Currency, e.Type, e.Debit, e.Credit, e.Test}
 	sum := s.providerMoney[key]
 	s.providerMoney[key] = moneySum{sum.amount.Add(more.amount), sum.entries + more.entries}
+}
+
+func (s sums) addRow(source string, r entryRow)    { s.add(source, r, moneySum{r.amount, r.count()}) }
+func (s sums) removeRow(source string, r entryRow) { s.add(source, r, moneySum{r.amount.Neg(), -r.count()}) }
+
+func (s sums) add(source string, r entryRow, more moneySum) {
+	key := r.moneyKey
+	key.hour, key.source = hourOf(r.bookedAt), source
+	s.money[key] = s.money[key].plus(more)
+	s.addAtBestTime(source, r, more)
+}
+
+func (s sums) addAtBestTime(source string, r entryRow, more moneySum) {
+	key := r.moneyKey
+	key.hour, key.source = hourOf(cmp.Or(r.movedAt, r.occurredAt)), source
+	s.providerMoney[key] = s.providerMoney[key].plus(more)
+}
+
+func (m moneySum) plus(more moneySum) moneySum {
+	return moneySum{m.amount.Add(more.amount), m.entries + more.entries}
 }
 
 func (s sums) noteBooking(occurredAt time.Time, bookedAt journal.Time) {
@@ -138,15 +165,19 @@ func (s sums) write(db *statements) error {
 
 func addTotal(db *statements, table string, hour journal.Time, key moneyKey, sum moneySum) error {
 	where := []any{int64(hour), key.source, key.currency, string(key.entryType), string(key.debit), string(key.credit), key.test}
+	const sameKey = " WHERE hour = ? AND source = ? AND currency = ? AND type = ? AND debit = ? AND credit = ? AND test = ?"
 	err := db.each(context.Background(), func(rows *sql.Rows) error {
 		var held moneySum
 		err := rows.Scan(amountInto{&held.amount}, &held.entries)
-		sum = moneySum{sum.amount.Add(held.amount), sum.entries + held.entries}
+		sum = sum.plus(held)
 		return err
-	}, "SELECT amount, entries FROM "+table+
-		" WHERE hour = ? AND source = ? AND currency = ? AND type = ? AND debit = ? AND credit = ? AND test = ?", where...)
+	}, "SELECT amount, entries FROM "+table+sameKey, where...)
 	if err != nil {
 		return err
+	}
+	// A sum that has been emptied goes, so that the rows do not depend on how the journal was cut into transactions.
+	if sum.entries == 0 && sum.amount.IsZero() {
+		return db.exec("DELETE FROM "+table+sameKey, where...)
 	}
 	return db.exec("INSERT OR REPLACE INTO "+table+" VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
 		append(where, sum.amount.String(), sum.entries)...)
