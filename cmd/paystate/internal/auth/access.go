@@ -17,9 +17,11 @@ var ErrUnknown = errors.New("the token is not known")
 
 // Caller is whoever makes a request. The name is recorded with each decision.
 type Caller struct {
-	Name       string
-	CanScrape  bool
-	CanExpect  bool
+	Name      string
+	CanScrape bool
+	CanExpect bool
+	// CanShop allows linking a customer, confirming a payment, and reading one order or one customer.
+	CanShop    bool
 	CanRead    bool
 	CanWrite   bool
 	SeesBodies bool
@@ -30,7 +32,8 @@ func (c *Caller) grant(role config.Word, hideBodies bool) {
 	writes := role == config.RoleWrite
 	reads := writes || role == config.RoleRead
 	c.CanScrape = c.CanScrape || reads || role == config.RoleMetrics
-	c.CanExpect = c.CanExpect || writes || role == config.RoleExpect
+	c.CanShop = c.CanShop || writes || role == config.RoleShop
+	c.CanExpect = c.CanExpect || c.CanShop || role == config.RoleExpect
 	c.CanRead = c.CanRead || reads
 	c.CanWrite = c.CanWrite || writes
 	c.SeesBodies = c.SeesBodies || reads && !hideBodies

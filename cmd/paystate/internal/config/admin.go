@@ -36,6 +36,7 @@ const (
 	RoleWrite   Word = "write"
 	RoleMetrics Word = "metrics"
 	RoleExpect  Word = "expect"
+	RoleShop    Word = "shop"
 )
 
 // OIDC is the OpenID Connect provider through which people sign in to the console.
@@ -92,7 +93,7 @@ func (a Admin) check(p *problems) {
 		at := fmt.Sprintf("admin.tokens[%d]", i)
 		named := t.Name != "" && len(t.Name) <= limits.Name
 		p.require(named, at+".name", "must have 1 to %d bytes: it is recorded with each decision", limits.Name)
-		p.oneOf(at+".role", t.Role, string(RoleRead), string(RoleWrite), string(RoleMetrics), string(RoleExpect))
+		p.oneOf(at+".role", t.Role, string(RoleRead), string(RoleWrite), string(RoleShop), string(RoleMetrics), string(RoleExpect))
 		p.require(t.Token != "", at+".token", "is empty")
 		first := slices.IndexFunc(a.Tokens, func(other Token) bool { return other.Token == t.Token })
 		p.require(first == i || t.Token == "", at+".token", "is the same as admin.tokens[%d].token", first)

@@ -22,6 +22,8 @@ import (
 const (
 	maxSecrets = 16
 	maxSources = 1000
+	// maxMetadataKey is short because every event carries its source's keys.
+	maxMetadataKey = 64
 )
 
 var (
@@ -100,6 +102,7 @@ func (c *Config) Check() error {
 	for _, name := range slices.Sorted(maps.Keys(c.Sources)) {
 		c.Sources[name].check(p, name)
 	}
+	c.Plans.check(p)
 	c.checkDestinations(p)
 	c.checkAccounting(p)
 	c.Mirror.check(p)

@@ -26,6 +26,7 @@ type Config struct {
 	Admin   Admin             `yaml:"admin"`
 	NATS    NATS              `yaml:"nats"`
 	Sources map[string]Source `yaml:"sources"`
+	Plans   Plans             `yaml:"plans"`
 
 	Destinations map[string]Destination `yaml:"destinations"`
 	Retention    *Retention             `yaml:"retention"`
@@ -118,7 +119,7 @@ func Default() *Config {
 func (c *Config) Reloaded(loaded *Config) Config {
 	next := *c
 	next.Sources, next.Destinations, next.Accounting = loaded.Sources, loaded.Destinations, loaded.Accounting
-	next.Backup, next.Verify = loaded.Backup, loaded.Verify
+	next.Backup, next.Verify, next.Plans = loaded.Backup, loaded.Verify, loaded.Plans
 	next.Inputs, next.TLS, next.Admin = loaded.Inputs, c.TLS.renewed(loaded.TLS), loaded.Admin
 	next.Admin.Listen, next.Admin.TLS = c.Admin.Listen, c.Admin.TLS.renewed(loaded.Admin.TLS)
 	next.NATS.Password = renewedSecret(c.NATS.Password, loaded.NATS.Password)

@@ -98,7 +98,14 @@ func (d *decoder) mapping(node *yaml.Node, into reflect.Value, key string) {
 	} else {
 		addFields(fields, into)
 	}
+	if section, ok := reflect.TypeAssert[*Reconcile](into.Addr()); ok {
+		section.noteKeys(func(name string) bool {
+			entry, given := entries[name]
+			return given && !isNull(&entry)
+		})
+	}
 	if source, ok := reflect.TypeAssert[*Source](into.Addr()); ok {
+		defer source.useAPI()
 		name := entries["provider"]
 		if !d.chooseProvider(source, &name, key) { // then its keys cannot be told from mistakes
 			maps.DeleteFunc(entries, func(name string, _ yaml.Node) bool { return !fields[name].IsValid() })

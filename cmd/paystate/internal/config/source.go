@@ -24,6 +24,9 @@ type Source struct {
 	Environment Word          `yaml:"environment"`
 	Currency    string        `yaml:"currency"`
 	OrderKey    string        `yaml:"order_key"`
+	CustomerKey string        `yaml:"customer_key"`
+	Metadata    []string      `yaml:"metadata"`
+	Access      Access        `yaml:"access"`
 	Orders      Word          `yaml:"orders"`
 	FulfillOn   Word          `yaml:"fulfill_on"`
 	FulfillFrom time.Time     `yaml:"fulfill_from"`
@@ -34,6 +37,12 @@ type Source struct {
 	Description *provider.Description
 	Keys        provider.Keys
 	Choices     []string
+}
+
+// Access says how long subscriptions give access.
+type Access struct {
+	// Grace is how long a subscription that is past due keeps its access.
+	Grace time.Duration `yaml:"grace"`
 }
 
 // API is how a source's provider is asked. URL and PerMinute default to the adapter's.
@@ -52,12 +61,40 @@ type Reconcile struct {
 	GiveUp time.Duration `yaml:"give_up"`
 	Stream bool          `yaml:"stream"`
 
-	Transactions  bool          `yaml:"transactions"`
+	// Transactions and Backfill are on if the source has an API key and its provider offers them, unless the file says otherwise.
+	Transactions bool `yaml:"transactions"`
+	Backfill     bool
+	// BackfillEvery is 0 for the reconciler's own pace.
 	BackfillEvery time.Duration `yaml:"backfill_every"`
+
+	transactionsGiven, backfillGiven bool
+}
+
+// noteKeys lets "transactions: false" and "backfill_every: 0" be told from saying nothing.
+func (r *Reconcile) noteKeys(given func(key string) bool) {
+	r.transactionsGiven, r.backfillGiven = given("transactions"), given("backfill_every")
+}
+
+// useAPI turns on all that the provider offers, once the source's keys have been read.
+func (s *Source) useAPI() {
+	if s.API == nil {
+		return
+	}
+	r := &s.Reconcile
+	r.Transactions = r.Transactions || !r.transactionsGiven
+	var offered provider.API
+	if account, err := s.Account(); err == nil && account.API != nil { // Check reports the error
+		offered = *account.API
+	}
+	if !r.transactionsGiven {
+		r.Transactions = offered.Transactions != nil
+	}
+	r.Backfill = r.BackfillEvery > 0 || !r.backfillGiven && offered.List != nil
 }
 
 func (s *Source) setDefaults() {
 	s.Tolerance, s.Environment, s.Orders, s.FulfillOn = 5*time.Minute, "live", "auto", "paid"
+	s.Access.Grace = input.DefaultGrace
 	s.Reconcile = Reconcile{Every: time.Minute, After: 10 * time.Minute, GiveUp: 30 * 24 * time.Hour}
 }
 
@@ -81,6 +118,7 @@ func (s Source) Settings() input.Settings {
 	settings := input.Settings{
 		Provider: string(s.Provider), Test: s.Environment == "test", Currency: strings.ToUpper(s.Currency), OrderKey: s.OrderKey,
 		FulfillOnSettled: s.FulfillOn == "settled", CanLookUp: s.API != nil, FulfillFrom: s.FulfillFrom,
+		CustomerKey: s.CustomerKey, Metadata: strings.Join(s.Metadata, ","), Grace: s.Access.Grace,
 	}
 	if s.Orders != "auto" {
 		settings.Orders = input.OrderMode(s.Orders)
@@ -192,7 +230,8 @@ func (s Source) check(p *problems, name string) {
 	p.oneOf(at+".orders", s.Orders, "auto", "expected", "off")
 	p.oneOf(at+".fulfill_on", s.FulfillOn, "paid", "settled")
 	p.require(s.Tolerance > 0, at+".tolerance", "must be above 0")
-	p.require(len(s.OrderKey) <= domain.MaxText, at+".order_key", "is longer than %d bytes", domain.MaxText)
+	p.require(s.Access.Grace >= 0, at+".access.grace", "must not be negative")
+	s.checkMetadataKeys(p, at)
 	p.require(len(s.Settings().Options) <= limits.Options, at, "has keys of its provider's that are over %d bytes long", limits.Options)
 	if s.Currency != "" {
 		p.add(at+".currency", input.CheckCurrency(s.Settings().Currency))
@@ -212,6 +251,19 @@ func (s Source) check(p *problems, name string) {
 	p.require(!s.Reconcile.Stream, at+".reconcile.stream", "needs api.key")
 	p.require(!s.Reconcile.Transactions, at+".reconcile.transactions", "needs api.key")
 	p.require(s.Reconcile.BackfillEvery == 0, at+".reconcile.backfill_every", "needs api.key")
+}
+
+func (s Source) checkMetadataKeys(p *problems, at string) {
+	p.require(len(s.OrderKey) <= domain.MaxText, at+".order_key", "is longer than %d bytes", domain.MaxText)
+	p.require(len(s.CustomerKey) <= domain.MaxText, at+".customer_key", "is longer than %d bytes", domain.MaxText)
+	p.require(s.CustomerKey == "" || !input.SameKey(s.CustomerKey, cmp.Or(s.OrderKey, "order_id")), at+".customer_key",
+		"names the same field as order_key, and a field holds either an order or a customer")
+	p.require(len(s.Metadata) <= limits.MetadataKeys, at+".metadata", "has more than %d keys", limits.MetadataKeys)
+	for i, key := range s.Metadata {
+		at := fmt.Sprintf("%s.metadata[%d]", at, i)
+		p.require(key != "" && len(key) <= maxMetadataKey, at, "must have 1 to %d bytes", maxMetadataKey)
+		p.require(!strings.Contains(key, ","), at, "holds a comma: write several keys as a list, such as [plan, sku]")
+	}
 }
 
 func (s Source) checkSecrets(p *problems, at string) {
