@@ -87,6 +87,7 @@ type event struct {
 	settings  input.Settings
 	at        time.Time
 	succeeded bool
+	metadata  payload.Metadata
 }
 
 // readers are the event codes of interest, apart from those of disputes.
@@ -137,6 +138,7 @@ func read(body []byte, settings input.Settings) (input.Reading, error) {
 		return payload.OfNoInterest(code), nil
 	}
 	e.checkColons()
+	e.metadata = metadataOf(body)
 	e.succeeded = flag(r, "success", e.Success)
 	paymentID := cmp.Or(r.OptionalID("originalReference", e.OriginalReference), e.id())
 	reading := input.Reading{Type: code, Kind: domain.Charge, ObjectID: paymentID}
@@ -154,8 +156,24 @@ func read(body []byte, settings input.Settings) (input.Reading, error) {
 		reading.Snapshots = []input.Snapshot{e.dispute(stage, reading.Provisional)}
 	} else {
 		reading.Snapshots = []input.Snapshot{readers[code](e)}
+		reading.Succeeded = (code == "AUTHORISATION" || code == "CAPTURE") && e.succeeded
 	}
 	return reading, r.Err()
+}
+
+// metadataOf gives the payment's metadata, which Adyen sends as metadata.KEY in additionalData.
+func metadataOf(body []byte) payload.Metadata {
+	var b batch
+	if _, err := payload.Decode(body, &b); err != nil || len(b.Items) == 0 {
+		return nil
+	}
+	metadata := payload.Metadata{}
+	for name, value := range payload.MetadataOf(b.Items[0].Member("NotificationRequestItem").Member("additionalData")) {
+		if key, found := strings.CutPrefix(name, "metadata."); found {
+			metadata[key] = value
+		}
+	}
+	return metadata
 }
 
 func flag(r *payload.Reader, field string, v payload.Value) bool {
@@ -200,6 +218,7 @@ func (e *event) payment(status domain.Status) input.Snapshot {
 		Status: status, Currency: currency, Amount: &amount, OrderRef: e.MerchantReference.Text(),
 		CustomerID: e.AdditionalData.Shopper.Text(),
 	}
+	e.metadata.Describe(&s, e.settings)
 	if status == domain.Paid || status == domain.Authorized { // a session or a link outlives its failed attempts
 		s.Aliases = e.r.Aliases(e.AdditionalData.SessionID, e.AdditionalData.PaymentLinkID)
 	}

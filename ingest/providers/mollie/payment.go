@@ -57,10 +57,10 @@ func (p *payment) snapshot(r *payload.Reader, settings input.Settings) input.Sna
 		Status:         payload.OneOf(r, "status", p.Status, paymentStatuses),
 		Currency:       p.Amount.currency(r, settings),
 		Amount:         r.Decimal("amount", p.Amount.Value),
-		OrderRef:       orderRef(p.Metadata, settings),
 		CustomerID:     r.OptionalID("customerId", p.CustomerID),
 		SubscriptionID: r.OptionalID("subscriptionId", p.SubscriptionID),
 	}
+	metadataOf(p.Metadata).Describe(&s, settings)
 	// The payment that gives the mandate comes before the subscription, and so has no subscriptionId.
 	s.Recurring = s.SubscriptionID != ""
 	if s.Status != domain.Paid && s.Status != domain.Authorized {
@@ -78,12 +78,12 @@ func (p *payment) snapshot(r *payload.Reader, settings input.Settings) input.Sna
 	return s
 }
 
-// orderRef also looks inside a string, since some clients encode their metadata before they send it.
-func orderRef(metadata payload.Value, settings input.Settings) string {
+// metadataOf also looks inside a string, since some clients encode their metadata before they send it.
+func metadataOf(metadata payload.Value) payload.Metadata {
 	if text := metadata.Text(); text != "" {
 		metadata = payload.Of([]byte(text))
 	}
-	return payload.OrderRef(metadata, settings)
+	return payload.MetadataOf(metadata)
 }
 
 func (p *payment) subscriptionNews(r *payload.Reader, id string, s input.Snapshot, settings input.Settings) []input.Reading {

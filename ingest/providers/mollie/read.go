@@ -1,6 +1,7 @@
 package mollie
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/paystate/paystate/domain"
@@ -48,6 +49,9 @@ func read(body []byte, settings input.Settings) (input.Reading, error) {
 		return reading, err
 	}
 	reading.At = r.Time("createdAt", e.CreatedAt)
+	if name == "payment.paid" {
+		reading.Kind, reading.ObjectID, reading.Succeeded = domain.Charge, cmp.Or(reading.ObjectID, reading.Ask.ID), true
+	}
 	return reading, r.Err()
 }
 

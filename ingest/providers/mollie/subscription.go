@@ -44,10 +44,11 @@ func (sub *subscription) snapshot(r *payload.Reader, settings input.Settings) in
 		price := fmt.Sprintf("%s %s every %s", amount, sub.Amount.currency(r, settings), sub.Interval.Word())
 		terms.Items = []domain.Item{{Price: price, Quantity: 1}}
 	}
-	return input.Snapshot{
+	s := input.Snapshot{
 		Status:     payload.OneOf(r, "subscription status", sub.Status, subscriptionStatuses),
-		OrderRef:   orderRef(sub.Metadata, settings),
 		CustomerID: r.OptionalID("customerId", sub.CustomerID),
 		Terms:      &terms,
 	}
+	metadataOf(sub.Metadata).Describe(&s, settings)
+	return s
 }

@@ -74,6 +74,7 @@ func read(body []byte, settings input.Settings) (input.Reading, error) {
 		return reading, err
 	}
 	reading.At = r.Time("occurred_at", e.OccurredAt)
+	reading.Succeeded = name == "transaction.paid" || name == "transaction.completed"
 	return reading, r.Err()
 }
 

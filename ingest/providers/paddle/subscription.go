@@ -35,10 +35,10 @@ func readSubscription(body []byte, settings input.Settings) (input.Reading, erro
 	id := r.ID("subscription id", sub.ID)
 	s := input.Snapshot{
 		Status:     payload.OneOf(r, "status", sub.Status, subscriptionStatuses),
-		OrderRef:   payload.OrderRef(sub.CustomData, settings),
 		CustomerID: r.OptionalID("customer_id", sub.CustomerID),
 		Terms:      sub.terms(r),
 	}
+	payload.MetadataOf(sub.CustomData).Describe(&s, settings)
 	return input.Reading{Kind: domain.Subscription, ObjectID: id, Snapshots: []input.Snapshot{s}}, r.Err()
 }
 

@@ -93,13 +93,13 @@ func (t *transaction) snapshot(r *payload.Reader, settings input.Settings) input
 	s := input.Snapshot{
 		Status:         payload.OneOf(r, "status", t.Status, transactionStatuses),
 		Currency:       r.Currency(t.Currency, settings, due),
-		OrderRef:       payload.OrderRef(t.CustomData, settings),
 		CustomerID:     r.OptionalID("customer_id", t.CustomerID),
 		SubscriptionID: r.OptionalID("subscription_id", t.SubscriptionID),
 		InvoiceID:      r.OptionalID("invoice_id", t.InvoiceID),
 		Aliases:        r.Aliases(t.InvoiceID, t.InvoiceNumber),
 		Recurring:      origin == originRenewal || origin == originUpdate || origin == originOneTime,
 	}
+	payload.MetadataOf(t.CustomData).Describe(&s, settings)
 	s.Amount = r.MinorUnits("grand_total", due, r.Exponent(s.Currency))
 	if s.Status != domain.Paid {
 		return s

@@ -43,18 +43,38 @@ type references struct {
 	InvoiceNumber payload.Value `json:"invoice_number"`
 }
 
-// orderRef prefers custom_id, unless the source's order_key is invoice_id.
-func (r reader) orderRef(o references) string {
-	invoice := cmp.Or(o.InvoiceID.Text(), o.InvoiceNumber.Text())
-	if r.settings.OrderKey == "invoice_id" {
-		return invoice
+// describe fills in the references that a snapshot still lacks. Shops use custom_id for an order or for a user, so it
+// is loose. invoice_id names the order if there is no custom_id, or if the source's order_key says so.
+func (r reader) describe(s *input.Snapshot, o references, checkoutAt time.Time) {
+	if value := cmp.Or(o.CustomID.Text(), o.Custom.Text()); value != "" && s.Loose == nil {
+		s.Loose = &input.LooseRef{Field: "custom_id", Value: value}
 	}
-	return cmp.Or(o.CustomID.Text(), o.Custom.Text(), invoice)
+	if s.Loose != nil && !checkoutAt.IsZero() {
+		s.Loose.CheckoutAt = checkoutAt
+	}
+	invoice := cmp.Or(o.InvoiceID.Text(), o.InvoiceNumber.Text())
+	if input.SameKey(r.settings.OrderKey, "invoice_id") {
+		s.OrderRef = cmp.Or(s.OrderRef, invoice)
+	} else {
+		s.FallbackRef = cmp.Or(s.FallbackRef, invoice)
+	}
+}
+
+// optionalTime is zero for a time that cannot be read.
+func optionalTime(v payload.Value) time.Time { return new(payload.Reader).Time("", v) }
+
+// checkoutAt is when the payer approved the payment. The capture of an authorization can come weeks after that.
+func (p *payment) checkoutAt() time.Time {
+	if p.authorizationID() != "" {
+		return time.Time{}
+	}
+	return optionalTime(p.CreateTime)
 }
 
 type order struct {
-	ID     payload.Value `json:"id"`
-	Status payload.Value `json:"status"`
+	ID         payload.Value `json:"id"`
+	Status     payload.Value `json:"status"`
+	CreateTime payload.Value `json:"create_time"`
 	// OrderID is the id's name where an approval is reversed.
 	OrderID payload.Value  `json:"order_id"`
 	Units   []purchaseUnit `json:"purchase_units"`
@@ -103,7 +123,9 @@ func (p *payment) needsOrder() bool {
 func (r reader) snapshot(p *payment, statuses map[string]domain.Status) input.Snapshot {
 	currency, amount := r.money("amount", p.Amount)
 	status := payload.OneOf(r.Reader, "status", p.status(), statuses)
-	return input.Snapshot{Status: status, Currency: currency, Amount: &amount, OrderRef: r.orderRef(p.references)}
+	s := input.Snapshot{Status: status, Currency: currency, Amount: &amount}
+	r.describe(&s, p.references, p.checkoutAt())
+	return s
 }
 
 func (r reader) capture(v payload.Value) input.Reading {
@@ -218,7 +240,7 @@ func (r reader) order(v payload.Value) input.Reading {
 	for _, unit := range o.Units {
 		for i := range unit.Payments.Captures {
 			charge := r.charge(&unit.Payments.Captures[i], id, o.Units)
-			charge.Snapshots[0].FallbackRef = r.orderRef(unit.references)
+			r.describe(&charge.Snapshots[0], unit.references, optionalTime(o.CreateTime))
 			charges = append(charges, charge)
 		}
 	}
@@ -233,7 +255,7 @@ func (r reader) order(v payload.Value) input.Reading {
 			currency, amount := r.money("amount", unit.Amount)
 			s.Currency, s.Amount = currency, &amount
 		}
-		s.OrderRef = cmp.Or(s.OrderRef, r.orderRef(unit.references))
+		r.describe(&s, unit.references, optionalTime(o.CreateTime))
 	}
 	return beforeCapture(id, s)
 }

@@ -212,5 +212,6 @@ func readEvent(body []byte, settings input.Settings) (input.Reading, error) {
 	}
 	reading := readResource(r, e.Resource)
 	reading.Type, reading.At = r.eventType, r.at
+	reading.Succeeded = (isCompletion(r.eventType) || r.eventType == "CHECKOUT.ORDER.COMPLETED") && provesPayment(reading)
 	return reading, r.Err()
 }

@@ -2,6 +2,7 @@ package paypal
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
@@ -37,7 +38,8 @@ func (r reader) subscription(v payload.Value) input.Reading {
 	o := resource[subscription](r, "resource", v)
 	reading := input.Reading{Kind: domain.Subscription, ObjectID: r.ID("id", o.ID)}
 	status := payload.OneOf(r.Reader, "status", payload.First(o.Status, o.State), subscriptionStatuses)
-	s := input.Snapshot{Status: status, OrderRef: o.CustomID.Text(), CustomerID: o.Subscriber.PayerID.Text()}
+	s := input.Snapshot{Status: status, CustomerID: o.Subscriber.PayerID.Text()}
+	r.describe(&s, references{CustomID: o.CustomID}, time.Time{})
 	if plan := o.PlanID.Text(); plan != "" {
 		quantity := cmp.Or(r.Count("quantity", o.Quantity), 1)
 		s.Terms = &input.Terms{
