@@ -36,6 +36,8 @@ type Source struct {
 	RefusalStatus int
 	// Read, if set, names each event's object in the log. It is called before the event is stored.
 	Read func(input.Event) (input.Reading, error)
+	// LogID, if set, is how an object's id is shown in the log.
+	LogID func(id string) string
 	// Ping looks up an Accepted.Ping. It returns nil once the answer is on disk, or if that holds nothing to store.
 	Ping func(ctx context.Context, ref input.Ref) (stored bool, err error)
 }
@@ -180,6 +182,9 @@ func (r *Receiver) store(name string, source Source, accepted Accepted) answer {
 	for _, p := range accepted.Events {
 		e := input.Event{Source: name, ID: p.StoredID(), Origin: input.FromWebhook, Settings: source.Settings, Body: p.Body}
 		objectID, outcome := source.summary(e)
+		if source.LogID != nil {
+			objectID = source.LogID(objectID)
+		}
 		repeat, err := r.appender.Append(ctx, e)
 		if err != nil {
 			failure := unavailable(NotStored, "not known to be stored", err)

@@ -2,8 +2,11 @@ package provider
 
 import (
 	"context"
+	"net/http"
 	"net/url"
 	"time"
+
+	"golang.org/x/oauth2"
 
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest"
@@ -19,6 +22,15 @@ type API struct {
 	Auth    Auth
 	// KeyFor, if set, gives the credentials for a path that api.key does not open, and "" for the others.
 	KeyFor func(path string) string
+	// Hosts names further base URLs that take the same credentials. On gives a path at one. They come from the
+	// configuration or the code, never from a payload.
+	Hosts map[string]string
+	// MaxReply is the most bytes in one answer. Zero means limits.APIReply.
+	MaxReply int
+
+	// Identify says whether text has the form of one of the provider's ids, and what to look up for it. The text comes
+	// from a payer's browser. Without Identify, any short word is taken for a charge's id.
+	Identify func(text string) (ref input.Ref, ok bool)
 
 	// Lookup fetches all that the provider knows of one object, as the body of one lookup event. A 404, or
 	// errors.ErrUnsupported for a type that cannot be asked about, ends the question.
@@ -29,8 +41,13 @@ type API struct {
 	// Newest walks the charges, newest first, until found fails. A provider with pings needs it, to tell real ids from
 	// invented ones during a flood.
 	Newest func(ctx context.Context, client Client, found Found) error
-	// List walks everything since the given time, for a backfill.
+	// List walks everything since the given time, in any order, for a backfill.
 	List func(ctx context.Context, client Client, since time.Time, found Found) error
+	// ListsByCreation says that List finds an object by when it was made, and so misses later changes to an older one.
+	// The automatic backfill then looks much further back once a day.
+	ListsByCreation bool
+	// ListDelay is how long something may take to appear in List. Each automatic backfill looks back that much further.
+	ListDelay time.Duration
 	// Transactions walks the movements of the balance that were created from one time up to the other, in any order, for
 	// reconcile.transactions. Each item is FromLookup. The caller keeps the position, and lists a period again for late ones.
 	Transactions func(ctx context.Context, client Client, from, to time.Time, found Found) error
@@ -75,7 +92,13 @@ type Auth struct {
 	Basic bool
 	// TokenPath, if set, is where api.id and api.key get a bearer token, by OAuth's client credentials grant.
 	TokenPath string
+	// Token, if set, makes the bearer token, and sends any request for it through the given client. It is called again
+	// once that token has expired or been refused, and never from two goroutines at once.
+	Token func(ctx context.Context, client *http.Client) (*oauth2.Token, error)
 }
+
+// On gives the path for a Client that leads to one of an API's Hosts.
+func On(host, path string) string { return host + ":" + path }
 
 // NeedsID reports whether the credentials have two parts. They are then written id:key.
 func (a Auth) NeedsID() bool { return a.Basic || a.TokenPath != "" }

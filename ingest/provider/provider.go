@@ -23,12 +23,24 @@ type Description struct {
 	Resolution time.Duration
 	// Settles says that it reports a charge's settlement, without which `fulfill_on: settled` would never ship.
 	Settles bool
+	// Estimates says that its figures are not its accounting record, so reports mark them and a tie-out cannot be made.
+	Estimates bool
+	// SecretIDs says that its ids are credentials, as Google's purchase tokens are. Logs then show LogID instead.
+	SecretIDs bool
 	// Secrets says whether a source has signing secrets.
 	Secrets Need
 	// Keys gives a source's own keys, with their defaults.
 	Keys func() Keys
 	// Variables make a source when there is no configuration file, if the first of them is set.
 	Variables []Variable
+}
+
+// LogID is how an object's id is shown in a log.
+func (d *Description) LogID(id string) string {
+	if !d.SecretIDs || id == "" {
+		return id
+	}
+	return ingest.Payload{Body: []byte(id)}.StoredID()
 }
 
 // ReadFunc turns a payload into a reading, and does no I/O. An error makes the event unreadable: it names the field and
@@ -108,6 +120,15 @@ type Source struct {
 	Settings  input.Settings
 	// Transactions is reconcile.transactions: the merchant wants the movements of the balance to be fetched.
 	Transactions bool
+	// API is the source's api section, or zero if it has none.
+	API Credentials
+}
+
+// Credentials are api.url, api.id, api.key_id and api.key, for an Auth.Token that is made from them.
+type Credentials struct {
+	// URL is empty for the provider's own.
+	URL            string
+	ID, KeyID, Key string
 }
 
 // Account is a provider, set up for one source. It lasts until the configuration is reloaded, and may hold a cache.
@@ -121,4 +142,7 @@ type Account struct {
 	Sign func(payload []byte, secret string, at time.Time) (ingest.Delivery, error)
 	// API is nil for a provider that cannot be asked. It is used only if the source has an api.key.
 	API *API
+	// Report turns a report file of the provider's into items FromLookup, whose StartedAt may be zero. It needs no
+	// api.key. It gives the same items for the same rows, and an error that names the cause for a file that it cannot read.
+	Report func(file []byte, found Found) error
 }

@@ -25,7 +25,7 @@ import (
 )
 
 // ErrReplyTooLarge is an answer that would be as long if it were asked for again.
-var ErrReplyTooLarge = fmt.Errorf("the provider's answer is longer than %d bytes", limits.APIReply)
+var ErrReplyTooLarge = errors.New("the provider's answer is too long")
 
 // Client is a provider.Client that keeps to no budget.
 type Client struct {
@@ -85,19 +85,20 @@ func (c *Client) fetch(ctx context.Context, method, path string, body []byte) ([
 		return nil, err
 	}
 	defer reply.Close()
-	answer, err := io.ReadAll(io.LimitReader(reply, limits.APIReply+1))
+	limit := cmp.Or(c.api.MaxReply, limits.APIReply)
+	answer, err := io.ReadAll(io.LimitReader(reply, int64(limit)+1))
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("the provider's answer broke off: %w", err)
-	case len(answer) > limits.APIReply:
-		return nil, ErrReplyTooLarge
+	case len(answer) > limit:
+		return nil, fmt.Errorf("%w: the limit is %d bytes", ErrReplyTooLarge, limit)
 	}
 	return answer, nil
 }
 
 // open gives the body of a 200.
 func (c *Client) open(ctx context.Context, method, path string, body []byte, accept string) (io.ReadCloser, error) {
-	request, err := http.NewRequestWithContext(ctx, method, c.endpoint.URL+path, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, method, c.address(path), bytes.NewReader(body))
 	if err != nil {
 		return nil, errors.New("api.url is not a URL")
 	}
@@ -126,6 +127,13 @@ func (c *Client) open(ctx context.Context, method, path string, body []byte, acc
 	return nil, refusal(response)
 }
 
+func (c *Client) address(path string) string {
+	if host, rest, _ := strings.Cut(path, ":"); c.api.Hosts[host] != "" {
+		return strings.TrimRight(c.api.Hosts[host], "/") + rest
+	}
+	return c.endpoint.URL + path
+}
+
 func unanswered(err error) error {
 	if withURL, ok := errors.AsType[*url.Error](err); ok {
 		err = withURL.Err
@@ -145,7 +153,7 @@ func (c *Client) authorise(request *http.Request, path string) error {
 	}
 	id, secret, _ := strings.Cut(key, ":")
 	switch {
-	case auth.TokenPath != "":
+	case auth.TokenPath != "", auth.Token != nil:
 		token, err := c.validToken(request.Context(), id, secret)
 		if err != nil {
 			return err
@@ -168,10 +176,7 @@ func (c *Client) validToken(ctx context.Context, id, secret string) (string, err
 	if c.token.Valid() {
 		return c.token.AccessToken, nil
 	}
-	grant := clientcredentials.Config{
-		ClientID: id, ClientSecret: secret, TokenURL: c.endpoint.URL + c.api.Auth.TokenPath, AuthStyle: oauth2.AuthStyleInHeader,
-	}
-	token, err := grant.Token(context.WithValue(ctx, oauth2.HTTPClient, c.http))
+	token, err := c.newToken(context.WithValue(ctx, oauth2.HTTPClient, c.http), id, secret)
 	refused, isRefusal := errors.AsType[*oauth2.RetrieveError](err)
 	switch {
 	case isRefusal && refused.Response.StatusCode == http.StatusNotFound: // which must not pass for an unknown object
@@ -183,6 +188,16 @@ func (c *Client) validToken(ctx context.Context, id, secret string) (string, err
 	}
 	c.token = token
 	return token.AccessToken, nil
+}
+
+func (c *Client) newToken(ctx context.Context, id, secret string) (*oauth2.Token, error) {
+	if c.api.Auth.Token != nil {
+		return c.api.Auth.Token(ctx, c.http)
+	}
+	grant := clientcredentials.Config{
+		ClientID: id, ClientSecret: secret, TokenURL: c.endpoint.URL + c.api.Auth.TokenPath, AuthStyle: oauth2.AuthStyleInHeader,
+	}
+	return grant.Token(ctx)
 }
 
 func (c *Client) forgetToken() {

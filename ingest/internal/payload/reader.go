@@ -16,8 +16,13 @@ import (
 // Reader gives values their meaning and remembers the first problem, so an adapter checks once, at the end.
 // Each method takes the field's name for the error, and gives the zero value for a field that is absent, null or bad.
 type Reader struct {
-	err error
+	err      error
+	optional bool
 }
+
+// Optional reads a field that decides no amount or status, such as a due date: Optional().Time("due", v). A bad value
+// gives the zero value, and the event stays readable. So does a time of 0, which some providers write for none.
+func Optional() *Reader { return &Reader{optional: true} }
 
 // Err is the first problem, or nil.
 func (r *Reader) Err() error { return r.err }
@@ -83,6 +88,14 @@ func (r *Reader) Flag(field string, v Value) bool {
 
 // Time reads an RFC 3339 time, or Unix seconds as a number or a string.
 func (r *Reader) Time(field string, v Value) time.Time {
+	t := r.parseTime(field, v)
+	if r.optional && (t.Unix() <= 0 || t.Year() > 9999) {
+		return time.Time{}
+	}
+	return t
+}
+
+func (r *Reader) parseTime(field string, v Value) time.Time {
 	if !v.Given() {
 		return time.Time{}
 	}

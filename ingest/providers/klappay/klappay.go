@@ -94,6 +94,7 @@ func (Adapter) Read(body []byte, settings input.Settings) (input.Reading, error)
 	if s := &reading.Snapshots[0]; s.PaidAtGuessed && !reading.At.IsZero() && slices.Contains(paymentEvents, name) {
 		s.PaidAt, s.PaidAtGuessed = reading.At, false
 	}
+	reading.Succeeded = slices.Contains(paymentEvents, name)
 	if settings.CanLookUp && e.Data.PaymentUnavailable == "true" {
 		reading.Ask = input.Ref{Type: string(domain.Charge), ID: reading.ObjectID}
 	}
@@ -138,9 +139,10 @@ func (c *charge) read(r *payload.Reader, settings input.Settings) input.Reading 
 		Settles:     true,
 		Currency:    r.Currency(c.Currency, settings, c.Amount, c.AmountExact, c.AmountReceived, c.AmountReceivedExact),
 		Amount:      exact(r, "amount", c.AmountExact, c.Amount),
-		OrderRef:    cmp.Or(c.ExternalRef.Text(), payload.OrderRef(c.Metadata, settings)),
+		OrderRef:    c.ExternalRef.Text(),
 		AllReturned: c.Escrow.Member("refundedAt").Text() != "",
 	}
+	payload.MetadataOf(c.Metadata).Describe(&s, settings)
 	if !r.Flag("paymentUnavailable", c.PaymentUnavailable) {
 		s.Status, s.Settlement = statuses[c.Status.Word()], settlements[c.SettlementStatus.Word()]
 		if s.Status == "" {

@@ -37,7 +37,7 @@ func (Adapter) Read(body []byte, settings input.Settings) (input.Reading, error)
 	if err != nil {
 		return input.Reading{}, err
 	}
-	reading := input.Reading{Type: in.Status.Text(), Kind: domain.Charge, ObjectID: r.ID("invoice_id", in.ID)}
+	reading := input.Reading{Type: in.Status.Text(), Kind: domain.Charge, ObjectID: r.ID("invoice_id", in.ID), Succeeded: true}
 	if in.Status.Word() != "paid" {
 		r.Refuse("status", in.Status, "PAID, the only known status")
 	}

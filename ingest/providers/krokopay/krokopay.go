@@ -93,6 +93,7 @@ func (Adapter) Read(body []byte, settings input.Settings) (input.Reading, error)
 	}
 	reading := o.read(r, kind, status, settings)
 	reading.Type, reading.At = name, r.Time("created_at", e.CreatedAt)
+	reading.Succeeded = name == "charge.paid" && kind == domain.Charge
 	if name == "subscription.renewed" && kind == domain.Subscription {
 		if reading.At.IsZero() {
 			r.Fail("created_at", "missing, and a renewal is known by its time")
@@ -111,9 +112,8 @@ func (o *object) read(r *payload.Reader, kind domain.Kind, status domain.Status,
 	if kind != domain.Charge || refunded.Text() == "0" {
 		refunded = ""
 	}
-	s := input.Snapshot{
-		Status: status, Currency: r.Currency(o.Currency, settings, o.Amount, refunded), OrderRef: payload.OrderRef(o.Metadata, settings),
-	}
+	s := input.Snapshot{Status: status, Currency: r.Currency(o.Currency, settings, o.Amount, refunded)}
+	payload.MetadataOf(o.Metadata).Describe(&s, settings)
 	digits, known := currency.GetDigits(s.Currency)
 	if !known && (o.Amount.Given() || refunded.Given()) {
 		r.Fail("currency", payload.Quote(s.Currency)+" is not in ISO 4217, so its minor unit is unknown")

@@ -122,6 +122,7 @@ func (r *reader) whole(a *answer) input.Reading {
 	case domain.Charge:
 		r.addPaymentParts(&reading, a)
 		a.Cause.date(&reading.Snapshots[0], &a.Subject)
+		reading.Succeeded = a.Cause.Type != "" && reading.Snapshots[0].Status == domain.Paid
 	case domain.Subscription:
 		r.addSubscriptionParts(&reading, a)
 		if a.Listed {

@@ -52,6 +52,7 @@ func (r *reader) intent(o *object) input.Reading {
 func (r *reader) payment(id string, o *object, s input.Snapshot) input.Reading {
 	s.InvoiceID = r.OptionalID("invoice", link(o.Invoice))
 	reading := readingOf(domain.Charge, id, s)
+	reading.Succeeded = s.Status == domain.Paid && slices.Contains(paymentEvents, r.event)
 	if s.InvoiceID != "" && s.Status == domain.Paid {
 		reading.Also = []input.Reading{readingOf(domain.Invoice, s.InvoiceID, input.Snapshot{Payments: []string{id}})}
 	}

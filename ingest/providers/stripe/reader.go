@@ -73,10 +73,9 @@ func (r *reader) otherEnvironment(livemode payload.Value) string {
 // describe starts a snapshot with the object's currency, order reference, customer and the amount in the given field.
 func (r *reader) describe(o *object, field string, amount payload.Value) input.Snapshot {
 	currency := r.Currency(o.Currency, r.settings, amount)
-	return input.Snapshot{
-		Currency: currency, Amount: r.money(field, amount, currency), OrderRef: payload.OrderRef(o.Metadata, r.settings),
-		CustomerID: link(o.Customer).Text(),
-	}
+	s := input.Snapshot{Currency: currency, Amount: r.money(field, amount, currency), CustomerID: link(o.Customer).Text()}
+	payload.MetadataOf(o.Metadata).Describe(&s, r.settings)
+	return s
 }
 
 func (r *reader) money(field string, v payload.Value, currency string) *domain.Amount {
