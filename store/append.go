@@ -56,8 +56,8 @@ func newAppender(s *Store) *appender {
 // Append returns nil once the event, or an earlier copy of it, is on disk. After an error it may or may not be.
 // Repeat says that a copy was seen within the duplicate window; later repeats are the fold's to find.
 func (s *Store) Append(ctx context.Context, e input.Event) (repeat bool, err error) {
-	if len(e.Body) > MaxBody || e.ID == "" || len(e.ID) > domain.MaxText {
-		return false, fmt.Errorf("an event needs an id of 1 to %d bytes and a body of at most %d", domain.MaxText, MaxBody)
+	if len(e.Body) > limits.Body || e.ID == "" || len(e.ID) > domain.MaxText {
+		return false, fmt.Errorf("an event needs an id of 1 to %d bytes and a body of at most %d", domain.MaxText, limits.Body)
 	}
 	if _, err := s.conn.Handles(); err != nil {
 		return false, err

@@ -60,7 +60,7 @@ func storedEvents(t *testing.T, s *Store) (events []input.Event) {
 	t.Helper()
 	extent, err := s.Extent(t.Context())
 	noError(t, err)
-	noError(t, s.ReadEvents(t.Context(), Position{}, extent.Events, func(e input.Event, _ Position) error {
+	noError(t, s.ReadEvents(t.Context(), record.Position{}, extent.Events, func(e input.Event, _ record.Position) error {
 		events = append(events, e)
 		return nil
 	}))
@@ -107,7 +107,7 @@ func TestAnEventComesBackAsItWasStored(t *testing.T) {
 	want := []input.Event{
 		{Source: "shop", ID: hostile, Origin: input.FromLookup, Body: []byte("\x00\xff"), Imported: true, StartedAt: time.Unix(1, 2).UTC(), Answers: input.Ref{Type: hostile, ID: hostile},
 			Settings: input.Settings{Provider: "test", Test: true, Currency: "USDT", OrderKey: hostile, FulfillOnSettled: true, CanLookUp: true}},
-		{Source: "shop", ID: longest, Origin: input.FromWebhook, Body: make([]byte, MaxBody), Answers: input.Ref{Type: longest, ID: longest}, Settings: input.Settings{OrderKey: longest}},
+		{Source: "shop", ID: longest, Origin: input.FromWebhook, Body: make([]byte, limits.Body), Answers: input.Ref{Type: longest, ID: longest}, Settings: input.Settings{OrderKey: longest}},
 	}
 	for _, e := range want {
 		_, err := s.Append(t.Context(), e)
@@ -144,7 +144,7 @@ func FuzzDecodeEvent(f *testing.F) {
 		e, err := streams.DecodeEvent(streams.Message{
 			Position: record.Position{Seq: 1, ID: id, Time: 1}, Subject: "test.events.shop", Header: nats.Header{streams.EventHeader: {header}},
 		})
-		if err != nil && !errors.Is(err, ErrNewerFormat) || err == nil && (e.ID == "" || len(e.ID) > domain.MaxText) {
+		if err != nil && !errors.Is(err, record.ErrNewerFormat) || err == nil && (e.ID == "" || len(e.ID) > domain.MaxText) {
 			t.Fatalf("got %+v, %v", e, err)
 		}
 	})

@@ -3,6 +3,8 @@ package store
 import (
 	"context"
 	"fmt"
+
+	"github.com/paystate/paystate/store/record"
 )
 
 // Extent is how far the streams reach, as their leaders say.
@@ -29,14 +31,14 @@ func (s *Store) Extent(ctx context.Context) (Extent, error) {
 	extent := Extent{Events: events.State.LastSeq, Journal: journal.State.LastSeq}
 	extent.EventsBytes, extent.JournalBytes = events.State.Bytes, journal.State.Bytes
 	if state := journal.State; state.Msgs != state.LastSeq {
-		extent.Damage = fmt.Errorf("%w: %s holds %d of its %d messages", ErrHole, s.conn.Journal(), state.Msgs, state.LastSeq)
+		extent.Damage = fmt.Errorf("%w: %s holds %d of its %d messages", record.ErrHole, s.conn.Journal(), state.Msgs, state.LastSeq)
 	}
 	missing, err := s.archive.Missing(ctx, events.State)
 	if err != nil {
 		return Extent{}, err
 	}
 	if missing > 0 {
-		extent.Damage = fmt.Errorf("%w: %s holds %d of its %d messages", ErrHole, s.conn.Events(), extent.Events-missing, extent.Events)
+		extent.Damage = fmt.Errorf("%w: %s holds %d of its %d messages", record.ErrHole, s.conn.Events(), extent.Events-missing, extent.Events)
 	}
 	return extent, nil
 }

@@ -24,31 +24,14 @@ const abandonsHeader = "Paystate-Abandons"
 // ErrFenced means that JOURNAL has moved on since the state from which a commit was computed.
 var ErrFenced = errors.New("another node committed first")
 
-// Fact is a fact as JOURNAL holds it.
-type Fact struct {
-	ID     string
-	Source string
-	Type   domain.FactType
-	JSON   []byte
-}
-
-// Commit is one atomic batch in JOURNAL: the facts, then the checkpoint. Together they take at most 1,000 messages.
-type Commit struct {
-	ID         string
-	Facts      []Fact
-	Checkpoint []byte
-	// Abandons says that it follows half a commit, which readers are to pass over. See Torn.
-	Abandons bool
-}
-
 // Commit appends to JOURNAL if its last message is still the one at after. That check is all that keeps two projectors
 // apart. After an error other than ErrFenced the commit may or may not have landed: read JOURNAL to find out.
-func (s *Store) Commit(ctx context.Context, after Position, c Commit) (Position, error) {
+func (s *Store) Commit(ctx context.Context, after record.Position, c record.Commit) (record.Position, error) {
 	if _, err := s.conn.Handles(); err != nil {
-		return Position{}, err
+		return record.Position{}, err
 	}
 	if err := s.checkRoom(); err != nil {
-		return Position{}, fmt.Errorf("commit to %s: %w", s.conn.Journal(), err)
+		return record.Position{}, fmt.Errorf("commit to %s: %w", s.conn.Journal(), err)
 	}
 	messages := make([]*nats.Msg, 0, len(c.Facts)+1)
 	prefix := s.conn.Subject("commit", "facts", "")
@@ -70,34 +53,34 @@ func (s *Store) Commit(ctx context.Context, after Position, c Commit) (Position,
 	seq, err := s.conn.PublishAtomically(ctx, messages)
 	switch {
 	case streams.LostRace(err), streams.HasCode(err, streams.CodeDuplicateInBatch, streams.CodeDuplicateInFlight):
-		return Position{}, fmt.Errorf("%w: %w", ErrFenced, err)
+		return record.Position{}, fmt.Errorf("%w: %w", ErrFenced, err)
 	case err != nil:
-		return Position{}, fmt.Errorf("commit to %s: %w", s.conn.Journal(), streams.NameFull(err))
+		return record.Position{}, fmt.Errorf("commit to %s: %w", s.conn.Journal(), streams.NameFull(err))
 	case seq != after.Seq+uint64(len(messages)):
-		return Position{}, fmt.Errorf("commit to %s ended at %d, not %d", s.conn.Journal(), seq, after.Seq+uint64(len(messages)))
+		return record.Position{}, fmt.Errorf("commit to %s ended at %d, not %d", s.conn.Journal(), seq, after.Seq+uint64(len(messages)))
 	}
-	return Position{Seq: seq, ID: c.ID}, nil
+	return record.Position{Seq: seq, ID: c.ID}, nil
 }
 
 // ReadJournal calls each for every whole commit after the position, with the sequence of its first message and the
 // position of its last. It ends as ReadEvents does.
-func (s *Store) ReadJournal(ctx context.Context, after Position, through uint64,
-	each func(c Commit, first uint64, last Position) error,
+func (s *Store) ReadJournal(ctx context.Context, after record.Position, through uint64,
+	each func(c record.Commit, first uint64, last record.Position) error,
 ) error {
-	var c Commit
+	var c record.Commit
 	facts, part, end := s.conn.Subject("facts", ""), s.conn.Subject("checkpoint", "part"), s.conn.Subject("checkpoint", "end")
 	first := after.Seq + 1
-	return s.conn.Read(ctx, streams.JournalSource, record.Position(after), through, func(m streams.Message) error {
+	return s.conn.Read(ctx, streams.JournalSource, after, through, func(m streams.Message) error {
 		if m.Header.Get(abandonsHeader) != "" {
-			c, first = Commit{}, m.Seq
+			c, first = record.Commit{}, m.Seq
 		}
 		if rest, isFact := strings.CutPrefix(m.Subject, facts); isFact && len(c.Facts) < limits.Batch {
 			source, factType, _ := strings.Cut(rest, ".")
-			c.Facts = append(c.Facts, Fact{ID: m.ID, Source: source, Type: domain.FactType(factType), JSON: m.Data})
+			c.Facts = append(c.Facts, record.Fact{ID: m.ID, Source: source, Type: domain.FactType(factType), JSON: m.Data})
 			return nil
 		}
 		if m.Subject != part && m.Subject != end {
-			return fmt.Errorf("%w: message %d of %s is no part of a commit", ErrHole, m.Seq, s.conn.Journal())
+			return fmt.Errorf("%w: message %d of %s is no part of a commit", record.ErrHole, m.Seq, s.conn.Journal())
 		}
 		if c.Checkpoint == nil {
 			c.Checkpoint = slices.Clip(m.Data)
@@ -108,14 +91,14 @@ func (s *Store) ReadJournal(ctx context.Context, after Position, through uint64,
 			return nil
 		}
 		whole, from := c, first
-		whole.ID, c, first = m.ID, Commit{}, m.Seq+1
-		return each(whole, from, Position{Seq: m.Seq, ID: m.ID})
+		whole.ID, c, first = m.ID, record.Commit{}, m.Seq+1
+		return each(whole, from, record.Position{Seq: m.Seq, ID: m.ID})
 	})
 }
 
 // Torn reports whether the messages after a commit, through end, are half a commit. A lone server leaves one when its
 // disk or its limit is reached in the middle of a batch, and so can a file that has lost its tail.
-func (s *Store) Torn(ctx context.Context, after Position, end uint64) (bool, error) {
+func (s *Store) Torn(ctx context.Context, after record.Position, end uint64) (bool, error) {
 	p, err := s.conn.Handles()
 	if err != nil || end <= after.Seq {
 		return false, err
@@ -132,6 +115,6 @@ func (s *Store) Torn(ctx context.Context, after Position, end uint64) (bool, err
 }
 
 // CheckJournal returns ErrDiverged unless JOURNAL still holds the commit at that position.
-func (s *Store) CheckJournal(ctx context.Context, at Position) error {
-	return s.conn.CheckPosition(ctx, streams.JournalSource, record.Position(at))
+func (s *Store) CheckJournal(ctx context.Context, at record.Position) error {
+	return s.conn.CheckPosition(ctx, streams.JournalSource, at)
 }

@@ -10,21 +10,23 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+
+	"github.com/paystate/paystate/store/record"
 )
 
-func commitOf(id string, facts int, checkpoint []byte) Commit {
-	c := Commit{ID: id, Checkpoint: checkpoint}
+func commitOf(id string, facts int, checkpoint []byte) record.Commit {
+	c := record.Commit{ID: id, Checkpoint: checkpoint}
 	for i := range facts {
-		c.Facts = append(c.Facts, Fact{ID: fmt.Sprint(id, "_", i), Source: "shop", Type: "charge.paid", JSON: []byte("{}")})
+		c.Facts = append(c.Facts, record.Fact{ID: fmt.Sprint(id, "_", i), Source: "shop", Type: "charge.paid", JSON: []byte("{}")})
 	}
 	return c
 }
 
-func storedCommits(t *testing.T, s *Store) (commits []Commit, end Position) {
+func storedCommits(t *testing.T, s *Store) (commits []record.Commit, end record.Position) {
 	t.Helper()
 	extent, err := s.Extent(t.Context())
 	noError(t, err)
-	noError(t, s.ReadJournal(t.Context(), Position{}, extent.Journal, func(c Commit, _ uint64, last Position) error {
+	noError(t, s.ReadJournal(t.Context(), record.Position{}, extent.Journal, func(c record.Commit, _ uint64, last record.Position) error {
 		commits, end = append(commits, c), last
 		return nil
 	}))
@@ -35,8 +37,8 @@ func storedCommits(t *testing.T, s *Store) (commits []Commit, end Position) {
 func TestOfCommitsFromOneStateExactlyOneLands(t *testing.T) {
 	t.Parallel()
 	s := ready(t)
-	var want []Commit
-	var at Position
+	var want []record.Commit
+	var at record.Position
 	for round := range 10 {
 		var racers sync.WaitGroup
 		var mu sync.Mutex
@@ -64,13 +66,13 @@ func TestOfCommitsFromOneStateExactlyOneLands(t *testing.T) {
 func TestACheckpointOfAnySizeComesBackWhole(t *testing.T) {
 	t.Parallel()
 	s, want := ready(t), commitOf("large", 900, bytes.Repeat([]byte("0123456"), 500_000))
-	_, err := s.Commit(t.Context(), Position{}, want)
+	_, err := s.Commit(t.Context(), record.Position{}, want)
 	noError(t, err)
 	got, end := storedCommits(t, s)
 	same(t, "the checkpoint is the same", len(got) == 1 && bytes.Equal(got[0].Checkpoint, want.Checkpoint), true)
 	same(t, "the facts", got[0].Facts, want.Facts)
-	for _, lie := range []Position{{Seq: end.Seq, ID: "another"}, {Seq: end.Seq + 1, ID: end.ID}} {
-		same(t, fmt.Sprint(lie, " has diverged"), errors.Is(s.CheckJournal(t.Context(), lie), ErrDiverged), true)
+	for _, lie := range []record.Position{{Seq: end.Seq, ID: "another"}, {Seq: end.Seq + 1, ID: end.ID}} {
+		same(t, fmt.Sprint(lie, " has diverged"), errors.Is(s.CheckJournal(t.Context(), lie), record.ErrDiverged), true)
 	}
 }
 
@@ -89,7 +91,7 @@ func TestABackupNeverEndsInTheMiddleOfACommit(t *testing.T) {
 	var stop atomic.Bool
 	var writer sync.WaitGroup
 	writer.Go(func() {
-		var at Position
+		var at record.Position
 		var err error
 		for i := 0; !stop.Load() && i < 60; i++ {
 			if at, err = s.Commit(t.Context(), at, commitOf(fmt.Sprint(i), 300, []byte("state"))); err != nil {

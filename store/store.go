@@ -156,6 +156,15 @@ func (s *Store) SwapShared(ctx context.Context, key string, value []byte, revisi
 	return s.conn.SwapShared(ctx, key, value, revision)
 }
 
+// ID names this store. All nodes agree on it, and a restore keeps it.
+func (s *Store) ID(ctx context.Context) (string, error) { return s.conn.StoreID(ctx) }
+
+// SourceStart is when a node first ran with the source, in whole seconds. The first call for a source sets it, for all
+// nodes and for good: a restore keeps it. It needs Prepare to have returned.
+func (s *Store) SourceStart(ctx context.Context, source string) (time.Time, error) {
+	return s.conn.SourceStart(ctx, source)
+}
+
 // Close stops the connection and the embedded server. Appends still waiting fail at once.
 func (s *Store) Close() {
 	if s.stop != nil {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/projection/internal/booktest"
-	"github.com/paystate/paystate/store"
+	"github.com/paystate/paystate/store/queues"
 )
 
 const soon = 10 * time.Millisecond
@@ -134,7 +134,7 @@ func TestASlowDestinationDelaysNoOtherAndKeepsItsTasks(t *testing.T) {
 	must(t, r.Configure(t.Context(), map[string]Destination{"shop": d, "the-other": quick.destination()}))
 	ids := r.book(4)
 	quick.await(t, ids...)
-	time.Sleep(store.TaskLease + time.Second)
+	time.Sleep(queues.TaskLease + time.Second)
 	equal(t, "attempts under way", open.Load(), 3)
 	equal(t, "the oldest", r.reach(4, 0, 0).Oldest.FactID, ids[0])
 	close(release)

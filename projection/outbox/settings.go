@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/internal/wait"
-	"github.com/paystate/paystate/store"
 	"github.com/paystate/paystate/store/queues"
 )
 
@@ -79,7 +79,7 @@ func (s *sharedSettings) read(ctx context.Context) (got settings, revision uint6
 		return settings{}, 0, err
 	}
 	if err = json.Unmarshal(value, &got); got.Format > format {
-		err = store.ErrNewerFormat
+		err = input.ErrNewerFormat
 	}
 	if err != nil {
 		return settings{}, 0, fmt.Errorf("read the destination's settings: %w", err)

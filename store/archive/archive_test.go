@@ -16,6 +16,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/internal/limits"
 	"github.com/paystate/paystate/internal/tuning"
 	"github.com/paystate/paystate/store"
 	"github.com/paystate/paystate/store/archive"
@@ -93,12 +94,12 @@ func (l *log) check(after int) {
 	l.Helper()
 	extent, err := l.store.Extent(l.Context())
 	l.must(errors.Join(err, extent.Damage))
-	var from store.Position
+	var from record.Position
 	if after > 0 {
 		_, from, err = l.store.Event(l.Context(), uint64(after))
 		l.must(err)
 	}
-	l.must(l.store.ReadEvents(l.Context(), from, extent.Events, func(got input.Event, at store.Position) error {
+	l.must(l.store.ReadEvents(l.Context(), from, extent.Events, func(got input.Event, at record.Position) error {
 		want, err := streams.DecodeEvent(l.want[after])
 		if diff := cmp.Diff(want, got); diff != "" || record.Position(at) != l.want[after].Position {
 			l.Fatalf("event %d at %v (-want +got):\n%s", after+1, at, diff)
@@ -174,10 +175,10 @@ func TestAGapThatTheArchiveDoesNotAccountForIsDamageUntilItIsMended(t *testing.T
 	l.lose(3, 5, 8)
 	extent, err := l.store.Extent(ctx)
 	l.must(err)
-	readErr := l.store.ReadEvents(ctx, store.Position{}, 8, func(input.Event, store.Position) error { return nil })
+	readErr := l.store.ReadEvents(ctx, record.Position{}, 8, func(input.Event, record.Position) error { return nil })
 	holes, err := l.archive.Holes(ctx)
 	l.must(err)
-	if !errors.Is(extent.Damage, store.ErrHole) || !errors.Is(readErr, store.ErrHole) || !slices.Equal(holes, []uint64{3, 5, 8}) {
+	if !errors.Is(extent.Damage, record.ErrHole) || !errors.Is(readErr, record.ErrHole) || !slices.Equal(holes, []uint64{3, 5, 8}) {
 		t.Fatalf("the extent says %v, a read %v, and the holes are %v", extent.Damage, readErr, holes)
 	}
 
@@ -206,7 +207,7 @@ func TestLargeBodiesThatStayAreSpreadOverPacks(t *testing.T) {
 	l, random := newLog(t, 0), rand.NewChaCha8([32]byte{})
 	var moves []archive.Move
 	for i := range uint64(3) {
-		body := make([]byte, store.MaxBody)
+		body := make([]byte, limits.Body)
 		_, _ = random.Read(body)
 		_, err := l.store.Append(t.Context(), input.Event{Source: "shop", ID: fmt.Sprint(i), Origin: input.FromOperator, Body: body})
 		l.must(err)

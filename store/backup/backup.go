@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	backupFormat = 2
+	backupFormat = 3
 	manifestName = "paystate.json"
 )
 
@@ -66,7 +66,7 @@ func (m manifest) summary() Summary {
 // lacks, and before the outbox, so that a fact which its consumer has passed on is in the outbox or was delivered.
 // ARCHIVE comes after EVENTS, so that it has every event that left meanwhile.
 func backedUp(n streams.Namespace) []string {
-	return []string{n.Journal(), n.Outbox(), n.Events(), n.Archive()}
+	return []string{n.Journal(), n.Outbox(), n.Events(), n.Archive(), n.Identity()}
 }
 
 // Write writes a consistent copy of the streams and their consumers while they are in use, and checks it as it goes.

@@ -105,7 +105,7 @@ func findDamage(m manifest, found map[string]contents) (damage []string) {
 			if n := c.messages.Count(); n < state.Msgs {
 				damage = append(damage, fmt.Sprintf("%s lacks %d of its messages", name, state.Msgs-n))
 			}
-		case name != namespace.Archive(): // what ARCHIVE lacks shows as missing events
+		case name == namespace.Journal() || name == namespace.Events(): // what ARCHIVE lacks shows as missing events
 			held := []archive.Range(c.messages)
 			if name == namespace.Events() {
 				held = append(held, found[namespace.Archive()].archived...)

@@ -1,5 +1,5 @@
 // Package record holds the plain values that the streams are read and written in. It does not depend on NATS, so that
-// the readers of JOURNAL need not. The package store exports types of the same shape, which convert to these.
+// the readers of JOURNAL need not.
 package record
 
 import (

@@ -24,6 +24,9 @@ func (n Namespace) Archive() string { return string(n) + "_archive" }
 // Outbox names the stream of undelivered facts.
 func (n Namespace) Outbox() string { return string(n) + "_outbox" }
 
+// Identity names the stream that says which store this is, and when each source started.
+func (n Namespace) Identity() string { return string(n) + "_identity" }
+
 // Unfinished names the empty stream that exists while a Job is unfinished.
 func (n Namespace) Unfinished() string { return string(n) + "_unfinished" }
 

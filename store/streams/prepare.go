@@ -20,6 +20,7 @@ var ErrUnfit = errors.New("NATS is unfit for paystate")
 // Handles exist once the streams do. They are shared, and so must not be asked for their Info.
 type Handles struct {
 	Events, Journal, Archive jetstream.Stream
+	identity                 jetstream.Stream
 	shared                   jetstream.KeyValue
 }
 
@@ -96,6 +97,9 @@ func (c *Conn) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	if p.Archive, err = c.ensure(ctx, c.ArchiveConfig()); err != nil {
+		return err
+	}
+	if p.identity, err = c.ensure(ctx, c.IdentityConfig()); err != nil {
 		return err
 	}
 	if p.shared, err = c.ensureShared(ctx); err != nil {

@@ -19,6 +19,8 @@ import (
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/store"
 	"github.com/paystate/paystate/store/internal/gateway"
+	"github.com/paystate/paystate/store/queues"
+	"github.com/paystate/paystate/store/record"
 )
 
 const fulfilled = "paystate.facts.shop.charge.fulfill"
@@ -50,9 +52,9 @@ func openPort(t *testing.T) port {
 	p.must(err)
 	t.Cleanup(p.store.Close)
 	p.must(p.store.Prepare(t.Context()))
-	p.must(p.store.Outbox("orders").Follow(t.Context(), 1, []string{"*.*"}))
-	facts := []store.Fact{{ID: "fact_1", Source: "shop", Type: domain.ChargeFulfill, JSON: []byte("{}")}}
-	_, err = p.store.Commit(t.Context(), store.Position{}, store.Commit{ID: "c", Facts: facts, Checkpoint: []byte("private")})
+	p.must(queues.Of(p.store.Conn(), "orders").Follow(t.Context(), 1, []string{"*.*"}))
+	facts := []record.Fact{{ID: "fact_1", Source: "shop", Type: domain.ChargeFulfill, JSON: []byte("{}")}}
+	_, err = p.record.Commit(t.Context(), record.Position{}, record.Commit{ID: "c", Facts: facts, Checkpoint: []byte("private")})
 	p.must(err)
 	p.conn, err = nats.Connect(p.store.SubscriberAddress().String(), nats.Token("token"),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { p.denied <- err }))
@@ -204,14 +206,14 @@ func TestSubscribersCannotTakeOrEndTheOutboxsTasks(t *testing.T) {
 	if m, err := consumer.Next(); err != nil || m.Subject() != fulfilled {
 		t.Errorf("the pull with a foreign reply subject was served: %v", err)
 	}
-	if backlog, err := p.store.Outbox("orders").Backlog(ctx, store.Fresh); err != nil || backlog.Count != 1 {
+	if backlog, err := queues.Of(p.store.Conn(), "orders").Backlog(ctx, queues.Fresh); err != nil || backlog.Count != 1 {
 		t.Errorf("the outbox has %+v, %v", backlog, err)
 	}
 }
 
 func TestANodesOwnReadersHaveReservedNames(t *testing.T) {
 	p := openPort(t)
-	p.must(p.store.ReadJournal(t.Context(), store.Position{}, 2, func(store.Commit, uint64, store.Position) error {
+	p.must(p.store.ReadJournal(t.Context(), record.Position{}, 2, func(record.Commit, uint64, record.Position) error {
 		handles, err := p.store.Conn().Handles()
 		p.must(err)
 		names, n := handles.Journal.ConsumerNames(t.Context()), 0

@@ -1,0 +1,69 @@
+package kv
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestNoUpdateIsLost(t *testing.T) {
+	var bucket Memory
+	var writers sync.WaitGroup
+	for range 50 {
+		writers.Go(func() {
+			if _, err := Update(t.Context(), &bucket, "n", func(n *int) (bool, error) { *n++; return true, nil }); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	writers.Wait()
+	if n, err := Load[int](t.Context(), &bucket, "n"); n != 50 || err != nil {
+		t.Fatalf("got %d, %v", n, err)
+	}
+}
+
+// link is one node's way to the bucket, which can be cut.
+type link struct {
+	*Memory
+	cut atomic.Bool
+}
+
+func (l *link) SwapShared(ctx context.Context, key string, value []byte, revision uint64) (bool, error) {
+	if l.cut.Load() {
+		return false, errors.New("cut off")
+	}
+	return l.Memory.SwapShared(ctx, key, value, revision)
+}
+
+func TestAHolderThatIsCutOffStopsBeforeAnotherBegins(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		bucket := &Memory{}
+		links := []*link{{Memory: bucket}, {Memory: bucket}}
+		var working atomic.Int32
+		began := make(chan int, 10)
+		for i, l := range links {
+			go NewLease(l, "task", 4*time.Second).Hold(t.Context(), func(ctx context.Context) {
+				if working.Add(1) > 1 {
+					t.Error("two nodes hold the lease")
+				}
+				began <- i
+				<-ctx.Done()
+				working.Add(-1)
+			})
+		}
+		first := <-began
+		time.Sleep(time.Minute)
+		if held, _ := NewLease(bucket, "task", 4*time.Second).Held(t.Context()); !held || len(began) > 0 {
+			t.Fatalf("a healthy holder lost its lease: held %v, %d takeovers", held, len(began))
+		}
+		links[first].cut.Store(true)
+		cutAt := time.Now()
+		if second := <-began; second == first || time.Since(cutAt) > 7*time.Second {
+			t.Fatalf("node %d took over from node %d after %s", second, first, time.Since(cutAt))
+		}
+	})
+}
