@@ -74,7 +74,9 @@ func otherStore(storeID payload.Value, settings input.Settings) string {
 	return "It is from the store " + payload.Quote(storeID.Text()) + ", and the source takes " + payload.Quote(own) + "."
 }
 
-// orderRef looks under BTCPay's own key, unless the source names another.
-func orderRef(metadata payload.Value, settings input.Settings) string {
-	return cmp.Or(payload.OrderRef(metadata, settings), metadata.Member("orderId").Text())
+// describe reads the metadata. BTCPay's own key, orderId, is the order reference if the source's order_key finds none.
+func describe(s *input.Snapshot, metadata payload.Value, settings input.Settings) {
+	m := payload.MetadataOf(metadata)
+	s.OrderRef = cmp.Or(m.OrderRef(settings), m["orderId"].Text())
+	m.Describe(s, settings)
 }

@@ -75,7 +75,9 @@ func read(body []byte, settings input.Settings) (input.Reading, error) {
 // read leaves the outcome to a lookup if there can be one, so that nothing ships before its amount is known.
 func (e *event) read(r *payload.Reader, settings input.Settings) input.Reading {
 	reading := input.Reading{Kind: domain.Charge, ObjectID: r.ID("invoice id", e.InvoiceID)}
-	s := input.Snapshot{Status: eventStatuses[e.Type.Word()], OrderRef: orderRef(e.Metadata, settings)}
+	s := input.Snapshot{Status: eventStatuses[e.Type.Word()]}
+	describe(&s, e.Metadata, settings)
+	reading.Succeeded = s.Status == domain.Paid
 	switch {
 	case settings.CanLookUp:
 		reading.Ask = input.Ref{Type: e.refType(r), ID: reading.ObjectID}

@@ -70,8 +70,8 @@ func (v *invoice) read(r *payload.Reader, settings input.Settings) input.Reading
 		Status:   payload.OneOf(r, "status", v.Status, invoiceStatuses),
 		Currency: r.Currency(v.Currency, settings, v.Amount, v.PaidAmount),
 		Amount:   r.Decimal("amount", v.Amount),
-		OrderRef: orderRef(v.Metadata, settings),
 	}
+	describe(&s, v.Metadata, settings)
 	if v.Type.Word() == "topup" && s.Amount != nil && s.Amount.IsZero() {
 		s.Amount = nil // it has no price until it is paid
 	}

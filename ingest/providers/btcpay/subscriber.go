@@ -30,9 +30,9 @@ func (sub *subscriber) read(r *payload.Reader, settings input.Settings, renewed 
 	s := input.Snapshot{
 		Status:     payload.OneOf(r, "phase", sub.Phase, phases),
 		CustomerID: r.ID("customer id", sub.Customer.Member("id")),
-		OrderRef:   orderRef(sub.Metadata, settings),
 		Terms:      &input.Terms{PeriodEnd: r.Time("periodEnd", sub.PeriodEnd), TrialEnd: r.Time("trialEnd", sub.TrialEnd)},
 	}
+	describe(&s, sub.Metadata, settings)
 	if plan := r.OptionalID("plan id", sub.Plan.Member("id")); plan != "" {
 		s.Terms.Items = []domain.Item{{Price: plan, Quantity: 1}}
 	}

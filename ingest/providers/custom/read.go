@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
+	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
@@ -101,10 +103,22 @@ func (m *mapping) read(body []byte, settings input.Settings) (input.Reading, err
 			add(&reading, s.kind.read(f, s.Section))
 		}
 	}
+	if slices.ContainsFunc(sections, func(s placed) bool { return s.kind == &refunds || s.kind == &disputes }) ||
+		laterChange.MatchString(reading.Type) {
+		reading.Succeeded = false
+	}
 	if reading.Kind == "" {
 		reading.Ignored = "The mapping ignores its status."
 	}
 	return reading, f.Err()
+}
+
+// laterChange finds the names of events that carry a paid charge and do not announce its payment.
+var laterChange = regexp.MustCompile(`refund|dispute|chargeback|revers|edit`)
+
+// longAfter reports whether the event is over an hour younger than the payment, and so tells of a later change.
+func (f *fields) longAfter(paidAt time.Time) bool {
+	return !paidAt.IsZero() && f.at.Sub(paidAt) > time.Hour
 }
 
 func (f *fields) applies(s *Section, eventType string) bool {
@@ -130,7 +144,7 @@ func (f *fields) applies(s *Section, eventType string) bool {
 // add makes the first section's object the event's own.
 func add(reading *input.Reading, part input.Reading) {
 	if reading.Kind == "" {
-		reading.Kind, reading.ObjectID = part.Kind, part.ObjectID
+		reading.Kind, reading.ObjectID, reading.Succeeded = part.Kind, part.ObjectID, part.Succeeded
 	}
 	others := part.Also
 	if part.Kind == reading.Kind && part.ObjectID == reading.ObjectID {
@@ -165,6 +179,7 @@ func (f *fields) charge(s *Section) input.Reading {
 	}
 	snapshot.PaidAt = f.time("paid_at", s.PaidAt)
 	reading := about(domain.Charge, id, snapshot)
+	reading.Succeeded = status == domain.Paid && snapshot.RefundedTotal == nil && !f.longAfter(snapshot.PaidAt)
 	if fee, tax := m.amount("fee", s.Fee), m.amount("tax", s.Tax); !orZero(fee).IsZero() || !orZero(tax).IsZero() {
 		reading.Also = append(reading.Also, payload.Transaction(id+":fee", m.currency, input.Movement{
 			Cause: domain.ByPayment, Category: "charge", ChargeID: id, At: snapshot.PaidAt,

@@ -81,6 +81,7 @@ func (c *charge) read(r *payload.Reader, settings input.Settings) input.Reading 
 	if c.payment != nil {
 		s := c.snapshot(r, settings)
 		reading.Snapshots = append(reading.Snapshots, s)
+		reading.Succeeded = c.capturedAt.Given() && s.Status == domain.Paid
 		reading.Also = append(c.payment.fee(r, reading.ObjectID, s), c.subscriptionNews(r, reading.ObjectID, s, settings)...)
 	}
 	for _, item := range c.Refunds {
@@ -156,7 +157,14 @@ func (c *charge) link(r *payload.Reader, s *input.Snapshot, settings input.Setti
 	if c.awaitsInvoice() {
 		return
 	}
-	s.OrderRef = payload.OrderRef(c.payment.Notes, settings)
+	payload.MetadataOf(c.payment.Notes).Describe(s, settings)
+	own := s.OrderRef
+	for _, q := range []*request{c.PaymentLink, c.Invoice, c.Order} {
+		if q != nil {
+			payload.MetadataOf(q.Notes).Describe(s, settings)
+		}
+	}
+	s.OrderRef = own // theirs is only a fallback
 	s.FallbackRef = cmp.Or(c.PaymentLink.reference(settings), c.Invoice.reference(settings), c.Order.reference(settings))
 	sub := c.Subscription
 	if sub == nil {

@@ -32,10 +32,10 @@ func (sub *subscription) read(r *payload.Reader, settings input.Settings) input.
 	id := r.ID("subscription id", sub.ID)
 	s := input.Snapshot{
 		Status:     payload.OneOf(r, "subscription status", sub.Status, subscriptionStatuses),
-		OrderRef:   payload.OrderRef(sub.Notes, settings),
 		CustomerID: r.OptionalID("customer_id", sub.CustomerID),
 		Terms:      &input.Terms{PeriodEnd: r.Time("current_end", sub.CurrentEnd), CancelAt: r.Time("ended_at", sub.EndedAt)},
 	}
+	payload.MetadataOf(sub.Notes).Describe(&s, settings)
 	s.Terms.CollectionPaused = s.Status == domain.Paused
 	if plan := r.OptionalID("plan_id", sub.PlanID); plan != "" {
 		s.Terms.Items = []domain.Item{{Price: plan, Quantity: r.Count("quantity", sub.Quantity)}}

@@ -42,6 +42,7 @@ type stored struct {
 // orderReference is all that is kept of an order, which also holds names and addresses.
 type orderReference struct {
 	ReferenceID payload.Value `json:"reference_id"`
+	Metadata    payload.Value `json:"metadata,omitempty"`
 }
 
 func lookup(ctx context.Context, client provider.Client, ref input.Ref) ([]byte, error) {
@@ -110,7 +111,7 @@ func completePayment(ctx context.Context, client provider.Client, object payload
 		if err != nil && !remote.Answered(err, http.StatusForbidden, http.StatusNotFound) {
 			return nil, err
 		}
-		s.Order = &orderReference{order.Member("reference_id")}
+		s.Order = &orderReference{order.Member("reference_id"), order.Member("metadata")}
 	}
 	if withReturns && p.completed() {
 		if err := s.addReturns(ctx, client, &p); err != nil {

@@ -87,6 +87,19 @@ func outside(kind payload.Value) bool { return kind.Word() == "cash" || kind.Wor
 
 func (p *payment) completed() bool { return p.Status.Word() == "completed" }
 
+// justCompleted reports whether a payment's event tells of its success. Square has one name for that, for a refund and
+// for an edit, so the payment must have no refund, and must have changed soon after it was paid.
+func (p *payment) justCompleted(r reader) bool {
+	if !p.completed() || len(p.RefundIDs) > 0 || p.Refunded.Amount.Given() {
+		return false
+	}
+	paidAt, _ := r.paidAt(p)
+	return r.Time("updated_at", p.UpdatedAt).Sub(paidAt) <= feeArrivesWithin
+}
+
+// feeArrivesWithin covers the update that adds the fee to a completed payment, which takes seconds or minutes.
+const feeArrivesWithin = time.Hour
+
 // needsOrder reports whether the order reference may be on Square's order, as it is for a payment link.
 func (p *payment) needsOrder() bool {
 	return p.completed() && p.ReferenceID.Text() == "" && p.OrderID.Text() != ""

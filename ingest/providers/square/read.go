@@ -36,6 +36,7 @@ type answer struct {
 	objects
 	Order struct {
 		ReferenceID payload.Value `json:"reference_id"`
+		Metadata    payload.Value `json:"metadata"`
 	} `json:"order"`
 	Refunds  []refund  `json:"refunds"`
 	Disputes []dispute `json:"disputes"`
@@ -93,6 +94,7 @@ func read(body []byte, settings input.Settings) (input.Reading, error) {
 	default:
 		reading = r.object(object)
 		reading.Ask = r.ask(object)
+		reading.Succeeded = object.Payment != nil && object.Payment.justCompleted(r)
 	}
 	reading.Type = name
 	if reading.Ignored != "" {
@@ -163,7 +165,12 @@ func readLookup(body []byte, settings input.Settings) (input.Reading, error) {
 
 func (r reader) wholePayment(a *answer) input.Reading {
 	reading := r.payment(a.Payment)
-	reading.Snapshots[0].FallbackRef = a.Order.ReferenceID.Text()
+	s := &reading.Snapshots[0]
+	own := s.OrderRef
+	payload.MetadataOf(a.Order.Metadata).Describe(s, r.settings)
+	if own == "" {
+		s.OrderRef, s.FallbackRef = "", cmp.Or(a.Order.ReferenceID.Text(), s.OrderRef)
+	}
 	add := func(part input.Reading) {
 		if part.Kind != domain.Charge || part.ObjectID != reading.ObjectID {
 			r.Fail("refunds or disputes", "one belongs to another payment")
