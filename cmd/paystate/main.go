@@ -40,6 +40,33 @@ func main() {
 	}
 }
 
+// commandGroup is a heading in paystate --help.
+type commandGroup string
+
+const (
+	groupRun    commandGroup = "Run"
+	groupLook   commandGroup = "Look and act"
+	groupRepair commandGroup = "Check and repair"
+	groupForget commandGroup = "Forget"
+	groupTest   commandGroup = "Test an integration"
+)
+
+var registered = map[commandGroup][]func(*globals) *cobra.Command{}
+
+// register adds commands to the program. A command's own file can call it from init.
+func register(group commandGroup, commands ...func(*globals) *cobra.Command) {
+	registered[group] = append(registered[group], commands...)
+}
+
+func init() {
+	register(groupRun, serveCommand, configCommand, jobsCommand, func(*globals) *cobra.Command { return demoCommand() })
+	register(groupLook, statusCommand, showCommand, tailCommand, reviewsCommand, outboxCommand, ledgerCommand)
+	register(groupRepair, reconcileCommand, verifyCommand, replayCommand, mendCommand, redateCommand)
+	register(groupRepair, backupCommand, backupsCommand, restoreCommand)
+	register(groupForget, eraseCommand, convertCommand)
+	register(groupTest, sendCommand, readCommand, sandboxCommand)
+}
+
 func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "paystate",
@@ -52,24 +79,11 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error { return fmt.Errorf("%w (see %s --help)", err, c.CommandPath()) })
 	g := &globals{}
 	g.addFlags(root)
-	for _, group := range []struct {
-		title    string
-		commands []*cobra.Command
-	}{
-		{"Run", []*cobra.Command{serveCommand(g), demoCommand(), configCommand(g), jobsCommand(g)}},
-		{"Look and act", []*cobra.Command{
-			statusCommand(g), showCommand(g), tailCommand(g), reviewsCommand(g), outboxCommand(g), ledgerCommand(g),
-		}},
-		{"Check and repair", []*cobra.Command{
-			reconcileCommand(g), verifyCommand(g), replayCommand(g), mendCommand(g), redateCommand(g),
-			backupCommand(g), backupsCommand(g), restoreCommand(g),
-		}},
-		{"Forget", []*cobra.Command{eraseCommand(g), convertCommand(g)}},
-		{"Test an integration", []*cobra.Command{sendCommand(g), readCommand(g), sandboxCommand(g)}},
-	} {
-		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
-		for _, c := range group.commands {
-			c.GroupID = group.title
+	for _, group := range []commandGroup{groupRun, groupLook, groupRepair, groupForget, groupTest} {
+		root.AddGroup(&cobra.Group{ID: string(group), Title: string(group) + ":"})
+		for _, build := range registered[group] {
+			c := build(g)
+			c.GroupID = string(group)
 			root.AddCommand(c)
 		}
 	}

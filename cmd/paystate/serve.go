@@ -23,7 +23,7 @@ SIGTERM drains and exits.
 
 With no configuration file, each of these that is set makes a source named after its provider:
 ` + config.Variables(providers.All()) + `PAYSTATE_ENVIRONMENT=test makes them take test payments instead of live ones.`,
-		Example: `  KROKOPAY_WEBHOOK_SECRET=whsec_... paystate serve
+		Example: `  STRIPE_WEBHOOK_SECRET=whsec_... STRIPE_API_KEY=rk_... paystate serve
   paystate serve --config paystate.yaml`,
 		Args: takes(),
 		RunE: func(c *cobra.Command, _ []string) error {
@@ -57,7 +57,7 @@ With no configuration file, each of these that is set makes a source named after
 			}
 			go func() {
 				for range reloads {
-					s.Reload()
+					_ = s.Reload() // the log and the status say why
 				}
 			}()
 			return s.Run(c.Context())

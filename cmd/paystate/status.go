@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/client"
-	"github.com/paystate/paystate/cmd/paystate/internal/node"
+	"github.com/paystate/paystate/cmd/paystate/internal/status"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
 )
 
@@ -29,7 +29,7 @@ func statusCommand(g *globals) *cobra.Command {
 	}
 	asJSON := jsonFlag(c)
 	c.RunE = g.run(func(c *cobra.Command, admin *client.Client, _ []string) error {
-		s, err := client.Get[node.Status](c.Context(), admin, "/v1/status", nil)
+		s, err := client.Get[status.Status](c.Context(), admin, "/v1/status", nil)
 		if err != nil {
 			return err
 		}
@@ -43,7 +43,7 @@ func statusCommand(g *globals) *cobra.Command {
 	return c
 }
 
-func printStatus(out io.Writer, s node.Status) {
+func printStatus(out io.Writer, s status.Status) {
 	verdict := "healthy"
 	if !s.Healthy {
 		verdict = "UNWELL"
@@ -83,7 +83,7 @@ func printStatus(out io.Writer, s node.Status) {
 	}
 }
 
-func describeNATS(n node.NATSStatus) string {
+func describeNATS(n status.NATSStatus) string {
 	if n.Server == "" {
 		return "not connected"
 	}
@@ -98,7 +98,7 @@ func describeNATS(n node.NATSStatus) string {
 	return text
 }
 
-func describeProjection(p node.ProjectionStatus) string {
+func describeProjection(p status.ProjectionStatus) string {
 	switch {
 	case p.Here:
 		return "this node"
@@ -108,7 +108,7 @@ func describeProjection(p node.ProjectionStatus) string {
 	return p.Node + " made the last commit"
 }
 
-func describeRefusals(s node.SourceStatus) string {
+func describeRefusals(s status.SourceStatus) string {
 	var counts []string
 	for _, reason := range slices.Sorted(maps.Keys(s.Refusals)) {
 		counts = append(counts, fmt.Sprintf("%d %s (%s)", s.Refusals[reason], reason, terminal.Ago(new(s.RefusedAt[reason]))))
@@ -116,7 +116,7 @@ func describeRefusals(s node.SourceStatus) string {
 	return cmp.Or(strings.Join(counts, ", "), "none")
 }
 
-func describeReconciliation(s node.SourceStatus) string {
+func describeReconciliation(s status.SourceStatus) string {
 	r := s.Reconciliation
 	if r == nil {
 		return "off"

@@ -49,7 +49,9 @@ type Access struct {
 type API struct {
 	URL string `yaml:"url"`
 	// ID is the first half of credentials that have two.
-	ID        Secret `yaml:"id"`
+	ID Secret `yaml:"id"`
+	// KeyID names the key, where the provider signs its tokens with one of several.
+	KeyID     string `yaml:"key_id"`
 	Key       Secret `yaml:"key"`
 	PerMinute *int   `yaml:"per_minute"`
 }
@@ -154,9 +156,13 @@ func (s Source) Account() (provider.Account, error) {
 	if s.Keys == nil {
 		return provider.Account{}, fmt.Errorf("provider is %.40q, and must be one of: %s", s.Provider, strings.Join(s.Choices, ", "))
 	}
-	return s.Keys.Open(provider.Source{
+	source := provider.Source{
 		Secrets: Reveal(s.Secrets), Tolerance: s.Tolerance, Settings: s.Settings(), Transactions: s.Reconcile.Transactions,
-	})
+	}
+	if a := s.API; a != nil {
+		source.API = provider.Credentials{URL: a.URL, ID: string(a.ID), KeyID: a.KeyID, Key: string(a.Key)}
+	}
+	return s.Keys.Open(source)
 }
 
 // Sign makes the delivery that the provider would send now. An empty secret stands for the source's first.
@@ -190,6 +196,7 @@ func (s Source) Receiving() (ingest.Source, error) {
 	}
 	return ingest.Source{
 		Settings: s.Settings(), Accept: account.Accept, RefusalStatus: account.RefusalStatus, Read: s.Reader(),
+		LogID: s.Description.LogID,
 	}, nil
 }
 
@@ -204,6 +211,7 @@ func (s Source) Reconciling(name string) (reconcile.Source, error) {
 		return reconcile.Source{}, fmt.Errorf("api cannot be used, since %s has no API to ask", s.Provider)
 	case api.URL == "" && s.API.URL == "":
 		return reconcile.Source{}, fmt.Errorf("api.url is required, since %s has no address of its own", s.Provider)
+	case api.Auth.Token != nil: // the adapter has checked its own credentials
 	case !api.Auth.NeedsID() && s.API.ID != "":
 		return reconcile.Source{}, fmt.Errorf("api.id cannot be used, since %s takes api.key alone", s.Provider)
 	case api.Auth.NeedsID() && s.API.ID == "" && !strings.Contains(string(s.API.Key), ":"):
@@ -304,4 +312,12 @@ func (p *problems) under(section string, err error) {
 	for line := range strings.SplitSeq(err.Error(), "\n") {
 		*p = append(*p, errors.New(section+"."+line))
 	}
+}
+
+// SettingsOf gives what an event of a source carries. Orders and customers span sources, and have two sources of their own.
+func (c *Config) SettingsOf(source string) (settings input.Settings, known bool) {
+	if s, configured := c.Sources[source]; configured {
+		return s.Settings(), true
+	}
+	return input.Settings{}, source == domain.LiveOrders || source == domain.TestOrders
 }

@@ -13,6 +13,13 @@ import (
 // ErrNotNow is a run that could not begin for a cause that passes by itself. It counts as no run.
 var ErrNotNow = errors.New("the job cannot begin now")
 
+// The kinds of job.
+const (
+	kindBackup   = "backup"
+	kindVerify   = "verify"
+	kindBackfill = "backfill"
+)
+
 // Job is work that is done at intervals.
 type Job struct {
 	// Kind is backup, verify or backfill.

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/paystate/paystate/projection"
 	"github.com/paystate/paystate/projection/view"
 )
 
@@ -34,18 +33,37 @@ func (n *Node) Books(ctx context.Context, r view.Range) (*view.View, error) {
 	return n.view, nil
 }
 
-// Replay rebuilds the view, and with repair also mends the journal.
-func (n *Node) Replay(ctx context.Context, repair bool, how projection.Repairs, o projection.Observer) (projection.Summary, error) {
-	if (how.UseSettings || how.NoFulfill) && !repair {
-		return projection.Summary{}, Refuse(Invalid, "the current settings and no-fulfill apply only to a repair")
+// readableWait is how long a read waits for a view that is being checked or built.
+const readableWait = 2 * time.Second
+
+// View waits briefly for the view to be whole and known to belong to the journal. Nothing reads it otherwise.
+func (n *Node) View(ctx context.Context) (*view.View, error) {
+	for deadline := time.Now().Add(readableWait); ; {
+		status := n.Projector.Status()
+		switch {
+		case status.Readable:
+			return n.view, nil
+		case status.Halted != nil:
+			return nil, Refuse(Unavailable, "this node's view cannot be built: %s", status.Halted)
+		case time.Now().After(deadline) || ctx.Err() != nil:
+			return nil, Refuse(Unavailable, "this node's view is being checked or built, and has reached event %d", n.view.Head().Event.Seq)
+		}
+		time.Sleep(20 * time.Millisecond)
 	}
-	n.Log.Info("replay", "by", how.By, "repair", repair, "current_settings", how.UseSettings, "no_fulfill", how.NoFulfill)
-	if !repair {
-		return n.sparingDisk(ctx, func(ctx context.Context) (projection.Summary, error) { return n.Projector.Replay(ctx, o) })
+}
+
+// Body gives the raw bytes of the event at a place in the log.
+func (n *Node) Body(ctx context.Context, seq uint64) ([]byte, error) {
+	v, err := n.View(ctx)
+	if err != nil {
+		return nil, err
 	}
-	how.Settings = n.settings()
-	if err := n.mappings.storeAll(ctx); err != nil {
-		return projection.Summary{}, Refuse(Unavailable, "%s", err)
+	if _, err := v.Event(ctx, seq); err != nil {
+		return nil, err
 	}
-	return n.sparingDisk(ctx, func(ctx context.Context) (projection.Summary, error) { return n.Projector.Repair(ctx, how, o) })
+	e, _, err := n.Store.Event(ctx, seq)
+	if err != nil {
+		return nil, Refuse(Unavailable, "%s", err)
+	}
+	return n.bodyOf(ctx, e)
 }

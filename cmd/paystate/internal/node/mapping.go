@@ -56,8 +56,8 @@ func (m *mappings) store(ctx context.Context, source string, settings input.Sett
 
 // storeAll is for a repair, which reads old events with today's mappings.
 func (m *mappings) storeAll(ctx context.Context) error {
-	for source, settings := range m.node.settings() {
-		if err := m.store(ctx, source, settings); err != nil {
+	for name, source := range m.node.Config().Sources {
+		if err := m.store(ctx, name, source.Settings()); err != nil {
 			return err
 		}
 	}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/config"
 	"github.com/paystate/paystate/cmd/paystate/internal/nodetest"
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
@@ -126,7 +125,9 @@ func TestAMendedMappingBooksWhatWasUnreadableOnce(t *testing.T) {
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		must(n.Node.Reload(must(config.Load(path, n.Node.Config().Providers))))
+		if err := n.Reload(); err != nil {
+			t.Fatal(err)
+		}
 	}
 	n.Deliver(t, "paystack", paystackPayment("o1"), paystackPayment("o2"))
 	if unreadable := events(t, n, input.Unreadable); len(unreadable) != 2 || !strings.Contains(unreadable[0].Reason, "$.data.total") {
@@ -134,12 +135,12 @@ func TestAMendedMappingBooksWhatWasUnreadableOnce(t *testing.T) {
 	}
 	reload(recipe("paystack"))
 	for range 2 {
-		must(n.Node.Replay(t.Context(), true, projection.Repairs{By: "ops", UseSettings: true}, silent{}))
+		must(n.Maintenance.Replay(t.Context(), true, projection.Repairs{By: "ops", UseSettings: true}, silent{}))
 		n.Deliver(t, "paystack", paystackPayment("o1"))
 	}
 	// The log alone decides, so the source can go.
 	reload("sources: {other: {provider: stripe, secrets: secret}}")
-	must(n.Node.Replay(t.Context(), false, projection.Repairs{}, silent{}))
+	must(n.Maintenance.Replay(t.Context(), false, projection.Repairs{}, silent{}))
 	verify(t, n)
 	shipped := facts(t, n, "paystack", domain.ChargeFulfill)
 	if got, want := balances(t, n, "paystack"), "fees=210NGN provider=13790NGN sales=-14000NGN"; got != want || len(shipped) != 2 {

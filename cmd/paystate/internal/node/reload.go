@@ -6,9 +6,9 @@ import (
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
 )
 
-// Reload puts a checked configuration's reloadable keys in force, all or none. Deliveries under way are not disturbed.
+// applyConfig puts a checked configuration's reloadable keys in force, all or none. Deliveries under way are not disturbed.
 // It names the other sections that differ, which take a restart.
-func (n *Node) Reload(loaded *config.Config) (needRestart []string, err error) {
+func applyConfig(n *Node, loaded *config.Config) (needRestart []string, err error) {
 	old := n.Config()
 	next := old.Reloaded(loaded)
 	// The new tokens must suit the address that is still in use.
@@ -19,7 +19,7 @@ func (n *Node) Reload(loaded *config.Config) (needRestart []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	sources, err := n.receiving(&next)
+	sources, err := receiverSources(n, &next)
 	if err != nil {
 		return nil, err
 	}

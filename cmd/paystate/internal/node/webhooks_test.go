@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/node"
 	"github.com/paystate/paystate/cmd/paystate/internal/nodetest"
+	"github.com/paystate/paystate/cmd/paystate/internal/status"
 )
 
 func molliePayment(id string) string {
@@ -42,12 +42,12 @@ sources:
   pings: {provider: mollie, api: {key: key, url: %[1]q}}
 `, api.URL))
 	pings := 0
-	afterAPing := func(source, what string, want node.SourceHealth) {
+	afterAPing := func(source, what string, want status.SourceHealth) {
 		t.Helper()
 		pings++
 		post(t, n, source, fmt.Sprint("id=tr_", pings), "")
 		books(t, n)
-		for _, s := range n.Node.Status(t.Context()).Sources {
+		for _, s := range n.Monitor.Status(t.Context()).Sources {
 			if s.Name == source && s.Health != want {
 				t.Errorf("after %s and a ping, %s is %s, want %s", what, source, s.Health, want)
 			}
@@ -57,13 +57,13 @@ sources:
 	wrong := "sha256=" + strings.Repeat("0", 64)
 
 	post(t, n, "pings", event, wrong)
-	afterAPing("pings", "a signature for which it has no secret", node.Receiving)
+	afterAPing("pings", "a signature for which it has no secret", status.Receiving)
 	post(t, n, "both", "junk", "")
-	afterAPing("both", "unsigned junk", node.Receiving)
+	afterAPing("both", "unsigned junk", status.Receiving)
 	post(t, n, "both", event, wrong)
-	afterAPing("both", "a wrong signature", node.Refusing)
+	afterAPing("both", "a wrong signature", status.Refusing)
 	post(t, n, "both", "junk", "")
-	afterAPing("both", "a wrong signature, junk", node.Refusing)
+	afterAPing("both", "a wrong signature, junk", status.Refusing)
 	n.Deliver(t, "both", event)
-	afterAPing("both", "a right signature", node.Receiving)
+	afterAPing("both", "a right signature", status.Receiving)
 }

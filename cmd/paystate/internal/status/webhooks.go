@@ -1,4 +1,4 @@
-package node
+package status
 
 import (
 	"context"
@@ -117,7 +117,16 @@ func (w *webhookStats) of(source string) *sourceStats {
 	return w.sources[source]
 }
 
-func (m *metrics) addSource(name string) {
+// ObserveDelivery counts one answer of the receiver.
+func (m *Monitor) ObserveDelivery(source string, result ingest.Result, took time.Duration) {
+	if accepted(result) {
+		m.took.Observe(took.Seconds())
+	}
+	m.webhooks.count(source, result)
+}
+
+// AddSource starts a source's counters at 0.
+func (m *Monitor) AddSource(name string) {
 	m.webhooks.mu.Lock()
 	defer m.webhooks.mu.Unlock()
 	for _, result := range results {
@@ -141,8 +150,9 @@ func (w *webhookStats) count(source string, result ingest.Result) {
 	}
 }
 
-// noteSignatures sits around a source's check, since a delivery's result does not say whether it was signed.
-func (w *webhookStats) noteSignatures(source string, accept ingest.AcceptFunc) ingest.AcceptFunc {
+// NoteSignatures wraps a source's check of signatures, since a delivery's result does not say whether it was signed.
+func (m *Monitor) NoteSignatures(source string, accept ingest.AcceptFunc) ingest.AcceptFunc {
+	w := &m.webhooks
 	return func(ctx context.Context, d ingest.Delivery) (ingest.Accepted, error) {
 		found, err := accept(ctx, d)
 		now := time.Now().UTC()
@@ -187,13 +197,13 @@ func (w *webhookStats) describe(status *SourceStatus) {
 	}
 }
 
-// noteUnknownSources sits before the receiver, which passes no sender's text on.
-func (n *Node) noteUnknownSources(receiver http.Handler) http.Handler {
+// NoteUnknownSources wraps the receiver, which passes no sender's text on.
+func (m *Monitor) NoteUnknownSources(receiver http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		name, isWebhook := strings.CutPrefix(r.URL.Path, "/webhooks/")
-		_, known := n.Config().Sources[name]
+		_, known := m.node.Config().Sources[name]
 		if isWebhook && !known && r.Method == http.MethodPost {
-			n.metrics.webhooks.countUnknown(strings.ToValidUTF8(strings.Clone(name[:min(len(name), maxUnknownName)]), ""))
+			m.webhooks.countUnknown(strings.ToValidUTF8(strings.Clone(name[:min(len(name), maxUnknownName)]), ""))
 		}
 		receiver.ServeHTTP(w, r)
 	})
@@ -211,39 +221,39 @@ func (w *webhookStats) countUnknown(name string) {
 }
 
 // unknownSources leaves out the names that have since been configured.
-func (n *Node) unknownSources() []UnknownSource {
-	w := &n.metrics.webhooks
+func (m *Monitor) unknownSources() []UnknownSource {
+	w := &m.webhooks
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return slices.DeleteFunc(append([]UnknownSource{}, w.unknown...), func(u UnknownSource) bool {
-		_, known := n.Config().Sources[u.Name]
+		_, known := m.node.Config().Sources[u.Name]
 		return known
 	})
 }
 
 // shareWebhookStats runs until ctx ends, and then once more.
-func (n *Node) shareWebhookStats(ctx context.Context) {
-	n.exchangeLatest(ctx)
+func (m *Monitor) shareWebhookStats(ctx context.Context) {
+	m.exchangeLatest(ctx)
 	for wait.Sleep(ctx, shareLatestEvery) == nil {
-		n.exchangeLatest(ctx)
+		m.exchangeLatest(ctx)
 	}
 	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), shareLatestEvery)
 	defer cancel()
-	n.exchangeLatest(last)
+	m.exchangeLatest(last)
 }
 
 // exchangeLatest leaves a failure or a lost race to the next round.
-func (n *Node) exchangeLatest(ctx context.Context) {
-	value, revision, err := n.Store.Shared(ctx, latestKey)
+func (m *Monitor) exchangeLatest(ctx context.Context) {
+	value, revision, err := m.node.Store.Shared(ctx, latestKey)
 	if err != nil {
 		return
 	}
 	var shared map[string]latestWebhooks
 	_ = json.Unmarshal(value, &shared) // what cannot be read is replaced
-	all, news := n.metrics.webhooks.merge(shared, slices.Collect(maps.Keys(n.Config().Sources)))
+	all, news := m.webhooks.merge(shared, slices.Collect(maps.Keys(m.node.Config().Sources)))
 	if news {
 		value, _ = json.Marshal(all) // its times came from JSON or from the clock
-		_, _ = n.Store.SwapShared(ctx, latestKey, value, revision)
+		_, _ = m.node.Store.SwapShared(ctx, latestKey, value, revision)
 	}
 }
 

@@ -1,13 +1,10 @@
-package node
+package status
 
 import (
-	"context"
-	"errors"
 	"strings"
 
 	"github.com/paystate/paystate/internal/disk"
 	"github.com/paystate/paystate/internal/limits"
-	"github.com/paystate/paystate/projection"
 )
 
 // DiskStatus is the filesystem under data_dir, which holds the view and an embedded server's streams.
@@ -16,8 +13,8 @@ type DiskStatus struct {
 	TotalBytes uint64 `json:"total_bytes" doc:"0 if it cannot be measured."`
 }
 
-func (n *Node) diskStatus(s *Status) {
-	space, err := disk.Of(string(n.Config().DataDir))
+func (m *Monitor) diskStatus(s *Status) {
+	space, err := disk.Of(string(m.node.Config().DataDir))
 	if err != nil {
 		s.problem("The disk cannot be measured: %s", err)
 		return
@@ -27,14 +24,14 @@ func (n *Node) diskStatus(s *Status) {
 	r.Gauge("disk_free_bytes", "Free space on the filesystem under data_dir.", float64(space.Free), nil)
 	r.Gauge("disk_bytes", "The size of that filesystem.", float64(space.Total), nil)
 
-	server := n.Store.EmbeddedServer()
+	server := m.node.Store.EmbeddedServer()
 	if server == nil {
 		return
 	}
 	corrected := server.Corrected()
 	r.Counter("corrected_bits_total", "Flipped bits that were put right in the embedded server's files.", corrected, nil)
 	if corrected > 0 {
-		s.warn("%s corrected in the store's files: check the disk and the memory", count(corrected, "flipped bit was", "flipped bits were"))
+		s.warn("%s corrected in the store's files: check the disk and the memory", Count(corrected, "flipped bit was", "flipped bits were"))
 	}
 	aside, err := server.KeptAside()
 	if err != nil {
@@ -52,20 +49,4 @@ func (s *Status) judgeDisk(space disk.Space) {
 	case space.Free < max(3*limits.DiskReserve, min(space.Total/5, limits.DiskWarning)):
 		s.warn("Space is running low: %s", space)
 	}
-}
-
-// Verify is the projector's, stopped before its copies of the view fill the disk.
-func (n *Node) Verify(ctx context.Context, o projection.Observer) (projection.Summary, error) {
-	return n.sparingDisk(ctx, func(ctx context.Context) (projection.Summary, error) { return n.Projector.Verify(ctx, o) })
-}
-
-func (n *Node) sparingDisk(ctx context.Context, work func(context.Context) (projection.Summary, error)) (s projection.Summary, err error) {
-	err = disk.Spare(ctx, string(n.Config().DataDir), func(ctx context.Context) (err error) {
-		s, err = work(ctx)
-		return err
-	})
-	if errors.Is(err, disk.ErrNoRoom) {
-		return s, Refuse(Unavailable, "%s", err)
-	}
-	return s, err
 }

@@ -1,4 +1,4 @@
-package server
+package node
 
 import (
 	"context"
@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"maps"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
-	"github.com/paystate/paystate/cmd/paystate/internal/node"
+	"github.com/paystate/paystate/cmd/paystate/internal/status"
 	"github.com/paystate/paystate/internal/limits"
 	"github.com/paystate/paystate/internal/wait"
 	"github.com/paystate/paystate/store"
@@ -41,6 +43,25 @@ func loadCertificates(c *config.Config) (certificates, error) {
 	return loaded, nil
 }
 
+// reloader keeps the configuration in force in step with its files.
+type reloader struct {
+	node  *Node
+	mu    sync.Mutex
+	state atomic.Pointer[reloadState]
+}
+
+func newReloader(n *Node) (*reloader, error) {
+	l, c := &reloader{node: n}, n.Config()
+	certificates, err := loadCertificates(c)
+	if err != nil {
+		return nil, err
+	}
+	l.putInForce(c, certificates)
+	l.state.Store(&reloadState{inputs: c.Inputs, certificates: certificates, loadedAt: time.Now()})
+	n.Monitor.Add(l.report)
+	return l, nil
+}
+
 // reloadState is how the latest attempt to load the configuration ended.
 type reloadState struct {
 	inputs       config.Inputs
@@ -52,55 +73,56 @@ type reloadState struct {
 }
 
 // putInForce gives the listeners and the store their part of a configuration that the node has taken.
-func (s *Server) putInForce(c *config.Config, loaded certificates) {
-	s.webhooks.certificate.Store(loaded[webhookTLS])
-	s.admin.certificate.Store(loaded[adminTLS])
-	s.Node.Store.SetCredentials(store.Credentials{
+func (l *reloader) putInForce(c *config.Config, loaded certificates) {
+	l.node.webhookPort.certificate.Store(loaded[webhookTLS])
+	l.node.adminPort.certificate.Store(loaded[adminTLS])
+	l.node.Store.SetCredentials(store.Credentials{
 		Password: string(c.NATS.Password), Token: string(c.NATS.Token),
 		SubscriberToken: string(c.NATS.SubscriberToken), SubscriberCertificate: loaded[subscriberTLS],
 	})
 }
 
 // watchFiles reloads when a file has changed and then stood still for one look, so that half a write is not taken.
-func (s *Server) watchFiles(ctx context.Context) {
+func (l *reloader) watchFiles(ctx context.Context) {
 	var previous config.Inputs
 	for wait.Sleep(ctx, limits.FileCheckEvery) == nil {
-		state := s.reloaded.Load()
+		state := l.state.Load()
 		current := state.inputs.Current()
 		changed := !maps.Equal(current, state.inputs)
 		// A reload can also fail for a cause that passes, such as NATS being away.
 		retry := state.failure != nil && time.Since(state.triedAt) >= limits.ReloadRetry
 		if (changed || retry) && maps.Equal(current, previous) {
-			s.reload(changed)
+			_ = l.reload(changed) // the log and the status say why
 		}
 		previous = current
 	}
 }
 
 // Reload reads the configuration, its secret files and the certificates again. If anything is wrong, nothing changes.
-func (s *Server) Reload() { s.reload(true) }
+func (n *Node) Reload() error { return n.reloader.reload(true) }
 
-func (s *Server) reload(logFailure bool) {
-	s.reloading.Lock()
-	defer s.reloading.Unlock()
-	log, state := s.Node.Log, *s.reloaded.Load()
+func (l *reloader) reload(logFailure bool) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	log, state := l.node.Log, *l.state.Load()
 	state.triedAt = time.Now()
-	state.failure = s.load(&state)
-	s.reloaded.Store(&state)
+	state.failure = l.load(&state)
+	l.state.Store(&state)
 	if state.failure != nil {
 		if logFailure {
 			log.Error("the configuration was not reloaded, and the old one stays in force", "error", state.failure)
 		}
-		return
+		return state.failure
 	}
 	log.Info("configuration reloaded")
 	if len(state.needRestart) > 0 {
 		log.Warn("some changes take effect only at the next start", "keys", state.needRestart)
 	}
+	return nil
 }
 
-func (s *Server) load(state *reloadState) error {
-	running := s.Node.Config()
+func (l *reloader) load(state *reloadState) error {
+	running := l.node.Config()
 	state.inputs = state.inputs.Current()
 	loaded, err := config.Load(running.File, running.Providers)
 	if loaded != nil {
@@ -114,30 +136,27 @@ func (s *Server) load(state *reloadState) error {
 	if err != nil {
 		return err
 	}
-	needRestart, err := s.Node.Reload(loaded)
+	needRestart, err := applyConfig(l.node, loaded)
 	if err != nil {
 		return err
 	}
-	s.putInForce(&next, certificates)
+	l.putInForce(&next, certificates)
 	state.certificates, state.needRestart, state.loadedAt = certificates, needRestart, time.Now()
 	return nil
 }
 
-func (s *Server) reportConfiguration(_ context.Context, r node.Report) {
-	state := s.reloaded.Load()
-	failed, stale := 0.0, 0.0
+func (l *reloader) report(_ context.Context, r status.Report) {
+	state := l.state.Load()
 	r.Line("Configuration", "loaded at %s", state.loadedAt.UTC().Format(time.RFC3339))
 	if state.failure != nil {
-		failed = 1
 		r.Problem("A change to the configuration was refused, and the old one stays in force: %s",
 			strings.ReplaceAll(state.failure.Error(), "\n", "; "))
 	}
 	if len(state.needRestart) > 0 {
-		stale = 1
 		r.Warn("Changes take effect only at the next start, under: %s", strings.Join(state.needRestart, ", "))
 	}
-	r.Gauge("config_refused", "The latest change to the configuration was refused.", failed, nil)
-	r.Gauge("config_needs_restart", "A change to the configuration waits for a restart.", stale, nil)
+	r.Flag("config_refused", "The latest change to the configuration was refused.", state.failure != nil, nil)
+	r.Flag("config_needs_restart", "A change to the configuration waits for a restart.", len(state.needRestart) > 0, nil)
 	r.Gauge("config_loaded_timestamp_seconds", "When the configuration in force was read.", float64(state.loadedAt.Unix()), nil)
 	for _, key := range []string{webhookTLS, adminTLS, subscriberTLS} {
 		if certificate := state.certificates[key]; certificate != nil {
@@ -146,7 +165,7 @@ func (s *Server) reportConfiguration(_ context.Context, r node.Report) {
 	}
 }
 
-func reportExpiry(r node.Report, key string, expiry time.Time) {
+func reportExpiry(r status.Report, key string, expiry time.Time) {
 	r.Gauge("certificate_expiry_timestamp_seconds", "When a certificate in force expires.",
 		float64(expiry.Unix()), prometheus.Labels{"key": key})
 	if time.Now().After(expiry) {

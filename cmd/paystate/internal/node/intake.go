@@ -3,14 +3,10 @@ package node
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/paystate/paystate/domain/input"
-)
-
-const (
-	syncCheckEvery = time.Minute
-	syncWarnEvery  = time.Hour
 )
 
 var errStarting = errors.New("the node is starting")
@@ -33,10 +29,13 @@ func (n *Node) Ready(ctx context.Context) error {
 	if err := n.Store.Ready(ctx); err != nil {
 		return err
 	}
-	if !n.started.Load() {
-		return errStarting
+	if n.started.Load() {
+		return nil
 	}
-	return nil
+	if fault := n.outboxFault.Load(); fault != nil {
+		return fmt.Errorf("the destinations are not in place: %w", *fault)
+	}
+	return errStarting
 }
 
 // AwaitReady waits until Ready returns nil.
@@ -44,30 +43,6 @@ func (n *Node) AwaitReady(ctx context.Context, limit time.Duration) error {
 	for deadline := time.Now().Add(limit); ; time.Sleep(10 * time.Millisecond) {
 		if err := n.Ready(ctx); err == nil || ctx.Err() != nil || time.Now().After(deadline) {
 			return err
-		}
-	}
-}
-
-// Drain tells load balancers to send nothing more. What still arrives is stored.
-func (n *Node) Drain() { n.draining.Store(true) }
-
-// watchSync keeps asking, since a server can come back with other settings.
-func (n *Node) watchSync(ctx context.Context) {
-	var warnedAt time.Time
-	for {
-		err := n.Store.ConfirmSync(ctx)
-		n.syncDoubt.Store(&err)
-		if err == nil {
-			warnedAt = time.Time{}
-		} else if ctx.Err() == nil && time.Since(warnedAt) >= syncWarnEvery {
-			warnedAt = time.Now()
-			n.Log.Warn("CANNOT CONFIRM THAT NATS SYNCS EVERY WRITE: without sync_interval: always on every server, "+
-				"a power cut can lose deliveries that were answered 200", "cause", err)
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(syncCheckEvery):
 		}
 	}
 }

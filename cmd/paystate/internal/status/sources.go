@@ -1,4 +1,4 @@
-package node
+package status
 
 import (
 	"context"
@@ -65,45 +65,45 @@ type SourceStatus struct {
 	wronglySignedAt time.Time
 }
 
-func (n *Node) sourceStatus(ctx context.Context, s *Status, reconciling []reconcile.Status) {
+func (m *Monitor) sourceStatus(ctx context.Context, s *Status, reconciling []reconcile.Status) {
 	var activity []view.Activity
 	known := s.Projection.Readable
 	if known {
 		var err error
-		activity, err = n.view.Activity(ctx)
+		activity, err = m.node.View.Activity(ctx)
 		if err == nil {
-			s.OpenReviews, err = n.view.OpenReviews(ctx)
+			s.OpenReviews, err = m.node.View.OpenReviews(ctx)
 		}
 		if err != nil {
 			known = false
 			s.problem("The view cannot be read: %s", err)
 		}
 	}
-	sources := n.Config().Sources
+	sources := m.node.Config().Sources
 	for _, name := range slices.Sorted(maps.Keys(sources)) {
 		source := SourceStatus{Name: name, Provider: string(sources[name].Provider), Environment: string(sources[name].Environment)}
 		source.count(activity)
-		n.metrics.webhooks.describe(&source)
+		m.webhooks.describe(&source)
 		if i := slices.IndexFunc(reconciling, func(r reconcile.Status) bool { return r.Source == name }); i >= 0 {
 			source.Reconciliation = &reconciling[i]
 			s.judgeLookups(reconciling[i])
 		}
-		s.judgeSource(&source, known, n.otherEnvironment(ctx, source))
+		s.judgeSource(&source, known, m.otherEnvironment(ctx, source))
 		s.Sources = append(s.Sources, source)
 	}
-	s.UnknownSources = n.unknownSources()
+	s.UnknownSources = m.unknownSources()
 	if len(s.UnknownSources) > 0 && time.Since(s.UnknownSources[0].LastAt) < silentAfter {
 		s.warn("A webhook was posted to the source %q, which is not configured", s.UnknownSources[0].Name)
 	}
 }
 
 // otherEnvironment gives the reason of an event that was ignored for its environment, if none has been read since.
-func (n *Node) otherEnvironment(ctx context.Context, s SourceStatus) (reason string) {
+func (m *Monitor) otherEnvironment(ctx context.Context, s SourceStatus) (reason string) {
 	if s.Outcomes[input.Ignored] == 0 {
 		return ""
 	}
 	ignored := view.EventFilter{Source: s.Name, Outcome: input.Ignored}
-	page, _ := n.view.Events(ctx, ignored, view.Window{Limit: ignoredLookedAt, NewestFirst: true}) // Activity has just been read
+	page, _ := m.node.View.Events(ctx, ignored, view.Window{Limit: ignoredLookedAt, NewestFirst: true}) // Activity has just been read
 	for _, e := range page.Items {
 		// The journal keeps a reason only as text, which the adapters share.
 		if e.ReceivedAt.After(s.lastRead) && strings.Contains(e.Reason, "environment, and the source takes") {
@@ -155,7 +155,7 @@ func (s *Status) judgeSource(source *SourceStatus, viewKnown bool, otherEnvironm
 		s.warn("%s: an event was ignored, and none booked since. %s", source.Name, otherEnvironment)
 	}
 	if unreadable > 0 {
-		s.warn("%s: %s stored but not booked", source.Name, count(unreadable, "unreadable event is", "unreadable events are"))
+		s.warn("%s: %s stored but not booked", source.Name, Count(unreadable, "unreadable event is", "unreadable events are"))
 	}
 	switch {
 	case refusing:
@@ -183,6 +183,6 @@ func (s *Status) judgeLookups(r reconcile.Status) {
 	}
 	if r.GivenUp > 0 {
 		age := time.Duration(r.GiveUpSeconds) * time.Second
-		s.warn("%s: reconciliation has given up on %s older than %s", r.Source, count(r.GivenUp, "charge", "charges"), age)
+		s.warn("%s: reconciliation has given up on %s older than %s", r.Source, Count(r.GivenUp, "charge", "charges"), age)
 	}
 }

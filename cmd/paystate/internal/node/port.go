@@ -1,4 +1,4 @@
-package server
+package node
 
 import (
 	"context"
@@ -31,15 +31,13 @@ type port struct {
 	certificate atomic.Pointer[tls.Certificate]
 }
 
-func listen(
-	key, address string, certificate config.TLS, maxConnections int64, handler http.Handler, log *slog.Logger,
-) (p *port, err error) {
+func listen(key, address string, certificate config.TLS, maxConnections int64, log *slog.Logger) (p *port, err error) {
 	p = &port{key: key, tls: certificate}
 	if p.listener, err = net.Listen("tcp", address); err != nil {
 		return nil, fmt.Errorf("%s: %w", key, err)
 	}
 	p.http = &http.Server{
-		Handler: handler, ReadHeaderTimeout: headerTimeout, ReadTimeout: readTimeout, WriteTimeout: writeTimeout, IdleTimeout: idleTimeout,
+		ReadHeaderTimeout: headerTimeout, ReadTimeout: readTimeout, WriteTimeout: writeTimeout, IdleTimeout: idleTimeout,
 		MaxHeaderBytes: maxHeaderBytes, ConnState: capConnections(maxConnections), ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 		TLSConfig: &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 			return p.certificate.Load(), nil
@@ -66,7 +64,8 @@ func capConnections(limit int64) func(net.Conn, http.ConnState) {
 
 func (p *port) url() string { return config.URL(p.listener.Addr().String(), p.tls) }
 
-func (p *port) serve() (err error) {
+func (p *port) serve(handler http.Handler) (err error) {
+	p.http.Handler = handler
 	if p.tls.Enabled() {
 		err = p.http.ServeTLS(p.listener, "", "")
 	} else {
@@ -84,5 +83,12 @@ func (p *port) drain(limit time.Duration) {
 	defer cancel()
 	if p.http.Shutdown(ctx) != nil {
 		p.http.Close()
+	}
+}
+
+// close frees a port that was never served. It does nothing to one that has been drained, or was never opened.
+func (p *port) close() {
+	if p != nil {
+		p.listener.Close()
 	}
 }

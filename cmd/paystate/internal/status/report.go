@@ -1,10 +1,7 @@
-package node
+package status
 
 import (
-	"context"
 	"fmt"
-	"slices"
-	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
 )
@@ -15,7 +12,7 @@ type PartStatus struct {
 	Text string `json:"text" doc:"How it stands, in plain words."`
 }
 
-// Report takes what a part has to say. Metric names get the prefix paystate_, and labels may be nil.
+// Report takes what a Check has to say. Metric names get the prefix paystate_, and labels may be nil.
 type Report struct{ status *Status }
 
 // Line adds a line to the status.
@@ -39,24 +36,15 @@ func (r Report) Counter(name, help string, value int64, labels prometheus.Labels
 	r.status.samples = append(r.status.samples, newMetric(prometheus.CounterValue, name, help, float64(value), labels))
 }
 
-// AddPart has report called for every status and every scrape, possibly by several at once and before NATS answers.
-// It must return when ctx ends.
-func (n *Node) AddPart(report func(ctx context.Context, r Report)) {
-	n.metrics.parts.mu.Lock()
-	defer n.metrics.parts.mu.Unlock()
-	n.metrics.parts.reports = append(n.metrics.parts.reports, report)
-}
-
-type parts struct {
-	mu      sync.Mutex
-	reports []func(context.Context, Report)
-}
-
-func (p *parts) report(ctx context.Context, s *Status) {
-	p.mu.Lock()
-	reports := slices.Clone(p.reports)
-	p.mu.Unlock()
-	for _, report := range reports {
-		report(ctx, Report{s})
+// Flag adds a metric that is 1 or 0.
+func (r Report) Flag(name, help string, on bool, labels prometheus.Labels) {
+	value := 0.0
+	if on {
+		value = 1
 	}
+	r.Gauge(name, help, value, labels)
+}
+
+func newMetric(kind prometheus.ValueType, name, help string, value float64, labels prometheus.Labels) prometheus.Metric {
+	return prometheus.MustNewConstMetric(prometheus.NewDesc("paystate_"+name, help, nil, labels), kind, value)
 }

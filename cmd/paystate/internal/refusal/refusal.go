@@ -1,4 +1,5 @@
-package node
+// Package refusal is the errors whose text is meant for the person who asked, and the HTTP status of each.
+package refusal
 
 import (
 	"errors"
@@ -10,13 +11,13 @@ import (
 	"github.com/paystate/paystate/projection/view"
 )
 
-// Ground is why a request was refused.
-type Ground int
+// Kind is why a request was refused.
+type Kind int
 
-// The grounds.
+// The kinds.
 const (
 	// Invalid is a request that can never work as it stands.
-	Invalid Ground = iota
+	Invalid Kind = iota
 	NotFound
 	// Conflict is a request that the present state does not allow.
 	Conflict
@@ -26,26 +27,26 @@ const (
 	Gone
 )
 
-// Refusal is an error whose text is meant for the person who asked.
-type Refusal struct {
-	Ground Ground
-	text   string
+// Error is a refusal.
+type Error struct {
+	Kind, Ground Kind
+	text         string
 }
 
-func (r *Refusal) Error() string { return r.text }
+func (r *Error) Error() string { return r.text }
 
-// Refuse makes a Refusal.
-func Refuse(ground Ground, format string, args ...any) error {
-	return &Refusal{ground, fmt.Sprintf(format, args...)}
+// New makes a refusal.
+func New(kind Kind, format string, args ...any) error {
+	return &Error{kind, kind, fmt.Sprintf(format, args...)}
 }
 
 // HTTPStatus is the answer that suits an error.
 func HTTPStatus(err error) int {
-	if r, refused := errors.AsType[*Refusal](err); refused {
+	if r, refused := errors.AsType[*Error](err); refused {
 		return [...]int{
 			Invalid: http.StatusUnprocessableEntity, NotFound: http.StatusNotFound, Conflict: http.StatusConflict,
 			Unavailable: http.StatusServiceUnavailable, Gone: http.StatusGone,
-		}[r.Ground]
+		}[r.Kind]
 	}
 	switch {
 	case errors.Is(err, view.ErrNotFound):
