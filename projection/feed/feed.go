@@ -1,7 +1,7 @@
 // Package feed gives paystate's facts to a Go service, from a named position that NATS keeps.
 //
-// Delivery is at least once. To act exactly once, store the fact's ID in the transaction that acts on it, and skip an ID
-// that is already there. The example directory holds a whole program that does so.
+// A fact can come more than once, and after a later one. So keep the version of each object with your copy of it, and
+// ignore a fact whose version is not greater. The example directory holds a whole program that does so.
 package feed
 
 import (
@@ -49,14 +49,14 @@ type Options struct {
 	Log *slog.Logger
 }
 
-// Handler acts on one fact, and may take as long as it needs. After an error the fact comes again, without end.
-type Handler func(ctx context.Context, fact domain.Fact) error
+type handler = func(ctx context.Context, fact domain.Fact) error
 
 // Run calls handle for one fact at a time, in the order of booking, except that a fact which failed does not hold back
-// those after it. It waits out any loss of NATS for as long as conn keeps reconnecting: see [nats.MaxReconnects].
+// those after it. handle may take as long as it needs, and after an error its fact comes again, without end.
+// Run waits out any loss of NATS for as long as conn keeps reconnecting: see [nats.MaxReconnects].
 //
 // It returns nil once ctx has ended, and an error if the options are refused or conn is closed.
-func Run(ctx context.Context, conn *nats.Conn, options Options, handle Handler) error {
+func Run(ctx context.Context, conn *nats.Conn, options Options, handle func(context.Context, domain.Fact) error) error {
 	f, err := newFollower(conn, options, handle)
 	if err != nil {
 		return fmt.Errorf("feed: %w", err)
@@ -86,10 +86,10 @@ type follower struct {
 	js      jetstream.JetStream
 	stream  string
 	filters []string
-	handle  Handler
+	handle  handler
 }
 
-func newFollower(conn *nats.Conn, o Options, handle Handler) (f *follower, err error) {
+func newFollower(conn *nats.Conn, o Options, handle handler) (f *follower, err error) {
 	o.Namespace, o.RetryWait, o.Log = cmp.Or(o.Namespace, "paystate"), cmp.Or(max(0, o.RetryWait), time.Second), cmp.Or(o.Log, slog.Default())
 	if !isWord(o.Name) || !isWord(o.Namespace) {
 		return nil, fmt.Errorf("the name %q and the namespace %q must each be 1 to 64 letters, digits, _ or -", o.Name, o.Namespace)
@@ -130,7 +130,7 @@ func filters(namespace string, types []domain.FactType) ([]string, error) {
 	return slices.Compact(slices.Sorted(slices.Values(subjects))), nil
 }
 
-// consumer keeps the settings of one that exists, but for its filters.
+// consumer finds or creates the durable consumer. One that exists keeps all its settings except the filters.
 func (f *follower) consumer(ctx context.Context) (jetstream.Consumer, error) {
 	config := jetstream.ConsumerConfig{
 		Durable: f.Name, AckPolicy: jetstream.AckExplicitPolicy, AckWait: leaseTerm, MaxDeliver: -1, MaxAckPending: maxUnfinished,
@@ -191,7 +191,7 @@ func (f *follower) deliver(ctx context.Context, m jetstream.Msg) error {
 	return m.NakWithDelay(wait)
 }
 
-// call keeps the fact from other processes for as long as the handler runs.
+// call runs the handler, and meanwhile renews the lease so that no other process is given the same fact.
 func (f *follower) call(ctx context.Context, m jetstream.Msg) error {
 	var fact domain.Fact
 	if err := json.Unmarshal(m.Data(), &fact); err != nil {

@@ -1,4 +1,4 @@
-// Command example keeps a table of orders to ship, exactly once, from facts that arrive at least once.
+// Command example keeps a table of orders from paystate's facts. A warehouse packs what the view to_ship lists, and sets shipped.
 //
 //	NATS_TOKEN=... go run ./projection/feed/example -nats nats://127.0.0.1:4222 -db orders.db
 package main
@@ -7,7 +7,6 @@ import (
 	"context"
 	"database/sql"
 	"flag"
-	"fmt"
 	"log"
 	"os"
 	"os/signal"
@@ -19,7 +18,8 @@ import (
 	"github.com/paystate/paystate/projection/feed"
 )
 
-const schema = "CREATE TABLE IF NOT EXISTS shipments (ref TEXT PRIMARY KEY)"
+const schema = `CREATE TABLE IF NOT EXISTS orders (id TEXT PRIMARY KEY, version, status, released, shipped DEFAULT 0);
+CREATE VIEW IF NOT EXISTS to_ship AS SELECT id FROM orders WHERE released AND status = 'paid' AND NOT shipped`
 
 func main() {
 	url, path := flag.String("nats", nats.DefaultURL, "paystate's nats.listen"), flag.String("db", "orders.db", "the SQLite file")
@@ -42,8 +42,8 @@ func run(url, path string) error {
 		return err
 	}
 	defer conn.Close()
-	return feed.Run(ctx, conn, feed.Options{Name: "shipments", Types: []domain.FactType{domain.OrderFulfill}},
-		func(ctx context.Context, fact domain.Fact) error { return addOrder(ctx, db, fact) })
+	return feed.Run(ctx, conn, feed.Options{Name: "orders", Types: []domain.FactType{"order.*"}},
+		func(ctx context.Context, fact domain.Fact) error { return save(ctx, db, fact) })
 }
 
 func open(path string) (*sql.DB, error) {
@@ -54,18 +54,14 @@ func open(path string) (*sql.DB, error) {
 	return db, err
 }
 
-// addOrder lets the primary key drop a repeat.
-func addOrder(ctx context.Context, db *sql.DB, fact domain.Fact) error {
+// save keeps the greatest version, since facts repeat and overtake each other.
+func save(ctx context.Context, db *sql.DB, fact domain.Fact) error {
 	if fact.Source != domain.LiveOrders { // test money ships nothing
 		return nil
 	}
-	result, err := db.ExecContext(ctx, "INSERT INTO shipments VALUES (?) ON CONFLICT DO NOTHING", fact.ObjectID)
-	if err != nil {
-		return err
-	}
-	added, err := result.RowsAffected()
-	if added > 0 {
-		fmt.Printf("ship %q\n", fact.ObjectID)
-	}
+	order := fact.Data
+	_, err := db.ExecContext(ctx, `INSERT INTO orders (id, version, status, released) VALUES (?1, ?2, ?3, ?4)
+		ON CONFLICT DO UPDATE SET version = ?2, status = ?3, released = ?4 WHERE version < ?2`,
+		order.ID, order.Version, order.Status, order.Released)
 	return err
 }

@@ -1,39 +1,44 @@
 package main
 
 import (
+	"math/rand/v2"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/paystate/paystate/domain"
 )
 
-func TestAnOrderIsAddedOnceHoweverOftenItsFactComes(t *testing.T) {
-	db, err := open(filepath.Join(t.TempDir(), "orders.db"))
+func TestOnlyWhatIsReleasedAndStillPaidShipsInAnyOrderOfFacts(t *testing.T) {
+	fact := func(source, id string, version int, status domain.Status, released bool) domain.Fact {
+		return domain.Fact{Source: source, Data: domain.Object{ID: id, Version: version, Status: status, Released: &released}}
+	}
+	const live = domain.LiveOrders
+	facts := slices.Repeat([]domain.Fact{
+		fact(live, "paid", 1, domain.PartiallyPaid, false), fact(live, "paid", 2, domain.Paid, true),
+		fact(live, "refunded", 1, domain.Paid, true), fact(live, "refunded", 2, domain.Revoked, true),
+		fact(live, "won_back", 1, domain.Paid, true), fact(live, "won_back", 2, domain.Revoked, true), fact(live, "won_back", 3, domain.Paid, true),
+		fact(live, "held", 1, domain.Paid, false), fact(domain.TestOrders, "test", 1, domain.Paid, true),
+	}, 2)
+	db, err := open(filepath.Join(t.TempDir(), "orders.db?_pragma=synchronous(0)"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer db.Close()
-	exec := func(statement string) {
-		if _, err := db.Exec(statement); err != nil {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 20 {
+		random.Shuffle(len(facts), func(i, j int) { facts[i], facts[j] = facts[j], facts[i] })
+		for _, f := range facts {
+			if err := save(t.Context(), db, f); err != nil {
+				t.Fatal(err)
+			}
+		}
+		var toShip string
+		if err := db.QueryRow("SELECT group_concat(id ORDER BY id) FROM to_ship").Scan(&toShip); err != nil || toShip != "paid,won_back" {
+			t.Fatalf("to ship: %q, %v", toShip, err)
+		}
+		if _, err := db.Exec("DELETE FROM orders"); err != nil {
 			t.Fatal(err)
 		}
-	}
-	fact := domain.Fact{ID: "fact_1", Source: domain.LiveOrders, ObjectID: "x"}
-	exec("CREATE TRIGGER broken BEFORE INSERT ON shipments BEGIN SELECT raise(ABORT, 'broken'); END")
-	if addOrder(t.Context(), db, fact) == nil {
-		t.Fatal("a failed insert gave no error")
-	}
-	exec("DROP TRIGGER broken")
-	for range 3 {
-		if err := addOrder(t.Context(), db, fact); err != nil {
-			t.Fatal(err)
-		}
-	}
-	if err := addOrder(t.Context(), db, domain.Fact{ID: "fact_2", Source: domain.TestOrders, ObjectID: "y"}); err != nil {
-		t.Fatal(err)
-	}
-	var orders int
-	if err := db.QueryRow("SELECT count(*) FROM shipments").Scan(&orders); err != nil || orders != 1 {
-		t.Fatalf("%d orders, %v", orders, err)
 	}
 }
