@@ -11,20 +11,21 @@ import (
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
 
-func TestTheDemoListensWhereItIsTold(t *testing.T) {
+func TestTheDemoPrintsWhatTheReadmeShowsAndThenStaysUp(t *testing.T) {
 	t.Parallel()
 	readSources()
 	webhooks, admin := rig.FreeAddress(), rig.FreeAddress()
 	demo := exec.CommandContext(t.Context(), binaries.Paystate, "demo", "--listen", webhooks, "--admin-listen", admin)
-	demo.Env = []string{"TMPDIR=" + t.TempDir()}
+	temporary := t.TempDir()
+	demo.Env = []string{"TMPDIR=" + temporary}
 	output, err := demo.StdoutPipe()
 	check(t, err)
 	check(t, demo.Start())
-	for lines := bufio.NewScanner(output); lines.Scan(); {
-		if strings.HasPrefix(lines.Text(), "Ctrl-C stops") {
-			break
-		}
+	var printed strings.Builder
+	for lines := bufio.NewScanner(output); lines.Scan() && !strings.HasPrefix(lines.Text(), "Ctrl-C stops"); {
+		printed.WriteString(lines.Text() + "\n")
 	}
+	expectText(t, printed.String(), strings.Split(codeBlocks(t, "README.md", "")[0], "...\n")...)
 
 	_, page, err := rig.Request(t.Context(), http.MethodGet, "http://"+admin+"/order?ref=ORDER-1002", http.Header{}, nil)
 	check(t, err)
@@ -34,4 +35,7 @@ func TestTheDemoListensWhereItIsTold(t *testing.T) {
 	expect(t, "a GET of a source", status, http.StatusMethodNotAllowed)
 	check(t, demo.Process.Signal(os.Interrupt))
 	check(t, demo.Wait())
+	left, err := os.ReadDir(temporary)
+	check(t, err)
+	expect(t, "files left behind", len(left), 0)
 }

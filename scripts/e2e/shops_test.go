@@ -1,68 +1,42 @@
 package e2e
 
 import (
-	"database/sql"
+	"cmp"
+	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
-	"time"
 
-	_ "modernc.org/sqlite"
-
-	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
 
-const exampleSecret = "whsec_YWJjYWJjYWJjYWJjYWJjYWJjYWJjYWJj"
-
-// stripeEvent wraps the fields of an object, which is in USD.
-func stripeEvent(second int, eventType, fields string) []byte {
-	id := regexp.MustCompile(`"id":"(\w+)"`).FindStringSubmatch(fields)[1]
-	return fmt.Appendf(nil, `{"id":"evt_%s_%d_%s","object":"event","type":%[3]q,"created":%d,"livemode":true,`+
-		`"data":{"object":{%s,"currency":"usd","livemode":true,"created":%d}}}`,
-		id, second, eventType, rig.Epoch.Unix()+int64(second), fields, rig.Epoch.Unix())
-}
-
-func cardPayment(id, ref string, cents int) []byte {
-	return stripeEvent(1, "payment_intent.succeeded", fmt.Sprintf(
-		`"id":%q,"object":"payment_intent","status":"succeeded","amount":%d,"amount_received":%[2]d,"metadata":{"order_id":%q}`, id, cents, ref))
-}
-
-func cardDispute(second int, payment, status string) []byte {
-	return stripeEvent(second, "charge.dispute.updated", fmt.Sprintf(
-		`"id":"du_%s","object":"dispute","payment_intent":%[1]q,"charge":"ch_%[1]s","amount":10000,"status":%q`, payment, status))
-}
-
-func checkout(id, fields string) []byte {
-	return stripeEvent(2, "checkout.session.completed", fmt.Sprintf(`"id":%q,"object":"checkout.session","mode":"payment","status":"complete",%s`, id, fields))
-}
-
-func postStripe(t *testing.T, n *rig.Node, bodies ...[]byte) {
-	t.Helper()
-	for _, body := range bodies {
-		status, err := n.Post(t.Context(), "stripe", body)
-		check(t, err)
-		expect(t, "the answer to a delivery", status, http.StatusOK)
-	}
-	check(t, n.Settle(t.Context()))
+// product is what docs/take-a-payment.md starts, from the same files but on free ports: a node, the sandbox and a shop.
+type product struct {
+	t                   *testing.T
+	node                *rig.Node
+	shop                *rig.Process
+	shopURL, sandboxURL string
+	env                 []string
 }
 
 func shopCommand(t *testing.T, language string) []string {
 	dir := filepath.Join(root, "examples", language)
 	if language == "node" {
-		readText(t, dir, "shop.js")
+		readText(t, dir, "shop.js") // so that go test's cache depends on them
+		readText(t, dir, "paystate.js")
 		if _, err := os.Stat(filepath.Join(dir, "node_modules")); err != nil && os.Getenv("CI") == "" {
 			t.Skip("run npm ci in examples/node first")
 		}
 		return []string{"node", filepath.Join(dir, "shop.js")}
 	}
 	readText(t, dir, "main.go")
+	readText(t, dir, "paystate.go")
 	program := filepath.Join(t.TempDir(), "shop")
 	output, err := exec.CommandContext(t.Context(), "go", "build", "-o", program, dir).CombinedOutput()
 	expect(t, "the compiler's output", string(output), "")
@@ -70,104 +44,188 @@ func shopCommand(t *testing.T, language string) []string {
 	return []string{program}
 }
 
-func column(t *testing.T, db *sql.DB, query string) (values []string) {
-	t.Helper()
-	rows, err := db.QueryContext(t.Context(), query)
-	check(t, err)
-	defer rows.Close()
-	for rows.Next() {
-		var value string
-		check(t, rows.Scan(&value))
-		values = append(values, value)
-	}
-	check(t, rows.Err())
-	return values
+// startProduct also has sources for two providers that the shop knows nothing of.
+func startProduct(t *testing.T, language string) *product {
+	command, shop, sandbox, dir := shopCommand(t, language), rig.FreeAddress(), rig.FreeAddress(), t.TempDir()
+	ports := strings.NewReplacer("127.0.0.1:3000", shop, "127.0.0.1:8090", sandbox)
+	settings := ports.Replace(readText(t, root, "examples/paystate.yaml"))
+	settings = strings.Replace(settings, "sources:\n", fmt.Sprintf(`sources:
+  paypal: {provider: paypal, environment: test, webhook_id: W, certificate_file: paypal.pem}
+  razorpay: {provider: razorpay, environment: test, secrets: [%s]}
+`, rig.Secret), 1)
+	settings = strings.Replace(settings, "[price_pro]", "[price_pro, P-YEAR, plan_pro]", 1)
+	p := &product{t: t, node: newNode(t, ""), shopURL: "http://" + shop, sandboxURL: "http://" + sandbox}
+	settings = strings.Replace(settings, "admin:\n", "admin:\n  listen: "+p.node.Admin+"\n", 1) + "    retry: [" + strings.Repeat("1s, ", 90) + "]\n"
+	check(t, os.WriteFile(p.node.ConfigFile(), []byte("listen: "+p.node.Listen+"\n"+settings), 0o600))
+	writeIdentity(t, filepath.Join(p.node.Dir, "paypal"))
+
+	p.env = regexp.MustCompile(`[A-Z_]+=\S+`).FindAllString(ports.Replace(readText(t, root, "examples/sandbox.env")), -1)
+	p.env = append(p.env, "PAYSTATE_CONFIG="+p.node.ConfigFile(), "PAYSTATE_URL=http://"+p.node.Admin, "DATABASE="+filepath.Join(dir, "shop.db"),
+		"PORT="+strings.TrimPrefix(shop, "127.0.0.1:"))
+	p.node.Env, p.node.Token = p.env, "sandbox-admin"
+	check(t, p.node.Start(t.Context()))
+	box := &rig.Process{Command: []string{binaries.Paystate, "sandbox", "--listen", sandbox}, Env: p.env, LogFile: filepath.Join(dir, "sandbox.log")}
+	p.shop = &rig.Process{Command: command, Env: p.env, LogFile: filepath.Join(dir, "shop.log")}
+	logOnFailure(t, "the sandbox", box)
+	logOnFailure(t, "the shop", p.shop)
+	check(t, box.Launch())
+	p.startShop()
+	eventually(t, "the sandbox is up", func() bool { return strings.Contains(box.Log(), "The sandbox is at") })
+	return p
 }
 
-func TestTheExampleShopsShipEachOrderOnce(t *testing.T) {
+func (p *product) startShop() {
+	check(p.t, p.shop.Launch())
+	eventually(p.t, "the shop is up", func() bool {
+		_, _, err := rig.Request(p.t.Context(), http.MethodGet, p.shopURL, http.Header{}, nil)
+		return err == nil
+	})
+}
+
+// visit follows redirects as the user's browser would, and gives the last page with its address.
+func (p *product) visit(user, method, address string) (page, last string) {
+	p.t.Helper()
+	request, err := http.NewRequestWithContext(p.t.Context(), method, address, nil)
+	check(p.t, err)
+	request.AddCookie(&http.Cookie{Name: "user", Value: user})
+	response, err := rig.HTTP.Do(request)
+	check(p.t, err)
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	check(p.t, err)
+	return string(body), response.Request.URL.String()
+}
+
+// pay presses one of the shop's buttons and then the provider's, and gives the id of what that made.
+func (p *product) pay(user, button string) (id string) {
+	p.t.Helper()
+	_, checkout := p.visit(user, http.MethodPost, p.shopURL+button)
+	thanks, address := p.visit(user, http.MethodPost, checkout)
+	expectText(p.t, thanks, "Thank you")
+	_, session, _ := strings.Cut(address, "session=")
+	_, answer, err := p.node.Call(p.t.Context(), http.MethodPost, "/v1/sources/stripe/confirm", fmt.Appendf(nil, `{"id":%q}`, session))
+	check(p.t, err)
+	var made struct{ Charge, Subscription struct{ ID string } }
+	check(p.t, json.Unmarshal(answer, &made))
+	return cmp.Or(made.Subscription.ID, made.Charge.ID)
+}
+
+func (p *product) control(method, path, body string) {
+	p.t.Helper()
+	status, answer, err := rig.Request(p.t.Context(), method, p.sandboxURL+"/control"+path, http.Header{}, []byte(body))
+	check(p.t, err)
+	if status >= http.StatusMultipleChoices {
+		p.t.Fatalf("the sandbox answered %s with %d: %s", path, status, answer)
+	}
+}
+
+// book waits until the node has booked all that the sandbox has to send.
+func (p *product) book() {
+	p.t.Helper()
+	p.control(http.MethodPost, "/drain", "")
+	check(p.t, p.node.Settle(p.t.Context()))
+}
+
+// settle also waits until the shop has accepted every fact.
+func (p *product) settle() {
+	p.t.Helper()
+	p.book()
+	eventually(p.t, "the shop has accepted every fact", func() bool {
+		d := list[struct{ Waiting, Retrying int }](p.t, p.node, "/v1/destinations")[0]
+		return d.Waiting+d.Retrying == 0
+	})
+}
+
+func (p *product) expectPage(user, path, text string) {
+	p.t.Helper()
+	page, _ := p.visit(user, http.MethodGet, p.shopURL+path)
+	expectText(p.t, page, text)
+}
+
+func (p *product) shipments() int { return strings.Count(p.shop.Log(), `ship "`) }
+
+func TestTheExampleShops(t *testing.T) {
 	t.Parallel()
 	for _, language := range []string{"node", "go"} {
 		t.Run(language, func(t *testing.T) {
 			t.Parallel()
-			address, database := rig.FreeAddress(), filepath.Join(t.TempDir(), "shop.db")
-			_, port, _ := strings.Cut(address, ":")
-			shop := &rig.Process{
-				Command: shopCommand(t, language), LogFile: database + ".log",
-				Env: []string{"PAYSTATE_SECRET=" + exampleSecret, "PORT=" + port, "DATABASE=" + database},
+			p := startProduct(t, language)
+			for _, step := range []func(*product){sellsMugsAndCredit, neverShipsARefundedOrderOnARetry, sellsAPlan, knowsWhoHasAccess} {
+				step(p)
 			}
-			logOnFailure(t, "the shop", shop)
-			n := startNode(t, rig.Sources+"  trial: {provider: stripe, secrets: ["+rig.Secret+"], environment: test}\n"+fmt.Sprintf(
-				"destinations: {shop: {url: 'http://%s', secret: %s, types: ['order.*'], retry: [%s]}}", address, exampleSecret, strings.Repeat("1s, ", 90)))
-			placeAwkwardOrders(t, n)
-
-			// The shop comes up late, so all its facts are retries, which keep no order.
-			check(t, shop.Launch())
-			eventually(t, "the shop has accepted every fact", func() bool {
-				d := list[struct{ Waiting, Retrying int }](t, n, "/v1/destinations")[0]
-				return d.Waiting+d.Retrying == 0 && strings.Contains(shop.Log(), "ship")
-			})
-			status, _, err := rig.Request(t.Context(), http.MethodPost, "http://"+address, http.Header{}, []byte(`{"type":"order.fulfill","source":"@live","data":{"id":"forged"}}`))
-			check(t, err)
-			expect(t, "the answer to a forgery", status, http.StatusInternalServerError)
-
-			shop.Kill()
-			want := []string{"charged_back", "checkout", "coupon", "in_parts", "plain", "second_try", "twice", "won_back"}
-			expect(t, "shipments", strings.Count(shop.Log(), `ship "`), len(want))
-			db, err := sql.Open("sqlite", database)
-			check(t, err)
-			defer db.Close()
-			expect(t, "orders shipped", column(t, db, "SELECT ref FROM shipments ORDER BY 1"), want)
-			expect(t, "orders held", column(t, db, "SELECT ref FROM holds WHERE held"), []string{"charged_back"})
+			if language == "node" {
+				runsThePagesCommands(p)
+			}
 		})
 	}
 }
 
-func placeAwkwardOrders(t *testing.T, n *rig.Node) {
-	for _, ref := range []string{"in_parts", "half_paid"} {
-		status, _, err := n.Call(t.Context(), http.MethodPut, "/v1/orders/"+ref+"/expectation", []byte(`{"amount":"100","currency":"USD"}`))
-		check(t, err)
-		expect(t, "the answer to an expectation", status, http.StatusAccepted)
+func TestTheNodeShopsPaystateSideIsUnderSixtyLines(t *testing.T) {
+	t.Parallel()
+	if lines := strings.Count(readText(t, root, "examples/node/paystate.js"), "\n"); lines >= 60 {
+		t.Errorf("it has %d lines", lines)
 	}
-	postStripe(t, n, cardPayment("pi_1", "plain", 10000), cardPayment("pi_2", "twice", 10000), cardPayment("pi_3", "twice", 10000),
-		cardPayment("pi_4", "in_parts", 6000), cardPayment("pi_5", "in_parts", 4000), cardPayment("pi_6", "half_paid", 5000),
-		cardPayment("pi_7", "", 10000), checkout("cs_7", `"payment_intent":"pi_7","payment_status":"paid","amount_total":10000,"client_reference_id":"checkout"`),
-		checkout("cs_8", `"payment_status":"no_payment_required","amount_total":0,"client_reference_id":"coupon"`),
-		stripeEvent(0, "payment_intent.canceled", `"id":"pi_9","object":"payment_intent","status":"canceled","amount":10000,"metadata":{"order_id":"second_try"}`),
-		cardPayment("pi_10", "second_try", 10000), cardPayment("pi_11", "charged_back", 10000), cardDispute(5, "pi_11", "lost"),
-		cardPayment("pi_12", "won_back", 10000), cardDispute(5, "pi_12", "needs_response"), cardDispute(9, "pi_12", "won"))
-	trial := filepath.Join(n.Dir, "trial.json")
-	check(t, os.WriteFile(trial, []byte(strings.ReplaceAll(string(cardPayment("pi_13", "trial", 10000)), `"livemode":true`, `"livemode":false`)), 0o600))
-	run(t, n, 0, "send", "--source", "trial", trial)
-	check(t, n.Settle(t.Context()))
-	expect(t, "the test order is paid", get[struct{ Paid bool }](t, n, "/v1/orders/trial?source=@test").Paid, true)
 }
 
-func TestTheDocsAccessTableFollowsASubscriberInAnyOrderOfFacts(t *testing.T) {
-	t.Parallel()
-	n := startNode(t, rig.Sources)
-	subscription := func(second int, id, status, price string) []byte {
-		return stripeEvent(second, "customer.subscription.updated", fmt.Sprintf(`"id":%q,"object":"subscription","customer":"cus_%[1]s","status":%q,`+
-			`"items":{"data":[{"price":{"id":%q},"quantity":1,"current_period_end":%d}]}`, id, status, price, rig.Epoch.Add(720*time.Hour).Unix()))
+func sellsMugsAndCredit(p *product) {
+	p.pay("ana", "/buy?sku=mug")
+	p.pay("ana", "/buy?sku=mug")
+	topUp := p.pay("ana", "/buy?sku=wallet")
+	_, unpaid := p.visit("ana", http.MethodPost, p.shopURL+"/buy?sku=mug")
+	p.expectPage("ana", "/thanks?session="+regexp.MustCompile(`cs_\w+`).FindString(unpaid), "has not arrived")
+	p.settle()
+	p.expectPage("ana", "/", "Mugs: 2. Wallet: $50.00.")
+	p.expectPage("bo", "/", "Mugs: 0. Wallet: $0.00.")
+
+	p.control(http.MethodPost, "/stripe/charges/"+topUp+"/refund", `{"amount": "12.50"}`)
+	p.settle()
+	p.expectPage("ana", "/", "Wallet: $37.50.")
+
+	forged := `{"source":"@test","data":{"kind":"order","id":"forged","version":1,"status":"paid","released":true,"amount_paid":"1"}}`
+	status, _, err := rig.Request(p.t.Context(), http.MethodPost, p.shopURL+"/paystate", http.Header{}, []byte(forged))
+	check(p.t, err)
+	expect(p.t, "the answer to an unsigned fact", status, http.StatusInternalServerError)
+	expect(p.t, "shipments", p.shipments(), 3)
+}
+
+// neverShipsARefundedOrderOnARetry has the shop down until after the refund, so order.fulfill can reach it before order.revoked.
+func neverShipsARefundedOrderOnARetry(p *product) {
+	before := p.shipments()
+	run(p.t, p.node, 0, "outbox", "pause", "shop")
+	refunded, wonBack := p.pay("cy", "/buy?sku=mug"), p.pay("cy", "/buy?sku=mug")
+	p.shop.Kill()
+	run(p.t, p.node, 0, "outbox", "resume", "shop")
+	for _, action := range []string{refunded + "/refund", wonBack + "/dispute", wonBack + "/win_dispute"} {
+		p.control(http.MethodPost, "/stripe/charges/"+action, "")
+		p.book()
 	}
-	postStripe(t, n, subscription(1, "a", "trialing", "small"), subscription(2, "a", "active", "small"), subscription(3, "a", "active", "large"),
-		subscription(1, "b", "active", "small"), subscription(2, "b", "canceled", "small"))
-	statements := regexp.MustCompile("(?s)```sql\n(.*?)```").FindAllStringSubmatch(readText(t, root, "docs/subscribers.md"), -1)
-	expect(t, "SQL blocks", len(statements), 3)
-	facts := list[domain.Fact](t, n, "/v1/facts")
-	for range 2 {
-		db, err := sql.Open("sqlite", filepath.Join(t.TempDir(), "access.db"))
-		check(t, err)
-		_, err = db.Exec(statements[0][1])
-		check(t, err)
-		for _, f := range facts {
-			s := f.Data
-			_, err = db.Exec(statements[1][1], s.Source, s.ID, s.Version, s.CustomerID, s.Status, s.Items[0].Price, s.CurrentPeriodEnd, s.CancelAt)
-			check(t, err)
-		}
-		for customer, want := range map[string][]string{"'cus_a'": {"large"}, "'cus_b'": nil} {
-			expect(t, "the plans of "+customer, column(t, db, strings.ReplaceAll(statements[2][1], "$1", customer)), want)
-		}
-		check(t, db.Close())
-		slices.Reverse(facts)
+	p.startShop()
+	p.settle()
+	expect(p.t, "shipments", p.shipments(), before+1)
+	p.expectPage("cy", "/", "Mugs: 1.")
+}
+
+func sellsAPlan(p *product) {
+	p.expectPage("di", "/pro", "needs the Pro plan")
+	p.control(http.MethodPut, "/faults", `{"drop": 1}`) // the thank-you page alone must unlock the plan
+	subscription := p.pay("di", "/subscribe")
+	p.expectPage("di", "/pro", "Welcome to Pro")
+	p.control(http.MethodPut, "/faults", `{}`)
+	p.control(http.MethodPost, "/stripe/subscriptions/"+subscription+"/cancel", "")
+	p.book()
+	p.expectPage("di", "/pro", "needs the Pro plan")
+}
+
+// runsThePagesCommands runs each curl command of the shop's pages as it is written.
+func runsThePagesCommands(p *product) {
+	_, checkout := p.visit("user_7", http.MethodPost, p.shopURL+"/buy?sku=mug")
+	p.visit("user_7", http.MethodPost, checkout)
+	local := strings.NewReplacer("127.0.0.1:8081", p.node.Admin, "cs_...", regexp.MustCompile(`cs_\w+`).FindString(checkout), "curl ", "curl -sS --fail-with-body ")
+	pages := readText(p.t, root, "docs/take-a-payment.md") + readText(p.t, root, "docs/customers.md")
+	commands := regexp.MustCompile("(?s)```sh\n(curl .*?)```").FindAllStringSubmatch(pages, -1)
+	expect(p.t, "commands", len(commands), 5)
+	for i, want := range []string{"event_id", `"status":"paid"`, "inactive", "inactive", "event_id"} {
+		expectText(p.t, shell(p.t, local.Replace(commands[i][1]), p.env...), want)
 	}
+	p.expectPage("user_7", "/pro", "Welcome to Pro")
 }
