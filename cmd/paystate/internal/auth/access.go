@@ -10,6 +10,7 @@ import (
 	"net/url"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
+	"github.com/paystate/paystate/store/kv"
 )
 
 // ErrUnknown is a credential that belongs to nobody.
@@ -56,7 +57,7 @@ type Gate struct {
 }
 
 // NewGate keeps sign-outs where the other nodes see them.
-func NewGate(shared Shared, log *slog.Logger) *Gate {
+func NewGate(shared kv.Bucket, log *slog.Logger) *Gate {
 	return &Gate{failures: newFailures(log), signedOut: &signedOut{shared: shared}}
 }
 

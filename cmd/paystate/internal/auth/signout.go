@@ -2,13 +2,13 @@ package auth
 
 import (
 	"context"
-	"encoding/json"
 	"maps"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/paystate/paystate/internal/limits"
+	"github.com/paystate/paystate/store/kv"
 )
 
 const (
@@ -17,12 +17,6 @@ const (
 	checkWait   = time.Second
 	signOutWait = 5 * time.Second
 )
-
-// Shared holds small values that all nodes see.
-type Shared interface {
-	Shared(ctx context.Context, key string) (value []byte, revision uint64, err error)
-	SwapShared(ctx context.Context, key string, value []byte, revision uint64) (swapped bool, err error)
-}
 
 // endedSessions are the sessions that were signed out and have yet to expire. Two copies merge to the same in any order.
 type endedSessions struct {
@@ -62,7 +56,7 @@ func (e endedSessions) ends(id string, expires int64) bool {
 
 // signedOut is this node's copy of the ended sessions, which it keeps in step with the shared one.
 type signedOut struct {
-	shared Shared
+	shared kv.Bucket
 
 	mu    sync.Mutex
 	known endedSessions
@@ -92,21 +86,11 @@ func (o *signedOut) add(ctx context.Context, s *Session) error {
 
 // exchange reads the shared copy, and writes back whatever only this node knows.
 func (o *signedOut) exchange(ctx context.Context) error {
-	for {
-		data, revision, err := o.shared.Shared(ctx, signedOutKey)
-		if err != nil {
-			return err
-		}
-		var theirs endedSessions
-		_ = json.Unmarshal(data, &theirs) // a value that is missing or damaged is written afresh
-		known := o.learn(theirs)
-		if theirs.covers(known) {
-			return nil
-		}
-		data, _ = json.Marshal(known) // strings and numbers always encode
-		swapped, err := o.shared.SwapShared(ctx, signedOutKey, data, revision)
-		if swapped || err != nil {
-			return err
-		}
-	}
+	_, err := kv.Update(ctx, o.shared, signedOutKey, func(shared *endedSessions) (bool, error) {
+		known := o.learn(*shared)
+		news := !shared.covers(known)
+		*shared = known
+		return news, nil
+	})
+	return err
 }

@@ -17,6 +17,8 @@ type Config struct {
 	Inputs Inputs
 	// Providers are those that its sources may name, and with which its node reads events.
 	Providers provider.Set
+	// OrdersStarted is Source.Started for the events about orders and customers. The node fills it in from the store.
+	OrdersStarted time.Time
 
 	Listen  string            `yaml:"listen"`
 	TLS     TLS               `yaml:"tls"`

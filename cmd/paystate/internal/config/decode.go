@@ -98,14 +98,8 @@ func (d *decoder) mapping(node *yaml.Node, into reflect.Value, key string) {
 	} else {
 		addFields(fields, into)
 	}
-	if section, ok := reflect.TypeAssert[*Reconcile](into.Addr()); ok {
-		section.noteKeys(func(name string) bool {
-			entry, given := entries[name]
-			return given && !isNull(&entry)
-		})
-	}
 	if source, ok := reflect.TypeAssert[*Source](into.Addr()); ok {
-		defer source.useAPI()
+		defer source.useAPI(keysOf(entries["reconcile"]))
 		name := entries["provider"]
 		if !d.chooseProvider(source, &name, key) { // then its keys cannot be told from mistakes
 			maps.DeleteFunc(entries, func(name string, _ yaml.Node) bool { return !fields[name].IsValid() })
@@ -124,6 +118,16 @@ func (d *decoder) mapping(node *yaml.Node, into reflect.Value, key string) {
 		} else {
 			d.fail(&entry, at, "is an unknown key; the keys here are: %s", strings.Join(slices.Sorted(maps.Keys(fields)), ", "))
 		}
+	}
+}
+
+// keysOf tells which keys of a section have a value.
+func keysOf(section yaml.Node) func(key string) bool {
+	var entries map[string]yaml.Node
+	_ = section.Decode(&entries) // decoding the section says what is wrong with it
+	return func(key string) bool {
+		entry, given := entries[key]
+		return given && !isNull(&entry)
 	}
 }
 

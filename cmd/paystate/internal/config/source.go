@@ -33,6 +33,9 @@ type Source struct {
 	API         *API          `yaml:"api"`
 	Reconcile   Reconcile     `yaml:"reconcile"`
 
+	// Started is when a node first ran with the source. The node fills it in from the store.
+	Started time.Time
+
 	// Description and Keys, the provider's own, are nil if Provider is none of Choices.
 	Description *provider.Description
 	Keys        provider.Keys
@@ -68,30 +71,24 @@ type Reconcile struct {
 	Backfill     bool
 	// BackfillEvery is 0 for the reconciler's own pace.
 	BackfillEvery time.Duration `yaml:"backfill_every"`
-
-	transactionsGiven, backfillGiven bool
 }
 
-// noteKeys lets "transactions: false" and "backfill_every: 0" be told from saying nothing.
-func (r *Reconcile) noteKeys(given func(key string) bool) {
-	r.transactionsGiven, r.backfillGiven = given("transactions"), given("backfill_every")
-}
-
-// useAPI turns on all that the provider offers, once the source's keys have been read.
-func (s *Source) useAPI() {
+// useAPI turns on all that the provider offers, once the source's keys have been read. It leaves alone
+// the keys of reconcile that were given, such as "transactions: false".
+func (s *Source) useAPI(given func(key string) bool) {
 	if s.API == nil {
 		return
 	}
 	r := &s.Reconcile
-	r.Transactions = r.Transactions || !r.transactionsGiven
+	r.Transactions = r.Transactions || !given("transactions")
 	var offered provider.API
 	if account, err := s.Account(); err == nil && account.API != nil { // Check reports the error
 		offered = *account.API
 	}
-	if !r.transactionsGiven {
+	if !given("transactions") {
 		r.Transactions = offered.Transactions != nil
 	}
-	r.Backfill = r.BackfillEvery > 0 || !r.backfillGiven && offered.List != nil
+	r.Backfill = r.BackfillEvery > 0 || !given("backfill_every") && offered.List != nil
 }
 
 func (s *Source) setDefaults() {
@@ -120,7 +117,7 @@ func (s Source) Settings() input.Settings {
 	settings := input.Settings{
 		Provider: string(s.Provider), Test: s.Environment == "test", Currency: strings.ToUpper(s.Currency), OrderKey: s.OrderKey,
 		FulfillOnSettled: s.FulfillOn == "settled", CanLookUp: s.API != nil, FulfillFrom: s.FulfillFrom,
-		CustomerKey: s.CustomerKey, Metadata: strings.Join(s.Metadata, ","), Grace: s.Access.Grace,
+		CustomerKey: s.CustomerKey, Metadata: strings.Join(s.Metadata, ","), Grace: s.Access.Grace, Started: s.Started,
 	}
 	if s.Orders != "auto" {
 		settings.Orders = input.OrderMode(s.Orders)
@@ -319,5 +316,5 @@ func (c *Config) SettingsOf(source string) (settings input.Settings, known bool)
 	if s, configured := c.Sources[source]; configured {
 		return s.Settings(), true
 	}
-	return input.Settings{}, source == domain.LiveOrders || source == domain.TestOrders
+	return input.Settings{Started: c.OrdersStarted}, source == domain.LiveOrders || source == domain.TestOrders
 }

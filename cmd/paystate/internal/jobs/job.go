@@ -44,13 +44,14 @@ func (j Job) Name() string {
 	return j.Kind + "." + j.Source
 }
 
+func (j Job) key() string { return "job." + j.Name() }
+
 // Record is what the nodes share about a job. A time is zero if the thing has not happened.
 type Record struct {
 	ScheduledAt time.Time `json:"scheduled_at,omitzero" doc:"When a node first saw the job in its configuration."`
 	Requested   bool      `json:"requested" doc:"Somebody has asked for a run, which has yet to begin."`
 	Runs        uint64    `json:"runs" doc:"How many runs have begun."`
 	Running     bool      `json:"running" doc:"The latest run has not ended."`
-	Renewals    uint64    `json:"renewals" doc:"Grows while a run is alive."`
 	Node        string    `json:"node" doc:"Where the latest run began."`
 	StartedAt   time.Time `json:"started_at,omitzero"`
 	Error       string    `json:"error" doc:"Why the last run that ended failed. Empty if it succeeded."`
@@ -110,6 +111,11 @@ func (j Job) dueAt(r Record, now time.Time) time.Time {
 		return r.StartedAt.Add(min(j.Retry, j.Every))
 	}
 	return r.StartedAt.Add(j.Every)
+}
+
+func (j Job) isDue(r Record) bool {
+	now := time.Now()
+	return !now.Before(j.dueAt(r, now))
 }
 
 func (j Job) status(r Record, now time.Time) JobStatus {

@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,85 +9,90 @@ import (
 	"sync"
 	"time"
 
-	"github.com/paystate/paystate/internal/lease"
 	"github.com/paystate/paystate/internal/limits"
 	"github.com/paystate/paystate/internal/wait"
+	"github.com/paystate/paystate/store/kv"
 )
 
-var errLeaseLost = errors.New("this node could not renew its hold on the job")
-
-// sighting is a record, and since when this node has seen it unchanged. Going by one clock, it needs no agreement of clocks.
-type sighting struct {
-	record Record
-	since  time.Time
-}
-
-// runner is the state of Run.
-type runner struct {
+// lane runs the jobs of one kind on this node, one at a time. So a long backfill delays no backup.
+type lane struct {
 	*Schedule
-	sightings map[string]sighting
-	// busy lets a node run one job of each kind at a time, so that a long backfill delays no backup.
-	busy    map[string]*sync.Mutex
-	running sync.WaitGroup
+	busy   sync.Mutex
+	leases map[string]*kv.Lease
 }
 
-// Run starts each job that is due, until ctx ends. Every node runs it, and the first to record a start does the work.
+// Run starts each job that is due, until ctx ends. Every node runs it, and the one that gets a job's lease does the work.
 func (s *Schedule) Run(ctx context.Context) {
-	r := &runner{Schedule: s, sightings: map[string]sighting{}, busy: map[string]*sync.Mutex{}}
-	defer r.running.Wait()
+	var running sync.WaitGroup
+	defer running.Wait()
+	lanes := map[string]*lane{}
 	for wait.Sleep(ctx, s.CheckEvery) == nil {
+		byKind := map[string][]Job{}
 		for _, j := range s.Jobs() {
-			r.consider(ctx, j)
+			byKind[j.Kind] = append(byKind[j.Kind], j)
+		}
+		for kind, jobs := range byKind {
+			if lanes[kind] == nil {
+				lanes[kind] = &lane{Schedule: s, leases: map[string]*kv.Lease{}}
+			}
+			if l := lanes[kind]; l.busy.TryLock() {
+				running.Go(func() {
+					defer l.busy.Unlock()
+					for _, j := range jobs {
+						l.consider(ctx, j)
+					}
+				})
+			}
 		}
 	}
 }
 
-func (r *runner) consider(ctx context.Context, j Job) {
-	if r.busy[j.Kind] == nil {
-		r.busy[j.Kind] = &sync.Mutex{}
-	}
-	kind := r.busy[j.Kind]
-	if ctx.Err() != nil || !kind.TryLock() {
+// consider runs a job if it is due. An error of NATS leaves it to the next look.
+func (l *lane) consider(ctx context.Context, j Job) {
+	_, record, err := l.update(ctx, j, func(r *Record) {
+		now := time.Now().UTC()
+		r.ScheduledAt = cmp.Or(r.ScheduledAt, now)
+		r.takeBack(now)
+	})
+	if err != nil || ctx.Err() != nil || !record.Running && !j.isDue(record) {
 		return
 	}
-	before, after, err := r.update(ctx, j, func(record *Record) { r.advance(j, record) })
-	if err != nil || after.Runs == before.Runs {
-		kind.Unlock()
-		return
+	if l.leases[j.Name()] == nil {
+		l.leases[j.Name()] = kv.NewLease(l.Shared, j.key(), l.Lease)
 	}
-	r.running.Go(func() {
-		defer kind.Unlock()
-		r.run(ctx, j, before, after)
+	_, _ = l.leases[j.Name()].TryHold(ctx, func(held context.Context) {
+		before, begun, err := l.update(held, j, func(r *Record) { l.begin(j, r) })
+		if err == nil && begun.Runs != before.Runs {
+			result, err := work(held, j, begun)
+			l.end(ctx, j, before, begun, result, err)
+		}
 	})
 }
 
-// advance records a start before any work is done, so that a job that kills its node is not begun again at once.
-func (r *runner) advance(j Job, record *Record) {
-	now := time.Now().UTC()
-	if record.ScheduledAt.IsZero() {
-		record.ScheduledAt = now
-	}
-	record.takeBack(now)
+// begin records a start before any work is done, so that a job that kills its node is not begun again at once.
+// The caller holds the lease, so a run that has not ended never will.
+func (s *Schedule) begin(j Job, r *Record) {
 	switch {
-	case record.Running && r.stoodStill(j, *record) > r.Lease:
-		record.Running, record.Error = false, "it was cut off: the node died, or lost NATS"
-	case !record.Running && !now.Before(j.dueAt(*record, now)):
-		record.Requested, record.Running, record.Node, record.StartedAt = false, true, r.Node, now
-		record.Runs++
+	case r.Running:
+		r.Running, r.Error = false, "it was cut off: the node died, or lost NATS"
+	case j.isDue(*r):
+		r.Requested, r.Running, r.Node, r.StartedAt = false, true, s.Node, time.Now().UTC()
+		r.Runs++
 	}
 }
 
-func (r *runner) stoodStill(j Job, record Record) time.Duration {
-	seen := r.sightings[j.Name()]
-	if seen.record.Runs != record.Runs || seen.record.Renewals != record.Renewals {
-		seen = sighting{record, time.Now()}
-		r.sightings[j.Name()] = seen
+func work(ctx context.Context, j Job, begun Record) (result string, err error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, limits.JobRun, fmt.Errorf("it took over %s", limits.JobRun))
+	defer cancel()
+	result, err = j.Run(ctx, begun)
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
 	}
-	return time.Since(seen.since)
+	return result, err
 }
 
-func (s *Schedule) run(ctx context.Context, j Job, before, begun Record) {
-	result, err := s.work(ctx, j, begun)
+// end records what became of a run.
+func (s *Schedule) end(ctx context.Context, j Job, before, begun Record, result string, err error) {
 	// A node that is stopping has not failed, and the next node takes the job up at once.
 	postponed := errors.Is(err, ErrNotNow) || err != nil && ctx.Err() != nil
 	switch {
@@ -101,7 +107,6 @@ func (s *Schedule) run(ctx context.Context, j Job, before, begun Record) {
 			return
 		}
 		r.Running = false
-		r.Renewals++
 		switch {
 		case postponed:
 			r.Runs, r.Node, r.StartedAt, r.Requested = before.Runs, before.Node, before.StartedAt, r.Requested || before.Requested
@@ -112,35 +117,6 @@ func (s *Schedule) run(ctx context.Context, j Job, before, begun Record) {
 			r.Error, r.SucceededAt, r.Result = "", r.StartedAt, clip(result)
 		}
 	})
-}
-
-// work stops the job before its lease can run out.
-func (s *Schedule) work(ctx context.Context, j Job, begun Record) (result string, err error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, limits.JobRun, fmt.Errorf("it took over %s", limits.JobRun))
-	defer cancel()
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	margin := s.Lease * 3 / 4
-	expiry := time.AfterFunc(margin, func() { stop(errLeaseLost) })
-	defer expiry.Stop()
-	release := lease.Keep(s.Lease, func() error {
-		asked := time.Now()
-		before, after, err := s.update(ctx, j, func(r *Record) {
-			if r.Running && r.Runs == begun.Runs {
-				r.Renewals++
-			}
-		})
-		if err == nil && after != before {
-			expiry.Reset(margin - time.Since(asked))
-		}
-		return err
-	})
-	defer release()
-	result, err = j.Run(ctx, begun)
-	if err != nil && ctx.Err() != nil {
-		err = context.Cause(ctx)
-	}
-	return result, err
 }
 
 // finish keeps trying while the node runs, and tries once as it stops.

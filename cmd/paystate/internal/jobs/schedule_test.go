@@ -14,38 +14,20 @@ import (
 
 	"github.com/paystate/paystate/internal/limits"
 	"github.com/paystate/paystate/internal/wait"
+	"github.com/paystate/paystate/store/kv"
 )
 
-// bucket stands in for NATS, so that hours can pass on a virtual clock. The end-to-end tests use real servers.
-type bucket struct {
-	mu       sync.Mutex
-	value    []byte
-	revision uint64
-}
-
-// link is one node's way to the bucket.
+// link is one node's way to a bucket in memory, so that hours can pass on a virtual clock. The end-to-end tests use NATS.
 type link struct {
-	*bucket
+	*kv.Memory
 	cut atomic.Bool
 }
 
-func (l *link) Shared(context.Context, string) ([]byte, uint64, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+func (l *link) Shared(ctx context.Context, key string) ([]byte, uint64, error) {
 	if l.cut.Load() {
 		return nil, 0, errors.New("not connected")
 	}
-	return l.value, l.revision, nil
-}
-
-func (l *link) SwapShared(_ context.Context, _ string, value []byte, revision uint64) (bool, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if revision != l.revision {
-		return false, nil
-	}
-	l.value, l.revision = value, revision+1
-	return true, nil
+	return l.Memory.Shared(ctx, key)
 }
 
 // site is three nodes with one hourly job, which fails the test if it ever runs twice at once.
@@ -68,11 +50,11 @@ func newSite(t *testing.T, work func(ctx context.Context, attempt int64) error) 
 		}
 		return "done", work(ctx, s.starts.Add(1))
 	}}
-	shared := &bucket{}
-	s.outside = &Schedule{Shared: &link{bucket: shared}}
+	shared := &kv.Memory{}
+	s.outside = &Schedule{Shared: &link{Memory: shared}}
 	for i := range 3 {
 		node := &Schedule{
-			Shared: &link{bucket: shared}, Node: fmt.Sprint("node", i), Log: slog.New(slog.DiscardHandler),
+			Shared: &link{Memory: shared}, Node: fmt.Sprint("node", i), Log: slog.New(slog.DiscardHandler),
 			Jobs: func() []Job { return []Job{s.job} }, CheckEvery: 5 * time.Second, Lease: limits.JobLease,
 		}
 		ctx, cancel := context.WithCancel(t.Context())
@@ -110,9 +92,9 @@ func TestALongJobRunsOnceAnIntervalAcrossNodes(t *testing.T) {
 
 func TestAFailingJobIsTriedSoonerAndBecomesOverdue(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var mended atomic.Bool
+		var fixed atomic.Bool
 		s := newSite(t, func(context.Context, int64) error {
-			if mended.Load() {
+			if fixed.Load() {
 				return nil
 			}
 			return errors.New("no\nroom")
@@ -123,7 +105,7 @@ func TestAFailingJobIsTriedSoonerAndBecomesOverdue(t *testing.T) {
 		if status := s.after(2*time.Hour, 27); !status.Overdue {
 			t.Errorf("%+v", status)
 		}
-		mended.Store(true)
+		fixed.Store(true)
 		if status := s.after(30*time.Minute, 28); status.Overdue || status.Error != "" {
 			t.Errorf("%+v", status)
 		}
@@ -185,7 +167,7 @@ func TestTimesFromAClockThatWasAheadAreTakenBack(t *testing.T) {
 					given = r
 					return "done", nil
 				}}
-				shared := &link{bucket: &bucket{}}
+				shared := &kv.Memory{}
 				// The virtual clock cannot go back, so the record's times are moved ahead instead.
 				setClockBack := func(s *Schedule, d time.Duration) {
 					_, _, _ = s.update(t.Context(), job, func(r *Record) {

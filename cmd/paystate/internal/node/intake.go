@@ -15,7 +15,8 @@ var errStarting = errors.New("the node is starting")
 type gate struct{ node *Node }
 
 func (g gate) Append(ctx context.Context, e input.Event) (repeat bool, err error) {
-	if !g.node.started.Load() {
+	// An event with no start would be folded under an older release's rules. One that was read while the node started has none.
+	if !g.node.started.Load() || e.Settings.Started.IsZero() && e.Origin != input.FromMapping {
 		return false, errStarting
 	}
 	return g.node.Store.Append(ctx, e)

@@ -6,37 +6,37 @@ import (
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
 )
 
-// applyConfig puts a checked configuration's reloadable keys in force, all or none. Deliveries under way are not disturbed.
-// It names the other sections that differ, which take a restart.
-func applyConfig(n *Node, loaded *config.Config) (needRestart []string, err error) {
+// applyConfig puts a configuration in force, wholly or not at all. Deliveries under way are not disturbed.
+func applyConfig(n *Node, next *config.Config) error {
 	old := n.Config()
-	next := old.Reloaded(loaded)
-	// The new tokens must suit the address that is still in use.
-	if err := next.Check(); err != nil {
-		return nil, err
-	}
-	reconciler, err := n.reconciler.build(&next)
+	reconciler, err := n.reconciler.build(next)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	sources, err := receiverSources(n, &next)
+	sources, err := receiverSources(n, next)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if err := n.reloadOutbox(old, &next); err != nil {
-		return nil, err
+	if err := n.reloadOutbox(old, next); err != nil {
+		return err
 	}
-	n.config.Store(&next)
+	n.config.Store(next)
 	n.receiver.SetSources(sources)
-	if !reflect.DeepEqual(asked(old), asked(&next)) {
+	if !reflect.DeepEqual(asked(old), asked(next)) {
 		n.reconciler.replace(reconciler)
 	}
-	for field, value := range reflect.ValueOf(next).Fields() {
-		if !reflect.DeepEqual(value.Interface(), reflect.ValueOf(*loaded).FieldByIndex(field.Index).Interface()) {
-			needRestart = append(needRestart, field.Tag.Get("yaml"))
+	return nil
+}
+
+// needingRestart names the sections of a loaded configuration that differ from the one in force.
+func needingRestart(inForce, loaded *config.Config) (keys []string) {
+	for field, value := range reflect.ValueOf(*inForce).Fields() {
+		key := field.Tag.Get("yaml")
+		if key != "" && !reflect.DeepEqual(value.Interface(), reflect.ValueOf(*loaded).FieldByIndex(field.Index).Interface()) {
+			keys = append(keys, key)
 		}
 	}
-	return needRestart, nil
+	return keys
 }
 
 // asked gives all that the reconciler depends on, so that a new signing secret does not interrupt it.

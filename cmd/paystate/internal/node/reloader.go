@@ -131,17 +131,25 @@ func (l *reloader) load(state *reloadState) error {
 	if err != nil {
 		return err
 	}
+	if !running.OrdersStarted.IsZero() { // until then, awaitStarts has yet to add them
+		if loaded.Sources, err = withStarts(context.Background(), l.node, loaded.Sources); err != nil {
+			return err
+		}
+	}
 	next := running.Reloaded(loaded)
+	// The new tokens must suit the address that is still in use.
+	if err := next.Check(); err != nil {
+		return err
+	}
 	certificates, err := loadCertificates(&next)
 	if err != nil {
 		return err
 	}
-	needRestart, err := applyConfig(l.node, loaded)
-	if err != nil {
+	if err := applyConfig(l.node, &next); err != nil {
 		return err
 	}
 	l.putInForce(&next, certificates)
-	state.certificates, state.needRestart, state.loadedAt = certificates, needRestart, time.Now()
+	state.certificates, state.needRestart, state.loadedAt = certificates, needingRestart(&next, loaded), time.Now()
 	return nil
 }
 

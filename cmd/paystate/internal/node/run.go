@@ -62,6 +62,7 @@ func (n *Node) work(ctx context.Context) error {
 		return err
 	}
 	defer n.outbox.Close()
+	awaitStarts(ctx, n)
 	n.startOutbox(ctx)
 	if ctx.Err() != nil {
 		return nil

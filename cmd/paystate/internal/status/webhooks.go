@@ -2,7 +2,6 @@ package status
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"maps"
 	"net/http"
@@ -14,6 +13,7 @@ import (
 	"github.com/paystate/paystate/ingest"
 	"github.com/paystate/paystate/ingest/signature"
 	"github.com/paystate/paystate/internal/wait"
+	"github.com/paystate/paystate/store/kv"
 )
 
 const (
@@ -242,19 +242,12 @@ func (m *Monitor) shareWebhookStats(ctx context.Context) {
 	m.exchangeLatest(last)
 }
 
-// exchangeLatest leaves a failure or a lost race to the next round.
+// exchangeLatest leaves a failure to the next round.
 func (m *Monitor) exchangeLatest(ctx context.Context) {
-	value, revision, err := m.node.Store.Shared(ctx, latestKey)
-	if err != nil {
-		return
-	}
-	var shared map[string]latestWebhooks
-	_ = json.Unmarshal(value, &shared) // what cannot be read is replaced
-	all, news := m.webhooks.merge(shared, slices.Collect(maps.Keys(m.node.Config().Sources)))
-	if news {
-		value, _ = json.Marshal(all) // its times came from JSON or from the clock
-		_, _ = m.node.Store.SwapShared(ctx, latestKey, value, revision)
-	}
+	_, _ = kv.Update(ctx, m.node.Store, latestKey, func(shared *map[string]latestWebhooks) (news bool, _ error) {
+		*shared, news = m.webhooks.merge(*shared, slices.Collect(maps.Keys(m.node.Config().Sources)))
+		return news, nil
+	})
 }
 
 // merge takes in what the other nodes know, and says whether this one has news for them.
