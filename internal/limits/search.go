@@ -1,5 +1,15 @@
 package limits
 
+import "time"
+
+// How long something may last before status counts it.
+const (
+	// UnreferencedAfter is for a payment with no order reference, which a later event often brings.
+	UnreferencedAfter = time.Hour
+	// RenewalLateAfter is for a subscription whose period has ended. Providers bill within a day of that.
+	RenewalLateAfter = 24 * time.Hour
+)
+
 // The bounds on one search.
 const (
 	// SearchHits is the most objects, events and near references that a search gives, each.

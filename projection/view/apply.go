@@ -17,7 +17,7 @@ import (
 
 // OR FAIL spares SQLite a journal for each statement. After a failure the whole transaction is rolled back.
 var (
-	insertEvents   = newBulk("INSERT OR FAIL INTO events VALUES ", 12, "")
+	insertEvents   = newBulk("INSERT OR FAIL INTO events VALUES ", 13, "")
 	insertFacts    = newBulk("INSERT OR FAIL INTO facts VALUES ", 8, "")
 	insertMentions = newBulk("INSERT OR FAIL INTO mentions VALUES ", 2, "")
 )
@@ -84,7 +84,7 @@ func (w *writing) commit(head journal.Head) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(w.writeObjects(), w.sums.write(w.statements), w.exec("UPDATE head SET head = ?", string(text))); err != nil {
+	if err := errors.Join(w.writeBooks(), w.writeObjects(), w.sums.write(w.statements), w.exec("UPDATE head SET head = ?", string(text))); err != nil {
 		return err
 	}
 	logLength := shortLog
@@ -112,7 +112,7 @@ func (w *writing) addCommit(c *journal.Commit) error {
 			return err
 		}
 	}
-	w.folded += len(c.Events)
+	w.folded, w.sums.format = w.folded+len(c.Events), c.Format
 	next := 0
 	for i := range c.Events {
 		e := &c.Events[i]
@@ -142,9 +142,14 @@ func (w *writing) addCommit(c *journal.Commit) error {
 
 func (w *writing) addEvent(e *journal.Event) error {
 	w.events = append(w.events, int64(e.Seq), e.Source, e.ID, string(e.Origin), e.Type, string(e.Outcome), e.Reason,
-		e.Object, orNull(string(e.Kind)), orNull(e.ObjectID), int64(e.OccurredAt), int64(e.BookedAt))
+		orNull(string(e.Code)), e.Object, orNull(string(e.Kind)), orNull(e.ObjectID), int64(e.OccurredAt), int64(e.BookedAt))
 	w.sums.addEvent(e)
 	var problems []error
+	if e.Code != "" && e.Outcome == input.Ignored {
+		problems = append(problems, w.exec(`INSERT INTO ignored VALUES (?, ?, ?, 1, ?, ?)
+			ON CONFLICT DO UPDATE SET events = events + 1, last_at = excluded.last_at, reason = excluded.reason`,
+			e.Source, string(e.Code), e.Type, int64(e.BookedAt), e.Reason))
+	}
 	if e.Answers != nil {
 		problems = append(problems, w.exec("DELETE FROM asks WHERE source = ? AND type = ? AND id = ? AND asked_at <= ?",
 			e.Source, e.Answers.Type, e.Answers.ID, int64(e.OccurredAt)))
@@ -156,17 +161,19 @@ func (w *writing) addEvent(e *journal.Event) error {
 		problems = append(problems, w.exec("INSERT OR REPLACE INTO asks VALUES (?, ?, ?, ?)", e.Source, ask.Type, ask.ID, int64(e.BookedAt)))
 	}
 	for _, m := range e.Mended {
-		problems = append(problems, w.flushRows(), w.mend(e, m))
+		problems = append(problems, w.flushRows(), w.rejoin(e, m))
 	}
 	return errors.Join(problems...)
 }
 
-// mend joins an earlier event to the object that a reread found it to be about.
-func (w *writing) mend(reread *journal.Event, m journal.Mended) error {
-	if err := w.sums.moveToApplied(w.statements, m.Seq); err != nil {
+// rejoin joins an earlier event to the object that a reread found it to be about.
+func (w *writing) rejoin(reread *journal.Event, m journal.Mended) error {
+	const uncount = `UPDATE ignored SET events = events - 1
+		WHERE (source, code, type) = (SELECT source, code, type FROM events WHERE seq = ? AND outcome = 'ignored')`
+	if err := errors.Join(w.sums.moveToApplied(w.statements, m.Seq), w.exec(uncount, int64(m.Seq))); err != nil {
 		return err
 	}
-	return w.exec(`UPDATE events SET object = ?, kind = NULL, object_id = NULL, type = ?, outcome = 'applied',
+	return w.exec(`UPDATE events SET object = ?, code = NULL, kind = NULL, object_id = NULL, type = ?, outcome = 'applied',
 		reason = ? || outcome || ': ' || reason WHERE seq = ? AND outcome != 'duplicate'`,
 		reread.Object, m.Type, "Read again by "+reread.ID+". At first it was ", int64(m.Seq))
 }
@@ -174,11 +181,11 @@ func (w *writing) mend(reread *journal.Event, m journal.Mended) error {
 // addFacts takes one event's facts about one object, of which the first is at seq.
 func (w *writing) addFacts(seq int64, e *journal.Event, about journal.Effect, facts []journal.Fact) (err error) {
 	var from, to *int64
-	for _, f := range facts {
+	for i, f := range facts {
 		if f.Entry != nil {
 			at := f.Entry.OccurredAt.UnixMicro()
 			from, to = new(min(at, *cmp.Or(from, &at))), new(max(at, *cmp.Or(to, &at)))
-			w.sums.addEntry(e.BookedAt, f.Entry)
+			w.addLedgerEntry(about.Object, seq+int64(i), seq+int64(len(facts)-1), e.BookedAt, f.Entry)
 		}
 		// The id may be a charge of its own again by the end of the transaction, whose last state then shows no merge.
 		if f.Type == domain.ChargeMerged {

@@ -18,28 +18,31 @@ import (
 
 var (
 	insertAliases = newBulk("INSERT OR IGNORE INTO aliases VALUES ", 2, "")
-	insertObjects = newBulk("INSERT OR FAIL INTO objects VALUES ", 17, "")
+	insertObjects = newBulk("INSERT OR FAIL INTO objects VALUES ", 20, "")
 )
 
 // objectRow is what the table objects holds of a state beside the state itself.
 type objectRow struct {
 	status                               string
 	orderRef, customerID, subscriptionID *string
-	amount, currency                     *string
+	customerRef, amount, currency        *string
 	orderKey, providerAt                 *int64
 	doubt, doubtSince                    int64
-	test                                 bool
+	test, namesCustomer, negative        bool
 }
 
+// shown reports whether users see the object. The others are stored for the fold alone.
+func shown(state fold.State, o *domain.Object) bool { return state.Shown() && o.Kind.Plural() != "" }
+
 func rowOf(state fold.State, o *domain.Object) (row objectRow) {
-	if !state.Shown() {
-		return row
+	if !shown(state, o) {
+		return objectRow{customerRef: orNull(state.LinkedCustomer())}
 	}
 	doubt, since := state.Doubt()
 	row = objectRow{
 		status: string(o.Status), orderRef: o.OrderRef, customerID: orNull(o.CustomerID), subscriptionID: orNull(o.SubscriptionID),
 		amount: sortable(cmp.Or(o.Amount, o.AmountPaid)), currency: o.Currency, doubt: int64(doubt), doubtSince: int64(journal.TimeOf(since)),
-		test: o.Test,
+		test: o.Test, customerRef: orNull(o.CustomerRef), namesCustomer: namesCustomer(state, o), negative: o.Amount != nil && o.Amount.Sign() < 0,
 	}
 	if at := state.ProviderTime(); !at.IsZero() {
 		row.providerAt = new(at.UnixMicro())
@@ -55,18 +58,22 @@ func rowOf(state fold.State, o *domain.Object) (row objectRow) {
 
 func (w *writing) writeObjects() error {
 	objects := make([]any, 0, insertObjects.columns*len(w.objects))
-	var aliases, transactions, changedCharges, disputes []any
+	var aliases, transactions, changed, changedCharges, disputes, marks []any
 	for _, number := range slices.Sorted(maps.Keys(w.objects)) {
 		stored := w.objects[number]
 		o := stored.State.Object()
 		row, state := rowOf(stored.State, &o), w.pack(stored.Encoded)
 		if number > w.known {
 			objects = append(objects, number, o.Source, string(o.Kind), o.ID, row.status, row.orderRef, row.orderKey, row.customerID,
-				row.subscriptionID, row.amount, row.currency, row.test, row.providerAt, row.doubt, row.doubtSince,
-				checksum(state), state)
+				row.subscriptionID, row.customerRef, row.namesCustomer, row.amount, row.negative, row.currency, row.test, row.providerAt,
+				row.doubt, row.doubtSince, checksum(state), state)
 		} else if err := errors.Join(w.dropAliases(stored, &o), w.updateObject(number, row, state)); err != nil {
 			return err
 		}
+		if number <= w.known {
+			changed = append(changed, number)
+		}
+		marks = appendMarks(marks, number, stored.State, &o)
 		if number <= w.known && o.Kind == domain.Charge {
 			changedCharges = append(changedCharges, number)
 		}
@@ -79,18 +86,20 @@ func (w *writing) writeObjects() error {
 		}
 	}
 	return errors.Join(insertObjects.run(objects, w.exec), insertAliases.run(aliases, w.exec), replaceTransactions.run(transactions, w.exec),
-		deleteDisputes.run(changedCharges, w.exec), insertDisputes.run(disputes, w.exec))
+		deleteDisputes.run(changedCharges, w.exec), insertDisputes.run(disputes, w.exec),
+		deleteMarks.run(changed, w.exec), insertMarks.run(marks, w.exec))
 }
 
 func (w *writing) updateObject(number int64, row objectRow, state []byte) error {
 	return errors.Join(
-		w.exec(`UPDATE OR FAIL objects SET status = ?, amount = ?, currency = ?, test = ?, provider_at = ?, doubt = ?, doubt_since = ?,
-			checksum = ?, state = ? WHERE number = ?`,
-			row.status, row.amount, row.currency, row.test, row.providerAt, row.doubt, row.doubtSince, checksum(state), state, number),
+		w.exec(`UPDATE OR FAIL objects SET status = ?, names_customer = ?, negative = ?, currency = ?, test = ?, provider_at = ?, doubt = ?,
+			doubt_since = ?, checksum = ?, state = ? WHERE number = ?`,
+			row.status, row.namesCustomer, row.negative, row.currency, row.test, row.providerAt, row.doubt, row.doubtSince,
+			checksum(state), state, number),
 		// Setting these to what they were would still rewrite pages at random places in their indexes.
-		w.exec(`UPDATE OR FAIL objects SET order_ref = ?1, order_key = ?2, customer_id = ?3, subscription_id = ?4
-			WHERE number = ?5 AND (order_ref, order_key, customer_id, subscription_id) IS NOT (?1, ?2, ?3, ?4)`,
-			row.orderRef, row.orderKey, row.customerID, row.subscriptionID, number),
+		w.exec(`UPDATE OR FAIL objects SET order_ref = ?1, order_key = ?2, customer_id = ?3, subscription_id = ?4, customer_ref = ?5, amount = ?6
+			WHERE number = ?7 AND (order_ref, order_key, customer_id, subscription_id, customer_ref, amount) IS NOT (?1, ?2, ?3, ?4, ?5, ?6)`,
+			row.orderRef, row.orderKey, row.customerID, row.subscriptionID, row.customerRef, row.amount, number),
 	)
 }
 

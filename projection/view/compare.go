@@ -32,6 +32,7 @@ var tables = []table{
 	{"totals", "hour, source, currency, type, debit, credit, test", ""}, {"activity", "hour, source, origin, outcome", ""},
 	{"provider_totals", "hour, source, currency, type, debit, credit, test", ""}, {"provider_hours", "hour", ""},
 	{"transactions", "number", "number"}, {"declines", "object, seq", "object"}, {"disputes", "object, dispute", "object"},
+	{"marks", "mark, scope, at, object", "object"}, {"mark_counts", "mark, scope, detail", ""}, {"ignored", "source, code, type", ""},
 }
 
 func (v *View) connect() (*sql.DB, error) {
@@ -85,7 +86,7 @@ func (v *View) CompareWithCopy(ctx context.Context, fresh *View, advance func(jo
 		return err
 	})
 	group.Go(func() error {
-		for _, t := range tables {
+		for _, t := range slices.Concat(tables, booksTables) {
 			if err := t.compare(ctx, db, found); err != nil {
 				return classify(err)
 			}

@@ -17,7 +17,7 @@ import (
 )
 
 // format is the schema's version. A view of any other is rebuilt from JOURNAL, so it needs no migration.
-const format = 7
+const format = 8
 
 const maxReaders = 8
 
@@ -36,7 +36,7 @@ CREATE INDEX IF NOT EXISTS events_by_object ON events (object);
 CREATE INDEX IF NOT EXISTS events_without_object ON events (object_id) WHERE object = 0;`
 
 // queryIndexes serve every list. One on (source, x) also serves a filter on either alone, as both have few values.
-// Amounts and times ride along in objects_by_status, since an index of their own would be written at random places.
+// Amounts and times ride along in objects_by_status, for the filters that match too much for an index of their own.
 // Facts folded from a stale state would repeat a version.
 const queryIndexes = `
 CREATE UNIQUE INDEX IF NOT EXISTS facts_by_object ON facts (object, version);
@@ -46,6 +46,10 @@ CREATE INDEX IF NOT EXISTS objects_by_status ON objects (source, kind, status, n
 CREATE INDEX IF NOT EXISTS objects_by_order ON objects (order_key, order_ref) WHERE order_key IS NOT NULL;
 CREATE INDEX IF NOT EXISTS objects_by_subscription ON objects (subscription_id) WHERE subscription_id IS NOT NULL;
 CREATE INDEX IF NOT EXISTS objects_by_customer ON objects (customer_id) WHERE customer_id IS NOT NULL;
+CREATE INDEX IF NOT EXISTS objects_by_customer_ref ON objects (customer_ref, kind) WHERE customer_ref IS NOT NULL;
+CREATE INDEX IF NOT EXISTS objects_by_amount ON objects (kind, amount) WHERE amount IS NOT NULL;
+CREATE INDEX IF NOT EXISTS disputes_by_id ON disputes (dispute);
+CREATE INDEX IF NOT EXISTS disputes_open ON disputes (respond_by) WHERE open;
 CREATE INDEX IF NOT EXISTS objects_in_doubt ON objects (source, doubt, doubt_since, id) WHERE doubt > 0;
 CREATE INDEX IF NOT EXISTS transactions_by_time ON transactions (source, occurred_at);
 CREATE INDEX IF NOT EXISTS transactions_by_charge ON transactions (charge_id) WHERE charge_id IS NOT NULL;
@@ -87,7 +91,7 @@ func openFile(path string, durable bool) (*file, error) {
 	switch err = writer.QueryRow("PRAGMA user_version").Scan(&version); {
 	case err != nil, version == format:
 	case version == 0:
-		_, err = writer.Exec(fmt.Sprintf("BEGIN; %s PRAGMA user_version = %d; COMMIT;", schema, format))
+		_, err = writer.Exec(fmt.Sprintf("BEGIN; %s PRAGMA user_version = %d; COMMIT;", schema+booksSchema, format))
 	default:
 		err = fmt.Errorf("it has format %d, and this release uses %d", version, format)
 	}

@@ -2,7 +2,6 @@ package view
 
 import (
 	"context"
-	"database/sql"
 	"encoding/json"
 
 	"github.com/paystate/paystate/domain"
@@ -16,10 +15,7 @@ func (v *View) UnreadableFor(ctx context.Context, reason string) ([]uint64, erro
 // ObjectsOf gives the objects that the events spoke of.
 func (v *View) ObjectsOf(ctx context.Context, events []uint64) ([]domain.Key, error) {
 	list, _ := json.Marshal(events) // numbers always encode
-	return all(ctx, v, func(rows *sql.Rows) (key domain.Key, err error) {
-		err = rows.Scan(&key.Source, &key.Kind, &key.ID)
-		return key, err
-	}, `SELECT source, kind, id FROM objects WHERE number IN (
+	return all(ctx, v, scanKey, `SELECT source, kind, id FROM objects WHERE number IN (
 		SELECT object FROM events WHERE seq IN (SELECT value FROM json_each(?1)) AND outcome != 'duplicate'
 		UNION SELECT object FROM mentions WHERE seq IN (SELECT value FROM json_each(?1)))`, string(list))
 }

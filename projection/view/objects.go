@@ -16,10 +16,20 @@ func (v *View) State(ctx context.Context, key domain.Key) (fold.State, error) {
 	return s.State, err
 }
 
+// Object is State, with the customer that the object inherits.
+func (v *View) Object(ctx context.Context, key domain.Key) (Listed, error) {
+	return one(ctx, v, func(rows *sql.Rows) (Listed, error) { return scanListed(rows, new(int64)) },
+		"SELECT "+listedColumns+byIDOrAlias, key.ID, key.ID, key.Source, string(key.Kind), key.ID)
+}
+
+const byIDOrAlias = " FROM objects WHERE number IN " + objectsNamed + " AND +source = ? AND +kind = ? AND +status != '' ORDER BY id != ?, number LIMIT 1"
+
 func (v *View) stored(ctx context.Context, key domain.Key) (Stored, error) {
-	return one(ctx, v, scanStored, "SELECT "+storedColumns+" FROM objects WHERE number IN "+objectsNamed+
-		" AND +source = ? AND +kind = ? AND +status != '' ORDER BY id != ?, number LIMIT 1",
-		key.ID, key.ID, key.Source, string(key.Kind), key.ID)
+	if key.Kind.SpansSources() { // it has no aliases
+		return one(ctx, v, scanStored, "SELECT "+storedColumns+" FROM objects WHERE id = ? AND source = ? AND kind = ? AND +status != ''",
+			key.ID, key.Source, string(key.Kind))
+	}
+	return one(ctx, v, scanStored, "SELECT "+storedColumns+byIDOrAlias, key.ID, key.ID, key.Source, string(key.Kind), key.ID)
 }
 
 // ObjectAt is the object as its last fact booked by that time showed it.

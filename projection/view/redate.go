@@ -7,9 +7,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/segmentio/encoding/json"
-
-	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/projection/internal/journal"
 )
 
@@ -27,7 +24,7 @@ func (v *View) LastBookedBefore(ctx context.Context, moment time.Time) (time.Tim
 
 // redate moves all that was booked after a time back to it, so that booking times are in order again.
 func (w *writing) redate(to journal.Time) error {
-	if err := errors.Join(w.flushRows(), w.writeObjects(), w.sums.write(w.statements)); err != nil {
+	if err := errors.Join(w.flushRows(), w.writeBooks(), w.writeObjects(), w.sums.write(w.statements)); err != nil {
 		return err
 	}
 	for number := range w.objects {
@@ -38,10 +35,11 @@ func (w *writing) redate(to journal.Time) error {
 
 	at, hour := int64(to), int64(hourOf(to))
 	return errors.Join(
-		w.redateFacts(to), w.redateTotals(to),
+		w.redateFacts(to), w.redateEntries(to), w.redateTotals(to),
 		w.exec("UPDATE events SET booked_at = ?1 WHERE booked_at > ?1 AND "+bookedAfter("events"), at),
 		w.exec("UPDATE objects SET doubt_since = ?1 WHERE doubt > 0 AND doubt_since > ?1", at),
 		w.exec("UPDATE provider_hours SET first_booked = min(first_booked, ?1), last_booked = ?1 WHERE last_booked > ?1", at),
+		w.exec("UPDATE ignored SET last_at = ?1 WHERE last_at > ?1", at),
 		w.exec("UPDATE asks SET asked_at = ?1 WHERE asked_at > ?1", at),
 		w.exec(`INSERT INTO activity SELECT ?1, source, origin, outcome, events, last_at FROM activity WHERE hour > ?1
 			ON CONFLICT DO UPDATE SET events = events + excluded.events, last_at = max(last_at, excluded.last_at)`, hour),
@@ -65,9 +63,6 @@ func (w *writing) redateFacts(to journal.Time) error {
 		if err != nil {
 			return errors.Join(ErrDamaged, err)
 		}
-		if err := w.redateProviderTotals(body, was, to); err != nil {
-			return err
-		}
 		err = w.exec(`UPDATE facts SET booked_at = ?1, body = ?2, occurred_from = iif(occurred_to = ?3, min(occurred_from, ?1), occurred_from),
 			occurred_to = iif(occurred_from = ?3, ?1, occurred_to) WHERE seq = ?4`,
 			int64(to), w.pack(bytes.ReplaceAll(body, text(was), text(to))), int64(was), seq)
@@ -75,22 +70,6 @@ func (w *writing) redateFacts(to journal.Time) error {
 			return err
 		}
 	}
-}
-
-// redateProviderTotals moves the entries whose provider time is their booking time, for want of another.
-func (w *writing) redateProviderTotals(facts []byte, was, to journal.Time) error {
-	for line := range bytes.Lines(facts) {
-		var f struct{ Entry *domain.Entry }
-		if err := json.Unmarshal(line, &f); err != nil {
-			return errors.Join(ErrDamaged, err)
-		}
-		if f.Entry != nil && journal.TimeOf(f.Entry.OccurredAt) == was {
-			w.sums.addByProviderTime(was.UTC(), f.Entry, moneySum{f.Entry.Amount.Neg(), -1})
-			w.sums.addByProviderTime(to.UTC(), f.Entry, moneySum{f.Entry.Amount, 1})
-			w.sums.noteBooking(to.UTC(), to)
-		}
-	}
-	return nil
 }
 
 func (w *writing) redateTotals(to journal.Time) error {

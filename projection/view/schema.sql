@@ -19,7 +19,10 @@ CREATE TABLE objects (
   order_key INTEGER,    -- see orderKey; an order has one only while it has no charge to be found by
   customer_id TEXT,
   subscription_id TEXT,
+  customer_ref TEXT,    -- its own; for a provider's customer, the user that it is linked to
+  names_customer INTEGER NOT NULL, -- customer_ref is from its metadata, so nothing that it inherits counts
   amount TEXT,          -- see sortable
+  negative INTEGER NOT NULL,
   currency TEXT,
   test INTEGER NOT NULL,
   provider_at INTEGER,
@@ -41,12 +44,49 @@ CREATE TABLE declines (
   PRIMARY KEY (object, seq)
 ) WITHOUT ROWID;
 
--- Only the open ones.
 CREATE TABLE disputes (
   object INTEGER NOT NULL,
   dispute TEXT NOT NULL,
-  respond_by INTEGER NOT NULL, -- the greatest integer if there is no deadline
+  open INTEGER NOT NULL,
+  respond_by INTEGER,  -- null if no answer is awaited
   PRIMARY KEY (object, dispute)
+) WITHOUT ROWID;
+
+-- See marks.go.
+CREATE TABLE marks (
+  mark TEXT NOT NULL,
+  scope TEXT NOT NULL,
+  at INTEGER NOT NULL,
+  object INTEGER NOT NULL,
+  detail TEXT NOT NULL,
+  PRIMARY KEY (mark, scope, at, object)
+) WITHOUT ROWID;
+CREATE INDEX marks_by_object ON marks (object);
+
+CREATE TABLE mark_counts (
+  mark TEXT NOT NULL,
+  scope TEXT NOT NULL,
+  detail TEXT NOT NULL,
+  objects INTEGER NOT NULL,
+  PRIMARY KEY (mark, scope, detail)
+) WITHOUT ROWID;
+CREATE TRIGGER mark_added AFTER INSERT ON marks WHEN new.scope != '' BEGIN
+  INSERT INTO mark_counts VALUES (new.mark, new.scope, new.detail, 1) ON CONFLICT DO UPDATE SET objects = objects + 1;
+END;
+CREATE TRIGGER mark_removed AFTER DELETE ON marks WHEN old.scope != '' BEGIN
+  UPDATE mark_counts SET objects = objects - 1 WHERE mark = old.mark AND scope = old.scope AND detail = old.detail;
+  DELETE FROM mark_counts WHERE mark = old.mark AND scope = old.scope AND detail = old.detail AND objects = 0;
+END;
+
+-- The events that were ignored for a cause with a code.
+CREATE TABLE ignored (
+  source TEXT NOT NULL,
+  code TEXT NOT NULL,
+  type TEXT NOT NULL,
+  events INTEGER NOT NULL,
+  last_at INTEGER NOT NULL,
+  reason TEXT NOT NULL,
+  PRIMARY KEY (source, code, type)
 ) WITHOUT ROWID;
 
 CREATE TABLE events (
@@ -57,6 +97,7 @@ CREATE TABLE events (
   type TEXT NOT NULL,
   outcome TEXT NOT NULL,
   reason TEXT NOT NULL,
+  code TEXT,
   object INTEGER NOT NULL, -- 0 if it was not known; then the next two hold what the event named
   kind TEXT,
   object_id TEXT,

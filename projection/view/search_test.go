@@ -39,7 +39,7 @@ func withReferences(t testing.TB, count int, reference func(int) string) *View {
 	for i := range count {
 		ref, amount := reference(i), parse(t, fmt.Sprint(i%50_000))
 		rows = append(rows, i+1, "shop", "charge", fmt.Sprint("ch_", i), "pending", ref, orderKey(ref), nil, nil,
-			sortable(&amount), "EUR", false, i, 0, 0, checksum(state), state)
+			nil, false, sortable(&amount), false, "EUR", false, i, 0, 0, checksum(state), state)
 		if i%1024 == 1023 || i == count-1 {
 			must(t, insertObjects.run(rows, db.exec))
 			rows = rows[:0]

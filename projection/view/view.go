@@ -34,6 +34,12 @@ type View struct {
 	scratch  bool
 }
 
+// Memory is the view as the projector uses it.
+type Memory = View
+
+// Memory gives the side of the view that writes it, and that the fold reads.
+func (v *View) Memory() *Memory { return v }
+
 type published struct {
 	journal.Head
 	superseded chan struct{}
