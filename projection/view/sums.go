@@ -82,10 +82,8 @@ func (s sums) addByProviderTime(occurredAt time.Time, e *domain.Entry, more mone
 	s.providerMoney[key] = moneySum{sum.amount.Add(more.amount), sum.entries + more.entries}
 }
 
-func (s sums) addRow(source string, r entryRow) { s.add(source, r, moneySum{r.amount, r.count()}) }
-func (s sums) removeRow(source string, r entryRow) {
-	s.add(source, r, moneySum{r.amount.Neg(), -r.count()})
-}
+func (s sums) addRow(source string, r entryRow)    { s.add(source, r, moneySum{r.amount, r.count()}) }
+func (s sums) removeRow(source string, r entryRow) { s.add(source, r, moneySum{r.amount.Neg(), -r.count()}) }
 
 func (s sums) add(source string, r entryRow, more moneySum) {
 	key := r.moneyKey

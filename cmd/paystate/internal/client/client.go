@@ -62,6 +62,15 @@ func Path(segments ...string) string {
 
 // Open makes a request, and gives the body of a 2xx answer. Empty query values are left out.
 func (c *Client) Open(ctx context.Context, method, path string, query url.Values, body []byte) (io.ReadCloser, error) {
+	response, err := c.Do(ctx, method, path, query, body)
+	if err != nil {
+		return nil, err
+	}
+	return response.Body, nil
+}
+
+// Do is Open for a caller that also wants the headers.
+func (c *Client) Do(ctx context.Context, method, path string, query url.Values, body []byte) (*http.Response, error) {
 	given := url.Values{}
 	for name := range query {
 		if value := query.Get(name); value != "" {
@@ -84,7 +93,7 @@ func (c *Client) Open(ctx context.Context, method, path string, query url.Values
 			request.URL.Host, errors.Unwrap(err))
 	}
 	if response.StatusCode/100 == 2 {
-		return response.Body, nil
+		return response, nil
 	}
 	defer response.Body.Close()
 	problem := &Problem{}
