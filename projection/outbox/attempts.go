@@ -8,17 +8,17 @@ import (
 )
 
 const (
-	// outageAfter first attempts have failed with no success between, new facts wait in JOURNAL, where they cost nothing
-	// and use up no retries. One is tried every probeEvery, and any success ends the outage.
-	outageAfter = 5000
-	probeEvery  = 10 * time.Second
+	// Once throttleAfter first attempts have failed in a row, new facts wait in JOURNAL, where they cost nothing and use up
+	// no retries. One is tried every throttledEvery, until any succeeds.
+	throttleAfter  = 5000
+	throttledEvery = 10 * time.Second
 )
 
 // attemptStats is what this node has seen of a destination since it started.
 type attemptStats struct {
 	mu        sync.Mutex
 	attempts  map[Result]int64
-	lastError string
+	last      outcome
 	failures  int
 	recovered chan struct{}
 }
@@ -31,9 +31,9 @@ func (t *attemptStats) count(o outcome, first bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.attempts[o.result]++
-	t.lastError = o.text
+	t.last = o
 	if o.result == Accepted {
-		if t.failures >= outageAfter {
+		if t.failures >= throttleAfter {
 			close(t.recovered)
 			t.recovered = make(chan struct{})
 		}
@@ -43,19 +43,19 @@ func (t *attemptStats) count(o outcome, first bool) {
 	}
 }
 
-// awaitProbe waits during an outage, and reports whether it is still going on.
-func (t *attemptStats) awaitProbe(ctx context.Context) bool {
+// awaitTurn waits while new facts are throttled, and reports whether they still are.
+func (t *attemptStats) awaitTurn(ctx context.Context) bool {
 	t.mu.Lock()
-	outage, recovered := t.failures >= outageAfter, t.recovered
+	throttled, recovered := t.failures >= throttleAfter, t.recovered
 	t.mu.Unlock()
-	if !outage {
+	if !throttled {
 		return false
 	}
 	select {
 	case <-recovered:
 		return false
 	case <-ctx.Done():
-	case <-time.After(probeEvery):
+	case <-time.After(throttledEvery):
 	}
 	return true
 }
@@ -63,5 +63,12 @@ func (t *attemptStats) awaitProbe(ctx context.Context) bool {
 func (t *attemptStats) read() (attempts map[Result]int64, lastError string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return maps.Clone(t.attempts), t.lastError
+	return maps.Clone(t.attempts), t.last.text
+}
+
+// answered reports whether this node's last attempt reached the receiver.
+func (t *attemptStats) answered() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.last.result != "" && t.last.result != Unreachable
 }

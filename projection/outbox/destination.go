@@ -21,6 +21,18 @@ const (
 	maxRetryAfter = 24 * time.Hour
 )
 
+// Environment says whose facts a destination takes.
+type Environment string
+
+// The environments.
+const (
+	Both Environment = ""
+	Live Environment = "live"
+	Test Environment = "test"
+)
+
+func (e Environment) takes(test bool) bool { return e == Both || test == (e == Test) }
+
 // Destination is where facts go, and how.
 type Destination struct {
 	URL string
@@ -28,6 +40,8 @@ type Destination struct {
 	Secrets []string
 	// Types are fact types, or such as "ledger.*". None means all.
 	Types []string
+	// Environment keeps test payments from a live shop, and live ones from a test shop.
+	Environment Environment
 	// Retry is the waits between attempts. When they are used up, the delivery is dead.
 	Retry   []time.Duration
 	Timeout time.Duration
@@ -56,7 +70,7 @@ func CheckType(pattern string) error {
 	return fmt.Errorf(`%.80q matches no fact: use a type such as order.fulfill, a family such as "ledger.*", or "*"`, pattern)
 }
 
-// covers takes a type or another pattern.
+// covers reports whether a pattern matches a type, or all that another pattern matches.
 func covers(pattern, factType string) bool {
 	family, _, _ := strings.Cut(factType, ".")
 	return pattern == factType || pattern == family+".*" || pattern == everyType || pattern == "*"

@@ -67,6 +67,7 @@ type Booked struct {
 	Source   string
 	ObjectID string
 	At       time.Time
+	Test     bool
 }
 
 // Deliveries says, by fact id, where each fact stands at each destination that takes it. One that was accepted while an
@@ -87,7 +88,7 @@ func (o *Outbox) Deliveries(ctx context.Context, facts []Booked) (map[string][]D
 			return nil, err
 		}
 		for _, fact := range facts {
-			if !s.wants(fact.Seq, string(fact.Type)) {
+			if !s.wants(fact.Seq, string(fact.Type), fact.Test) {
 				continue
 			}
 			d := Delivery{

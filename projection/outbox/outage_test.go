@@ -12,13 +12,14 @@ import (
 	"github.com/paystate/paystate/projection/internal/booktest"
 	"github.com/paystate/paystate/store"
 	"github.com/paystate/paystate/store/queues"
+	"github.com/paystate/paystate/store/record"
 )
 
 func TestAnOutageHoldsNewFactsBackUntilAnySuccess(t *testing.T) {
 	t.Parallel()
 	shop := newReceiver(t, always(http.StatusBadGateway))
 	r := newRig(t, shop.destination(time.Hour))
-	for c := r.all()[0]; c.stats.failures < outageAfter-1; {
+	for c := r.all()[0]; c.stats.failures < throttleAfter-1; {
 		c.stats.count(outcome{result: Unreachable}, true)
 	}
 	failed := r.book(1)[0]
@@ -30,9 +31,68 @@ func TestAnOutageHoldsNewFactsBackUntilAnySuccess(t *testing.T) {
 	}
 	shop.set(always(http.StatusOK))
 	shop.await(t, ids[100:]...)
-	_, err := r.Redrive(t.Context(), "shop", true)
-	must(t, err)
 	shop.await(t, append(ids, failed)...)
+}
+
+func TestAShopThatIsBackGetsWhatItMissedOnceForEachOutage(t *testing.T) {
+	t.Parallel()
+	shop := newReceiver(t, always(http.StatusServiceUnavailable))
+	r := newRig(t, shop.destination(time.Hour))
+	missed := r.book(3)
+	r.reach(0, 3, 0)
+	r = r.restart(shop.destination(time.Hour))
+	bad := missed[0]
+	shop.set(func(_ http.ResponseWriter, _ *http.Request, id string, _ int) int {
+		return map[bool]int{true: http.StatusServiceUnavailable, false: http.StatusOK}[id == bad]
+	})
+	shop.await(t, append(r.book(1), missed[1:]...)...)
+	until(t, "the bad fact is back on its schedule", func() bool {
+		left := r.list(Retrying)
+		return len(left) == 1 && len(shop.tried(bad)) == 2 && time.Until(*left[0].DueAt) > time.Minute
+	})
+	shop.await(t, r.book(1)...)
+	time.Sleep(3 * outageCheck)
+	equal(t, "attempts at a fact that always fails", len(shop.tried(bad)), 2)
+	equal(t, "attempts used up", r.list(Retrying)[0].Attempts, 1)
+
+	shop.set(always(http.StatusServiceUnavailable))
+	missed = r.book(2)
+	r.reach(0, 3, 0)
+	shop.set(always(http.StatusOK))
+	shop.await(t, append(missed, r.book(1)...)...)
+}
+
+func TestAQuietShopIsFoundToBeBackWithNoNewFact(t *testing.T) {
+	t.Parallel()
+	shop := newReceiver(t, always(http.StatusOK))
+	down := shop.destination(time.Hour)
+	down.URL = "http://127.0.0.1:0"
+	r := newRig(t, down)
+	missed := r.book(3)
+	r.reach(0, 3, 0)
+	r.use(shop.destination(time.Hour))
+	shop.await(t, missed...)
+	r.reach(0, 0, 0)
+}
+
+func TestALiveShopGetsNoTestFactAndATestShopNoLiveOne(t *testing.T) {
+	t.Parallel()
+	live, test := newReceiver(t, always(http.StatusOK)), newReceiver(t, always(http.StatusOK))
+	toLive, toTest := live.destination(), test.destination()
+	toLive.Environment, toTest.Environment = Live, Test
+	r := newRig(t, toLive)
+	must(t, r.Configure(t.Context(), map[string]Destination{"shop": toLive, "staging": toTest}))
+	_, err := r.store.Commit(t.Context(), record.Position{}, record.Commit{ID: "c", Checkpoint: []byte("private"), Facts: []record.Fact{
+		{ID: "order", Source: "@test", Type: "order.fulfill", JSON: []byte(`{"id":"order","source":"@test","data":{}}`)},
+		{ID: "charge", Source: "sandbox", Type: "charge.fulfill", JSON: []byte(`{"id":"charge","data":{"test":true}}`)},
+	}})
+	must(t, err)
+	live.await(t, r.book(1)...)
+	test.await(t, "order", "charge")
+	until(t, "nothing waits", func() bool { s := r.Status(t.Context()); return s[0].Waiting+s[1].Waiting == 0 })
+	triedLive, _, _ := live.counts()
+	triedTest, _, _ := test.counts()
+	equal(t, "facts tried at each", [2]int{triedLive, triedTest}, [2]int{1, 2})
 }
 
 // A backup is taken while every record is being replaced many times a second.
@@ -92,8 +152,8 @@ func TestAHundredThousandFactsDrainAfterAnOutage(t *testing.T) {
 		shop, d := newReceiver(t, always(http.StatusBadGateway)), []time.Duration{5 * time.Second, 30 * time.Second, time.Minute}
 		r := newRig(t, shop.destination(d...))
 		r.book(facts)
-		until(t, "the outage is noticed", func() bool { tried, _, _ := shop.counts(); return tried >= outageAfter })
-		time.Sleep(probeEvery)
+		until(t, "the outage is noticed", func() bool { tried, _, _ := shop.counts(); return tried >= throttleAfter })
+		time.Sleep(throttledEvery)
 		t.Logf("during the outage: %+v", r.Status(t.Context())[0])
 		shop.set(always(http.StatusOK))
 		began := time.Now()
@@ -107,7 +167,7 @@ func TestAHundredThousandFactsDrainAfterAnOutage(t *testing.T) {
 			page := make([]queues.Delivery, queues.MaxDeliveries)
 			for i := range page {
 				id := "fact_" + rand.Text()
-				page[i] = record{Attempts: 1}.on(queues.Delivery{FactID: id, JSON: []byte(`{"id":"` + id + `"}`)})
+				page[i] = failure{Attempts: 1}.on(queues.Delivery{FactID: id, JSON: []byte(`{"id":"` + id + `"}`)})
 			}
 			must(t, queues.Of(r.store.Conn(), "shop").Keep(t.Context(), queues.Dead, page...))
 		}

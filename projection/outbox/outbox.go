@@ -28,6 +28,8 @@ var (
 type Outbox struct {
 	store *store.Store
 	log   *slog.Logger
+	// OnChange, if set, is called when a destination is new or takes other facts than before.
+	OnChange func(context.Context)
 
 	workers  atomic.Pointer[map[string]*worker]
 	changing sync.Mutex
@@ -60,12 +62,18 @@ func (o *Outbox) Configure(ctx context.Context, destinations map[string]Destinat
 		if err == nil {
 			err = w.prepare(ctx)
 		}
+		if err == nil && old[name] == nil {
+			err = w.recallOutage(ctx)
+		}
 		if err != nil {
 			return fmt.Errorf("destination %s: %w", name, err)
 		}
+		if w.changedSpans && o.OnChange != nil {
+			o.OnChange(ctx)
+		}
 		next[name] = w
 		if old[name] != nil {
-			w.stats = old[name].stats
+			w.stats, w.outage = old[name].stats, old[name].outage
 		}
 	}
 	for name, w := range old {

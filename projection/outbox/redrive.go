@@ -93,11 +93,11 @@ func (o *Outbox) RedriveFact(ctx context.Context, destination, factID string) er
 }
 
 func dueNow(from queues.Queue, d queues.Delivery) queues.Delivery {
-	r := recordOf(d)
+	r := failureOf(d)
 	if r.Format > format { // only the node that can read it may rewrite it
 		return d
 	}
-	r.DueAt = time.Now().UTC()
+	r.DueAt, r.ScheduledAt = time.Now().UTC(), time.Time{}
 	if from == queues.Dead {
 		r.Step = 0
 	}

@@ -4,13 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/internal/wait"
+	"github.com/paystate/paystate/store/kv"
 	"github.com/paystate/paystate/store/queues"
 )
 
@@ -28,17 +28,22 @@ type settings struct {
 	Spans  []span `json:"spans"`
 }
 
-// span is the types that the destination takes from one sequence of JOURNAL until the next span.
-// So a change of types neither sends history nor drops what was waiting.
+// span is what the destination takes from one sequence of JOURNAL until the next span.
+// So a change of types or of environment neither sends history nor drops what was waiting.
 type span struct {
-	From  uint64   `json:"from"`
-	Types []string `json:"types"`
+	From        uint64      `json:"from"`
+	Types       []string    `json:"types"`
+	Environment Environment `json:"environment,omitempty"`
 }
 
-func (s settings) wants(seq uint64, factType string) bool {
+func (s span) takesSame(other span) bool {
+	return slices.Equal(s.Types, other.Types) && s.Environment == other.Environment
+}
+
+func (s settings) wants(seq uint64, factType string, test bool) bool {
 	for _, span := range slices.Backward(s.Spans) {
 		if span.From <= seq {
-			return slices.ContainsFunc(span.Types, func(pattern string) bool { return covers(pattern, factType) })
+			return span.Environment.takes(test) && slices.ContainsFunc(span.Types, func(pattern string) bool { return covers(pattern, factType) })
 		}
 	}
 	return false
@@ -54,12 +59,12 @@ func (s settings) typesAfter(seq uint64) (types []string) {
 	return types
 }
 
-// taking gives the spans in which facts from next on go by these types.
-func (s settings) taking(types []string, next uint64) []span {
+// followedBy gives the spans with one more, unless that changes nothing.
+func (s settings) followedBy(next span) []span {
 	// A restored journal can end before a span begins.
-	spans := slices.DeleteFunc(slices.Clone(s.Spans), func(s span) bool { return s.From > next })
-	if len(spans) == 0 || !slices.Equal(spans[len(spans)-1].Types, types) {
-		spans = append(spans, span{next, types})
+	spans := slices.DeleteFunc(slices.Clone(s.Spans), func(s span) bool { return s.From > next.From })
+	if len(spans) == 0 || !spans[len(spans)-1].takesSame(next) {
+		spans = append(spans, next)
 	}
 	return spans[max(0, len(spans)-maxSpans):]
 }
@@ -73,18 +78,26 @@ type sharedSettings struct {
 	readAt time.Time
 }
 
-func (s *sharedSettings) read(ctx context.Context) (got settings, revision uint64, err error) {
-	value, revision, err := s.state.Settings(ctx)
+// settingsName names the record in errors.
+const settingsName = "the destination's settings"
+
+// Shared implements kv.Bucket for the one record. It refuses a record that it cannot read, which would otherwise be
+// written afresh and skip the facts that wait.
+func (s *sharedSettings) Shared(ctx context.Context, _ string) (value []byte, revision uint64, err error) {
+	value, revision, err = s.state.Settings(ctx)
 	if err != nil || revision == 0 {
-		return settings{}, 0, err
+		return nil, 0, err
 	}
-	if err = json.Unmarshal(value, &got); got.Format > format {
+	var stored settings
+	if err = json.Unmarshal(value, &stored); stored.Format > format {
 		err = input.ErrNewerFormat
 	}
-	if err != nil {
-		return settings{}, 0, fmt.Errorf("read the destination's settings: %w", err)
-	}
-	return got, revision, nil
+	return value, revision, err
+}
+
+// SwapShared implements kv.Bucket.
+func (s *sharedSettings) SwapShared(ctx context.Context, _ string, value []byte, revision uint64) (bool, error) {
+	return s.state.SwapSettings(ctx, value, revision)
 }
 
 // since gives the settings as they stood at some moment after the one given.
@@ -92,7 +105,7 @@ func (s *sharedSettings) since(ctx context.Context, moment time.Time) (settings,
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if now := time.Now(); !s.readAt.After(moment) {
-		got, _, err := s.read(ctx)
+		got, err := kv.Load[settings](ctx, s, settingsName)
 		if err == nil && len(got.Spans) == 0 {
 			err = errors.New("the destination's settings are gone from NATS, or it was removed: restart this node")
 		}
@@ -110,20 +123,10 @@ func (s *sharedSettings) recent(ctx context.Context) (settings, error) {
 
 // change calls edit again if another node wrote first.
 func (s *sharedSettings) change(ctx context.Context, edit func(*settings) (changed bool, err error)) (settings, error) {
-	for {
-		got, revision, err := s.read(ctx)
-		if err != nil {
-			return got, err
-		}
-		if changed, err := edit(&got); err != nil || !changed {
-			return got, err
-		}
-		got.Format = format
-		value, _ := json.Marshal(got) // numbers and strings always encode
-		if swapped, err := s.state.SwapSettings(ctx, value, revision); err != nil || swapped {
-			return got, err
-		}
-	}
+	return kv.Update(ctx, s, settingsName, func(stored *settings) (bool, error) {
+		stored.Format = format
+		return edit(stored)
+	})
 }
 
 // prepare makes the lasting state agree with the configuration. Any number of nodes may do so at once.
@@ -144,8 +147,9 @@ func (w *worker) prepare(ctx context.Context) error {
 			end = 0
 		}
 		before := s.Spans
-		s.Spans = s.taking(types, end+1)
-		return !slices.EqualFunc(before, s.Spans, func(a, b span) bool { return a.From == b.From && slices.Equal(a.Types, b.Types) }), err
+		s.Spans = s.followedBy(span{end + 1, types, w.Environment})
+		w.changedSpans = !slices.EqualFunc(before, s.Spans, func(a, b span) bool { return a.From == b.From && a.takesSame(b) })
+		return w.changedSpans, err
 	})
 	if err != nil {
 		return err

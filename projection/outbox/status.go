@@ -112,7 +112,7 @@ func (w *worker) describeAttempts(ctx context.Context, s *Status) error {
 	}
 	d, found, err := w.state.Latest(ctx, queue)
 	if found {
-		s.LastError = recordOf(d).LastError
+		s.LastError = failureOf(d).LastError
 	}
 	return err
 }
@@ -147,7 +147,7 @@ func (w *worker) count(ctx context.Context, s *Status) error {
 	}
 	return w.state.Scan(ctx, queues.Fresh, max(doneThrough(fresh), agreed.Spans[0].From-1), 1, true,
 		func(page []queues.Delivery) (bool, error) {
-			s.Oldest = older(s.Oldest, &Undelivered{page[0].FactID, recordOf(page[0]).BookedAt})
+			s.Oldest = older(s.Oldest, &Undelivered{page[0].FactID, failureOf(page[0]).BookedAt})
 			return false, nil
 		})
 }
@@ -169,7 +169,7 @@ func (o *oldestRetrying) find(ctx context.Context, state queues.Outbox) (*Undeli
 	var oldest *Undelivered
 	if err := state.Scan(ctx, queues.Retrying, 0, queues.MaxDeliveries, false, func(page []queues.Delivery) (bool, error) {
 		for _, d := range page {
-			oldest = older(oldest, &Undelivered{d.FactID, recordOf(d).BookedAt})
+			oldest = older(oldest, &Undelivered{d.FactID, failureOf(d).BookedAt})
 		}
 		return true, nil
 	}); err != nil {

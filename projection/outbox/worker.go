@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -33,6 +34,9 @@ type worker struct {
 	oldest   oldestRetrying
 	slots    chan struct{} // one for each attempt under way
 	stop     context.CancelFunc
+	outage   *outage
+	// changedSpans says that prepare changed what the destination takes.
+	changedSpans bool
 	// acceptedAt is when this node last had a fact accepted.
 	acceptedAt atomic.Pointer[time.Time]
 
@@ -47,7 +51,7 @@ func newWorker(name string, d Destination, state queues.Outbox, log *slog.Logger
 	sender, err := newSender(d)
 	return &worker{
 		Destination: d, name: name, state: state, settings: &sharedSettings{state: state}, sender: sender,
-		stats: newAttemptStats(), slots: make(chan struct{}, d.Concurrency), log: log,
+		stats: newAttemptStats(), outage: &outage{}, slots: make(chan struct{}, d.Concurrency), log: log,
 		natsWarnings: rate.Sometimes{Interval: warnEvery}, failureWarnings: rate.Sometimes{Interval: warnEvery},
 	}, err
 }
@@ -61,6 +65,7 @@ func (w *worker) run(ctx context.Context) {
 	loops.Go(func() { w.serve(ctx, finishing, queues.Fresh) })
 	loops.Go(func() { w.serve(ctx, finishing, queues.Retrying) })
 	loops.Go(func() { w.upkeep(ctx) })
+	loops.Go(func() { w.watchOutages(ctx) })
 	loops.Wait()
 	w.sender.client.CloseIdleConnections()
 }
@@ -73,7 +78,7 @@ func (w *worker) serve(ctx, finishing context.Context, queue queues.Queue) {
 	for acquire(ctx, held) {
 		<-held // only this goroutine fills it, so the room stays
 		limit := cap(held) - len(held)
-		if queue == queues.Fresh && w.stats.awaitProbe(ctx) {
+		if queue == queues.Fresh && w.stats.awaitTurn(ctx) {
 			limit = 1
 		}
 		s, err := w.settings.recent(ctx)
@@ -139,7 +144,7 @@ func (w *worker) work(ctx, finishing context.Context, queue queues.Queue, task q
 		if needed, err := w.needsFirstAttempt(ctx, task); err != nil || !needed {
 			return true, 0, err
 		}
-	} else if r := recordOf(task.Delivery); r.Format > format {
+	} else if r := failureOf(task.Delivery); r.Format > format {
 		return false, time.Minute, nil
 	} else if left := time.Until(r.DueAt); left > 0 {
 		return false, left, nil
@@ -160,21 +165,21 @@ func (w *worker) work(ctx, finishing context.Context, queue queues.Queue, task q
 	if outcome.result != Accepted {
 		return true, 0, w.fail(finishing, queue, task.Delivery, outcome)
 	}
-	w.acceptedAt.Store(new(time.Now().UTC()))
+	w.noteAccepted()
 	if queue == queues.Retrying {
-		err = w.forget(finishing, task.Delivery)
+		err = w.finish(finishing, task.Delivery)
 	}
 	return true, 0, err
 }
 
 func (w *worker) needsFirstAttempt(ctx context.Context, task queues.Task) (bool, error) {
-	takenAt := time.Now()
+	takenAt, test := time.Now(), isTest(task.JSON)
 	s, err := w.settings.recent(ctx)
-	if err == nil && !s.wants(task.Seq, task.Type) {
+	if err == nil && !s.wants(task.Seq, task.Type, test) {
 		// Another node may have added the type a moment ago.
 		s, err = w.settings.since(ctx, takenAt)
 	}
-	if err != nil || !s.wants(task.Seq, task.Type) {
+	if err != nil || !s.wants(task.Seq, task.Type, test) {
 		return false, err
 	}
 	if !task.Again {
@@ -186,8 +191,18 @@ func (w *worker) needsFirstAttempt(ctx context.Context, task queues.Task) (bool,
 }
 
 func (w *worker) fail(ctx context.Context, queue queues.Queue, d queues.Delivery, outcome outcome) error {
-	r, now := recordOf(d), time.Now().UTC()
-	r.Attempts, r.LastError, r.LastAttemptAt, r.DueAt = r.Attempts+1, outcome.text, now, time.Time{}
+	r, now := failureOf(d), time.Now().UTC()
+	extra := !r.ScheduledAt.IsZero()
+	// An extra attempt that is refused must not begin an outage, or a fact that always fails would follow every success.
+	if !extra || outcome.result == Unreachable {
+		defer w.outage.begin(now)
+	}
+	r.LastError, r.LastAttemptAt, r.AskedToWait = outcome.text, now, outcome.retryAfter > 0
+	if extra {
+		r.DueAt, r.ScheduledAt = slices.MaxFunc([]time.Time{r.ScheduledAt, now.Add(outcome.retryAfter)}, time.Time.Compare), time.Time{}
+		return w.state.Keep(ctx, queues.Retrying, r.on(d))
+	}
+	r.Attempts, r.DueAt = r.Attempts+1, time.Time{}
 	if r.Step < len(w.Retry) {
 		w.failureWarnings.Do(func() {
 			w.log.Warn("a delivery failed, and will be tried again", "fact", d.FactID, "error", r.LastError)
@@ -205,8 +220,9 @@ func (w *worker) fail(ctx context.Context, queue queues.Queue, d queues.Delivery
 	return nil
 }
 
-// forget also removes the dead record that a node's death, in the middle of a move, can leave beside the retrying one.
-func (w *worker) forget(ctx context.Context, d queues.Delivery) error {
+// finish takes an accepted fact out of the retrying queue. It also removes the dead record that a crash in the middle
+// of a redrive can leave beside the retrying one.
+func (w *worker) finish(ctx context.Context, d queues.Delivery) error {
 	dead, found, err := w.state.Find(ctx, queues.Dead, d.FactID)
 	if found {
 		err = w.state.Remove(ctx, dead.Seq)

@@ -98,14 +98,11 @@ func (o Outbox) Delete(ctx context.Context, blankSettings []byte) error {
 	if err := o.prepareStream(ctx); err != nil {
 		return err
 	}
-	for swapped := false; !swapped; {
-		_, revision, err := o.Settings(ctx)
-		if err == nil {
-			swapped, err = o.SwapSettings(ctx, blankSettings, revision)
-		}
-		if err != nil {
-			return err
-		}
+	if err := awaitHold(ctx, o.conn); err != nil {
+		return err
+	}
+	if _, err := o.conn.PublishAtomically(ctx, []*nats.Msg{{Subject: o.settingsSubject(), Data: blankSettings}}); err != nil {
+		return err
 	}
 	end, err := o.End(ctx, Dead)
 	if err != nil {

@@ -25,6 +25,7 @@ type Destination struct {
 	Secret      Secret          `yaml:"secret"`
 	Secrets     []Secret        `yaml:"secrets"`
 	Types       []Word          `yaml:"types"`
+	Environment Word `yaml:"environment"`
 	Retry       []time.Duration `yaml:"retry"`
 	Timeout     time.Duration   `yaml:"timeout"`
 	Concurrency int             `yaml:"concurrency"`
@@ -52,7 +53,7 @@ func (c *Config) Sending() map[string]outbox.Destination {
 	for name, d := range c.Destinations {
 		sending := outbox.Destination{
 			URL: string(d.URL), Secrets: Reveal(d.Secrets), Retry: d.Retry, Timeout: d.Timeout,
-			Concurrency: d.Concurrency, FromBeginning: d.Start == "beginning",
+			Concurrency: d.Concurrency, FromBeginning: d.Start == "beginning", Environment: c.environmentOf(d),
 		}
 		if d.Secret != "" {
 			sending.Secrets = []string{string(d.Secret)}
@@ -63,6 +64,22 @@ func (c *Config) Sending() map[string]outbox.Destination {
 		destinations[name] = sending
 	}
 	return destinations
+}
+
+// environmentOf keeps test payments from a destination that names no environment, unless every source is a test one.
+func (c *Config) environmentOf(d Destination) outbox.Environment {
+	switch d.Environment {
+	case "both":
+		return outbox.Both
+	case "live", "test":
+		return outbox.Environment(d.Environment)
+	}
+	for _, s := range c.Sources {
+		if s.Environment != "test" {
+			return outbox.Live
+		}
+	}
+	return outbox.Both
 }
 
 func (c *Config) checkDestinations(p *problems) {
@@ -99,5 +116,8 @@ func (d Destination) check(p *problems, at string) {
 	}
 	p.require(d.Timeout > 0 && d.Timeout <= maxTimeout, at+".timeout", "must be above 0 and at most 5m")
 	p.require(d.Concurrency >= 1 && d.Concurrency <= maxConcurrency, at+".concurrency", "must be from 1 to %d", maxConcurrency)
+	if d.Environment != "" {
+p.oneOf(at+".environment", d.Environment, "live", "test", "both")
+}
 	p.oneOf(at+".start", d.Start, "now", "beginning")
 }

@@ -1,15 +1,16 @@
 package outbox
 
 import (
-	"encoding/json"
 	"time"
+
+	"github.com/segmentio/encoding/json"
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/store/queues"
 )
 
-// record is the stored state of a delivery that has failed.
-type record struct {
+// failure is the stored state of a delivery that has failed.
+type failure struct {
 	Format   int             `json:"format"`
 	Type     domain.FactType `json:"type"`
 	Source   string          `json:"source"`
@@ -22,11 +23,30 @@ type record struct {
 	LastError     string    `json:"last_error"`
 	LastAttemptAt time.Time `json:"last_attempt_at"`
 	DueAt         time.Time `json:"due_at,omitzero"`
+	// AskedToWait says that the last answer had Retry-After, which the end of an outage does not cut short.
+	AskedToWait bool `json:"asked_to_wait,omitempty"`
+
+	// BroughtForwardAt is when the end of an outage last gave the delivery an extra attempt. Until that attempt is made,
+	// ScheduledAt is the due time to go back to.
+	BroughtForwardAt time.Time `json:"brought_forward_at,omitzero"`
+	ScheduledAt      time.Time `json:"scheduled_at,omitzero"`
 }
 
-// recordOf does not fail: a fact whose record cannot be read is still worth sending.
-func recordOf(d queues.Delivery) record {
-	var r record
+// isTest reports whether a fact is about a provider's test environment.
+func isTest(fact []byte) bool {
+	var parts struct {
+		Source string `json:"source"`
+		Data   struct {
+			Test bool `json:"test"`
+		} `json:"data"`
+	}
+	_ = json.Unmarshal(fact, &parts) // paystate wrote it
+	return parts.Data.Test || parts.Source == domain.TestOrders
+}
+
+// failureOf does not fail: a fact whose record cannot be read is still worth sending.
+func failureOf(d queues.Delivery) failure {
+	var r failure
 	if d.State != "" {
 		_ = json.Unmarshal([]byte(d.State), &r)
 		r.Step = max(0, r.Step)
@@ -34,10 +54,10 @@ func recordOf(d queues.Delivery) record {
 	}
 	// The record's first fields are named as a fact's are.
 	_ = json.Unmarshal(d.JSON, &r)
-	return record{Type: r.Type, Source: r.Source, ObjectID: r.ObjectID, BookedAt: r.BookedAt}
+	return failure{Type: r.Type, Source: r.Source, ObjectID: r.ObjectID, BookedAt: r.BookedAt}
 }
 
-func (r record) on(d queues.Delivery) queues.Delivery {
+func (r failure) on(d queues.Delivery) queues.Delivery {
 	r.Format = format
 	state, _ := json.Marshal(r) // its times came from JSON or from the clock
 	d.State = string(state)
@@ -74,7 +94,7 @@ type Delivery struct {
 }
 
 func (w *worker) describe(queue queues.Queue, stored queues.Delivery) Delivery {
-	r := recordOf(stored)
+	r := failureOf(stored)
 	d := Delivery{
 		FactID: stored.FactID, Destination: w.name, State: Dead, Type: r.Type, Source: r.Source, ObjectID: r.ObjectID, BookedAt: r.BookedAt,
 		Attempts: r.Attempts, LastError: r.LastError, LastAttemptAt: &r.LastAttemptAt, seq: stored.Seq,
