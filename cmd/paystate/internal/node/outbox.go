@@ -6,8 +6,6 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/projection/outbox"
@@ -15,8 +13,6 @@ import (
 )
 
 const (
-	// stuckAfter leaves room for the default schedule's first two retries.
-	stuckAfter       = 15 * time.Minute
 	configureTimeout = 30 * time.Second
 	// tailWait is how long a request for the next facts waits for one.
 	tailWait = 2 * time.Second
@@ -201,63 +197,4 @@ func (n *Node) Tail(ctx context.Context, f view.FactFilter, w view.Window, fromN
 			return nil, 0, ctx.Err()
 		}
 	}
-}
-
-func (n *Node) outboxStatus(ctx context.Context, s *Status) {
-	if fault := n.outboxFault.Load(); fault != nil && !n.started.Load() {
-		s.problem("The destinations are not in place: %s", *fault)
-	}
-	s.Destinations = n.outbox.Status(ctx)
-	for _, d := range s.Destinations {
-		s.judgeDestination(d)
-	}
-	if !n.started.Load() {
-		return
-	}
-	unconfigured, _ := n.outbox.Unconfigured(ctx) // the store's status says why NATS does not answer
-	for _, name := range unconfigured {
-		s.warn("%s is not configured here, and keeps its place. If it is gone for good, run paystate outbox remove %[1]s", name)
-	}
-}
-
-func (s *Status) judgeDestination(d outbox.Status) {
-	if d.Unknown != "" && s.Ready {
-		s.problem("%s: its outbox cannot be read: %s", d.Name, d.Unknown)
-	}
-	if d.Dead > 0 {
-		s.problem("%s: %s dead (paystate outbox list shows why)", d.Name, count(d.Dead, "delivery is", "deliveries are"))
-	}
-	if age := ageOf(d.Oldest); age > stuckAfter {
-		s.problem("%s: %s undelivered, and the oldest, %s, was booked %s ago",
-			d.Name, count(d.Waiting+d.Retrying, "fact is", "facts are"), d.Oldest.FactID, age.Round(time.Second))
-	} else if d.Retrying > 0 {
-		s.warn("%s: %s failed, and will be tried again", d.Name, count(d.Retrying, "delivery has", "deliveries have"))
-	}
-	if d.Paused {
-		s.warn("%s is paused", d.Name)
-	}
-}
-
-func ageOf(fact *outbox.Undelivered) time.Duration {
-	if fact == nil {
-		return 0
-	}
-	return max(0, time.Since(fact.BookedAt))
-}
-
-func (out sample) destination(d outbox.Status) {
-	labels := prometheus.Labels{"destination": d.Name}
-	for result, count := range d.Attempts {
-		out.counter("outbox_attempts_total", "Attempts by this node.", count, prometheus.Labels{"destination": d.Name, "result": string(result)})
-	}
-	// Zeros would clear an alert.
-	if d.Unknown != "" {
-		return
-	}
-	out.gauge("outbox_waiting", "Facts whose first attempt has not ended, in the whole cluster.", float64(d.Waiting), labels)
-	out.gauge("outbox_retrying", "Deliveries that have failed and will be tried again, in the whole cluster.", float64(d.Retrying), labels)
-	out.gauge("outbox_dead", "Deliveries that wait for a redrive, in the whole cluster.", float64(d.Dead), labels)
-	out.gauge("outbox_oldest_age_seconds", "Time since the oldest waiting or retrying fact was booked, or 0.",
-		ageOf(d.Oldest).Seconds(), labels)
-	out.flag("outbox_paused", "The destination is paused.", d.Paused, labels)
 }
