@@ -39,24 +39,3 @@ type Payload struct {
 	ID   string
 	Body []byte
 }
-
-// accept is the source's Accept, or else its Provider's.
-func (s Source) accept(ctx context.Context, d Delivery) (Accepted, error) {
-	if s.Accept != nil {
-		return s.Accept(ctx, d)
-	}
-	if err := s.Provider.Scheme().Verify(d.Header, d.Body, s.Secrets, d.At, s.Tolerance); err != nil {
-		return Accepted{}, err
-	}
-	return Accepted{Authentic: true, Events: []Payload{{ID: s.Provider.EventID(d.Body), Body: d.Body}}}, nil
-}
-
-func (s Source) refusalStatus() int {
-	switch {
-	case s.RefusalStatus != 0:
-		return s.RefusalStatus
-	case s.Accept == nil:
-		return s.Provider.Scheme().RefusalStatus
-	}
-	return http.StatusBadRequest
-}

@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,15 +25,11 @@ const MaxBody = limits.Body
 // readStep is the least by which a body's buffer grows.
 const readStep = 16 << 10
 
-// Source is one provider account. It needs either Accept, or Provider with Secrets and Tolerance.
+// Source is one provider account.
 type Source struct {
-	Provider  Provider
-	Secrets   []string
-	Tolerance time.Duration
-	Settings  input.Settings
-
-	Accept AcceptFunc
-	// RefusalStatus answers a delivery that is not authentic. Zero means the Provider's, or 400.
+	Settings input.Settings
+	Accept   AcceptFunc
+	// RefusalStatus answers a delivery that is not authentic. Zero means 400.
 	RefusalStatus int
 	// Read, if set, names each event's object in the log. It is called before the event is stored.
 	Read func(input.Event) (input.Reading, error)
@@ -152,11 +149,11 @@ func (r *Receiver) receive(request *http.Request, name string, source Source, be
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), limits.AcceptDelivery)
 	defer cancel()
-	accepted, err := source.accept(ctx, Delivery{Header: request.Header, Body: body, At: began})
+	accepted, err := source.Accept(ctx, Delivery{Header: request.Header, Body: body, At: began})
 	refusal, isRefusal := errors.AsType[signature.Refusal](err)
 	switch {
 	case isRefusal:
-		return answer{status: source.refusalStatus(), result: Result(refusal), text: err.Error()}
+		return answer{status: cmp.Or(source.RefusalStatus, http.StatusBadRequest), result: Result(refusal), text: err.Error()}
 	case err == nil && accepted.Authentic:
 		return r.store(name, source, accepted)
 	case err == nil && accepted.Ping != input.Ref{} && source.Ping != nil:

@@ -39,17 +39,21 @@ var (
 type signing signature.Scheme
 
 func (s signing) Scheme() signature.Scheme { return signature.Scheme(s) }
-func (signing) EventID(body []byte) string { return payload.ID(body) }
-func (signing) Read([]byte, input.Settings) (input.Reading, error) {
-	panic("the answer to a delivery must not depend on reading it")
+
+func (s signing) source(secrets []string, settings input.Settings) Source {
+	accept := func(_ context.Context, d Delivery) (Accepted, error) {
+		err := s.Scheme().Verify(d.Header, d.Body, secrets, d.At, 5*time.Minute)
+		return Accepted{Authentic: err == nil, Events: []Payload{{ID: payload.ID(d.Body), Body: d.Body}}}, err
+	}
+	return Source{Settings: settings, Accept: accept, RefusalStatus: s.RefusalStatus}
 }
 
 func sign(body, secret string) string { return timed.Scheme().Sign([]byte(body), secret, time.Now()) }
 
 func sources(secrets ...string) map[string]Source {
 	return map[string]Source{
-		"shop":  {Provider: timed, Secrets: secrets, Tolerance: 5 * time.Minute, Settings: input.Settings{Provider: "timed", Currency: "BRL"}},
-		"plain": {Provider: plain, Secrets: secrets, Settings: input.Settings{Provider: "plain"}},
+		"shop":  timed.source(secrets, input.Settings{Provider: "timed", Currency: "BRL"}),
+		"plain": plain.source(secrets, input.Settings{Provider: "plain"}),
 	}
 }
 

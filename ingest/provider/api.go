@@ -76,8 +76,7 @@ type Streamer interface {
 }
 
 // Client makes authorised requests within the source's budget. It serves one goroutine, and paths are already escaped.
-// Each method returns the body
-// of a 200, and any other answer as an *ingest.StatusError.
+// Each method returns the body of a 200, and any other answer as an *ingest.StatusError.
 type Client interface {
 	Get(ctx context.Context, path string, query url.Values) ([]byte, error)
 	// Post sends JSON. It may be repeated after a failure, so it is only for searches and the like.
@@ -102,21 +101,3 @@ func On(host, path string) string { return host + ":" + path }
 
 // NeedsID reports whether the credentials have two parts. They are then written id:key.
 func (a Auth) NeedsID() bool { return a.Basic || a.TokenPath != "" }
-
-// APIOf describes an adapter that implements the interfaces of the package ingest.
-func APIOf(adapter ingest.API) *API {
-	endpoint := adapter.Endpoint()
-	api := &API{
-		URL: endpoint.URL, PerMinute: endpoint.PerMinute, Headers: endpoint.Headers, EventID: adapter.EventID,
-		Lookup: func(ctx context.Context, client Client, ref input.Ref) ([]byte, error) {
-			return adapter.Lookup(ctx, client, ref)
-		},
-	}
-	if lister, ok := adapter.(ingest.Lister); ok {
-		api.List = func(ctx context.Context, client Client, since time.Time, found Found) error {
-			return lister.List(ctx, client, since, found)
-		}
-	}
-	api.Streams, _ = adapter.(Streamer)
-	return api
-}

@@ -32,12 +32,3 @@ func Signed(s Source, scheme signature.Scheme, eventID func(body []byte) string)
 func OneEvent(id string, body []byte) ingest.Accepted {
 	return ingest.Accepted{Authentic: true, Events: []ingest.Payload{{ID: id, Body: body}}}
 }
-
-// AccountOf sets up an adapter that implements the interfaces of the package ingest.
-func AccountOf(adapter ingest.Provider, s Source) Account {
-	account := Signed(s, adapter.Scheme(), adapter.EventID)
-	if api, ok := adapter.(ingest.API); ok {
-		account.API = APIOf(api)
-	}
-	return account
-}

@@ -10,7 +10,7 @@ import (
 )
 
 func TestRegistry(t *testing.T) {
-	if names := providers.Names(); !slices.IsSorted(names) || !providers.Knows("stripe") || providers.Knows("Stripe") {
+	if names := providers.All().Names(); !slices.IsSorted(names) || !providers.All().Knows("stripe") || providers.All().Knows("Stripe") {
 		t.Errorf("names %v", names)
 	}
 	for want, e := range map[string]input.Event{
@@ -18,7 +18,7 @@ func TestRegistry(t *testing.T) {
 		`origin "lookup"`:      {Origin: input.FromLookup, Settings: input.Settings{Provider: "kriptogo"}},
 		"type is longer":       {Origin: input.FromWebhook, Settings: input.Settings{Provider: "stripe"}, Body: []byte(`{"type":"` + strings.Repeat("x", 600) + `"}`)},
 	} {
-		if r, err := providers.Read(e); err == nil || !strings.Contains(err.Error(), want) || r.Type != "" {
+		if r, err := providers.All().Read(e); err == nil || !strings.Contains(err.Error(), want) || r.Type != "" {
 			t.Errorf("got %+v and %v, want %s", r, err, want)
 		}
 	}

@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,14 +9,17 @@ import (
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/ingest"
+	"github.com/paystate/paystate/ingest/provider"
 )
 
-// The reasons for which a backfill does not begin.
 var (
-	// ErrCannotList is a source that is unknown or has no API key, or whose provider has no list.
+	// ErrCannotList is a source that is unknown or has no API key, or whose provider has no list or no reports.
 	ErrCannotList = errors.New("cannot backfill")
-	// ErrBusy is a source that this node is already backfilling.
-	ErrBusy = errors.New("a backfill of this source is already running on this node")
+	// ErrBadReport is a report file that the provider's adapter cannot read.
+	ErrBadReport = errors.New("the report cannot be read")
+	// ErrBusy is on its way out.
+	ErrBusy = errors.New("busy")
 )
 
 // Backfill is a request to walk a provider's history.
@@ -48,56 +52,87 @@ type Finding struct {
 	Facts    []domain.FactType `json:"facts,omitempty"`
 }
 
-// checkBackfill says why the source cannot be backfilled now, if it cannot.
-func (r *Reconciler) checkBackfill(source string) error {
-	s := r.sources[source]
-	if s == nil {
-		return fmt.Errorf("%w: there is no source %.40q with an api.key", ErrCannotList, source)
-	}
-	if s.api.List == nil {
-		return fmt.Errorf("%w: %s has no list of its charges; register an expectation for each, or refresh it",
+// listable finds a source that can be backfilled.
+func (r *Reconciler) listable(name string) (*source, error) {
+	s := r.sources[name]
+	switch {
+	case s == nil:
+		return nil, fmt.Errorf("%w: there is no source %.40q with an api.key", ErrCannotList, name)
+	case s.API.List == nil:
+		return nil, fmt.Errorf("%w: %s has no list of its charges; register a price for each, or refresh it",
 			ErrCannotList, s.Settings.Provider)
 	}
-	if s.backfilling.Load() {
-		return ErrBusy
-	}
-	return nil
+	return s, nil
 }
 
-// Backfill stores what the provider's list has and the log lacks. It needs no lease, and shares the source's budget
-// with polling. After each item it calls progress, with a finding if there is one. What it stored stays if it fails,
-// and it is safe to run again.
+// takeTurn waits until no other backfill of the source runs on this node.
+func (s *source) takeTurn(ctx context.Context) (release func(), err error) {
+	select {
+	case s.backfillTurn <- struct{}{}:
+		return func() { <-s.backfillTurn }, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// Backfill stores what the provider's list has and the log lacks, oldest first. It needs no lease, and shares the
+// source's budget with polling. After each item it calls progress, with a finding if there is one. It is safe to run again.
 func (r *Reconciler) Backfill(ctx context.Context, request Backfill, progress func(Report, *Finding)) (Report, error) {
-	if err := r.checkBackfill(request.Source); err != nil {
+	s, err := r.listable(request.Source)
+	if err != nil {
 		return Report{}, err
 	}
-	s := r.sources[request.Source]
-	if !s.backfilling.CompareAndSwap(false, true) {
-		return Report{}, ErrBusy
+	release, err := s.takeTurn(ctx)
+	if err != nil {
+		return Report{}, err
 	}
-	defer s.backfilling.Store(false)
-
+	defer release()
 	l := &listing{source: s, request: request, retries: listRetries, progress: progress}
-	err := l.backfill(ctx)
+	err = l.backfill(ctx, s.Transactions)
 	s.logger.Info("backfill ended", "since", request.Since, "dry_run", request.DryRun, "no_fulfill", request.Imported,
 		"listed", l.report.Listed, "missing", l.report.Missing, "unreadable", l.report.Unreadable, "complete", err == nil)
 	return l.report, withAdvice(err)
 }
 
-// backfill lists objects before transactions, which then need few lookups.
-func (l *listing) backfill(ctx context.Context) error {
-	if err := l.api.List(ctx, l.requester(), l.request.Since, l.found(ctx)); err != nil {
+// backfill lists objects before transactions, which then need few lookups. Transactions that the key may not read are
+// left out, since they are on by default and status has a warning for them.
+func (l *listing) backfill(ctx context.Context, withTransactions bool) error {
+	since := l.request.Since
+	if err := l.oldestFirst(ctx, func(found provider.Found) error { return l.API.List(ctx, l.requester(), since, found) }); err != nil {
 		return err
 	}
-	if l.Transactions && l.api.Transactions != nil {
-		if err := l.api.Transactions(ctx, l.requester(), l.request.Since, time.Now(), l.found(ctx)); err != nil {
+	if !withTransactions {
+		return nil
+	}
+	if l.API.Transactions != nil {
+		if err := l.transactions(ctx, since, time.Now()); err != nil && !isForbidden(err) {
 			return err
 		}
 	}
 	for _, ref := range l.knownAsks {
-		if err := l.contents(ctx, ref); err != nil && !isFinal(err) {
+		if err := l.contents(ctx, ref); err != nil && !isFinal(err) && !isForbidden(err) {
 			return err
 		}
 	}
 	return nil
+}
+
+// Import stores what a provider's report file has and the log lacks. Nothing is stored unless the whole file can be read.
+// Of the request, Since is not used.
+func (r *Reconciler) Import(ctx context.Context, request Backfill, file []byte, progress func(Report, *Finding)) (Report, error) {
+	s := r.reporting[request.Source]
+	if s == nil {
+		return Report{}, fmt.Errorf("%w: there is no source %.40q whose provider has report files", ErrCannotList, request.Source)
+	}
+	var items []ingest.Listed
+	if err := s.Report(file, func(item ingest.Listed) error { items = append(items, item); return ctx.Err() }); err != nil {
+		return Report{}, cmp.Or(ctx.Err(), fmt.Errorf("%w: %w", ErrBadReport, err))
+	}
+	l := &listing{source: s, request: request, retries: listRetries, progress: progress}
+	for _, item := range items {
+		if err := l.found(ctx)(item); err != nil {
+			return l.report, err
+		}
+	}
+	return l.report, nil
 }

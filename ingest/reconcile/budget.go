@@ -7,12 +7,13 @@ import (
 
 	"github.com/paystate/paystate/internal/limits"
 	"github.com/paystate/paystate/internal/wait"
+	"github.com/paystate/paystate/store/kv"
 )
 
 const (
 	maxBurst = 10
-	// swapPause follows a swap that another node won.
-	swapPause = 2 * time.Millisecond
+	// sharedTimeout bounds one update of the budget.
+	sharedTimeout = 5 * time.Second
 )
 
 // priority decides how much of the burst a request may use, and so who waits when the budget is short.
@@ -32,7 +33,7 @@ type spending struct {
 
 // budget spaces a source's requests, across all nodes.
 type budget struct {
-	shared   Shared
+	shared   kv.Bucket
 	key      string
 	interval time.Duration
 	burst    int
@@ -44,7 +45,7 @@ type budget struct {
 	heldUntil time.Time
 }
 
-func newBudget(shared Shared, source string, perMinute int) *budget {
+func newBudget(shared kv.Bucket, source string, perMinute int) *budget {
 	interval, burst := time.Minute/time.Duration(perMinute), min(max(perMinute/10, 2), maxBurst)
 	return &budget{shared: shared, key: "reconcile.budget." + source, interval: interval, burst: burst}
 }
@@ -63,48 +64,38 @@ func (b *budget) take(ctx context.Context, p priority) error {
 }
 
 // try spends one request, or says how long to wait. Nothing is reserved ahead, so an urgent request never queues.
-func (b *budget) try(ctx context.Context, p priority) (time.Duration, error) {
+func (b *budget) try(ctx context.Context, p priority) (pause time.Duration, err error) {
 	b.swapping.Lock()
 	defer b.swapping.Unlock()
-	s, revision, err := load[spending](ctx, b.shared, b.key)
-	if err != nil {
-		return 0, err
-	}
-	burst, now := b.burst, time.Now()
+	ctx, cancel := context.WithTimeout(ctx, sharedTimeout)
+	defer cancel()
+	burst := b.burst
 	if p == routine {
 		burst /= 2
 	}
-	if s.PaidUntil.After(now.Add(2*limits.APIHold)) || s.HeldUntil.After(now.Add(2*limits.APIHold)) {
-		s = spending{} // written by a node whose clock was far ahead
-	}
-	s.HeldUntil = b.holdUntil(s.HeldUntil)
-	if pause := max(s.HeldUntil.Sub(now), later(s.PaidUntil, now).Sub(now)-time.Duration(burst-1)*b.interval); pause > 0 {
-		return pause, nil
-	}
-	s.PaidUntil = later(s.PaidUntil, now).Add(b.interval)
-	swapped, err := swap(ctx, b.shared, b.key, s, revision)
-	if !swapped {
-		return swapPause, err
-	}
-	return 0, nil
+	_, err = kv.Update(ctx, b.shared, b.key, func(s *spending) (bool, error) {
+		now := time.Now()
+		if s.PaidUntil.After(now.Add(2*limits.APIHold)) || s.HeldUntil.After(now.Add(2*limits.APIHold)) {
+			*s = spending{} // written by a node whose clock was far ahead
+		}
+		s.HeldUntil = b.holdUntil(s.HeldUntil)
+		pause = max(s.HeldUntil.Sub(now), later(s.PaidUntil, now).Sub(now)-time.Duration(burst-1)*b.interval)
+		s.PaidUntil = later(s.PaidUntil, now).Add(b.interval)
+		return pause <= 0, nil
+	})
+	return pause, err
 }
 
-// hold stops all of the source's requests for a time.
+// hold stops all of the source's requests for a time. It binds this node even if the others cannot be told.
 func (b *budget) hold(ctx context.Context, d time.Duration) {
 	until := b.holdUntil(time.Now().Add(min(d, limits.APIHold)))
 	ctx, cancel := context.WithTimeout(ctx, sharedTimeout)
 	defer cancel()
-	for {
-		s, revision, err := load[spending](ctx, b.shared, b.key)
-		if err != nil || !s.HeldUntil.Before(until) {
-			return
-		}
+	_, _ = kv.Update(ctx, b.shared, b.key, func(s *spending) (bool, error) {
+		longer := s.HeldUntil.Before(until)
 		s.HeldUntil = until
-		swapped, err := swap(ctx, b.shared, b.key, s, revision)
-		if swapped || err != nil || wait.Sleep(ctx, swapPause) != nil {
-			return
-		}
-	}
+		return longer, nil
+	})
 }
 
 // holdUntil extends this node's hold to t, if that is later, and gives its end.

@@ -32,14 +32,14 @@ type requester struct {
 }
 
 func (r *requester) Get(ctx context.Context, path string, query url.Values) ([]byte, error) {
-	return r.request(ctx, func() ([]byte, error) { return r.client.Get(ctx, path, query) })
+	return r.request(ctx, path, func() ([]byte, error) { return r.client.Get(ctx, path, query) })
 }
 
 func (r *requester) Post(ctx context.Context, path string, body []byte) ([]byte, error) {
-	return r.request(ctx, func() ([]byte, error) { return r.client.Post(ctx, path, body) })
+	return r.request(ctx, path, func() ([]byte, error) { return r.client.Post(ctx, path, body) })
 }
 
-func (r *requester) request(ctx context.Context, send func() ([]byte, error)) ([]byte, error) {
+func (r *requester) request(ctx context.Context, path string, send func() ([]byte, error)) ([]byte, error) {
 	for failures := 1; ; failures++ {
 		if err := r.budget.take(ctx, r.priority); err != nil {
 			r.lastErr = err
@@ -49,6 +49,7 @@ func (r *requester) request(ctx context.Context, send func() ([]byte, error)) ([
 		body, err := send()
 		r.lastErr = err
 		r.holdAfter(ctx, err)
+		r.notePermission(ctx, path, err)
 		if err == nil || failures > r.retries || !isTransient(err) {
 			return body, err
 		}
@@ -70,7 +71,7 @@ func (s *source) holdAfter(ctx context.Context, err error) {
 	}
 }
 
-// isTransient reports whether the same request could soon succeed with nobody mending anything.
+// isTransient reports whether the same request could soon succeed with nobody fixing anything.
 func isTransient(err error) bool {
 	if refusal, ok := errors.AsType[*ingest.StatusError](err); ok {
 		return refusal.Status >= 500 || refusal.Status == http.StatusTooManyRequests || refusal.Status == http.StatusRequestTimeout

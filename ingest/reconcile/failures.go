@@ -8,6 +8,7 @@ import (
 
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/internal/limits"
+	"github.com/paystate/paystate/store/kv"
 )
 
 // Failure is how an object's latest lookup ended, if that gave nothing to book.
@@ -29,7 +30,7 @@ func (r *Reconciler) LastFailure(ctx context.Context, source string, ref input.R
 	if s == nil {
 		return nil, nil
 	}
-	l, _, err := load[lease](ctx, s.shared, s.leaseKey())
+	l, err := kv.Load[progress](ctx, s.shared, s.progressKey())
 	if i := slices.IndexFunc(l.Failures, func(f Failure) bool { return f.Ref == ref }); i >= 0 {
 		return &l.Failures[i], nil
 	}

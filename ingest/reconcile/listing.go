@@ -38,73 +38,116 @@ func (l *listing) requester() *requester {
 
 // contents stores what an object holds beyond its own lookup.
 func (l *listing) contents(ctx context.Context, ref input.Ref) error {
-	if l.api.Contents == nil {
+	if l.API.Contents == nil {
 		return nil
 	}
-	return l.api.Contents(ctx, l.requester(), ref, l.found(ctx))
+	return l.API.Contents(ctx, l.requester(), ref, l.found(ctx))
 }
 
+func (l *listing) transactions(ctx context.Context, from, to time.Time) error {
+	return l.oldestFirst(ctx, func(found provider.Found) error { return l.API.Transactions(ctx, l.requester(), from, to, found) })
+}
+
+// found stores each item as it comes.
 func (l *listing) found(ctx context.Context) provider.Found {
 	return func(item ingest.Listed) error {
-		finding, err := l.take(ctx, item)
-		if err != nil {
-			return err
-		}
-		l.report.Listed++
-		if l.progress != nil {
-			l.progress(l.report, finding)
-		}
-		return ctx.Err()
+		return l.take(ctx, item, func(e input.Event, r input.Reading, p Preview) error { return l.keep(ctx, e, r, p) })
 	}
 }
 
-func (l *listing) take(ctx context.Context, item ingest.Listed) (*Finding, error) {
+// oldestFirst walks a whole list before it stores what is missing, so that the books see it in the order in which the
+// webhooks would have come. A walk that fails stores nothing, unless only a permission is lacking.
+func (l *listing) oldestFirst(ctx context.Context, walk func(provider.Found) error) error {
+	missing := &spool{dir: l.tempDir}
+	defer missing.close()
+	walkErr := walk(func(item ingest.Listed) error {
+		return l.take(ctx, item, func(_ input.Event, r input.Reading, _ Preview) error { return missing.add(item, happenedAt(item, r)) })
+	})
+	if walkErr != nil && !isForbidden(walkErr) {
+		return walkErr
+	}
+	return cmp.Or(missing.each(l.found(ctx)), walkErr)
+}
+
+// happenedAt places an item among the others. A payment that is listed as it now stands goes where it was paid, after
+// the subscriptions and invoices that say what it is for.
+func happenedAt(item ingest.Listed, r input.Reading) time.Time {
+	if item.Origin == input.FromBackfill {
+		return r.At
+	}
+	if r.Kind == domain.Subscription || r.Kind == domain.Invoice || r.Kind == domain.ProviderOrder {
+		return time.Time{}
+	}
+	for _, s := range r.Snapshots {
+		switch {
+		case s.Movement != nil && !s.Movement.At.IsZero():
+			return s.Movement.At
+		case r.Kind == domain.Charge && !s.PaidAt.IsZero():
+			return s.PaidAt
+		}
+	}
+	return item.StartedAt
+}
+
+// take counts an item that is known or ignored, and passes any other on.
+func (l *listing) take(ctx context.Context, item ingest.Listed, missing func(input.Event, input.Reading, Preview) error) error {
 	e, reading := l.eventOf(item)
 	e.Imported = l.request.Imported
 	preview, err := l.preview(ctx, e)
-	if err != nil {
-		return nil, err
-	}
-	// A provider's event is kept whatever it says now, like a webhook: an older one may matter to a later one.
-	isEvent := item.Origin == input.FromBackfill
-	count, keep := &l.report.Missing, !l.request.DryRun
 	switch {
+	case err != nil:
+		return err
 	case preview.Outcome == input.Ignored:
-		l.report.Ignored++
-		return nil, nil
-	case preview.Outcome == input.Unreadable:
-		count, keep = &l.report.Unreadable, keep && isEvent && len(e.Body) <= limits.Body
-		l.unreadable = fmt.Errorf("%s: %w", named(e.Answers), preview.err())
-	case preview.Outcome == input.Duplicate, !isEvent && !preview.isNews():
-		l.report.Known++
-		if ask := reading.Ask; ask != (input.Ref{}) && ask.Type != string(domain.Charge) && !slices.Contains(l.knownAsks, ask) {
-			l.knownAsks = append(l.knownAsks, ask)
-		}
-		return nil, nil
+		return l.count(ctx, &l.report.Ignored, nil)
+	// A provider's event is kept whatever it says now, like a webhook: an older one may matter to a later one.
+	case preview.Outcome == input.Unreadable, preview.Outcome != input.Duplicate && (e.Origin == input.FromBackfill || preview.isNews()):
+		return missing(e, reading, preview)
 	}
-	if keep {
+	if ask := reading.Ask; ask != (input.Ref{}) && ask.Type != string(domain.Charge) && !slices.Contains(l.knownAsks, ask) {
+		l.knownAsks = append(l.knownAsks, ask)
+	}
+	return l.count(ctx, &l.report.Known, nil)
+}
+
+// keep stores an item that is missing, or an event that is unreadable.
+func (l *listing) keep(ctx context.Context, e input.Event, reading input.Reading, preview Preview) error {
+	isEvent := e.Origin == input.FromBackfill
+	counter, stores := &l.report.Missing, !l.request.DryRun
+	if preview.Outcome == input.Unreadable {
+		counter, stores = &l.report.Unreadable, stores && isEvent && len(e.Body) <= limits.Body
+		l.unreadable = fmt.Errorf("%s: %w", l.named(e.Answers), preview.err())
+	}
+	if stores {
 		// The charges come first, since a transaction that is stored is no longer news, and would not bring them again.
 		if err := l.lookUpCharges(ctx, reading); err != nil {
-			return nil, err
+			return err
 		}
 		if err := l.store(ctx, e, reading.ObjectID, preview); err != nil {
-			return nil, err
+			return err
 		}
 	} else if !isEvent {
 		e.ID = ""
 	}
-	*count++
-	return &Finding{reading.Type, reading.Kind, reading.ObjectID, e.ID, preview.Outcome, preview.Reason, preview.Facts}, nil
+	return l.count(ctx, counter, &Finding{reading.Type, reading.Kind, reading.ObjectID, e.ID, preview.Outcome, preview.Reason, preview.Facts})
+}
+
+func (l *listing) count(ctx context.Context, counter *int, finding *Finding) error {
+	*counter++
+	l.report.Listed++
+	if l.progress != nil {
+		l.progress(l.report, finding)
+	}
+	return ctx.Err()
 }
 
 // eventOf reads the item only to name it. If that fails, the preview says why.
 func (s *source) eventOf(item ingest.Listed) (input.Event, input.Reading) {
 	e := s.answer(input.Ref{}, item.Body, item.StartedAt)
 	if item.Origin == input.FromBackfill {
-		id := ingest.Payload{ID: s.api.EventID(item.Body), Body: item.Body}.StoredID()
+		id := ingest.Payload{ID: s.API.EventID(item.Body), Body: item.Body}.StoredID()
 		e = input.Event{Source: s.Name, ID: id, Origin: item.Origin, Settings: s.Settings, Body: item.Body}
 	}
-	reading, _ := s.read(e)
+	reading, _ := s.Read(e)
 	if item.Origin == input.FromBackfill {
 		return e, reading
 	}
@@ -132,14 +175,14 @@ func movements(reading input.Reading) (all []*input.Movement) {
 	return all
 }
 
-// lookUpCharges fetches the unknown charges of an item's transactions. The fold would ask for them too, but it cannot
-// tell whether they are history, since a refund does not say when its payment was made. An import fetches the unpaid ones too.
+// lookUpCharges fetches the unknown charges of an item's transactions. The fold would ask for them too, but its
+// questions are not answered in order, and carry no mark of an import. An import fetches the unpaid ones too.
 func (l *listing) lookUpCharges(ctx context.Context, reading input.Reading) error {
 	for _, m := range movements(reading) {
-		if m.ChargeID == "" || m.Cause != domain.ByPayment && m.Cause != domain.ByRefund && m.Cause != domain.ByDispute {
+		if l.API == nil || m.ChargeID == "" || m.Cause != domain.ByPayment && m.Cause != domain.ByRefund && m.Cause != domain.ByDispute {
 			continue
 		}
-		charge, err := l.books.Charge(ctx, l.Name, m.ChargeID)
+		charge, err := l.view.Charge(ctx, l.Name, m.ChargeID)
 		if err != nil {
 			return fmt.Errorf("find a transaction's charge in the view: %w", err)
 		}
@@ -147,7 +190,7 @@ func (l *listing) lookUpCharges(ctx context.Context, reading input.Reading) erro
 		if paid || charge.Status != "" && !l.request.Imported {
 			continue
 		}
-		if err := l.lookUpCharge(ctx, m); err != nil {
+		if err := l.lookUpCharge(ctx, m.ChargeID); err != nil {
 			return err
 		}
 	}
@@ -155,19 +198,16 @@ func (l *listing) lookUpCharges(ctx context.Context, reading input.Reading) erro
 }
 
 // lookUpCharge fails only if asking again could help. Otherwise the tie-out shows the transaction as unexplained.
-func (l *listing) lookUpCharge(ctx context.Context, m *input.Movement) error {
-	client, ref := l.requester(), input.Ref{Type: string(domain.Charge), ID: m.ChargeID}
+func (l *listing) lookUpCharge(ctx context.Context, id string) error {
+	client, ref := l.requester(), input.Ref{Type: string(domain.Charge), ID: id}
 	e, err := client.lookUp(ctx, ref)
-	if err != nil && (ctx.Err() != nil || mayBeMended(client.lastErr)) {
-		return fmt.Errorf("%s: %w", named(ref), err)
+	if err != nil && (ctx.Err() != nil || maySucceedLater(client.lastErr)) {
+		return fmt.Errorf("%s: %w", l.named(ref), err)
 	}
 	var preview Preview
 	if err == nil {
-		e.Imported, err = l.isHistory(ctx, e, m)
-		if err == nil {
-			preview, err = l.preview(ctx, e)
-		}
-		if err != nil {
+		e.Imported = l.request.Imported
+		if preview, err = l.preview(ctx, e); err != nil {
 			return err
 		}
 		if preview.isNews() {
@@ -175,36 +215,12 @@ func (l *listing) lookUpCharge(ctx context.Context, m *input.Movement) error {
 		}
 	}
 	if err := cmp.Or(err, preview.err()); err != nil {
-		l.logger.Warn("a transaction's charge cannot be booked", "id", ref.ID, "error", withAdvice(err))
+		l.logger.Warn("a transaction's charge cannot be booked", "id", l.logID(ref.ID), "error", l.reason(ref, err))
 	}
 	return nil
 }
 
-// mayBeMended reports whether a request could succeed later, by itself or with another key.
-func mayBeMended(err error) bool {
-	refused := hasStatus(err, http.StatusUnauthorized) || hasStatus(err, http.StatusForbidden)
-	return err != nil && (refused || isTransient(err))
-}
-
-// isHistory reports whether a payment that a transaction led to was made before the source stored anything, and so was
-// shipped by other means.
-func (l *listing) isHistory(ctx context.Context, answer input.Event, m *input.Movement) (bool, error) {
-	if l.request.Imported {
-		return true, nil
-	}
-	first, err := l.books.FirstEventAt(ctx, l.Name)
-	if err != nil {
-		return false, fmt.Errorf("find the source's first event in the view: %w", err)
-	}
-	paidAt := m.At
-	if m.Cause != domain.ByPayment || paidAt.IsZero() {
-		reading, _ := l.read(answer) // if it cannot be read, it books nothing
-		for _, s := range reading.Snapshots {
-			if !s.PaidAt.IsZero() && (paidAt.IsZero() || s.PaidAt.Before(paidAt)) {
-				paidAt = s.PaidAt
-			}
-		}
-	}
-	// Most providers' times have whole seconds.
-	return first.IsZero() || paidAt.Before(first.Truncate(time.Second)), nil
+// maySucceedLater reports whether a request could succeed later, by itself or with another key.
+func maySucceedLater(err error) bool {
+	return err != nil && (hasStatus(err, http.StatusUnauthorized) || isForbidden(err) || isTransient(err))
 }

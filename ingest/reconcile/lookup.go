@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,15 +23,28 @@ var errIgnored = errors.New("the provider's answer is ignored")
 
 // lookUp asks about one thing, and gives the answer as an event. The event has its start even if there is an error.
 func (r *requester) lookUp(ctx context.Context, ref input.Ref) (input.Event, error) {
-	body, err := r.api.Lookup(ctx, r, ref)
+	body, err := r.API.Lookup(ctx, r, ref)
 	return r.answer(ref, body, r.began), err
 }
 
 func (s *source) answer(ref input.Ref, body []byte, startedAt time.Time) input.Event {
-	return input.Event{
+	e := input.Event{
 		Source: s.Name, ID: ulid.Make().String(), Origin: input.FromLookup, Settings: s.Settings,
-		Body: body, StartedAt: startedAt.UTC(), Answers: ref,
+		Body: body, StartedAt: cmp.Or(startedAt, time.Now()).UTC(), Answers: ref,
 	}
+	// An answer that is dated in the provider's future would win over every event until then.
+	if ahead := s.clockAhead(); ahead > 0 {
+		_ = ahead // PROVIDERAT
+	}
+	return e
+}
+
+// clockAhead is how far this node's clock is ahead of the provider's, as far as is known.
+func (s *source) clockAhead() time.Duration {
+	if s.client == nil {
+		return 0
+	}
+	return s.client.Ahead()
 }
 
 // planned marks an answer whose news no webhook was to bring, so that it does not count as a fix.
@@ -59,7 +73,7 @@ func (s *source) preview(ctx context.Context, e input.Event) (Preview, error) {
 		return Preview{Outcome: input.Unreadable, Reason: fmt.Sprintf("It is longer than %d bytes.", limits.Body)}, nil
 	}
 	e.StoredAt = time.Now().UTC()
-	preview, err := s.books.Preview(ctx, e)
+	preview, err := s.view.Preview(ctx, e)
 	if err != nil {
 		return Preview{}, fmt.Errorf("compare the answer with the view: %w", err)
 	}
@@ -87,7 +101,7 @@ func (s *source) store(ctx context.Context, e input.Event, objectID string, prev
 		return fmt.Errorf("store the answer: %w", err)
 	}
 	if len(preview.Facts) > 0 && !record.Planned(e.ID) {
-		s.logger.Info("reconciliation found a change", "id", objectID, "origin", e.Origin, "event", e.ID, "facts", preview.Facts)
+		s.logger.Info("reconciliation found a change", "id", s.logID(objectID), "origin", e.Origin, "event", e.ID, "facts", preview.Facts)
 	}
 	return nil
 }

@@ -13,11 +13,13 @@ import (
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest"
 	"github.com/paystate/paystate/internal/limits"
+	"github.com/paystate/paystate/internal/wait"
 	"github.com/paystate/paystate/store/record"
 )
 
 var (
-	errTooManyPings = errors.New("too many pings are waiting, or have named nothing new")
+	// ErrTooMany refuses a ping or a confirmation, since strangers can cause them.
+	ErrTooMany      = errors.New("too many ids are waiting for the provider, or have named nothing new")
 	errListedEnough = errors.New("enough charges are listed")
 )
 
@@ -28,12 +30,26 @@ type pings struct {
 	known, unknown *rate.Limiter
 	listings       *rate.Limiter
 	listed         *lru.Cache[string, struct{}]
+	// confirmed holds the objects that confirmed ids have led to, once nothing more is to be learnt by asking.
+	confirmed *lru.Cache[string, domain.Key]
+	// missed are pings of objects that the provider did not know yet.
+	missed chan missedPing
 }
 
-func newPings(perMinute int) pings {
+type missedPing struct {
+	ref input.Ref
+	at  time.Time
+}
+
+// pingRetryAfter is when such a ping is looked up once more. An object that takes longer to appear is left to the backfill.
+const pingRetryAfter = 10 * time.Second
+
+func newPings(perMinute int) *pings {
 	refill := rate.Limit(perMinute) / 60 / limits.PingShare
 	listed, _ := lru.New[string, struct{}](maxRemembered) // fails only for a size below 1
-	return pings{
+	confirmed, _ := lru.New[string, domain.Key](maxRemembered)
+	return &pings{
+		confirmed: confirmed, missed: make(chan missedPing, limits.PingsInFlight),
 		known: rate.NewLimiter(refill, limits.PingsInFlight), unknown: rate.NewLimiter(refill, limits.PingsInFlight),
 		listings: rate.NewLimiter(min(refill, rate.Every(limits.PingListEvery)), 1), listed: listed,
 	}
@@ -41,27 +57,27 @@ func newPings(perMinute int) pings {
 
 // admitPing takes a token for a ping, and says which sort.
 func (s *source) admitPing(ctx context.Context, id string) (*rate.Limiter, error) {
-	charge, err := s.books.Charge(ctx, s.Name, id)
+	charge, err := s.view.Charge(ctx, s.Name, id)
 	exists := err == nil && charge.Status != "" || s.pings.listed.Contains(id)
 	if !exists && s.pings.unknown.Allow() {
 		return s.pings.unknown, nil
 	}
-	if !exists && s.api.Newest != nil && s.pings.listings.Allow() {
+	if !exists && s.API.Newest != nil && s.pings.listings.Allow() {
 		if err := s.listNewest(ctx); err != nil {
-			return nil, fmt.Errorf("%w, and the newest charges cannot be listed: %w", errTooManyPings, withAdvice(err))
+			return nil, fmt.Errorf("%w, and the newest charges cannot be listed: %w", ErrTooMany, withAdvice(err))
 		}
 		exists = s.pings.listed.Contains(id)
 	}
 	if exists && s.pings.known.Allow() {
 		return s.pings.known, nil
 	}
-	return nil, errTooManyPings
+	return nil, ErrTooMany
 }
 
 // listNewest notes the ids of the newest charges. It stores nothing, so a stranger cannot ship a payment that no ping has named.
 func (s *source) listNewest(ctx context.Context) error {
 	count := 0
-	err := s.api.Newest(ctx, &requester{source: s, priority: routine}, func(item ingest.Listed) error {
+	err := s.API.Newest(ctx, &requester{source: s, priority: routine}, func(item ingest.Listed) error {
 		if _, reading := s.eventOf(item); reading.Kind == domain.Charge {
 			s.pings.listed.Add(reading.ObjectID, struct{}{})
 		}
@@ -84,19 +100,48 @@ func (r *Reconciler) Ping(ctx context.Context, source string, ref input.Ref) (st
 	if s == nil {
 		return false, fmt.Errorf("the source %.40q has no api.key", source)
 	}
+	stored, err = s.ping(ctx, ref)
+	if isNotFound(err) {
+		select {
+		case s.pings.missed <- missedPing{ref, time.Now()}:
+		default:
+		}
+	}
+	if err == nil || isFinal(err) {
+		return stored, nil
+	}
+	return false, s.failure(ref, err)
+}
+
+func (s *source) retryPings(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case missed := <-s.pings.missed:
+			if wait.Sleep(ctx, time.Until(missed.at.Add(min(pingRetryAfter, s.Every)))) == nil {
+				_, _ = s.ping(ctx, missed.ref) // nobody waits for it
+			}
+		}
+	}
+}
+
+func (s *source) ping(ctx context.Context, ref input.Ref) (stored bool, err error) {
 	tokens, err := s.admitPing(ctx, ref.ID)
 	if err != nil {
 		return false, err
 	}
 	e, err := (&requester{source: s, priority: routine}).lookUp(ctx, ref)
-	if isFinal(err) {
-		return false, nil
-	} else if err != nil {
-		return false, withAdvice(err)
+	if err != nil {
+		return false, err
 	}
-	e = planned(e)
+	return s.storeUnasked(ctx, planned(e), tokens)
+}
+
+// storeUnasked stores the answer to a stranger's question if it is news, and then gives the token back.
+func (s *source) storeUnasked(ctx context.Context, e input.Event, tokens *rate.Limiter) (stored bool, err error) {
 	preview, err := s.preview(ctx, e)
-	if preview.Outcome == input.Unreadable { // it is kept for a mended adapter, under an id that its repeats share
+	if preview.Outcome == input.Unreadable { // it is kept for a fixed adapter, under an id that its repeats share
 		e.ID = record.PlannedPrefix + ingest.Payload{Body: e.Body}.StoredID()
 		preview, err = s.preview(ctx, e)
 	}
@@ -110,6 +155,6 @@ func (r *Reconciler) Ping(ctx context.Context, source string, ref input.Ref) (st
 	case preview.Outcome != input.Unreadable:
 		return false, nil
 	}
-	err = s.store(ctx, e, ref.ID, preview)
+	err = s.store(ctx, e, e.Answers.ID, preview)
 	return err == nil, err
 }

@@ -61,7 +61,7 @@ func (p *poller) sweepOnce(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	payouts, err := p.books.OpenPayouts(ctx, p.Name)
+	payouts, err := p.view.OpenPayouts(ctx, p.Name)
 	p.pollDue(ctx, sw, payouts)
 	if err := cmp.Or(err, p.givenUp.recount(ctx, p.source, sw.Until), ctx.Err()); err != nil {
 		return err

@@ -3,6 +3,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,25 +11,28 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/oklog/ulid/v2"
-
 	"github.com/paystate/paystate/domain"
-	"github.com/paystate/paystate/domain/fold"
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest"
 	"github.com/paystate/paystate/ingest/internal/apiclient"
 	"github.com/paystate/paystate/ingest/provider"
+	"github.com/paystate/paystate/store/kv"
 )
 
-// Source is a provider account that can be asked.
+// Source is a provider account that can be asked, or that takes report files.
 type Source struct {
 	Name     string
 	Settings input.Settings
-	// API is the adapter, unless Described is set.
-	API ingest.API
+	Read     func(input.Event) (input.Reading, error)
+	// LogID is set for a provider whose ids are secrets, and gives what a log may show of one.
+	LogID func(id string) string
+	// Report is the provider's reader of report files, if it has one.
+	Report func(file []byte, found provider.Found) error
+
+	// API is nil for a source with no api.key. The fields below are then unused.
+	API *provider.API
 	// Endpoint is the adapter's, with the source's own URL and budget in place.
 	Endpoint ingest.Endpoint
 	// Key is written id:key where the credentials have two parts.
@@ -38,9 +42,9 @@ type Source struct {
 	After, Every, GiveUp time.Duration
 	// Stream also follows recent open charges by server-sent events, where the provider has them.
 	Stream bool
-	// Transactions follows the movements of the provider's balance. The View must then be Books.
+	// Transactions follows the movements of the provider's balance.
 	Transactions bool
-	// Described is the provider, as the paystate command sets it up.
+	// Described is on its way out.
 	Described *provider.Asking
 }
 
@@ -58,87 +62,82 @@ type Preview struct {
 	Facts   []domain.FactType
 }
 
-// View is this node's copy of the state. It may lag behind the log.
-// Lists are in a fixed order, and begin after the given Ref, or at the start if that is zero.
-type View interface {
-	Doubts(ctx context.Context, source string, doubt fold.Doubt, after input.Ref, limit int) ([]Question, error)
-	// Asks are open until the view holds a lookup of the same Ref that began after them.
-	Asks(ctx context.Context, source string, after input.Ref, limit int) ([]Question, error)
-	Preview(ctx context.Context, e input.Event) (Preview, error)
-	// Changed gives a channel that is closed when the view next changes.
-	Changed() <-chan struct{}
-}
-
-// Log stores events. Append returns nil once the event is on disk.
+// Log stores events. Each method returns nil once the event is on disk.
 type Log interface {
 	Append(ctx context.Context, e input.Event) error
-}
-
-// Shared holds small values for the whole cluster. A read may be stale; a swap is atomic.
-type Shared interface {
-	// Get gives revision 0 for a key that has no value.
-	Get(ctx context.Context, key string) (value []byte, revision uint64, err error)
-	// Swap writes the value only if the key is still at that revision.
-	Swap(ctx context.Context, key string, value []byte, revision uint64) (swapped bool, err error)
+	// MarkBackfilled records that the backfill after a restore has ended.
+	MarkBackfilled(ctx context.Context) error
 }
 
 // Config is what a Reconciler works with.
 type Config struct {
 	Sources []Source
-	// View may also be Books.
-	View   View
-	Log    Log
-	Shared Shared
-	Logger *slog.Logger
+	View    View
+	Log     Log
+	Shared  kv.Bucket
+	Logger  *slog.Logger
+	// TempDir is where a backfill keeps the items that it sorts.
+	TempDir string
 }
 
 // Reconciler is one node's part in reconciliation. Every node runs one.
 type Reconciler struct {
-	sources map[string]*source
+	config Config
+	// sources can be asked, and reporting take report files.
+	sources, reporting map[string]*source
 }
 
 // source is a Source at work.
 type source struct {
 	Source
-	books  Books
-	log    Log
-	shared Shared
-	logger *slog.Logger
-	api    *provider.API
-	read   func(input.Event) (input.Reading, error)
-	client *apiclient.Client
-	budget *budget
-	pings  pings
-	// holder names this process in the lease.
-	holder      string
-	renewEvery  time.Duration
-	backfilling atomic.Bool
+	view    View
+	log     Log
+	shared  kv.Bucket
+	logger  *slog.Logger
+	tempDir string
+	client  *apiclient.Client
+	budget  *budget
+	pings   *pings
+	lease   *kv.Lease
+	// reportEvery is how often the lease's holder shares its status.
+	reportEvery time.Duration
+	// backfillTurn holds a value while this node backfills the source.
+	backfillTurn chan struct{}
+	// denied says, by collection, whether the last request for it from this node was forbidden.
+	denied sync.Map
 }
 
 // New checks the sources, and makes no request.
 func New(config Config) (*Reconciler, error) {
-	r, holder := &Reconciler{sources: make(map[string]*source)}, ulid.Make().String()
-	for _, s := range config.Sources {
-		if s.Described == nil && s.API != nil {
-			description := provider.Description{Name: s.Settings.Provider, Read: s.API.Read, ReadLookup: s.API.ReadLookup}
-			s.Described = &provider.Asking{API: provider.APIOf(s.API), Read: description.ReadEvent}
+	r := &Reconciler{config: config, sources: map[string]*source{}, reporting: map[string]*source{}}
+	for _, settings := range config.Sources {
+		if settings.Described != nil {
+			settings.API, settings.Read = settings.Described.API, settings.Described.Read
 		}
-		if err := s.check(); err != nil {
-			return nil, fmt.Errorf("source %q: %w", s.Name, err)
+		s := &source{
+			Source: settings, view: config.View, log: config.Log, shared: config.Shared, tempDir: config.TempDir,
+			backfillTurn: make(chan struct{}, 1),
 		}
-		r.sources[s.Name] = &source{
-			Source: s, books: booksOf(config.View), log: config.Log, shared: config.Shared, logger: config.Logger.With("source", s.Name),
-			api: s.Described.API, read: s.Described.Read, budget: newBudget(config.Shared, s.Name, s.Endpoint.PerMinute),
-			client: apiclient.New(s.Described.API, s.Endpoint, s.Key), pings: newPings(s.Endpoint.PerMinute),
-			holder: holder, renewEvery: renewEvery,
+		if s.API != nil {
+			if err := s.check(); err != nil {
+				return nil, fmt.Errorf("source %q: %w", s.Name, err)
+			}
+			s.client, s.pings = apiclient.New(s.API, s.Endpoint, s.Key), newPings(s.Endpoint.PerMinute)
+			s.budget = newBudget(s.shared, s.Name, s.Endpoint.PerMinute)
+			s.lease, s.reportEvery = kv.NewLease(s.shared, "reconcile."+s.Name, leaseTerm), time.Second
+			r.sources[s.Name] = s
 		}
+		if s.Report != nil {
+			r.reporting[s.Name] = s
+		}
+		s.logger = config.Logger.With("source", s.Name)
 	}
 	return r, nil
 }
 
 func (s Source) check() error {
 	switch {
-	case s.Described == nil || s.Key == "":
+	case s.Key == "":
 		return errors.New("reconciliation needs a provider with an API, and api.key")
 	case s.Endpoint.PerMinute < 1:
 		return errors.New("api.per_minute must be at least 1")
@@ -146,9 +145,9 @@ func (s Source) check() error {
 		return errors.New("reconcile.every must be above 0, and reconcile.after at least 0")
 	case s.GiveUp <= s.After:
 		return fmt.Errorf("reconcile.give_up (%s) must be longer than reconcile.after (%s)", s.GiveUp, s.After)
-	case s.Transactions && s.Described.API.Transactions == nil && s.Described.API.Contents == nil:
+	case s.Transactions && s.API.Transactions == nil && s.API.Contents == nil:
 		return fmt.Errorf("reconcile.transactions is set, but %s lists none", s.Settings.Provider)
-	case s.Stream && s.Described.API.Streams == nil:
+	case s.Stream && s.API.Streams == nil:
 		return fmt.Errorf("reconcile.stream is set, but %s has no event stream", s.Settings.Provider)
 	}
 	return nil
@@ -160,6 +159,7 @@ func (r *Reconciler) Run(ctx context.Context) {
 	for _, s := range r.sources {
 		running.Go(func() { s.run(ctx) })
 	}
+	running.Go(func() { r.watchRestores(ctx) })
 	running.Wait()
 }
 
@@ -168,13 +168,14 @@ func (r *Reconciler) Status(ctx context.Context) ([]Status, error) {
 	statuses := make([]Status, 0, len(r.sources))
 	for _, name := range slices.Sorted(maps.Keys(r.sources)) {
 		s := r.sources[name]
-		l, _, err := load[lease](ctx, s.shared, s.leaseKey())
-		if err != nil {
+		shared, loadErr := kv.Load[progress](ctx, s.shared, s.progressKey())
+		running, leaseErr := s.lease.Held(ctx)
+		denied, deniedErr := s.deniedCollections(ctx)
+		if err := cmp.Or(loadErr, leaseErr, deniedErr); err != nil {
 			return nil, err
 		}
-		status := l.Status
-		status.Source, status.GiveUpSeconds = name, int64(s.GiveUp/time.Second)
-		status.Running = l.Holder != "" && time.Since(status.ReportedAt) < leaseTerm*s.renewEvery
+		status := shared.Status
+		status.Source, status.GiveUpSeconds, status.Running, status.Denied = name, int64(s.GiveUp/time.Second), running, denied
 		statuses = append(statuses, status)
 	}
 	return statuses, nil

@@ -6,7 +6,9 @@ const (
 	// maxPollGap is the longest wait between two routine lookups of a charge, unless Every is longer.
 	maxPollGap = 6 * time.Hour
 	firstRetry = time.Second
-	maxRetry   = time.Hour
+	// minRetry is the first wait before an urgent lookup is made again, where reconcile.every is shorter still.
+	minRetry = 50 * time.Millisecond
+	maxRetry = time.Hour
 )
 
 // lookupsDue is how many routine lookups a charge should have had by a given age: one at After, then after waits that

@@ -71,7 +71,7 @@ func (s *streams) fill(ctx context.Context) (seen int) {
 		s.tried.Add(q.Ref, attempts{running: true})
 		s.slots <- struct{}{}
 		s.running.Go(func() {
-			s.reportError(ctx, "the event stream of "+named(q.Ref), s.follow(ctx, q.Ref))
+			s.reportError(ctx, "the event stream of "+s.named(q.Ref), s.follow(ctx, q.Ref))
 			s.tried.Add(q.Ref, attempts{count: a.count + 1, next: time.Now().Add(backoff(streamPause, a.count+1))})
 			<-s.slots
 		})

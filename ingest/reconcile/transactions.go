@@ -7,6 +7,7 @@ import (
 
 	"github.com/paystate/paystate/internal/limits"
 	"github.com/paystate/paystate/internal/wait"
+	"github.com/paystate/paystate/store/kv"
 )
 
 // lookBacks say how far back the list of transactions is read again, and once in how many rounds. A provider may add a
@@ -14,7 +15,11 @@ import (
 var lookBacks = [...]struct {
 	rounds int
 	reach  time.Duration
-}{{1, 10 * time.Minute}, {20, 24 * time.Hour}, {360, limits.LateTransaction}}
+}{{1, 10 * time.Minute}, {60, 24 * time.Hour}, {720, limits.LateTransaction}}
+
+// idleRounds is how often a source that has stored nothing new is listed. It keeps an idle Stripe account within the
+// smallest allowance of reads.
+const idleRounds = 15
 
 // listWindow is the period after which the position is saved.
 const listWindow = 24 * time.Hour
@@ -27,46 +32,63 @@ type position struct {
 	Until time.Time `json:"until"`
 	// LookedBack is when each of lookBacks was last done.
 	LookedBack [len(lookBacks)]time.Time `json:"looked_back"`
+	// Restore is the time of the last restore for which the position was taken back.
+	Restore time.Time `json:"restore"`
 }
 
-func (s *source) positionKey() string { return "reconcile.transactions." + s.Name }
+func (s *source) positionKey() string { return "reconcile.position." + s.Name }
 
 func (w *worker) followTransactions(ctx context.Context) {
 	for failures := 0; ; {
-		pause := w.Every
+		lastEvent, _ := w.view.LastEventAt(ctx, w.Name, endOfTime) // with no view, the round fails and says so
 		err := w.listTransactions(ctx)
 		if ctx.Err() != nil {
 			return
 		}
+		if isForbidden(err) { // it has a warning of its own
+			err = nil
+		}
 		w.reportError(ctx, "the list of transactions", err)
 		w.update(func() { w.listFailing = err != nil })
 		if err == nil {
-			failures = 0
+			failures, err = 0, w.awaitNews(ctx, lastEvent)
 		} else {
 			failures++
-			pause = backoff(w.Every, min(failures, 5))
+			err = wait.Sleep(ctx, backoff(w.Every, min(failures, 5)))
 		}
-		if wait.Sleep(ctx, pause) != nil {
+		if err != nil {
 			return
 		}
 	}
+}
+
+var endOfTime = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
+
+// awaitNews waits for the first round in which the source has stored a later event, and for idleRounds at most.
+func (w *worker) awaitNews(ctx context.Context, lastEvent time.Time) error {
+	for range idleRounds {
+		if err := wait.Sleep(ctx, w.Every); err != nil {
+			return err
+		}
+		if latest, err := w.view.LastEventAt(ctx, w.Name, endOfTime); err == nil && !latest.Equal(lastEvent) {
+			break
+		}
+	}
+	return nil
 }
 
 // listTransactions makes one round. An unreadable transaction does not hold the others up, and is the round's error.
 func (w *worker) listTransactions(ctx context.Context) error {
 	now := time.Now().UTC()
-	at, revision, err := load[position](ctx, w.shared, w.positionKey())
+	at, err := kv.Load[position](ctx, w.shared, w.positionKey())
 	if err != nil {
 		return err
 	}
-	if revision == 0 {
-		first, err := w.books.FirstEventAt(ctx, w.Name)
-		if err != nil {
-			return err
-		}
-		at.Start = cmp.Or(first, now).Add(-limits.TransactionsBeforeFirstEvent)
-		at.Until = at.Start
+	if at.Until, at.Restore, err = w.rewind(ctx, at.Until, at.Restore); err != nil {
+		return err
 	}
+	at.Start = earlier(cmp.Or(at.Start, now), w.start(now))
+	at.Until = later(at.Until, at.Start)
 	// A node whose clock was ahead may have left the position in the future.
 	from := earlier(at.Until, now).Add(-lookBacks[0].reach)
 	lookedBack := at.LookedBack
@@ -78,28 +100,19 @@ func (w *worker) listTransactions(ctx context.Context) error {
 	l := &listing{source: w.source, retries: 3}
 	for from = later(from, at.Start); from.Before(now); {
 		to := earlier(from.Add(listWindow), now)
-		if err := w.api.Transactions(ctx, l.requester(), from, to, l.found(ctx)); err != nil {
+		if err := l.transactions(ctx, from, to); err != nil {
 			return err
 		}
 		from, at.Until = to, earlier(later(at.Until, to), now)
 		if to.Equal(now) {
 			at.LookedBack = lookedBack
 		}
-		if err := w.savePosition(ctx, at); err != nil {
+		if err := kv.Save(ctx, w.shared, w.positionKey(), at); err != nil {
 			return err
 		}
 		w.update(func() { w.status.TransactionsUntil = at.Until })
 	}
 	return l.unreadable
-}
-
-// savePosition may lose to another node, whose position is as true.
-func (s *source) savePosition(ctx context.Context, at position) error {
-	_, revision, err := load[position](ctx, s.shared, s.positionKey())
-	if err == nil {
-		_, err = swap(ctx, s.shared, s.positionKey(), at, revision)
-	}
-	return err
 }
 
 func earlier(a, b time.Time) time.Time {

@@ -16,8 +16,8 @@ import (
 const (
 	// viewPatience is how long a stored answer has to reach the view and close its question, before that is asked again.
 	viewPatience = 15 * time.Second
-	// notFoundTries allows for an API that lags behind its webhooks. After that many, a 404 ends an ask.
-	notFoundTries = 3
+	// notFoundTries allows for an API that lags behind its webhooks by up to two minutes. After that many, a 404 ends an ask.
+	notFoundTries = 8
 	// notFoundWait follows those tries for a conflict, which only an answer ends.
 	notFoundWait = 24 * time.Hour
 )
@@ -85,7 +85,7 @@ func (a *answerer) lookUpIfDue(ctx context.Context, q Question, asked bool) {
 		lastTry := tries.count >= notFoundTries
 		began, err := a.ask(ctx, q.Ref, asked, lastTry)
 		a.record(ctx, q.Ref, urgent, err)
-		wait := backoff(firstRetry, tries.count)
+		wait := backoff(min(firstRetry, max(a.Every, minRetry)), tries.count)
 		switch {
 		case isNotFound(err) && !lastTry:
 		case isFinal(err) && !asked:
@@ -106,9 +106,9 @@ func (a *answerer) ask(ctx context.Context, ref input.Ref, asked, lastTry bool) 
 	if asked {
 		l := &listing{source: a.source, retries: 3}
 		err = l.contents(ctx, ref)
-		a.reportError(ctx, "the contents of "+named(ref), l.unreadable)
+		a.reportError(ctx, "the contents of "+a.named(ref), l.unreadable)
 	}
-	if err == nil {
+	if err == nil || isForbidden(err) {
 		e, err = (&requester{source: a.source, priority: urgent}).lookUp(ctx, ref)
 	}
 	var ending []byte
@@ -126,6 +126,6 @@ func (a *answerer) ask(ctx context.Context, ref input.Ref, asked, lastTry bool) 
 	default:
 		return began, err
 	}
-	a.logger.Warn("a question ends with no answer", "about", named(ref), "reason", reason(err))
+	a.logger.Warn("a question ends with no answer", "about", a.named(ref), "reason", a.reason(ref, err))
 	return began, cmp.Or(a.store(ctx, planned(a.answer(ref, ending, began)), ref.ID, Preview{}), err)
 }

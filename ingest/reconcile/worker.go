@@ -3,6 +3,7 @@ package reconcile
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -44,6 +45,8 @@ type Status struct {
 	LastErrorAt   time.Time `json:"last_error_at,omitzero"`
 	HeldUntil     time.Time `json:"held_until,omitzero" doc:"The end of a wait that the provider asked for."`
 
+	Denied []string `json:"denied,omitempty" doc:"The parts of the provider's API that the key may not read."`
+
 	TransactionsUntil time.Time `json:"transactions_until,omitzero" doc:"How far the provider's transactions have been listed."`
 }
 
@@ -61,7 +64,7 @@ type worker struct {
 	loggedAt                   time.Time
 }
 
-func newWorker(s *source, l lease) *worker {
+func newWorker(s *source, l progress) *worker {
 	l.Status.Streams = 0
 	return &worker{source: s, status: l.Status, sweep: l.Sweep, failures: l.Failures, lookupFailing: l.Status.Failing}
 }
@@ -72,10 +75,10 @@ func (w *worker) update(change func()) {
 	change()
 }
 
-func (w *worker) lease(holder string) lease {
+func (w *worker) progress() progress {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	l := lease{holder, w.status, w.sweep, w.failures}
+	l := progress{w.status, w.sweep, w.failures}
 	l.Status.ReportedAt, l.Status.GivenUp, l.Status.HeldUntil = time.Now().UTC(), w.openGivenUp+w.urgentGivenUp, time.Time{}
 	l.Status.Failing = w.lookupFailing || w.listFailing
 	if until := w.budget.holdUntil(time.Time{}); until.After(time.Now()) {
@@ -105,27 +108,49 @@ func (w *worker) record(ctx context.Context, ref input.Ref, p priority, err erro
 			w.failures = w.failures.without(ref)
 			return
 		}
-		w.failures = w.failures.with(Failure{Ref: ref, At: now, NotFound: isNotFound(err), Reason: reason(err), Urgent: p == urgent})
+		w.failures = w.failures.with(Failure{Ref: ref, At: now, NotFound: isNotFound(err), Reason: w.reason(ref, err), Urgent: p == urgent})
 	})
 	// A charge that is polled is in the books, so a provider that disowns it may have been given the wrong key.
-	if failed || p == routine {
-		w.reportError(ctx, named(ref), err)
+	if err != nil && (failed || p == routine) {
+		w.report(ctx, w.named(ref), w.reason(ref, err))
 	}
 }
 
-func reason(err error) string { return fmt.Sprintf("%.*s", maxErrorText, withAdvice(err)) }
+// reason words the failure of a lookup. Adapters quote up to 40 characters of the id, so a secret one is taken out.
+func (s *source) reason(ref input.Ref, err error) string {
+	text := withAdvice(err).Error()
+	if s.LogID != nil && ref.ID != "" {
+		hidden := s.LogID(ref.ID)
+		text = strings.NewReplacer(ref.ID, hidden, fmt.Sprintf("%.40s", ref.ID), hidden).Replace(text)
+	}
+	return fmt.Sprintf("%.*s", maxErrorText, text)
+}
+
+func (s *source) logID(id string) string {
+	if s.LogID != nil {
+		return s.LogID(id)
+	}
+	return id
+}
 
 // named quotes the id, which is the provider's or the merchant's text and ends up on terminals.
-func named(ref input.Ref) string { return fmt.Sprintf("%s %.80q", ref.Type, ref.ID) }
+func (s *source) named(ref input.Ref) string {
+	return fmt.Sprintf("%s %.80q", ref.Type, s.logID(ref.ID))
+}
 
 // reportError puts an error, if there is one, in the status and the log.
 func (w *worker) reportError(ctx context.Context, about string, err error) {
-	if err == nil || ctx.Err() != nil {
+	if err != nil {
+		w.report(ctx, about, w.reason(input.Ref{}, err))
+	}
+}
+
+func (w *worker) report(ctx context.Context, about, cause string) {
+	if ctx.Err() != nil {
 		return
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	cause := reason(err)
 	w.status.LastError, w.status.LastErrorAt = about+": "+cause, time.Now().UTC()
 	if since := time.Since(w.loggedAt); since > repeatErrorEvery || cause != w.loggedError && since > time.Second {
 		w.loggedError, w.loggedAt = cause, time.Now()
@@ -134,7 +159,7 @@ func (w *worker) reportError(ctx context.Context, about string, err error) {
 }
 
 func (w *worker) logGivingUp(q Question) {
-	w.logger.Warn("reconciliation gives up: refresh asks again", "type", q.Ref.Type, "id", q.Ref.ID,
+	w.logger.Warn("reconciliation gives up: refresh asks again", "type", q.Ref.Type, "id", w.logID(q.Ref.ID),
 		"since", q.Since, "give_up", w.GiveUp.String())
 }
 
@@ -142,7 +167,7 @@ func (w *worker) logGivingUp(q Question) {
 // it saw, the longer the pause before the next, so that a busy view is not read without end.
 func (s *source) onChange(ctx context.Context, scan func() (seen int)) {
 	for {
-		changed := s.books.Changed()
+		changed := s.view.Changed()
 		pause := min(50*time.Millisecond+time.Duration(scan())*100*time.Microsecond, 5*time.Second)
 		if wait.Sleep(ctx, pause) != nil {
 			return

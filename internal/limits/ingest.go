@@ -44,6 +44,12 @@ const (
 	FailureBytes = 24 << 10
 	// LateTransaction is how long after its own time a transaction may join the provider's list, and still be followed.
 	LateTransaction = 7 * 24 * time.Hour
-	// TransactionsBeforeFirstEvent is how long before a source's first event the following of transactions begins.
-	TransactionsBeforeFirstEvent = 24 * time.Hour
+	// LongLook is how far back the daily backfill reads a list that goes by creation time.
+	LongLook = 30 * 24 * time.Hour
+	// RestoreMargin is how long before a source's last restored event the backfill after a restore begins.
+	RestoreMargin = 25 * time.Hour
+	// BackfillItems is the most missing items that one backfill sorts. Each takes 24 bytes of memory.
+	BackfillItems = 5_000_000
+	// ReportFile is the most bytes in a provider's report file.
+	ReportFile = 64 << 20
 )

@@ -72,8 +72,9 @@ func survives(t *testing.T, origin input.Origin, r input.Reading, err error) {
 		return
 	}
 	e := input.Event{Source: "shop", ID: "1", Origin: origin, StartedAt: At(0), StoredAt: At(1)}
-	first := fold.Fold(fold.State{}, e, r)
-	if first.Outcome == input.Unreadable {
+	objects := fold.Objects{}
+	first := objects.Apply(e, r)
+	if first.Outcome == input.Unreadable || !first.State.Exists() {
 		return
 	}
 	stored, err := first.State.Encode()
@@ -84,7 +85,8 @@ func survives(t *testing.T, origin input.Origin, r input.Reading, err error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, fact := range fold.Fold(state, e, r).Facts {
+	objects[first.Key] = state
+	for _, fact := range objects.Apply(e, r).Facts {
 		if first.Outcome != input.Conflict && fact.Entry != nil {
 			t.Fatalf("a repeat booked %+v", fact.Entry)
 		}

@@ -110,10 +110,11 @@ func Must(t testing.TB) func(input.Reading, error) input.Reading {
 
 // Books is one object, folded.
 type Books struct {
-	State fold.State
-	Facts map[domain.FactType]int
-	net   map[string]domain.Amount
-	count int
+	State   fold.State
+	Facts   map[domain.FactType]int
+	net     map[string]domain.Amount
+	count   int
+	objects fold.Objects
 }
 
 // Fold applies a reading, which must be about the same object as those before it.
@@ -127,7 +128,10 @@ func (b *Books) Fold(t testing.TB, e input.Event, r input.Reading) {
 		b.Facts, b.net = map[domain.FactType]int{}, map[string]domain.Amount{}
 	}
 	e.Source, e.ID, e.StoredAt = "shop", strconv.Itoa(b.count), At(1000+b.count)
-	result := fold.Fold(b.State, e, r)
+	if b.objects == nil {
+		b.objects = fold.Objects{}
+	}
+	result := b.objects.Apply(e, r)
 	b.State = result.State
 	for _, f := range result.Facts {
 		b.Facts[f.Type]++

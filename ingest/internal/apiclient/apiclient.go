@@ -13,6 +13,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/oauth2"
@@ -27,15 +28,20 @@ import (
 // ErrReplyTooLarge is an answer that would be as long if it were asked for again.
 var ErrReplyTooLarge = errors.New("the provider's answer is too long")
 
+// dateSlack allows for a Date header's whole seconds, and for a server that updates it once a second.
+const dateSlack = 2 * time.Second
+
 // Client is a provider.Client that keeps to no budget.
 type Client struct {
 	// Timeout bounds each Get and Post.
 	Timeout time.Duration
+	HTTP    *http.Client
 
 	api      *provider.API
 	endpoint ingest.Endpoint
 	key      string
-	http     *http.Client
+	// ahead is in nanoseconds.
+	ahead atomic.Int64
 
 	mu    sync.Mutex
 	token *oauth2.Token
@@ -45,7 +51,7 @@ type Client struct {
 func New(api *provider.API, endpoint ingest.Endpoint, key string) *Client {
 	const wait = limits.APIRequest
 	endpoint.URL = strings.TrimRight(endpoint.URL, "/")
-	return &Client{Timeout: wait, api: api, endpoint: endpoint, key: key, http: &http.Client{
+	return &Client{Timeout: wait, api: api, endpoint: endpoint, key: key, HTTP: &http.Client{
 		Transport: &http.Transport{
 			Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: wait}).DialContext, ForceAttemptHTTP2: true,
 			TLSHandshakeTimeout: wait, ResponseHeaderTimeout: wait, MaxResponseHeaderBytes: 64 << 10,
@@ -57,7 +63,7 @@ func New(api *provider.API, endpoint ingest.Endpoint, key string) *Client {
 }
 
 // Close closes the idle connections.
-func (c *Client) Close() { c.http.CloseIdleConnections() }
+func (c *Client) Close() { c.HTTP.CloseIdleConnections() }
 
 // Get implements provider.Client.
 func (c *Client) Get(ctx context.Context, path string, query url.Values) ([]byte, error) {
@@ -113,10 +119,12 @@ func (c *Client) open(ctx context.Context, method, path string, body []byte, acc
 	if err := c.authorise(request, path); err != nil {
 		return nil, err
 	}
-	response, err := c.http.Do(request)
+	sentAt := time.Now()
+	response, err := c.HTTP.Do(request)
 	if err != nil {
 		return nil, unanswered(err)
 	}
+	c.compareClocks(sentAt, response.Header)
 	if response.StatusCode == http.StatusOK {
 		return response.Body, nil
 	}
@@ -125,6 +133,21 @@ func (c *Client) open(ctx context.Context, method, path string, body []byte, acc
 		c.forgetToken()
 	}
 	return nil, refusal(response)
+}
+
+// Ahead is how far this node's clock was ahead of the provider's at the last answer, or 0 if it was not.
+func (c *Client) Ahead() time.Duration { return time.Duration(c.ahead.Load()) }
+
+// compareClocks errs on the high side, since a lookup that is dated too early only loses to newer events.
+func (c *Client) compareClocks(sentAt time.Time, header http.Header) {
+	date, err := http.ParseTime(header.Get("Date"))
+	switch {
+	case err != nil:
+	case sentAt.Sub(date) > dateSlack:
+		c.ahead.Store(int64(time.Since(date)))
+	default:
+		c.ahead.Store(0)
+	}
 }
 
 func (c *Client) address(path string) string {
@@ -176,7 +199,7 @@ func (c *Client) validToken(ctx context.Context, id, secret string) (string, err
 	if c.token.Valid() {
 		return c.token.AccessToken, nil
 	}
-	token, err := c.newToken(context.WithValue(ctx, oauth2.HTTPClient, c.http), id, secret)
+	token, err := c.newToken(context.WithValue(ctx, oauth2.HTTPClient, c.HTTP), id, secret)
 	refused, isRefusal := errors.AsType[*oauth2.RetrieveError](err)
 	switch {
 	case isRefusal && refused.Response.StatusCode == http.StatusNotFound: // which must not pass for an unknown object
@@ -192,7 +215,7 @@ func (c *Client) validToken(ctx context.Context, id, secret string) (string, err
 
 func (c *Client) newToken(ctx context.Context, id, secret string) (*oauth2.Token, error) {
 	if c.api.Auth.Token != nil {
-		return c.api.Auth.Token(ctx, c.http)
+		return c.api.Auth.Token(ctx, c.HTTP)
 	}
 	grant := clientcredentials.Config{
 		ClientID: id, ClientSecret: secret, TokenURL: c.endpoint.URL + c.api.Auth.TokenPath, AuthStyle: oauth2.AuthStyleInHeader,

@@ -15,6 +15,7 @@ import (
 	"github.com/paystate/paystate/domain/fold"
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest"
+	"github.com/paystate/paystate/ingest/provider"
 	"github.com/paystate/paystate/ingest/providers"
 	"github.com/paystate/paystate/ingest/sandbox"
 )
@@ -29,6 +30,8 @@ const (
 // Books is a log and its fold, beside a running sandbox that delivers to it.
 type Books struct {
 	Settings input.Settings
+	Provider *provider.Description
+	Account  provider.Account
 	Sandbox  *sandbox.Sandbox
 	// URL is the sandbox's.
 	URL string
@@ -62,14 +65,20 @@ func start(t *testing.T, account sandbox.Source, config sandbox.Config) *Books {
 		Settings: input.Settings{Provider: account.Provider, Currency: "USD", CanLookUp: true}, changed: make(chan struct{}),
 		seen: map[string]bool{}, objects: fold.Objects{}, asks: map[input.Ref]time.Time{},
 	}
-	adapter, _ := providers.ByName(account.Provider)
-	sources := map[string]ingest.Source{Source: {Provider: adapter, Secrets: []string{Secret}, Tolerance: time.Minute, Settings: b.Settings}}
+	b.Provider = providers.All()[account.Provider]
+	var err error
+	b.Account, err = b.Provider.Keys().Open(provider.Source{
+		Secrets: []string{Secret}, Tolerance: time.Minute, Settings: b.Settings, Transactions: account.Fees,
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	sources := map[string]ingest.Source{Source: {Accept: b.Account.Accept, Settings: b.Settings}}
 	receiver := httptest.NewServer(ingest.NewReceiver(appender{b}, sources, slog.New(slog.DiscardHandler),
 		func(string, ingest.Result, time.Duration) {}))
 	t.Cleanup(receiver.Close)
 	config.Target = receiver.URL
 	config.Sources = []sandbox.Source{account}
-	var err error
 	if b.Sandbox, err = sandbox.New(config); err != nil {
 		t.Fatal(err)
 	}
@@ -93,7 +102,7 @@ func (a appender) Append(ctx context.Context, e input.Event) (bool, error) {
 }
 
 func (b *Books) fold(e input.Event) fold.Result {
-	r, err := providers.Read(e)
+	r, err := b.Provider.ReadEvent(e)
 	if e.Origin == input.FromOperator {
 		r, err = input.ReadCommand(e.Body)
 	}

@@ -12,25 +12,21 @@ import (
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest"
 	"github.com/paystate/paystate/ingest/internal/remote"
+	"github.com/paystate/paystate/ingest/provider"
 )
 
 const charges = "/v1/charges"
 
-// Endpoint leaves most of the organisation's 100 requests a minute to the merchant's own programs.
-func (Adapter) Endpoint() ingest.Endpoint {
-	return ingest.Endpoint{URL: "https://api.klappay.com", PerMinute: 30}
-}
-
-// Lookup implements ingest.API. Klappay has only charges.
-func (Adapter) Lookup(ctx context.Context, client ingest.Client, ref input.Ref) ([]byte, error) {
+// lookUp fetches one object. Klappay has only charges.
+func lookUp(ctx context.Context, client provider.Client, ref input.Ref) ([]byte, error) {
 	if ref.Type != string(domain.Charge) {
 		return nil, remote.Unsupported(ref)
 	}
 	return remote.Get(ctx, client, charges, ref.ID)
 }
 
-// List gives each charge created since the given time, as it now stands.
-func (Adapter) List(ctx context.Context, client ingest.Client, since time.Time, found func(ingest.Listed) error) error {
+// listSince gives each charge created since the given time, as it now stands.
+func listSince(ctx context.Context, client provider.Client, since time.Time, found func(ingest.Listed) error) error {
 	return remote.Walk(func(cursor string) (string, bool, error) {
 		query := url.Values{"limit": {"100"}}
 		if !since.IsZero() {

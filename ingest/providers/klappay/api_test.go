@@ -27,11 +27,11 @@ func TestListFollowsCursors(t *testing.T) {
 	})
 	began := time.Now()
 	var ids []string
-	err := Adapter{}.List(t.Context(), client, at.At(0).In(time.FixedZone("", 3600)), func(l ingest.Listed) error {
+	err := listSince(t.Context(), client, at.At(0).In(time.FixedZone("", 3600)), func(l ingest.Listed) error {
 		if l.Origin != input.FromLookup || l.StartedAt.Before(began) {
 			t.Errorf("origin %s, started at %s", l.Origin, l.StartedAt)
 		}
-		ids = append(ids, at.Must(t)(Adapter{}.ReadLookup(l.Body, input.Settings{})).ObjectID)
+		ids = append(ids, at.Must(t)(readLookup(l.Body, input.Settings{})).ObjectID)
 		return nil
 	})
 	if err != nil || !slices.Equal(ids, []string{"c1", "c2", "c3"}) {
@@ -50,7 +50,7 @@ func TestListNeverPassesAPartForTheWhole(t *testing.T) {
 		`<html>`:       "invalid character",
 		`{"data":[{}],"nextCursor":"a","hasMore":true}`: "enough",
 	} {
-		err := Adapter{}.List(t.Context(), at.Answer(t, body), time.Time{}, func(ingest.Listed) error { return errors.New("enough") })
+		err := listSince(t.Context(), at.Answer(t, body), time.Time{}, func(ingest.Listed) error { return errors.New("enough") })
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", body, err, want)
 		}

@@ -13,9 +13,6 @@ import (
 	"github.com/paystate/paystate/ingest/signature"
 )
 
-// Adapter is an ingest.Lister.
-type Adapter struct{}
-
 type event struct {
 	ID        payload.Value `json:"id"`
 	Event     payload.Value `json:"event"`
@@ -59,16 +56,12 @@ var settlements = map[string]domain.Settlement{
 	"failed": domain.SettlementFailed, "below_minimum": domain.SettlementBelowMinimum,
 }
 
-// Scheme implements ingest.Provider.
-func (Adapter) Scheme() signature.Scheme {
+// Scheme is how deliveries are signed.
+func Scheme() signature.Scheme {
 	return signature.Scheme{Header: "X-Klappay-Signature", Timestamped: true, RefusalStatus: http.StatusBadRequest}
 }
 
-// EventID implements ingest.Provider.
-func (Adapter) EventID(body []byte) string { return payload.ID(body) }
-
-// Read implements ingest.Provider.
-func (Adapter) Read(body []byte, settings input.Settings) (input.Reading, error) {
+func readWebhook(body []byte, settings input.Settings) (input.Reading, error) {
 	var e event
 	r, err := payload.Decode(body, &e)
 	if err != nil {
@@ -109,8 +102,8 @@ func (e *event) carriesCharge(name string) bool {
 		statuses[c.Status.Word()] != "" && (strings.HasPrefix(name, "charge.") || c.SettlementStatus != "" || c.AmountReceived != "")
 }
 
-// ReadLookup reads a bare charge, as the API and the event stream give it.
-func (Adapter) ReadLookup(body []byte, settings input.Settings) (input.Reading, error) {
+// readLookup reads a bare charge, as the API and the event stream give it.
+func readLookup(body []byte, settings input.Settings) (input.Reading, error) {
 	var c charge
 	r, err := payload.Decode(body, &c)
 	if err != nil {

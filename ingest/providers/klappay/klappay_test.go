@@ -33,12 +33,12 @@ func confirmed(fields ...string) at.Object {
 
 func TestAPaymentWithNoSettlementStatusIsPolledUntilItSettles(t *testing.T) {
 	var books at.Books
-	books.Fold(t, input.Event{Origin: input.FromWebhook}, at.Must(t)(Adapter{}.Read([]byte(confirmed().String()), input.Settings{})))
+	books.Fold(t, input.Event{Origin: input.FromWebhook}, at.Must(t)(readWebhook([]byte(confirmed().String()), input.Settings{})))
 	for i, settlement := range []string{"", "pending", "failed", "completed"} {
 		if doubt, _ := books.State.Doubt(); doubt != fold.StillOpen {
 			t.Fatalf("%s is not polled, and would never be found %q", books.String(), settlement)
 		}
-		answer := at.Must(t)(Adapter{}.ReadLookup([]byte(bare("confirmed", "30.5", settlement).String()), input.Settings{}))
+		answer := at.Must(t)(readLookup([]byte(bare("confirmed", "30.5", settlement).String()), input.Settings{}))
 		books.Fold(t, input.Event{Origin: input.FromLookup, StartedAt: at.At(10 + i)}, answer)
 	}
 	if doubt, _ := books.State.Doubt(); doubt != fold.NoDoubt {
@@ -50,7 +50,7 @@ func TestRead(t *testing.T) {
 	const paid = "charge c1 [{status:paid,currency:USD,amount:30.5,received:30.5,settles:true}]"
 	const dated = "charge c1 [{status:paid,currency:USD,amount:30.5,paid_at:"
 	unavailable := confirmed("paymentUnavailable", "true", "settlementStatus", `"completed"`)
-	at.Read(t, Adapter{}.Read, []at.Case{
+	at.Read(t, readWebhook, []at.Case{
 		{Name: "the exact figures win", Body: confirmed("amount", "2"), Want: paid},
 		{Name: "numbers alone", Body: confirmed("amountExact", "", "amountReceivedExact", "null", "amountReceived", "30.5"), Want: paid},
 		{Name: "odd fields", Body: confirmed("metadata", "7", "escrow", "false", "txHash", "[]"), Want: paid},
@@ -80,7 +80,7 @@ func TestRead(t *testing.T) {
 }
 
 func TestReadLookup(t *testing.T) {
-	at.Read(t, Adapter{}.ReadLookup, []at.Case{
+	at.Read(t, readLookup, []at.Case{
 		{Name: "it never asks again itself", Body: bare("confirmed", "9", "", "paymentUnavailable", "true"), Settings: input.Settings{CanLookUp: true}, Want: "charge c1 [{status:pending,"},
 		{Name: "test money", Body: bare("confirmed", "9", "", "environment", `"test"`), Want: "ignored"},
 		{Name: "an error", Body: at.Object{"error": `{"code":"x"}`}, Want: "unreadable: charge id: missing"},
@@ -96,7 +96,7 @@ func TestTheFeeIsTakenFromAConfirmedPaymentThatIsNotInEscrow(t *testing.T) {
 		for _, hook := range hooks {
 			body := strings.Replace(hook.String(), `"data":{`, `"data":{"feeAmount":0.305,`, 1)
 			var got string
-			for _, also := range at.Must(t)(Adapter{}.Read([]byte(body), input.Settings{})).Also {
+			for _, also := range at.Must(t)(readWebhook([]byte(body), input.Settings{})).Also {
 				got += also.Snapshots[0].Movement.Fee.String()
 			}
 			if got != want {
@@ -113,7 +113,7 @@ func TestHistories(t *testing.T) {
 	returned := func(status, received string) at.Object {
 		return hook(5, "escrow_refunded", status, received, "", "escrow", `{"refundedAt":`+at.ISO(5)+`}`)
 	}
-	at.Run(t, Adapter{}, input.Settings{}, []at.Scenario{
+	at.Run(t, at.ReaderOf(Describe()), input.Settings{}, []at.Scenario{
 		{Name: "two transfers, settled", Events: []at.Object{created, part, confirmed("settlementStatus", `"pending"`), settled}, Want: done, Facts: at.Shipped},
 		{
 			Name: "settled less its fee", Want: "paid 30.5 USD settling=completed order_paid=30.5 settlement=30.195", Facts: at.Shipped,

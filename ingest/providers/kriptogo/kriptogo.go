@@ -10,9 +10,6 @@ import (
 	"github.com/paystate/paystate/ingest/signature"
 )
 
-// Adapter is an ingest.Provider. KriptoGo has no API to ask.
-type Adapter struct{}
-
 type invoice struct {
 	ID         payload.Value `json:"invoice_id"`
 	Status     payload.Value `json:"status"`
@@ -20,18 +17,14 @@ type invoice struct {
 	PaidAmount payload.Value `json:"paid_amount"`
 }
 
-// Scheme implements ingest.Provider.
-func (Adapter) Scheme() signature.Scheme {
+// Scheme is how deliveries are signed.
+func Scheme() signature.Scheme {
 	return signature.Scheme{
 		Header: "X-Kriptogo-Signature", PrefixedHeader: "X-Kriptogo-Signature-256", RefusalStatus: http.StatusUnauthorized,
 	}
 }
 
-// EventID is always "": a delivery has no id, and one invoice may be reported more than once.
-func (Adapter) EventID([]byte) string { return "" }
-
-// Read implements ingest.Provider.
-func (Adapter) Read(body []byte, settings input.Settings) (input.Reading, error) {
+func readWebhook(body []byte, settings input.Settings) (input.Reading, error) {
 	var in invoice
 	r, err := payload.Decode(body, &in)
 	if err != nil {

@@ -14,7 +14,7 @@ func paid(received string, fields ...string) at.Object {
 }
 
 func TestRead(t *testing.T) {
-	at.Read(t, Adapter{}.Read, []at.Case{
+	at.Read(t, readWebhook, []at.Case{
 		{Name: "strings", Body: paid(`"40.00"`), Settings: usdt, Want: "charge i1 [{status:paid,currency:USDT,amount:40,received:40}]"},
 		{Name: "numbers", Body: paid("1e-7", "invoice_id", "12345678901234567890", "amount", ""), Settings: usdt, Want: "charge 12345678901234567890 [{status:paid,currency:USDT,received:0.0000001}]"},
 		{Name: "no figure at all", Body: paid("", "amount", ""), Settings: usdt, Want: "charge i1 [{status:paid}]"},
@@ -27,7 +27,7 @@ func TestRead(t *testing.T) {
 }
 
 func TestHistories(t *testing.T) {
-	at.Run(t, Adapter{}, usdt, []at.Scenario{
+	at.Run(t, at.ReaderOf(Describe()), usdt, []at.Scenario{
 		{Name: "one invoice in two bodies", Events: []at.Object{paid(`"40.00"`), paid("40", "tx", `"0x1"`)}, Want: "paid 40 USDT order_paid=40", Facts: at.Shipped},
 		{Name: "short", Events: []at.Object{paid(`"39.99"`)}, Want: "underpaid 40 USDT underpayment=39.99 review=underpaid", Facts: at.NotShipped},
 		{Name: "nothing at all", Events: []at.Object{paid("0")}, Want: "underpaid 40 USDT review=underpaid", Facts: at.NotShipped},

@@ -13,14 +13,11 @@ import (
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
-	"github.com/paystate/paystate/ingest"
 	"github.com/paystate/paystate/ingest/internal/payload"
 	"github.com/paystate/paystate/ingest/internal/remote"
+	"github.com/paystate/paystate/ingest/provider"
 	"github.com/paystate/paystate/ingest/signature"
 )
-
-// Adapter is an ingest.API.
-type Adapter struct{}
 
 type event struct {
 	ID        payload.Value `json:"id"`
@@ -55,16 +52,12 @@ var statuses = map[domain.Kind][]domain.Status{
 	domain.Payout:       domain.Payout.Statuses(),
 }
 
-// Scheme implements ingest.Provider.
-func (Adapter) Scheme() signature.Scheme {
+// Scheme is how deliveries are signed.
+func Scheme() signature.Scheme {
 	return signature.Scheme{Header: "KrokoPay-Signature", Timestamped: true, RefusalStatus: http.StatusBadRequest}
 }
 
-// EventID implements ingest.Provider.
-func (Adapter) EventID(body []byte) string { return payload.ID(body) }
-
-// Read implements ingest.Provider.
-func (Adapter) Read(body []byte, settings input.Settings) (input.Reading, error) {
+func readWebhook(body []byte, settings input.Settings) (input.Reading, error) {
 	var e event
 	r, err := payload.Decode(body, &e)
 	if err != nil {
@@ -122,21 +115,16 @@ func (o *object) read(r *payload.Reader, kind domain.Kind, status domain.Status,
 	return input.Reading{Kind: kind, ObjectID: id, Snapshots: []input.Snapshot{s}}
 }
 
-// Endpoint implements ingest.API.
-func (Adapter) Endpoint() ingest.Endpoint {
-	return ingest.Endpoint{URL: "https://api.krokopay.app", PerMinute: 600}
-}
-
-// Lookup implements ingest.API. Only charges can be asked about.
-func (Adapter) Lookup(ctx context.Context, client ingest.Client, ref input.Ref) ([]byte, error) {
+// lookUp fetches one object. Only charges can be asked about.
+func lookUp(ctx context.Context, client provider.Client, ref input.Ref) ([]byte, error) {
 	if ref.Type != string(domain.Charge) {
 		return nil, remote.Unsupported(ref)
 	}
 	return remote.Get(ctx, client, "/v1/charges", ref.ID)
 }
 
-// ReadLookup reads a bare charge.
-func (Adapter) ReadLookup(body []byte, settings input.Settings) (input.Reading, error) {
+// readLookup reads a bare charge.
+func readLookup(body []byte, settings input.Settings) (input.Reading, error) {
 	var o object
 	r, err := payload.Decode(body, &o)
 	if err != nil {

@@ -22,7 +22,7 @@ var noAmount = []string{"amount", "", "currency", ""}
 
 func TestRead(t *testing.T) {
 	paid := func(fields ...string) at.Object { return hook(0, "charge.paid", "paid", fields...) }
-	at.Read(t, Adapter{}.Read, []at.Case{
+	at.Read(t, readWebhook, []at.Case{
 		{Name: "paid", Body: paid(), Want: "charge k1 [{status:paid,currency:BRL,amount:123.5}]"},
 		{Name: "only id and status", Body: paid(noAmount...), Settings: input.Settings{Currency: "USD"}, Want: "charge k1 [{status:paid}]"},
 		{Name: "the source's currency", Body: paid("currency", "null"), Settings: input.Settings{Currency: "JPY"}, Want: "charge k1 [{status:paid,currency:JPY,amount:12350}]"},
@@ -55,7 +55,7 @@ func TestRead(t *testing.T) {
 }
 
 func TestReadLookup(t *testing.T) {
-	at.Read(t, Adapter{}.ReadLookup, []at.Case{
+	at.Read(t, readLookup, []at.Case{
 		{Name: "refunded", Body: bare("charge", "refunded", "amount_refunded", "12350"), Want: "charge k1 [{status:refunded,currency:BRL,amount:123.5,refunded_total:123.5}]"},
 		{Name: "not a charge", Body: bare("payout", "paid"), Want: `unreadable: object: "payout" is not a charge`},
 	})
@@ -67,7 +67,7 @@ func TestHistories(t *testing.T) {
 		return hook(2, "charge.refunded", "partially_refunded", "amount_refunded", total)
 	}
 	renewed := func(second int) at.Object { return hook(second, "subscription.renewed", "active") }
-	at.Run(t, Adapter{}, input.Settings{}, []at.Scenario{
+	at.Run(t, at.ReaderOf(Describe()), input.Settings{}, []at.Scenario{
 		{Name: "paid within a second", Events: []at.Object{created, paid}, Want: "paid 123.5 BRL order_paid=123.5", Facts: at.Shipped},
 		{Name: "refunded", Events: []at.Object{created, paid, refunded}, Want: "refunded 123.5 BRL order_paid=123.5 refund=123.5"},
 		{Name: "the refund is heard first", Events: []at.Object{refunded, paid}, AsWritten: true, Want: "refunded 123.5 BRL order_paid=123.5 refund=123.5", Facts: at.NotShipped},

@@ -85,8 +85,7 @@ func (a *answer) encode() ([]byte, error) {
 	return body, err
 }
 
-// ReadLookup implements ingest.API.
-func (Adapter) ReadLookup(body []byte, settings input.Settings) (input.Reading, error) {
+func readLookup(body []byte, settings input.Settings) (input.Reading, error) {
 	var a answer
 	fields, err := payload.Decode(body, &a)
 	if err != nil {

@@ -16,6 +16,7 @@ import (
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest"
 	at "github.com/paystate/paystate/ingest/internal/adaptertest"
+	"github.com/paystate/paystate/ingest/provider"
 	"github.com/paystate/paystate/internal/limits"
 )
 
@@ -65,13 +66,13 @@ func (a account) refusing(path string, status int) http.HandlerFunc {
 	}
 }
 
-func lookUp(t *testing.T, client ingest.Client, books *at.Books, refType, id string) string {
+func lookUp(t *testing.T, client provider.Client, books *at.Books, refType, id string) string {
 	t.Helper()
-	body, err := Adapter{}.Lookup(t.Context(), client, input.Ref{Type: refType, ID: id})
+	body, err := lookUp(t.Context(), client, input.Ref{Type: refType, ID: id})
 	if err != nil {
 		return err.Error()
 	}
-	r := at.Must(t)(Adapter{}.ReadLookup(body, input.Settings{}))
+	r := at.Must(t)(readLookup(body, input.Settings{}))
 	books.Fold(t, input.Event{Origin: input.FromLookup, StartedAt: at.At(100)}, r)
 	return r.ObjectID + " " + books.String()
 }
@@ -130,7 +131,7 @@ func TestLookup(t *testing.T) {
 func TestLookupDefersToTheCaptureEvent(t *testing.T) {
 	var books at.Books
 	body := hook(1, "charge.captured", charge(5000, 0)).String()
-	books.Fold(t, input.Event{Origin: input.FromWebhook}, at.Must(t)(Adapter{}.Read([]byte(body), input.Settings{})))
+	books.Fold(t, input.Event{Origin: input.FromWebhook}, at.Must(t)(readWebhook([]byte(body), input.Settings{})))
 	client := at.Serve(t, account{intent("succeeded", 5000), charge(5000, 3000), refund("re_1", 5, 3000)}.serve)
 	if got := lookUp(t, client, &books, "charge", "pi_1"); got != "pi_1 partially_refunded 80 USD order_paid=50 refund=30" {
 		t.Error(got)
@@ -165,7 +166,7 @@ func TestLookupGivesAllOrNothing(t *testing.T) {
 }
 
 func TestReadLookup(t *testing.T) {
-	at.Read(t, Adapter{}.ReadLookup, []at.Case{
+	at.Read(t, readLookup, []at.Case{
 		{Name: "a later format", Body: at.Object{"format": "2"}, Want: "unreadable: format: this build reads lookups of format 1, not 2"},
 		{Name: "a test key", Body: at.Object{"format": "1", "subject": intent("succeeded", 8000, "livemode", "false").String()}, Want: "ignored: It is from the provider's test"},
 	})
@@ -180,7 +181,7 @@ func TestListGivesRecentEventsAlone(t *testing.T) {
 		want = append(want, "backfill "+a[len(a)-1].String())
 	}
 	client := at.Serve(t, append(a, succeeded.With("created", "1000000000")).serve)
-	err := Adapter{}.List(t.Context(), client, time.Now().AddDate(0, 0, -29), func(l ingest.Listed) error {
+	err := listSince(t.Context(), client, time.Now().AddDate(0, 0, -29), func(l ingest.Listed) error {
 		got = append(got, fmt.Sprintf("%s %s", l.Origin, l.Body))
 		return nil
 	})
@@ -218,8 +219,8 @@ func TestListJoinsOlderObjects(t *testing.T) {
 
 	client, began := at.Serve(t, a.serve), time.Now()
 	books, got, count := map[string]*at.Books{}, map[string]string{}, 0
-	err := Adapter{}.List(t.Context(), client, at.At(longAgo), func(l ingest.Listed) error {
-		r := at.Must(t)(Adapter{}.ReadLookup(l.Body, input.Settings{}))
+	err := listSince(t.Context(), client, at.At(longAgo), func(l ingest.Listed) error {
+		r := at.Must(t)(readLookup(l.Body, input.Settings{}))
 		count++
 		if books[r.ObjectID] == nil {
 			books[r.ObjectID] = &at.Books{}
@@ -244,7 +245,7 @@ func TestListJoinsOlderObjects(t *testing.T) {
 func TestListEnds(t *testing.T) {
 	enough := errors.New("enough")
 	a := account{intent("succeeded", 8000), charge(8000, 0, lone...)}
-	if err := (Adapter{}).List(t.Context(), at.Serve(t, a.serve), time.Time{}, func(ingest.Listed) error { return enough }); !errors.Is(err, enough) {
+	if err := listSince(t.Context(), at.Serve(t, a.serve), time.Time{}, func(ingest.Listed) error { return enough }); !errors.Is(err, enough) {
 		t.Errorf("the caller's error became %v", err)
 	}
 	for want, client := range map[string]*at.Client{
@@ -253,7 +254,7 @@ func TestListEnds(t *testing.T) {
 		"not a list":                             at.Answer(t, `{}`),
 		"/v1/charges: the provider answered 429": at.Serve(t, a.refusing("/v1/charges", http.StatusTooManyRequests)),
 	} {
-		err := Adapter{}.List(t.Context(), client, time.Time{}, func(ingest.Listed) error { return nil })
+		err := listSince(t.Context(), client, time.Time{}, func(ingest.Listed) error { return nil })
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
@@ -277,11 +278,11 @@ func TestAnOpenChargeCostsOneRequest(t *testing.T) {
 		{"pi_1", "failed", 2, account{intent("requires_payment_method", 0, failure("sepa_debit")...), session("complete", "unpaid")}},
 	} {
 		client := at.Serve(t, c.account.serve)
-		body, err := Adapter{}.Lookup(t.Context(), client, input.Ref{Type: "charge", ID: c.id})
+		body, err := lookUp(t.Context(), client, input.Ref{Type: "charge", ID: c.id})
 		if err != nil {
 			t.Fatal(err)
 		}
-		s := at.Must(t)(Adapter{}.ReadLookup(body, input.Settings{})).Snapshots[0]
+		s := at.Must(t)(readLookup(body, input.Settings{})).Snapshots[0]
 		wasDeclined := c.account[0]["last_payment_error"] != ""
 		if string(s.Status) != c.want || len(client.Asked) != c.requests || wasDeclined != (s.Declined == "ch_0") {
 			t.Errorf("%s is %s, declined by %q, after %v", c.account[0], s.Status, s.Declined, client.Asked)
@@ -295,8 +296,8 @@ func TestAnOpenChargeCostsOneRequest(t *testing.T) {
 func TestAThinEventsKeyTellsWhoseTheObjectIs(t *testing.T) {
 	client := at.Serve(t, account{payout("paid")}.serve)
 	for id, want := range map[string]string{"po_1": "payout po_1 [{status:paid", "po_2": "ignored: The object is not in the account"} {
-		body, err := Adapter{}.Lookup(t.Context(), client, input.Ref{Type: "payout" + ifOurs, ID: id})
-		if got := at.Describe(Adapter{}.ReadLookup(body, input.Settings{})); err != nil || !strings.HasPrefix(got, want) {
+		body, err := lookUp(t.Context(), client, input.Ref{Type: "payout" + ifOurs, ID: id})
+		if got := at.Describe(readLookup(body, input.Settings{})); err != nil || !strings.HasPrefix(got, want) {
 			t.Errorf("%s: %s, %v", id, got, err)
 		}
 	}
@@ -318,8 +319,8 @@ func TestListFindsOlderObjectsThatChangedSince(t *testing.T) {
 		dispute("du_0", "lost", 8000).With("created", yearBefore, "payment_intent", `"pi_0"`),
 	}
 	var got []string
-	err := Adapter{}.List(t.Context(), at.Serve(t, a.serve), at.At(since), func(l ingest.Listed) error {
-		got = append(got, at.Must(t)(Adapter{}.ReadLookup(l.Body, input.Settings{})).ObjectID)
+	err := listSince(t.Context(), at.Serve(t, a.serve), at.At(since), func(l ingest.Listed) error {
+		got = append(got, at.Must(t)(readLookup(l.Body, input.Settings{})).ObjectID)
 		return nil
 	})
 	if want := []string{"sub_1", "in_1", "pi_1", "po_1"}; err != nil || !slices.Equal(got, want) {

@@ -25,7 +25,7 @@ func TestTransactions(t *testing.T) {
 		return lookedUp(transaction("txn_1", category, amount, fee, source, fields...))
 	}
 	yen := []string{"currency", `"jpy"`}
-	checkReadings(t, Adapter{}.ReadLookup,
+	checkReadings(t, readLookup,
 		says{"a payment", of("charge", 8000, 262, charge(8000, 0)),
 			"kind:transaction,object_id:txn_1 movement:{cause:payment,category:charge,amount:80,fee:2.62,charge_id:pi_1,at:00Z}", ""},
 		says{"a lone charge", of("charge", 8000, 0, charge(8000, 0, lone...)), "charge_id:ch_1", ""},
@@ -45,7 +45,7 @@ func TestTransactions(t *testing.T) {
 		says{"a failed payout", of("payout_reversal", 8000, 0, payout("failed")),
 			"cause:payout charge_id:po_1 also:[{kind:payout,object_id:po_1,snapshots:[{status:failed", "payout_id"},
 	)
-	at.Read(t, Adapter{}.ReadLookup, []at.Case{
+	at.Read(t, readLookup, []at.Case{
 		{Name: "figures that disagree", Body: of("fee", -200, 0, nil, "net", "-100"), Want: `unreadable: net: "-100" is not`},
 		{Name: "another balance", Body: of("fee", -200, 0, nil, "balance_type", `"issuing"`), Want: "ignored: It moves the"},
 	})
@@ -57,7 +57,7 @@ func TestDisputesAndPayouts(t *testing.T) {
 			"balance_transactions", array(transactions...), "reason", `"fraudulent"`, "evidence_details", `{"due_by":`+at.Unix(50)+`}`))
 	}
 	taken, back := transaction("txn_1", "dispute", -8000, 1500, nil), transaction("txn_2", "dispute_reversal", 300, 0, nil, "created", at.Unix(5))
-	checkReadings(t, Adapter{}.Read,
+	checkReadings(t, readWebhook,
 		says{"partly given back", moved("lost", taken, back),
 			"status:lost,reason:fraudulent,respond_by:50Z,moved_at:05Z,movements:2,taken:77 object_id:txn_1 fee:15,charge_id:pi_1", ""},
 		says{"settled in euros", moved("lost", taken.With("currency", `"eur"`)), "withheld:true original:{amount:-80,currency:USD}", "movements"},

@@ -38,7 +38,7 @@ func checkReadings(t *testing.T, read func([]byte, input.Settings) (input.Readin
 
 func TestWhenAPaymentWasMade(t *testing.T) {
 	free := session("complete", "no_payment_required", "payment_intent", "null", "amount_total", "0")
-	checkReadings(t, Adapter{}.Read,
+	checkReadings(t, readWebhook,
 		says{"a success", hook(7, "charge.succeeded", charge(8000, 0)), "paid_at:07Z", "guessed"},
 		says{"a capture", hook(7, "charge.captured", charge(8000, 0)), "paid_at:07Z", "guessed"},
 		says{"an authorisation", hook(7, "charge.succeeded", charge(0, 0)), "status:authorized", "paid_at"},
@@ -47,7 +47,7 @@ func TestWhenAPaymentWasMade(t *testing.T) {
 		says{"a free order", hook(7, completedEvent, free), "object_id:cs_1 status:paid,currency:USD,amount:0, paid_at:07Z", "guessed"},
 		says{"a session with no intent yet", hook(7, "any", session("open", "unpaid", lone...)), "cs_1,provisional:true", "paid_at"},
 	)
-	checkReadings(t, Adapter{}.ReadLookup,
+	checkReadings(t, readLookup,
 		says{"a free order", lookedUp(free), "status:paid paid_at:00Z,paid_at_guessed:true", ""},
 		says{"an intent older than its charge",
 			lookedUp(intent("succeeded", 8000)).With("charges", array(charge(8000, 0, "created", at.Unix(9)))), "paid_at:09Z", "paid_at:00Z"},
@@ -62,7 +62,7 @@ func TestSubscriptionTerms(t *testing.T) {
 		return updated().With("data", fmt.Sprintf(`{"object":%s,"previous_attributes":%s}`, subscription("active"), previous))
 	}
 	const small = "{items:[{price:small,quantity:2}],period_end:30Z}"
-	checkReadings(t, Adapter{}.Read,
+	checkReadings(t, readWebhook,
 		says{"since basil", updated(), "customer_id:cus_1 terms:" + small, "before"},
 		says{"with plans", updated("items", `{"data":[{"plan":{"id":"small"},"quantity":2}]}`, "current_period_end", at.Unix(30)), small, ""},
 		says{"periods of two lengths", updated("items", `{"data":[`+item("z", 40)+`,`+item("a", 20)+`]}`), "[{price:a, period_end:20Z", ""},
@@ -82,7 +82,7 @@ func TestInvoiceLinks(t *testing.T) {
 	signUp := session("complete", "paid", "mode", `"subscription"`, "payment_intent", "null", "subscription", `"sub_1"`, "invoice", `"in_1"`)
 	failing := renewal("in_1", "status", `"open"`, "attempt_count", "2")
 	const also = "also:[{kind:invoice,object_id:in_1,snapshots:[{"
-	checkReadings(t, Adapter{}.Read,
+	checkReadings(t, readWebhook,
 		says{"a renewal", hook(0, "invoice.paid", renewal("in_1")), "renewal:in_1 " + also + "subscription_id:sub_1,recurring:true}", ""},
 		says{"a renewal before basil", old(0, "invoice.paid", renewal("in_1", "payment_intent", `"pi_1"`, "charge", `"ch_1"`)), "payments:[pi_1]", ""},
 		says{"a first invoice", hook(0, "invoice.paid", first), "kind:invoice order_ref:o1,subscription_id:sub_1}", "renewal"},
@@ -94,7 +94,7 @@ func TestInvoiceLinks(t *testing.T) {
 		says{"a sign-up", hook(0, completedEvent, signUp),
 			"object_id:sub_1 snapshots:[{fallback_ref:o1}] " + also + "fallback_ref:o1,subscription_id:sub_1}", "status"},
 	)
-	checkReadings(t, Adapter{}.ReadLookup,
+	checkReadings(t, readLookup,
 		says{"a thin failure", lookedUp(failing).With("failed", "true"), "failed_payment:in_1/2", ""},
 		says{"a thin failure, paid since", lookedUp(renewal("in_1", "attempt_count", "3")).With("failed", "true"), "failed_payment:in_1/2", ""},
 	)

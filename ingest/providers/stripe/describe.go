@@ -3,18 +3,24 @@ package stripe
 import (
 	"errors"
 	"net/url"
+	"regexp"
 	"strings"
 	"time"
 
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/ingest/internal/payload"
 	"github.com/paystate/paystate/ingest/provider"
 )
 
 // Describe is all that the engine knows of Stripe.
 func Describe() provider.Description {
 	return provider.Description{
-		Name: "stripe", Read: Adapter{}.Read, ReadLookup: Adapter{}.ReadLookup, Resolution: time.Second,
-		Keys:      func() provider.Keys { return &keys{} },
-		Variables: []provider.Variable{{Name: "STRIPE_WEBHOOK_SECRET", Key: "secrets"}},
+		Name: "stripe", Read: readWebhook, ReadLookup: readLookup, Resolution: time.Second,
+		Keys: func() provider.Keys { return &keys{} },
+		Variables: []provider.Variable{
+			{Name: "STRIPE_WEBHOOK_SECRET", Key: "secrets"}, {Name: "STRIPE_API_KEY", Key: "api.key", Need: provider.Optional},
+		},
 	}
 }
 
@@ -36,10 +42,28 @@ func (k *keys) Open(s provider.Source) (provider.Account, error) {
 	if k.Account != "" && !strings.HasPrefix(k.Account, "acct_") {
 		return provider.Account{}, errors.New("account must be the id of a Stripe account, which begins with acct_")
 	}
-	account := provider.AccountOf(Adapter{}, s)
-	account.API.Transactions = transactions
+	account := provider.Signed(s, Scheme(), payload.ID)
+	account.API = api()
 	if s.Transactions {
 		account.API.Contents = contents
 	}
 	return account, nil
+}
+
+func api() *provider.API {
+	return &provider.API{
+		URL: "https://api.stripe.com", PerMinute: 600, Headers: map[string]string{"Stripe-Version": apiVersion},
+		Lookup: lookUp, Identify: identify, List: listSince, EventID: payload.ID, Transactions: transactions,
+	}
+}
+
+var idForm = regexp.MustCompile(`^(cs|pi|ch|py|sub)_[A-Za-z0-9_]{1,200}$`)
+
+// identify takes the id of a Checkout session, a payment intent, a charge or a subscription.
+func identify(text string) (input.Ref, bool) {
+	kind := domain.Charge
+	if strings.HasPrefix(text, "sub_") {
+		kind = domain.Subscription
+	}
+	return input.Ref{Type: string(kind), ID: text}, idForm.MatchString(text)
 }

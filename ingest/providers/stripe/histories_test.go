@@ -24,7 +24,7 @@ func declines(n int) map[domain.FactType]int {
 
 func run(t *testing.T, scenarios ...at.Scenario) {
 	t.Helper()
-	at.Run(t, Adapter{}, input.Settings{}, scenarios)
+	at.Run(t, at.ReaderOf(Describe()), input.Settings{}, scenarios)
 }
 
 func scenario(name, want string, facts map[domain.FactType]int, events ...at.Object) at.Scenario {

@@ -15,7 +15,7 @@ import (
 
 func TestSignaturesAgreeWithStripesLibrary(t *testing.T) {
 	const secret = "whsec_test"
-	scheme, body := Adapter{}.Scheme(), []byte(succeeded.String())
+	scheme, body := Scheme(), []byte(succeeded.String())
 	signed := webhook.GenerateTestSignedPayload(&webhook.UnsignedPayload{Payload: body, Secret: secret})
 	if err := scheme.Verify(http.Header{"Stripe-Signature": {signed.Header}}, body, []string{secret}, signed.Timestamp, time.Second); err != nil {
 		t.Errorf("its signature: %v", err)
@@ -48,7 +48,7 @@ func TestEveryStatusInStripesLibraryIsRead(t *testing.T) {
 	} {
 		for _, status := range statuses {
 			body := hook(0, "any", part(k, "x", status, 100).With("captured", "true")).String()
-			if r, err := (Adapter{}).Read([]byte(body), input.Settings{}); err != nil || r.Check() != nil || len(r.Snapshots) != 1 {
+			if r, err := readWebhook([]byte(body), input.Settings{}); err != nil || r.Check() != nil || len(r.Snapshots) != 1 {
 				t.Errorf("a %s that is %s gave %+v and %v", k, status, r, err)
 			}
 		}
@@ -67,7 +67,7 @@ func jsonNames(types ...reflect.Type) map[string]bool {
 }
 
 func TestFieldsAgreeWithStripesLibrary(t *testing.T) {
-	if got := (Adapter{}).Endpoint().Headers["Stripe-Version"]; got != stripego.APIVersion {
+	if got := api().Headers["Stripe-Version"]; got != stripego.APIVersion {
 		t.Errorf("lookups use %s, and the library describes %s", got, stripego.APIVersion)
 	}
 	theirs := jsonNames(

@@ -17,6 +17,7 @@ import (
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest"
 	"github.com/paystate/paystate/ingest/internal/payload"
+	"github.com/paystate/paystate/ingest/provider"
 	"github.com/paystate/paystate/internal/limits"
 )
 
@@ -29,9 +30,9 @@ const (
 	lastInvoiceLag = 60 * 60
 )
 
-// List gives the events since the given time and, if Stripe no longer has them all, the objects as they now stand.
+// listSince gives the events since the given time and, if Stripe no longer has them all, the objects as they now stand.
 // Both come newest first, so a refund is known before its payment could be fulfilled.
-func (Adapter) List(ctx context.Context, client ingest.Client, since time.Time, found func(ingest.Listed) error) error {
+func listSince(ctx context.Context, client provider.Client, since time.Time, found func(ingest.Listed) error) error {
 	h := history{client: client, since: max(since.Unix(), 0), found: found, waiting: map[string]*parts{}, given: map[string]bool{}}
 	if err := h.events(ctx); err != nil || time.Since(since) < eventsReach {
 		return err
@@ -50,7 +51,7 @@ func (Adapter) List(ctx context.Context, client ingest.Client, since time.Time, 
 }
 
 type history struct {
-	client ingest.Client
+	client provider.Client
 	since  int64
 	found  func(ingest.Listed) error
 
@@ -229,7 +230,7 @@ func (h *history) olderPayments(ctx context.Context) error {
 			continue
 		}
 		startedAt := time.Now()
-		body, err := Adapter{}.Lookup(ctx, h.client, input.Ref{Type: string(domain.Charge), ID: id})
+		body, err := lookUp(ctx, h.client, input.Ref{Type: string(domain.Charge), ID: id})
 		if err != nil {
 			return fmt.Errorf("payment %.40q: %w", id, err)
 		}

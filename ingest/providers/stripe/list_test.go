@@ -16,7 +16,7 @@ func ago(seconds int) string { return strconv.FormatInt(time.Now().Unix()-int64(
 func backfill(t *testing.T, a account, days int) *at.Ledger {
 	t.Helper()
 	l := at.NewLedger(t, Describe(), input.Settings{CanLookUp: true})
-	if err := (Adapter{}).List(t.Context(), at.Serve(t, a.serve), time.Now().Add(-time.Duration(days)*day*time.Second), l.Hear); err != nil {
+	if err := listSince(t.Context(), at.Serve(t, a.serve), time.Now().Add(-time.Duration(days)*day*time.Second), l.Hear); err != nil {
 		t.Fatal(err)
 	}
 	return l

@@ -11,9 +11,9 @@ import (
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
-	"github.com/paystate/paystate/ingest"
 	"github.com/paystate/paystate/ingest/internal/payload"
 	"github.com/paystate/paystate/ingest/internal/remote"
+	"github.com/paystate/paystate/ingest/provider"
 	"github.com/paystate/paystate/internal/limits"
 )
 
@@ -29,13 +29,8 @@ const (
 	ifOurs = "_if_ours"
 )
 
-// Endpoint implements ingest.API.
-func (Adapter) Endpoint() ingest.Endpoint {
-	return ingest.Endpoint{URL: "https://api.stripe.com", PerMinute: 600, Headers: map[string]string{"Stripe-Version": apiVersion}}
-}
-
-// Lookup implements ingest.API. Asked about any part of a payment, it answers about the whole, under the payment's id.
-func (Adapter) Lookup(ctx context.Context, client ingest.Client, ref input.Ref) ([]byte, error) {
+// lookUp fetches one object. Asked about any part of a payment, it answers about the whole, under the payment's id.
+func lookUp(ctx context.Context, client provider.Client, ref input.Ref) ([]byte, error) {
 	var mayBeForeign bool
 	ref.Type, mayBeForeign = strings.CutSuffix(ref.Type, ifOurs)
 	var cause paymentEvent
@@ -81,7 +76,7 @@ func (Adapter) Lookup(ctx context.Context, client ingest.Client, ref input.Ref) 
 
 // gatherIntent asks nothing more about an intent that has not ended, since those are what is polled again and again.
 // The exception is a delayed payment that failed, which ends its Checkout session and leaves the intent open.
-func (a *answer) gatherIntent(ctx context.Context, client ingest.Client) error {
+func (a *answer) gatherIntent(ctx context.Context, client provider.Client) error {
 	id, status := a.Subject.ID.Text(), a.Subject.Status.Word()
 	filter := url.Values{"payment_intent": {id}}
 	switch {
@@ -110,7 +105,7 @@ func delayed(method string) bool {
 }
 
 // gatherPayments gives an invoice the list of its payments, which it does not come with.
-func (a *answer) gatherPayments(ctx context.Context, client ingest.Client) error {
+func (a *answer) gatherPayments(ctx context.Context, client provider.Client) error {
 	var list struct {
 		Data []object `json:"data"`
 	}
@@ -128,7 +123,7 @@ func (a *answer) gatherPayments(ctx context.Context, client ingest.Client) error
 	return err
 }
 
-func find(ctx context.Context, client ingest.Client, ref input.Ref) (object, error) {
+func find(ctx context.Context, client provider.Client, ref input.Ref) (object, error) {
 	switch k := kind(ref.Type); {
 	case ref.Type == refStripeCharge:
 		return get(ctx, client, kindCharge, ref.ID)
@@ -147,7 +142,7 @@ func find(ctx context.Context, client ingest.Client, ref input.Ref) (object, err
 }
 
 // findPayment tries each kind that a charge of ours can be named after. Ids are opaque, so a prefix only sets the order.
-func findPayment(ctx context.Context, client ingest.Client, id string) (o object, err error) {
+func findPayment(ctx context.Context, client provider.Client, id string) (o object, err error) {
 	kinds := []kind{kindIntent, kindCharge, kindSession}
 	switch prefix, _, _ := strings.Cut(id, "_"); prefix {
 	case "ch", "py":
@@ -169,7 +164,7 @@ func findPayment(ctx context.Context, client ingest.Client, id string) (o object
 }
 
 // owner follows a part of a payment to its intent, or to its charge where it has none.
-func owner(ctx context.Context, client ingest.Client, o object) (object, error) {
+func owner(ctx context.Context, client provider.Client, o object) (object, error) {
 	intent, charge := link(o.PaymentIntent).Text(), link(o.Charge).Text()
 	switch k := o.kind(); {
 	case !slices.Contains([]kind{kindCharge, kindSession, kindRefund, kindDispute, kindFraudWarning}, k):
@@ -185,7 +180,7 @@ func owner(ctx context.Context, client ingest.Client, o object) (object, error) 
 	return o, nil
 }
 
-func get(ctx context.Context, client ingest.Client, k kind, id string) (o object, err error) {
+func get(ctx context.Context, client provider.Client, k kind, id string) (o object, err error) {
 	body, err := remote.Get(ctx, client, collections[k], id)
 	if err != nil {
 		return o, err
@@ -197,7 +192,7 @@ func get(ctx context.Context, client ingest.Client, k kind, id string) (o object
 }
 
 // gather adds the subject's objects of each kind.
-func (a *answer) gather(ctx context.Context, client ingest.Client, filter url.Values, kinds ...kind) error {
+func (a *answer) gather(ctx context.Context, client provider.Client, filter url.Values, kinds ...kind) error {
 	id := a.Subject.ID.Text()
 	for _, k := range kinds {
 		count := 0

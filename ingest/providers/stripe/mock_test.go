@@ -17,7 +17,6 @@ import (
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest"
 	at "github.com/paystate/paystate/ingest/internal/adaptertest"
-	"github.com/paystate/paystate/ingest/provider"
 )
 
 // stripeMock starts Stripe's own server, which checks each request against its OpenAPI specification.
@@ -43,7 +42,7 @@ func stripeMock(t *testing.T) *at.Client {
 	proxy.Transport = &http.Transport{DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
 		return new(net.Dialer).DialContext(ctx, "unix", socket)
 	}}
-	return at.Connect(t, provider.APIOf(Adapter{}), "sk_test_123", proxy.ServeHTTP)
+	return at.Connect(t, api(), "sk_test_123", proxy.ServeHTTP)
 }
 
 // everyRequest gives the path and query of each kind of request that the adapter makes.
@@ -58,13 +57,13 @@ func everyRequest(t *testing.T) []string {
 	client, discard := at.Serve(t, a.serve), func(ingest.Listed) error { return nil }
 	for _, o := range a {
 		ref := input.Ref{Type: kind(strings.Trim(o["object"], `"`)).refType(), ID: strings.Trim(o["id"], `"`)}
-		if _, err := (Adapter{}).Lookup(t.Context(), client, ref); err != nil {
+		if _, err := lookUp(t.Context(), client, ref); err != nil {
 			t.Fatal(ref, err)
 		}
 	}
 	since := at.At(-400 * day)
 	for _, err := range []error{
-		Adapter{}.List(t.Context(), client, since, discard),
+		listSince(t.Context(), client, since, discard),
 		transactions(t.Context(), client, since, time.Now(), discard),
 		contents(t.Context(), client, input.Ref{Type: refPayoutContents, ID: "po_1"}, discard),
 	} {
@@ -96,7 +95,7 @@ func TestAgainstStripeMock(t *testing.T) {
 		}
 		// The mock answers with the specification's own example of the object.
 		stored, _ := a.encode()
-		reading, err := Adapter{}.ReadLookup(stored, input.Settings{Test: true})
+		reading, err := readLookup(stored, input.Settings{Test: true})
 		if err != nil || reading.Check() != nil {
 			t.Errorf("%s is unreadable: %v, %v", request, err, reading.Check())
 		}

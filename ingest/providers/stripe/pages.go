@@ -15,6 +15,7 @@ import (
 	"github.com/paystate/paystate/ingest"
 	"github.com/paystate/paystate/ingest/internal/payload"
 	"github.com/paystate/paystate/ingest/internal/remote"
+	"github.com/paystate/paystate/ingest/provider"
 )
 
 // listed is an item of a list, with the time at which its page was asked for.
@@ -26,7 +27,7 @@ type listed[T any] struct {
 var errStopped = errors.New("the reader of the list has stopped")
 
 // items walks a list, newest first. An error is the last thing that it gives.
-func items[T any](ctx context.Context, client ingest.Client, path string, filter url.Values) iter.Seq2[listed[T], error] {
+func items[T any](ctx context.Context, client provider.Client, path string, filter url.Values) iter.Seq2[listed[T], error] {
 	return func(yield func(listed[T], error) bool) {
 		err := remote.Walk(func(after string) (string, bool, error) {
 			query := url.Values{"limit": {"100"}}
@@ -56,7 +57,7 @@ func items[T any](ctx context.Context, client ingest.Client, path string, filter
 	}
 }
 
-func page(ctx context.Context, client ingest.Client, path string, query url.Values) (data []json.RawMessage, more bool, err error) {
+func page(ctx context.Context, client provider.Client, path string, query url.Values) (data []json.RawMessage, more bool, err error) {
 	body, err := client.Get(ctx, path, query)
 	if err != nil {
 		return nil, false, err
@@ -76,7 +77,7 @@ func page(ctx context.Context, client ingest.Client, path string, query url.Valu
 
 // objects walks the list of a kind. Sessions, invoices and their payments move no money, so where a restricted key or
 // a stand-in for the API does not serve them, there are none.
-func objects(ctx context.Context, client ingest.Client, k kind, filter url.Values) iter.Seq2[listed[object], error] {
+func objects(ctx context.Context, client provider.Client, k kind, filter url.Values) iter.Seq2[listed[object], error] {
 	return func(yield func(listed[object], error) bool) {
 		optional := k == kindSession || k == kindInvoice || k == kindInvoicePayment
 		for o, err := range items[object](ctx, client, collections[k], filter) {

@@ -15,7 +15,7 @@ func TestRead(t *testing.T) {
 	updated := func(o at.Object) at.Object { return hook(0, "charge.updated", o) }
 	key := input.Settings{CanLookUp: true}
 	named := input.Settings{CanLookUp: true, Options: "account=acct_1"}
-	at.Read(t, Adapter{}.Read, []at.Case{
+	at.Read(t, readWebhook, []at.Case{
 		{Name: "an intent", Body: succeeded(), Want: paid},
 		{Name: "a new name and version", Body: succeeded().With("type", `"payment_intent.touched"`, "api_version", `"2040-01-01.zinnia"`), Want: "charge pi_1 [{status:paid,"},
 		{Name: "test money for a test source", Body: succeeded().With("livemode", "false"), Settings: input.Settings{Test: true}, Want: paid},
@@ -75,7 +75,7 @@ func TestRead(t *testing.T) {
 
 func TestTimes(t *testing.T) {
 	read := func(created string) (input.Reading, error) {
-		return Adapter{}.Read([]byte(succeeded.With("created", created).String()), input.Settings{})
+		return readWebhook([]byte(succeeded.With("created", created).String()), input.Settings{})
 	}
 	for _, created := range []string{
 		"1780315200", `"1780315200"`, "1780315200.0", "1.7803152e9", `"2026-06-01T09:00:00-03:00"`, `"2026-06-01t12:00:00z"`, `"2026-06-01 12:00:00Z"`,
@@ -95,7 +95,7 @@ func TestTimes(t *testing.T) {
 func TestExponents(t *testing.T) {
 	for currency, want := range map[string]string{"jpy": "8000", "mga": "8000", "isk": "80", "ugx": "80", "huf": "80", "twd": "80", "kwd": "8", "iqd": "80"} {
 		body := hook(0, "payment_intent.succeeded", intent("succeeded", 8000, "currency", at.Text(currency)))
-		s := at.Must(t)(Adapter{}.Read([]byte(body.String()), input.Settings{})).Snapshots[0]
+		s := at.Must(t)(readWebhook([]byte(body.String()), input.Settings{})).Snapshots[0]
 		if s.Amount.String() != want || s.Received.String() != want {
 			t.Errorf("8000 %s is %s with %s received, want %s", currency, s.Amount, s.Received, want)
 		}

@@ -14,9 +14,6 @@ import (
 	"github.com/paystate/paystate/ingest/signature"
 )
 
-// Adapter is an ingest.Lister.
-type Adapter struct{}
-
 type event struct {
 	ID         payload.Value `json:"id"`
 	Object     payload.Value `json:"object"`
@@ -36,16 +33,12 @@ type event struct {
 	RelatedObject payload.Value `json:"related_object"`
 }
 
-// Scheme implements ingest.Provider.
-func (Adapter) Scheme() signature.Scheme {
+// Scheme is how deliveries are signed.
+func Scheme() signature.Scheme {
 	return signature.Scheme{Header: "Stripe-Signature", Timestamped: true, RefusalStatus: http.StatusBadRequest}
 }
 
-// EventID implements ingest.Provider.
-func (Adapter) EventID(body []byte) string { return payload.ID(body) }
-
-// Read implements ingest.Provider.
-func (Adapter) Read(body []byte, settings input.Settings) (input.Reading, error) {
+func readWebhook(body []byte, settings input.Settings) (input.Reading, error) {
 	var e event
 	fields, err := payload.Decode(body, &e)
 	if err != nil {

@@ -40,7 +40,7 @@ func TestAThinEventDatesItsPayment(t *testing.T) {
 			l := at.NewLedger(t, Describe(), input.Settings{CanLookUp: true, FulfillFrom: at.At(cutOver)})
 			for i, e := range c.events {
 				_ = l.Hear(at.Webhook(e))
-				body, err := Adapter{}.Lookup(t.Context(), at.Serve(t, c.account.serve), l.Asks[i])
+				body, err := lookUp(t.Context(), at.Serve(t, c.account.serve), l.Asks[i])
 				if err != nil {
 					t.Fatal(err)
 				}

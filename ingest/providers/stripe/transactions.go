@@ -30,7 +30,7 @@ func contents(ctx context.Context, client provider.Client, ref input.Ref, found 
 	return listTransactions(ctx, client, url.Values{"payout": {ref.ID}}, found)
 }
 
-func listTransactions(ctx context.Context, client ingest.Client, filter url.Values, found provider.Found) error {
+func listTransactions(ctx context.Context, client provider.Client, filter url.Values, found provider.Found) error {
 	filter.Set("expand[]", "data.source")
 	for t, err := range objects(ctx, client, kindTransaction, filter) {
 		if err != nil {
@@ -58,7 +58,7 @@ func listTransactions(ctx context.Context, client ingest.Client, filter url.Valu
 
 // withOtherCaptures gives the answer for a transaction. If it is one of a converted payment's several captures, the
 // first stands for all that has been captured so far, and so is given again too.
-func withOtherCaptures(ctx context.Context, client ingest.Client, t object) ([]answer, error) {
+func withOtherCaptures(ctx context.Context, client provider.Client, t object) ([]answer, error) {
 	source := expanded(t.Source)
 	multicapture := t.Source.Member("payment_method_details").Member("card").Member("multicapture").Member("status")
 	// The source is kept without the payer's details.
@@ -92,7 +92,7 @@ func withOtherCaptures(ctx context.Context, client ingest.Client, t object) ([]a
 }
 
 // completeTransaction asks for the subject again, with its source.
-func (a *answer) completeTransaction(ctx context.Context, client ingest.Client) error {
+func (a *answer) completeTransaction(ctx context.Context, client provider.Client) error {
 	path := collections[kindTransaction] + "/" + url.PathEscape(a.Subject.ID.Text())
 	body, err := client.Get(ctx, path, url.Values{"expand[]": {"source"}})
 	if err != nil {
