@@ -55,6 +55,9 @@ type API struct {
 	ListsOnPayout bool
 	// EventID gives the id that the webhook would have, for an item that List finds FromBackfill.
 	EventID func(body []byte) string
+	// OtherEventIDs says that a webhook is stored under an id that List does not know. A listed event is then stored
+	// only if it is news.
+	OtherEventIDs bool
 	// Streams is set if the provider reports a charge's changes as server-sent events.
 	Streams Streamer
 }

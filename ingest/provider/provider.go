@@ -25,6 +25,8 @@ type Description struct {
 	Settles bool
 	// Estimates says that its figures are not its accounting record, so reports mark them and a tie-out cannot be made.
 	Estimates bool
+	// GlobalIDs says that no two accounts share a charge's id, so two sources with the same charge hear one account.
+	GlobalIDs bool
 	// SecretIDs says that its ids are credentials, as Google's purchase tokens are. Logs then show LogID instead.
 	SecretIDs bool
 	// Secrets says whether a source has signing secrets.

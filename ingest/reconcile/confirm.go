@@ -13,12 +13,30 @@ import (
 
 // The reasons, beside ErrTooMany, for which Confirm does not ask the provider.
 var (
-	ErrNoKey = errors.New("the source has no api.key")
+	ErrNoKey = errors.New("the source has no api.key with which to look a payment up")
 	ErrBadID = errors.New("the id does not have the form of one of the provider's")
 )
 
-// plainID is the form of an id at a provider that describes none.
-var plainID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.:-]{0,127}$`)
+// plainID is the form of an id at a provider that describes none. A short number is more likely an amount or a card's last digits.
+var (
+	plainID     = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.:-]{0,127}$`)
+	shortNumber = regexp.MustCompile(`^[0-9.]{1,6}$`)
+)
+
+// CouldBeID reports whether text has the form of one of a source's ids. It is false for a source with no api.key.
+func (r *Reconciler) CouldBeID(source, text string) (ok bool) {
+	if s := r.sources[source]; s != nil {
+		_, ok = s.identify(text)
+	}
+	return ok
+}
+
+func (s *source) identify(text string) (input.Ref, bool) {
+	if s.API.Identify != nil {
+		return s.API.Identify(text)
+	}
+	return input.Ref{Type: string(domain.Charge), ID: text}, plainID.MatchString(text) && !shortNumber.MatchString(text)
+}
 
 // Confirm asks the provider about an id from a payer's browser, unless its outcome is known, and stores the answer if
 // it is news. It gives the charge or subscription that the id leads to, or a zero key if the provider knows none.
@@ -28,10 +46,7 @@ func (r *Reconciler) Confirm(ctx context.Context, source, id string) (domain.Key
 	if s == nil {
 		return domain.Key{}, ErrNoKey
 	}
-	ref, ok := input.Ref{Type: string(domain.Charge), ID: id}, plainID.MatchString(id)
-	if s.API.Identify != nil {
-		ref, ok = s.API.Identify(id)
-	}
+	ref, ok := s.identify(id)
 	if !ok {
 		return domain.Key{}, ErrBadID
 	}
@@ -43,6 +58,9 @@ func (r *Reconciler) Confirm(ctx context.Context, source, id string) (domain.Key
 		return charge.Key(), nil
 	}
 	key, err := s.confirm(ctx, id, ref)
+	if errors.Is(err, errors.ErrUnsupported) {
+		return key, ErrNoKey
+	}
 	if err == nil || isFinal(err) {
 		return key, nil
 	}

@@ -3,6 +3,7 @@ package reconcile
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -99,8 +100,9 @@ func (l *listing) take(ctx context.Context, item ingest.Listed, missing func(inp
 		return err
 	case preview.Outcome == input.Ignored:
 		return l.count(ctx, &l.report.Ignored, nil)
+	case preview.Outcome == input.Duplicate:
 	// A provider's event is kept whatever it says now, like a webhook: an older one may matter to a later one.
-	case preview.Outcome == input.Unreadable, preview.Outcome != input.Duplicate && (e.Origin == input.FromBackfill || preview.isNews()):
+	case preview.Outcome == input.Unreadable, preview.isNews(), e.Origin == input.FromBackfill && !l.API.OtherEventIDs:
 		return missing(e, reading, preview)
 	}
 	if ask := reading.Ask; ask != (input.Ref{}) && ask.Type != string(domain.Charge) && !slices.Contains(l.knownAsks, ask) {
@@ -203,6 +205,9 @@ func (l *listing) lookUpCharge(ctx context.Context, id string) error {
 	e, err := client.lookUp(ctx, ref)
 	if err != nil && (ctx.Err() != nil || maySucceedLater(client.lastErr)) {
 		return fmt.Errorf("%s: %w", l.named(ref), err)
+	}
+	if errors.Is(err, errors.ErrUnsupported) {
+		return nil
 	}
 	var preview Preview
 	if err == nil {

@@ -10,7 +10,7 @@ import (
 // Describe is all that the engine knows of Klappay.
 func Describe() provider.Description {
 	return provider.Description{
-		Name: "klappay", Read: readWebhook, ReadLookup: readLookup, Resolution: time.Millisecond, Settles: true,
+		Name: "klappay", Read: readWebhook, ReadLookup: readLookup, Resolution: time.Millisecond, Settles: true, GlobalIDs: true,
 		Keys:      provider.NoKeys(open),
 		Variables: []provider.Variable{{Name: "KLAP_WEBHOOK_SECRET", Key: "secrets"}, {Name: "KLAP_API_KEY", Key: "api.key", Need: provider.Optional}},
 	}

@@ -16,7 +16,7 @@ import (
 // Describe is all that the engine knows of Stripe.
 func Describe() provider.Description {
 	return provider.Description{
-		Name: "stripe", Read: readWebhook, ReadLookup: readLookup, Resolution: time.Second,
+		Name: "stripe", Read: readWebhook, ReadLookup: readLookup, Resolution: time.Second, GlobalIDs: true,
 		Keys: func() provider.Keys { return &keys{} },
 		Variables: []provider.Variable{
 			{Name: "STRIPE_WEBHOOK_SECRET", Key: "secrets"}, {Name: "STRIPE_API_KEY", Key: "api.key", Need: provider.Optional},

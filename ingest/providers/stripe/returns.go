@@ -56,7 +56,9 @@ func (r *reader) dispute(o *object) input.Snapshot {
 	}
 	// The oldest disputes have no id, since a charge could have only one.
 	item.ID, item.Amount, item.Reason = r.ID("dispute id", cmp.Or(o.ID, link(o.Charge))), amount, o.Reason.Word()
-	item.RespondBy = looseTime(o.EvidenceDetails.Member("due_by"))
+	if !strings.HasSuffix(o.Status.Word(), "under_review") { // the merchant has answered
+		item.RespondBy = looseTime(o.EvidenceDetails.Member("due_by"))
+	}
 	r.addMovements(&item, o, currency)
 	return input.Snapshot{Currency: currency, Dispute: &item}
 }
