@@ -21,6 +21,9 @@ linters:
       default-signifies-exhaustive: true
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # The rules' tests import their packages with a dot, so that scenarios read like the rules.
+      - {path: ^domain/.*_test\.go, text: dot-imports}
 formatters:
   enable: [gofmt]
 issues:

@@ -10,8 +10,13 @@ import (
 	"pgregory.net/rapid"
 
 	. "github.com/paystate/paystate/domain"
-	//nolint:revive // so that scenarios read like the rules
 )
+
+// failer is what *testing.T and *rapid.T share.
+type failer interface {
+	Helper()
+	Fatalf(format string, args ...any)
+}
 
 var plainDecimal = regexp.MustCompile(`^-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?$`)
 
@@ -78,4 +83,44 @@ func FuzzParseAmount(f *testing.F) {
 			checkAmount(t, amount(a.String()).Add(a), want.Add(want, want))
 		}
 	})
+}
+
+func TestShareRoundsHalfUp(t *testing.T) {
+	for _, c := range []struct {
+		tax, part, whole string
+		decimals         uint8
+		want             string
+	}{{"20", "30", "120", 2, "5"}, {"1", "1", "3", 2, "0.33"}, {"0.05", "1", "2", 2, "0.03"}, {"100", "2", "3", 0, "67"}, {"5", "1", "0", 2, "0"}} {
+		same(t, "share", amount(c.tax).Share(*amount(c.part), *amount(c.whole), c.decimals).String(), c.want)
+	}
+}
+
+func amount(text string) *Amount {
+	a, err := ParseAmount(text)
+	if err != nil {
+		panic(err)
+	}
+	return &a
+}
+
+func asJSON[T any](value T) string {
+	data, err := json.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return string(data)
+}
+
+func same[T comparable](t failer, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Fatalf("%s:\n got %v\nwant %v", what, got, want)
+	}
+}
+
+func wantError(t *testing.T, err error, cause string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), cause) {
+		t.Errorf("got error %v, want one that says %q", err, cause)
+	}
 }

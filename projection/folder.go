@@ -21,7 +21,7 @@ import (
 // folder folds events into an open commit, which grows until the committer is free to take it.
 type folder struct {
 	projector *Projector
-	view      *view.View
+	view      *view.Memory
 	out       chan<- *journal.Commit
 	withFacts bool
 	memory    memory
@@ -36,7 +36,7 @@ type folder struct {
 	text  []byte
 }
 
-func newFolder(p *Projector, v *view.View, out chan<- *journal.Commit, withFacts bool) *folder {
+func newFolder(p *Projector, v *view.Memory, out chan<- *journal.Commit, withFacts bool) *folder {
 	f := &folder{projector: p, view: v, out: out, withFacts: withFacts, memory: newMemory(v), head: v.Head(), touched: map[int64]int{}}
 	f.open = &journal.Commit{}
 	f.head = inThisFormat(f.head)
@@ -144,7 +144,7 @@ func (f *folder) fold(ctx context.Context, it item) (err error) {
 			return err
 		}
 	}
-	it.event.StoredAt = bookedAt.UTC()
+	it.event.Clock, it.event.StoredAt = it.event.StoredAt, bookedAt.UTC()
 	e, r := it.event, it.reading
 	folded := journal.Event{
 		Seq: e.Seq, Source: e.Source, ID: e.ID, Origin: e.Origin, Type: r.Type, OccurredAt: journal.TimeOf(r.At), BookedAt: bookedAt,

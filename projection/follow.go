@@ -14,7 +14,7 @@ import (
 	"github.com/paystate/paystate/internal/wait"
 	"github.com/paystate/paystate/projection/internal/journal"
 	"github.com/paystate/paystate/projection/view"
-	"github.com/paystate/paystate/store"
+	"github.com/paystate/paystate/store/record"
 )
 
 const (
@@ -31,7 +31,7 @@ var errMyTurn = errors.New("it is this node's turn to project")
 // follow applies other nodes' commits, and returns nil when this node should try to project.
 func (p *Projector) follow(ctx context.Context) error {
 	err := p.streams.CheckJournal(ctx, p.view.Head().Journal)
-	if errors.Is(err, store.ErrDiverged) {
+	if errors.Is(err, record.ErrDiverged) {
 		p.log.Warn("the view belongs to another journal, and is rebuilt", "cause", err)
 		err = p.discardView()
 	}
@@ -46,7 +46,7 @@ func (p *Projector) follow(ctx context.Context) error {
 	p.update(func(s *Status) { s.Readable = true })
 
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return p.copyJournal(ctx, p.view, store.Forever, nil) })
+	group.Go(func() error { return p.copyJournal(ctx, p.view, record.Forever, nil) })
 	group.Go(func() error { return p.watch(ctx) })
 	if !p.streams.Embedded() {
 		group.Go(func() error { return p.raiseFormat(ctx) })
@@ -67,7 +67,7 @@ func (p *Projector) discardView() error {
 }
 
 // build brings a view to the journal's present end, and completes it.
-func (p *Projector) build(ctx context.Context, v *view.View, report func(done, total uint64)) error {
+func (p *Projector) build(ctx context.Context, v *view.Memory, report func(done, total uint64)) error {
 	extent, err := p.streams.Extent(ctx)
 	if err != nil {
 		return err
@@ -80,7 +80,7 @@ func (p *Projector) build(ctx context.Context, v *view.View, report func(done, t
 
 // watch returns errMyTurn once the view is at the journal's end and nobody else is projecting.
 func (p *Projector) watch(ctx context.Context) error {
-	var checked store.Position // the commit whose last event was last found in EVENTS
+	var checked record.Position // the commit whose last event was last found in EVENTS
 	var stuckSince time.Time
 	var behind [2]uint64 // the view's end and the journal's, when they last differed
 	patience := takeOverAfter + rand.N(takeOverAfter/2)
@@ -101,7 +101,7 @@ func (p *Projector) watch(ctx context.Context) error {
 		}
 		if head.Journal != checked || extent.Events < head.Event.Seq {
 			stuckSince = time.Time{}
-			if err := p.streams.CheckEvents(ctx, head.Event); errors.Is(err, store.ErrDiverged) {
+			if err := p.streams.CheckEvents(ctx, head.Event); errors.Is(err, record.ErrDiverged) {
 				return fmt.Errorf("%w: %w", errJournalAhead, err)
 			} else if err != nil {
 				continue
@@ -138,7 +138,7 @@ func (p *Projector) copyJournal(ctx context.Context, v journal.Reader, through u
 		defer close(commits)
 		head := v.Head()
 		// The commits before a fault are sound, so the fault waits until they are applied.
-		readErr = p.streams.ReadJournal(ctx, head.Journal, through, func(stored store.Commit, first uint64, last store.Position) error {
+		readErr = p.streams.ReadJournal(ctx, head.Journal, through, func(stored record.Commit, first uint64, last record.Position) error {
 			c, err := journal.Decode(stored.Checkpoint, stored.Facts, first, last, head)
 			if err != nil {
 				return err

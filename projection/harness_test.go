@@ -18,6 +18,7 @@ import (
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/projection/view"
 	"github.com/paystate/paystate/store"
+	"github.com/paystate/paystate/store/record"
 )
 
 func check(t *testing.T, err error) {
@@ -218,7 +219,7 @@ func journalFacts(t *testing.T, s Streams) map[domain.FactType]int {
 	extent, err := s.Extent(t.Context())
 	check(t, err)
 	counts, ids := map[domain.FactType]int{}, map[string]bool{}
-	check(t, s.ReadJournal(t.Context(), store.Position{}, extent.Journal, func(c store.Commit, _ uint64, _ store.Position) error {
+	check(t, s.ReadJournal(t.Context(), record.Position{}, extent.Journal, func(c record.Commit, _ uint64, _ record.Position) error {
 		for _, f := range c.Facts {
 			if ids[f.ID] {
 				return fmt.Errorf("the fact %s is in the journal twice", f.ID)

@@ -14,7 +14,6 @@ import (
 	"github.com/paystate/paystate/internal/wait"
 	"github.com/paystate/paystate/projection/internal/journal"
 	"github.com/paystate/paystate/projection/view"
-	"github.com/paystate/paystate/store"
 	"github.com/paystate/paystate/store/record"
 )
 
@@ -31,7 +30,7 @@ func (p *Projector) lead(ctx context.Context) error {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return p.foldInto(ctx, p.view, store.Forever, true, nil) })
+	group.Go(func() error { return p.foldInto(ctx, p.view, record.Forever, true, nil) })
 	group.Go(func() error {
 		for wait.Sleep(ctx, soundnessEvery) == nil {
 			head := p.view.Head()
@@ -41,7 +40,7 @@ func (p *Projector) lead(ctx context.Context) error {
 			case extent.Damage != nil:
 				return extent.Damage
 			case extent.Journal < head.Journal.Seq:
-				return fmt.Errorf("%w: the journal has become shorter", store.ErrDiverged)
+				return fmt.Errorf("%w: the journal has become shorter", record.ErrDiverged)
 			case extent.Events == head.Event.Seq:
 				p.halt(nil)
 			}
@@ -53,7 +52,7 @@ func (p *Projector) lead(ctx context.Context) error {
 
 // foldInto folds the events after a view's head into it. Reading, folding, committing and applying overlap.
 // Without publish, nothing goes to JOURNAL: the view is a scratch one that shows what the journal should hold.
-func (p *Projector) foldInto(ctx context.Context, v *view.View, through uint64, publish bool, report func(done, total uint64)) error {
+func (p *Projector) foldInto(ctx context.Context, v *view.Memory, through uint64, publish bool, report func(done, total uint64)) error {
 	items := make(chan item, tuning.Projection.ReadAheadEvents)
 	folded, committed := make(chan *journal.Commit), make(chan *journal.Commit, maxUnapplied)
 	head := v.Head()
@@ -63,7 +62,7 @@ func (p *Projector) foldInto(ctx context.Context, v *view.View, through uint64, 
 	group.Go(func() error {
 		defer close(items)
 		// The events before a fault are sound, so the fault waits until they are committed.
-		readErr = p.streams.ReadEvents(ctx, head.Event, through, func(e input.Event, at store.Position) error {
+		readErr = p.streams.ReadEvents(ctx, head.Event, through, func(e input.Event, at record.Position) error {
 			it, err := p.read(ctx, e, at)
 			if err != nil {
 				return err
@@ -117,20 +116,12 @@ func (p *Projector) foldInto(ctx context.Context, v *view.View, through uint64, 
 
 // commit is only ever sent after the one before it was acknowledged. Were it sent sooner, another node's commit of
 // the same length could satisfy its expected sequence.
-func (p *Projector) commit(ctx context.Context, after store.Position, c *journal.Commit) error {
-	c.Previous, c.Head.Node, c.Head.Journal, c.FirstSeq = after.ID, p.node, store.Position{}, after.Seq+1
+func (p *Projector) commit(ctx context.Context, after record.Position, c *journal.Commit) error {
+	c.Previous, c.Head.Node, c.Head.Journal, c.FirstSeq = after.ID, p.node, record.Position{}, after.Seq+1
 	stored, err := c.Encode(ulid.Make().String())
 	if err != nil {
 		return err
 	}
-	c.Head.Journal, err = p.streams.Commit(ctx, after, storeCommit(stored))
+	c.Head.Journal, err = p.streams.Commit(ctx, after, stored)
 	return err
-}
-
-func storeCommit(c record.Commit) store.Commit {
-	facts := make([]store.Fact, len(c.Facts))
-	for i, f := range c.Facts {
-		facts[i] = store.Fact(f)
-	}
-	return store.Commit{ID: c.ID, Facts: facts, Checkpoint: c.Checkpoint, Abandons: c.Abandons}
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/projection/view"
-	"github.com/paystate/paystate/store"
+	"github.com/paystate/paystate/store/record"
 )
 
 // randomBooks folds a seeded history at two sources, and gives the facts as JOURNAL holds them.
@@ -28,7 +28,7 @@ func randomBooks(t *testing.T) (running, []domain.Fact) {
 	}
 	r.settle(t)
 	var facts []domain.Fact
-	check(t, s.ReadJournal(t.Context(), store.Position{}, r.view.Head().Journal.Seq, func(c store.Commit, _ uint64, _ store.Position) error {
+	check(t, s.ReadJournal(t.Context(), record.Position{}, r.view.Head().Journal.Seq, func(c record.Commit, _ uint64, _ record.Position) error {
 		for _, stored := range c.Facts {
 			var f domain.Fact
 			check(t, json.Unmarshal(stored.JSON, &f))

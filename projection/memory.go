@@ -112,7 +112,12 @@ func (it *item) appendLikelyKeys(keys []domain.Key) []domain.Key {
 	}
 	for i := range it.reading.Snapshots {
 		s := &it.reading.Snapshots[i]
-		for _, ref := range [...]string{s.OrderRef, s.FallbackRef} {
+		var loose string
+		if s.Loose != nil {
+			loose = s.Loose.Value
+			keys = append(keys, domain.SpanningKey(domain.Reference, loose, it.event.Settings.Test))
+		}
+		for _, ref := range [...]string{s.OrderRef, loose, s.FallbackRef} {
 			if ref != "" && it.event.Settings.Orders != input.OrdersOff {
 				keys = append(keys, domain.OrderKey(ref, it.event.Settings.Test))
 			}

@@ -70,7 +70,7 @@ func (c compared) states(key domain.Key) (has, should fold.State, err error) {
 }
 
 // stateIn gives the state under exactly that key, shown or not.
-func stateIn(v *view.View, key domain.Key) (fold.State, error) {
+func stateIn(v *view.Memory, key domain.Key) (fold.State, error) {
 	_, found, err := v.Recall(nil, []domain.Key{key})
 	if len(found) == 0 {
 		return fold.State{}, err
@@ -96,7 +96,7 @@ func (r *repairer) rereadAsItShouldBe(ctx context.Context, key domain.Key, views
 
 // reread asks for an object to be worked out again from its timeline and the given events. Before shows where those were
 // filed until now.
-func (r *repairer) reread(ctx context.Context, key domain.Key, events []uint64, before *view.View) error {
+func (r *repairer) reread(ctx context.Context, key domain.Key, events []uint64, before *view.Memory) error {
 	has, err := r.view.Timeline(ctx, key)
 	if err != nil {
 		return err
@@ -130,7 +130,7 @@ func (r *repairer) reread(ctx context.Context, key domain.Key, events []uint64, 
 
 // shippedElsewhere reports whether any of the events counted for another charge, which has shipped or never may.
 // Each repair files the events anew, so after the second only the bar tells of the shipment.
-func shippedElsewhere(ctx context.Context, v *view.View, key domain.Key, events []uint64) (bool, error) {
+func shippedElsewhere(ctx context.Context, v *view.Memory, key domain.Key, events []uint64) (bool, error) {
 	for _, seq := range events {
 		e, err := v.Event(ctx, seq)
 		if err != nil {
@@ -140,7 +140,7 @@ func shippedElsewhere(ctx context.Context, v *view.View, key domain.Key, events 
 			continue
 		}
 		other, err := stateIn(v, domain.Key{Source: e.Source, Kind: domain.Charge, ID: *e.ObjectID})
-		if done := other.Shipped() || other.Barred(); err != nil || done {
+		if done := other.Shipped() || other.HeldAsHistory(); err != nil || done {
 			return done, err
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/projection/view"
 	"github.com/paystate/paystate/store"
+	"github.com/paystate/paystate/store/record"
 )
 
 // orderAt puts the order o into words, as it stood at a booking time.
@@ -83,7 +84,7 @@ func TestAnOrderAsItStoodAtEachEvent(t *testing.T) {
 // paidInFormat1 stores a commit in which each charge paid 10 for the order o, an hour after the one before, with its fact.
 func paidInFormat1(t *testing.T, s *store.Store, first time.Time, ids ...string) {
 	var events, objects []string
-	var facts []store.Fact
+	var facts []record.Fact
 	var at time.Time
 	for i, id := range ids {
 		appendAll(t, s, report{Charge: id, Status: domain.Paid, Amount: "10", Order: "o"}.event("shop", id))
@@ -94,7 +95,7 @@ func paidInFormat1(t *testing.T, s *store.Store, first time.Time, ids ...string)
 		).Replace(fmt.Sprintf(shippedInFormat1, id, "o"))
 		_, object, _ := strings.Cut(state, `"object":`)
 		object, _, _ = strings.Cut(object, `,"counts"`)
-		facts = append(facts, store.Fact{
+		facts = append(facts, record.Fact{
 			ID: "fact_" + id, Source: "shop", Type: "charge.paid", JSON: fmt.Appendf(nil, `{"id":"fact_%s","type":"charge.paid","data":%s}`, id, object),
 		})
 		events = append(events, fmt.Sprintf(`{"seq":%d,"source":"shop","id":%q,"origin":"webhook","outcome":"applied","object":%[1]d,`+
@@ -105,7 +106,7 @@ func paidInFormat1(t *testing.T, s *store.Store, first time.Time, ids ...string)
 	check(t, err)
 	checkpoint := fmt.Sprintf(`{"format":1,"previous":"","head":{"event":{"seq":%d,"id":%q},"booked_at":%d,"objects":%[1]d,"node":"old"},`+
 		`"events":[%[4]s],"objects":[%s]}`, last.Seq, last.ID, at.UnixMicro(), strings.Join(events, ","), strings.Join(objects, ","))
-	_, err = s.Commit(t.Context(), store.Position{}, store.Commit{ID: "old", Facts: facts, Checkpoint: s2.Encode(nil, []byte(checkpoint))})
+	_, err = s.Commit(t.Context(), record.Position{}, record.Commit{ID: "old", Facts: facts, Checkpoint: s2.Encode(nil, []byte(checkpoint))})
 	check(t, err)
 }
 

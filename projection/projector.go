@@ -16,6 +16,7 @@ import (
 	"github.com/paystate/paystate/projection/internal/journal"
 	"github.com/paystate/paystate/projection/view"
 	"github.com/paystate/paystate/store"
+	"github.com/paystate/paystate/store/record"
 )
 
 const (
@@ -32,13 +33,13 @@ type Streams interface {
 	Embedded() bool
 	Extent(ctx context.Context) (store.Extent, error)
 	Append(ctx context.Context, e input.Event) (repeat bool, err error)
-	Event(ctx context.Context, seq uint64) (input.Event, store.Position, error)
-	CheckEvents(ctx context.Context, at store.Position) error
-	ReadEvents(ctx context.Context, after store.Position, through uint64, each func(input.Event, store.Position) error) error
-	Commit(ctx context.Context, after store.Position, c store.Commit) (store.Position, error)
-	Torn(ctx context.Context, after store.Position, end uint64) (bool, error)
-	CheckJournal(ctx context.Context, at store.Position) error
-	ReadJournal(ctx context.Context, after store.Position, through uint64, each func(store.Commit, uint64, store.Position) error) error
+	Event(ctx context.Context, seq uint64) (input.Event, record.Position, error)
+	CheckEvents(ctx context.Context, at record.Position) error
+	ReadEvents(ctx context.Context, after record.Position, through uint64, each func(input.Event, record.Position) error) error
+	Commit(ctx context.Context, after record.Position, c record.Commit) (record.Position, error)
+	Torn(ctx context.Context, after record.Position, end uint64) (bool, error)
+	CheckJournal(ctx context.Context, at record.Position) error
+	ReadJournal(ctx context.Context, after record.Position, through uint64, each func(record.Commit, uint64, record.Position) error) error
 }
 
 // Options are what a projector is made of.
@@ -56,7 +57,7 @@ type Options struct {
 // Projector follows JOURNAL, and folds EVENTS into it when no other node does. Every node runs one.
 type Projector struct {
 	streams Streams
-	view    *view.View
+	view    *view.Memory
 	node    string
 	log     *slog.Logger
 	adapt   func(input.Event) (input.Reading, error)
@@ -85,7 +86,7 @@ type Status struct {
 // New does not start the projector: Run does.
 func New(o Options) *Projector {
 	return &Projector{
-		streams: o.Streams, view: o.View, node: o.Node, log: o.Log, adapt: o.Read, knows: o.Knows,
+		streams: o.Streams, view: o.View.Memory(), node: o.Node, log: o.Log, adapt: o.Read, knows: o.Knows,
 		interruptions: make(chan func()), complaints: rate.Sometimes{Interval: 10 * time.Second},
 	}
 }
@@ -139,7 +140,7 @@ func (p *Projector) term(ctx context.Context) error {
 // noteFailure reports why a term ended, and says how long to wait before the next.
 func (p *Projector) noteFailure(err error) time.Duration {
 	lasting := false
-	for _, kind := range []error{errJournalAhead, store.ErrHole, store.ErrNewerFormat, journal.ErrDamaged, view.ErrDamaged} {
+	for _, kind := range []error{errJournalAhead, record.ErrHole, record.ErrNewerFormat, journal.ErrDamaged, view.ErrDamaged} {
 		lasting = lasting || errors.Is(err, kind)
 	}
 	switch {

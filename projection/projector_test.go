@@ -14,6 +14,7 @@ import (
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/projection/view"
 	"github.com/paystate/paystate/store"
+	"github.com/paystate/paystate/store/record"
 )
 
 // faulty is the real store, with a hook around each commit and a way to break reads.
@@ -26,7 +27,7 @@ type faulty struct {
 
 var errInjected = errors.New("injected")
 
-func (f *faulty) Commit(ctx context.Context, after store.Position, c store.Commit) (at store.Position, err error) {
+func (f *faulty) Commit(ctx context.Context, after record.Position, c record.Commit) (at record.Position, err error) {
 	send := func() (err error) {
 		at, err = f.Streams.Commit(context.WithoutCancel(ctx), after, c)
 		return err
@@ -39,8 +40,8 @@ func (f *faulty) Commit(ctx context.Context, after store.Position, c store.Commi
 	return at, err
 }
 
-func (f *faulty) ReadEvents(ctx context.Context, after store.Position, through uint64, each func(input.Event, store.Position) error) error {
-	return f.Streams.ReadEvents(ctx, after, through, func(e input.Event, at store.Position) error {
+func (f *faulty) ReadEvents(ctx context.Context, after record.Position, through uint64, each func(input.Event, record.Position) error) error {
+	return f.Streams.ReadEvents(ctx, after, through, func(e input.Event, at record.Position) error {
 		if f.breakReadAt.CompareAndSwap(e.Seq, 0) {
 			return errInjected
 		}
@@ -176,7 +177,7 @@ func TestAnEventFromANewerNodeIsLeftToIt(t *testing.T) {
 		appendAll(t, s, e)
 	}
 	old := start(t, "", Options{Streams: s})
-	eventually(t, "the old node halts", func() bool { return errors.Is(old.Status().Halted, store.ErrNewerFormat) })
+	eventually(t, "the old node halts", func() bool { return errors.Is(old.Status().Halted, record.ErrNewerFormat) })
 	expect(t, "the last event folded", old.view.Head().Event.Seq, 1)
 
 	expectPaidOnce(t, start(t, "", Options{Streams: s, Knows: func(string) bool { return true }}), 3)

@@ -10,7 +10,7 @@ import (
 	"github.com/paystate/paystate/domain/fold"
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/projection/view"
-	"github.com/paystate/paystate/store"
+	"github.com/paystate/paystate/store/record"
 )
 
 // maxReason bounds what an adapter's error or an operator's note adds to a commit.
@@ -19,10 +19,12 @@ const maxReason = 2048
 // item is an event as its adapter read it. It no longer holds the body.
 type item struct {
 	event   input.Event
-	at      store.Position
+	at      record.Position
 	reading input.Reading
 	// unreadable, if not nil, is why the reading holds at most the event's type and the object's name.
 	unreadable error
+	// beforeFormat3 says, in a repair, that an earlier release stored the event.
+	beforeFormat3 bool
 }
 
 func (it item) key() domain.Key {
@@ -54,7 +56,7 @@ func (it item) reread() *input.Reread {
 }
 
 // read fails only for an event that a newer node should fold instead, or whose mapping cannot be fetched.
-func (p *Projector) read(ctx context.Context, e input.Event, at store.Position) (item, error) {
+func (p *Projector) read(ctx context.Context, e input.Event, at record.Position) (item, error) {
 	it := item{event: e, at: at}
 	switch e.Origin {
 	case input.FromOperator, input.FromTimer:
@@ -75,7 +77,7 @@ func (p *Projector) read(ctx context.Context, e input.Event, at store.Position) 
 			break
 		}
 		if !p.knows(e.Settings.Provider) {
-			return it, fmt.Errorf("event %d is from the provider %.40q, so it was %w", e.Seq, e.Settings.Provider, store.ErrNewerFormat)
+			return it, fmt.Errorf("event %d is from the provider %.40q, so it was %w", e.Seq, e.Settings.Provider, record.ErrNewerFormat)
 		}
 		var err error
 		if e.Mapping, err = p.mapping(ctx, e); err != nil {
@@ -116,7 +118,7 @@ func (p *Projector) readSafely(e input.Event) (r input.Reading, err error) {
 
 // Archive gives what must stay of a provider's event when its body goes.
 func (p *Projector) Archive(ctx context.Context, e input.Event) (input.Archived, error) {
-	it, err := p.read(ctx, e, store.Position{})
+	it, err := p.read(ctx, e, record.Position{})
 	archived := input.Archived{Reading: it.reading}
 	if it.unreadable != nil {
 		archived.Unreadable = clip(it.unreadable.Error(), maxReason)
@@ -146,7 +148,7 @@ func (it item) outcomeWithoutFolding(seen bool) (fold.Result, bool) {
 
 // Preview gives what an event would do if it were folded now, as far as this node's view knows. Nothing is stored.
 func (p *Projector) Preview(ctx context.Context, e input.Event) (domain.Key, fold.Result, error) {
-	it, err := p.read(ctx, e, store.Position{})
+	it, err := p.read(ctx, e, record.Position{})
 	if err = errors.Join(err, ctx.Err()); err != nil {
 		return domain.Key{}, fold.Result{}, err
 	}

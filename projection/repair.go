@@ -8,7 +8,7 @@ import (
 
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/projection/internal/journal"
-	"github.com/paystate/paystate/store"
+	"github.com/paystate/paystate/store/record"
 )
 
 // maxRereadsInFlight lets rereads share the group commit.
@@ -73,7 +73,7 @@ func (p *Projector) Repair(ctx context.Context, repairs Repairs, o Observer) (Su
 func (p *Projector) resume(ctx context.Context, o Observer) error {
 	return p.between(ctx, func() error {
 		head := p.view.Head()
-		if err := p.streams.CheckEvents(ctx, head.Event); !errors.Is(err, store.ErrDiverged) {
+		if err := p.streams.CheckEvents(ctx, head.Event); !errors.Is(err, record.ErrDiverged) {
 			return err
 		}
 		agreed, err := p.lastAgreed(ctx, head.Event.Seq)
@@ -92,24 +92,24 @@ func (p *Projector) resume(ctx context.Context, o Observer) error {
 	})
 }
 
-func (p *Projector) lastAgreed(ctx context.Context, lastFolded uint64) (store.Position, error) {
+func (p *Projector) lastAgreed(ctx context.Context, lastFolded uint64) (record.Position, error) {
 	extent, err := p.streams.Extent(ctx)
 	if err != nil {
-		return store.Position{}, err
+		return record.Position{}, err
 	}
 	for seq := min(lastFolded, extent.Events); seq > 0; seq-- {
 		stored, at, err := p.streams.Event(ctx, seq)
 		if err != nil {
-			return store.Position{}, err
+			return record.Position{}, err
 		}
 		folded, err := p.view.Event(ctx, seq)
 		if err != nil {
-			return store.Position{}, err
+			return record.Position{}, err
 		}
 		// A redelivery may land on its old sequence, but not at its old time.
 		if folded.Source == stored.Source && folded.ID == stored.ID && journal.TimeOf(stored.StoredAt) <= journal.TimeOf(folded.ReceivedAt) {
 			return at, nil
 		}
 	}
-	return store.Position{}, nil
+	return record.Position{}, nil
 }

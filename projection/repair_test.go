@@ -13,7 +13,7 @@ import (
 	"github.com/paystate/paystate/domain/fold"
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/projection/view"
-	"github.com/paystate/paystate/store"
+	"github.com/paystate/paystate/store/record"
 )
 
 // literal is an event whose body is its reading.
@@ -156,7 +156,7 @@ func TestARepairTiesAnExpectationToItsPayment(t *testing.T) {
 // bodiless is a store in which no event has kept its body or a reading.
 type bodiless struct{ Streams }
 
-func (b bodiless) Event(ctx context.Context, seq uint64) (input.Event, store.Position, error) {
+func (b bodiless) Event(ctx context.Context, seq uint64) (input.Event, record.Position, error) {
 	e, at, err := b.Streams.Event(ctx, seq)
 	e.Body, e.Archived = nil, &input.Archived{Unreadable: "lost"}
 	return e, at, err

@@ -48,7 +48,7 @@ func (f *folder) rework(ctx context.Context, reread item) (fold.Result, []journa
 			continue
 		}
 		seen[it.eventKey()] = true
-		history = append(history, fold.Past{Event: it.event, Reading: it.reading})
+		history = append(history, fold.Past{Event: it.event, Reading: it.reading, BeforeFormat3: it.beforeFormat3})
 		if it.key() == key && !counted(own[it.at.Seq]) {
 			mended = append(mended, journal.Mended{Seq: it.at.Seq, Type: it.reading.Type})
 		}
@@ -110,10 +110,13 @@ func (p *Projector) readAgain(ctx context.Context, seq uint64, settings *input.S
 	if err != nil {
 		return item{}, err
 	}
+	beforeFormat3 := e.Settings.BeforeFormat3()
 	if settings != nil {
 		provider := e.Settings.Provider
 		e.Settings, e.Settings.Provider = *settings, provider
 	}
 	e.StoredAt = journal.TimeOf(e.StoredAt).UTC()
-	return p.read(ctx, e, at)
+	it, err := p.read(ctx, e, at)
+	it.beforeFormat3 = beforeFormat3
+	return it, err
 }

@@ -12,10 +12,12 @@ import (
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/fold"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/internal/tuning"
 	"github.com/paystate/paystate/projection/internal/journal"
 	"github.com/paystate/paystate/projection/view"
 	"github.com/paystate/paystate/store"
+	"github.com/paystate/paystate/store/record"
 )
 
 var errFormatRaised = errors.New("the journal has this release's format")
@@ -40,7 +42,7 @@ func (p *Projector) raiseFormat(ctx context.Context) error {
 	}
 	err := try()
 	if err == nil {
-		err = p.streams.ReadJournal(ctx, head.Journal, store.Forever, func(stored store.Commit, first uint64, last store.Position) error {
+		err = p.streams.ReadJournal(ctx, head.Journal, record.Forever, func(stored record.Commit, first uint64, last record.Position) error {
 			c, err := journal.Decode(stored.Checkpoint, stored.Facts, first, last, head)
 			if err != nil {
 				return err
@@ -58,19 +60,20 @@ func (p *Projector) raiseFormat(ctx context.Context) error {
 // inThisFormat is the head of this release's first commit, which leaves every object still to be upgraded.
 func inThisFormat(head journal.Head) journal.Head {
 	if head.Format < journal.Format {
-		head.Format, head.ToUpgrade = journal.Format, head.Objects
+		head.Format, head.ToUpgrade, head.Upgraded = journal.Format, head.Objects, 0
 	}
 	return head
 }
 
-// upgrade works out the orders of a history that was folded in format 1. Each commit holds one chunk of objects and says
+// upgrade works out the orders and customers of a history that an earlier release folded.
+// Each commit holds one chunk of objects and says
 // how far the work has come, so memory is bounded and any node can go on after a crash.
 func (p *Projector) upgrade(ctx context.Context) error {
 	progress := rate.Sometimes{Interval: 5 * time.Second}
 	for p.view.Head().Upgrading() {
 		f := newFolder(p, p.view, nil, true)
 		progress.Do(func() {
-			p.log.Info("working out the orders of history", "done", f.head.Upgraded, "objects", f.head.ToUpgrade)
+			p.log.Info("upgrading the store", "done", f.head.Upgraded, "objects", f.head.ToUpgrade)
 		})
 		if err := f.upgradeChunk(ctx); err != nil {
 			return fmt.Errorf("upgrade object %d: %w", f.head.Upgraded+1, err)
@@ -99,7 +102,7 @@ func (f *folder) upgradeChunk(ctx context.Context) error {
 	if int64(len(objects)) != through-f.head.Upgraded {
 		return fmt.Errorf("%w: objects are missing from it", view.ErrDamaged)
 	}
-	test, err := f.projector.fromTestSource(ctx, objects)
+	origins, err := f.projector.origins(ctx, objects)
 	if err != nil {
 		return err
 	}
@@ -107,15 +110,15 @@ func (f *folder) upgradeChunk(ctx context.Context) error {
 	for i, object := range objects {
 		o := object.State.Object()
 		f.memory.rememberObject(o.Key(), cached{Stored: object.Stored})
-		if o.OrderRef != nil {
-			orders = append(orders, domain.OrderKey(*o.OrderRef, test[i]))
+		if o.OrderRef != nil && object.State.NeedsOrigin() {
+			orders = append(orders, domain.OrderKey(*o.OrderRef, origins[i].Test))
 		}
 	}
 	if err := f.memory.load(nil, orders); err != nil {
 		return err
 	}
 	for i := 0; i < len(objects) && f.size < tuning.Projection.CommitBytes; i++ {
-		result, err := fold.Upgrade(&f.memory, objects[i].State.Object().Key(), test[i])
+		result, err := fold.Upgrade(&f.memory, objects[i].State.Object().Key(), origins[i], time.Now())
 		if err = errors.Join(err, f.keepResult(&journal.Event{}, &result)); err != nil {
 			return err
 		}
@@ -124,23 +127,44 @@ func (f *folder) upgradeChunk(ctx context.Context) error {
 	return nil
 }
 
-// fromTestSource reads each object's environment from the settings of its first event. One whose events are lost is live.
-func (p *Projector) fromTestSource(ctx context.Context, objects []view.Origin) ([]bool, error) {
-	test := make([]bool, len(objects))
+// looseSamples is how many charges of one source in a chunk are read again to learn whether it takes its orders from a
+// loose reference. A shop that does so does it for nearly every payment, and reading all would double the upgrade's time.
+const looseSamples = 50
+
+// origins reads the first event of the objects that need it. One whose events are lost is live.
+func (p *Projector) origins(ctx context.Context, objects []view.Origin) ([]fold.Origin, error) {
+	origins, sampled := make([]fold.Origin, len(objects)), map[string]int{}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(tuning.Projection.UpgradeReads)
 	for i, object := range objects {
-		if object.Seq == 0 {
+		source := object.State.Object().Source
+		sample := object.State.MayHaveLooseOrder() && sampled[source] < looseSamples
+		if object.Seq == 0 || !sample && !object.State.NeedsOrigin() {
 			continue
 		}
+		if sample {
+			sampled[source]++
+		}
 		group.Go(func() error {
-			e, _, err := p.streams.Event(ctx, object.Seq)
-			test[i] = e.Settings.Test
-			if errors.Is(err, store.ErrHole) {
+			e, at, err := p.streams.Event(ctx, object.Seq)
+			if origins[i].Test = e.Settings.Test; err == nil && sample {
+				origins[i].LooseRef, err = p.looseRef(ctx, e, at)
+			}
+			if errors.Is(err, record.ErrHole) {
 				return nil
 			}
 			return err
 		})
 	}
-	return test, group.Wait()
+	return origins, group.Wait()
+}
+
+func (p *Projector) looseRef(ctx context.Context, e input.Event, at record.Position) (string, error) {
+	it, err := p.read(ctx, e, at)
+	for _, s := range it.reading.Snapshots {
+		if s.Loose != nil {
+			return s.Loose.Value, err
+		}
+	}
+	return "", err
 }

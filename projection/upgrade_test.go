@@ -15,6 +15,7 @@ import (
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/projection/view"
 	"github.com/paystate/paystate/store"
+	"github.com/paystate/paystate/store/record"
 )
 
 // shippedInFormat1 is the state of a charge that was paid and shipped. It takes the id and the order's reference.
@@ -26,7 +27,7 @@ const shippedInFormat1 = `{"known":{"status":{"v":"paid","r":4},"price":{"v":"10
 
 // format1History stores a payment for each reference, and a commit in format 1 that has folded them. The last is test money.
 // It gives that commit's position and head.
-func format1History(t *testing.T, s *store.Store, refs ...string) (store.Position, string) {
+func format1History(t *testing.T, s *store.Store, refs ...string) (record.Position, string) {
 	var events, objects []string
 	for i, ref := range refs {
 		id := fmt.Sprint("ch", i)
@@ -41,7 +42,7 @@ func format1History(t *testing.T, s *store.Store, refs ...string) (store.Positio
 	head := fmt.Sprintf(`{"event":{"seq":%d,"id":%q},"booked_at":1,"objects":%[1]d,"node":"old"}`, last.Seq, last.ID)
 	checkpoint := fmt.Sprintf(`{"format":1,"previous":"","head":%s,"events":[%s],"objects":[%s]}`,
 		head, strings.Join(events, ","), strings.Join(objects, ","))
-	at, err := s.Commit(t.Context(), store.Position{}, store.Commit{ID: "old", Checkpoint: s2.Encode(nil, []byte(checkpoint))})
+	at, err := s.Commit(t.Context(), record.Position{}, record.Commit{ID: "old", Checkpoint: s2.Encode(nil, []byte(checkpoint))})
 	check(t, err)
 	return at, head
 }
@@ -52,7 +53,7 @@ type flaky struct {
 	commits atomic.Int64
 }
 
-func (f *flaky) Commit(ctx context.Context, after store.Position, c store.Commit) (store.Position, error) {
+func (f *flaky) Commit(ctx context.Context, after record.Position, c record.Commit) (record.Position, error) {
 	at, err := f.Streams.Commit(ctx, after, c)
 	if f.commits.Add(1)%2 == 0 {
 		return at, errors.New("the answer was lost")
@@ -87,17 +88,17 @@ func TestHistorysOrdersAreWorkedOutInSilence(t *testing.T) {
 type busyOldNode struct {
 	Streams
 	mu   sync.Mutex
-	last store.Position
+	last record.Position
 	head string
 }
 
 func (*busyOldNode) Embedded() bool { return false }
 
-func (b *busyOldNode) Event(ctx context.Context, seq uint64) (input.Event, store.Position, error) {
+func (b *busyOldNode) Event(ctx context.Context, seq uint64) (input.Event, record.Position, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	checkpoint := fmt.Sprintf(`{"format":1,"previous":%q,"head":%s}`, b.last.ID, b.head)
-	c := store.Commit{ID: fmt.Sprint("old", b.last.Seq), Checkpoint: s2.Encode(nil, []byte(checkpoint))}
+	c := record.Commit{ID: fmt.Sprint("old", b.last.Seq), Checkpoint: s2.Encode(nil, []byte(checkpoint))}
 	if at, err := b.Commit(ctx, b.last, c); err == nil {
 		b.last = at
 	}
@@ -130,7 +131,7 @@ func TestWhatANewerNodeWroteIsLeftToIt(t *testing.T) {
 	}
 
 	s := openStore(t)
-	_, err := s.Commit(t.Context(), store.Position{}, store.Commit{ID: "newer", Checkpoint: s2.Encode(nil, []byte(`{"format":2,"later":1}`))})
+	_, err := s.Commit(t.Context(), record.Position{}, record.Commit{ID: "newer", Checkpoint: s2.Encode(nil, []byte(`{"format":2,"later":1}`))})
 	check(t, err)
 	r := start(t, "", Options{Streams: s})
 	eventually(t, "it halts at a commit's field", func() bool { return errors.Is(r.Status().Halted, input.ErrNewerFormat) })

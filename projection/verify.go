@@ -12,7 +12,7 @@ import (
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/projection/internal/journal"
 	"github.com/paystate/paystate/projection/view"
-	"github.com/paystate/paystate/store"
+	"github.com/paystate/paystate/store/record"
 )
 
 // ErrBusy means that a verify, replay or repair is already running on this node.
@@ -97,7 +97,7 @@ func (p *Projector) Verify(ctx context.Context, o Observer) (Summary, error) {
 }
 
 // compared are the two views in which a difference was found: what JOURNAL has, and what EVENTS says that it should.
-type compared struct{ has, should *view.View }
+type compared struct{ has, should *view.Memory }
 
 // verify calls found for each difference.
 func (p *Projector) verify(ctx context.Context, o Observer, found func(Difference, compared) error) (summary Summary, err error) {
@@ -117,7 +117,7 @@ func (p *Projector) verify(ctx context.Context, o Observer, found func(Differenc
 	}
 
 	err = p.compare(ctx, o, copied, refolded, differs)
-	for _, damage := range []error{store.ErrHole, store.ErrDiverged, journal.ErrDamaged, errJournalAhead} {
+	for _, damage := range []error{record.ErrHole, record.ErrDiverged, journal.ErrDamaged, errJournalAhead} {
 		if errors.Is(err, damage) {
 			err = differs(Difference{Place: InStreams, Detail: err.Error()})
 		}
@@ -126,7 +126,7 @@ func (p *Projector) verify(ctx context.Context, o Observer, found func(Differenc
 	return summary, err
 }
 
-func (p *Projector) compare(ctx context.Context, o Observer, copied, refolded *view.View, differs func(Difference) error) error {
+func (p *Projector) compare(ctx context.Context, o Observer, copied, refolded *view.Memory, differs func(Difference) error) error {
 	if err := p.checkStreams(ctx); err != nil {
 		return err
 	}
@@ -184,7 +184,7 @@ func (p *Projector) checkStreams(ctx context.Context) error {
 	if !status.Readable && status.Halted == nil {
 		return errors.New("the view is still being built, at event " + strconv.FormatUint(p.view.Head().Event.Seq, 10))
 	}
-	if err := p.streams.CheckEvents(ctx, p.view.Head().Event); errors.Is(err, store.ErrDiverged) {
+	if err := p.streams.CheckEvents(ctx, p.view.Head().Event); errors.Is(err, record.ErrDiverged) {
 		return fmt.Errorf("%w: %w", errJournalAhead, err)
 	} else if err != nil {
 		return err

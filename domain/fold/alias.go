@@ -16,7 +16,9 @@ func (c *charge) placeholder() bool {
 // observeUnder is observe for a reading that may have named the charge by an alias, which says nothing of its status.
 func (c *charge) observeUnder(r input.Reading, id string, e *input.Event, at instant) news {
 	if r.ObjectID == id {
-		c.Provisional = r.Provisional && c.placeholder()
+		if len(r.Snapshots) > 0 {
+			c.Provisional = r.Provisional && c.placeholder()
+		}
 		return c.observe(e, r.Snapshots, at)
 	}
 	var parts []input.Snapshot
@@ -70,9 +72,9 @@ func (s *step) mergeAliases(d *draft, c *charge) {
 		}
 		other := s.open(domain.Key{Source: d.key.Source, Kind: domain.Charge, ID: alias})
 		p := other.known.(*charge)
-		holdsSomething := !p.unheardOf() || p.Link != nil || other.announced.neverShips() && other.announced.Object.MergedInto == ""
+		holdsSomething := !p.unheardOf() || p.Link != nil ||
+			(other.announced.SeenLive || len(other.announced.Reasons) > 0) && other.announced.Object.MergedInto == ""
 		if holdsSomething && p.placeholder() {
-			s.notes++
 			s.handOver(other, d)
 		}
 	}
@@ -86,10 +88,9 @@ func (s *step) handOver(from, to *draft) {
 		c.takeOver(p)
 		c.takeReturns(p, instantOf(s.event.StoredAt))
 	}
+	to.announced.SeenLive = to.announced.SeenLive || from.announced.SeenLive
 	if !c.StaysPaid {
-		to.announced.Barred = to.announced.Barred || from.announced.Barred
-		to.announced.Skipped = to.announced.Skipped || from.announced.Skipped
-		to.announced.Refiled = to.announced.Refiled || from.announced.Refiled
+		to.announced.Reasons = to.announced.Reasons.withAll(from.announced.Reasons.lasting())
 	}
 	from.known, from.announced.Object.MergedInto = &charge{}, to.key.ID
 	from.changed, from.merged, to.changed = true, true, true
@@ -112,6 +113,7 @@ func (c *charge) takeReturns(p *charge, storedAt instant) {
 	}
 	for _, item := range items {
 		refund := input.Refund{ID: item.ID, Amount: item.Amount, CreatedAt: item.CreatedAt.time(), Failed: item.FailedAt != nil}
+		refund.Reversed, refund.Tax = item.Reversed, item.Tax
 		c.mergeRefunds(&input.Snapshot{Refund: &refund}, *cmp.Or(item.FailedAt, &item.CreatedAt))
 	}
 }
@@ -119,13 +121,18 @@ func (c *charge) takeReturns(p *charge, storedAt instant) {
 // takeOver takes in a placeholder's knowledge. An expectation registered under the charge's own id stands.
 func (c *charge) takeOver(p *charge) {
 	c.Newest = max(c.Newest, p.Newest)
-	if p.Price != nil {
-		c.Price = c.Price.or(price{Amount: p.Price.Amount, Currency: p.Price.Currency, At: p.Price.At})
-	}
+	c.Price, c.Subtotal, c.Tax = c.Price.orUnranked(p.Price), c.Subtotal.orUnranked(p.Subtotal), c.Tax.orUnranked(p.Tax)
 	c.Currency = stronger(c.Currency, p.Currency.unranked())
 	c.OrderRef = stronger(c.OrderRef, p.OrderRef.unranked())
 	c.FallbackRef = stronger(c.FallbackRef, p.FallbackRef.unranked())
-	c.Customer = stronger(c.Customer, p.Customer.unranked())
+	c.CustomerID = stronger(c.CustomerID, p.CustomerID.unranked())
+	c.CustomerRef = stronger(c.CustomerRef, p.CustomerRef.unranked())
+	for key, value := range p.Metadata {
+		c.takeMetadata(key, value.unranked())
+	}
+	c.Loose = c.Loose.or(p.Loose)
+	c.PartOf, c.Risk, c.Credits = c.PartOf.merged(p.PartOf), max(c.Risk, p.Risk), c.Credits.withAll(p.Credits)
+	c.Unbooked = c.Unbooked || p.Unbooked
 	c.Invoice = stronger(c.Invoice, p.Invoice.unranked())
 	c.Subscription = stronger(c.Subscription, p.Subscription.unranked())
 	c.Recurring, c.FraudWarning = c.Recurring || p.Recurring, c.FraudWarning || p.FraudWarning

@@ -20,18 +20,25 @@ type announced struct {
 	Reviews []domain.Review `json:"reviews,omitempty"`
 	// Marks stand for the declines, renewals and the like that have had their fact. They are sorted.
 	Marks []string `json:"marks,omitempty"`
-	// Barred keeps an order from ever shipping. On a charge it bars the charge and, once that is paid, its order.
-	Barred bool `json:"barred,omitempty"`
-	// Skipped says that a repair was told not to ship the charge, and Refiled that it took the charge's events from one that
-	// had shipped or was barred. Either bars the charge, but its order only if such charges cover that by themselves.
-	Skipped bool `json:"skipped,omitempty"`
-	Refiled bool `json:"refiled,omitempty"`
-	// Order is the last one that a charge was a member of.
-	Order *orderName `json:"order,omitempty"`
-	// FromFormat1 says that the last fact came before objects had details, so filling them in is no news.
+	hold
+	// Order is the last one that a charge or a provider's order told, and Subscription the last that a charge did.
+	Order        *orderName `json:"order,omitempty"`
+	Subscription string     `json:"subscription,omitempty"`
+	// Holder is the object that was last told of the access that a subscription or a charge gives.
+	Holder   *domain.Key `json:"holder,omitempty"`
+	Purchase *purchase   `json:"purchase,omitempty"`
+	// MetadataKeys are those that a charge with no order reference does have.
+	MetadataKeys []string `json:"metadata_keys,omitempty"`
+	// Passed and WakeAt are the times between which Object is right.
+	Passed instant `json:"passed,omitempty"`
+	WakeAt instant `json:"wake_at,omitempty"`
+
+	// FromFormat1 and FromFormat2 say that the last fact came before objects had some of today's fields. Filling those in
+	// is no news.
 	FromFormat1 bool `json:"from_format_1,omitempty"`
-	// FreeAtUpgrade is set on a charge for 0 that format 1 left open: the time of its last news then.
-	FreeAtUpgrade instant `json:"free_at_upgrade,omitempty"`
+	FromFormat2 bool `json:"from_format_2,omitempty"`
+	// Untaxed marks a sale that was booked before tax was. Only a repair adds its tax.
+	Untaxed bool `json:"untaxed,omitempty"`
 }
 
 // tally is how many facts of one type have been given. A few in a slice copy and encode faster than a map.
@@ -43,8 +50,6 @@ type tally struct {
 func (a *announced) hasGiven(t domain.FactType) bool {
 	return slices.ContainsFunc(a.Counts, func(c tally) bool { return c.Type == t })
 }
-
-func (a *announced) neverShips() bool { return a.Barred || a.Skipped || a.Refiled }
 
 // announcer collects the facts of one event about one object.
 type announcer struct {
@@ -62,30 +67,25 @@ func (s *step) announce(d *draft, st *standing) {
 	a := announcer{announced: &d.announced, step: s, key: d.key, next: &st.object}
 	was := &d.announced.Object
 	a.next.Version, a.next.UpdatedAt = was.Version+1, s.event.StoredAt
-	a.Barred = a.Barred || st.barred
-	silent := d.muted && was.Version == 0
-	if silent {
-		a.Barred = a.Barred || st.fulfill != ""
-		if was.UpdatedAt.After(a.next.UpdatedAt) || s.repairing() && !was.UpdatedAt.IsZero() {
-			a.next.UpdatedAt = was.UpdatedAt
-		}
+	if a.next.Version < s.store().LeastVersion {
+		a.next.Version = s.store().LeastVersion
+	}
+	ships := s.mayShip(d, st)
+	silent := d.givesNoFacts(s)
+	if silent && (was.UpdatedAt.After(a.next.UpdatedAt) || (s.repairing() || was.Version > 0) && !was.UpdatedAt.IsZero()) {
+		a.next.UpdatedAt = was.UpdatedAt
 	}
 	if silent || a.nothingToSayYet() {
 		a.Object, a.Object.Version = *a.next, was.Version
 		return
 	}
 
-	a.status()
-	switch k := d.known.(type) {
-	case *charge:
-		k.announceMarks(&a, d.snapshots)
-	case *subscription:
-		k.announceMarks(&a)
-	}
+	a.status(ships)
+	d.known.announceMarks(&a, d)
 	a.book(st.bookings, d)
 	a.review(st.causes)
-	if st.fulfill != "" && !a.neverShips() && !a.hasGiven(st.fulfill) {
-		a.fulfill(st.fulfill, d)
+	if ships {
+		a.counted(st.shipping.fact)
 	}
 
 	d.facts = a.facts
@@ -94,6 +94,7 @@ func (s *step) announce(d *draft, st *standing) {
 	}
 	a.Object = *a.next
 	a.FromFormat1 = a.FromFormat1 && len(a.facts) == 0 && !d.reworked
+	a.FromFormat2 = a.FromFormat2 && (len(a.facts) == 0 || s.repairing())
 }
 
 // nothingToSayYet is true of an object that is not shown, and of an order until it first leaves pending.
@@ -103,34 +104,31 @@ func (a *announcer) nothingToSayYet() bool {
 }
 
 // status gives the one fact, if any, that says how the object itself has changed.
-func (a *announcer) status() {
-	was, next := &a.Object, a.next
+func (a *announcer) status(ships bool) {
+	was, next, kind := &a.Object, a.next, a.key.Kind
 	switch {
 	case next.MergedInto != "":
 		a.once(domain.ChargeMerged)
-	case was.Status != next.Status && (a.key.Kind != domain.Order || next.Status != domain.Pending):
-		a.counted(a.key.Kind.StatusFact(next.Status))
-	case !sameFigures(was, next):
-		a.counted(a.key.Kind.UpdatedFact())
-	case a.FromFormat1 && a.key.Kind != domain.Subscription: // a shop needs a subscription's terms, to grant access
-	case !sameDetails(was, next):
-		a.counted(a.key.Kind.UpdatedFact())
+	case was.Status != next.Status && (kind != domain.Order || next.Status != domain.Pending):
+		a.changed(kind.StatusFact(next.Status))
+	case !sameFigures(was, next, a.FromFormat2):
+		a.changed(kind.UpdatedFact())
+	case a.FromFormat1 && kind != domain.Subscription: // a shop needs a subscription's terms, to grant access
+	case !sameDetails(was, next), !a.FromFormat2 && !samePurchase(was, next):
+		a.changed(kind.UpdatedFact())
+	case was.Hold != next.Hold && !ships && !(a.FromFormat2 && a.step.repairing()): // the fact to ship on says that a hold has ended
+		a.changed(kind.UpdatedFact())
 	}
 }
 
-func (a *announcer) fulfill(t domain.FactType, d *draft) {
-	o, isOrder := d.known.(*order)
-	switch noFulfill := a.step.reread().NoFulfill; {
-	case noFulfill && isOrder:
-		a.Barred = true
-	case noFulfill:
-		a.Skipped = true
-	case isOrder:
-		a.counted(t)
-		o.spendShippers()
-	default:
-		a.counted(t)
+// changed emits a fact about the object's state. A restore takes the counts back, so the restore is part of the id.
+// Otherwise a subscriber would drop the new fact as a repeat of one that was lost.
+func (a *announcer) changed(t domain.FactType) {
+	occurrence := a.nextOccurrence(t)
+	if least := a.step.store().LeastVersion; least != 0 {
+		occurrence += " after " + strconv.Itoa(least)
 	}
+	a.emit(t, occurrence)
 }
 
 func (a *announcer) emit(t domain.FactType, occurrence string) *domain.Fact {

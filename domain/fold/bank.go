@@ -30,3 +30,18 @@ func (s State) Arrival() time.Time {
 	}
 	return s.Object().UpdatedAt
 }
+
+func (k *statement) clone() knowledge { return new(*k) }
+
+func (k *bankLine) clone() knowledge { return new(*k) }
+
+// statement is the days that one bank statement covers.
+type statement struct{ common }
+
+// bankLine is a line of a bank statement that may be a payout.
+type bankLine struct{ common }
+
+// bankMatch is the line of a bank statement that a payout is.
+type bankMatch struct{}
+
+func (*bankMatch) receivedOn() string { return "" }

@@ -65,30 +65,6 @@ func changes(booked, implied []booking) []booking {
 	return append(falls, rises...)
 }
 
-// move is money that moved at a time which the provider gave. With no amount it stands for the whole change.
-type move struct {
-	amount domain.Amount
-	at     instant
-}
-
-// split shares a change out among the newest moves, and gives the parts oldest first. What is left has no time.
-func split(change domain.Amount, moves []move) []move {
-	slices.SortFunc(moves, func(a, b move) int { return cmp.Or(cmp.Compare(b.at, a.at), b.amount.Cmp(a.amount)) })
-	var parts []move
-	for _, m := range moves {
-		if m.amount.IsZero() || m.amount.Cmp(change) >= 0 || len(parts) == limits.DatedEntries-1 {
-			parts, change = append(parts, move{change, m.at}), domain.Amount{}
-			break
-		}
-		parts, change = append(parts, m), change.Sub(m.amount)
-	}
-	slices.Reverse(parts)
-	if !change.IsZero() {
-		parts = append(parts, move{amount: change})
-	}
-	return parts
-}
-
 // book reverses what is no longer implied, then books what is newly implied.
 func (a *announcer) book(implied []booking, d *draft) {
 	var before knowledge
@@ -96,7 +72,7 @@ func (a *announcer) book(implied []booking, d *draft) {
 		before = d.before.held.known
 	}
 	for _, change := range changes(a.Booked, implied) {
-		for _, part := range split(change.Amount.Abs(), d.known.moves(change, before)) {
+		for _, part := range split(change.Amount.Abs(), d.known.moves(change, before), limits.DatedEntries) {
 			a.post(change, part)
 		}
 	}

@@ -3,7 +3,6 @@ package fold
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
@@ -42,12 +41,21 @@ type charge struct {
 	ExpectedLate *input.Expectation `json:"expected_late,omitempty"` // registered after the booking
 	StaysPaid    bool               `json:"stays_paid,omitempty"`    // has shown as paid, and nothing moves back
 	Accepted     bool               `json:"accepted,omitempty"`      // a person took what was received as payment
-	Imported     bool               `json:"imported,omitempty"`
+
+	Subtotal *price     `json:"subtotal,omitempty"`
+	Tax      *price     `json:"tax,omitempty"`
+	PartOf   *partOf    `json:"part_of,omitempty"`
+	Risk     input.Risk `json:"risk,omitempty"`
+	Credits  credits    `json:"credits,omitempty"`
+	Unbooked bool       `json:"unbooked,omitempty"`
+	NoGoods  bool       `json:"no_goods,omitempty"`
+	Grants   *grants    `json:"grants,omitempty"`
+	// PaidUntil is the end of the subscription's period that it pays for.
+	PaidUntil instant `json:"paid_until,omitempty"`
 
 	// These come from the source's settings.
 	NeedsSettling bool            `json:"needs_settling,omitempty"`
 	Orders        input.OrderMode `json:"orders,omitempty"`
-	FulfillFrom   instant         `json:"fulfill_from,omitempty"`
 }
 
 func (c *charge) clone() knowledge { return new(*c) }
@@ -136,7 +144,13 @@ func (c *charge) describeCharge(s *input.Snapshot, rank int, at instant) {
 	c.describe(s, rank, at)
 	c.Invoice = stronger(c.Invoice, claim[string]{s.InvoiceID, rank, at})
 	c.Subscription = stronger(c.Subscription, claim[string]{s.SubscriptionID, rank, at})
-	c.Recurring = c.Recurring || s.Recurring
+	c.Recurring, c.Unbooked, c.NoGoods = c.Recurring || s.Recurring, c.Unbooked || s.Unbooked, c.NoGoods || s.NoGoods
+	c.Subtotal, c.Tax = c.Subtotal.orGiven(s.Subtotal, s.Currency, rank, at), c.Tax.orGiven(s.Tax, s.Currency, rank, at)
+	c.PartOf, c.Risk, c.Credits = c.PartOf.with(s.PartOf, s.Currency, at), max(c.Risk, s.Risk), c.Credits.with(s.Credit)
+	c.PaidUntil = max(c.PaidUntil, instantOf(s.PaidUntil))
+	if len(s.Grants) > 0 {
+		c.Grants = newest(c.Grants, &grants{sortedItems(s.Grants), instantOf(s.PaidUntil), dated{at}})
+	}
 }
 
 // expect registers an expectation. One that comes after the booking can only be found unmet.
@@ -152,30 +166,55 @@ func (c *charge) expect(e input.Expectation) bool {
 	return true
 }
 
+func (c *charge) obey(s *step, d *draft) news {
+	if s.command.Release != nil {
+		return s.release(d)
+	}
+	s.notePrices()
+	return news{learnt: c.expect(*s.command.Expect)}
+}
+
 // accept settles what the review showed, and nothing else: a contested payment may still prove short.
-func (c *charge) accept(reason domain.Reason) {
-	if reason == domain.ReviewConflict {
+func (c *charge) accept(_ *step, d *draft, reason domain.Reason) {
+	switch reason {
+	case domain.ReviewConflict:
 		c.overrule(c.Newest)
-	} else {
+	case domain.ReviewCaptureUnknown:
+		c.PaidAt = paidTime(c.PaidAt, &input.Snapshot{}, c.Status.At)
+		c.Concern = c.Concern.accepted()
+		c.overrule(c.Newest)
+	default:
 		c.Accepted = true
+	}
+	d.announced.SeenLive = true // a person has just said that it is paid
+}
+
+// finish records what depends on the order of events: the source's settings, and having once been paid.
+func (c *charge) finish(e *input.Event, d *draft) {
+	wasPaid, a := c.StaysPaid, &d.announced
+	c.NeedsSettling = e.Settings.FulfillOnSettled
+	if !wasPaid {
+		c.Orders = e.Settings.Orders
+	}
+	c.StaysPaid = c.showsPaid(c.figures())
+	c.recordTerms(e, a, wasPaid)
+	for i := range d.snapshots {
+		a.MetadataKeys = withLeast(a.MetadataKeys, d.snapshots[i].MetadataKeys, limits.MetadataKeys)
+	}
+	if c.orderRef() != "" {
+		a.MetadataKeys = nil
 	}
 }
 
-// finish records what depends on the order of events: the source's settings, having once been paid, and being imported.
-func (c *charge) finish(e *input.Event) {
-	wasPaid, from := c.StaysPaid, instantOf(e.Settings.FulfillFrom)
-	c.NeedsSettling = e.Settings.FulfillOnSettled
-	if wasPaid {
-		// Taking the setting out of the file must not ship old orders at their next refund.
-		c.FulfillFrom = max(c.FulfillFrom, from)
-	} else {
-		c.Orders, c.FulfillFrom = e.Settings.Orders, from
-	}
-	c.StaysPaid = c.showsPaid(c.figures())
-	// The other system will have shipped on a report of payment, even one that is contested here.
-	reportedPaid := c.StaysPaid || c.Conflict != nil && len(c.Conflict.Rivals) > 0
-	undatedButEarly := !wasPaid && c.StaysPaid && c.PaidAt == nil && instantOf(e.StoredAt) < from
-	c.Imported = c.Imported || undatedButEarly || e.Imported && reportedPaid && !c.awaitsSettlement()
+func (c *charge) prepare(s *step, d *draft) {
+	s.noteAccount(d)
+	s.placePurchase(d, c)
+}
+
+func (c *charge) leaveNotes(s *step, d *draft, st *standing) {
+	s.tellOrder(d, c, st)
+	s.tellSubscription(d, c, st)
+	s.tellCustomer(d, st.holding)
 }
 
 func (c *charge) awaitsSettlement() bool {
@@ -183,9 +222,9 @@ func (c *charge) awaitsSettlement() bool {
 }
 
 // announceMarks gives the facts about attempts, disputes and warnings.
-func (c *charge) announceMarks(a *announcer, snapshots []input.Snapshot) {
-	for i := range snapshots {
-		declined := snapshots[i].Declined
+func (c *charge) announceMarks(a *announcer, d *draft) {
+	for i := range d.snapshots {
+		declined := d.snapshots[i].Declined
 		if declined != "" && !c.hasOutcome() && len(a.Marks) < limits.Items && a.mark(markOf(declined)) {
 			a.emit(domain.ChargeDeclined, markOf(declined))
 		}
@@ -194,33 +233,6 @@ func (c *charge) announceMarks(a *announcer, snapshots []input.Snapshot) {
 	if c.FraudWarning && a.mark(markOf(string(domain.ChargeFraudWarning))) && !a.step.repairing() {
 		a.counted(domain.ChargeFraudWarning)
 	}
-}
-
-func (c *charge) moves(change booking, before knowledge) []move {
-	was, booked := before.(*charge)
-	if !booked {
-		was = &charge{}
-	}
-	rose := change.Amount.Sign() > 0
-	switch change.Type {
-	case domain.EntryOrderPaid, domain.EntryOverpayment, domain.EntryUnderpayment:
-		if !booked {
-			return []move{{at: c.PaidAt.value()}}
-		}
-	case domain.EntryRefund:
-		if rose {
-			return c.Refunds.movesSince(was.Refunds)
-		}
-	case domain.EntryRepayment:
-		// Refunds repay what is owed first, so this is the oldest of them.
-		if moves := c.Refunds.movesSince(was.Refunds); rose && len(moves) > 0 {
-			return []move{{at: slices.MinFunc(moves, func(a, b move) int { return cmp.Compare(a.at, b.at) }).at}}
-		}
-	case domain.EntryChargeback:
-		return c.disputeMovesSince(was, rose)
-	default:
-	}
-	return nil
 }
 
 func (c *charge) checkLimits() error {
@@ -232,7 +244,7 @@ func (c *charge) checkLimits() error {
 		return fmt.Errorf("the charge would have more than %d disputes", limits.Items)
 	case len(c.Captures) > limits.Items:
 		return fmt.Errorf("the charge would have more than %d captures", limits.Items)
-	case c.Conflict != nil || len(r.Items)+len(r.Totals)+len(c.Disputes)+len(c.Captures)+len(c.Aliases) > fewItems:
+	case c.Conflict != nil || len(r.Items)+len(r.Totals)+len(c.Disputes)+len(c.Captures)+len(c.Aliases) > fewItems || c.Grants != nil:
 		return checkSize(c)
 	}
 	return nil

@@ -3,37 +3,13 @@ package fold
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
 )
 
-// instant is Unix time in microseconds. Zero, which is older than any event, stands for no time.
-type instant int64
-
-func instantOf(t time.Time) instant {
-	if t.IsZero() {
-		return 0
-	}
-	return instant(t.UnixMicro())
-}
-
-func (i instant) time() time.Time {
-	if i == 0 {
-		return time.Time{}
-	}
-	return time.UnixMicro(int64(i)).UTC()
-}
-
-func (i instant) orNull() *time.Time {
-	if i == 0 {
-		return nil
-	}
-	return new(i.time())
-}
-
-// claim is a value with the standing of the snapshot that gave it.
+// claim is a value, with how advanced and how new the snapshot was that gave it. Keeping the strongest claim gives the
+// same result in whichever order the snapshots arrive.
 type claim[T cmp.Ordered] struct {
 	Value T       `json:"v"`
 	Rank  int     `json:"r,omitempty"`
@@ -84,6 +60,21 @@ func (c *claim[T]) unranked() claim[T] {
 	return claim[T]{Value: c.Value, At: c.At}
 }
 
+// dated is embedded in a value of which the newest report wins whole.
+type dated struct {
+	At instant `json:"at,omitempty"`
+}
+
+func (d dated) reportedAt() instant { return d.At }
+
+// newest keeps the newer report, and makes a fixed choice between two of one moment.
+func newest[T interface{ reportedAt() instant }](held, offered *T) *T {
+	if held == nil || cmp.Or(cmp.Compare((*offered).reportedAt(), (*held).reportedAt()), cmp.Compare(jsonText(offered), jsonText(held))) > 0 {
+		return offered
+	}
+	return held
+}
+
 // price is a claim on the amount. It keeps its currency, so that one snapshot's figure never takes another's unit.
 type price struct {
 	Amount   domain.Amount `json:"v"`
@@ -92,13 +83,45 @@ type price struct {
 	At       instant       `json:"t,omitempty"`
 }
 
-// or is stronger for prices.
+// or keeps the stronger of two prices, as stronger does for other claims.
 func (p *price) or(q price) *price {
 	if p != nil &&
 		cmp.Or(cmp.Compare(q.Rank, p.Rank), cmp.Compare(q.At, p.At), q.Amount.Cmp(p.Amount), cmp.Compare(q.Currency, p.Currency)) <= 0 {
 		return p
 	}
 	return new(q)
+}
+
+// in is the amount if it is in that currency, and otherwise nil.
+func (p *price) in(currency string) *domain.Amount {
+	if p == nil || p.Currency != currency {
+		return nil
+	}
+	return &p.Amount
+}
+
+// undated is the price alone, for a note that should change only when the amount does.
+func (p *price) undated() *price {
+	if p == nil {
+		return nil
+	}
+	return &price{Amount: p.Amount, Currency: p.Currency}
+}
+
+// orGiven is or for an amount that a snapshot may lack.
+func (p *price) orGiven(amount *domain.Amount, currency string, rank int, at instant) *price {
+	if amount == nil {
+		return p
+	}
+	return p.or(price{*amount, currency, rank, at})
+}
+
+// orUnranked takes another object's price as a snapshot with no status would have offered it.
+func (p *price) orUnranked(q *price) *price {
+	if q == nil {
+		return p
+	}
+	return p.or(price{Amount: q.Amount, Currency: q.Currency, At: q.At})
 }
 
 func compareFlags(a, b bool) int {

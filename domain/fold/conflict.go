@@ -29,7 +29,7 @@ type heldSnapshot struct {
 	At       instant        `json:"at"`
 }
 
-func holding(held []heldSnapshot, s input.Snapshot, at instant) []heldSnapshot {
+func withHeld(held []heldSnapshot, s input.Snapshot, at instant) []heldSnapshot {
 	s.Aliases = s.Aliases[:min(len(s.Aliases), limits.Aliases)]
 	kept := held[max(0, len(held)-limits.HeldSnapshots+1):]
 	return withItem(kept, len(kept), false, heldSnapshot{s, at})
@@ -60,6 +60,9 @@ func (c *charge) observe(e *input.Event, snapshots []input.Snapshot, at instant)
 	fromAPI, storedAt, confirmed := e.Origin == input.FromLookup, instantOf(e.StoredAt), false
 	for i := range snapshots {
 		s := &snapshots[i]
+		if s.SentOnce && s.Status == domain.Paid && c.Status.value() == domain.Authorized {
+			continue
+		}
 		if c.inOtherCurrency(s) && reportsPayment(s) && !c.heardOfPayment() {
 			c.changeCurrency(s.Currency, storedAt)
 			fromAPI = false // it cannot settle the conflict that it has just revealed
@@ -104,12 +107,12 @@ func (c *charge) contest(claim string, storedAt instant) {
 func (c *charge) setAside(claim string, s *input.Snapshot, at instant) {
 	switch {
 	case claim == string(domain.Paid):
-		c.Conflict.Rivals = holding(c.Conflict.Rivals, *s, at)
+		c.Conflict.Rivals = withHeld(c.Conflict.Rivals, *s, at)
 	case s.Status == "" && !reportsPayment(s):
 		// Had it come before the payment, its ids would have been taken.
 		c.describeCharge(&input.Snapshot{OrderRef: s.OrderRef, CustomerID: s.CustomerID, Aliases: s.Aliases}, 0, at)
 		if !c.heardOfPayment() {
-			c.Conflict.Returns = holding(c.Conflict.Returns, *s, at)
+			c.Conflict.Returns = withHeld(c.Conflict.Returns, *s, at)
 		}
 	}
 }

@@ -24,13 +24,9 @@ func (s State) Differences(want State) []string {
 		return []string{"should not exist"}
 	}
 	got, wanted := s.held.aspects(), want.held.aspects()
-	gotKnown, wantedKnown := jsonText(s.held.known), jsonText(want.held.known)
-	if o, is := knownAs[*order](s); is {
-		p, _ := knownAs[*order](want)
-		gotKnown, wantedKnown = o.inputs(), p.inputs()
-		if o.TooMany || p.TooMany || jsonText(o.Honoured) != jsonText(p.Honoured) {
-			got = nil // what it shows depends on when it learnt what
-		}
+	gotKnown, wantedKnown := s.inputs(want), want.inputs(s)
+	if s.dependsOnTiming(want) {
+		got = got[:1] // only what is booked
 	}
 	var differences []string
 	for i, aspect := range got {
@@ -44,24 +40,96 @@ func (s State) Differences(want State) []string {
 	return differences
 }
 
+// dependsOnTiming reports whether two states can rightly show different things although they know the same, because they
+// learnt it at different times or last looked at the clock at different times.
+func (s State) dependsOnTiming(want State) bool {
+	if o, is := knownAs[*order](s); is {
+		p, _ := knownAs[*order](want)
+		return o.TooMany || p.TooMany || jsonText(o.PaidAtPrice) != jsonText(p.PaidAtPrice) ||
+			slices.ContainsFunc(slices.Concat(o.Members, p.Members), waitsForRestore)
+	}
+	_, holds := s.held.known.(holder)
+	return holds || s.held.announced.Passed != want.held.announced.Passed
+}
+
+// inputs is what the object has been told, apart from what depends on when it was told.
+func (s State) inputs(other State) string {
+	switch k := s.held.known.clone().(type) {
+	case *order:
+		return k.inputs()
+	case holder:
+		// An upgrade works out access as of its own time, so one side may rightly have let a holding with an end go.
+		theirs := other.held.known.(holder).held().Holdings
+		k.held().Holdings = without(k.held().Holdings, func(h holding) bool {
+			return h.Until != 0 && !slices.ContainsFunc(theirs, func(t holding) bool { return t.key() == h.key() })
+		})
+		return jsonText(k)
+	default:
+		return jsonText(k)
+	}
+}
+
+func (o *order) inputs() string {
+	text := jsonText(o.Expected) + jsonText(o.Totals)
+	if o.TooMany {
+		return text
+	}
+	for _, m := range o.Members {
+		m.Loose, m.CustomerRef = false, ""
+		if m.wasPaid() {
+			m.Payment = new(*m.Payment)
+			m.Payment.Holds, m.Payment.BeforeUpgrade = nil, false
+		}
+		text += jsonText(m)
+	}
+	return text
+}
+
 // blank reports whether the state is as good as none: nothing is known and nothing booked. A repair leaves such a state
 // where an object turns out to have no events, since its facts must never be given again.
 func (s State) blank() bool {
-	if o, is := knownAs[*order](s); is {
-		return len(o.Members) == 0 && o.Expected == nil
+	if !s.Exists() {
+		return true
 	}
-	return !s.Exists() || len(s.held.announced.Booked) == 0 && jsonText(s.held.known) == "{}"
+	switch k := s.held.known.clone().(type) {
+	case *order:
+		return len(k.Members) == 0 && k.Expected == nil && len(k.Totals) == 0
+	case *store, *reference: // they only record what has been decided for other objects
+		return true
+	case holder:
+		k.held().Holdings = without(k.held().Holdings, func(h holding) bool { return h.Until != 0 })
+		return jsonText(k) == "{}"
+	}
+	known := jsonText(s.held.known)
+	return len(s.held.announced.Booked) == 0 && (known == "{}" || known == `{"test":true}` && !s.Shown())
 }
 
-// Informants are the objects whose notes this one's state rests on: an order's members, and a charge's invoice.
-func (s State) Informants() []domain.Key {
-	var keys []domain.Key
-	if o, is := knownAs[*order](s); is {
-		for _, m := range o.Members {
-			keys = append(keys, domain.Key{Source: m.Source, Kind: domain.Charge, ID: m.ID})
+// Informants are the objects whose notes this one's state rests on, such as an order's charges and a charge's invoice.
+func (s State) Informants() (keys []domain.Key) {
+	if !s.Exists() {
+		return nil
+	}
+	source := s.Object().Source
+	switch k := s.held.known.(type) {
+	case *order:
+		for _, m := range k.Members {
+			keys = append(keys, m.key())
 		}
-	} else if c, is := knownAs[*charge](s); is && c.Link != nil {
-		keys = append(keys, domain.Key{Source: s.Object().Source, Kind: domain.Invoice, ID: c.Link.Invoice})
+		for _, t := range k.Totals {
+			keys = append(keys, domain.Key{Source: t.Source, Kind: domain.ProviderOrder, ID: t.ID})
+		}
+	case *charge:
+		if k.Link != nil {
+			keys = append(keys, domain.Key{Source: source, Kind: domain.Invoice, ID: k.Link.Invoice})
+		}
+	case *subscription:
+		for _, p := range k.Payments {
+			keys = append(keys, domain.Key{Source: source, Kind: domain.Charge, ID: p.ID})
+		}
+	case holder:
+		for _, h := range k.held().Holdings {
+			keys = append(keys, h.key())
+		}
 	}
 	return keys
 }
@@ -80,6 +148,7 @@ func (c *content) aspects() []aspect {
 	}
 	slices.Sort(reviews)
 	return []aspect{
+		{"net booked", "[" + strings.Join(booked, ", ") + "]"},
 		{"status", string(o.Status)}, {"settlement", jsonText(o.Settlement)}, {"currency", jsonText(o.Currency)},
 		{"amount", jsonText(o.Amount)}, {"amount_received", jsonText(o.AmountReceived)},
 		{"amount_refunded", jsonText(o.AmountRefunded)}, {"amount_disputed", jsonText(o.AmountDisputed)},
@@ -89,6 +158,7 @@ func (c *content) aspects() []aspect {
 		{"subscription_id", jsonText(o.SubscriptionID)}, {"disputes", jsonText(o.Disputes)}, {"renewals", jsonText(o.Renewals)},
 		{"items", jsonText(o.Items)}, {"current_period_end", jsonText(o.CurrentPeriodEnd)}, {"trial_end", jsonText(o.TrialEnd)},
 		{"cancel_at", jsonText(o.CancelAt)}, {"arrives_at", jsonText(o.ArrivesAt)}, {"payout_id", jsonText(o.PayoutID)},
-		{"net booked", "[" + strings.Join(booked, ", ") + "]"}, {"open reviews", "[" + strings.Join(reviews, ", ") + "]"},
+		{"access", jsonText(o.Access)}, {"access_until", jsonText(o.AccessUntil)}, {"tax", jsonText(o.Tax)},
+		{"open reviews", "[" + strings.Join(reviews, ", ") + "]"},
 	}
 }

@@ -22,6 +22,9 @@ type dispute struct {
 	Taken     *domain.Amount       `json:"taken,omitempty"` // set if there are movements
 	Reversal  bool                 `json:"reversal,omitempty"`
 	At        instant              `json:"at"`
+	Tax       *domain.Amount       `json:"tax,omitempty"`
+	// WithheldAt is the earliest report that money was withheld, for a provider that gives no MovedAt.
+	WithheldAt instant `json:"withheld_at,omitempty"`
 }
 
 // losesTo prefers the newer snapshot, and on a tie the later step: closed over open, more movements over fewer, withheld
@@ -48,13 +51,21 @@ func (c *charge) mergeDispute(seen *input.Dispute, at instant) (learnt bool) {
 	if seen.Movements > 0 {
 		offered.Taken = new(seen.Taken)
 	}
+	if offered.Tax = seen.Tax; !offered.taken().IsZero() && offered.MovedAt == 0 {
+		offered.WithheldAt = at
+	}
 	return c.keepDispute(offered)
 }
 
 func (c *charge) keepDispute(offered dispute) (learnt bool) {
 	i, found := c.findDispute(offered.ID)
-	if found && !c.Disputes[i].losesTo(offered) {
-		return false
+	if found {
+		held := c.Disputes[i]
+		held.WithheldAt = min(cmp.Or(held.WithheldAt, offered.WithheldAt), cmp.Or(offered.WithheldAt, held.WithheldAt))
+		if offered.WithheldAt = held.WithheldAt; !held.losesTo(offered) {
+			c.Disputes = withItem(c.Disputes, i, true, held)
+			return false
+		}
 	}
 	learnt = !found || c.Disputes[i].status() != offered.status() || !c.Disputes[i].taken().Equal(offered.taken())
 	c.Disputes = withItem(c.Disputes, i, found, offered)
@@ -103,24 +114,12 @@ func (c *charge) disputed() domain.Amount {
 	return greater(byDisputes, excess(byReversals, wonBack))
 }
 
-// disputeMovesSince gives the disputes that have taken more since before, or else those that have taken less.
-func (c *charge) disputeMovesSince(before *charge, more bool) (moves []move) {
-	for _, d := range c.Disputes {
-		change := d.taken()
-		if i, found := before.findDispute(d.ID); found {
-			change = change.Sub(before.Disputes[i].taken())
-		}
-		if d.MovedAt != 0 && !change.IsZero() && change.Sign() > 0 == more {
-			moves = append(moves, move{change.Abs(), d.MovedAt})
-		}
-	}
-	return moves
-}
-
 func (c *charge) disputeReports() (reports []domain.DisputeReport) {
 	for _, d := range c.Disputes {
 		if !c.isReversal(d) {
-			reports = append(reports, domain.DisputeReport{d.ID, d.status(), d.Amount, orNull(d.Reason), d.RespondBy.orNull()})
+			reports = append(reports, domain.DisputeReport{
+				ID: d.ID, Status: d.status(), Amount: d.Amount, Reason: orNull(d.Reason), RespondBy: d.RespondBy.orNull(),
+			})
 		}
 	}
 	return reports

@@ -5,23 +5,23 @@ import (
 	"testing"
 	"time"
 
-	"github.com/paystate/paystate/domain"
+	. "github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/fold"
 	"github.com/paystate/paystate/domain/input"
 )
 
 func TestDisputesToldInTwoWays(t *testing.T) {
-	hundred, _ := domain.ParseAmount("100")
+	hundred, _ := ParseAmount("100")
 	about := func(id string, second int64, s input.Snapshot) input.Reading {
 		return input.Reading{
-			Kind: domain.Charge, ObjectID: id, Provisional: id != "p", At: time.Unix(1e9+second, 0), Snapshots: []input.Snapshot{s},
+			Kind: Charge, ObjectID: id, Provisional: id != "p", At: time.Unix(1e9+second, 0), Snapshots: []input.Snapshot{s},
 		}
 	}
 	in := func(currency string, d input.Dispute, aliases ...string) input.Snapshot {
 		d.Amount = hundred
 		return input.Snapshot{Currency: currency, Dispute: &d, Aliases: aliases}
 	}
-	payment := about("p", 0, input.Snapshot{Status: domain.Paid, Currency: "EUR", Amount: &hundred})
+	payment := about("p", 0, input.Snapshot{Status: Paid, Currency: "EUR", Amount: &hundred})
 	opened := about("p", 1, in("EUR", input.Dispute{ID: "d"}, "d"))
 	taken := about("p", 1, in("EUR", input.Dispute{ID: "d", Withheld: true}, "d"))
 	reversal := about("p", 1, in("EUR", input.Dispute{ID: "r", Withheld: true, Closed: true, Reversal: true}))
@@ -43,8 +43,8 @@ func TestDisputesToldInTwoWays(t *testing.T) {
 				e := input.Event{Source: "shop", ID: fmt.Sprint(i), Origin: input.FromWebhook, StoredAt: time.Unix(2e9+int64(n), 0)}
 				objects.Apply(e, readings[i])
 			}
-			state := objects[domain.Key{Source: "shop", Kind: domain.Charge, ID: "p"}]
-			var reasons []domain.Reason
+			state := objects[Key{Source: "shop", Kind: Charge, ID: "p"}]
+			var reasons []Reason
 			for _, review := range state.Reviews() {
 				reasons = append(reasons, review.Reason)
 			}

@@ -7,15 +7,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/paystate/paystate/domain"
 	. "github.com/paystate/paystate/domain"
 	. "github.com/paystate/paystate/domain/fold"
 	"github.com/paystate/paystate/domain/input"
-	. "github.com/paystate/paystate/domain/input" //nolint:revive // so that scenarios read like the rules
 )
 
 func TestRefoldBooksOnlyTheDifference(t *testing.T) {
-	paid := hook(1, is(domain.Paid))
+	paid := hook(1, is(Paid))
 	elsewhere := paid
 	elsewhere.reading.ObjectID = "y"
 	for name, c := range map[string]struct {
@@ -24,10 +22,10 @@ func TestRefoldBooksOnlyTheDifference(t *testing.T) {
 	}{
 		"an unreadable payment": {nil, steps{paid}, "charge.paid ledger.order_paid charge.fulfill", "order_paid 100"},
 		"an unreadable refund":  {steps{paid}, steps{paid, hook(2, refund("a", "5", 2))}, "charge.partially_refunded ledger.refund", "order_paid 100, refund 5"},
-		"both, so nothing ships": {nil, steps{paid, hook(2, is(domain.Refunded))},
+		"both, so nothing ships": {nil, steps{paid, hook(2, is(Refunded))},
 			"charge.refunded ledger.order_paid ledger.refund", "order_paid 100, refund 100"},
-		"a misread amount":   {steps{paid}, steps{hook(1, is(domain.Paid, priced("1")))}, "charge.updated ledger.adjustment_reversal", "order_paid 1"},
-		"a misread currency": {steps{paid}, steps{hook(1, is(domain.Paid, in("EUR")))}, "charge.updated ledger.adjustment_reversal ledger.adjustment", "order_paid EUR 100"},
+		"a misread amount":   {steps{paid}, steps{hook(1, is(Paid, priced("1")))}, "charge.updated ledger.adjustment_reversal", "order_paid 1"},
+		"a misread currency": {steps{paid}, steps{hook(1, is(Paid, in("EUR")))}, "charge.updated ledger.adjustment_reversal ledger.adjustment", "order_paid EUR 100"},
 		"a misread id":       {steps{paid}, steps{elsewhere}, "charge.pending ledger.adjustment_reversal", ""},
 		"nothing known":      {nil, nil, "", ""},
 	} {
@@ -42,12 +40,12 @@ func TestRefoldBooksOnlyTheDifference(t *testing.T) {
 }
 
 func TestDifferencesSayHow(t *testing.T) {
-	paid := play(t, hook(1, is(domain.Paid))).state
+	paid := play(t, hook(1, is(Paid))).state
 	for want, state := range map[string]State{
 		"is missing, and should be paid":                            {},
-		"status is failed, and should be paid":                      play(t, hook(1, is(domain.Failed))).state,
-		"net booked is [order_paid 9 USD], and should be [order_pa": play(t, hook(1, is(domain.Paid, priced("9")))).state,
-		"remembers something else":                                  play(t, hook(1, is(domain.Paid)), hook(2, is(domain.Paid))).state,
+		"status is failed, and should be paid":                      play(t, hook(1, is(Failed))).state,
+		"net booked is [order_paid 9 USD], and should be [order_pa": play(t, hook(1, is(Paid, priced("9")))).state,
+		"remembers something else":                                  play(t, hook(1, is(Paid)), hook(2, is(Paid))).state,
 	} {
 		if got := strings.Join(state.Differences(paid), "; "); !strings.Contains(got, want) {
 			t.Errorf("got %q, want it to say %q", got, want)
@@ -57,11 +55,11 @@ func TestDifferencesSayHow(t *testing.T) {
 
 func TestAnEntryHasItsTimesAndItsCause(t *testing.T) {
 	for want, s := range map[time.Time]step{
-		second(7): hook(7, is(domain.Paid)), second(1001): untimed(hook(7, is(domain.Paid))), second(999): early(lookup(is(domain.Paid))),
+		second(7): hook(7, is(Paid)), second(1001): untimed(hook(7, is(Paid))), second(999): early(lookup(is(Paid))),
 	} {
 		p := (&run{}).event(s)
 		p.Event.StoredAt = p.Event.StoredAt.In(time.FixedZone("", -3*3600))
-		entry := Fold(State{}, p.Event, p.Reading).Facts[1].Entry
+		entry := foldAlone(State{}, p.Event, p.Reading).Facts[1].Entry
 		same(t, "occurred_at", asJSON(entry.OccurredAt), asJSON(want))
 		same(t, "booked_at", asJSON(entry.BookedAt), asJSON(second(1001)))
 		same(t, "event_id", entry.EventID, "evt_1")
@@ -77,26 +75,26 @@ func many(n int, snapshot func(id string) input.Snapshot) []input.Snapshot {
 }
 
 func TestAnEventBeyondALimitIsUnreadableAndChangesNothing(t *testing.T) {
-	long := strings.Repeat("<", domain.MaxText-10)
+	long := strings.Repeat("<", MaxText-10)
 	for _, c := range []struct {
-		kind     domain.Kind
+		kind     Kind
 		fits     int
 		snapshot func(id string) input.Snapshot
 		reason   string
 	}{
-		{domain.Charge, 1000, func(id string) input.Snapshot { return refund(id, "0.01", 1) }, "more than 1000 refunds"},
-		{domain.Charge, 1000, func(id string) input.Snapshot { return is(domain.Paid, total(id)) }, "refund totals"},
-		{domain.Charge, 1000, func(id string) input.Snapshot { return dispute(id, "1", lost) }, "more than 1000 disputes"},
-		{domain.Charge, 85, func(id string) input.Snapshot { return refund(long+id, "1", 1) }, "more than 262144 bytes"},
-		{domain.Subscription, 10_000, func(id string) input.Snapshot { return is("", renewal(id)) }, "more than 10000 renewals"},
+		{Charge, 1000, func(id string) input.Snapshot { return refund(id, "0.01", 1) }, "more than 1000 refunds"},
+		{Charge, 1000, func(id string) input.Snapshot { return is(Paid, total(id)) }, "refund totals"},
+		{Charge, 1000, func(id string) input.Snapshot { return dispute(id, "1", lost) }, "more than 1000 disputes"},
+		{Charge, 85, func(id string) input.Snapshot { return refund(long+id, "1", 1) }, "more than 262144 bytes"},
+		{Subscription, 10_000, func(id string) input.Snapshot { return is("", renewal(id)) }, "more than 10000 renewals"},
 	} {
 		t.Run(c.reason, func(t *testing.T) {
 			snapshots, r := many(c.fits+1, c.snapshot), &run{t: t}
 			p := r.event(about(c.kind, 1, snapshots[:c.fits]...))
-			full := Fold(State{}, p.Event, p.Reading)
+			full := foldAlone(State{}, p.Event, p.Reading)
 			same(t, "outcome at the limit", full.Outcome, input.Applied)
 			p.Reading.Snapshots = snapshots[c.fits:]
-			over := Fold(full.State, p.Event, p.Reading)
+			over := foldAlone(full.State, p.Event, p.Reading)
 			same(t, "outcome beyond it", over.Outcome, input.Unreadable)
 			same(t, "state", over.State, full.State)
 			same(t, over.Reason, strings.Contains(over.Reason, c.reason), true)
@@ -105,9 +103,9 @@ func TestAnEventBeyondALimitIsUnreadableAndChangesNothing(t *testing.T) {
 }
 
 func TestRenewalsBeyondOneEventsShareFollowWithTheNext(t *testing.T) {
-	r := play(t, about(domain.Subscription, 1, many(MaxFactsPerEvent+1, func(id string) input.Snapshot { return is(domain.Active, renewal(id)) })...))
-	r.deliver(about(domain.Subscription, 2, is(domain.Active)))
-	same(t, "renewals", r.count(domain.SubscriptionRenewed), MaxFactsPerEvent+1)
+	r := play(t, about(Subscription, 1, many(MaxFactsPerEvent+1, func(id string) input.Snapshot { return is(Active, renewal(id)) })...))
+	r.deliver(about(Subscription, 2, is(Active)))
+	same(t, "renewals", r.count(SubscriptionRenewed), MaxFactsPerEvent+1)
 }
 
 func TestTheSameAliasesAreKeptInAnyOrder(t *testing.T) {
@@ -119,23 +117,23 @@ func TestTheSameAliasesAreKeptInAnyOrder(t *testing.T) {
 }
 
 func TestCheckNamesTheCause(t *testing.T) {
-	long := strings.Repeat("x", domain.MaxText+1)
+	long := strings.Repeat("x", MaxText+1)
 	negative := amount("1").Sub(*amount("2"))
-	if err := hook(1, is(domain.Paid, ref(long[1:]))).reading.Check(); err != nil {
+	if err := hook(1, is(Paid, ref(long[1:]))).reading.Check(); err != nil {
 		t.Errorf("a reference at the limit: %v", err)
 	}
 	for cause, reading := range map[string]input.Reading{
 		"not a kind of object":         {Kind: "coupon", ObjectID: "x"},
-		"the charge has no id":         {Kind: domain.Charge},
-		"object id is longer than 512": {Kind: domain.Charge, ObjectID: long},
-		"object id is not UTF-8":       {Kind: domain.Charge, ObjectID: "\xff"},
-		"outside 1970 to 9999":         {Kind: domain.Charge, ObjectID: "x", At: time.Unix(1<<40, 0)},
-		"order reference is longer":    hook(1, is(domain.Paid, ref(long))).reading,
+		"the charge has no id":         {Kind: Charge},
+		"object id is longer than 512": {Kind: Charge, ObjectID: long},
+		"object id is not UTF-8":       {Kind: Charge, ObjectID: "\xff"},
+		"outside 1970 to 9999":         {Kind: Charge, ObjectID: "x", At: time.Unix(1<<40, 0)},
+		"order reference is longer":    hook(1, is(Paid, ref(long))).reading,
 		"refund id is longer":          hook(1, refund(long, "1", 1)).reading,
 		"the dispute has no id":        hook(1, dispute("", "1", won)).reading,
-		"not a status of a charge":     hook(1, is(domain.Active)).reading,
-		"not a settlement status":      hook(1, is(domain.Paid, settled("done"))).reading,
-		"an amount has no currency":    hook(1, is(domain.Paid, in(""))).reading,
+		"not a status of a charge":     hook(1, is(Active)).reading,
+		"not a settlement status":      hook(1, is(Paid, settled("done"))).reading,
+		"an amount has no currency":    hook(1, is(Paid, in(""))).reading,
 		`currency "usd"`:               expect("1", "usd").reading,
 		"amount -1 is negative":        hook(1, input.Snapshot{Release: &input.Release{Amount: negative}}).reading,
 		"not a non-negative decimal":   command(input.Command{Expect: &input.Expectation{Amount: negative, Currency: "USD"}}).reading,
@@ -149,9 +147,9 @@ func TestCheckNamesTheCause(t *testing.T) {
 func lifeOfACharge() []Past {
 	r := &run{}
 	return []Past{
-		r.event(hook(0, is(domain.Pending, ref("order_8421")))),
-		r.event(hook(1, is(domain.Paid, ref("order_8421"), got("100"), settled(domain.SettlementPending)))),
-		r.event(hook(2, is(domain.Paid, ref("order_8421"), got("100"), settled(domain.SettlementCompleted)))),
+		r.event(hook(0, is(Pending, ref("order_8421")))),
+		r.event(hook(1, is(Paid, ref("order_8421"), got("100"), settled(SettlementPending)))),
+		r.event(hook(2, is(Paid, ref("order_8421"), got("100"), settled(SettlementCompleted)))),
 	}
 }
 
@@ -163,14 +161,14 @@ func BenchmarkFold(b *testing.B) {
 		if i == 0 {
 			state = State{}
 		}
-		state = Fold(state, life[i].Event, life[i].Reading).State
+		state = foldAlone(state, life[i].Event, life[i].Reading).State
 	}
 }
 
 func BenchmarkState(b *testing.B) {
 	var state State
 	for _, p := range lifeOfACharge() {
-		state = Fold(state, p.Event, p.Reading).State
+		state = foldAlone(state, p.Event, p.Reading).State
 	}
 	data := []byte(encode(b, state))
 	b.Run("Encode", func(b *testing.B) {

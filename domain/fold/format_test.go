@@ -9,17 +9,15 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/paystate/paystate/domain"
 	. "github.com/paystate/paystate/domain"
 	. "github.com/paystate/paystate/domain/fold"
 	"github.com/paystate/paystate/domain/input"
-	. "github.com/paystate/paystate/domain/input" //nolint:revive // so that scenarios read like the rules
 )
 
 // Subscribers deduplicate on these ids, so a change here would ship goods twice.
 func TestFactIDsAreStoredFormat(t *testing.T) {
-	charge := play(t, hook(0, is(domain.Pending, declined("a"))), hook(1, is(domain.Paid, got("60"))), hook(2, is(domain.Paid, got("100"))))
-	subscription := play(t, about(domain.Subscription, 1, is(domain.Active, renewal("a"))))
+	charge := play(t, hook(0, is(Pending, declined("a"))), hook(1, is(Paid, got("60"))), hook(2, is(Paid, got("100"))))
+	subscription := play(t, about(Subscription, 1, is(Active, renewal("a"))))
 	var ids strings.Builder
 	for _, f := range append(charge.facts, subscription.facts...) {
 		ids.WriteString(string(f.Type) + " " + f.ID + "\n")
@@ -29,16 +27,16 @@ func TestFactIDsAreStoredFormat(t *testing.T) {
 
 // The journal holds states for ever. Fields may be added to them, but none may be renamed or change its meaning.
 func TestStatesAreStoredFormat(t *testing.T) {
-	first := is(domain.Paid, captured("60"), total("45"), released("40", true), settled(domain.SettlementPending), ref("order_1"))
+	first := is(Paid, captured("60"), total("45"), released("40", true), settled(SettlementPending), ref("order_1"))
 	first.Aliases, first.CustomerID = []string{"ch_1"}, "cus_1"
-	plan := is(domain.Active, renewal("in_1"))
-	plan.Terms = &input.Terms{Items: []domain.Item{{Price: "small", Quantity: 2}}, PeriodEnd: second(900)}
+	plan := is(Active, renewal("in_1"))
+	plan.Terms = &input.Terms{Items: []Item{{Price: "small", Quantity: 2}}, PeriodEnd: second(900)}
 	s := newShop(t)
 	s.settings.FulfillOnSettled = true
-	s.deliver(orderCosts("order_1", "100", "USD"), expect("100", "USD"), hook(1, first, is(domain.Paid, captured("60"))),
+	s.deliver(orderCosts("order_1", "100", "USD"), expect("100", "USD"), hook(1, first, is(Paid, captured("60"))),
 		hook(2, failedRefund("re_1", "5", 1)),
-		hook(3, dispute("du_1", "10", lost)), hook(5, is(domain.Expired)), about(domain.Subscription, 1, plan), about(domain.Payout, 1, is(domain.Paid)),
-		about(domain.Invoice, 1, input.Snapshot{SubscriptionID: "x", Payments: []string{"x"}}), about(domain.Transaction, 1, moved(domain.ByPayment, "100", "3")))
+		hook(3, dispute("du_1", "10", lost)), hook(5, is(Expired)), about(Subscription, 1, plan), about(Payout, 1, is(Paid)),
+		about(Invoice, 1, input.Snapshot{SubscriptionID: "x", Payments: []string{"x"}}), about(Transaction, 1, moved(ByPayment, "100", "3")))
 	var written []string
 	for _, state := range s.objects {
 		written = append(written, encode(t, state))
@@ -60,21 +58,21 @@ func TestAStateOfFormat1GoesOnWhereItStopped(t *testing.T) {
 	s := newShop(t)
 	s.settings.FulfillOnSettled = true
 	s.objects[state.Object().Key()] = state
-	upgraded, err := Upgrade(s.objects, state.Object().Key(), false)
+	upgraded, err := Upgrade(s.objects, state.Object().Key(), Origin{}, second(0))
 	same(t, "error", err, nil)
 	s.objects.Keep(upgraded)
 	same(t, "facts of the upgrade", types(factsOf(upgraded)), "")
-	same(t, "the order", s.order("order_1").Object().Status, domain.Paid)
+	same(t, "the order", s.order("order_1").Object().Status, Paid)
 
 	same(t, "facts of old news", types(factsOf(s.deliver(hook(3, dispute("du_1", "10", lost))))), "")
-	facts := factsOf(s.deliver(hook(9, dispute("du_1", "10", won), is(domain.Paid, captured("60"), settled(domain.SettlementCompleted)))))
+	facts := factsOf(s.deliver(hook(9, dispute("du_1", "10", won), is(Paid, captured("60"), settled(SettlementCompleted)))))
 	same(t, "facts of a win and a settlement", types(facts),
 		"charge.updated charge.dispute_won ledger.chargeback_reversal ledger.settlement charge.fulfill order.updated order.fulfill")
 	same(t, "the reversal's accounts", string(facts[2].Entry.Debit+" "+facts[2].Entry.Credit), "provider chargebacks")
 }
 
 func TestAStateFromANewerReleaseIsRefused(t *testing.T) {
-	whole := encode(t, play(t, hook(1, is(domain.Paid))).state)
+	whole := encode(t, play(t, hook(1, is(Paid))).state)
 	for _, field := range []string{`{"charge":`, `{"newest":`, `{"object":`, `{"source":`} {
 		_, err := DecodeState([]byte(strings.Replace(whole, field, `{"later":1,`+field[1:], 1)))
 		same(t, "refused for a field beside "+field, errors.Is(err, input.ErrNewerFormat), true)
@@ -82,7 +80,7 @@ func TestAStateFromANewerReleaseIsRefused(t *testing.T) {
 }
 
 func TestDecodeStateRefusesDamage(t *testing.T) {
-	whole := encode(t, play(t, hook(1, is(domain.Paid))).state)
+	whole := encode(t, play(t, hook(1, is(Paid))).state)
 	for _, damaged := range []string{"", whole[:len(whole)/2], strings.Replace(whole, `"100"`, `"NaN"`, 1)} {
 		_, err := DecodeState([]byte(damaged))
 		wantError(t, err, "object state")
@@ -106,7 +104,7 @@ func TestReadCommand(t *testing.T) {
 
 func TestTheCatalogNamesEveryFact(t *testing.T) {
 	catalog := readFile(t, "../../docs/facts.md")
-	for _, fact := range domain.FactTypes() {
+	for _, fact := range FactTypes() {
 		if !strings.Contains(catalog, "`"+string(fact)+"`") {
 			t.Errorf("docs/facts.md does not name %s", fact)
 		}
@@ -115,7 +113,7 @@ func TestTheCatalogNamesEveryFact(t *testing.T) {
 
 func TestTheCatalogShowsRealFacts(t *testing.T) {
 	s := newShop(t)
-	s.deliver(hook(0, is(domain.Pending)), hook(1, is(domain.Paid, got("60"), ref("order_8421"))), decide(domain.Accept, domain.ReviewUnderpaid))
+	s.deliver(hook(0, is(Pending)), hook(1, is(Paid, got("60"), ref("order_8421"))), decide(Accept, ReviewUnderpaid))
 	facts := asJSON(s.facts)
 	blocks := strings.Split(readFile(t, "../../docs/facts.md"), "```json")[1:]
 	same(t, "examples", len(blocks), 3)

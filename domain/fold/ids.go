@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
+	"strings"
 
 	"github.com/paystate/paystate/domain"
 )
@@ -22,4 +23,14 @@ func idOf(prefix string, key domain.Key, what, occurrence string) string {
 func markOf(id string) string {
 	sum := sha256.Sum256([]byte(id))
 	return hex.EncodeToString(sum[:8])
+}
+
+// joinedID makes one id of two, such as user_7~pi_2. It must fit the limit on ids, or no command could name the object.
+func joinedID(first, second string) string {
+	id := first + "~" + second
+	if len(id) > domain.MaxText {
+		mark := markOf(id)
+		return strings.ToValidUTF8(id[:domain.MaxText-len(mark)], "") + mark
+	}
+	return id
 }

@@ -1,53 +1,93 @@
 package fold
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/paystate/paystate/domain"
 )
 
-// Timer gives the two times between which the state is right.
-func (s State) Timer() (judgedAt, wakeAt time.Time) { return }
+// This file has what the view and status ask of a state, beside its object.
 
-// Holds lists every reason for which a paid order or charge has not shipped.
-func (s State) Holds() []domain.Hold { return nil }
+// Doubt is how much a lookup could add to what is known of a charge.
+type Doubt int
 
-// Unreferenced reports a live payment that has no order reference.
-func (s State) Unreferenced() (metadataKeys []string, is bool) { return }
+// The degrees of doubt.
+const (
+	// NoDoubt is a charge that is finished, or another kind of object.
+	NoDoubt Doubt = iota
+	// StillOpen is a charge that lacks its outcome, its settlement or an amount.
+	StillOpen
+	// Contested is a conflict about which the provider has not been asked.
+	Contested
+)
 
-// GuessedPurchase reports a payment that became an order of its own by the rule for loose references.
-func (s State) GuessedPurchase() bool { return false }
-
-// PaidTimeGuessed reports a subscription whose end is estimated from its last payment.
-func (s State) PaidTimeGuessed() bool { return false }
-
-// OwedBack is the sum of a charge's failed refunds that no later refund has made up for.
-func (s State) OwedBack() domain.Amount { return domain.Amount{} }
-
-// LinkedCustomer is the user that a provider's customer has been linked to.
-func (s State) LinkedCustomer() string { return "" }
-
-// Restore is how far the last restore has come.
-type Restore struct {
-	// At is zero if the store has never been restored.
-	At time.Time
-	// HoldsPrices says that orders with no price are held, and HoldsPurchases that the backfill has not ended.
-	HoldsPrices, HoldsPurchases bool
-	// Finished says that the merchant has ended the restore.
-	Finished bool
+// Doubt also gives the time since which it has stood.
+func (s State) Doubt() (Doubt, time.Time) {
+	c, isCharge := knownAs[*charge](s)
+	if !isCharge || !s.Shown() || c.unheardOf() {
+		return NoDoubt, time.Time{}
+	}
+	if c.Conflict != nil && !c.Conflict.Answered {
+		return Contested, c.Conflict.Since.time()
+	}
+	a, settlement := &s.held.announced, c.Settlement.value()
+	holdsMoney := len(a.Booked) > 0 && a.Object.Status != domain.Refunded
+	unsettled := holdsMoney && settlement != domain.SettlementCompleted && (c.NeedsSettling || c.Settles || settlement != "")
+	lacksAmount := slices.ContainsFunc(a.Reviews, func(r domain.Review) bool { return r.Reason == domain.ReviewAmountMissing })
+	if !c.hasOutcome() || unsettled || lacksAmount {
+		return StillOpen, a.Object.UpdatedAt
+	}
+	return NoDoubt, time.Time{}
 }
 
-// Restore is for the state at domain.StoreKey.
-func (s State) Restore() Restore { return Restore{} }
-
-// Movement is a part of a booked figure, with the best known time at which that money moved.
-type Movement struct {
-	Type     domain.EntryType
-	Currency string
-	Amount   domain.Amount
-	// At is zero if the provider has given no time.
-	At time.Time
+// ProviderTime is the provider's date for the object: when it was paid, arrives or occurred, and otherwise the time of
+// the newest report about it. An order has that of its payment. It is zero for what no provider has spoken of.
+func (s State) ProviderTime() time.Time {
+	if !s.Exists() {
+		return time.Time{}
+	}
+	if k, isOrder := knownAs[*order](s); isOrder && len(k.Members) > 0 && k.Members[0].wasPaid() {
+		return cmp.Or(k.keptPayment(), &k.Members[0]).Payment.PaidAt.time()
+	}
+	o := &s.held.announced.Object
+	for _, at := range [...]*time.Time{o.PaidAt, o.ArrivesAt, o.OccurredAt} {
+		if at != nil {
+			return *at
+		}
+	}
+	return s.held.known.shared().Newest.time()
 }
 
-// Movements splits each figure that the object has booked.
-func (s State) Movements() []Movement { return nil }
+// Unreferenced reports a live payment that ships no order because it names none. It also gives the metadata keys that the
+// payment does have, since one of them is probably the reference.
+func (s State) Unreferenced() (metadataKeys []string, is bool) {
+	c, isCharge := knownAs[*charge](s)
+	o := s.Object()
+	if !isCharge || !o.HoldsPayment() || o.Test || o.OrderRef != nil || o.SubscriptionID != "" || c.Grants != nil || !c.joinsOrders() {
+		return nil, false
+	}
+	return s.held.announced.MetadataKeys, !s.HeldAsHistory() && !s.held.announced.BeforeUpgrade
+}
+
+// OwedBack is what a charge's payer was promised in refunds that failed, as far as later refunds have not made up for it.
+// It is 0 once a person has dismissed the review, since the money may have gone back another way.
+func (s State) OwedBack() domain.Amount {
+	c, isCharge := knownAs[*charge](s)
+	if !isCharge || !slices.ContainsFunc(s.held.announced.Reviews, func(r domain.Review) bool { return r.Reason == domain.ReviewRefundFailed }) {
+		return domain.Amount{}
+	}
+	o := s.Object()
+	return lesser(c.Refunds.stillPromised(), excess(orZero(o.AmountReceived), orZero(o.AmountRefunded).Add(orZero(o.AmountDisputed))))
+}
+
+// NamesCustomer reports whether a charge's or a subscription's customer comes from its own metadata or its app store.
+// No later link overrules that.
+func (s State) NamesCustomer() bool {
+	if !s.Exists() {
+		return false
+	}
+	c, isCharge := knownAs[*charge](s)
+	return s.held.known.shared().buyer().user != "" || isCharge && c.Link.buyer().user != ""
+}

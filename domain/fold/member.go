@@ -13,46 +13,64 @@ import (
 type member struct {
 	domain.Member
 	Currency string `json:"currency,omitempty"`
-	// Waits says that the charge's source has `orders: expected`.
-	Waits   bool     `json:"waits,omitempty"`
-	Payment *payment `json:"payment,omitempty"` // nil until the charge is paid
+	// Waits says that the charge's source has `orders: expected`, so the order needs a registered price.
+	Waits bool `json:"waits,omitempty"`
+	// Loose says that the charge has only a loose reference, which may be a user's.
+	Loose bool `json:"loose,omitempty"`
+	// Subscription and Invoice tell a subscription's first payment from its later ones, where the provider does not.
+	Subscription string            `json:"subscription,omitempty"`
+	Invoice      string            `json:"invoice,omitempty"`
+	PartOf       *partOf           `json:"part_of,omitempty"`
+	CustomerRef  string            `json:"customer_ref,omitempty"`
+	Metadata     map[string]string `json:"metadata,omitempty"`
+	Payment      *payment          `json:"payment,omitempty"` // nil until the charge is paid
 }
 
+// payment is what a paid charge is worth to its order.
 type payment struct {
-	// Worth is what it counts for against the expectation.
+	// Worth is what it counts for against the price.
 	Worth domain.Amount `json:"worth"`
 	// Kept is the sale less withheld funds, and Net is that less refunds.
-	Kept   domain.Amount `json:"kept"`
-	Net    domain.Amount `json:"net"`
-	PaidAt instant       `json:"paid_at,omitempty"`
-	// Returned says that it is fully refunded or withheld.
+	Kept domain.Amount `json:"kept"`
+	Net  domain.Amount `json:"net"`
+	// Added is how far the checkout raised the subtotal, as with tax. If it is negative, a discount lowered it.
+	Added  *domain.Amount `json:"added,omitempty"`
+	PaidAt instant        `json:"paid_at,omitempty"`
+	// Returned says that refunds and withheld funds together have taken all of it.
 	Returned bool `json:"returned,omitempty"`
-	// Ready says that it may ship by the charge's own rule, unless it is history.
-	Ready bool `json:"ready,omitempty"`
-	// Early says that it was paid before its source's fulfill_from, as far as the time is known yet.
-	Early bool `json:"early,omitempty"`
-	// Repaired says that a repair kept the charge from shipping.
-	Repaired bool `json:"repaired,omitempty"`
+	// Disputed says that it has an open dispute or inquiry, so nobody may be told to refund it.
+	Disputed      bool    `json:"disputed,omitempty"`
+	Holds         reasons `json:"holds,omitempty"`
+	BeforeUpgrade bool    `json:"before_upgrade,omitempty"`
 }
 
+func (p *payment) discount() domain.Amount { return excess(domain.Amount{}, orZero(p.Added)) }
+
+func (p *payment) surcharge() domain.Amount { return greater(orZero(p.Added), domain.Amount{}) }
+
+// counts reports whether the charge is paid, and its money has not gone back.
 func (m member) counts() bool { return m.Payment != nil && !m.Payment.Returned }
 
 func (m member) wasPaid() bool { return m.Payment != nil }
 
-func (m member) repaired() bool { return m.counts() && m.Payment.Repaired }
-
-func (m member) equal(n member) bool {
-	p, q := m.Payment, n.Payment
-	if m.Currency != n.Currency || m.Waits != n.Waits || p == nil || q == nil {
-		return m == n
-	}
-	return p.Worth.Equal(q.Worth) && p.Kept.Equal(q.Kept) && p.Net.Equal(q.Net) && p.PaidAt == q.PaidAt &&
-		p.Returned == q.Returned && p.Ready == q.Ready && p.Early == q.Early && p.Repaired == q.Repaired
+func (m member) foundByRepair() bool {
+	return m.counts() && (m.Payment.Holds.has(holdRepaired) || m.Payment.Holds.has(holdRefiled))
 }
 
-func memberMark(m domain.Member) string { return markOf(m.Source + " " + m.ID) }
+// renews reports whether the payment is for a later period of the subscription that another began, as the first period
+// after a deposit is. Such a payment joins no order.
+func (m member) renews(first member) bool {
+	return m.Subscription != "" && m.Subscription == first.Subscription && m.Source == first.Source && m.wasPaid() && first.wasPaid() &&
+		(m.Invoice == "" || m.Invoice != first.Invoice) && cmp.Or(cmp.Compare(m.Payment.PaidAt, first.Payment.PaidAt), cmp.Compare(m.ID, first.ID)) > 0
+}
+
+func (m member) key() domain.Key { return domain.Key{Source: m.Source, Kind: domain.Charge, ID: m.ID} }
 
 func (m member) mark() string { return memberMark(m.Member) }
+
+func memberOf(key domain.Key) domain.Member { return domain.Member{Source: key.Source, ID: key.ID} }
+
+func memberMark(m domain.Member) string { return markOf(m.Source + " " + m.ID) }
 
 func compareNames(a, b domain.Member) int {
 	return cmp.Or(cmp.Compare(a.Source, b.Source), cmp.Compare(a.ID, b.ID))
@@ -65,7 +83,7 @@ func compareRanks(a, b member) int {
 		q.Kept.Cmp(p.Kept), cmp.Compare(p.PaidAt, q.PaidAt), compareNames(a.Member, b.Member))
 }
 
-// orderName is an order's key, as a charge stores it.
+// orderName is an order's key, as another object stores it.
 type orderName struct {
 	Ref  string `json:"ref"`
 	Test bool   `json:"test,omitempty"`
@@ -73,53 +91,52 @@ type orderName struct {
 
 func (n orderName) key() domain.Key { return domain.OrderKey(n.Ref, n.Test) }
 
-// tellOrder leaves a charge's standing with its order. If that is another one than before, the note goes by way of the
-// old one, which alone knows whether the charge helped it to ship.
-func (s *step) tellOrder(d *draft, st *standing) {
-	c, ref := d.known.(*charge), st.object.OrderRef
+// joinsOrders is false for a renewal, for a platform's fee, and at a source with `orders: off`.
+func (c *charge) joinsOrders() bool { return c.Orders != input.OrdersOff && !c.NoGoods && !c.recurs() }
+
+func (c *charge) recurs() bool { return c.Recurring || c.Link != nil && c.Link.Recurring }
+
+// tellOrder leaves a charge's standing with its order. If the charge has changed orders, it first leaves the old one,
+// which alone knows whether the charge helped it to ship.
+func (s *step) tellOrder(d *draft, c *charge, st *standing) {
+	a, me := &d.announced, memberOf(d.key)
 	var name *orderName
-	recurring := c.Recurring || c.Link != nil && c.Link.Recurring
-	if ref != nil && st.member.ID != "" && c.Orders != input.OrdersOff && !recurring {
+	if ref := st.object.OrderRef; ref != nil && st.member.ID != "" && c.joinsOrders() && (a.Purchase == nil || !a.Purchase.Apart) {
 		name = &orderName{*ref, c.Test}
 	}
-	me, spent := domain.Member{Source: d.key.Source, ID: d.key.ID}, false
-	if old := d.announced.Order; old != nil && !sameValue(old, name) {
+	// A refiled charge may have shipped an order under its earlier id, or still count for this one under that id.
+	used := a.Reasons.has(holdRefiled)
+	if old := a.Order; old != nil && !sameValue(old, name) {
 		left := s.noteOrder(*old, d)
 		o := left.known.(*order)
 		left.changed = o.remove(me) || left.changed
-		spent = hasMember(o.Spent, memberMark(me))
+		used = used || hasMember(o.Used, memberMark(me))
 	}
 	if name == nil {
 		return
 	}
-	d.announced.Order = name
 	if p := st.member.Payment; p != nil {
-		p.Repaired = d.announced.Skipped || d.announced.Refiled
-		// It may have shipped an order under its earlier id, or still count for this one under that id.
-		spent = spent || d.announced.Refiled
+		p.Holds, p.BeforeUpgrade = a.Reasons, a.BeforeUpgrade
 	}
+	a.Order = name
 	joined := s.noteOrder(*name, d)
 	o := joined.known.(*order)
 	joined.changed = o.put(st.member) || joined.changed
-	if spent && !hasMember(o.Spent, memberMark(me)) {
-		o.spend(me)
+	if used && !hasMember(o.Used, memberMark(me)) {
+		o.markUsed(me)
 		joined.changed = true
-	}
-	// An import that only meets a payment again does not make history of it.
-	imported := c.Imported && !d.announced.hasGiven(domain.ChargeFulfill)
-	if st.member.wasPaid() && (imported || d.announced.Barred) && !joined.announced.Barred {
-		joined.announced.Barred, joined.changed = true, true
 	}
 }
 
-// noteOrder opens the order for a note from a charge. History stays silent through the upgrade and the repair that
-// completes it. So does a charge that became a member before its source had `orders: off`.
+// noteOrder opens the order for a note from a charge. The orders of history stay silent through an upgrade and the repair
+// that completes it. So does an order whose charge joined it before its source had `orders: off`.
 func (s *step) noteOrder(name orderName, from *draft) *draft {
 	d := s.note(name.key())
 	was := &d.announced.Object
 	before, known := knownAs[*charge](from.before)
 	history := was.Status != "" && was.Status != domain.Pending || known && before.StaysPaid || from.announced.FreeAtUpgrade != 0
-	d.muted = d.muted || s.upgrading || s.event.Settings.Orders == input.OrdersOff || s.reread().NoFulfill && was.Version == 0 && history
+	ordersOff := s.event.Settings.Orders == input.OrdersOff
+	d.silent = d.silent || ordersOff || s.reread().NoFulfill && was.Version == 0 && history
 	return d
 }
 
@@ -127,34 +144,37 @@ func (s *step) noteOrder(name orderName, from *draft) *draft {
 func (o *order) put(m member) bool {
 	members := o.Members
 	if i := slices.IndexFunc(members, func(held member) bool { return held.Member == m.Member }); i >= 0 {
-		if members[i].equal(m) {
+		if jsonText(&members[i]) == jsonText(&m) {
 			return false
 		}
 		members = slices.Concat(members[:i], members[i+1:])
 	}
+	if slices.ContainsFunc(members, m.renews) {
+		return o.remove(m.Member)
+	}
+	members = without(members, func(held member) bool { return held.renews(m) })
 	i, _ := slices.BinarySearchFunc(members, m, compareRanks)
 	if i == limits.Members && o.TooMany {
 		return false
 	}
-	was := o.status()
 	members = withItem(members, i, false, m)
-	o.Members, o.TooMany = members[:min(len(members), limits.Members)], o.TooMany || len(members) > limits.Members
-	o.settleTerms()
-	if was == domain.Paid && o.status() != domain.Revoked {
-		o.stayPaid()
-	}
+	o.keepingPaid(func() {
+		o.Members, o.TooMany = members[:min(len(members), limits.Members)], o.TooMany || len(members) > limits.Members
+	})
 	return true
 }
 
 // remove reports whether the charge was a member.
 func (o *order) remove(name domain.Member) bool {
-	members := without(o.Members, func(m member) bool { return m.Member == name })
-	if len(members) == len(o.Members) {
+	i := slices.IndexFunc(o.Members, func(m member) bool { return m.Member == name })
+	if i < 0 {
 		return false
 	}
+	// A payment that only waited here for the end of a restore leaves nothing behind.
+	waited := o.Members[i].wasPaid() && o.Members[i].Payment.Holds.has(domain.HoldRestored)
 	was := o.status()
-	o.Members = members
-	if was == domain.Paid {
+	o.Members = slices.Concat(o.Members[:i], o.Members[i+1:])
+	if was == domain.Paid && !waited {
 		o.stayPaid()
 	}
 	return true

@@ -1,6 +1,8 @@
 package fold
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/paystate/paystate/domain"
@@ -8,66 +10,87 @@ import (
 	"github.com/paystate/paystate/internal/limits"
 )
 
-// order is what is known of one order. It books nothing: its charges do.
+// order is all the charges with one reference. It books nothing: its charges do.
 type order struct {
 	common
-	Members  []member           `json:"members,omitempty"` // best ranked first
-	TooMany  bool               `json:"too_many,omitempty"`
+	Members []member `json:"members,omitempty"` // best ranked first
+	TooMany bool     `json:"too_many,omitempty"`
+	// Expected is the price that the merchant has registered.
 	Expected *input.Expectation `json:"expected,omitempty"`
-	// Honoured stands in for the expectation while the order is held to be paid although its members do not cover that.
-	Honoured *honoured `json:"honoured,omitempty"`
-	// Spent marks the charges that have helped to ship this order or another, and so ship no more. It is sorted.
-	Spent []string `json:"spent,omitempty"`
+	// Totals are those of the providers' own orders with this reference, newest first.
+	Totals []total `json:"totals,omitempty"`
+	// PaidAtPrice is the price that applied when the order was paid. Raising the price later does not make the order unpaid.
+	PaidAtPrice *paidAtPrice `json:"honoured,omitempty"`
+	// Used marks the payments that have helped to ship this order or another, and so can ship no more. It is sorted.
+	Used []string `json:"spent,omitempty"`
 }
 
-type honoured struct {
+type paidAtPrice struct {
 	// Price is nil if any one payment will do.
 	Price *input.Expectation `json:"price,omitempty"`
-	// By marks the only members that can meet the price, if it is one that an expectation replaced.
+	// By marks the only payments that can meet it. An order was paid at 80, its price rose to 100, and the payment was
+	// refunded. A new payment of 80 does not pay it. It now needs 100.
 	By []string `json:"by,omitempty"`
-	// Accepted says that a person chose it, while the expectation was Against.
+	// Accepted says that a person chose this price, while the registered one was Against.
 	Accepted bool               `json:"accepted,omitempty"`
 	Against  *input.Expectation `json:"against,omitempty"`
 }
 
 func (o *order) clone() knowledge { return new(*o) }
 
-func (*order) observe(*input.Event, []input.Snapshot, instant) news { return news{} }
+// price is the registered one, or else the total of the provider's own order, or else nil.
+func (o *order) price() *input.Expectation {
+	if o.Expected != nil {
+		return o.Expected
+	}
+	if t := o.providerTotal(); t != nil {
+		return &input.Expectation{Amount: t.Price.Amount, Currency: t.Price.Currency}
+	}
+	return nil
+}
 
-// worth adds up the picked members in one currency, and reports whether any member was picked.
+// worth adds up the picked payments in one currency, and reports whether any was picked. A payment of 90 with a coupon
+// of 10 is worth 100.
 func (o *order) worth(currency string, picked func(member) bool) (sum domain.Amount, some bool) {
 	for _, m := range o.Members {
 		if picked(m) {
 			some = true
 			if m.Currency == currency {
-				sum = sum.Add(m.Payment.Worth)
+				sum = sum.Add(m.Payment.Worth).Add(m.Payment.discount())
 			}
 		}
 	}
 	return sum, some
 }
 
-// meets reports whether the picked members cover the expectation.
+// meets reports whether the picked payments reach the order's price. With no price, any one whole payment does.
 func (o *order) meets(picked func(member) bool) bool {
-	if o.Expected == nil {
-		return slices.ContainsFunc(o.Members, func(m member) bool { return picked(m) && !m.Waits })
+	price := o.price()
+	eligible := func(m member) bool { return picked(m) && (o.Expected != nil || !m.Waits) }
+	if price == nil {
+		return slices.ContainsFunc(o.Members, func(m member) bool { return eligible(m) && (m.PartOf == nil || !m.PartOf.Partial) })
 	}
-	sum, some := o.worth(o.Expected.Currency, picked)
-	return some && sum.Cmp(o.Expected.Amount) >= 0
+	sum, some := o.worth(price.Currency, eligible)
+	return some && sum.Cmp(price.Amount) >= 0
 }
 
-// covers is meets, with what is honoured taken into account.
+// covers reports whether the picked payments reach the order's price, or the price at which it was paid.
 func (o *order) covers(picked func(member) bool) bool {
-	h := o.Honoured
-	if met := o.meets(picked); met || h == nil {
+	at := o.PaidAtPrice
+	if met := o.meets(picked); met || at == nil {
 		return met
 	}
-	eligible := func(m member) bool { return picked(m) && (len(h.By) == 0 || slices.Contains(h.By, m.mark())) }
-	if h.Price == nil {
+	eligible := func(m member) bool { return picked(m) && (len(at.By) == 0 || slices.Contains(at.By, m.mark())) }
+	if at.Price == nil {
 		return slices.ContainsFunc(o.Members, eligible)
 	}
-	sum, _ := o.worth(h.Price.Currency, eligible)
-	return sum.Cmp(h.Price.Amount) >= 0
+	sum, _ := o.worth(at.Price.Currency, eligible)
+	return sum.Cmp(at.Price.Amount) >= 0
+}
+
+// reallyCovers is what shipping needs. An earlier price keeps an order paid, but ships it only if a person accepted it.
+func (o *order) reallyCovers(picked func(member) bool) bool {
+	return o.meets(picked) || o.PaidAtPrice != nil && o.PaidAtPrice.Accepted && o.covers(picked)
 }
 
 func (o *order) status() domain.Status {
@@ -82,6 +105,64 @@ func (o *order) status() domain.Status {
 	return domain.Pending
 }
 
+func (o *order) standing(in *situation) standing {
+	key := in.key
+	shown := domain.Object{Status: o.status(), OrderRef: &key.ID, Test: key.Source == domain.TestOrders}
+	if shown.Status == domain.Pending && len(o.Members) == 0 && o.Expected == nil && in.announced.Object.Version == 0 {
+		shown.Status = "" // its only charge has turned out to be another order's
+		return standing{object: shown}
+	}
+	var currency string
+	if price := o.price(); price != nil {
+		currency, shown.Amount = price.Currency, &price.Amount
+	} else if kept := o.keptPayment(); kept != nil {
+		currency = kept.Currency
+	}
+	shown.Members = make([]domain.Member, len(o.Members))
+	for i, m := range o.Members {
+		currency, shown.Members[i] = cmp.Or(currency, m.Currency), m.Member
+		shown.CustomerRef, shown.Metadata = cmp.Or(shown.CustomerRef, m.CustomerRef), withMissingKeys(shown.Metadata, m.Metadata)
+	}
+	slices.SortFunc(shown.Members, compareNames)
+	surplus := o.surplus()
+	shown.Currency, shown.AmountPaid, shown.Surplus = orNull(currency), new(o.net(currency)), surplus.refundable(o)
+
+	st := standing{object: shown, shipping: shipping{fact: domain.OrderFulfill, paid: shown.Status == domain.Paid}}
+	if !in.announced.hasGiven(domain.OrderFulfill) && !in.announced.Lifted {
+		st.shipping.holds = o.holds(in)
+	}
+	st.causes = slices.Concat(o.surplusCauses(surplus), o.underpaidCauses(shown.Status), o.mismatchCauses(shown.Status, st.shipping.holds))
+	return st
+}
+
+// withMissingKeys gives metadata with those keys of more that it lacks.
+func withMissingKeys(metadata, more map[string]string) map[string]string {
+	if len(metadata) == 0 {
+		return more
+	}
+	all := map[string]string{}
+	maps.Copy(all, more)
+	maps.Copy(all, metadata)
+	return all
+}
+
+func (o *order) net(currency string) (sum domain.Amount) {
+	for _, m := range o.Members {
+		if m.counts() && m.Currency == currency {
+			sum = sum.Add(m.Payment.Net)
+		}
+	}
+	return sum
+}
+
+func (o *order) obey(s *step, d *draft) news {
+	if s.command.Release != nil {
+		return s.release(d)
+	}
+	s.notePrices()
+	return news{learnt: o.expect(s.command.Expect)}
+}
+
 // expect registers the order's price. It does not unpay an order that has been paid.
 func (o *order) expect(e *input.Expectation) bool {
 	if e != nil {
@@ -90,47 +171,66 @@ func (o *order) expect(e *input.Expectation) bool {
 	if e.Equal(o.Expected) {
 		return false
 	}
-	was, before := o.status(), o.Expected
+	was, before := o.status(), o.price()
 	o.Expected = e
-	o.settleTerms()
-	if now := o.status(); o.Honoured == nil && now != was && now != domain.Paid && (was == domain.Paid || was == domain.Revoked) {
-		o.Honoured = &honoured{Price: before, By: o.payers()}
+	o.dropEarlierPrice()
+	if now := o.status(); o.PaidAtPrice == nil && now != was && now != domain.Paid && (was == domain.Paid || was == domain.Revoked) {
+		o.PaidAtPrice = &paidAtPrice{Price: before, By: o.marks(member.wasPaid)}
 	}
 	return true
 }
 
-// payers marks the members that have been paid.
-func (o *order) payers() (marks []string) {
+// keepNotes keeps everything but the registered price, which is all that an order's own events say.
+func (o *order) keepNotes(_ string, replaced knowledge) {
+	registered := o.Expected
+	*o = *replaced.(*order)
+	o.expect(registered)
+}
+
+func (o *order) marks(picked func(member) bool) (marks []string) {
 	for _, m := range o.Members {
-		if m.wasPaid() {
+		if picked(m) {
 			marks = append(marks, m.mark())
 		}
 	}
 	return marks
 }
 
-// settleTerms stops honouring an earlier price once the expectation itself is met. What a person accepted stands.
-func (o *order) settleTerms() {
-	if o.Honoured != nil && !o.Honoured.Accepted && o.meets(member.counts) {
-		o.Honoured = nil
+// keepingPaid makes a change to the order's members or totals. Only money that goes back can unpay a paid order.
+func (o *order) keepingPaid(change func()) {
+	was := o.status()
+	change()
+	o.dropEarlierPrice()
+	if was == domain.Paid && o.status() != domain.Revoked {
+		o.stayPaid()
+	}
+}
+
+// dropEarlierPrice forgets an earlier price once the present one is met. What a person accepted stands.
+func (o *order) dropEarlierPrice() {
+	if o.PaidAtPrice != nil && !o.PaidAtPrice.Accepted && o.meets(member.counts) {
+		o.PaidAtPrice = nil
 	}
 }
 
 // stayPaid keeps a paid order paid for what it still has. A refund of that revokes it all the same.
 func (o *order) stayPaid() {
 	if o.status() != domain.Paid {
-		o.Honoured = &honoured{Price: o.held()}
+		o.PaidAtPrice = &paidAtPrice{Price: o.paidSoFar()}
 	}
 }
 
-// accept takes what the order has as its price.
-func (o *order) accept() {
-	o.Honoured = &honoured{Price: o.held(), Accepted: true, Against: o.Expected}
+func (o *order) accept(s *step, _ *draft, reason domain.Reason) {
+	if reason == domain.ReviewPaidTwice {
+		s.splitPurchases(o)
+		return
+	}
+	o.PaidAtPrice = &paidAtPrice{Price: o.paidSoFar(), Accepted: true, Against: o.Expected}
 }
 
-// held is the worth of the members that count, in the currency of the best ranked. It is nil if they are worth nothing,
-// since a price of 0 could never be revoked, and 0 if there are none.
-func (o *order) held() *input.Expectation {
+// paidSoFar is the worth of the payments, in the currency of the best ranked. It is nil if they are worth nothing, since
+// a price of 0 could never be revoked, and 0 if there are none.
+func (o *order) paidSoFar() *input.Expectation {
 	if len(o.Members) == 0 || !o.Members[0].counts() {
 		return &input.Expectation{}
 	}
@@ -142,49 +242,46 @@ func (o *order) held() *input.Expectation {
 	return &input.Expectation{Amount: sum, Currency: currency}
 }
 
-func (o *order) unspent(m member) bool {
-	return m.counts() && (len(o.Spent) == 0 || !hasMember(o.Spent, m.mark()))
+// unused reports whether a payment counts, and has not helped to ship an order yet.
+func (o *order) unused(m member) bool {
+	return m.counts() && (len(o.Used) == 0 || !hasMember(o.Used, m.mark()))
 }
 
-func (o *order) canShip(m member) bool { return o.unspent(m) && m.Payment.Ready }
+func (o *order) markUsed(m domain.Member) {
+	o.Used = withLeast(o.Used, []string{memberMark(m)}, limits.Items)
+}
 
-// ready reports whether the members that may ship cover the order. One that has only stayed paid is not covered.
-func (o *order) ready() bool {
-	if slices.ContainsFunc(o.Members, func(m member) bool { return m.wasPaid() && m.Payment.Early }) {
-		return false
+// leaveNotes marks the payments that a shipped order rests on, so that none of them ships a second order if its reference
+// changes. That includes a payment that took the place of a refunded one.
+func (o *order) leaveNotes(_ *step, _ *draft, st *standing) {
+	used := func(m member) bool { return m.counts() && !o.unused(m) }
+	if st.object.Released == nil || !*st.object.Released || !st.shipping.paid || len(o.Used) > 0 && o.reallyCovers(used) {
+		return
 	}
-	return o.meets(o.canShip) || o.Honoured != nil && o.Honoured.Accepted && o.covers(o.canShip)
-}
-
-// spendShippers notes which members the order has just shipped on.
-func (o *order) spendShippers() {
-	oneWillDo := o.Expected == nil && o.Honoured == nil
-	for _, m := range o.Members {
-		if o.canShip(m) && (!oneWillDo || !m.Waits) {
-			o.spend(m.Member)
-			if oneWillDo {
-				return
+	// Payments that are free to ship come first, since those are what the order shipped on.
+	for _, picked := range []func(member) bool{o.canShip, o.unused} {
+		for _, m := range o.Members {
+			if picked(m) && (o.Expected != nil || o.PaidAtPrice != nil || !m.Waits) {
+				if o.markUsed(m.Member); o.reallyCovers(used) {
+					return
+				}
 			}
 		}
 	}
 }
 
-func (o *order) spend(m domain.Member) {
-	o.Spent = withLeast(o.Spent, []string{memberMark(m)}, limits.Items)
+// paymentsByTime gives the payments that count, oldest first.
+func (o *order) paymentsByTime() []member {
+	payments := without(o.Members, func(m member) bool { return !m.counts() })
+	slices.SortFunc(payments, func(a, b member) int {
+		return cmp.Or(cmp.Compare(a.Payment.PaidAt, b.Payment.PaidAt), compareNames(a.Member, b.Member))
+	})
+	return payments
 }
 
-// inputs is what the order has been told, apart from what depends on when it was told.
-func (o *order) inputs() string {
-	text := jsonText(o.Expected)
-	if o.TooMany {
-		return text
+func (o *order) checkLimits() error {
+	if len(o.Members) > 1 && slices.ContainsFunc(o.Members, func(m member) bool { return len(m.Metadata) > 0 }) {
+		return checkSize(o)
 	}
-	for _, m := range o.Members {
-		if m.wasPaid() {
-			m.Payment = new(*m.Payment)
-			m.Payment.Early, m.Payment.Repaired = false, false
-		}
-		text += jsonText(m)
-	}
-	return text
+	return nil
 }

@@ -7,12 +7,11 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/limits"
+
 	. "github.com/paystate/paystate/domain"
 	. "github.com/paystate/paystate/domain/fold"
 	"github.com/paystate/paystate/domain/input"
-	. "github.com/paystate/paystate/domain/input" //nolint:revive // so that scenarios read like the rules
-	"github.com/paystate/paystate/internal/limits"
 )
 
 type (
@@ -22,7 +21,7 @@ type (
 
 // pays is a payment for the order o.
 func pays(id string, at int, figure string, changes ...change) step {
-	return named(id, hook(at, is(domain.Paid, append([]change{priced(figure), ref("o")}, changes...)...)))
+	return named(id, hook(at, is(Paid, append([]change{priced(figure), ref("o")}, changes...)...)))
 }
 
 func refunds(id string, at int, figure string) step {
@@ -30,7 +29,7 @@ func refunds(id string, at int, figure string) step {
 }
 
 func acceptOrder(ref string) step {
-	return commandTo(domain.Order, ref, input.Command{Decide: &input.Decision{Reason: domain.ReviewUnderpaid, Action: domain.Accept, Note: "checked"}})
+	return commandTo(Order, ref, input.Command{Decide: &input.Decision{Reason: ReviewUnderpaid, Action: Accept, Note: "checked"}})
 }
 
 var ships, shipsNot = facts{"o order.fulfill": 1}, facts{"o order.fulfill": 0}
@@ -38,9 +37,9 @@ var ships, shipsNot = facts{"o order.fulfill": 1}, facts{"o order.fulfill": 0}
 func TestAnOrderFollowsItsMembers(t *testing.T) {
 	costs := steps{orderCosts("o", "100", "USD")}
 	runStories(t, []story{
-		{name: "it says nothing while it is pending", first: costs, events: steps{named("a", hook(1, is(domain.Pending, ref("o"))))},
+		{name: "it says nothing while it is pending", first: costs, events: steps{named("a", hook(1, is(Pending, ref("o"))))},
 			shows: shows{"order o": "status=pending version=0 amount=100 members=[{source:shop,id:a}]"}},
-		{name: "an abandoned attempt and a good one", events: steps{named("a", hook(9, is(domain.Expired, ref("o")))), pays("b", 5, "100")},
+		{name: "an abandoned attempt and a good one", events: steps{named("a", hook(9, is(Expired, ref("o")))), pays("b", 5, "100")},
 			shows: shows{"order o": "status=paid amount=null amount_paid=100 surplus= reviews="}, facts: ships},
 		{name: "paid twice", events: steps{pays("b", 1, "100"), pays("a", 2, "100")}, facts: ships,
 			shows: shows{"order o": "amount_paid=200 surplus=[{source:shop,id:a,amount:100,currency:USD}] reviews=paid_twice"}},
@@ -121,7 +120,7 @@ func TestAPaidOrderStaysPaid(t *testing.T) {
 		{name: "but that order's own payment does", first: moves, last: steps{pays("b", 3, "100", ref("p"))}, facts: facts{"p order.fulfill": 1}},
 		{name: "a charge that did not help is free to", first: steps{pays("b", 0, "100"), moves[0], moves[1]},
 			shows: shows{"order o": "reviews=", "order p": "reviews="}, facts: facts{"o order.fulfill": 1, "p order.fulfill": 1}},
-		{name: "a reference that changes before payment leaves nothing", events: steps{named("a", hook(0, is(domain.Pending, ref("p")))), pays("a", 1, "100")},
+		{name: "a reference that changes before payment leaves nothing", events: steps{named("a", hook(0, is(Pending, ref("p")))), pays("a", 1, "100")},
 			shows: shows{"order p": "nothing"}, facts: ships},
 	})
 }
@@ -130,20 +129,20 @@ func TestAnOrderKeepsALimitedNumberOfMembers(t *testing.T) {
 	objects, s := Objects{}, newShop(t)
 	apply := func(st step) Result { p := s.event(st); return objects.Apply(p.Event, p.Reading) }
 	for i := range limits.Members + 5 {
-		apply(named(fmt.Sprint("declined", i), hook(i, is(domain.Failed, ref("o")))))
+		apply(named(fmt.Sprint("declined", i), hook(i, is(Failed, ref("o")))))
 	}
-	same(t, "others changed by one more failure", len(apply(named("z", hook(1, is(domain.Failed, ref("o"))))).Others), 0)
+	same(t, "others changed by one more failure", len(apply(named("z", hook(1, is(Failed, ref("o"))))).Others), 0)
 	same(t, "facts of a payment", types(apply(pays("zz", 1, "100")).Others[0].Facts), "order.paid review.opened order.fulfill")
-	order := objects[domain.OrderKey("o", false)]
+	order := objects[OrderKey("o", false)]
 	same(t, "members", len(order.Object().Members), limits.Members)
-	same(t, "review", order.Reviews()[0].Reason, domain.ReviewMismatch)
+	same(t, "review", order.Reviews()[0].Reason, ReviewMismatch)
 }
 
 func TestARepairCanBeToldToShipNothing(t *testing.T) {
 	for _, how := range []input.Reread{{NoFulfill: true}, {Shipped: true}} {
 		s := newShop(t)
 		s.history = []Past{s.event(pays("a", 1, "100"))}
-		found := s.rework(domain.Key{Source: "shop", Kind: domain.Charge, ID: "a"}, how)
+		found := s.rework(Key{Source: "shop", Kind: Charge, ID: "a"}, how)
 		same(t, "facts of the repair", types(factsOf(found)), "charge.paid ledger.order_paid order.paid")
 		same(t, "facts of a later refund", types(factsOf(s.deliver(refunds("a", 2, "1")))), "charge.partially_refunded ledger.refund order.updated")
 	}
@@ -179,7 +178,7 @@ func TestARepairBarsOnlyTheOrdersThatItFindsCovered(t *testing.T) {
 			s.deliver(c.before...)
 			for _, st := range c.found {
 				s.history = append(s.history, s.event(st))
-				s.rework(domain.Key{Source: "shop", Kind: domain.Charge, ID: st.reading.ObjectID}, c.how)
+				s.rework(Key{Source: "shop", Kind: Charge, ID: st.reading.ObjectID}, c.how)
 			}
 			s.deliver(c.after...)
 			story{
@@ -206,12 +205,12 @@ func anyAttempt(t *rapid.T, id string) attempt {
 	a := attempt{ref: oneOf(t, "o", "o", "p"), worth: oneOf(t, 40, 60, 100), paid: oneOf(t, true, true, false)}
 	figure, at := fmt.Sprint(a.worth), oneOf(t, 1, 2, 3)
 	send := func(at int, s input.Snapshot) { a.sent = append(a.sent, named(id, hook(at, s))) }
-	outcome := is(map[bool]domain.Status{true: domain.Paid, false: domain.Expired}[a.paid], priced(figure))
+	outcome := is(map[bool]Status{true: Paid, false: Expired}[a.paid], priced(figure))
 	switch oneOf(t, "at once", "late", "changed") {
 	case "late":
 		send(at+1, input.Snapshot{FallbackRef: a.ref})
 	case "changed":
-		send(0, is(domain.Pending, priced(figure), ref("elsewhere")))
+		send(0, is(Pending, priced(figure), ref("elsewhere")))
 		fallthrough
 	default:
 		outcome.OrderRef = a.ref
@@ -246,7 +245,7 @@ func TestAnyOrderOfSeveralChargesEventsEndsInTheSameOrders(t *testing.T) {
 		shuffled.deliver(rapid.Permutation(slices.Concat(sent, rapid.SliceOfN(rapid.SampledFrom(sent), 0, 3).Draw(t, "repeats"))).Draw(t, "order")...)
 		same(t, "differences", shuffled.differences(written), "")
 		for _, s := range []*shop{written, shuffled} {
-			same(t, "shipments elsewhere", s.count("elsewhere", domain.OrderFulfill), 0)
+			same(t, "shipments elsewhere", s.count("elsewhere", OrderFulfill), 0)
 			for _, ref := range []string{"o", "p"} {
 				checkOrder(s, ref, cost, attempts)
 			}
@@ -264,12 +263,12 @@ func checkOrder(s *shop, ref string, cost int, attempts []attempt) {
 			}
 		}
 	}
-	o, shipments := s.order(ref).Object(), s.count(ref, domain.OrderFulfill)
+	o, shipments := s.order(ref).Object(), s.count(ref, OrderFulfill)
 	switch {
 	case counted >= cost:
 		same(s.t, "status and shipments", fmt.Sprint(o.Status, shipments), "paid1")
 	case ever >= cost:
-		same(s.t, "status", o.Status, domain.Revoked)
+		same(s.t, "status", o.Status, Revoked)
 		same(s.t, "at most one shipment", shipments <= 1, true)
 	case counted > 0:
 		same(s.t, "status and shipments", fmt.Sprint(o.Status, shipments), "partially_paid0")

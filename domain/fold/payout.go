@@ -18,6 +18,8 @@ type payout struct {
 	PaidAt        *claim[instant] `json:"paid_at,omitempty"`
 	ArrivesAt     *claim[instant] `json:"arrives_at,omitempty"`
 	BankReference *claim[string]  `json:"bank_reference,omitempty"`
+	Bank          *bankMatch      `json:"bank,omitempty"`
+	Account       string          `json:"account,omitempty"`
 }
 
 func (p *payout) clone() knowledge { return new(*p) }
@@ -31,7 +33,7 @@ func (p *payout) observe(_ *input.Event, snapshots []input.Snapshot, at instant)
 		if s.Status == domain.Paid {
 			p.PaidAt = paidTime(p.PaidAt, s, at)
 		}
-		p.FromBank = p.FromBank || s.FromBank
+		p.FromBank, p.Account = p.FromBank || s.FromBank, max(p.Account, s.Account)
 		p.ArrivesAt = stronger(p.ArrivesAt, claim[instant]{instantOf(s.ArrivesAt), rank, at})
 		p.BankReference = stronger(p.BankReference, claim[string]{s.BankReference, rank, at})
 		news.behind = news.behind || s.Status != "" && s.Status != p.Status.Value
@@ -39,14 +41,21 @@ func (p *payout) observe(_ *input.Event, snapshots []input.Snapshot, at instant)
 	return news
 }
 
-func (p *payout) standing(key domain.Key, _ *announced) standing {
-	st := standing{object: p.described(key, cmp.Or(p.Status.value(), domain.Requested))}
+func (p *payout) standing(in *situation) standing {
+	st := standing{object: p.described(in.key, cmp.Or(p.Status.value(), domain.Requested))}
 	o, entryType := &st.object, domain.EntryPayout
 	o.ArrivesAt, o.BankReference = p.ArrivesAt.value().orNull(), p.BankReference.value()
+	o.ReceivedOn = p.Bank.receivedOn()
 	if p.FromBank && o.Amount != nil {
 		o.Amount, entryType = new(o.Amount.Neg()), domain.EntryBankDebit
 	}
+	doubt := p.Concern
+	if ours := in.store.Accounts[in.key.Source]; doubt == nil && ours != "" && p.Account != "" && p.Account != ours {
+		doubt = &concern{Reason: domain.ReviewAccountUnknown, About: p.Account}
+	}
 	switch {
+	case doubt.lasts(): // it may be another account's money
+		st.causes = doubt.causes(&in.clock)
 	case o.Status == domain.Paid && o.Amount == nil:
 		st.causes = []cause{{domain.ReviewAmountMissing, "payout", "Paid out, but no event gives the amount, so nothing is booked.", false}}
 	case o.Status == domain.Paid:
@@ -55,6 +64,10 @@ func (p *payout) standing(key domain.Key, _ *announced) standing {
 		st.causes = []cause{{domain.ReviewPayoutFailed, "failed", "The payout failed: the money is still with the provider.", false}}
 	}
 	return st
+}
+
+func (p *payout) accept(*step, *draft, domain.Reason) {
+	p.Concern = cmp.Or(p.Concern, &concern{Reason: domain.ReviewAccountUnknown}).accepted()
 }
 
 func (p *payout) moves(change booking, _ knowledge) []move {

@@ -26,6 +26,9 @@ type refundItem struct {
 	Amount    domain.Amount `json:"amount"`
 	CreatedAt instant       `json:"created"`
 	FailedAt  *instant      `json:"failed,omitempty"` // when it was first reported failed
+	// Reversed says that the provider took it back on purpose, so its failure leaves nothing owed.
+	Reversed bool           `json:"reversed,omitempty"`
+	Tax      *domain.Amount `json:"tax,omitempty"`
 }
 
 type refundTotal struct {
@@ -84,7 +87,7 @@ func (r *refunds) addTotal(t refundTotal) (newFigure bool) {
 }
 
 func (r *refunds) addItem(seen input.Refund, at instant) (learnt bool) {
-	item := refundItem{ID: seen.ID, Amount: seen.Amount, CreatedAt: cmp.Or(instantOf(seen.CreatedAt), at)}
+	item := refundItem{ID: seen.ID, Amount: seen.Amount, CreatedAt: cmp.Or(instantOf(seen.CreatedAt), at), Reversed: seen.Reversed, Tax: seen.Tax}
 	if seen.Failed {
 		item.FailedAt = &at
 	}
@@ -94,6 +97,10 @@ func (r *refunds) addItem(seen input.Refund, at instant) (learnt bool) {
 		held := r.Items[i]
 		learnt = seen.Failed && held.FailedAt == nil
 		item.Amount, item.CreatedAt = greater(item.Amount, held.Amount), min(item.CreatedAt, held.CreatedAt)
+		item.Reversed = item.Reversed || held.Reversed
+		if held.Tax != nil {
+			item.Tax = new(greater(orZero(item.Tax), *held.Tax))
+		}
 		if held.FailedAt != nil && (!seen.Failed || *held.FailedAt < at) {
 			item.FailedAt = held.FailedAt
 		}
@@ -161,16 +168,6 @@ func (t refundTotal) without(failed []level) domain.Amount {
 	return t.Amount.Sub(failed[after-1].sum)
 }
 
-// movesSince gives the items that count now and were not among those before.
-func (r *refunds) movesSince(before *refunds) (moves []move) {
-	for _, item := range cmp.Or(r, &refunds{}).Items {
-		if _, known := cmp.Or(before, &refunds{}).find(item.ID); !known && item.FailedAt == nil && !item.Amount.IsZero() {
-			moves = append(moves, move{item.Amount, item.CreatedAt})
-		}
-	}
-	return moves
-}
-
 func (r *refunds) find(id string) (int, bool) {
 	return slices.BinarySearchFunc(r.Items, id, func(held refundItem, id string) int { return cmp.Compare(held.ID, id) })
 }
@@ -196,7 +193,7 @@ func (r *refunds) causes(currency string) []cause {
 	}
 	count, sum := 0, domain.Amount{}
 	for _, item := range r.Items {
-		if item.FailedAt != nil {
+		if item.FailedAt != nil && !item.Reversed {
 			count, sum = count+1, sum.Add(item.Amount)
 		}
 	}
@@ -208,4 +205,19 @@ func (r *refunds) causes(currency string) []cause {
 		detail = fmt.Sprintf("%d refunds, together %s %s, failed or were canceled: the payer did not get that money.", count, sum, currency)
 	}
 	return []cause{{domain.ReviewRefundFailed, strconv.Itoa(count), detail, false}}
+}
+
+// stillPromised adds up the refunds that failed, less the refunds that were made after them.
+func (r *refunds) stillPromised() (promised domain.Amount) {
+	items := slices.SortedFunc(slices.Values(r.Items), func(a, b refundItem) int { return cmp.Compare(a.CreatedAt, b.CreatedAt) })
+	for _, item := range items {
+		switch {
+		case item.FailedAt == nil:
+			promised = excess(promised, item.Amount)
+		case !item.Reversed:
+			// A second try that fails too is the same promise.
+			promised = greater(promised, item.Amount)
+		}
+	}
+	return promised
 }

@@ -10,7 +10,8 @@ import (
 
 // cause is a present ground for a review.
 type cause struct {
-	reason    domain.Reason
+	reason domain.Reason
+	// mark is a code for the situation, with its figures. A decision holds for one mark, whatever the detail says.
 	mark      string
 	detail    string
 	canAccept bool
@@ -33,27 +34,30 @@ func (k *common) dismiss(causes ...cause) {
 }
 
 // decide applies a decision, or says why it has no effect.
-func (d *draft) decide(decision input.Decision) (refusal string) {
-	causes := d.standing().causes
-	i := slices.IndexFunc(causes, func(c cause) bool { return c.reason == decision.Reason })
+func (s *step) decide(d *draft, decision input.Decision) (refusal string) {
+	causes := s.standing(d).causes
+	former := func(c cause) bool { return d.key.Kind == domain.Order && c.answersFormerly(decision) }
+	i := slices.IndexFunc(causes, func(c cause) bool { return c.reason == decision.Reason || former(c) })
 	switch {
 	case i < 0:
 		return "The review was no longer open."
-	case causes[i].mark != decision.Cause:
+	case causes[i].mark != decision.Cause && !former(causes[i]) && !d.showedAsFormat2(decision):
 		return "The review had changed since it was read, so it stays open."
 	case decision.Action == domain.Dismiss:
 		d.known.shared().dismiss(causes[i])
-		return ""
 	case decision.Action != domain.Accept || !causes[i].canAccept:
 		return "The review withholds no payment, so it can only be dismissed."
-	}
-	switch k := d.known.(type) {
-	case *order:
-		k.accept()
-	case *charge:
-		k.accept(decision.Reason)
+	default:
+		d.known.accept(s, d, decision.Reason)
 	}
 	return ""
+}
+
+// showedAsFormat2 reports whether the decision is on a review that has stood open since before the upgrade. Today's rules
+// may give the same situation another mark.
+func (d *draft) showedAsFormat2(decision input.Decision) bool {
+	return d.announced.FromFormat2 &&
+		slices.ContainsFunc(d.announced.Reviews, func(r domain.Review) bool { return r.Reason == decision.Reason && r.Cause == decision.Cause })
 }
 
 // review closes the reviews whose cause is gone or decided, and opens one for each new cause.
@@ -65,7 +69,7 @@ func (a *announcer) review(causes []cause) {
 		}
 		held.Resolution = &domain.Resolution{Action: domain.Cleared, At: now}
 		if command != nil && command.Decide != nil && command.Kind == held.Kind && command.Decide.Reason == held.Reason {
-			held.Resolution = &domain.Resolution{command.Decide.Action, command.By, command.Decide.Note, now}
+			held.Resolution = &domain.Resolution{Action: command.Decide.Action, By: command.By, Note: command.Decide.Note, At: now}
 		}
 		a.emit(domain.ReviewResolved, held.ID).Review = &held
 	}

@@ -2,6 +2,7 @@ package fold
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
@@ -11,6 +12,8 @@ import (
 type Past struct {
 	Event   input.Event
 	Reading input.Reading
+	// BeforeFormat3 says that an earlier release stored the event, whatever settings it is now read under.
+	BeforeFormat3 bool
 }
 
 // Rework folds a reread. It works an object out again from its history, in log order, and announces only the difference
@@ -29,24 +32,40 @@ func (s *step) rework(r input.Reading, history []Past) (Result, error) {
 	d, again := s.open(key), emptyKnowledge(key.Kind)
 	if scratch[key].Exists() {
 		again = scratch[key].held.known.clone()
+		s.takeHold(d, scratch[key], history)
 	} else if !d.before.Exists() {
 		return d.untouched(input.Unchanged, "Read again: no event makes this object known."), s.err
 	}
-	// What came in notes is in no event of the object's own.
-	switch held := d.known.(type) {
-	case *order:
-		held.expect(again.(*order).Expected)
-		again = held
-	case *charge:
-		again.(*charge).keepLink(key.ID, held.Link)
-	}
+	again.keepNotes(key.ID, d.known)
 	d.known, d.named, d.changed, d.reworked = again, true, true, true
-	d.announced.Refiled = d.announced.Refiled || s.reread().Shipped
+	d.announced.Reasons, d.announced.Untaxed = d.announced.Reasons.with(holdRefiled, s.reread().Shipped), false
+	if k := again.shared(); k.Loose != nil && k.Loose.Means == meantOrder && k.OrderRef == nil {
+		s.noteLooseOrders(key.Source)
+	}
 	s.reportedAt = again.shared().Newest.time()
 	s.passNotes()
 	result, err := s.result(d)
 	result.Reason = fmt.Sprintf("Worked out again from %d of its events. %s", len(history), result.Reason)
 	return result, err
+}
+
+// takeHold adds what a charge's events say about shipping, as today's adapters read them.
+func (s *step) takeHold(d *draft, again State, history []Past) {
+	c, isCharge := d.known.(*charge)
+	if !isCharge {
+		return
+	}
+	a, shipped := &d.announced, d.announced.hasGiven(domain.ChargeFulfill)
+	a.addFrom(&again.held.announced.hold, c.StaysPaid, shipped)
+	a.MetadataKeys = again.held.announced.MetadataKeys
+	now, _ := knownAs[*charge](again)
+	// A shop with `orders: off` ships on charge.fulfill, so an order that the payment joins afterwards must not ship again.
+	a.Reasons = a.Reasons.with(holdRefiled, shipped && c.Orders == input.OrdersOff && now.Orders != input.OrdersOff)
+	// The upgrade ships nothing, so neither does a payment that only today's rules find in the events from before it.
+	since := func(p Past) bool { return !p.BeforeFormat3 && p.Event.Origin != input.FromTimer }
+	if !c.StaysPaid && now.StaysPaid && len(history) > 0 && !slices.ContainsFunc(history, since) {
+		a.BeforeUpgrade, a.Reasons = true, a.Reasons.with(holdRepaired, true)
+	}
 }
 
 // reread is the zero value unless the step folds one.

@@ -10,11 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/paystate/paystate/domain"
 	. "github.com/paystate/paystate/domain"
 	. "github.com/paystate/paystate/domain/fold"
 	"github.com/paystate/paystate/domain/input"
-	. "github.com/paystate/paystate/domain/input" //nolint:revive // so that scenarios read like the rules
 )
 
 // failer is what *testing.T and *rapid.T share.
@@ -29,7 +27,7 @@ type run struct {
 	settings input.Settings
 	state    State
 	history  []Past
-	facts    []domain.Fact
+	facts    []Fact
 	outcomes []input.Outcome
 }
 
@@ -69,7 +67,7 @@ func (r *run) deliver(steps ...step) (last Result) {
 		if err := p.Reading.Check(); err != nil {
 			r.t.Fatalf("reading: %v", err)
 		}
-		last = r.apply(func(before State) Result { return Fold(before, p.Event, p.Reading) })
+		last = r.apply(func(before State) Result { return foldAlone(before, p.Event, p.Reading) })
 		r.history = append(r.history, p)
 	}
 	return last
@@ -78,8 +76,12 @@ func (r *run) deliver(steps ...step) (last Result) {
 func (r *run) refold(history []Past) Result {
 	r.t.Helper()
 	p := r.event(command(input.Command{Reread: &input.Reread{}}))
-	p.Reading.Kind = cmp.Or(r.state.Object().Kind, domain.Charge)
-	return r.apply(func(before State) Result { return Refold(before, p.Event, p.Reading, history) })
+	p.Reading.Kind = cmp.Or(r.state.Object().Kind, Charge)
+	return r.apply(func(before State) Result {
+		result, err := Rework(Objects{keyOf(p.Event, p.Reading): before}, p.Event, p.Reading, history)
+		same(r.t, "error", err, nil)
+		return result
+	})
 }
 
 func (r *run) apply(fold func(State) Result) Result {
@@ -103,7 +105,7 @@ func (r *run) apply(fold func(State) Result) Result {
 
 var (
 	idShape   = regexp.MustCompile(`^[A-Za-z0-9_]+$`)
-	factTypes = domain.FactTypes()
+	factTypes = FactTypes()
 )
 
 func (r *run) checkFacts(result Result) {
@@ -117,22 +119,22 @@ func (r *run) checkFacts(result Result) {
 		r.t.Fatalf("%d facts from an event that is %s, with reason %q", len(result.Facts), result.Outcome, result.Reason)
 	}
 	for _, f := range result.Facts {
-		if !idShape.MatchString(f.ID) || !slices.Contains(factTypes, f.Type) || slices.ContainsFunc(r.facts, func(g domain.Fact) bool { return g.ID == f.ID }) {
+		if !idShape.MatchString(f.ID) || !slices.Contains(factTypes, f.Type) || slices.ContainsFunc(r.facts, func(g Fact) bool { return g.ID == f.ID }) {
 			r.t.Fatalf("fact %s of type %s is malformed, unlisted or a repeat", f.ID, f.Type)
 		}
 		same(r.t, "a fact's object", asJSON(f.Data), asJSON(result.State.Object()))
-		if e := f.Entry; e != nil && (e.Amount.Cmp(domain.Amount{}) <= 0 || e.Debit == e.Credit || input.CheckCurrency(e.Currency) != nil) {
+		if e := f.Entry; e != nil && (e.Amount.Cmp(Amount{}) <= 0 || e.Debit == e.Credit || input.CheckCurrency(e.Currency) != nil) {
 			r.t.Fatalf("bad entry %s", asJSON(e))
 		}
 		r.facts = append(r.facts, f)
 	}
-	if r.count(domain.ChargeFulfill) > 1 || r.count(domain.EntryOrderPaid.Fact()) > 1 {
+	if r.count(ChargeFulfill) > 1 || r.count(EntryOrderPaid.Fact()) > 1 {
 		r.t.Fatalf("fulfilled or booked twice: %s", types(r.facts))
 	}
-	same(r.t, "reviews opened and not resolved", r.count(domain.ReviewOpened)-r.count(domain.ReviewResolved), len(result.State.Reviews()))
+	same(r.t, "reviews opened and not resolved", r.count(ReviewOpened)-r.count(ReviewResolved), len(result.State.Reviews()))
 }
 
-func (r *run) count(t domain.FactType) (n int) {
+func (r *run) count(t FactType) (n int) {
 	for _, f := range r.facts {
 		if f.Type == t {
 			n++
@@ -143,7 +145,7 @@ func (r *run) count(t domain.FactType) (n int) {
 
 // ledger is the net figure of each type of entry, with adjustments under order_paid and USD left unsaid.
 func (r *run) ledger() string {
-	net := map[string]domain.Amount{}
+	net := map[string]Amount{}
 	for _, f := range r.facts {
 		if f.Entry == nil {
 			continue
@@ -161,7 +163,7 @@ func (r *run) ledger() string {
 
 // balances are debits less credits.
 func (r *run) balances() string {
-	net := map[string]domain.Amount{}
+	net := map[string]Amount{}
 	for _, f := range r.facts {
 		if e := f.Entry; e != nil {
 			net[string(e.Debit)] = net[string(e.Debit)].Add(e.Amount)
@@ -171,7 +173,7 @@ func (r *run) balances() string {
 	return listed(net)
 }
 
-func listed(figures map[string]domain.Amount) string {
+func listed(figures map[string]Amount) string {
 	var lines []string
 	for name, figure := range figures {
 		if !figure.IsZero() {
@@ -183,11 +185,11 @@ func listed(figures map[string]domain.Amount) string {
 }
 
 func (r *run) reviews() string {
-	return words(r.state.Reviews(), func(review domain.Review) domain.Reason { return review.Reason })
+	return words(r.state.Reviews(), func(review Review) Reason { return review.Reason })
 }
 
-func types(facts []domain.Fact) string {
-	return words(facts, func(f domain.Fact) domain.FactType { return f.Type })
+func types(facts []Fact) string {
+	return words(facts, func(f Fact) FactType { return f.Type })
 }
 
 func words[T any, W ~string](items []T, word func(T) W) string {
@@ -227,4 +229,13 @@ func wantError(t *testing.T, err error, cause string) {
 	if err == nil || !strings.Contains(err.Error(), cause) {
 		t.Errorf("got error %v, want one that says %q", err, cause)
 	}
+}
+
+func keyOf(e input.Event, r input.Reading) Key {
+	return Key{Source: e.Source, Kind: r.Kind, ID: r.ObjectID}
+}
+
+// foldAlone folds an event into one object, and forgets what that tells others.
+func foldAlone(before State, e input.Event, r input.Reading) Result {
+	return Objects{keyOf(e, r): before}.Apply(e, r)
 }

@@ -7,11 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/paystate/paystate/domain"
 	. "github.com/paystate/paystate/domain"
 	. "github.com/paystate/paystate/domain/fold"
 	"github.com/paystate/paystate/domain/input"
-	. "github.com/paystate/paystate/domain/input" //nolint:revive // so that scenarios read like the rules
 )
 
 // scenario is a history and its right ending.
@@ -21,7 +19,7 @@ type scenario struct {
 	first, events, last []step
 	onSettled           bool
 
-	status  domain.Status
+	status  Status
 	shows   string // fields of the object's JSON, as name=value
 	ledger  string
 	reviews string
@@ -32,10 +30,10 @@ type scenario struct {
 
 type (
 	steps  = []step
-	counts = map[domain.FactType]int
+	counts = map[FactType]int
 )
 
-var once, never = counts{domain.ChargeFulfill: 1}, counts{domain.ChargeFulfill: 0}
+var once, never = counts{ChargeFulfill: 1}, counts{ChargeFulfill: 0}
 
 func runScenarios(t *testing.T, scenarios []scenario) {
 	for _, s := range scenarios {
@@ -73,7 +71,7 @@ func (s scenario) check(r *run) {
 		same(r.t, name, strings.Trim(string(fields[name]), `"`), want)
 	}
 	same(r.t, "ledger", r.ledger(), s.ledger)
-	same(r.t, "order_paid entries", r.count(domain.EntryOrderPaid.Fact()), strings.Count(s.ledger, "order_paid"))
+	same(r.t, "order_paid entries", r.count(EntryOrderPaid.Fact()), strings.Count(s.ledger, "order_paid"))
 	same(r.t, "open reviews", r.reviews(), s.reviews)
 	for fact, want := range s.facts {
 		same(r.t, string(fact)+" facts", r.count(fact), want)

@@ -8,11 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/paystate/paystate/domain"
 	. "github.com/paystate/paystate/domain"
 	. "github.com/paystate/paystate/domain/fold"
 	"github.com/paystate/paystate/domain/input"
-	. "github.com/paystate/paystate/domain/input" //nolint:revive // so that scenarios read like the rules
 )
 
 // shop is the log of a source with many objects. It checks after each event what must hold after any event.
@@ -21,15 +19,15 @@ type shop struct {
 	settings input.Settings
 	objects  Objects
 	history  []Past
-	facts    []domain.Fact
+	facts    []Fact
 }
 
 func newShop(t failer) *shop { return &shop{t: t, objects: Objects{}} }
 
 func (s *shop) event(st step) Past {
-	key := domain.Key{Source: "shop", Kind: st.reading.Kind, ID: st.reading.ObjectID}
-	if key.Kind == domain.Order {
-		key.Source = domain.LiveOrders
+	key := Key{Source: "shop", Kind: st.reading.Kind, ID: st.reading.ObjectID}
+	if key.Kind == Order {
+		key.Source = LiveOrders
 	}
 	p := (&run{settings: s.settings, state: s.objects[key], outcomes: make([]input.Outcome, len(s.history))}).event(st)
 	p.Event.Source = key.Source
@@ -50,7 +48,7 @@ func (s *shop) deliver(steps ...step) (last Result) {
 }
 
 // rework reads one object again from the whole log.
-func (s *shop) rework(key domain.Key, how input.Reread) Result {
+func (s *shop) rework(key Key, how input.Reread) Result {
 	s.t.Helper()
 	p := s.event(commandTo(key.Kind, key.ID, input.Command{Reread: &how}))
 	return s.apply(func(states States) (Result, error) { return Rework(states, p.Event, p.Reading, s.history) })
@@ -58,7 +56,7 @@ func (s *shop) rework(key domain.Key, how input.Reread) Result {
 
 func (s *shop) apply(fold func(States) (Result, error)) Result {
 	s.t.Helper()
-	stored := map[domain.Key]string{}
+	stored := map[Key]string{}
 	for key, state := range s.objects {
 		stored[key] = encode(s.t, state)
 	}
@@ -77,7 +75,7 @@ func (s *shop) apply(fold func(States) (Result, error)) Result {
 		same(s.t, "error", err, nil)
 	}
 	for _, f := range factsOf(result) {
-		if !slices.Contains(factTypes, f.Type) || slices.ContainsFunc(s.facts, func(g domain.Fact) bool { return g.ID == f.ID }) {
+		if !slices.Contains(factTypes, f.Type) || slices.ContainsFunc(s.facts, func(g Fact) bool { return g.ID == f.ID }) {
 			s.t.Fatalf("fact %s of type %s is unlisted or a repeat", f.ID, f.Type)
 		}
 		s.facts = append(s.facts, f)
@@ -85,7 +83,7 @@ func (s *shop) apply(fold func(States) (Result, error)) Result {
 	return result
 }
 
-func factsOf(result Result) []domain.Fact {
+func factsOf(result Result) []Fact {
 	facts := slices.Clone(result.Facts)
 	for _, other := range result.Others {
 		facts = append(facts, other.Facts...)
@@ -93,9 +91,9 @@ func factsOf(result Result) []domain.Fact {
 	return facts
 }
 
-func (s *shop) order(ref string) State { return s.objects[domain.OrderKey(ref, false)] }
+func (s *shop) order(ref string) State { return s.objects[OrderKey(ref, false)] }
 
-func (s *shop) count(id string, t domain.FactType) (n int) {
+func (s *shop) count(id string, t FactType) (n int) {
 	for _, f := range s.facts {
 		if f.Type == t && f.ObjectID == id {
 			n++
@@ -123,16 +121,16 @@ func named(id string, s step) step {
 	return s
 }
 
-func commandTo(kind domain.Kind, id string, c input.Command) step {
+func commandTo(kind Kind, id string, c input.Command) step {
 	c.Kind, c.ObjectID, c.By = kind, id, "ops"
 	return step{reading: input.Reading{Kind: kind, ObjectID: id, Command: &c}, origin: input.FromOperator}
 }
 
 func orderCosts(ref, figure, currency string) step {
-	return commandTo(domain.Order, ref, input.Command{Expect: &input.Expectation{Amount: *amount(figure), Currency: currency}})
+	return commandTo(Order, ref, input.Command{Expect: &input.Expectation{Amount: *amount(figure), Currency: currency}})
 }
 
-func moved(cause domain.Cause, gross, fee string) input.Snapshot {
+func moved(cause Cause, gross, fee string) input.Snapshot {
 	size, negative := strings.CutPrefix(gross, "-")
 	m := &input.Movement{Cause: cause, Amount: *amount(size), Fee: *amount(fee), At: second(-50)}
 	if negative {
@@ -188,8 +186,8 @@ func runStories(t *testing.T, stories []story) {
 func (st story) check(s *shop) {
 	for name, shows := range st.shows {
 		kind, id, _ := strings.Cut(name, " ")
-		state := s.objects[domain.Key{Source: "shop", Kind: domain.Kind(kind), ID: id}]
-		if domain.Kind(kind) == domain.Order {
+		state := s.objects[Key{Source: "shop", Kind: Kind(kind), ID: id}]
+		if Kind(kind) == Order {
 			state = s.order(id)
 		}
 		same(s.t, name+" is shown", state.Shown(), shows != "nothing")
@@ -203,7 +201,7 @@ func (st story) check(s *shop) {
 	}
 	for name, want := range st.facts {
 		id, factType, _ := strings.Cut(name, " ")
-		same(s.t, name+" facts", s.count(id, domain.FactType(factType)), want)
+		same(s.t, name+" facts", s.count(id, FactType(factType)), want)
 	}
 	if st.balances != "" {
 		same(s.t, "balances", (&run{facts: s.facts}).balances(), st.balances)

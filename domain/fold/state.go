@@ -1,11 +1,11 @@
 package fold
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/segmentio/encoding/json"
 
@@ -23,19 +23,15 @@ type content struct {
 	announced announced
 }
 
-// stored is the format of a state in the journal and the view. Format 2 sets one kind and Announced.
-type stored struct {
-	Charge       *charge       `json:"charge,omitempty"`
-	Order        *order        `json:"order,omitempty"`
-	Subscription *subscription `json:"subscription,omitempty"`
-	Invoice      *invoice      `json:"invoice,omitempty"`
-	Payout       *payout       `json:"payout,omitempty"`
-	Transaction  *transaction  `json:"transaction,omitempty"`
-	Announced    *announced    `json:"announced,omitempty"`
+// statePrefix begins every state of format 3, and is followed by its kind. States of earlier formats begin otherwise.
+const statePrefix = `{"format":3,"kind":"`
 
-	// Format 1 has these two instead.
-	Known json.RawMessage `json:"known,omitempty"`
-	Told  *announced      `json:"told,omitempty"`
+// stored is the form of a state in the journal and the view.
+type stored[K any] struct {
+	Format    int         `json:"format"`
+	Kind      domain.Kind `json:"kind"`
+	Known     K           `json:"known"`
+	Announced *announced  `json:"announced"`
 }
 
 // Encode gives the state's stored form.
@@ -43,60 +39,45 @@ func (s State) Encode() ([]byte, error) {
 	if !s.Exists() {
 		return []byte("null"), nil
 	}
-	record := stored{Announced: &s.held.announced}
-	switch k := s.held.known.(type) {
-	case *charge:
-		record.Charge = k
-	case *order:
-		record.Order = k
-	case *subscription:
-		record.Subscription = k
-	case *invoice:
-		record.Invoice = k
-	case *payout:
-		record.Payout = k
-	case *transaction:
-		record.Transaction = k
-	}
-	return json.Marshal(&record)
+	return json.Marshal(&stored[knowledge]{3, s.held.announced.Object.Kind, s.held.known, &s.held.announced})
 }
 
-// DecodeState reads what Encode wrote, in this release or an earlier one. A field that it does not know gives
-// ErrNewerFormat, since folding on would drop that field.
-func DecodeState(data []byte) (State, error) {
-	var record *stored
-	if err := decodeStrictly(data, &record); err != nil {
+// DecodeState reads what Encode wrote, in this release or an earlier one. A field or a kind that it does not know gives
+// input.ErrNewerFormat, since folding on would drop it.
+func DecodeState(data []byte) (state State, err error) {
+	if bytes.HasPrefix(data, []byte(statePrefix)) {
+		state, err = fromFormat3(data)
+	} else {
+		state, err = fromEarlierFormat(data)
+	}
+	if err != nil {
 		return State{}, fmt.Errorf("object state: %w", err)
 	}
-	if record == nil {
-		return State{}, nil
+	return state, nil
+}
+
+var errPartMissing = errors.New("a part is missing")
+
+func fromFormat3(data []byte) (State, error) {
+	var record stored[json.RawMessage]
+	if err := decodeStrictly(data, &record); err != nil {
+		return State{}, err
 	}
-	if record.Told != nil {
-		return fromFormat1(record.Known, record.Told)
+	known := emptyKnowledge(record.Kind)
+	if known == nil {
+		return State{}, fmt.Errorf("it is a %.40q, so it was %w", record.Kind, input.ErrNewerFormat)
 	}
-	known := record.knowledge()
-	if known == nil || record.Announced == nil {
-		return State{}, errors.New("object state: a part is missing")
+	if record.Announced == nil {
+		return State{}, errPartMissing
+	}
+	if _, strictErr := json.Parse(record.Known, known, json.DisallowUnknownFields); strictErr != nil {
+		return State{}, cmp.Or(json.Unmarshal(record.Known, known), newerThan(strictErr))
 	}
 	return State{&content{known, *record.Announced}}, nil
 }
 
-func (r *stored) knowledge() knowledge {
-	switch {
-	case r.Charge != nil:
-		return r.Charge
-	case r.Order != nil:
-		return r.Order
-	case r.Subscription != nil:
-		return r.Subscription
-	case r.Invoice != nil:
-		return r.Invoice
-	case r.Payout != nil:
-		return r.Payout
-	case r.Transaction != nil:
-		return r.Transaction
-	}
-	return nil
+func newerThan(strictErr error) error {
+	return fmt.Errorf("%w, so it was %w", strictErr, input.ErrNewerFormat)
 }
 
 // decodeStrictly tells JSON with an unknown field from JSON that is damaged.
@@ -108,7 +89,7 @@ func decodeStrictly[T any](data []byte, into *T) error {
 	if err := json.Unmarshal(data, new(T)); err != nil {
 		return err
 	}
-	return fmt.Errorf("%w, so it was %w", strictErr, input.ErrNewerFormat)
+	return newerThan(strictErr)
 }
 
 func jsonText[T any](value T) string {
@@ -144,14 +125,6 @@ func (s State) Reviews() []domain.Review {
 	return slices.Clone(s.held.announced.Reviews)
 }
 
-// Shipped reports whether the charge or the order has given its fact to ship on.
-func (s State) Shipped() bool {
-	return s.Exists() && (s.held.announced.hasGiven(domain.ChargeFulfill) || s.held.announced.hasGiven(domain.OrderFulfill))
-}
-
-// Barred reports whether a repair, an import or an upgrade has ruled that the charge or the order never ships.
-func (s State) Barred() bool { return s.Exists() && s.held.announced.neverShips() }
-
 // Expectation is the one last registered, if any.
 func (s State) Expectation() (input.Expectation, bool) {
 	var last *input.Expectation
@@ -168,36 +141,4 @@ func knownAs[K knowledge](s State) (known K, is bool) {
 		known, is = s.held.known.(K)
 	}
 	return known, is
-}
-
-// Doubt is how much a lookup could add to what is known of a charge.
-type Doubt int
-
-// The degrees of doubt.
-const (
-	// NoDoubt is a charge that is finished, or another kind of object.
-	NoDoubt Doubt = iota
-	// StillOpen is a charge that lacks its outcome, its settlement or an amount.
-	StillOpen
-	// Contested is a conflict about which the provider has not been asked.
-	Contested
-)
-
-// Doubt also gives the time since which it has stood.
-func (s State) Doubt() (Doubt, time.Time) {
-	c, isCharge := knownAs[*charge](s)
-	if !isCharge || !s.Shown() || c.unheardOf() {
-		return NoDoubt, time.Time{}
-	}
-	if c.Conflict != nil && !c.Conflict.Answered {
-		return Contested, c.Conflict.Since.time()
-	}
-	a, settlement := &s.held.announced, c.Settlement.value()
-	holdsMoney := len(a.Booked) > 0 && a.Object.Status != domain.Refunded
-	unsettled := holdsMoney && settlement != domain.SettlementCompleted && (c.NeedsSettling || c.Settles || settlement != "")
-	lacksAmount := slices.ContainsFunc(a.Reviews, func(r domain.Review) bool { return r.Reason == domain.ReviewAmountMissing })
-	if !c.hasOutcome() || unsettled || lacksAmount {
-		return StillOpen, a.Object.UpdatedAt
-	}
-	return NoDoubt, time.Time{}
 }

@@ -61,8 +61,10 @@ type step struct {
 	reportedAt time.Time
 	// at is reportedAt as the provider would write it, so that it can be compared with the provider's own times.
 	at instant
-	// alone keeps the step to the event's own object, and upgrading says that it has no event.
-	alone, upgrading bool
+	// succeeded says that the event is the provider's own for a payment's success, and test that its objects are test ones.
+	succeeded, test bool
+	// upgrading says that the step has no event, and gives no facts.
+	upgrading bool
 
 	drafts []*draft
 	asks   []input.Ref
@@ -85,27 +87,43 @@ type draft struct {
 	reworked bool
 	// merged says that it has handed all that it knew over to the charge of which it is an alias.
 	merged bool
-	// muted says that an order's change is no news: it opens no review, and is never the order's first fact.
-	muted bool
+	// silent is set while an order or a customer is worked out from history. It then opens no review, and gives no facts
+	// unless it has given some before.
+	silent bool
+}
+
+func (d *draft) givesNoFacts(s *step) bool {
+	return s.upgrading || d.silent && d.announced.Object.Version == 0
 }
 
 func newStep(states States, e input.Event, r input.Reading) *step {
 	e.StoredAt = e.StoredAt.UTC()
-	s := &step{states: states, event: e, command: r.Command, reportedAt: r.At, at: instantOf(r.At)}
+	s := &step{
+		states: states, event: e, command: r.Command, reportedAt: r.At, at: instantOf(r.At),
+		succeeded: r.Succeeded, test: e.Settings.Test || r.Test,
+	}
 	if e.Origin == input.FromLookup {
-		s.reportedAt, s.at = e.StartedAt, instantOf(e.StartedAt.Truncate(r.Resolution))
+		s.reportedAt = cmp.Or(e.ProviderAt, e.StartedAt)
+		s.at = instantOf(s.reportedAt.Truncate(r.Resolution))
 	}
 	return s
 }
 
-// open gives the object's draft.
-func (s *step) open(key domain.Key) *draft {
+func (s *step) draftOf(key domain.Key) *draft {
 	if i := slices.IndexFunc(s.drafts, func(d *draft) bool { return d.key == key }); i >= 0 {
 		return s.drafts[i]
 	}
+	return nil
+}
+
+// open gives the object's draft.
+func (s *step) open(key domain.Key) *draft {
+	if d := s.draftOf(key); d != nil {
+		return d
+	}
 	before, err := s.states.State(key)
 	s.err = cmp.Or(s.err, err)
-	d := &draft{key: key, before: before}
+	d := &draft{key: key, before: before, silent: s.upgrading}
 	if before.Exists() {
 		d.known, d.announced = before.held.known.clone(), before.held.announced
 	} else {
@@ -117,8 +135,21 @@ func (s *step) open(key domain.Key) *draft {
 
 // note is open for an object that another has something to tell.
 func (s *step) note(key domain.Key) *draft {
-	s.notes++
+	if s.draftOf(key) == nil {
+		s.notes++
+	}
 	return s.open(key)
+}
+
+// peek gives what is known of another object, which the caller must not change.
+func peek[K knowledge](s *step, key domain.Key) (K, bool) {
+	if d := s.draftOf(key); d != nil {
+		known, is := d.known.(K)
+		return known, is
+	}
+	state, err := s.states.State(key)
+	s.err = cmp.Or(s.err, err)
+	return knownAs[K](state)
 }
 
 func (s *step) ask(key domain.Key) {
@@ -143,9 +174,7 @@ func (s *step) fold(r input.Reading) (Result, error) {
 		return own.untouched(input.Unchanged, own.news.refusal), s.err
 	}
 	for _, other := range r.Also {
-		if !s.alone {
-			s.learn(input.Reading{Kind: other.Kind, ObjectID: other.ObjectID, Snapshots: other.Snapshots})
-		}
+		s.learn(input.Reading{Kind: other.Kind, ObjectID: other.ObjectID, Snapshots: other.Snapshots, Succeeded: other.Succeeded})
 	}
 	if !slices.ContainsFunc(s.drafts, func(d *draft) bool { return d.changed }) {
 		result := own.untouched(input.Unchanged, askReason(r))
@@ -170,24 +199,28 @@ func (s *step) learn(r input.Reading) *draft {
 		key = s.resolve(key)
 	}
 	d := s.open(key)
-	if len(r.Snapshots) == 0 && (r.Command == nil || r.Command.Refresh) {
+	c, isCharge := d.known.(*charge)
+	seenLive := isCharge && r.Command == nil && !d.announced.SeenLive && s.showsPaymentLive(&r) && (r.Succeeded || r.ObjectID == key.ID)
+	if len(r.Snapshots) == 0 && !seenLive && (r.Command == nil || r.Command.Refresh) {
 		return d
 	}
 	d.named, d.changed = true, true
 	k := d.known.shared()
-	if !k.heard() && r.Kind != domain.Order {
-		k.Test = s.event.Settings.Test
+	if !k.heard() && !r.Kind.SpansSources() && !s.onlyAddresses() {
+		k.Test = s.test
 	}
 	if r.Command != nil {
-		d.obey(r.Command, instantOf(s.event.StoredAt))
+		d.news = s.obey(d)
 		return d
 	}
 	older := s.at < k.Newest
-	if c, is := d.known.(*charge); is {
+	if isCharge {
 		d.news = c.observeUnder(r, key.ID, &s.event, s.at)
+		d.announced.SeenLive = d.announced.SeenLive || seenLive
 	} else {
 		d.news = d.known.observe(&s.event, r.Snapshots, s.at)
 	}
+	s.takeLoose(d, r.Snapshots)
 	d.news.behind, d.snapshots = d.news.behind || older, r.Snapshots
 	if d.news.unsure {
 		s.ask(key)
@@ -195,37 +228,36 @@ func (s *step) learn(r input.Reading) *draft {
 	return d
 }
 
-func (d *draft) obey(c *input.Command, storedAt instant) {
-	if c.Decide != nil {
-		d.news.refusal = d.decide(*c.Decide)
-		return
-	}
-	switch k := d.known.(type) {
-	case *charge:
-		d.news.learnt = k.expect(*c.Expect)
-	case *order:
-		d.news.learnt = k.expect(c.Expect)
-	case *transaction:
-		d.news.refusal = k.enter(*c.Enter, c.By, storedAt)
-	}
+// onlyAddresses reports a command that says nothing about its object's source, so the event's settings do not apply.
+func (s *step) onlyAddresses() bool {
+	c := s.command
+	return c != nil && (c.Wake || c.Release != nil || c.Link != nil || c.Bank != nil)
 }
 
-// passNotes lets notes flow one way, so that the step ends: from aliases, invoices and transactions to charges, and
-// from charges to orders.
-func (s *step) passNotes() {
-	if !s.alone {
-		each(s, s.mergeAliases)
-		each(s, s.tellPayments)
+func (s *step) obey(d *draft) news {
+	switch {
+	case s.command.Decide != nil:
+		return news{refusal: s.decide(d, *s.command.Decide)}
+	case s.command.Wake && !d.before.Exists():
+		return news{refusal: "There is no such object."}
+	case s.command.Wake:
+		return news{}
 	}
+	return d.known.obey(s, d)
+}
+
+// passNotes first lets charges gather what aliases, invoices and balance transactions say about them. It then announces
+// each changed object, which leaves its notes for the kinds that follow.
+func (s *step) passNotes() {
+	each(s, s.mergeAliases)
+	each(s, s.tellPayments)
 	each(s, func(d *draft, c *charge) {
-		if d.named && !d.reworked && !d.merged {
-			c.finish(&s.event)
+		if d.named && !d.reworked && !d.merged && !s.onlyAddresses() {
+			c.finish(&s.event, d)
 		}
 	})
-	if !s.alone {
-		each(s, s.tellCharge)
-	}
-	s.announceAll(domain.Charge, domain.Subscription, domain.Payout, domain.Transaction, domain.Order)
+	each(s, s.tellCharge)
+	s.announceAll()
 }
 
 // each visits the changed drafts of one kind, including those that the visits add.
@@ -237,28 +269,34 @@ func each[K knowledge](s *step, visit func(*draft, K)) {
 	}
 }
 
-func (s *step) announceAll(kinds ...domain.Kind) {
-	for _, kind := range kinds {
+func (s *step) announceAll() {
+	for _, row := range kinds {
 		for i := 0; i < len(s.drafts); i++ {
-			d := s.drafts[i]
-			if !d.changed || d.key.Kind != kind {
-				continue
-			}
-			st := d.standing()
-			s.announce(d, &st)
-			if kind == domain.Charge && !s.alone {
-				s.tellOrder(d, &st)
+			if d := s.drafts[i]; d.changed && d.key.Kind == row.kind {
+				d.known.prepare(s, d)
+				st := s.standing(d)
+				s.announce(d, &st)
+				d.known.leaveNotes(s, d, &st)
 			}
 		}
 	}
 }
 
-func (d *draft) standing() standing {
-	st := d.known.standing(d.key, &d.announced)
-	if d.muted {
-		d.known.shared().dismiss(st.causes...)
+// standing works out how an object stands at the time of the step's event, and sets its timer.
+func (s *step) standing(d *draft) standing {
+	a, k := &d.announced, d.known.shared()
+	in := situation{key: d.key, announced: a, clock: s.clockFor(a), store: s.store(), customerRef: s.customerRef(d)}
+	st := d.known.standing(&in)
+	st.object.Source, st.object.Kind, st.object.ID = d.key.Source, d.key.Kind, d.key.ID
+	if s.event.Origin == input.FromTimer && in.clock.lookUpAt > a.Passed && d.key.Source == s.event.Source {
+		s.ask(d.key)
 	}
-	st.causes = d.known.shared().undismissed(st.causes)
+	a.Passed, a.WakeAt = in.clock.passed, in.clock.next
+	if d.silent {
+		k.dismiss(st.causes...)
+	}
+	s.keepDismissals(d, st.causes)
+	st.causes = k.undismissed(st.causes)
 	return st
 }
 

@@ -3,22 +3,19 @@ package fold_test
 import (
 	"time"
 
-	"github.com/paystate/paystate/domain"
 	. "github.com/paystate/paystate/domain"
-	. "github.com/paystate/paystate/domain/fold"
 	"github.com/paystate/paystate/domain/input"
-	. "github.com/paystate/paystate/domain/input" //nolint:revive // so that scenarios read like the rules
 )
 
 var epoch = time.Date(2026, 11, 3, 14, 0, 0, 0, time.UTC)
 
 func second(n int) time.Time { return epoch.Add(time.Duration(n) * time.Second) }
 
-func amount(text string) *domain.Amount {
+func amount(text string) *Amount {
 	if text == "" {
 		return nil
 	}
-	a, err := domain.ParseAmount(text)
+	a, err := ParseAmount(text)
 	if err != nil {
 		panic(err)
 	}
@@ -36,18 +33,18 @@ type step struct {
 	startedAt time.Time
 }
 
-func about(kind domain.Kind, t int, snapshots ...input.Snapshot) step {
+func about(kind Kind, t int, snapshots ...input.Snapshot) step {
 	return step{reading: input.Reading{Kind: kind, ObjectID: "x", At: second(t), Snapshots: snapshots}, origin: input.FromWebhook}
 }
 
-func hook(t int, snapshots ...input.Snapshot) step { return about(domain.Charge, t, snapshots...) }
+func hook(t int, snapshots ...input.Snapshot) step { return about(Charge, t, snapshots...) }
 
 func lookup(snapshots ...input.Snapshot) step {
-	return step{reading: input.Reading{Kind: domain.Charge, ObjectID: "x", Snapshots: snapshots}, origin: input.FromLookup}
+	return step{reading: input.Reading{Kind: Charge, ObjectID: "x", Snapshots: snapshots}, origin: input.FromLookup}
 }
 
 // lookupAt is a lookup at a provider whose times are whole seconds.
-func lookupAt(kind domain.Kind, startedAt time.Time, snapshots ...input.Snapshot) step {
+func lookupAt(kind Kind, startedAt time.Time, snapshots ...input.Snapshot) step {
 	return step{reading: input.Reading{Kind: kind, ObjectID: "x", Resolution: time.Second, Snapshots: snapshots}, origin: input.FromLookup, startedAt: startedAt}
 }
 
@@ -56,8 +53,8 @@ func imported(s step) step { s.imported = true; return s }
 func untimed(s step) step  { s.reading.At = time.Time{}; return s }
 
 func command(c input.Command) step {
-	c.Kind, c.ObjectID, c.By = domain.Charge, "x", "ops"
-	return step{reading: input.Reading{Kind: domain.Charge, ObjectID: "x", Command: &c}, origin: input.FromOperator}
+	c.Kind, c.ObjectID, c.By = Charge, "x", "ops"
+	return step{reading: input.Reading{Kind: Charge, ObjectID: "x", Command: &c}, origin: input.FromOperator}
 }
 
 func expect(figure, currency string) step {
@@ -65,14 +62,14 @@ func expect(figure, currency string) step {
 }
 
 // decide answers the review as it stands when the step is delivered.
-func decide(action domain.Action, reason domain.Reason) step {
+func decide(action Action, reason Reason) step {
 	return command(input.Command{Decide: &input.Decision{Reason: reason, Action: action, Note: "checked"}})
 }
 
 type change func(*input.Snapshot)
 
 // is gives a snapshot of 100 USD.
-func is(status domain.Status, changes ...change) input.Snapshot {
+func is(status Status, changes ...change) input.Snapshot {
 	s := input.Snapshot{Status: status, Currency: "USD", Amount: amount("100")}
 	for _, c := range changes {
 		c(&s)
@@ -80,16 +77,16 @@ func is(status domain.Status, changes ...change) input.Snapshot {
 	return s
 }
 
-func priced(a string) change             { return func(s *input.Snapshot) { s.Amount = amount(a) } }
-func got(a string) change                { return func(s *input.Snapshot) { s.Received = amount(a) } }
-func total(a string) change              { return func(s *input.Snapshot) { s.RefundedTotal = amount(a) } }
-func in(currency string) change          { return func(s *input.Snapshot) { s.Currency = currency } }
-func ref(order string) change            { return func(s *input.Snapshot) { s.OrderRef = order } }
-func settled(x domain.Settlement) change { return func(s *input.Snapshot) { s.Settlement = x } }
-func declined(id string) change          { return func(s *input.Snapshot) { s.Declined = id } }
-func renewal(id string) change           { return func(s *input.Snapshot) { s.Renewal = id } }
-func bare(s *input.Snapshot)             { s.Amount, s.Currency = nil, "" }
-func returned(s *input.Snapshot)         { s.AllReturned = true }
+func priced(a string) change      { return func(s *input.Snapshot) { s.Amount = amount(a) } }
+func got(a string) change         { return func(s *input.Snapshot) { s.Received = amount(a) } }
+func total(a string) change       { return func(s *input.Snapshot) { s.RefundedTotal = amount(a) } }
+func in(currency string) change   { return func(s *input.Snapshot) { s.Currency = currency } }
+func ref(order string) change     { return func(s *input.Snapshot) { s.OrderRef = order } }
+func settled(x Settlement) change { return func(s *input.Snapshot) { s.Settlement = x } }
+func declined(id string) change   { return func(s *input.Snapshot) { s.Declined = id } }
+func renewal(id string) change    { return func(s *input.Snapshot) { s.Renewal = id } }
+func bare(s *input.Snapshot)      { s.Amount, s.Currency = nil, "" }
+func returned(s *input.Snapshot)  { s.AllReturned = true }
 
 func captured(a string) change {
 	return func(s *input.Snapshot) { s.Received, s.PartialCapture = amount(a), true }

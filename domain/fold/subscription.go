@@ -11,7 +11,7 @@ import (
 )
 
 // subscriptionOrder breaks ties. Its last status is final.
-var subscriptionOrder = []domain.Status{domain.Incomplete, domain.Trialing, domain.Active, domain.PastDue, domain.Unpaid, domain.Paused, domain.Canceled}
+var subscriptionOrder = domain.Subscription.Statuses()
 
 // subscription is what is known of one subscription.
 type subscription struct {
@@ -23,16 +23,34 @@ type subscription struct {
 	Failures []string     `json:"failures,omitempty"` // marks, sorted
 	// RenewalFailed says that a failure was for a later period, so the subscription had begun.
 	RenewalFailed bool `json:"renewal_failed,omitempty"`
+
+	// Items are the newest that any snapshot gave, since a report of a cancellation may give none.
+	Items     *datedItems     `json:"items,omitempty"`
+	Period    *datedPeriod    `json:"period,omitempty"`
+	StartedAt *claim[instant] `json:"started_at,omitempty"`
+	EndedAt   *claim[instant] `json:"ended_at,omitempty"`
+	entitlement
+}
+
+type datedItems struct {
+	Items []domain.Item `json:"items"`
+	dated
+}
+
+type datedPeriod struct {
+	input.Period
+	dated
 }
 
 // stage is a Stage as it is stored.
 type stage struct {
-	Status    domain.Status `json:"status"`
-	Items     []domain.Item `json:"items,omitempty"`
-	PeriodEnd instant       `json:"period_end,omitempty"`
-	TrialEnd  instant       `json:"trial_end,omitempty"`
-	CancelAt  instant       `json:"cancel_at,omitempty"`
-	Paused    bool          `json:"paused,omitempty"`
+	Status     domain.Status `json:"status"`
+	Items      []domain.Item `json:"items,omitempty"`
+	PeriodEnd  instant       `json:"period_end,omitempty"`
+	TrialEnd   instant       `json:"trial_end,omitempty"`
+	CancelAt   instant       `json:"cancel_at,omitempty"`
+	Paused     bool          `json:"paused,omitempty"`
+	GraceUntil instant       `json:"grace_until,omitempty"`
 }
 
 // transition is a stage, and a mark of the one that came just before it if the snapshot said so.
@@ -41,11 +59,17 @@ type transition struct {
 	From string `json:"from,omitempty"`
 }
 
-func stageOf(status domain.Status, t *input.Terms) stage {
-	items := slices.SortedFunc(slices.Values(t.Items), func(a, b domain.Item) int {
+func sortedItems(items []domain.Item) []domain.Item {
+	return slices.SortedFunc(slices.Values(items), func(a, b domain.Item) int {
 		return cmp.Or(cmp.Compare(a.Price, b.Price), cmp.Compare(a.Quantity, b.Quantity))
 	})
-	return stage{status, items, instantOf(t.PeriodEnd), instantOf(t.TrialEnd), instantOf(t.CancelAt), t.CollectionPaused}
+}
+
+func stageOf(status domain.Status, t *input.Terms) stage {
+	return stage{
+		status, sortedItems(t.Items), instantOf(t.PeriodEnd), instantOf(t.TrialEnd), instantOf(t.CancelAt), t.CollectionPaused,
+		instantOf(t.GraceUntil),
+	}
 }
 
 func (s stage) mark() string { return markOf(jsonText(s)) }
@@ -57,10 +81,13 @@ func compareTransitions(a, b transition) int {
 
 func (k *subscription) clone() knowledge { return new(*k) }
 
-func (k *subscription) observe(_ *input.Event, snapshots []input.Snapshot, at instant) (news news) {
+func (k *subscription) observe(e *input.Event, snapshots []input.Snapshot, at instant) (news news) {
+	k.takeGrace(&e.Settings)
 	for i := range snapshots {
 		s := &snapshots[i]
 		k.describe(s, 0, at)
+		k.describePlan(s, at)
+		k.takePaidTime(s, at)
 		k.Status = latest(k.Status, s.Status, at, subscriptionOrder)
 		news.behind = news.behind || s.Status != "" && s.Status != k.Status.Value
 		if s.Terms != nil && s.Status != "" && k.addStage(s, at) {
@@ -76,6 +103,17 @@ func (k *subscription) observe(_ *input.Event, snapshots []input.Snapshot, at in
 		}
 	}
 	return news
+}
+
+func (k *subscription) describePlan(s *input.Snapshot, at instant) {
+	if s.Terms != nil && len(s.Terms.Items) > 0 {
+		k.Items = newest(k.Items, &datedItems{sortedItems(s.Terms.Items), dated{at}})
+	}
+	if s.Period != nil {
+		k.Period = newest(k.Period, &datedPeriod{*s.Period, dated{at}})
+	}
+	k.StartedAt = stronger(k.StartedAt, claim[instant]{Value: instantOf(s.StartedAt), At: at})
+	k.EndedAt = stronger(k.EndedAt, claim[instant]{Value: instantOf(s.EndedAt), At: at})
 }
 
 // addStage reports whether the snapshot is a new one of the newest moment. A cancellation is newer than all else.
@@ -129,18 +167,52 @@ func (k *subscription) current() (last stage, sure bool) {
 	return last, sure
 }
 
-func (k *subscription) standing(key domain.Key, _ *announced) standing {
-	o := k.described(key, cmp.Or(k.Status.value(), k.presumedStatus()))
-	o.Renewals = len(k.Renewals)
-	if len(k.Stages) > 0 {
-		now, _ := k.current()
-		if k.StagesAt == k.Status.At && slices.ContainsFunc(k.Stages, func(t transition) bool { return t.To.Status == o.Status }) {
-			o.Status = now.Status
-		}
-		o.Items, o.CollectionPaused = now.Items, &now.Paused
-		o.CurrentPeriodEnd, o.TrialEnd, o.CancelAt = now.PeriodEnd.orNull(), now.TrialEnd.orNull(), now.CancelAt.orNull()
+// reported is the status and the terms as the provider last gave them.
+func (k *subscription) reported() stage {
+	status := cmp.Or(k.Status.value(), k.presumedStatus())
+	if len(k.Stages) == 0 {
+		return stage{Status: status}
 	}
-	return standing{object: o}
+	now, _ := k.current()
+	if k.StagesAt != k.Status.At || !slices.ContainsFunc(k.Stages, func(t transition) bool { return t.To.Status == status }) {
+		now.Status = status
+	}
+	return now
+}
+
+func (k *subscription) standing(in *situation) standing {
+	if !k.heard() && len(k.Renewals) == 0 && in.announced.Object.Status == "" {
+		return standing{} // only a payment has named it so far
+	}
+	reported := k.renewed(k.reported())
+	now := k.access(reported, &in.clock)
+	o := k.described(in.key, now.status)
+	o.Renewals, o.CustomerRef, o.Access, o.AccessUntil = len(k.Renewals), in.customerRef, &domain.Access{Granted: now.granted}, now.until.orNull()
+	o.Items, o.StartedAt, o.CancelAt = reported.Items, k.StartedAt.value().orNull(), now.cancelAt.orNull()
+	if len(o.Items) == 0 && k.Items != nil {
+		o.Items = k.Items.Items
+	}
+	if len(k.Stages) > 0 {
+		o.CollectionPaused, o.CurrentPeriodEnd, o.TrialEnd = &reported.Paused, reported.PeriodEnd.orNull(), reported.TrialEnd.orNull()
+	}
+	if k.Period != nil {
+		o.Interval, o.IntervalCount = k.Period.Interval, k.Period.Count
+	}
+	if now.status == domain.Canceled || now.status == domain.Expired {
+		o.EndedAt = cmp.Or(now.endedAt, k.EndedAt.value(), k.Status.At).orNull()
+	}
+	st := standing{object: o, causes: now.causes}
+	if now.granted {
+		st.holding = &holding{Source: in.key.Source, Kind: in.key.Kind, ID: in.key.ID, Items: o.Items, Until: now.until}
+		st.causes = append(st.causes, k.Concern.causes(&in.clock)...)
+	}
+	return st
+}
+
+func (k *subscription) leaveNotes(s *step, d *draft, st *standing) { s.tellCustomer(d, st.holding) }
+
+func (k *subscription) keepNotes(_ string, replaced knowledge) {
+	k.Payments = replaced.(*subscription).Payments
 }
 
 // presumedStatus is for a subscription known only from its payments.
@@ -154,7 +226,7 @@ func (k *subscription) presumedStatus() domain.Status {
 	return domain.Incomplete
 }
 
-func (k *subscription) announceMarks(a *announcer) {
+func (k *subscription) announceMarks(a *announcer, _ *draft) {
 	for _, mark := range k.Renewals {
 		if a.mark(mark) {
 			a.emit(domain.SubscriptionRenewed, mark)

@@ -47,6 +47,8 @@ var factSentences = map[domain.FactType]string{
 	domain.ChargeDisputeLost:         "A dispute was lost.",
 	domain.ChargeFraudWarning:        "The card's issuer suspects fraud.",
 	domain.ChargeMerged:              "Its id is another charge's alias.",
+	domain.CustomerActive:            "Has access now.",
+	domain.CustomerInactive:          "Has no access any more.",
 	domain.SubscriptionRenewed:       "Renewed.",
 	domain.SubscriptionPaymentFailed: "A payment failed.",
 }

@@ -3,7 +3,6 @@ package fold
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
@@ -31,6 +30,8 @@ type movement struct {
 	At       instant       `json:"at,omitempty"`
 	Refund   string        `json:"refund,omitempty"`
 	Dispute  string        `json:"dispute,omitempty"`
+	// InPayout says that the figures are those of a payout's own line, which are final.
+	InPayout bool `json:"in_payout,omitempty"`
 }
 
 type manualEntry struct {
@@ -61,15 +62,16 @@ func (t *transaction) clone() knowledge { return new(*t) }
 func (t *transaction) observe(_ *input.Event, snapshots []input.Snapshot, at instant) (news news) {
 	for i := range snapshots {
 		s := &snapshots[i]
-		t.Newest = max(t.Newest, at)
+		t.Newest, t.Concern = max(t.Newest, at), t.Concern.or(s.Concern, at)
 		news.learnt = news.learnt || s.PayoutID != "" && t.Payout == nil
 		t.Payout = stronger(t.Payout, claim[string]{s.PayoutID, 0, at})
 		m := s.Movement
 		if m == nil {
 			continue
 		}
-		offered := &movement{m.Cause, m.Category, s.Currency, m.Amount, m.Fee, m.Tax, instantOf(m.At), at, m.RefundID, m.DisputeID}
-		if held := t.Movement; held == nil || at > held.At || at == held.At && jsonText(offered) > jsonText(held) {
+		offered := &movement{m.Cause, m.Category, s.Currency, m.Amount, m.Fee, m.Tax, instantOf(m.At), at, m.RefundID, m.DisputeID, s.PayoutID != ""}
+		if held := t.Movement; held == nil ||
+			cmp.Or(compareFlags(offered.InPayout, held.InPayout), cmp.Compare(at, held.At), cmp.Compare(jsonText(offered), jsonText(held))) > 0 {
 			t.Movement = offered
 		}
 		// One way of hearing of a transaction may know its charge, and another not.
@@ -79,6 +81,10 @@ func (t *transaction) observe(_ *input.Event, snapshots []input.Snapshot, at ins
 		}
 	}
 	return news
+}
+
+func (t *transaction) obey(s *step, _ *draft) news {
+	return news{refusal: t.enter(*s.command.Enter, s.command.By, instantOf(s.event.StoredAt))}
 }
 
 // enter makes the transaction a manual entry, or says why not.
@@ -93,21 +99,21 @@ func (t *transaction) enter(e input.ManualEntry, by string, storedAt instant) (r
 	return ""
 }
 
-func (t *transaction) standing(key domain.Key, a *announced) standing {
-	o := domain.Object{Source: key.Source, Kind: key.Kind, ID: key.ID, Status: domain.Posted, Test: t.Test}
+func (t *transaction) standing(in *situation) standing {
+	o := domain.Object{Status: domain.Posted, Test: t.Test}
 	if e := t.Manual; e != nil {
 		e.show(&o)
 		return standing{object: o, bookings: []booking{e.Booking}}
 	}
 	m := t.Movement
 	if m == nil {
-		o.Status = a.Object.Status // not shown until its figures are known
+		o.Status = in.announced.Object.Status // not shown until its figures are known
 		return standing{object: o}
 	}
 	o.Currency, o.Amount, o.Fee, o.Tax, o.Net = &m.Currency, &m.Amount, &m.Fee, &m.Tax, new(m.Amount.Sub(m.Fee).Sub(m.Tax))
 	o.Cause, o.Category, o.OccurredAt = m.Cause, cmp.Or(m.Category, string(m.Cause)), m.MovedAt.orNull()
 	o.ChargeID, o.PayoutID, o.Original = t.Charge.value(), t.Payout.value(), t.converted()
-	return standing{object: o, bookings: t.bookings()}
+	return standing{object: o, bookings: t.bookings(), causes: t.Concern.causes(&in.clock)}
 }
 
 // converted is the gross in the charge's or the payout's currency, if that is not the transaction's own.
@@ -166,13 +172,13 @@ func (s *step) tellCharge(d *draft, t *transaction) {
 	}
 	s.ask(about.key)
 	// A charge that is known may be a bank debit, which is listed while it is still open.
-	if s.event.Imported && !c.heard() && !about.announced.Barred {
-		about.announced.Barred, about.changed = true, true
+	if s.event.Imported && !c.heard() && !about.announced.Reasons.has(domain.HoldImported) {
+		about.announced.Reasons, about.changed = about.announced.Reasons.with(domain.HoldImported, true), true
 	}
 }
 
 // sameRefundWithin is how far apart a refund's creation and its transaction may be dated.
-const sameRefundWithin = instant(5 * time.Second / time.Microsecond)
+const sameRefundWithin = 5 * second
 
 // accountsFor reports whether the charge knows of the money in a transaction, which is gross in its own currency.
 func (c *charge) accountsFor(m *movement, gross domain.Amount) bool {

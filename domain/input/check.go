@@ -100,7 +100,7 @@ func (s *Snapshot) checkPurchase() error {
 	if max(len(s.Metadata), len(s.MetadataKeys)) > limits.MetadataKeys || len(s.Grants) > limits.SubscriptionItems {
 		return fmt.Errorf("it has more than %d metadata keys or %d products", limits.MetadataKeys, limits.SubscriptionItems)
 	}
-	err := errors.Join(checkTexts("customer", s.CustomerRef), checkTexts("metadata key", s.MetadataKeys...), checkSigns(s.Subtotal, s.Tax))
+	err := errors.Join(checkTexts("customer or account", s.CustomerRef, s.Account), checkTexts("metadata key", s.MetadataKeys...), checkSigns(s.Subtotal, s.Tax))
 	for key, value := range s.Metadata {
 		err = cmp.Or(err, checkTexts("metadata", key, value))
 	}

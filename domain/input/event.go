@@ -103,6 +103,9 @@ type Event struct {
 	Body     []byte
 	// StartedAt is when a lookup began, and so the time of what it reports.
 	StartedAt time.Time
+	// ProviderAt is StartedAt by the provider's clock. It is set only if the node's clock was ahead of that, since a
+	// lookup from the future would outrank every later event.
+	ProviderAt time.Time
 	// Answers is what a lookup asked about.
 	Answers Ref
 	// Imported marks history that another system has already fulfilled.

@@ -21,8 +21,8 @@ type Reading struct {
 	Resolution time.Duration `json:"resolution,omitempty"`
 	// Snapshots are the observations of the object. A lookup may hold several: a payment, its refunds, its disputes.
 	Snapshots []Snapshot `json:"snapshots,omitempty"`
-	// Also is what the event says of other objects, such as a payment's fee. Only the Kind, ObjectID and Snapshots of
-	// each count.
+	// Also is what the event says of other objects, such as a payment's fee. Only the Kind, ObjectID, Snapshots
+	// and Succeeded of each count.
 	Also []Reading `json:"also,omitempty"`
 	// Ignored, if not empty, says in plain words why the event is of no interest.
 	Ignored string `json:"ignored,omitempty"`

@@ -29,6 +29,12 @@ type Snapshot struct {
 	Metadata map[string]string `json:"metadata,omitempty"`
 	// MetadataKeys names the keys of metadata that has no order reference, so that status can suggest one.
 	MetadataKeys []string `json:"metadata_keys,omitempty"`
+	// Account is the provider's account of a payment or a payout, where events of other accounts may arrive and no setting
+	// says which is the merchant's. A payout of another account than the source's first payment waits for a person.
+	Account string `json:"account,omitempty"`
+	// SentOnce marks a report that the provider sends once for a charge and does not sign whole. It cannot make a charge
+	// paid that is already authorised, since it would then be a repeat with a field changed.
+	SentOnce bool `json:"sent_once,omitempty"`
 	// Concern is something that a person must look at if it lasts.
 	Concern *Concern `json:"concern,omitempty"`
 

@@ -20,6 +20,8 @@ const (
 	Members = 100
 	// InvoicePayments is the most charges that pay one invoice.
 	InvoicePayments = 32
+	// ReferencePayments is how many of its latest payments a loose reference or a subscription keeps.
+	ReferencePayments = 8
 	// MetadataKeys is the most keys that a source may copy onto facts, and the most names that a snapshot lists.
 	MetadataKeys = 16
 	// MetadataKeyBytes is the longest such key.

@@ -21,15 +21,7 @@ import (
 )
 
 // Format is the version that this release writes. It reads all earlier ones.
-const Format = 2
-
-// Position is a message's place. It is an unnamed type so that it passes for the store's, on which this package must not
-// depend: a reader of JOURNAL needs no NATS server.
-type Position = struct {
-	Seq  uint64 `json:"seq"`
-	ID   string `json:"id"`
-	Time int64  `json:"time,omitempty"`
-}
+const Format = 3
 
 // Reader keeps something up with JOURNAL, as the view and the mirror do.
 type Reader interface {
@@ -45,15 +37,15 @@ var ErrDamaged = errors.New("the journal is damaged")
 // Head is where projection stands after a commit.
 type Head struct {
 	// Journal is the commit's last message. It is known once the commit has landed.
-	Journal Position `json:"journal,omitzero"`
+	Journal record.Position `json:"journal,omitzero"`
 	// Event is the last event folded.
-	Event Position `json:"event"`
+	Event record.Position `json:"event"`
 	// BookedAt is that event's booking time, which never goes back, even if a server's clock does.
 	BookedAt Time `json:"booked_at"`
 	// Objects is how many are known. They are numbered from 1 in the order in which they became so.
 	Objects int64  `json:"objects"`
 	Node    string `json:"node"`
-	// Format is 0 until a node of format 2 has taken the journal over. The objects known by then are ToUpgrade, of which
+	// Format is that of the newest release that has folded, or 0 for format 1. The objects known when it took over are ToUpgrade, of which
 	// the first Upgraded have been brought up to date. No event is folded until all have.
 	Format    int   `json:"format,omitempty"`
 	ToUpgrade int64 `json:"to_upgrade,omitempty"`
@@ -176,18 +168,8 @@ type buffers struct{ text, packed []byte }
 
 var spareBuffers = sync.Pool{New: func() any { return new(buffers) }}
 
-// storedFact is the store's type for a fact's message.
-type storedFact interface {
-	~struct {
-		ID     string
-		Source string
-		Type   domain.FactType
-		JSON   []byte
-	}
-}
-
 // Decode reads a commit and checks that it is whole and follows the given head.
-func Decode[F storedFact](checkpoint []byte, facts []F, first uint64, last Position, after Head) (*Commit, error) {
+func Decode(checkpoint []byte, facts []record.Fact, first uint64, last record.Position, after Head) (*Commit, error) {
 	damaged := func(cause error) error { return fmt.Errorf("%w: the commit at %d: %w", ErrDamaged, last.Seq, cause) }
 	c := &Commit{FirstSeq: first, Facts: make([]Fact, len(facts))}
 	text, err := s2.Decode(nil, checkpoint)
@@ -221,7 +203,7 @@ func Decode[F storedFact](checkpoint []byte, facts []F, first uint64, last Posit
 		}
 	}
 	for i, f := range facts {
-		if c.Facts[i], err = decodeFact(record.Fact(f)); err != nil {
+		if c.Facts[i], err = decodeFact(f); err != nil {
 			return nil, damaged(err)
 		}
 	}

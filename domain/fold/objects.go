@@ -5,22 +5,6 @@ import (
 	"github.com/paystate/paystate/domain/input"
 )
 
-// Fold is Step for one object alone: it leaves no notes, and passes over what the event says of other objects.
-func Fold(before State, e input.Event, r input.Reading) Result {
-	s := newStep(Objects{{e.Source, r.Kind, r.ObjectID}: before}, e, r)
-	s.alone = true
-	result, _ := s.fold(r) // Objects never fails
-	return result
-}
-
-// Refold is Rework for one object alone.
-func Refold(before State, e input.Event, r input.Reading, history []Past) Result {
-	s := newStep(Objects{{e.Source, r.Kind, r.ObjectID}: before}, e, r)
-	s.alone = true
-	result, _ := s.rework(r, history) // Objects never fails
-	return result
-}
-
 // Objects holds a few states in memory.
 type Objects map[domain.Key]State
 
