@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/url"
+	"slices"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
 	"github.com/paystate/paystate/store/kv"
@@ -86,11 +87,17 @@ func (g *Gate) Identify(admin config.Admin, r *http.Request, presented string) (
 
 var crossOrigin = http.NewCrossOriginProtection()
 
+var proxyHeaders = []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Real-Ip", "Via"}
+
 // CheckOrigin refuses what another site's page made a browser send: a write from elsewhere, or, where no sign-in
 // stands in the way, any request under a name that its owner has pointed at loopback.
 func CheckOrigin(admin config.Admin, r *http.Request) error {
 	if admin.Open() && !config.IsLoopback((&url.URL{Host: r.Host}).Hostname()) {
 		return errors.New("with no admin.tokens, the Host header must be localhost or a loopback address")
+	}
+	// A proxy on the same machine would otherwise open the port to everybody who can reach the proxy.
+	if admin.Open() && slices.ContainsFunc(proxyHeaders, func(name string) bool { return r.Header.Get(name) != "" }) {
+		return errors.New("this request came through a proxy: set admin.tokens, since without them anybody may write")
 	}
 	if crossOrigin.Check(r) != nil {
 		return errors.New("a page from another origin may not write")

@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -58,9 +56,24 @@ func (d *discovery) find(ctx context.Context, issuer string) (*oidc.Provider, er
 
 func oauthConfig(o *config.OIDC, provider *oidc.Provider) *oauth2.Config {
 	return &oauth2.Config{
-		ClientID: o.ClientID, ClientSecret: string(o.ClientSecret), Scopes: o.Scopes,
+		ClientID: o.ClientID, ClientSecret: string(o.ClientSecret), Scopes: scopes(o, provider),
 		Endpoint: provider.Endpoint(), RedirectURL: o.Link(CallbackPath),
 	}
+}
+
+// scopes asks for groups only if the provider offers that scope. Google and Entra refuse a sign-in that names it.
+func scopes(o *config.OIDC, provider *oidc.Provider) []string {
+	if o.Scopes != nil {
+		return o.Scopes
+	}
+	var offered struct {
+		Scopes []string `json:"scopes_supported"`
+	}
+	asked := []string{oidc.ScopeOpenID, "email", "profile"}
+	if o.GroupsClaim == "groups" && provider.Claims(&offered) == nil && slices.Contains(offered.Scopes, "groups") {
+		asked = append(asked, "groups")
+	}
+	return asked
 }
 
 // The nonce and the PKCE verifier are worked out from the state, so any node can finish a sign-in that another began.
@@ -82,7 +95,10 @@ func (g *Gate) BeginSignIn(ctx context.Context, o *config.OIDC) (address, state 
 func (g *Gate) FinishSignIn(admin config.Admin, r *http.Request, state string) (name, cookie string, err error) {
 	o, query := admin.OIDC, r.URL.Query()
 	if state == "" || query.Get("state") != state {
-		return "", "", errors.New("this sign-in took too long, or began in another tab or browser: try again")
+		return "", "", errors.New("this sign-in took too long, or began in another browser: try again")
+	}
+	if query.Get("error") == "invalid_scope" {
+		return "", "", errors.New("the identity provider refused a scope: list only those that it allows in admin.oidc.scopes")
 	}
 	if query.Has("error") {
 		return "", "", fmt.Errorf("the identity provider refused: %.200s", cmp.Or(query.Get("error_description"), query.Get("error")))
@@ -126,57 +142,11 @@ func (g *Gate) redeem(ctx context.Context, o *config.OIDC, state, code string) (
 		return person{}, err
 	}
 	// Some providers keep ID tokens small, and name the groups only when asked.
-	if c[o.GroupsClaim] == nil && provider.UserInfoEndpoint() != "" {
+	if c.find(o.GroupsClaim) == nil && !c.overflows(o.GroupsClaim) && provider.UserInfoEndpoint() != "" {
 		if err := c.addUserInfo(ctx, provider, token, id.Subject); err != nil {
 			return person{}, fmt.Errorf("the ID token has no %s claim, and the identity provider's user info failed: %.200s",
 				o.GroupsClaim, err.Error())
 		}
 	}
 	return c.person(o)
-}
-
-// claims are what the provider says of a person, by name.
-type claims map[string]json.RawMessage
-
-func (c *claims) addUserInfo(ctx context.Context, provider *oidc.Provider, token *oauth2.Token, subject string) error {
-	info, err := provider.UserInfo(ctx, oauth2.StaticTokenSource(token))
-	if err != nil {
-		return err
-	}
-	if info.Subject != subject {
-		return errors.New("it is about another person")
-	}
-	return info.Claims(c)
-}
-
-// text is empty for a claim that is missing or is not a string.
-func (c claims) text(name string) (text string) {
-	_ = json.Unmarshal(c[name], &text)
-	return text
-}
-
-func (c claims) person(o *config.OIDC) (person, error) {
-	p := person{Name: cmp.Or(c.text("email"), c.text("preferred_username"), c.text("sub"))}
-	// Anybody could type a colleague's address into their own profile.
-	if strings.Trim(string(c["email_verified"]), `"`) == "false" {
-		p.Name = cmp.Or(c.text("preferred_username"), c.text("sub"))
-	}
-	if p.Name == "" || len(p.Name) > limits.Name {
-		return person{}, fmt.Errorf("the identity provider must give a name of 1 to %d bytes", limits.Name)
-	}
-	var groups []string
-	if json.Unmarshal(c[o.GroupsClaim], &groups) != nil {
-		groups = []string{c.text(o.GroupsClaim)}
-	}
-	// The cookie has room for only a few groups, so it keeps one for each different grant.
-	var grants []config.Group
-	for _, name := range groups {
-		if grant, listed := o.Groups[name]; listed && !slices.Contains(grants, grant) {
-			grants, p.Groups = append(grants, grant), append(p.Groups, name)
-		}
-	}
-	if len(p.Groups) == 0 {
-		return person{}, fmt.Errorf("%s is in none of admin.oidc.groups, going by the provider's %s claim", p.Name, o.GroupsClaim)
-	}
-	return p, nil
 }

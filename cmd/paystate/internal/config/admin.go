@@ -45,7 +45,8 @@ type OIDC struct {
 	ClientID     string `yaml:"client_id"`
 	ClientSecret Secret `yaml:"client_secret"`
 	// ConsoleURL is the console's address in people's browsers.
-	ConsoleURL  string           `yaml:"console_url"`
+	ConsoleURL string `yaml:"console_url"`
+	// Scopes is nil for openid, email and profile, with groups if the provider offers it.
 	Scopes      []string         `yaml:"scopes"`
 	GroupsClaim string           `yaml:"groups_claim"`
 	Groups      map[string]Group `yaml:"groups"`
@@ -57,10 +58,10 @@ type Group struct {
 	HideBodies bool `yaml:"hide_bodies"`
 }
 
-func (o *OIDC) setDefaults() {
-	o.Scopes = []string{"openid", "email", "profile", "groups"}
-	o.GroupsClaim = "groups"
-}
+func (o *OIDC) setDefaults() { o.GroupsClaim = "groups" }
+
+// profileClaims are those that people can usually edit for themselves.
+var profileClaims = []string{"preferred_username", "name", "nickname", "given_name", "family_name", "phone_number"}
 
 // Link is the address of one of the console's paths in people's browsers.
 func (o *OIDC) Link(path string) string { return strings.TrimSuffix(o.ConsoleURL, "/") + path }
@@ -118,8 +119,10 @@ func (o *OIDC) check(p *problems) {
 		bare := u.Path == "" && u.RawQuery == "" && u.Fragment == ""
 		p.require(bare, "admin.oidc.console_url", "must have no path: the console needs a host of its own")
 	}
-	p.require(slices.Contains(o.Scopes, "openid"), "admin.oidc.scopes", "must be a list that includes openid")
+	p.require(o.Scopes == nil || slices.Contains(o.Scopes, "openid"), "admin.oidc.scopes", "must be a list that includes openid")
 	p.require(o.GroupsClaim != "", "admin.oidc.groups_claim", "is empty")
+	p.require(!slices.Contains(profileClaims, o.GroupsClaim), "admin.oidc.groups_claim",
+		"cannot be %s, which people can set for themselves: use a claim of groups or roles, email or sub", o.GroupsClaim)
 	p.require(len(o.Groups) > 0, "admin.oidc.groups", "is empty, so nobody could sign in: give a group a role, as in support: {role: read}")
 	for _, name := range slices.Sorted(maps.Keys(o.Groups)) {
 		p.oneOf("admin.oidc.groups."+name+".role", o.Groups[name].Role, string(RoleRead), string(RoleWrite))

@@ -96,6 +96,7 @@ func TestEventsCarryTheSourcesSettings(t *testing.T) {
 		}
 		want := input.Settings{
 			Provider: "stripe", Orders: input.OrdersOff, FulfillFrom: time.Date(2026, 11, 1, 0, 0, 0, 0, time.UTC), Options: "account=acct_1",
+			Grace: input.DefaultGrace,
 		}
 		if got := c.Sources["a"].Settings(); got != want {
 			t.Errorf("%s gave %+v", from, got)
@@ -115,7 +116,8 @@ func TestVariablesMakeASource(t *testing.T) {
 		t.Fatal(err)
 	}
 	s := c.Sources["kriptogo"]
-	if got := s.Settings(); got != (input.Settings{Provider: "kriptogo", Test: true, Currency: "USDT"}) || s.Secrets[0] != "${NOT_EXPANDED}" {
+	want := input.Settings{Provider: "kriptogo", Test: true, Currency: "USDT", Grace: input.DefaultGrace}
+	if got := s.Settings(); got != want || s.Secrets[0] != "${NOT_EXPANDED}" {
 		t.Errorf("got %+v and %q", got, Reveal(s.Secrets))
 	}
 }

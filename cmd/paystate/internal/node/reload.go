@@ -6,8 +6,8 @@ import (
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
 )
 
-// applyConfig puts a configuration in force, wholly or not at all. Deliveries under way are not disturbed.
-func applyConfig(n *Node, next *config.Config) error {
+// ApplyConfig puts a configuration in force, wholly or not at all. Deliveries under way are not disturbed.
+func ApplyConfig(n *Node, next *config.Config) error {
 	old := n.Config()
 	reconciler, err := n.reconciler.build(next)
 	if err != nil {

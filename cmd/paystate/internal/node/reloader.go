@@ -145,7 +145,7 @@ func (l *reloader) load(state *reloadState) error {
 	if err != nil {
 		return err
 	}
-	if err := applyConfig(l.node, &next); err != nil {
+	if err := ApplyConfig(l.node, &next); err != nil {
 		return err
 	}
 	l.putInForce(&next, certificates)

@@ -34,7 +34,7 @@ func (l *reloader) addStarts(ctx context.Context) (err error) {
 	if next.Sources, err = withStarts(ctx, l.node, next.Sources); err != nil {
 		return err
 	}
-	return applyConfig(l.node, &next)
+	return ApplyConfig(l.node, &next)
 }
 
 // withStarts copies sources, and adds when each started. Only a source that is new to this process needs NATS.

@@ -80,6 +80,10 @@ func (r Report) source(s SourceStatus) {
 	r.Gauge("last_accepted_timestamp_seconds", "When any node last stored a webhook, or 0.", float64(lastAccepted), labels)
 	r.Flag("source_refusing", "A whole POST to the source was refused, and no node has seen it work since.", s.Health == Refusing, labels)
 	r.Counter("reconciliation_fixes_total", "Lookups and backfilled events that told something new, in the whole cluster.", s.Fixes, labels)
+	r.Gauge("unreferenced_payments", "Live payments that ship nothing, since they have no order reference.", float64(s.Unreferenced), labels)
+	r.Gauge("guessed_purchases", "Payments that were taken for a new purchase under a loose reference.", float64(s.GuessedPurchases), labels)
+	r.Gauge("silent_subscriptions", "Subscriptions whose period ended with no news.", float64(s.SilentSubscriptions), labels)
+	r.Gauge("unknown_events", "Events whose name the adapter does not know.", float64(s.UnknownEvents), labels)
 	for _, outcome := range input.Outcomes() {
 		r.Gauge("events", "Events in the whole cluster, by what became of them.", float64(s.Outcomes[outcome]), prometheus.Labels{
 			"source": s.Name, "outcome": string(outcome),

@@ -13,6 +13,7 @@ import (
 
 	"github.com/paystate/paystate/cmd/paystate/internal/build"
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
+	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/ingest/reconcile"
 	"github.com/paystate/paystate/projection"
 	"github.com/paystate/paystate/projection/outbox"
@@ -79,7 +80,10 @@ func (m *Monitor) Run(ctx context.Context) {
 
 // Status always answers. What it cannot find out is a problem.
 func (m *Monitor) Status(ctx context.Context) Status {
-	s := Status{Problems: []string{}, Warnings: []string{}, Parts: []PartStatus{}, Node: m.node.Node, Version: build.Version()}
+	s := Status{
+		Node: m.node.Node, Version: build.Version(),
+		Problems: []string{}, Warnings: []string{}, Parts: []PartStatus{}, HeldOrders: map[domain.Hold]int64{},
+	}
 	natsCtx, cancel := context.WithTimeout(ctx, natsTimeout)
 	defer cancel()
 	m.storeStatus(natsCtx, &s)
@@ -92,7 +96,6 @@ func (m *Monitor) Status(ctx context.Context) Status {
 	}
 	m.destinationStatus(natsCtx, &s)
 	m.sourceStatus(ctx, &s, reconciling)
-	m.paymentStatus(ctx, &s)
 
 	m.mu.Lock()
 	checks := slices.Clone(m.checks)

@@ -4,21 +4,17 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest"
 	"github.com/paystate/paystate/ingest/reconcile"
 	"github.com/paystate/paystate/projection/view"
 )
 
-const (
-	// silentAfter is how long an accepted webhook shows that a source works.
-	silentAfter = 24 * time.Hour
-	// ignoredLookedAt is how many of a source's latest ignored events are searched for one from the other environment.
-	ignoredLookedAt = 50
-)
+// silentAfter is how long an accepted webhook shows that a source works.
+const silentAfter = 24 * time.Hour
 
 // SourceHealth is a source's state in a word.
 type SourceHealth string
@@ -57,6 +53,11 @@ type SourceStatus struct {
 	Fixes          int64             `json:"fixes" doc:"Lookups and backfilled events that told something new."`
 	Reconciliation *reconcile.Status `json:"reconciliation" doc:"Null for a source without an api.key."`
 
+	Unreferenced        int64 `json:"unreferenced" doc:"Live payments that should have an order reference, and have had none for an hour."`
+	GuessedPurchases    int64 `json:"guessed_purchases" doc:"Payments that repeated a loose reference, and were taken for a new purchase."`
+	SilentSubscriptions int64 `json:"silent_subscriptions" doc:"Those that give access, though their period ended with no news."`
+	UnknownEvents       int64 `json:"unknown_events" doc:"Events whose name the adapter does not know."`
+
 	// lastRead is the last event that was neither ignored nor unreadable.
 	lastRead time.Time
 	// lastSigned is the view's last webhook. It holds no pings.
@@ -67,19 +68,21 @@ type SourceStatus struct {
 
 func (m *Monitor) sourceStatus(ctx context.Context, s *Status, reconciling []reconcile.Status) {
 	var activity []view.Activity
+	var counts view.Counts
 	known := s.Projection.Readable
 	if known {
 		var err error
 		activity, err = m.node.View.Activity(ctx)
 		if err == nil {
-			s.OpenReviews, err = m.node.View.OpenReviews(ctx)
+			counts, err = m.bookStatus(ctx, s)
 		}
 		if err != nil {
 			known = false
 			s.problem("The view cannot be read: %s", err)
 		}
 	}
-	sources := m.node.Config().Sources
+	c := m.node.Config()
+	sources := c.Sources
 	for _, name := range slices.Sorted(maps.Keys(sources)) {
 		source := SourceStatus{Name: name, Provider: string(sources[name].Provider), Environment: string(sources[name].Environment)}
 		source.count(activity)
@@ -88,8 +91,18 @@ func (m *Monitor) sourceStatus(ctx context.Context, s *Status, reconciling []rec
 			source.Reconciliation = &reconciling[i]
 			s.judgeLookups(reconciling[i])
 		}
-		s.judgeSource(&source, known, m.otherEnvironment(ctx, source))
+		s.judgeSource(&source, known, source.otherEnvironment(counts.Ignored))
+		s.judgePayments(&source, c, counts)
 		s.Sources = append(s.Sources, source)
+	}
+	for _, source := range []string{domain.LiveOrders, domain.TestOrders} {
+		if n := counts.EmailReferences[source]; n > 0 {
+			s.warnOfEmails(source, n)
+		}
+	}
+	booksLiveMoney := func(s SourceStatus) bool { return s.Environment == "live" && s.Outcomes[input.Applied] > 0 }
+	if s.NATS.Embedded && c.Backup == nil && slices.ContainsFunc(s.Sources, booksLiveMoney) {
+		s.warn("The books are only on this node's disk. Set backup.dir or backup.s3, so that losing the disk does not lose them")
 	}
 	s.UnknownSources = m.unknownSources()
 	if len(s.UnknownSources) > 0 && time.Since(s.UnknownSources[0].LastAt) < silentAfter {
@@ -98,16 +111,10 @@ func (m *Monitor) sourceStatus(ctx context.Context, s *Status, reconciling []rec
 }
 
 // otherEnvironment gives the reason of an event that was ignored for its environment, if none has been read since.
-func (m *Monitor) otherEnvironment(ctx context.Context, s SourceStatus) (reason string) {
-	if s.Outcomes[input.Ignored] == 0 {
-		return ""
-	}
-	ignored := view.EventFilter{Source: s.Name, Outcome: input.Ignored}
-	page, _ := m.node.View.Events(ctx, ignored, view.Window{Limit: ignoredLookedAt, NewestFirst: true}) // Activity has just been read
-	for _, e := range page.Items {
-		// The journal keeps a reason only as text, which the adapters share.
-		if e.ReceivedAt.After(s.lastRead) && strings.Contains(e.Reason, "environment, and the source takes") {
-			return e.Reason
+func (s *SourceStatus) otherEnvironment(ignored []view.Ignored) (reason string) {
+	for _, i := range ignored {
+		if i.Source == s.Name && i.Code == input.OtherEnvironment && i.LastAt.After(s.lastRead) {
+			return i.Reason
 		}
 	}
 	return ""

@@ -5,6 +5,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/projection/outbox"
 )
 
@@ -17,14 +18,15 @@ type Status struct {
 	Version  string   `json:"version"`
 	Ready    bool     `json:"ready" doc:"A webhook can be stored."`
 
-	Events      *uint64          `json:"events" doc:"Events stored. Null while NATS cannot be asked."`
-	Pending     *uint64          `json:"pending" doc:"Stored as of this request, but not yet in this node's view. Null if that cannot be known."`
-	LagMillis   int64            `json:"lag_ms" doc:"How long the oldest pending event has waited."`
-	OpenReviews int64            `json:"open_reviews"`
-	NATS        NATSStatus       `json:"nats"`
-	Disk        DiskStatus       `json:"disk"`
-	Projection  ProjectionStatus `json:"projection"`
-	Sources     []SourceStatus   `json:"sources"`
+	Events      *uint64               `json:"events" doc:"Events stored. Null while NATS cannot be asked."`
+	Pending     *uint64               `json:"pending" doc:"Stored as of this request, but not yet in this node's view. Null if that cannot be known."`
+	LagMillis   int64                 `json:"lag_ms" doc:"How long the oldest pending event has waited."`
+	OpenReviews int64                 `json:"open_reviews"`
+	HeldOrders  map[domain.Hold]int64 `json:"held_orders" doc:"Paid orders that have not shipped, under each of their reasons."`
+	NATS        NATSStatus            `json:"nats"`
+	Disk        DiskStatus            `json:"disk"`
+	Projection  ProjectionStatus      `json:"projection"`
+	Sources     []SourceStatus        `json:"sources"`
 
 	UnknownSources []UnknownSource `json:"unknown_sources" doc:"The latest names that were posted to on this node, and that no source has."`
 	Destinations   []outbox.Status `json:"destinations"`
