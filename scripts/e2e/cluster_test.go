@@ -26,9 +26,35 @@ func deliverSomehow(t *testing.T, n *rig.Node, id string) string {
 	return id
 }
 
-func TestProjectionMovesAndAClusterRidesOutLostQuorum(t *testing.T) {
+// The cases share one cluster, in this order.
+func TestThreeServersAndThreeNodes(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, 3, 3, rig.Sources)
+	t.Run("copies sent to every node at once are all answered 200", func(t *testing.T) { sendCopiesToEveryNode(t, c) })
+	t.Run("projection moves, and lost quorum is ridden out", func(t *testing.T) { loseNodesAndQuorum(t, c) })
+}
+
+func sendCopiesToEveryNode(t *testing.T, c *rig.Cluster) {
+	ids := []string{deliverSomehow(t, c.Nodes[0], "ch_first")}
+	for i := range 30 {
+		id := fmt.Sprint("ch_copied_", i)
+		ids = append(ids, id)
+		var copies errgroup.Group
+		for _, n := range c.Nodes {
+			copies.Go(func() error {
+				status, err := n.Post(t.Context(), "krokopay", paid(id))
+				if err == nil && status != http.StatusOK {
+					err = fmt.Errorf("%s answered %d for %s", n.Name, status, id)
+				}
+				return err
+			})
+		}
+		check(t, copies.Wait())
+	}
+	expectBookedOnce(t, c.Nodes[0], ids)
+}
+
+func loseNodesAndQuorum(t *testing.T, c *rig.Cluster) {
 	var ids []string
 	// book gives the node that committed a new payment.
 	book := func(n *rig.Node) *rig.Node {
@@ -50,6 +76,8 @@ func TestProjectionMovesAndAClusterRidesOutLostQuorum(t *testing.T) {
 	check(t, killed.Start(t.Context()))
 	book(paused)
 
+	sales := balances(t, paused)["krokopay sales BRL"]
+	expect(t, "there are sales", sales != "", true)
 	c.Servers[0].Kill()
 	c.Servers[1].Kill()
 	for _, n := range c.Nodes {
@@ -60,7 +88,7 @@ func TestProjectionMovesAndAClusterRidesOutLostQuorum(t *testing.T) {
 	}
 	status, _ := paused.Post(t.Context(), "krokopay", paid("ch_unsure"))
 	expect(t, "the answer with no quorum", status, http.StatusServiceUnavailable)
-	expect(t, "sales, read with no quorum", balances(t, paused)["krokopay sales BRL"], "-40")
+	expect(t, "sales, read with no quorum", balances(t, paused)["krokopay sales BRL"], sales)
 
 	check(t, c.Servers[0].Launch())
 	ids = append(ids, deliverSomehow(t, killed, "ch_unsure"))
@@ -69,28 +97,6 @@ func TestProjectionMovesAndAClusterRidesOutLostQuorum(t *testing.T) {
 		expectBookedOnce(t, n, ids)
 	}
 	expectText(t, run(t, last, 0, "verify"), "agree")
-}
-
-func TestCopiesSentToEveryNodeAtOnceAreAllAnswered200(t *testing.T) {
-	t.Parallel()
-	c := startCluster(t, 3, 3, rig.Sources)
-	ids := []string{deliverSomehow(t, c.Nodes[0], "ch_first")}
-	for i := range 30 {
-		id := fmt.Sprint("ch_", i)
-		ids = append(ids, id)
-		var copies errgroup.Group
-		for _, n := range c.Nodes {
-			copies.Go(func() error {
-				status, err := n.Post(t.Context(), "krokopay", paid(id))
-				if err == nil && status != http.StatusOK {
-					err = fmt.Errorf("%s answered %d for %s", n.Name, status, id)
-				}
-				return err
-			})
-		}
-		check(t, copies.Wait())
-	}
-	expectBookedOnce(t, c.Nodes[0], ids)
 }
 
 func TestABackupUnderLoadIsRestoredIntoAFreshCluster(t *testing.T) {

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/domain"
-	"github.com/paystate/paystate/ingest/providers"
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
 
@@ -92,9 +91,8 @@ func TestSecretsAreReloadedWithoutDroppingADelivery(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, `sources: {krokopay: {provider: krokopay, secrets: [`+rig.Secret+`]}, klappay: {provider: klappay, secrets: ["${file:secret}"]}}`)
 	rotate := func(text string) { check(t, os.WriteFile(filepath.Join(n.Dir, "secret"), []byte(text), 0o600)) }
-	klappay, _ := providers.ByName("klappay")
 	signedWith := func(secret string) int {
-		body, scheme := []byte(`{"id":"ev_1","event":"webhook.test"}`), klappay.Scheme()
+		body, scheme := []byte(`{"id":"ev_1","event":"webhook.test"}`), rig.Schemes["klappay"]
 		status, _, err := rig.Request(t.Context(), http.MethodPost, "http://"+n.Listen+"/webhooks/klappay", http.Header{scheme.Header: {scheme.Sign(body, secret, time.Now())}}, body)
 		check(t, err)
 		return status

@@ -203,12 +203,12 @@ func TestTheClientsAddress(t *testing.T) {
 
 func TestClaimsGiveANameAndRoles(t *testing.T) {
 	for text, want := range map[string]string{
-		`{"sub":"1","email":"a@x","groups":["other","desk"]}`:                                    "a@x write=true bodies=false",
-		`{"sub":"1","email":"a@x","groups":["audit","desk"]}`:                                    "a@x write=true bodies=true",
-		`{"sub":"1","email":"a@x","email_verified":false,"groups":"audit"}`:                      "1 write=false bodies=true",
-		`{"sub":"1","email":"a@x","email_verified":"false","preferred_username":"b","groups":7}`: "b is in none of",
-		`{"sub":"1","groups":["Desk"]}`:                                                          "1 is in none of",
-		`{"sub":"` + strings.Repeat("x", 129) + `","groups":["desk"]}`:                           "1 to 128 bytes",
+		`{"sub":"1","email":"a@x","groups":["other","desk"]}`:                                    "a@x (oidc:1) write=true bodies=false",
+		`{"sub":"1","email":"a@x","groups":["audit","desk"]}`:                                    "a@x (oidc:1) write=true bodies=true",
+		`{"sub":"1","email":"a@x","email_verified":false,"groups":"audit"}`:                      "a@x (oidc:1) write=false bodies=true",
+		`{"sub":"1","email":"a@x","email_verified":"false","preferred_username":"b","groups":7}`: "b (oidc:1) is in none of",
+		`{"sub":"1","groups":["Desk"]}`:                                                          "somebody (oidc:1) is in none of",
+		`{"sub":"` + strings.Repeat("x", 129) + `","groups":["desk"]}`:                           "at most 128 bytes",
 	} {
 		var c claims
 		if err := json.Unmarshal([]byte(text), &c); err != nil {

@@ -223,7 +223,7 @@ func (s Source) Reconciling(name string) (reconcile.Source, error) {
 	}
 	r := s.Reconcile
 	return reconcile.Source{
-		Name: name, Settings: s.Settings(), Described: &provider.Asking{API: api, Read: s.Reader()},
+		Name: name, Settings: s.Settings(), API: api, Read: s.Reader(),
 		Endpoint: endpoint, Key: key, After: r.After, Every: r.Every, GiveUp: r.GiveUp, Stream: r.Stream, Transactions: r.Transactions,
 	}, nil
 }
@@ -294,7 +294,7 @@ func (s Source) checkAPI(p *problems, name string) {
 	p.require(s.Reconcile.BackfillEvery == 0 || s.Reconcile.BackfillEvery >= time.Second, at+".reconcile.backfill_every",
 		"must be at least 1s")
 	if err == nil && s.API.Key != "" {
-		p.require(s.Reconcile.BackfillEvery == 0 || source.Described.API.List != nil, at+".reconcile.backfill_every",
+		p.require(s.Reconcile.BackfillEvery == 0 || source.API.List != nil, at+".reconcile.backfill_every",
 			"cannot be used, since %s has no list of its charges", s.Provider)
 		_, err = reconcile.New(reconcile.Config{Sources: []reconcile.Source{source}, Logger: silent})
 		p.add(at, errors.Unwrap(err))

@@ -38,6 +38,7 @@ type Node struct {
 	Jobs        *jobs.Schedule
 	Monitor     *status.Monitor
 	Gate        *auth.Gate
+	storageParts
 
 	view       *view.View
 	receiver   *ingest.Receiver
@@ -123,7 +124,7 @@ func (n *Node) wire(c *config.Config) error {
 }
 
 func (n *Node) configuredJobs() []jobs.Job {
-	return slices.Concat(n.Maintenance.VerifyJobs())
+	return slices.Concat(n.Maintenance.VerifyJobs(), n.Maintenance.BackfillJobs(n.Reconciler()))
 }
 
 // addLoop has work run from when the node is ready until it stops. Call it while wiring.

@@ -43,9 +43,6 @@ func needingRestart(inForce, loaded *config.Config) (keys []string) {
 func asked(c *config.Config) map[string]config.Source {
 	sources := map[string]config.Source{}
 	for name, s := range c.Sources {
-		if s.API == nil {
-			continue
-		}
 		s.Secrets, s.Tolerance = nil, 0
 		sources[name] = s
 	}

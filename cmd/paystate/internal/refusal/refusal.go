@@ -51,7 +51,7 @@ func HTTPStatus(err error) int {
 	switch {
 	case errors.Is(err, view.ErrNotFound):
 		return http.StatusNotFound
-	case errors.Is(err, projection.ErrBusy), errors.Is(err, reconcile.ErrBusy), errors.Is(err, reconcile.ErrCannotList):
+	case errors.Is(err, projection.ErrBusy), errors.Is(err, reconcile.ErrCannotList):
 		return http.StatusConflict
 	}
 	return http.StatusInternalServerError

@@ -5,6 +5,7 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"slices"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/api"
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
@@ -16,7 +17,6 @@ import (
 // Server is a node with its admin port.
 type Server struct {
 	*node.Node
-	schedule *jobs.Schedule
 }
 
 // Open opens a node.
@@ -25,8 +25,11 @@ func Open(c *config.Config, log *slog.Logger) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	n.Jobs.Jobs = newSchedule(n).Jobs
-	return &Server{n, n.Jobs}, nil
+	moved, backups := n.Jobs.Jobs, newSchedule(n).Jobs
+	n.Jobs.Jobs = func() []jobs.Job {
+		return append(slices.DeleteFunc(backups(), func(j jobs.Job) bool { return j.Kind != "backup" }), moved()...)
+	}
+	return &Server{n}, nil
 }
 
 // Run serves until ctx ends.

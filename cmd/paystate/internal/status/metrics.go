@@ -94,6 +94,7 @@ func (r Report) source(s SourceStatus) {
 		r.Counter("lookup_failures_total", "Those that failed.", asked.Failures, labels)
 		r.Counter("lookups_not_found_total", "Those of objects that the provider does not know.", asked.NotFound, labels)
 		r.Flag("reconciliation_failing", "The latest lookup failed, or the latest listing of transactions.", asked.Failing, labels)
+		r.Flag("api_key_denied", "The source's api.key lacks a permission.", len(asked.Denied) > 0, labels)
 		if !asked.TransactionsUntil.IsZero() {
 			const help = "The time up to which the provider's transactions have been listed."
 			r.Gauge("transactions_until_timestamp_seconds", help, float64(asked.TransactionsUntil.Unix()), labels)

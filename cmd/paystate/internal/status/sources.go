@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/paystate/paystate/domain"
@@ -187,6 +188,10 @@ func (s *Status) judgeSource(source *SourceStatus, viewKnown bool, otherEnvironm
 func (s *Status) judgeLookups(r reconcile.Status) {
 	if r.Failing {
 		s.warn("%s: the latest lookup failed: %s", r.Source, r.LastError)
+	}
+	if len(r.Denied) > 0 {
+		s.warn("%s: api.key may not read %s, so reconciliation goes on without that. Give the key read access",
+			r.Source, strings.Join(r.Denied, ", "))
 	}
 	if r.GivenUp > 0 {
 		age := time.Duration(r.GiveUpSeconds) * time.Second
