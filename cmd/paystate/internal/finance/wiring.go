@@ -1,0 +1,4 @@
+package finance
+
+// Service is one node's reports, corrections and bank statements.
+type Service struct{}

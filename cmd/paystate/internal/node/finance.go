@@ -1,0 +1,3 @@
+package node
+
+func wireFinance(n *Node) { n.addLoop(n.watchTieOut) }
