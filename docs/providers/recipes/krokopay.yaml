@@ -17,7 +17,7 @@ sources:
         amount_unit: minor
         currency: $.data.object.currency
         refunded: $.data.object.amount_refunded
-        order_ref: $.data.object.metadata.order_id
+        metadata: $.data.object.metadata
       subscription:
         - types: subscription.*
           id: $.data.object.id
@@ -29,7 +29,7 @@ sources:
           amount: $.data.object.amount
           amount_unit: minor
           currency: $.data.object.currency
-          order_ref: $.data.object.metadata.order_id
+          metadata: $.data.object.metadata
         - types: subscription.renewed
           id: $.data.object.id
           renewal: $.created_at

@@ -13,15 +13,20 @@ sources:
           when: {$.data.type: orders}
           id: $.data.attributes.identifier   # since an order and an invoice may have the same number
           status: $.data.attributes.status
-          statuses: {pending: pending, failed: failed, void: canceled, paid: paid, partial_refund: partially_refunded, refunded: refunded}
+          # You keep nothing of a fraudulent order, so it is read as refunded.
+          statuses:
+            {pending: pending, failed: failed, void: canceled, paid: paid, partial_refund: partially_refunded, refunded: refunded,
+             fraudulent: refunded}
           payment_may_follow: true
           amount: $.data.attributes.total
           amount_unit: minor
           decimals: 2
+          round_amounts: true                # a total can be 1859.76 cents
           currency: $.data.attributes.currency
+          subtotal: $.data.attributes.subtotal
           tax: $.data.attributes.tax
           refunded: $.data.attributes.refunded_amount
-          order_ref: $.meta.custom_data.order_id
+          metadata: $.meta.custom_data
           customer_id: $.data.attributes.customer_id
         - <<: *payment
           # A subscription's first invoice is the same money as its order.
@@ -32,15 +37,19 @@ sources:
       subscription:
         - when: {$.data.type: subscriptions}
           id: $.data.id
-          status: $.data.attributes.status
+          # A pause in the mode free gives the service for nothing. In the mode void it stops the service.
+          status: ["$.data[?@.status=='paused'].pause.mode", $.data.attributes.status]
           # A cancelled subscription lasts until ends_at, and can be resumed until then.
-          statuses: {on_trial: trialing, active: active, paused: paused, past_due: past_due, unpaid: unpaid, cancelled: active, expired: canceled}
-          order_ref: $.meta.custom_data.order_id
+          statuses:
+            {on_trial: trialing, active: active, free: active, void: paused, paused: paused, past_due: past_due, unpaid: unpaid,
+             cancelled: active, expired: canceled}
+          metadata: $.meta.custom_data
           customer_id: $.data.attributes.customer_id
           price: $.data.attributes.variant_id
           quantity: $.data.attributes.first_subscription_item.quantity
           period_end: $.data.attributes.renews_at
           trial_end: $.data.attributes.trial_ends_at
+          started_at: $.data.attributes.created_at
           cancel_at: $.data.attributes.ends_at
         - types: subscription_payment_success
           when: {$.data.attributes.billing_reason: renewal}

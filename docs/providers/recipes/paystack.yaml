@@ -21,10 +21,12 @@ sources:
         fee: $.data.fees
         paid_at: $.data.paid_at
         order_ref: [$.data.metadata.order_id, $.data.reference]
+        metadata: $.data.metadata
         customer_id: $.data.customer.customer_code
       refund:
         types: refund.processed        # the earlier events of a refund have no id for it
-        id: $.data.refund_reference
+        # If the reference is null, the amount tells a payment's refunds apart.
+        id: [$.data.refund_reference, $.data.id, $.data.amount]
         charge_id: $.data.transaction_reference
         amount: $.data.amount
         amount_unit: minor

@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -17,28 +19,58 @@ import (
 	"github.com/paystate/paystate/ingest/provider"
 )
 
-const pageSize = 100
+const (
+	pageSize = 100
+	// invoiceWithRequest is the Ref type for an invoice whose payment request could not be read. This lookup fails until it
+	// can, so its error names the permission that the key lacks, and the order ships once the key has it.
+	invoiceWithRequest = "payment_request"
+)
+
+var idForm = regexp.MustCompile(`^[0-9A-Za-z]{1,64}$`)
+
+func identify(text string) (input.Ref, bool) {
+	return input.Ref{Type: string(domain.Charge), ID: text}, idForm.MatchString(text)
+}
 
 func (k *keys) invoices() string { return remote.Join("/api/v1/stores", k.StoreID) + "/invoices" }
 
 func (k *keys) lookup(ctx context.Context, client provider.Client, ref input.Ref) ([]byte, error) {
 	markedAt, wasMarked := strings.CutPrefix(ref.Type, markedRef)
-	if ref.Type != string(domain.Charge) && !wasMarked {
+	if ref.Type != string(domain.Charge) && ref.Type != invoiceWithRequest && !wasMarked {
 		return nil, remote.Unsupported(ref)
 	}
 	body, err := remote.Get(ctx, client, k.invoices(), ref.ID)
 	if err != nil {
 		return nil, err
 	}
-	body, err = k.complete(ctx, client, body)
+	body, err = k.complete(ctx, client, body, ref.Type == invoiceWithRequest)
 	if err != nil || !wasMarked {
 		return body, err
 	}
 	return remote.Attach(body, "_marked_at", []byte(strconv.Quote(markedAt))), nil
 }
 
-// complete attaches the transfers of an invoice that has any, which say whether its paidAmount is confirmed.
-func (k *keys) complete(ctx context.Context, client provider.Client, body []byte) ([]byte, error) {
+// complete attaches the invoice's transfers, and the total of its payment request.
+func (k *keys) complete(ctx context.Context, client provider.Client, body []byte, needsRequest bool) ([]byte, error) {
+	body, err := k.withTransfers(ctx, client, body)
+	id := paymentRequestID(payload.Of(body).Member("metadata"))
+	if err != nil || id == "" {
+		return body, err
+	}
+	request, err := remote.Get(ctx, client, remote.Join("/api/v1/stores", k.StoreID)+"/payment-requests", id)
+	switch {
+	case !needsRequest && remote.Answered(err, http.StatusForbidden, http.StatusNotFound):
+		return body, nil
+	case err != nil:
+		return nil, fmt.Errorf("a payment request, which needs the permission btcpay.store.canviewpaymentrequests: %w", err)
+	}
+	whole := payload.Of(request) // which also holds the payer's address
+	total, err := json.Marshal(map[string]payload.Value{"amount": whole.Member("amount"), "currency": whole.Member("currency")})
+	return remote.Attach(body, "_payment_request", total), err
+}
+
+// withTransfers attaches the transfers of an invoice that has any, which say whether its paidAmount is confirmed.
+func (k *keys) withTransfers(ctx context.Context, client provider.Client, body []byte) ([]byte, error) {
 	paid := new(payload.Reader).Decimal("paidAmount", payload.Of(body).Member("paidAmount"))
 	if paid == nil || paid.IsZero() {
 		return body, nil
@@ -64,7 +96,7 @@ func (k *keys) list(ctx context.Context, client provider.Client, since time.Time
 		"includeArchived": {"true"}, "take": {strconv.Itoa(pageSize)},
 	}
 	each := func(item []byte, startedAt time.Time) error {
-		body, err := k.complete(ctx, client, item)
+		body, err := k.complete(ctx, client, item, false)
 		if err != nil {
 			return err
 		}

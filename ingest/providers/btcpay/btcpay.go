@@ -1,4 +1,4 @@
-// Package btcpay is the adapter for BTCPay Server. docs/providers/btcpay.md lists what it assumes.
+// Package btcpay is the adapter for BTCPay Server. docs/providers/btcpay.md is its manual.
 package btcpay
 
 import (
@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/paystate/paystate/domain/input"
@@ -15,7 +16,7 @@ import (
 	"github.com/paystate/paystate/ingest/signature"
 )
 
-// Describe is all that the engine knows of BTCPay Server.
+// Describe returns the description of BTCPay Server.
 func Describe() provider.Description {
 	return provider.Description{
 		Name: "btcpay", Read: read, ReadLookup: readLookup, Resolution: time.Second,
@@ -45,6 +46,7 @@ func (k *keys) Open(s provider.Source) (provider.Account, error) {
 	account.Sign = sign
 	account.API = &provider.API{
 		PerMinute: 300, Auth: provider.Auth{Header: "Authorization", Prefix: "token "}, Lookup: k.lookup, List: k.list,
+		ListsByCreation: true, Identify: identify,
 	}
 	return account, nil
 }
@@ -65,13 +67,13 @@ func eventID(body []byte) string {
 	return r.OptionalID("event id", e.id())
 }
 
-// otherStore is the reason to ignore what belongs to a store that the source does not take, or "".
-func otherStore(storeID payload.Value, settings input.Settings) string {
+// ofOtherStore gives the reading of what belongs to a store that the source does not take.
+func ofOtherStore(storeID payload.Value, settings input.Settings) (ignored input.Reading, is bool) {
 	own := provider.Option(settings, "store_id")
 	if own == "" || !storeID.Given() || storeID.Text() == own {
-		return ""
+		return input.Reading{}, false
 	}
-	return "It is from the store " + payload.Quote(storeID.Text()) + ", and the source takes " + payload.Quote(own) + "."
+	return payload.OtherAccount(storeID.Text()), true
 }
 
 // describe reads the metadata. BTCPay's own key, orderId, is the order reference if the source's order_key finds none.
@@ -80,3 +82,24 @@ func describe(s *input.Snapshot, metadata payload.Value, settings input.Settings
 	s.OrderRef = cmp.Or(m.OrderRef(settings), m["orderId"].Text())
 	m.Describe(s, settings)
 }
+
+// paymentRequestID names the payment request that an invoice pays, or is "". Old versions give it only in the orderId.
+func paymentRequestID(metadata payload.Value) string {
+	if id := payload.Optional().OptionalID("", metadata.Member("paymentRequestId")); id != "" {
+		return id
+	}
+	if id, is := strings.CutPrefix(metadata.Member("orderId").Text(), "PAY_REQUEST_"); is {
+		return id
+	}
+	return ""
+}
+
+// partOf makes an invoice of a payment request wait for that request's total, since the payer may choose its amount.
+func partOf(metadata payload.Value) *input.PartOf {
+	if id := paymentRequestID(metadata); id != "" {
+		return &input.PartOf{ID: id, Partial: true}
+	}
+	return nil
+}
+
+func optionalTime(v payload.Value) time.Time { return payload.Optional().Time("", v) }

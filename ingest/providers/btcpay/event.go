@@ -34,11 +34,25 @@ func (e *event) id() payload.Value {
 	return e.DeliveryID
 }
 
-// eventStatuses are keyed by the event's type, since an event does not hold its invoice.
-var eventStatuses = map[string]domain.Status{
-	"invoicecreated": domain.Pending, "invoicereceivedpayment": domain.Pending, "invoicepaymentsettled": domain.Pending,
-	"invoiceprocessing": domain.Authorized, "invoicesettled": domain.Paid, "invoiceexpired": domain.Expired,
-	"invoiceexpiredpaidpartial": domain.Underpaid, "invoicepaidafterexpiration": domain.Underpaid, "invoiceinvalid": domain.Failed,
+// aboutSubscriber is the meaning of an event that carries a subscriber, and no invoice.
+const aboutSubscriber domain.Status = ""
+
+// events gives the status that each name stands for, since an event does not hold its invoice.
+var events = payload.Table[domain.Status]{
+	Read: map[string]domain.Status{
+		"invoicecreated": domain.Pending, "invoicereceivedpayment": domain.Pending, "invoicepaymentsettled": domain.Pending,
+		"invoiceprocessing": domain.Authorized, "invoicesettled": domain.Paid, "invoiceexpired": domain.Expired,
+		"invoiceexpiredpaidpartial": domain.Underpaid, "invoicepaidafterexpiration": domain.Underpaid, "invoiceinvalid": domain.Failed,
+
+		"subscribercreated": aboutSubscriber, "subscribercredited": aboutSubscriber, "subscribercharged": aboutSubscriber,
+		"subscriberactivated": aboutSubscriber, "subscriberphasechanged": aboutSubscriber, "subscriberdisabled": aboutSubscriber,
+		"subscriberneedupgrade": aboutSubscriber, "paymentreminder": aboutSubscriber, "planstarted": aboutSubscriber,
+	},
+	Ignore: map[string][]string{
+		"It only offers a refund, which the payer has yet to claim, and gives no amount.": {"invoicerefund"},
+		"It is money sent to others, and names no invoice.":                               {"payoutcreated", "payoutapproved", "payoutupdated"},
+		"A payment request's invoices have events of their own.":                          {"paymentrequest*"},
+	},
 }
 
 func read(body []byte, settings input.Settings) (input.Reading, error) {
@@ -48,21 +62,22 @@ func read(body []byte, settings input.Settings) (input.Reading, error) {
 		return input.Reading{}, err
 	}
 	name := e.Type.Word()
-	reading := input.Reading{Ignored: otherStore(e.StoreID, settings)}
+	status, ignored, known := events.Find(name)
+	reading, foreign := ofOtherStore(e.StoreID, settings)
 	switch err = payload.CheckEventID(e.id()); {
-	case err != nil || reading.Ignored != "":
+	case err != nil || foreign:
 	case name == "":
 		r.Refuse("type", e.Type, "an event's name")
 	case strings.HasPrefix(e.InvoiceID.Text(), "__test__"):
 		reading.Ignored = "It was sent by the webhook's test button."
-	case name == "invoicerefund":
-		reading.Ignored = "It only offers a refund, which the payer has yet to claim, and gives no amount."
 	case e.Subscriber != nil:
 		reading = e.Subscriber.read(r, settings, name == "planstarted" && r.Flag("autoRenew", e.AutoRenew))
-	case eventStatuses[name] != "":
-		reading = e.read(r, settings)
+	case !known:
+		reading = ignored
+	case status == aboutSubscriber:
+		r.Fail("subscriber", "missing")
 	default:
-		reading = payload.OfNoInterest(e.Type.Text())
+		reading = e.read(r, status, settings)
 	}
 	reading.Type = e.Type.Text()
 	if err != nil || reading.Ignored != "" {
@@ -73,14 +88,14 @@ func read(body []byte, settings input.Settings) (input.Reading, error) {
 }
 
 // read leaves the outcome to a lookup if there can be one, so that nothing ships before its amount is known.
-func (e *event) read(r *payload.Reader, settings input.Settings) input.Reading {
+func (e *event) read(r *payload.Reader, status domain.Status, settings input.Settings) input.Reading {
 	reading := input.Reading{Kind: domain.Charge, ObjectID: r.ID("invoice id", e.InvoiceID)}
-	s := input.Snapshot{Status: eventStatuses[e.Type.Word()]}
+	s := input.Snapshot{Status: status, PartOf: partOf(e.Metadata)}
 	describe(&s, e.Metadata, settings)
 	reading.Succeeded = s.Status == domain.Paid
 	switch {
 	case settings.CanLookUp:
-		reading.Ask = input.Ref{Type: e.refType(r), ID: reading.ObjectID}
+		reading.Ask = input.Ref{Type: e.refType(r, status), ID: reading.ObjectID}
 		if s.Status != domain.Authorized {
 			s.Status = domain.Pending
 		}
@@ -100,9 +115,9 @@ func (e *event) read(r *payload.Reader, settings input.Settings) input.Reading {
 // Only the webhook has that time, and only the lookup says paid, so the question carries it from one to the other.
 const markedRef = "marked@"
 
-func (e *event) refType(r *payload.Reader) string {
+func (e *event) refType(r *payload.Reader, status domain.Status) string {
 	at := r.Time("timestamp", e.Timestamp)
-	if eventStatuses[e.Type.Word()] != domain.Paid || !r.Flag("manuallyMarked", e.ManuallyMarked) || at.IsZero() {
+	if status != domain.Paid || !r.Flag("manuallyMarked", e.ManuallyMarked) || at.IsZero() {
 		return string(domain.Charge)
 	}
 	return markedRef + strconv.FormatInt(at.Unix(), 10)

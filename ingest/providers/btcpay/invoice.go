@@ -21,7 +21,8 @@ type invoice struct {
 	Metadata         payload.Value `json:"metadata"`
 	CreatedTime      payload.Value `json:"createdTime"`
 	ExpirationTime   payload.Value `json:"expirationTime"`
-	// Methods and MarkedAt are attached by the adapter.
+	// Request, Methods and MarkedAt are attached by the adapter.
+	Request  payload.Value `json:"_payment_request"`
 	Methods  []method      `json:"_payment_methods"`
 	MarkedAt payload.Value `json:"_marked_at"`
 }
@@ -45,6 +46,7 @@ var additionalStatuses = map[string]string{
 	"none": "", "paidpartial": partly, "paidlate": late, "paidover": over, "marked": marked, "invalid": "",
 }
 
+// The details that additionalStatus adds to a status.
 const (
 	partly = "partly"
 	late   = "late"
@@ -57,14 +59,14 @@ func readLookup(body []byte, settings input.Settings) (input.Reading, error) {
 }
 
 func (v *invoice) read(r *payload.Reader, settings input.Settings) input.Reading {
-	reading := input.Reading{Type: payload.LookupType, Kind: domain.Charge, ObjectID: r.ID("invoice id", v.ID)}
-	reading.Ignored = otherStore(v.StoreID, settings)
-	if reading.Ignored != "" {
-		return reading
+	if ignored, foreign := ofOtherStore(v.StoreID, settings); foreign {
+		ignored.Type = payload.LookupType
+		return ignored
 	}
-	var how string
+	reading := input.Reading{Type: payload.LookupType, Kind: domain.Charge, ObjectID: r.ID("invoice id", v.ID)}
+	var detail string
 	if v.AdditionalStatus.Given() {
-		how = payload.OneOf(r, "additionalStatus", v.AdditionalStatus, additionalStatuses)
+		detail = payload.OneOf(r, "additionalStatus", v.AdditionalStatus, additionalStatuses)
 	}
 	s := input.Snapshot{
 		Status:   payload.OneOf(r, "status", v.Status, invoiceStatuses),
@@ -75,26 +77,30 @@ func (v *invoice) read(r *payload.Reader, settings input.Settings) input.Reading
 	if v.Type.Word() == "topup" && s.Amount != nil && s.Amount.IsZero() {
 		s.Amount = nil // it has no price until it is paid
 	}
-	paid := v.paid(r, s.Amount, how)
+	v.addTotals(&s)
+	if s.PartOf != nil && s.PartOf.Total == nil {
+		reading.Ask = input.Ref{Type: invoiceWithRequest, ID: reading.ObjectID}
+	}
+	paid := v.paid(r, s.Amount, detail)
 	switch {
 	case s.Status == domain.Paid:
-		v.settle(&s, paid, how)
-	case s.Status == domain.Failed && how == marked:
+		v.settle(&s, paid, detail)
+	case s.Status == domain.Failed && detail == marked:
 		s.Status = domain.Canceled
-	case s.Status == domain.Pending && how == partly:
+	case s.Status == domain.Pending && detail == partly:
 		s.Status, s.Received = domain.PartiallyPaid, v.ifConfirmed(paid)
-	case s.Status == domain.Expired && (how == partly || how == late):
+	case s.Status == domain.Expired && (detail == partly || detail == late):
 		s.Status, s.Received = domain.Underpaid, v.ifConfirmed(paid)
 	case s.Status == domain.Failed && v.ifConfirmed(paid) != nil: // it confirmed after BTCPay had given up
 		s.Status, s.Received = domain.Underpaid, paid
 	}
 	if s.Status == domain.Paid || s.Status == domain.Underpaid {
-		s.PaidAt, s.PaidAtGuessed = v.paidAt(r, s.Status, how)
+		s.PaidAt, s.PaidAtGuessed = v.paidAt(r, s.Status, detail)
 	}
 	s.Tentative = tentative(s.Status)
 	// A person may mark an invoice as settled, as invalid, and so on. While it is invalid, what was booked is withheld.
 	// With nothing to withhold, the change is left to be a conflict, so that somebody sees it.
-	if how == marked && paid != nil && !paid.IsZero() {
+	if detail == marked && paid != nil && !paid.IsZero() {
 		s.Tentative = s.Status == domain.Canceled
 		s.Dispute = &input.Dispute{ID: "marked_invalid", Amount: *paid, Withheld: s.Tentative, Closed: true, Reversal: true}
 	}
@@ -102,23 +108,35 @@ func (v *invoice) read(r *payload.Reader, settings input.Settings) input.Reading
 	return reading
 }
 
+// addTotals gives the tax that the merchant says is in the price, and the total of the invoice's payment request.
+func (v *invoice) addTotals(s *input.Snapshot) {
+	optional := payload.Optional()
+	if tax := optional.Decimal("", v.Metadata.Member("taxIncluded")); tax != nil && s.Amount != nil && !tax.IsZero() && tax.Cmp(*s.Amount) <= 0 {
+		s.Tax = tax
+	}
+	s.PartOf = partOf(v.Metadata)
+	if s.PartOf != nil && strings.EqualFold(v.Request.Member("currency").Text(), s.Currency) {
+		s.PartOf.Total = optional.Decimal("", v.Request.Member("amount"))
+	}
+}
+
 // paid leaves out an excess that only comes of rounding the price up to whole satoshis.
-func (v *invoice) paid(r *payload.Reader, price *domain.Amount, how string) *domain.Amount {
+func (v *invoice) paid(r *payload.Reader, price *domain.Amount, detail string) *domain.Amount {
 	paid := r.Decimal("paidAmount", v.PaidAmount)
-	if paid == nil || price == nil || paid.Cmp(*price) <= 0 || how == over {
+	if paid == nil || price == nil || paid.Cmp(*price) <= 0 || detail == over {
 		return paid
 	}
 	for _, m := range v.Methods {
-		if how != "" && len(m.Payments) > 0 && strings.HasPrefix(m.Due.Text(), "-") {
+		if detail != "" && len(m.Payments) > 0 && strings.HasPrefix(m.Due.Text(), "-") {
 			return paid
 		}
 	}
 	return price
 }
 
-func (v *invoice) settle(s *input.Snapshot, paid *domain.Amount, how string) {
+func (v *invoice) settle(s *input.Snapshot, paid *domain.Amount, detail string) {
 	s.Received = paid
-	if how != marked && v.unconfirmed() && paid != nil && s.Amount != nil && paid.Cmp(*s.Amount) > 0 {
+	if detail != marked && v.unconfirmed() && paid != nil && s.Amount != nil && paid.Cmp(*s.Amount) > 0 {
 		s.Received = s.Amount
 	}
 	// Less is enough within the store's tolerance, or on the word of the person who marked it.
@@ -126,14 +144,14 @@ func (v *invoice) settle(s *input.Snapshot, paid *domain.Amount, how string) {
 }
 
 // paidAt falls back on the invoice's creation, which is never too late: a lookup's own time would ship an old invoice.
-func (v *invoice) paidAt(r *payload.Reader, status domain.Status, how string) (at time.Time, guessed bool) {
+func (v *invoice) paidAt(r *payload.Reader, status domain.Status, detail string) (at time.Time, guessed bool) {
 	switch {
-	case how == marked:
+	case detail == marked:
 		at = r.Time("the time of marking", v.MarkedAt)
 	case status == domain.Underpaid: // marking it as settled gives the real time
-		at, guessed = v.lastTransfer(r, time.Time{}), true
+		at, guessed = v.lastTransfer(time.Time{}), true
 	default: // an invoice settles by itself only on what came in time
-		at = v.lastTransfer(r, r.Time("expirationTime", v.ExpirationTime))
+		at = v.lastTransfer(optionalTime(v.ExpirationTime))
 	}
 	if at.IsZero() {
 		at, guessed = r.Time("createdTime", v.CreatedTime), true
@@ -142,10 +160,10 @@ func (v *invoice) paidAt(r *payload.Reader, status domain.Status, how string) (a
 }
 
 // lastTransfer is when the last transfer came that was not replaced, up to a deadline if there is one.
-func (v *invoice) lastTransfer(r *payload.Reader, deadline time.Time) (last time.Time) {
+func (v *invoice) lastTransfer(deadline time.Time) (last time.Time) {
 	for _, m := range v.Methods {
 		for _, p := range m.Payments {
-			at, status := r.Time("receivedDate", p.ReceivedDate), p.Status.Word()
+			at, status := optionalTime(p.ReceivedDate), p.Status.Word()
 			// A settled invoice did not need a transfer that is still unconfirmed.
 			counts := status == "settled" || status == "processing" && v.Status.Word() != "settled"
 			if counts && at.After(last) && (deadline.IsZero() || !at.After(deadline)) {

@@ -1,6 +1,7 @@
 package btcpay
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/paystate/paystate/domain"
@@ -21,23 +22,35 @@ type subscriber struct {
 	Metadata    payload.Value `json:"metadata"`
 }
 
-// phases have no canceled, which is final: an expired subscriber who pays again is the same one.
+// No phase means canceled, which is final. An expired subscriber who pays again keeps the same id.
 var phases = map[string]domain.Status{
 	"trial": domain.Trialing, "normal": domain.Active, "grace": domain.PastDue, "expired": domain.Unpaid,
+}
+
+var periods = map[string]input.Period{
+	"monthly": {Interval: domain.Month, Count: 1}, "quarterly": {Interval: domain.Month, Count: 3}, "yearly": {Interval: domain.Year, Count: 1},
 }
 
 func (sub *subscriber) read(r *payload.Reader, settings input.Settings, renewed bool) input.Reading {
 	s := input.Snapshot{
 		Status:     payload.OneOf(r, "phase", sub.Phase, phases),
 		CustomerID: r.ID("customer id", sub.Customer.Member("id")),
-		Terms:      &input.Terms{PeriodEnd: r.Time("periodEnd", sub.PeriodEnd), TrialEnd: r.Time("trialEnd", sub.TrialEnd)},
+		Terms:      &input.Terms{PeriodEnd: optionalTime(sub.PeriodEnd), TrialEnd: optionalTime(sub.TrialEnd)},
 	}
 	describe(&s, sub.Metadata, settings)
 	if plan := r.OptionalID("plan id", sub.Plan.Member("id")); plan != "" {
 		s.Terms.Items = []domain.Item{{Price: plan, Quantity: 1}}
 	}
 	if sub.AutoRenew == "false" {
-		s.Terms.CancelAt = s.Terms.PeriodEnd
+		s.Terms.CancelAt = cmp.Or(s.Terms.PeriodEnd, s.Terms.TrialEnd)
+	}
+	optional := payload.Optional()
+	currency, price := optional.Currency(sub.Plan.Member("currency"), input.Settings{}), optional.Decimal("", sub.Plan.Member("price"))
+	if currency != "" && price != nil {
+		s.Currency, s.Amount = currency, price
+	}
+	if period, renews := periods[sub.Plan.Member("recurringType").Word()]; renews {
+		s.Period = &period
 	}
 	switch {
 	case r.Flag("isSuspended", sub.IsSuspended):

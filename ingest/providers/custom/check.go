@@ -28,13 +28,13 @@ type kind struct {
 	read               func(*fields, *Section) input.Reading
 }
 
-var commonKeys = []string{"types", "when", "id", "status", "statuses", "amount", "amount_unit", "decimals", "currency"}
+var commonKeys = []string{"types", "when", "id", "status", "statuses", "amount", "amount_unit", "decimals", "round_amounts", "currency"}
 
 var (
 	charges = kind{
 		name: "charge", required: []string{"id", "status"}, statuses: words(domain.Charge.Statuses()), read: (*fields).charge,
 		optional: strings.Fields(`amount_optional received refunded fee tax order_ref customer_id subscription_id recurring
-			payment_may_follow paid_at`),
+			payment_may_follow paid_at sales_tax subtotal customer_ref metadata`),
 	}
 	refunds = kind{
 		name: "refund", required: []string{"id", "charge_id", "amount"}, optional: []string{"created_at"},
@@ -46,7 +46,8 @@ var (
 	}
 	subscriptions = kind{
 		name: "subscription", required: []string{"id"}, statuses: words(domain.Subscription.Statuses()), read: (*fields).subscription,
-		optional: strings.Fields("order_ref customer_id price quantity period_end trial_end cancel_at renewal failed_payment"),
+		optional: strings.Fields(`order_ref customer_id customer_ref metadata price quantity period_end trial_end cancel_at started_at
+			paid_until renewal failed_payment`),
 	}
 	payouts = kind{
 		name: "payout", required: []string{"id", "status", "amount"}, statuses: words(domain.Payout.Statuses()),
@@ -190,13 +191,14 @@ func (c *compiler) checkConditions(s placed) {
 }
 
 func (c *compiler) checkMoney(s placed) {
-	if len(slices.Concat(s.Amount, s.Received, s.Refunded, s.Fee, s.Tax)) > 0 {
+	if s.hasMoney() {
 		c.require(s.AmountUnit == "minor" || s.AmountUnit == "major", s.key+".amount_unit",
 			"must be minor, if 1050 means 10.50, or else major")
 	}
 	c.require(s.Decimals == nil || s.AmountUnit == "minor" && *s.Decimals >= 0 && *s.Decimals <= 18, s.key+".decimals",
 		"must be from 0 to 18, and needs amount_unit: minor")
-	c.require(len(s.Fee)+len(s.Tax) == 0 || len(s.Amount) > 0, s.key, "needs an amount beside a fee or a tax")
+	c.require(!s.RoundAmounts || s.AmountUnit == "minor", s.key+".round_amounts", "needs amount_unit: minor")
+	c.require(len(s.Fee)+len(s.Tax)+len(s.SalesTax) == 0 || len(s.Amount) > 0, s.key, "needs an amount beside a fee or a tax")
 }
 
 func (c *compiler) checkValues(key string, values Values, allowed ...string) {

@@ -14,7 +14,7 @@ import (
 	"github.com/paystate/paystate/internal/limits"
 )
 
-// Describe is all that the engine knows of a configured provider.
+// Describe returns the description of a configured provider.
 func Describe() provider.Description {
 	return provider.Description{Name: "custom", ReadMapped: newReader().read, Keys: func() provider.Keys { return &Keys{} }}
 }
@@ -62,13 +62,18 @@ type Section struct {
 	AmountUnit     provider.Word `yaml:"amount_unit" json:"amount_unit,omitempty"`
 	AmountOptional bool          `yaml:"amount_optional" json:"amount_optional,omitempty"`
 	Decimals       *int          `yaml:"decimals" json:"decimals,omitempty"`
+	RoundAmounts   bool          `yaml:"round_amounts" json:"round_amounts,omitempty"`
 	Currency       Paths         `yaml:"currency" json:"currency,omitempty"`
 	Received       Paths         `yaml:"received" json:"received,omitempty"`
 	Refunded       Paths         `yaml:"refunded" json:"refunded,omitempty"`
 	Fee            Paths         `yaml:"fee" json:"fee,omitempty"`
 	Tax            Paths         `yaml:"tax" json:"tax,omitempty"`
+	SalesTax       Paths         `yaml:"sales_tax" json:"sales_tax,omitempty"`
+	Subtotal       Paths         `yaml:"subtotal" json:"subtotal,omitempty"`
 
 	OrderRef         Paths `yaml:"order_ref" json:"order_ref,omitempty"`
+	CustomerRef      Paths `yaml:"customer_ref" json:"customer_ref,omitempty"`
+	Metadata         Paths `yaml:"metadata" json:"metadata,omitempty"`
 	CustomerID       Paths `yaml:"customer_id" json:"customer_id,omitempty"`
 	SubscriptionID   Paths `yaml:"subscription_id" json:"subscription_id,omitempty"`
 	Recurring        bool  `yaml:"recurring" json:"recurring,omitempty"`
@@ -85,6 +90,8 @@ type Section struct {
 	PeriodEnd     Paths `yaml:"period_end" json:"period_end,omitempty"`
 	TrialEnd      Paths `yaml:"trial_end" json:"trial_end,omitempty"`
 	CancelAt      Paths `yaml:"cancel_at" json:"cancel_at,omitempty"`
+	StartedAt     Paths `yaml:"started_at" json:"started_at,omitempty"`
+	PaidUntil     Paths `yaml:"paid_until" json:"paid_until,omitempty"`
 	Renewal       Paths `yaml:"renewal" json:"renewal,omitempty"`
 	FailedPayment Paths `yaml:"failed_payment" json:"failed_payment,omitempty"`
 
@@ -133,11 +140,16 @@ func (k *Keys) Open(s provider.Source) (provider.Account, error) {
 // checkAgainst finds what the source's other keys would have to say, and do not.
 func (c *Config) checkAgainst(s provider.Source) error {
 	var p problems
+	hasMetadata := false
 	for _, b := range c.sections() {
-		hasMoney := len(slices.Concat(b.Amount, b.Received, b.Refunded, b.Fee, b.Tax)) > 0
-		p.require(!hasMoney || len(b.Currency) > 0 || s.Settings.Currency != "", b.key+".currency",
+		hasMetadata = hasMetadata || len(b.Metadata) > 0
+		p.require(!b.hasMoney() || len(b.Currency) > 0 || s.Settings.Currency != "", b.key+".currency",
 			"is required, unless the source has a currency")
 	}
-	p.require(s.Settings.OrderKey == "", "order_key", "cannot be used: give order_ref a path")
+	p.require(hasMetadata || s.Settings.OrderKey == "", "order_key", "cannot be used: give order_ref or metadata a path")
 	return errors.Join(p...)
+}
+
+func (s *Section) hasMoney() bool {
+	return len(slices.Concat(s.Amount, s.Received, s.Refunded, s.Fee, s.Tax, s.SalesTax, s.Subtotal)) > 0
 }

@@ -106,6 +106,25 @@ func (f *fields) time(key string, paths Paths) time.Time {
 	return readTime(f.Reader, name, v)
 }
 
+// optionalTime is for a time that decides nothing, so a bad one leaves the event readable.
+func (f *fields) optionalTime(key string, paths Paths) time.Time {
+	name, v := f.get(key, paths)
+	return readTime(payload.Optional(), name, v)
+}
+
+// detail is a label that is left out if it is too long.
+func (f *fields) detail(key string, paths Paths) string {
+	return payload.Optional().OptionalID(f.get(key, paths))
+}
+
+// describe reads who bought, and for which order. A path of its own wins over a key of the metadata.
+func (f *fields) describe(snapshot *input.Snapshot, s *Section) {
+	snapshot.OrderRef, snapshot.CustomerRef = f.label("order_ref", s.OrderRef), f.detail("customer_ref", s.CustomerRef)
+	snapshot.CustomerID = f.detail("customer_id", s.CustomerID)
+	_, metadata := f.get("metadata", s.Metadata)
+	payload.MetadataOf(metadata).Describe(snapshot, f.settings)
+}
+
 // readTime also takes Unix milliseconds, which have 13 digits from 2001 to 2286.
 func readTime(r *payload.Reader, name string, v payload.Value) time.Time {
 	if milliseconds, err := strconv.ParseInt(v.Text(), 10, 64); err == nil && len(v.Text()) == 13 {
@@ -171,10 +190,29 @@ func (m money) amount(key string, paths Paths) *domain.Amount {
 		return nil
 	case m.section.AmountUnit == "major":
 		return decimal(name, v)
-	case m.section.Decimals != nil:
-		return minorUnits(name, v, uint8(*m.section.Decimals)) //nolint:gosec // checked to be from 0 to 18
+	case m.section.RoundAmounts:
+		if units := payload.Optional().Decimal(name, v); units != nil && !units.IsZero() {
+			v = payload.Value(units.Share(*units, *units, 0).String())
+		}
 	}
-	return minorUnits(name, v, m.Exponent(m.currency))
+	return minorUnits(name, v, m.decimals())
+}
+
+// optional is an amount that the payment does not depend on. It is nil if it is 0 or cannot be read.
+func (m money) optional(key string, paths Paths) *domain.Amount {
+	lenient := *m.fields
+	lenient.Reader, m.fields = payload.Optional(), &lenient
+	if amount := m.amount(key, paths); !orZero(amount).IsZero() {
+		return amount
+	}
+	return nil
+}
+
+func (m money) decimals() uint8 {
+	if m.section.Decimals != nil {
+		return uint8(*m.section.Decimals) //nolint:gosec // checked to be from 0 to 18
+	}
+	return m.Exponent(m.currency)
 }
 
 // required is the section's amount. A wrong path must not pass for a payment with no amount, which would ship.

@@ -88,8 +88,9 @@ func (m *mapping) read(body []byte, settings input.Settings) (input.Reading, err
 	}
 	if len(m.Environment) > 0 {
 		environment := f.translate("environment", m.Environment, m.Environments, []string{"live", "test"})
-		if ignored := payload.OtherEnvironment(environment == "test", settings); environment != "" && ignored != "" {
-			return input.Reading{Type: reading.Type, Ignored: ignored}, nil
+		if ignored, wrong := payload.WrongEnvironment(environment == "test", settings); environment != "" && wrong {
+			ignored.Type = reading.Type
+			return ignored, nil
 		}
 	}
 	f.at = f.time("time", m.Time)
@@ -163,10 +164,10 @@ func (f *fields) charge(s *Section) input.Reading {
 	id, status, m := f.id("id", s.ID), domain.Status(f.status), f.money(s)
 	snapshot := input.Snapshot{
 		Status: status, Currency: m.currency, Amount: m.amount("amount", s.Amount), Received: m.amount("received", s.Received),
-		OrderRef: f.label("order_ref", s.OrderRef), CustomerID: f.label("customer_id", s.CustomerID),
 		SubscriptionID: f.label("subscription_id", s.SubscriptionID), Recurring: s.Recurring,
 		Tentative: s.PaymentMayFollow && slices.Contains([]domain.Status{domain.Failed, domain.Expired, domain.Canceled}, status),
 	}
+	f.describe(&snapshot, s)
 	if total := m.amount("refunded", s.Refunded); !orZero(total).IsZero() {
 		snapshot.RefundedTotal = total
 	}
@@ -178,22 +179,42 @@ func (f *fields) charge(s *Section) input.Reading {
 		f.Fail(name, "missing")
 	}
 	snapshot.PaidAt = f.time("paid_at", s.PaidAt)
+	fee, tax := m.amount("fee", s.Fee), m.amount("tax", s.Tax)
+	snapshot.Subtotal, snapshot.Tax = m.optional("subtotal", s.Subtotal), cmp.Or(m.optional("sales_tax", s.SalesTax), m.optional("tax", s.Tax))
 	reading := about(domain.Charge, id, snapshot)
 	reading.Succeeded = status == domain.Paid && snapshot.RefundedTotal == nil && !f.longAfter(snapshot.PaidAt)
-	if fee, tax := m.amount("fee", s.Fee), m.amount("tax", s.Tax); !orZero(fee).IsZero() || !orZero(tax).IsZero() {
+	if !orZero(fee).IsZero() || !orZero(tax).IsZero() {
 		reading.Also = append(reading.Also, payload.Transaction(id+":fee", m.currency, input.Movement{
 			Cause: domain.ByPayment, Category: "charge", ChargeID: id, At: snapshot.PaidAt,
 			Amount: orZero(cmp.Or(snapshot.Received, snapshot.Amount)), Fee: orZero(fee), Tax: orZero(tax),
 		}))
 	}
+	if !orZero(tax).IsZero() {
+		reading.Also = append(reading.Also, m.taxReturned(id, snapshot, *tax)...)
+	}
 	return reading
+}
+
+// taxReturned is the share of the tax that a merchant of record had kept, and gives back with a charge's refunds.
+func (m money) taxReturned(id string, s input.Snapshot, tax domain.Amount) []input.Reading {
+	paid, refunded := orZero(cmp.Or(s.Received, s.Amount)), orZero(s.RefundedTotal)
+	if s.Status == domain.Refunded {
+		refunded = paid
+	}
+	if refunded.IsZero() {
+		return nil
+	}
+	decimals := payload.Optional().Exponent(m.currency)
+	return []input.Reading{payload.Transaction(id+":refunded_tax", m.currency, input.Movement{
+		Cause: domain.ByRefund, Category: "refund", ChargeID: id, At: m.at, Amount: refunded.Neg(), Tax: tax.Share(refunded, paid, decimals).Neg(),
+	})}
 }
 
 func (f *fields) refund(s *Section) input.Reading {
 	chargeID, m := f.id("charge_id", s.ChargeID), f.money(s)
 	return about(domain.Charge, chargeID, input.Snapshot{Currency: m.currency, Refund: &input.Refund{
 		ID: f.id("id", s.ID), Amount: orZero(m.required()), Failed: f.status == "failed",
-		CreatedAt: cmp.Or(f.time("created_at", s.CreatedAt), f.at),
+		CreatedAt: cmp.Or(f.optionalTime("created_at", s.CreatedAt), f.at),
 	}})
 }
 
@@ -203,7 +224,7 @@ func (f *fields) dispute(s *Section) input.Reading {
 		ID: f.id("id", s.ID), Amount: orZero(m.required()), Status: status,
 		Withheld: status == domain.DisputeLost || status == domain.DisputeOpen && !s.WithheldOnlyIfLost,
 		Closed:   status != domain.DisputeOpen && status != domain.DisputeInquiry,
-		Reason:   f.label("reason", s.Reason), RespondBy: f.time("respond_by", s.RespondBy),
+		Reason:   f.detail("reason", s.Reason), RespondBy: f.optionalTime("respond_by", s.RespondBy),
 	}})
 }
 
@@ -211,21 +232,20 @@ func (f *fields) subscription(s *Section) input.Reading {
 	id, m := f.id("id", s.ID), f.money(s)
 	snapshot := input.Snapshot{
 		Status: domain.Status(f.status), Currency: m.currency, Amount: m.amount("amount", s.Amount),
-		OrderRef: f.label("order_ref", s.OrderRef), CustomerID: f.label("customer_id", s.CustomerID),
 		Renewal: f.id("renewal", s.Renewal), FailedPayment: f.id("failed_payment", s.FailedPayment),
+		StartedAt: f.optionalTime("started_at", s.StartedAt), PaidUntil: f.optionalTime("paid_until", s.PaidUntil),
 	}
+	f.describe(&snapshot, s)
+	snapshot.KeepsPaidTime = snapshot.Status == domain.Canceled && len(s.PaidUntil) > 0
 	if snapshot.Status == "" || len(slices.Concat(s.Price, s.PeriodEnd, s.TrialEnd, s.CancelAt)) == 0 {
 		return about(domain.Subscription, id, snapshot)
 	}
 	snapshot.Terms = &input.Terms{
-		PeriodEnd: f.time("period_end", s.PeriodEnd), TrialEnd: f.time("trial_end", s.TrialEnd), CancelAt: f.time("cancel_at", s.CancelAt),
+		PeriodEnd: f.optionalTime("period_end", s.PeriodEnd), TrialEnd: f.optionalTime("trial_end", s.TrialEnd), CancelAt: f.time("cancel_at", s.CancelAt),
 	}
 	if price := f.optionalID("price", s.Price); price != "" {
-		item := domain.Item{Price: price, Quantity: 1}
-		if name, quantity := f.get("quantity", s.Quantity); quantity.Given() {
-			item.Quantity = f.Count(name, quantity)
-		}
-		snapshot.Terms.Items = []domain.Item{item}
+		quantity := max(payload.Optional().Count(f.get("quantity", s.Quantity)), 1)
+		snapshot.Terms.Items = []domain.Item{{Price: price, Quantity: quantity}}
 	}
 	return about(domain.Subscription, id, snapshot)
 }
@@ -235,7 +255,7 @@ func (f *fields) payout(s *Section) input.Reading {
 	m.signed = true
 	snapshot := input.Snapshot{
 		Status: domain.Status(f.status), Currency: m.currency, Amount: m.required(), OrderRef: f.label("order_ref", s.OrderRef),
-		ArrivesAt: f.time("arrives_at", s.ArrivesAt), BankReference: f.label("bank_reference", s.BankReference),
+		ArrivesAt: f.optionalTime("arrives_at", s.ArrivesAt), BankReference: f.detail("bank_reference", s.BankReference),
 	}
 	if amount := orZero(snapshot.Amount); amount.Sign() < 0 {
 		snapshot.Amount, snapshot.FromBank = new(amount.Abs()), true

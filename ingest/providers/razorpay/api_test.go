@@ -56,7 +56,7 @@ func (a account) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (a account) connect(t *testing.T) (*provider.API, *at.Client, *at.Ledger) {
-	opened, _ := open(provider.Source{})
+	opened, _ := new(keys).Open(provider.Source{})
 	return opened.API, at.Connect(t, opened.API, "rzp_live_1:secret", a.ServeHTTP),
 		at.NewLedger(t, Describe(), input.Settings{CanLookUp: true})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -23,11 +24,28 @@ const (
 	settlements   = "/v1/settlements"
 )
 
-var collections = map[domain.Kind]string{domain.Charge: payments, domain.Subscription: subscriptions, domain.Payout: settlements}
+// paymentWithOrder is the Ref type for a new payment, whose refunds are not listed unless it shows some.
+const paymentWithOrder = "payment"
+
+var collections = map[string]string{
+	string(domain.Charge): payments, paymentWithOrder: payments, string(domain.Subscription): subscriptions,
+	string(domain.Payout): settlements,
+}
+
+var idForm = regexp.MustCompile(`^(pay|order|sub)_[0-9A-Za-z]{1,40}$`)
+
+// identify takes the ids that Checkout hands to the browser.
+func identify(text string) (input.Ref, bool) {
+	kind := domain.Charge
+	if strings.HasPrefix(text, "sub_") {
+		kind = domain.Subscription
+	}
+	return input.Ref{Type: string(kind), ID: text}, idForm.MatchString(text)
+}
 
 // fetch gives the bare entity.
 func fetch(ctx context.Context, client provider.Client, ref input.Ref) (body []byte, err error) {
-	switch collection := collections[domain.Kind(ref.Type)]; {
+	switch collection := collections[ref.Type]; {
 	case collection == "":
 		return nil, remote.Unsupported(ref)
 	case collection == payments && strings.HasPrefix(ref.ID, "order_"):
@@ -43,10 +61,10 @@ func fetch(ctx context.Context, client provider.Client, ref input.Ref) (body []b
 
 func lookup(ctx context.Context, client provider.Client, ref input.Ref) ([]byte, error) {
 	body, err := fetch(ctx, client, ref)
-	if err != nil || ref.Type != string(domain.Charge) {
+	if err != nil || collections[ref.Type] != payments {
 		return body, err
 	}
-	return complete(ctx, client, body, true)
+	return complete(ctx, client, body, ref.Type != paymentWithOrder)
 }
 
 // paymentOfOrder finds the attempt that paid an order. Until there is one, there is no such charge.
@@ -63,8 +81,8 @@ func paymentOfOrder(ctx context.Context, client provider.Client, id string) ([]b
 }
 
 // complete attaches to a payment its order, invoice, subscription and refunds. A refund that failed may have left no
-// trace on the payment, so only suspicion is reason to list those of a payment that shows none.
-func complete(ctx context.Context, client provider.Client, body []byte, suspectRefunds bool) ([]byte, error) {
+// trace on the payment, so alwaysListRefunds asks for them even if the payment shows none.
+func complete(ctx context.Context, client provider.Client, body []byte, alwaysListRefunds bool) ([]byte, error) {
 	var p payment
 	if _, err := payload.Decode(body, &p); err != nil {
 		return nil, err
@@ -90,7 +108,7 @@ func complete(ctx context.Context, client provider.Client, body []byte, suspectR
 	if _, err := attach("_subscription", subscriptions, invoice.Member("subscription_id")); err != nil {
 		return nil, err
 	}
-	if p.Captured != "true" || !suspectRefunds && p.AmountRefunded.Text() == "0" {
+	if p.Captured != "true" || !alwaysListRefunds && p.AmountRefunded.Text() == "0" {
 		return body, nil
 	}
 	var refunds []json.RawMessage

@@ -23,31 +23,15 @@ type payment struct {
 	OrderID        payload.Value `json:"order_id"`
 	InvoiceID      payload.Value `json:"invoice_id"`
 	CustomerID     payload.Value `json:"customer_id"`
-	TokenID        payload.Value `json:"token_id"`
+	Description    payload.Value `json:"description"`
 	CreatedAt      payload.Value `json:"created_at"`
-}
-
-// request is what a payment was made for: an order, an invoice or a payment link.
-type request struct {
-	Notes          payload.Value `json:"notes"`
-	Receipt        payload.Value `json:"receipt"`
-	ReferenceID    payload.Value `json:"reference_id"`
-	SubscriptionID payload.Value `json:"subscription_id"`
-	BillingStart   payload.Value `json:"billing_start"`
-}
-
-func (q *request) reference(settings input.Settings) string {
-	if q == nil {
-		return ""
-	}
-	return cmp.Or(payload.OrderRef(q.Notes, settings), q.ReferenceID.Text(), q.Receipt.Text())
 }
 
 // related is what comes beside a payment. A lookup attaches each part to the payment under these names.
 type related struct {
-	Order        *request      `json:"_order"`
-	Invoice      *request      `json:"_invoice"`
-	PaymentLink  *request      `json:"-"`
+	Order        *bill         `json:"_order"`
+	Invoice      *bill         `json:"_invoice"`
+	PaymentLink  *bill         `json:"-"`
 	Subscription *subscription `json:"_subscription"`
 	Refunds      []refund      `json:"_refunds"`
 	Disputes     []dispute     `json:"_disputes"`
@@ -67,8 +51,9 @@ type charge struct {
 	payment *payment
 	related
 	lookedUp bool
-	// capturedAt is the event's time, if the event is one that a capture causes.
-	capturedAt payload.Value
+	// justCaptured says that the event is one that a capture causes, and capturedAt is then its time.
+	justCaptured bool
+	capturedAt   time.Time
 }
 
 var paymentStatuses = map[string]domain.Status{
@@ -81,8 +66,9 @@ func (c *charge) read(r *payload.Reader, settings input.Settings) input.Reading 
 	if c.payment != nil {
 		s := c.snapshot(r, settings)
 		reading.Snapshots = append(reading.Snapshots, s)
-		reading.Succeeded = c.capturedAt.Given() && s.Status == domain.Paid
+		reading.Succeeded = c.justCaptured && s.Status == domain.Paid
 		reading.Also = append(c.payment.fee(r, reading.ObjectID, s), c.subscriptionNews(r, reading.ObjectID, s, settings)...)
+		reading.Ask = c.ask(reading.ObjectID, s, settings)
 	}
 	for _, item := range c.Refunds {
 		reading.Snapshots = append(reading.Snapshots, item.snapshot(r, settings))
@@ -90,10 +76,19 @@ func (c *charge) read(r *payload.Reader, settings input.Settings) input.Reading 
 	for _, item := range c.Disputes {
 		reading.Snapshots = append(reading.Snapshots, item.snapshot(r, settings))
 	}
-	if c.payment != nil && c.awaitsInvoice() && settings.CanLookUp && !c.lookedUp {
-		reading.Ask = input.Ref{Type: string(domain.Charge), ID: reading.ObjectID}
-	}
 	return reading
+}
+
+// ask is for a payment that cannot join its order until its invoice or its order is known.
+func (c *charge) ask(id string, s input.Snapshot, settings input.Settings) input.Ref {
+	switch {
+	case !settings.CanLookUp || c.lookedUp:
+	case c.mayBeRenewal():
+		return input.Ref{Type: string(domain.Charge), ID: id}
+	case s.PartOf != nil && s.PartOf.Partial:
+		return input.Ref{Type: paymentWithOrder, ID: id}
+	}
+	return input.Ref{}
 }
 
 func (c *charge) id() payload.Value {
@@ -111,11 +106,12 @@ func (c *charge) snapshot(r *payload.Reader, settings input.Settings) input.Snap
 	s := input.Snapshot{
 		Status:     payload.OneOf(r, "status", p.Status, paymentStatuses),
 		Currency:   r.Currency(p.Currency, settings, p.Amount, p.AmountRefunded),
-		CustomerID: r.OptionalID("customer_id", p.CustomerID),
+		CustomerID: payload.Optional().OptionalID("customer_id", p.CustomerID),
 		InvoiceID:  r.OptionalID("invoice_id", p.InvoiceID),
 	}
-	s.Amount = r.MinorUnits("amount", p.Amount, r.Exponent(s.Currency))
-	c.link(r, &s, settings)
+	s.Amount = r.MinorUnits("amount", p.Amount, decimals(r, s.Currency))
+	c.describe(&s, settings)
+	c.linkSubscription(r, &s)
 	switch {
 	case s.Status == domain.Failed:
 		// A silent bank may still authorise the payment, and a UPI payer may try again, under the same id.
@@ -126,88 +122,36 @@ func (c *charge) snapshot(r *payload.Reader, settings input.Settings) input.Snap
 		s.Status = domain.Canceled
 	case s.Status == domain.Paid:
 		// An order may have many attempts, and its id stands for the one that paid it.
-		s.Aliases = r.Aliases(p.OrderID, p.InvoiceID)
-		s.PaidAt = r.Time("created_at", c.capturedAt)
+		s.Aliases = payload.Optional().Aliases(p.OrderID, p.InvoiceID)
+		c.partOf(&s, settings)
+		s.PaidAt = c.capturedAt
 		if s.PaidAt.IsZero() {
-			s.PaidAt = r.Time("created_at", p.CreatedAt)
+			s.PaidAt = optionalTime(p.CreatedAt)
 			s.PaidAtGuessed = !s.PaidAt.IsZero()
 		}
 		// A whole list of refunds is exact, whether or not the total drops when one of them fails.
 		if !c.lookedUp || len(c.Refunds) == 0 {
-			s.RefundedTotal = r.MinorUnits("amount_refunded", p.AmountRefunded, r.Exponent(s.Currency))
+			s.RefundedTotal = r.MinorUnits("amount_refunded", p.AmountRefunded, decimals(r, s.Currency))
 		}
 	}
 	return s
 }
 
-// awaitsInvoice reports a payment that may be a renewal, which only its invoice or its subscription can tell.
-func (c *charge) awaitsInvoice() bool {
-	if !c.payment.InvoiceID.Given() || c.Subscription != nil {
-		return false
-	}
-	if c.Invoice != nil {
-		return c.Invoice.SubscriptionID.Given()
-	}
-	return c.payment.TokenID.Given()
-}
+func optionalTime(v payload.Value) time.Time { return payload.Optional().Time("", v) }
 
-// link ties the payment to its order and its subscription. A renewal may repeat the first payment's notes, and must not
-// pass for a second payment of that order.
-func (c *charge) link(r *payload.Reader, s *input.Snapshot, settings input.Settings) {
-	if c.awaitsInvoice() {
-		return
-	}
-	payload.MetadataOf(c.payment.Notes).Describe(s, settings)
-	own := s.OrderRef
-	for _, q := range []*request{c.PaymentLink, c.Invoice, c.Order} {
-		if q != nil {
-			payload.MetadataOf(q.Notes).Describe(s, settings)
-		}
-	}
-	s.OrderRef = own // theirs is only a fallback
-	s.FallbackRef = cmp.Or(c.PaymentLink.reference(settings), c.Invoice.reference(settings), c.Order.reference(settings))
-	sub := c.Subscription
-	if sub == nil {
-		return
-	}
-	s.SubscriptionID = r.ID("subscription id", sub.ID)
-	s.FallbackRef = cmp.Or(payload.OrderRef(sub.Notes, settings), s.FallbackRef)
-	switch paid := r.Count("paid_count", sub.PaidCount); {
-	case c.Invoice != nil: // the subscription may have been paid again since, so its count says nothing of this payment
-		s.Recurring = r.Time("billing_start", c.Invoice.BillingStart).Sub(r.Time("start_at", sub.StartAt)) > firstPeriodSlack
-	case s.Status == domain.Paid:
-		s.Recurring = paid > 1
-	default:
-		s.Recurring = paid > 0
-	}
-}
-
-// firstPeriodSlack is how long after a subscription's start its first period may begin. The shortest is seven days.
-const firstPeriodSlack = 24 * time.Hour
-
-func (c *charge) subscriptionNews(r *payload.Reader, id string, s input.Snapshot, settings input.Settings) []input.Reading {
-	if c.Subscription == nil {
-		return nil
-	}
-	reading := c.Subscription.read(r, settings)
-	if s.Recurring && s.Status == domain.Paid {
-		reading.Snapshots[0].Renewal = id
-	}
-	return []input.Reading{reading}
-}
-
-// fee is the payment's movement of the balance, under the id that a settlement's line has. The fee includes its tax.
+// fee is the payment's balance transaction. It has the id of the settlement's line, so it is booked once.
+// The fee includes its tax.
 func (p *payment) fee(r *payload.Reader, id string, s input.Snapshot) []input.Reading {
 	if s.Status != domain.Paid || s.Amount == nil || !p.Fee.Given() {
 		return nil
 	}
 	currency := cmp.Or(r.Currency(p.BaseCurrency, input.Settings{}), s.Currency)
 	m := input.Movement{
-		Cause: domain.ByPayment, Category: "payment", ChargeID: id, Amount: *s.Amount, At: r.Time("created_at", p.CreatedAt),
-		Fee: r.Required("fee", r.MinorUnits("fee", p.Fee, r.Exponent(currency))),
+		Cause: domain.ByPayment, Category: "payment", ChargeID: id, Amount: *s.Amount, At: optionalTime(p.CreatedAt),
+		Fee: r.Required("fee", r.MinorUnits("fee", p.Fee, decimals(r, currency))),
 	}
 	if currency != s.Currency {
-		m.Amount = r.Required("base_amount", r.MinorUnits("base_amount", p.BaseAmount, r.Exponent(currency)))
+		m.Amount = r.Required("base_amount", r.MinorUnits("base_amount", p.BaseAmount, decimals(r, currency)))
 		m.Original = &domain.Money{Amount: *s.Amount, Currency: s.Currency}
 	}
 	return []input.Reading{payload.Transaction(id, currency, m)}

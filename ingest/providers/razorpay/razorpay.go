@@ -1,22 +1,24 @@
-// Package razorpay is the adapter for Razorpay. docs/providers/razorpay.md lists what it assumes.
+// Package razorpay is the adapter for Razorpay. docs/providers/razorpay.md is its manual.
 package razorpay
 
 import (
 	"net/http"
-	"slices"
+	"net/url"
 	"strings"
 	"time"
 
+	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest/internal/payload"
 	"github.com/paystate/paystate/ingest/provider"
 	"github.com/paystate/paystate/ingest/signature"
 )
 
-// Describe is all that the engine knows of Razorpay.
+// Describe returns the description of Razorpay.
 func Describe() provider.Description {
 	return provider.Description{
-		Name: "razorpay", Read: read, ReadLookup: readLookup, Resolution: time.Second, Keys: provider.NoKeys(open),
+		Name: "razorpay", Read: read, ReadLookup: readLookup, Resolution: time.Second,
+		Keys: func() provider.Keys { return &keys{} },
 		Variables: []provider.Variable{
 			{Name: "RAZORPAY_WEBHOOK_SECRET", Key: "secrets"},
 			{Name: "RAZORPAY_KEY_ID", Key: "api.id", Need: provider.Optional},
@@ -27,13 +29,29 @@ func Describe() provider.Description {
 
 var scheme = signature.Scheme{Header: "X-Razorpay-Signature", RefusalStatus: http.StatusBadRequest}
 
-// open leaves the event's id to the body's hash. X-Razorpay-Event-Id is not signed, so whoever held one delivery could
-// store it under any number of ids.
-func open(s provider.Source) (provider.Account, error) {
+type keys struct {
+	// Account is the merchant's own account id. With Route, sellers' settlements come to the same webhook.
+	Account string `yaml:"account"`
+}
+
+func (k *keys) Options() url.Values {
+	if k.Account == "" {
+		return nil
+	}
+	return url.Values{"account": {accountID(k.Account)}}
+}
+
+// accountID adds the prefix that events have, and that the Dashboard leaves out of the merchant id.
+func accountID(id string) string { return "acc_" + strings.TrimPrefix(strings.TrimSpace(id), "acc_") }
+
+// Open finds repeats by the body's hash. X-Razorpay-Event-Id is not signed, so whoever held one delivery could store it
+// under any number of ids.
+func (*keys) Open(s provider.Source) (provider.Account, error) {
 	account := provider.Signed(s, scheme, func([]byte) string { return "" })
 	account.API = &provider.API{
 		URL: "https://api.razorpay.com", PerMinute: 120, Auth: provider.Auth{Basic: true},
 		Lookup: lookup, Contents: contents, List: list, Transactions: recentSettlements, ListsOnPayout: true,
+		ListsByCreation: true, Identify: identify,
 	}
 	return account, nil
 }
@@ -44,14 +62,15 @@ type wrapped[T any] struct {
 
 type event struct {
 	Event     payload.Value `json:"event"`
+	AccountID payload.Value `json:"account_id"`
 	CreatedAt payload.Value `json:"created_at"`
 	Payload   struct {
 		Payment      wrapped[payment]      `json:"payment"`
 		Refund       wrapped[refund]       `json:"refund"`
 		Dispute      wrapped[dispute]      `json:"dispute"`
-		Order        wrapped[request]      `json:"order"`
-		Invoice      wrapped[request]      `json:"invoice"`
-		PaymentLink  wrapped[request]      `json:"payment_link"`
+		Order        wrapped[bill]         `json:"order"`
+		Invoice      wrapped[bill]         `json:"invoice"`
+		PaymentLink  wrapped[bill]         `json:"payment_link"`
 		Subscription wrapped[subscription] `json:"subscription"`
 		Settlement   wrapped[settlement]   `json:"settlement"`
 		// CreatedAt is where refund.speed_changed has the event's time.
@@ -67,39 +86,40 @@ func read(body []byte, settings input.Settings) (input.Reading, error) {
 		return input.Reading{}, err
 	}
 	name, p := e.Event.Word(), &e.Payload
+	own, sender := provider.Option(settings, "account"), payload.Optional().OptionalID("", e.AccountID)
+	means, ignored, known := events.Find(name)
+	sentAt := r.Time("created_at", payload.First(e.CreatedAt, p.CreatedAt))
 	var reading input.Reading
 	switch {
 	case name == "":
 		r.Refuse("event", e.Event, "an event's name")
-	case p.Payment.Entity != nil, p.Refund.Entity != nil, p.Dispute.Entity != nil:
-		reading = e.charge().read(r, settings)
+	case own != "" && sender != "" && accountID(sender) != own:
+		reading = payload.OtherAccount(sender)
+	case p.Payment.Entity != nil, p.Refund.Entity != nil, p.Dispute.Entity != nil: // whatever the name, so that no payment is lost
+		c := e.charge()
+		if known && means == justCaptured {
+			c.capturedAt, c.justCaptured = sentAt, true
+		}
+		reading = c.read(r, settings)
+	case !known:
+		reading = ignored
 	case p.Subscription.Entity != nil:
-		reading = p.Subscription.Entity.read(r, settings)
+		reading = p.Subscription.Entity.readAt(r, settings, sentAt)
+	case p.Settlement.Entity != nil && own == "" && settings.CanLookUp:
+		// It may be a seller's. Our key finds only our own, so the lookup alone books it.
+		reading.Ask = input.Ref{Type: string(domain.Payout), ID: r.ID("settlement id", p.Settlement.Entity.ID)}
 	case p.Settlement.Entity != nil:
 		p.Settlement.Entity.ContentsWanted = true
 		reading = p.Settlement.Entity.read(r, settings)
-	case needsEntity(name):
-		r.Fail("payload", "the event's entity is missing")
 	default:
-		return payload.OfNoInterest(name), nil
+		r.Fail("payload", "the event's entity is missing")
 	}
-	reading.Type, reading.At = name, r.Time("created_at", e.CreatedAt)
-	if reading.At.IsZero() {
-		reading.At = r.Time("created_at", p.CreatedAt)
+	reading.Type = name
+	if reading.Ignored != "" {
+		return reading, nil
 	}
+	reading.At = sentAt
 	return reading, r.Err()
-}
-
-func needsEntity(name string) bool {
-	entity, rest, _ := strings.Cut(name, ".")
-	return entity == "payment" && !strings.HasPrefix(rest, "downtime") ||
-		entity == "refund" || entity == "subscription" || entity == "settlement"
-}
-
-// captureEvents are sent when a payment is captured, a time that the payment does not hold. Others may carry an old one.
-var captureEvents = []string{
-	"payment.captured", "order.paid", "invoice.paid", "invoice.partially_paid", "payment_link.paid", "payment_link.partially_paid",
-	"subscription.charged",
 }
 
 func (e *event) charge() *charge {
@@ -107,9 +127,6 @@ func (e *event) charge() *charge {
 	c := charge{payment: p.Payment.Entity, related: related{
 		Order: p.Order.Entity, Invoice: p.Invoice.Entity, PaymentLink: p.PaymentLink.Entity, Subscription: p.Subscription.Entity,
 	}}
-	if slices.Contains(captureEvents, e.Event.Word()) {
-		c.capturedAt = e.CreatedAt
-	}
 	if p.Refund.Entity != nil {
 		c.Refunds = []refund{*p.Refund.Entity}
 	}

@@ -21,7 +21,7 @@ func (f *refund) snapshot(r *payload.Reader, settings input.Settings) input.Snap
 	currency := r.Currency(f.Currency, settings, f.Amount)
 	return input.Snapshot{Currency: currency, Refund: &input.Refund{
 		ID:        r.ID("refund id", f.ID),
-		Amount:    r.Required("refund amount", r.MinorUnits("refund amount", f.Amount, r.Exponent(currency))),
+		Amount:    r.Required("refund amount", r.MinorUnits("refund amount", f.Amount, decimals(r, currency))),
 		CreatedAt: r.Time("refund created_at", f.CreatedAt),
 		Failed:    payload.OneOf(r, "refund status", f.Status, refundFailed),
 	}}
@@ -50,15 +50,15 @@ func (d *dispute) snapshot(r *payload.Reader, settings input.Settings) input.Sna
 	read := input.Dispute{
 		ID:        r.ID("dispute id", d.ID),
 		Status:    payload.OneOf(r, "dispute status", d.Status, disputeStatuses),
-		Amount:    r.Required("dispute amount", r.MinorUnits("dispute amount", d.Amount, r.Exponent(currency))),
-		Reason:    d.ReasonCode.Text(),
-		RespondBy: r.Time("respond_by", d.RespondBy),
+		Amount:    r.Required("dispute amount", r.MinorUnits("dispute amount", d.Amount, decimals(r, currency))),
+		Reason:    payload.Optional().OptionalID("", d.ReasonCode),
+		RespondBy: optionalTime(d.RespondBy),
 	}
 	read.Closed, read.Withheld = read.Status != domain.DisputeOpen, read.Status == domain.DisputeLost
 	if phase := d.Phase.Word(); !read.Closed && (phase == "fraud" || phase == "retrieval") {
 		read.Status = domain.DisputeInquiry
 	}
-	deducted := r.MinorUnits("amount_deducted", d.AmountDeducted, r.Exponent(currency))
+	deducted := r.MinorUnits("amount_deducted", d.AmountDeducted, decimals(r, currency))
 	// More than the amount can only be a figure in the balance's currency.
 	if read.Withheld && deducted != nil && deducted.Sign() > 0 && deducted.Cmp(read.Amount) < 0 {
 		read.Amount = *deducted

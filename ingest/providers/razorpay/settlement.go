@@ -45,12 +45,12 @@ func (t *settlement) read(r *payload.Reader, settings input.Settings) input.Read
 	reading := input.Reading{Kind: domain.Payout, ObjectID: r.ID("settlement id", t.ID)}
 	currency := strings.ToUpper(cmp.Or(settings.Currency, "INR")) // a settlement names none
 	s := input.Snapshot{
-		Status: payload.OneOf(r, "status", t.Status, settlementStatuses), Currency: currency, BankReference: t.UTR.Text(),
-		Amount: r.MinorUnits("amount", t.Amount, r.Exponent(currency)),
+		Status: payload.OneOf(r, "status", t.Status, settlementStatuses), Currency: currency, BankReference: payload.Optional().OptionalID("", t.UTR),
+		Amount: r.MinorUnits("amount", t.Amount, decimals(r, currency)),
 	}
 	reading.Snapshots = []input.Snapshot{s}
 	if len(t.Lines) == 0 && s.Amount != nil {
-		reading.Also = []input.Reading{payload.Withdrawal(reading, r.Time("created_at", t.CreatedAt))}
+		reading.Also = []input.Reading{payload.Withdrawal(reading, optionalTime(t.CreatedAt))}
 	}
 	for _, l := range t.Lines {
 		reading.Also = append(reading.Also, l.read(r, currency, reading.ObjectID))
@@ -64,7 +64,7 @@ func (t *settlement) read(r *payload.Reader, settings input.Settings) input.Read
 // read takes the net from the debit and the credit, which are what moved the balance.
 func (l *line) read(r *payload.Reader, currency, settlementID string) input.Reading {
 	figure := func(field string, v payload.Value, currency string) domain.Amount {
-		return r.Required(field, r.MinorUnits(field, v, r.Exponent(currency)))
+		return r.Required(field, r.MinorUnits(field, v, decimals(r, currency)))
 	}
 	id := r.ID("entity_id", l.EntityID)
 	net := figure("credit", l.Credit, currency).Sub(figure("debit", l.Debit, currency))
@@ -75,7 +75,7 @@ func (l *line) read(r *payload.Reader, currency, settlementID string) input.Read
 	}
 	m := input.Movement{
 		Cause: domain.ByOther, Category: l.Type.Word(), ChargeID: r.OptionalID("payment_id", l.PaymentID),
-		Amount: gross.Amount, At: r.Time("created_at", l.CreatedAt),
+		Amount: gross.Amount, At: optionalTime(l.CreatedAt),
 	}
 	if gross.Currency != currency {
 		m.Amount, m.Original = net.Add(figure("fee", l.Fee, currency)), &gross
@@ -85,9 +85,9 @@ func (l *line) read(r *payload.Reader, currency, settlementID string) input.Read
 	case m.Category == "payment":
 		m.Cause, m.ChargeID = domain.ByPayment, id
 	case m.Category == "refund":
-		m.Cause = domain.ByRefund
+		m.Cause, m.RefundID = domain.ByRefund, id
 	case l.DisputeID.Given():
-		m.Cause = domain.ByDispute
+		m.Cause, m.DisputeID = domain.ByDispute, payload.Optional().OptionalID("", l.DisputeID)
 	}
 	return payload.Carried(settlementID, payload.Transaction(id, currency, m))
 }

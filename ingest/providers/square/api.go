@@ -7,18 +7,33 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"regexp"
 	"time"
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/ingest"
 	"github.com/paystate/paystate/ingest/internal/payload"
 	"github.com/paystate/paystate/ingest/internal/remote"
 	"github.com/paystate/paystate/ingest/provider"
 	"github.com/paystate/paystate/internal/limits"
 )
 
-// paymentOnly is the Ref type for a payment and its order's reference, without its refunds and disputes.
-const paymentOnly = "payment"
+const (
+	apiVersion = "2025-08-20"
+	// paymentWithOrder is the Ref type for a payment and its order, without its refunds and disputes.
+	paymentWithOrder = "payment"
+	// paymentOrOrder is the Ref type for an id from a payer's browser. A payment link returns the order's.
+	paymentOrOrder = "payment_or_order"
+	// listedPayment stands for the Ref type in a backfill, which lists refunds and disputes by themselves.
+	listedPayment = "listed"
+)
+
+var idForm = regexp.MustCompile(`^[0-9A-Za-z_-]{1,192}$`)
+
+func identify(text string) (input.Ref, bool) {
+	return input.Ref{Type: paymentOrOrder, ID: text}, idForm.MatchString(text)
+}
 
 func api(test bool) *provider.API {
 	address := "https://connect.squareup.com"
@@ -26,42 +41,51 @@ func api(test bool) *provider.API {
 		address = "https://connect.squareupsandbox.com"
 	}
 	return &provider.API{
-		URL: address, PerMinute: 300, Headers: map[string]string{"Square-Version": "2025-08-20"},
-		Lookup: lookup, Contents: contents, List: list,
+		URL: address, PerMinute: 300, Headers: map[string]string{"Square-Version": apiVersion},
+		Lookup: lookup, Contents: contents, List: list, Identify: identify,
 	}
 }
 
 // stored is an answer before it is read, with each object as Square gave it.
 type stored struct {
 	Payment  payload.Value   `json:"payment"`
-	Order    *orderReference `json:"order,omitempty"`
+	Order    *order          `json:"order,omitempty"`
 	Refunds  []payload.Value `json:"refunds,omitempty"`
 	Disputes []payload.Value `json:"disputes,omitempty"`
 }
 
-// orderReference is all that is kept of an order, which also holds names and addresses.
-type orderReference struct {
-	ReferenceID payload.Value `json:"reference_id"`
-	Metadata    payload.Value `json:"metadata,omitempty"`
+func lookup(ctx context.Context, client provider.Client, ref input.Ref) ([]byte, error) {
+	switch ref.Type {
+	case string(domain.Payout), string(domain.Subscription):
+		object, err := get(ctx, client, ref.Type, ref.ID)
+		if err != nil {
+			return nil, err
+		}
+		return under(ref.Type, object), nil
+	case string(domain.Charge), paymentWithOrder, paymentOrOrder:
+		object, err := get(ctx, client, "payment", ref.ID)
+		if ref.Type == paymentOrOrder && remote.Answered(err, http.StatusNotFound) {
+			object, err = lastPaymentOfOrder(ctx, client, ref.ID)
+		}
+		if err != nil {
+			return nil, err
+		}
+		return completePayment(ctx, client, object, ref.Type)
+	}
+	return nil, remote.Unsupported(ref)
 }
 
-func lookup(ctx context.Context, client provider.Client, ref input.Ref) ([]byte, error) {
-	kind := ref.Type
-	switch domain.Kind(kind) {
-	case domain.Charge:
-		kind = paymentOnly
-	case paymentOnly, domain.Payout, domain.Subscription:
-	default:
-		return nil, remote.Unsupported(ref)
+func lastPaymentOfOrder(ctx context.Context, client provider.Client, id string) (payload.Value, error) {
+	object, err := get(ctx, client, "order", id)
+	if err != nil {
+		return "", err
 	}
-	object, err := get(ctx, client, kind, ref.ID)
-	switch {
-	case err != nil:
-		return nil, err
-	case kind == paymentOnly:
-		return completePayment(ctx, client, object, ref.Type != paymentOnly)
+	var tenders []payload.Value
+	if json.Unmarshal([]byte(object.Member("tenders")), &tenders) != nil || len(tenders) == 0 {
+		return "", &ingest.StatusError{Status: http.StatusNotFound}
 	}
-	return under(kind, object), nil
+	last := tenders[len(tenders)-1]
+	return get(ctx, client, "payment", payload.First(last.Member("payment_id"), last.Member("id")).Text())
 }
 
 // get fetches one object, which comes under the name of its type.
@@ -98,22 +122,26 @@ func under(name string, object payload.Value) []byte {
 	return fmt.Appendf(nil, `{"%s":%s}`, name, object)
 }
 
-// completePayment adds the order's reference where the payment has none, and on request its refunds and disputes.
-// A token that may not read orders or disputes still settles the payment.
-func completePayment(ctx context.Context, client provider.Client, object payload.Value, withReturns bool) ([]byte, error) {
+// completePayment adds the payment's order and, if the Ref type is a charge, its refunds and disputes. A token that may
+// not read orders or disputes still settles the payment.
+func completePayment(ctx context.Context, client provider.Client, object payload.Value, refType string) ([]byte, error) {
 	var p payment
 	if _, err := payload.Decode([]byte(object), &p); err != nil {
 		return nil, fmt.Errorf("payment: %w", err)
 	}
 	s := stored{Payment: object}
-	if p.needsOrder() {
-		order, err := get(ctx, client, "order", p.OrderID.Text())
-		if err != nil && !remote.Answered(err, http.StatusForbidden, http.StatusNotFound) {
+	if p.hasOrder() {
+		whole, err := get(ctx, client, "order", p.OrderID.Text())
+		switch {
+		case err == nil || remote.Answered(err, http.StatusForbidden):
+			s.Order = &order{}
+			_ = json.Unmarshal([]byte(whole), s.Order) // its fields take any value, and a refusal leaves them empty
+		case !remote.Answered(err, http.StatusNotFound) || refType == paymentWithOrder:
+			// A new order answers 404 for some seconds. Any other lookup stores the payment, which then asks for this one.
 			return nil, err
 		}
-		s.Order = &orderReference{order.Member("reference_id"), order.Member("metadata")}
 	}
-	if withReturns && p.completed() {
+	if refType == string(domain.Charge) && p.completed() {
 		if err := s.addReturns(ctx, client, &p); err != nil {
 			return nil, err
 		}

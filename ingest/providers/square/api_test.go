@@ -179,7 +179,7 @@ func TestBackfillCoversEveryLocationAndPage(t *testing.T) {
 func TestOnlyAPayoutHasContents(t *testing.T) {
 	var got []string
 	client := seller().connect(t)
-	for _, ref := range []input.Ref{{Type: paymentOnly, ID: "P1"}, {Type: "payout", ID: "PO1"}} {
+	for _, ref := range []input.Ref{{Type: paymentWithOrder, ID: "P1"}, {Type: "payout", ID: "PO1"}} {
 		if err := contents(t.Context(), client, ref, collect(t, &got)); err != nil {
 			t.Fatal(err)
 		}

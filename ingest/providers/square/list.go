@@ -76,7 +76,7 @@ func (h history) disputes(ctx context.Context) error {
 func (h history) payments(ctx context.Context, location string) error {
 	query := remote.Query(h.changed(), "location_id", location)
 	return walk(ctx, h.client, "/v2/payments", "payments", query, func(object payload.Value, startedAt time.Time) error {
-		body, err := completePayment(ctx, h.client, object, false)
+		body, err := completePayment(ctx, h.client, object, listedPayment)
 		if err != nil {
 			return err
 		}

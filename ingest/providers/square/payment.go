@@ -3,6 +3,7 @@ package square
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/paystate/paystate/domain"
@@ -22,14 +23,11 @@ type payment struct {
 	UpdatedAt   payload.Value   `json:"updated_at"`
 	Total       money           `json:"total_money"`
 	Amount      money           `json:"amount_money"`
+	Tip         payload.Value   `json:"tip_money"`
 	Refunded    money           `json:"refunded_money"`
 	Fees        []fee           `json:"processing_fee"`
 	RefundIDs   []payload.Value `json:"refund_ids"`
-	Card        struct {
-		Timeline struct {
-			CapturedAt payload.Value `json:"captured_at"`
-		} `json:"card_payment_timeline"`
-	} `json:"card_details"`
+	Card        payload.Value   `json:"card_details"`
 }
 
 type refund struct {
@@ -82,48 +80,63 @@ var disputeStates = map[string]input.Dispute{
 	"won":                       {Closed: true},
 }
 
-// outside reports whether a type of source or destination only records money that Square never holds.
-func outside(kind payload.Value) bool { return kind.Word() == "cash" || kind.Word() == "external" }
+// isOutside reports whether a type of source or destination only records money that Square never holds.
+func isOutside(kind payload.Value) bool { return kind.Word() == "cash" || kind.Word() == "external" }
 
 func (p *payment) completed() bool { return p.Status.Word() == "completed" }
 
 // justCompleted reports whether a payment's event tells of its success. Square has one name for that, for a refund and
 // for an edit, so the payment must have no refund, and must have changed soon after it was paid.
-func (p *payment) justCompleted(r reader) bool {
+func (p *payment) justCompleted() bool {
 	if !p.completed() || len(p.RefundIDs) > 0 || p.Refunded.Amount.Given() {
 		return false
 	}
-	paidAt, _ := r.paidAt(p)
-	return r.Time("updated_at", p.UpdatedAt).Sub(paidAt) <= feeArrivesWithin
+	paidAt, _ := p.paidAt()
+	return paidAt.IsZero() || optionalTime(p.UpdatedAt).Sub(paidAt) <= feeArrivesWithin
 }
 
 // feeArrivesWithin covers the update that adds the fee to a completed payment, which takes seconds or minutes.
 const feeArrivesWithin = time.Hour
 
-// needsOrder reports whether the order reference may be on Square's order, as it is for a payment link.
-func (p *payment) needsOrder() bool {
-	return p.completed() && p.ReferenceID.Text() == "" && p.OrderID.Text() != ""
+// hasOrder reports whether there is an order to fetch, for the total, the tax and a payment link's reference.
+func (p *payment) hasOrder() bool { return p.completed() && p.OrderID.Text() != "" }
+
+// byGiftCard reports a spent gift card. Its money came when the card was sold.
+func (p *payment) byGiftCard() bool {
+	const giftCard = "square_gift_card"
+	return p.SourceType.Word() == giftCard || p.Card.Member("card").Member("card_brand").Word() == giftCard
 }
+
+func optionalTime(v payload.Value) time.Time { return payload.Optional().Time("", v) }
 
 func (r reader) payment(p *payment) input.Reading {
 	reading := input.Reading{Kind: domain.Charge, ObjectID: r.ID("payment id", p.ID), At: r.Time("updated_at", p.UpdatedAt)}
-	s := input.Snapshot{OrderRef: p.ReferenceID.Text(), CustomerID: p.CustomerID.Text()}
+	s := input.Snapshot{OrderRef: p.ReferenceID.Text(), CustomerID: payload.Optional().OptionalID("", p.CustomerID), Unbooked: p.byGiftCard()}
 	s.Status = payload.OneOf(r.Reader, "status", p.Status, paymentStatuses)
 	// The total includes the tip, which would otherwise be an overpayment.
 	currency, total := r.money("total_money", cmp.Or(p.Total, p.Amount))
 	s.Currency, s.Amount = currency, &total
 	if p.completed() || s.Status == domain.Authorized { // an order outlives a failed attempt
-		s.Aliases = r.Aliases(p.OrderID)
+		s.Aliases = payload.Optional().Aliases(p.OrderID)
+	}
+	if len(s.Aliases) > 0 {
+		// Square completes an order's payments together. A gift card seldom covers it all, so that waits for the total.
+		s.PartOf = &input.PartOf{ID: s.Aliases[0], Partial: s.Unbooked && r.settings.CanLookUp}
+	}
+	if tip := optionalMoney(p.Tip, currency); !tip.IsZero() && tip.Cmp(total) <= 0 {
+		s.Subtotal = new(total.Sub(tip))
 	}
 	if p.completed() {
 		s.Received = &total
-		s.PaidAt, s.PaidAtGuessed = r.paidAt(p)
+		s.PaidAt, s.PaidAtGuessed = p.paidAt()
 		if p.Refunded.Amount.Given() {
 			refunded := r.moneyIn(currency, "refunded_money", p.Refunded)
 			s.RefundedTotal = &refunded
 		}
 		m := input.Movement{Cause: domain.ByPayment, Category: "charge", Amount: total, ChargeID: reading.ObjectID, At: s.PaidAt}
-		reading.Also = r.transactions(reading.ObjectID, currency, m, p.Fees, p.SourceType)
+		if !s.Unbooked {
+			reading.Also = r.transactions(reading.ObjectID, currency, m, p.Fees, p.SourceType)
+		}
 	}
 	reading.Snapshots = []input.Snapshot{s}
 	return reading
@@ -136,11 +149,11 @@ var feeFollows = []string{"bank_account", "wallet", "buy_now_pay_later"}
 const completesWithin = 10 * 24 * time.Hour
 
 // paidAt trusts updated_at only until the fee or a refund comes, since every later change moves it.
-func (r reader) paidAt(p *payment) (at time.Time, guessed bool) {
-	if p.Card.Timeline.CapturedAt.Given() {
-		return r.Time("captured_at", p.Card.Timeline.CapturedAt), false
+func (p *payment) paidAt() (at time.Time, guessed bool) {
+	if captured := optionalTime(p.Card.Member("card_payment_timeline").Member("captured_at")); !captured.IsZero() {
+		return captured, false
 	}
-	created, updated := r.Time("created_at", p.CreatedAt), r.Time("updated_at", p.UpdatedAt)
+	created, updated := optionalTime(p.CreatedAt), optionalTime(p.UpdatedAt)
 	untouched := len(p.Fees) == 0 && len(p.RefundIDs) == 0 && !p.Refunded.Amount.Given()
 	if untouched && slices.Contains(feeFollows, p.SourceType.Word()) && !updated.IsZero() && updated.Sub(created) <= completesWithin {
 		return updated, false
@@ -159,7 +172,7 @@ func (r reader) refund(f *refund) input.Reading {
 	}
 	var reading input.Reading
 	switch {
-	case f.Unlinked == "true" && outside(f.DestinationType):
+	case f.Unlinked == "true" && isOutside(f.DestinationType):
 		return input.Reading{Ignored: "The refund belongs to no payment, and Square does not pay it."}
 	case f.Unlinked == "true":
 		m.Cause, m.Fee = domain.ByOther, r.fees(currency, fees, "initial")
@@ -179,12 +192,12 @@ func (r reader) refund(f *refund) input.Reading {
 	return reading
 }
 
-// transactions gives the movement of a payment or a refund under that object's id, as its payout entry does. Money that
-// Square never holds is moved straight on, so that the account `provider` stays equal to Square's balance.
+// transactions gives the balance transaction of a payment or a refund. It has that object's id, as its payout entry does,
+// so it is booked once. Money that Square never holds moves straight on, so that `provider` stays equal to Square's balance.
 func (r reader) transactions(id, currency string, m input.Movement, fees []fee, kind payload.Value) []input.Reading {
 	m.Fee = r.fees(currency, fees, "initial")
 	switch {
-	case outside(kind):
+	case isOutside(kind):
 		onward := input.Movement{Cause: domain.ByOther, Category: kind.Word(), Amount: m.Amount.Neg(), At: m.At}
 		return []input.Reading{payload.Transaction(id, currency, m), payload.Transaction(id+":outside", currency, onward)}
 	case len(fees) > 0:
@@ -193,8 +206,8 @@ func (r reader) transactions(id, currency string, m input.Movement, fees []fee, 
 	return nil
 }
 
-// fees adds up a list. Where payouts' entries are read, it takes only the main type: the others have no id to share
-// with their entries, and would be booked twice.
+// fees adds up a list of fees. With a token it takes only the main type, since the others are booked from payout
+// entries, which have ids of their own.
 func (r reader) fees(currency string, list []fee, mainType string) domain.Amount {
 	var sum domain.Amount
 	for _, f := range list {
@@ -220,7 +233,7 @@ func (r reader) dispute(o *dispute) input.Reading {
 	d := payload.OneOf(r.Reader, "state", o.State, disputeStates)
 	s := input.Snapshot{Dispute: &d}
 	s.Currency, d.Amount = r.money("amount_money", o.Amount)
-	d.ID, d.Reason, d.RespondBy = r.ID("dispute id", payload.First(o.ID, o.DisputeID)), o.Reason.Word(), r.Time("due_at", o.DueAt)
+	d.ID, d.Reason, d.RespondBy = r.ID("dispute id", payload.First(o.ID, o.DisputeID)), strings.ToLower(payload.Optional().OptionalID("", o.Reason)), optionalTime(o.DueAt)
 	reading.Snapshots = []input.Snapshot{s}
 	return reading
 }

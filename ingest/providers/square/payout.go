@@ -55,10 +55,10 @@ func (r reader) payout(p *payout) input.Reading {
 	s := input.Snapshot{
 		Status: payload.OneOf(r.Reader, "status", p.Status, payoutStatuses), Currency: currency, Amount: &size,
 		FromBank:  amount.Sign() < 0,
-		ArrivesAt: r.date("arrival_date", p.ArrivalDate, time.UTC), BankReference: p.EndToEndID.Text(),
+		ArrivesAt: startOfDay(p.ArrivalDate, time.UTC), BankReference: payload.Optional().OptionalID("", p.EndToEndID),
 	}
 	reading.Snapshots = []input.Snapshot{s}
-	own := input.Movement{Cause: domain.ByPayout, Category: "payout", At: r.Time("created_at", p.CreatedAt)}
+	own := input.Movement{Cause: domain.ByPayout, Category: "payout", At: optionalTime(p.CreatedAt)}
 	if s.Status != domain.Failed {
 		own.Amount = amount.Neg()
 	}
@@ -71,24 +71,22 @@ func (r reader) payout(p *payout) input.Reading {
 	return reading
 }
 
-// date is the start of a day in a zone.
-func (r reader) date(field string, v payload.Value, zone *time.Location) time.Time {
-	if v.Text() == "" {
-		return time.Time{}
-	}
+// startOfDay is zero for a date that is absent or cannot be read.
+func startOfDay(v payload.Value, zone *time.Location) time.Time {
 	day, err := time.ParseInLocation(time.DateOnly, v.Text(), zone)
-	if err != nil {
-		r.Refuse(field, v, "a date")
+	if err != nil || day.Unix() <= 0 {
+		return time.Time{}
 	}
 	return day
 }
 
-// entry takes the fee as gross less net, because Square's own figure comes with either sign.
+// entry takes the fee as gross less net, because Square's own figure comes with either sign. Under gross settlement a
+// CHARGE entry has no fee, and replaces the payment's own figure. The fee then has a PROCESSING_FEE entry.
 func (r reader) entry(e *entry) input.Reading {
 	currency, net := r.signedMoney("net_amount_money", e.Net)
 	gross := r.moneyIn(currency, "gross_amount_money", cmp.Or(e.Gross, e.Net))
 	m := input.Movement{
-		Category: e.Type.Word(), Amount: gross, Fee: gross.Sub(net), At: r.Time("effective_at", e.EffectiveAt),
+		Category: e.Type.Word(), Amount: gross, Fee: gross.Sub(net), At: optionalTime(e.EffectiveAt),
 		ChargeID: payload.First(e.Charge.PaymentID, e.Refund.PaymentID, e.Dispute.PaymentID, e.OpenDispute.PaymentID,
 			e.Fee.PaymentID).Text(),
 	}

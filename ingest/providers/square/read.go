@@ -3,7 +3,6 @@ package square
 import (
 	"cmp"
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/paystate/paystate/domain"
@@ -34,10 +33,7 @@ type objects struct {
 // answer is the body of a lookup event: one object, a payment with what belongs to it, or one entry of a payout.
 type answer struct {
 	objects
-	Order struct {
-		ReferenceID payload.Value `json:"reference_id"`
-		Metadata    payload.Value `json:"metadata"`
-	} `json:"order"`
+	Order    *order    `json:"order"`
 	Refunds  []refund  `json:"refunds"`
 	Disputes []dispute `json:"disputes"`
 	Entry    *entry    `json:"payout_entry"`
@@ -84,17 +80,17 @@ func read(body []byte, settings input.Settings) (input.Reading, error) {
 	if err := payload.CheckEventID(e.ID); err != nil {
 		return input.Reading{Type: name}, err
 	}
-	family, _, _ := strings.Cut(name, ".")
-	var reading input.Reading
+	means, reading, known := events.Find(name)
 	switch object := &e.Data.Object; {
-	case family == "invoice" && object.Invoice != nil:
-		reading = r.invoice(object.Invoice, name, e.ID)
-	case !carriesObject[family] || strings.HasPrefix(name, "dispute.evidence."):
-		return payload.OfNoInterest(name), nil
-	default:
+	case !known:
+	case means == objectChanged:
 		reading = r.object(object)
 		reading.Ask = r.ask(object)
-		reading.Succeeded = object.Payment != nil && object.Payment.justCompleted(r)
+		reading.Succeeded = object.Payment != nil && object.Payment.justCompleted()
+	case object.Invoice != nil:
+		reading = r.invoice(object.Invoice, means, e.ID)
+	default:
+		r.Fail("data.object", "holds no invoice")
 	}
 	reading.Type = name
 	if reading.Ignored != "" {
@@ -106,9 +102,7 @@ func read(body []byte, settings input.Settings) (input.Reading, error) {
 	return reading, r.Err()
 }
 
-var carriesObject = map[string]bool{"payment": true, "refund": true, "dispute": true, "payout": true, "subscription": true}
-
-// object dates the reading by the object's last change, if it tells that: events are made later, and not in order.
+// object reads whichever object is there. Its updated_at dates the reading, since events are made later and out of order.
 func (r reader) object(o *objects) input.Reading {
 	switch {
 	case o.Payment != nil:
@@ -126,12 +120,12 @@ func (r reader) object(o *objects) input.Reading {
 	return input.Reading{}
 }
 
-// ask is what only the API tells: a payout's entries, and the reference of a payment that has it on its order.
+// ask is what only the API tells: a payout's entries, and a payment's order.
 func (r reader) ask(o *objects) input.Ref {
 	switch {
 	case !r.settings.CanLookUp:
-	case o.Payment != nil && o.Payment.needsOrder():
-		return input.Ref{Type: paymentOnly, ID: o.Payment.ID.Text()}
+	case o.Payment != nil && o.Payment.hasOrder():
+		return input.Ref{Type: paymentWithOrder, ID: o.Payment.ID.Text()}
 	case o.Payout != nil && o.Payout.Status.Word() != "failed":
 		return input.Ref{Type: string(domain.Payout), ID: o.Payout.ID.Text()}
 	}
@@ -165,11 +159,10 @@ func readLookup(body []byte, settings input.Settings) (input.Reading, error) {
 
 func (r reader) wholePayment(a *answer) input.Reading {
 	reading := r.payment(a.Payment)
-	s := &reading.Snapshots[0]
-	own := s.OrderRef
-	payload.MetadataOf(a.Order.Metadata).Describe(s, r.settings)
-	if own == "" {
-		s.OrderRef, s.FallbackRef = "", cmp.Or(a.Order.ReferenceID.Text(), s.OrderRef)
+	if a.Order != nil {
+		a.Order.describe(&reading.Snapshots[0], a.Payment, r.settings)
+	} else if a.Payment.hasOrder() { // it could not be read yet
+		reading.Ask = input.Ref{Type: paymentWithOrder, ID: reading.ObjectID}
 	}
 	add := func(part input.Reading) {
 		if part.Kind != domain.Charge || part.ObjectID != reading.ObjectID {

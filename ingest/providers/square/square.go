@@ -1,4 +1,4 @@
-// Package square is the adapter for Square. docs/providers/square.md lists what it assumes.
+// Package square is the adapter for Square. docs/providers/square.md is its manual.
 package square
 
 import (
@@ -24,7 +24,7 @@ const (
 	environmentHeader = "Square-Environment"
 )
 
-// Describe is all that the engine knows of Square.
+// Describe returns the description of Square.
 func Describe() provider.Description {
 	return provider.Description{
 		Name: "square", Read: read, ReadLookup: readLookup, Resolution: time.Millisecond,
@@ -40,6 +40,8 @@ func Describe() provider.Description {
 type keys struct {
 	// PublicURL is signed with the body. It cannot be rebuilt from a request, which a proxy changes.
 	PublicURL string `yaml:"public_url"`
+	// RefreshToken is from OAuth's code flow. With it, api.id and api.key are the application's id and secret.
+	RefreshToken provider.Secret `yaml:"refresh_token"`
 }
 
 func (*keys) Options() url.Values { return nil }
@@ -47,8 +49,13 @@ func (*keys) Options() url.Values { return nil }
 func (k *keys) Open(s provider.Source) (provider.Account, error) {
 	v := verifier{url: k.PublicURL, secrets: s.Secrets, test: s.Settings.Test}
 	account := provider.Account{Accept: v.accept, Sign: v.sign, RefusalStatus: http.StatusForbidden, API: api(s.Settings.Test)}
+	if s.API.Key != "" {
+		account.API.Auth.Token = newTokens(account.API, s.API, k.RefreshToken).token
+	}
 	address, err := url.Parse(k.PublicURL)
 	switch {
+	case (k.RefreshToken != "") != (s.API.ID != ""):
+		return account, errors.New("refresh_token and api.id go together, with the application's secret as api.key")
 	case k.PublicURL == "":
 		return account, errors.New("public_url is required: the notification URL, exactly as it is registered at Square")
 	case err != nil || address.Host == "" || address.Scheme != "https" && address.Scheme != "http":

@@ -20,12 +20,16 @@ type subscription struct {
 	Timezone       payload.Value `json:"timezone"`
 	ChargedThrough payload.Value `json:"charged_through_date"`
 	CanceledDate   payload.Value `json:"canceled_date"`
+	StartDate      payload.Value `json:"start_date"`
+	CompletedDate  payload.Value `json:"completed_date"`
+	Price          payload.Value `json:"price_override_money"`
 }
 
 type invoice struct {
 	ID             payload.Value `json:"id"`
 	Status         payload.Value `json:"status"`
 	SubscriptionID payload.Value `json:"subscription_id"`
+	OrderID        payload.Value `json:"order_id"`
 }
 
 // A deactivated subscription can be resumed, so it is not canceled, which is for good.
@@ -38,33 +42,45 @@ func (r reader) subscription(o *subscription) input.Reading {
 	reading := input.Reading{Kind: domain.Subscription, ObjectID: r.ID("subscription id", o.ID)}
 	zone, err := time.LoadLocation(o.Timezone.Text())
 	if err != nil || zone == time.Local {
-		r.Refuse("timezone", o.Timezone, "a time zone")
-		return reading
+		zone = time.UTC
 	}
-	terms := input.Terms{CancelAt: r.date("canceled_date", o.CanceledDate, zone).UTC()}
-	if lastDay := r.date("charged_through_date", o.ChargedThrough, zone); !lastDay.IsZero() {
-		terms.PeriodEnd = lastDay.AddDate(0, 0, 1).UTC()
+	s := input.Snapshot{
+		Status: payload.OneOf(r.Reader, "status", o.Status, subscriptionStatuses), CustomerID: payload.Optional().OptionalID("", o.CustomerID),
+		Terms: &input.Terms{CancelAt: startOfDay(o.CanceledDate, zone).UTC()}, StartedAt: startOfDay(o.StartDate, zone).UTC(),
+	}
+	if lastDay := startOfDay(o.ChargedThrough, zone); !lastDay.IsZero() {
+		s.Terms.PeriodEnd = lastDay.AddDate(0, 0, 1).UTC()
 	}
 	if plan := cmp.Or(o.PlanVariationID.Text(), o.PlanID.Text()); plan != "" {
-		terms.Items = []domain.Item{{Price: plan, Quantity: 1}}
+		s.Terms.Items = []domain.Item{{Price: plan, Quantity: 1}}
 	}
-	status := payload.OneOf(r.Reader, "status", o.Status, subscriptionStatuses)
-	reading.Snapshots = []input.Snapshot{{Status: status, CustomerID: o.CustomerID.Text(), Terms: &terms}}
+	if s.Status == domain.Canceled {
+		s.EndedAt = startOfDay(payload.First(o.CompletedDate, o.CanceledDate), zone).UTC()
+	}
+	currency := payload.Optional().Currency(o.Price.Member("currency"), input.Settings{})
+	if price := optionalMoney(o.Price, currency); currency != "" && !price.IsZero() {
+		s.Currency, s.Amount = currency, &price
+	}
+	reading.Snapshots = []input.Snapshot{s}
 	return reading
 }
 
 // invoice tells a subscription of its payments, and books nothing: the payment has its own events.
-func (r reader) invoice(o *invoice, eventName string, eventID payload.Value) input.Reading {
-	var s input.Snapshot
+func (r reader) invoice(o *invoice, means meaning, eventID payload.Value) input.Reading {
+	reading := input.Reading{Kind: domain.Subscription, ObjectID: o.SubscriptionID.Text()}
 	switch {
-	case o.SubscriptionID.Text() == "":
+	case reading.ObjectID == "":
 		return input.Reading{Ignored: "The invoice belongs to no subscription, and its payment has events of its own."}
-	case eventName == "invoice.scheduled_charge_failed":
-		s.FailedPayment = r.ID("event_id", eventID)
-	case eventName == "invoice.payment_made" && o.Status.Word() == "paid":
-		s.Renewal = r.ID("invoice id", o.ID)
+	case means == invoiceChargeFailed:
+		reading.Snapshots = []input.Snapshot{{FailedPayment: r.ID("event_id", eventID)}}
+	case o.Status.Word() != "paid":
+		return input.Reading{Ignored: "The invoice is paid only in part, which renews nothing."}
 	default:
-		return payload.OfNoInterest(eventName)
+		id := r.ID("invoice id", o.ID)
+		reading.Snapshots = []input.Snapshot{{Renewal: id}}
+		// A payment names neither its invoice nor its subscription. The id of their order is its alias.
+		link := input.Snapshot{SubscriptionID: reading.ObjectID, Recurring: true, Payments: payload.Optional().Aliases(o.OrderID)}
+		reading.Also = []input.Reading{{Kind: domain.Invoice, ObjectID: id, Snapshots: []input.Snapshot{link}}}
 	}
-	return input.Reading{Kind: domain.Subscription, ObjectID: o.SubscriptionID.Text(), Snapshots: []input.Snapshot{s}}
+	return reading
 }
