@@ -19,7 +19,7 @@ import (
 // Describe returns the description of BTCPay Server.
 func Describe() provider.Description {
 	return provider.Description{
-		Name: "btcpay", Read: read, ReadLookup: readLookup, Resolution: time.Second,
+		Name: "btcpay", Read: read, ReadLookup: readLookup, Resolution: time.Second, GlobalIDs: true,
 		Keys: func() provider.Keys { return &keys{} },
 		Variables: []provider.Variable{
 			{Name: "BTCPAY_WEBHOOK_SECRET", Key: "secrets"},

@@ -126,6 +126,41 @@ func TestHistories(t *testing.T) {
 	}})
 }
 
+func TestPaymentRequests(t *testing.T) {
+	const metadata = `{"orderId":"o1","paymentRequestId":"R1"}`
+	part := func(id, amount string) at.Object {
+		return state("Settled", "None", amount, "0", "Settled").With("id", at.Text(id), "amount", at.Text(amount), "metadata", metadata,
+			"_payment_request", `{"amount":"500","currency":"USD"}`)
+	}
+	first := at.Lookup(4, part("I1", "1"))
+	at.RunHistories(t, Describe(), asking, []at.History{{
+		Name: "a part ships nothing", Events: []ingest.Listed{hook(3, "InvoiceSettled", "metadata", metadata), first},
+		Objects: "I1 paid order=o1, o1 partially_paid review=underpaid", Balances: "provider USD=1, sales USD=-1", Facts: map[domain.FactType]int{domain.OrderFulfill: 0},
+	}, {
+		Name: "the rest ships it, with no surplus", Events: []ingest.Listed{first, at.Lookup(9, part("I2", "499"))},
+		Objects: "I1 paid order=o1, I2 paid order=o1", Balances: "provider USD=500, sales USD=-500",
+		Facts: map[domain.FactType]int{domain.OrderFulfill: 1},
+	}})
+}
+
+func TestAPaymentRequestThatCannotBeReadIsAskedForAgain(t *testing.T) {
+	api, client := store(t, []at.Object{state("Settled", "None", "25", "0", "Settled").With("metadata", `{"orderId":"PAY_REQUEST_R1"}`)}, func() {})
+	body, err := api.Lookup(t.Context(), client, input.Ref{Type: "charge", ID: "I1"})
+	r := at.Must(t)(readLookup(body, asking))
+	if err != nil || r.Snapshots[0].Status != domain.Paid || !r.Snapshots[0].PartOf.Partial {
+		t.Fatalf("the invoice must be booked, and wait: %+v, %v", r, err)
+	}
+	if _, err := api.Lookup(t.Context(), client, r.Ask); err == nil || !strings.Contains(err.Error(), "canviewpaymentrequests") {
+		t.Errorf("asking for %v gave %v", r.Ask, err)
+	}
+}
+
+func TestTheTaxInAnInvoiceIsNoSale(t *testing.T) {
+	l := at.NewLedger(t, Describe(), asking)
+	_ = l.Hear(at.Lookup(4, state("Settled", "None", "25", "0", "Settled").With("metadata", `{"taxIncluded":5}`)))
+	l.Expect("I1 paid", "provider USD=25, sales USD=-20, tax USD=-5")
+}
+
 func TestHistoriesWithNoKey(t *testing.T) {
 	at.RunHistories(t, Describe(), alone, []at.History{{
 		Name: "expired in part, then marked as settled",
@@ -146,7 +181,7 @@ func TestHistoriesWithNoKey(t *testing.T) {
 func TestRead(t *testing.T) {
 	at.Read(t, read, []at.Case{
 		{Name: "another store", Body: notification(0, "InvoiceSettled", "storeId", `"S2"`), Settings: asking,
-			Want: `ignored: It is from the store "S2"`},
+			Want: `ignored: It is from the account "S2"`},
 		{Name: "the test button", Body: notification(0, "InvoiceSettled", "invoiceId", `"__test__1__test__"`), Settings: asking,
 			Want: "ignored"},
 		{Name: "an offer of a refund", Body: notification(0, "InvoiceRefund"), Settings: asking, Want: "ignored: It only offers"},

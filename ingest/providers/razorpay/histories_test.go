@@ -133,9 +133,12 @@ func TestRead(t *testing.T) {
 		{Name: "a refund that cannot be told from a lapse", Want: "unreadable: captured: missing",
 			Body: notification(0, "refund.processed", captured.With("status", `"refunded"`, "captured", ""))},
 		{Name: "a settlement asks for its contents", Body: notification(0, "settlement.processed", settled),
-			Settings: input.Settings{CanLookUp: true, Currency: "MYR"},
+			Settings: input.Settings{CanLookUp: true, Currency: "MYR", Options: "account=acc_1"},
 			Want:     "ask payout setl_1; payout setl_1 [{status:paid,currency:MYR,amount:488.2,bank_reference:UTR1}]"},
 		{Name: "RazorpayX pays others", Body: notification(0, "payout.processed", at.Object{"entity": `"payout"`}), Want: "ignored"},
+		{Name: "a new name", Body: notification(0, "teapot.brewed"), Want: `ignored: The name "teapot.brewed" is not known`},
+		{Name: "a due date that cannot be read", Body: notification(0, "payment.dispute.created", disputed.With("respond_by", `"soon"`)),
+			Want: "charge pay_1 [{currency:INR,dispute:{id:disp_1,amount:400,status:open}}]"},
 		{Name: "downtime", Body: notification(0, "payment.downtime.started", at.Object{"entity": `"payment.downtime"`}),
 			Want: "ignored"},
 		{Name: "no entity", Body: notification(0, "refund.processed"), Want: "unreadable: payload: the event's entity is missing"},
@@ -146,7 +149,7 @@ func TestRead(t *testing.T) {
 func TestExponents(t *testing.T) {
 	for want, codes := range map[string]string{
 		"50000": "BIF CLP DJF GNF ISK JPY KMF KRW PYG RWF UGX VND VUV XAF XOF XPF", "50": "BHD IQD JOD KWD OMR TND",
-		"500": "INR USD EUR IDR HUF COP ALL LAK LBP MGA MMK PKR RSD SOS UZS YER",
+		"500": "BGN HRK SLL INR USD EUR IDR HUF COP ALL LAK LBP MGA MMK PKR RSD SOS UZS YER",
 	} {
 		for code := range strings.FieldsSeq(codes) {
 			r := at.Must(t)(readLookup([]byte(captured.With("currency", at.Text(code)).String()), input.Settings{}))

@@ -14,7 +14,7 @@ import (
 )
 
 func TestRazorpaysLibraryTakesOurSignature(t *testing.T) {
-	account, _ := open(provider.Source{})
+	account, _ := new(keys).Open(provider.Source{})
 	d, _ := account.Sign([]byte("{\n  \"note\": \"₹\"\n}\n"), "secret", time.Now())
 	signed := d.Header.Get("X-Razorpay-Signature")
 	if !utils.VerifyWebhookSignature(string(d.Body), signed, "secret") || utils.VerifyWebhookSignature(string(d.Body), signed, "other") {

@@ -86,7 +86,7 @@ func (c *charge) partOf(s *input.Snapshot, settings input.Settings) {
 	}
 	switch {
 	case id == "":
-	case c.lookedUp: // the order cannot be read, and nothing else will tell its total
+	case c.lookedUp || c.Order != nil: // the order cannot be read, and nothing else will tell its total
 		s.PartOf = &input.PartOf{ID: id, Total: s.Amount}
 	default:
 		s.PartOf = &input.PartOf{ID: id, Partial: settings.CanLookUp || linkDescription.MatchString(c.payment.Description.Text())}

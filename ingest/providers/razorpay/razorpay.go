@@ -17,7 +17,7 @@ import (
 // Describe returns the description of Razorpay.
 func Describe() provider.Description {
 	return provider.Description{
-		Name: "razorpay", Read: read, ReadLookup: readLookup, Resolution: time.Second,
+		Name: "razorpay", Read: read, ReadLookup: readLookup, Resolution: time.Second, GlobalIDs: true,
 		Keys: func() provider.Keys { return &keys{} },
 		Variables: []provider.Variable{
 			{Name: "RAZORPAY_WEBHOOK_SECRET", Key: "secrets"},
@@ -78,7 +78,7 @@ type event struct {
 	} `json:"payload"`
 }
 
-// read goes by the entities, since payment.authorized may hold a payment that is already captured.
+// read goes by the entities, whatever the name. A payment.authorized may hold a payment that is already captured.
 func read(body []byte, settings input.Settings) (input.Reading, error) {
 	var e event
 	r, err := payload.Decode(body, &e)
@@ -95,14 +95,12 @@ func read(body []byte, settings input.Settings) (input.Reading, error) {
 		r.Refuse("event", e.Event, "an event's name")
 	case own != "" && sender != "" && accountID(sender) != own:
 		reading = payload.OtherAccount(sender)
-	case p.Payment.Entity != nil, p.Refund.Entity != nil, p.Dispute.Entity != nil: // whatever the name, so that no payment is lost
+	case p.Payment.Entity != nil, p.Refund.Entity != nil, p.Dispute.Entity != nil:
 		c := e.charge()
 		if known && means == justCaptured {
 			c.capturedAt, c.justCaptured = sentAt, true
 		}
 		reading = c.read(r, settings)
-	case !known:
-		reading = ignored
 	case p.Subscription.Entity != nil:
 		reading = p.Subscription.Entity.readAt(r, settings, sentAt)
 	case p.Settlement.Entity != nil && own == "" && settings.CanLookUp:
@@ -111,12 +109,17 @@ func read(body []byte, settings input.Settings) (input.Reading, error) {
 	case p.Settlement.Entity != nil:
 		p.Settlement.Entity.ContentsWanted = true
 		reading = p.Settlement.Entity.read(r, settings)
+	case !known:
+		reading = ignored
 	default:
 		r.Fail("payload", "the event's entity is missing")
 	}
 	reading.Type = name
 	if reading.Ignored != "" {
 		return reading, nil
+	}
+	if own == "" && !settings.CanLookUp && (reading.Succeeded || reading.Kind == domain.Payout) {
+		reading.Snapshots[0].Account = sender // a settlement of another account than the payments' then opens a review
 	}
 	reading.At = sentAt
 	return reading, r.Err()

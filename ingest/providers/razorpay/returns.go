@@ -1,6 +1,8 @@
 package razorpay
 
 import (
+	"time"
+
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest/internal/payload"
@@ -55,6 +57,9 @@ func (d *dispute) snapshot(r *payload.Reader, settings input.Settings) input.Sna
 		RespondBy: optionalTime(d.RespondBy),
 	}
 	read.Closed, read.Withheld = read.Status != domain.DisputeOpen, read.Status == domain.DisputeLost
+	if d.Status.Word() == "under_review" { // the merchant has answered
+		read.RespondBy = time.Time{}
+	}
 	if phase := d.Phase.Word(); !read.Closed && (phase == "fraud" || phase == "retrieval") {
 		read.Status = domain.DisputeInquiry
 	}

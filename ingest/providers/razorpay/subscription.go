@@ -65,11 +65,8 @@ func (sub *subscription) readAt(r *payload.Reader, settings input.Settings, at t
 	if paid > 0 {
 		s.StartedAt = start
 	}
-	// One that has expired never began. Cancelling or completing one only stops its renewals.
-	s.KeepsPaidTime = s.Status == domain.Canceled && sub.Status.Word() != "expired"
-	if ended := optionalTime(sub.EndedAt); s.Status == domain.Canceled && !s.PaidUntil.After(ended) {
-		s.EndedAt = ended
-	}
+	// Cancelling or completing a subscription only stops its renewals.
+	s.KeepsPaidTime, s.EndedAt = true, optionalTime(sub.EndedAt)
 	return input.Reading{Kind: domain.Subscription, ObjectID: id, Snapshots: []input.Snapshot{s}}
 }
 

@@ -16,6 +16,7 @@ import (
 // sdk is what testdata/sdk.cjs learnt from Square's library.
 type sdk struct {
 	Signatures []struct{ Name, Key, URL, Body, Signature string }
+	Events     []string
 	// Requests gives the parameters of each method and path.
 	Requests             map[string][]string
 	DisputeStates        []string `json:"dispute_states"`

@@ -17,7 +17,6 @@ var events = payload.Table[meaning]{
 		"payment.created": objectChanged, "payment.updated": objectChanged,
 		"refund.created": objectChanged, "refund.updated": objectChanged,
 		"dispute.created": objectChanged, "dispute.state.updated": objectChanged, "dispute.state.changed": objectChanged,
-		"dispute.updated": objectChanged, "payout.updated": objectChanged,
 		"payout.sent": objectChanged, "payout.paid": objectChanged, "payout.failed": objectChanged,
 		"subscription.created": objectChanged, "subscription.updated": objectChanged,
 		"invoice.payment_made": invoicePaid, "invoice.scheduled_charge_failed": invoiceChargeFailed,
@@ -30,7 +29,7 @@ var events = payload.Table[meaning]{
 		},
 		"It is not about money.": {
 			"bank_account.*", "booking.*", "card.*", "catalog.*", "customer.*", "device.*", "inventory.*", "job.*", "labor.*",
-			"location.*", "loyalty.*", "merchant.*", "oauth.*", "team_member.*", "transfer_order.*", "vendor.*",
+			"location.*", "loyalty.*", "merchant.*", "oauth.*", "online_checkout.*", "team_member.*", "transfer_order.*", "vendor.*",
 		},
 		"It was sent by the webhook's test button.": {"webhooks.*"},
 	},

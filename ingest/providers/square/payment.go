@@ -234,6 +234,9 @@ func (r reader) dispute(o *dispute) input.Reading {
 	s := input.Snapshot{Dispute: &d}
 	s.Currency, d.Amount = r.money("amount_money", o.Amount)
 	d.ID, d.Reason, d.RespondBy = r.ID("dispute id", payload.First(o.ID, o.DisputeID)), strings.ToLower(payload.Optional().OptionalID("", o.Reason)), optionalTime(o.DueAt)
+	if strings.HasSuffix(o.State.Word(), "processing") { // the merchant has answered
+		d.RespondBy = time.Time{}
+	}
 	reading.Snapshots = []input.Snapshot{s}
 	return reading
 }

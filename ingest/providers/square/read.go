@@ -82,8 +82,8 @@ func read(body []byte, settings input.Settings) (input.Reading, error) {
 	}
 	means, reading, known := events.Find(name)
 	switch object := &e.Data.Object; {
-	case !known:
-	case means == objectChanged:
+	case !known && (reading.IgnoredAs == "" || *object == objects{Invoice: object.Invoice}):
+	case means == objectChanged: // also under a new name, so that no payment is lost
 		reading = r.object(object)
 		reading.Ask = r.ask(object)
 		reading.Succeeded = object.Payment != nil && object.Payment.justCompleted()

@@ -63,7 +63,7 @@ func TestSingleEvents(t *testing.T) {
 		{
 			Name: "the time of capture",
 			Body: hook(9, "payment", completed.With("card_details", `{"card_payment_timeline":{"captured_at":`+at.ISO(7)+`}}`)),
-			Want: "charge P1 [{status:paid,currency:USD,amount:100,order_ref:o1,paid_at:2026-06-01T12:00:07Z,received:100}]",
+			Want: "charge P1 [{status:paid,currency:USD,amount:100,order_ref:o1,subtotal:90,paid_at:2026-06-01T12:00:07Z,received:100}]",
 		},
 		{Name: "no reference, and no token", Body: byLink, Want: "charge P1 [{status:paid,currency:USD,amount:100,aliases:[O1],"},
 		{Name: "no reference, so the order is asked for", Body: byLink, Settings: withToken, Want: "ask payment P1; charge P1"},
@@ -87,7 +87,13 @@ func TestSingleEvents(t *testing.T) {
 				"period_end:2026-11-01T04:00:00Z,cancel_at:2026-12-01T05:00:00Z}}]",
 		},
 		{
-			Name: "the machine's zone", Body: hook(1, "subscription", subscribed.With("timezone", `"Local"`)), Want: "unreadable: timezone",
+			Name: "a zone or a date that cannot be read",
+			Body: hook(1, "subscription", subscribed.With("timezone", `"Local"`, "start_date", `"2026-06-01"`, "canceled_date", `"soon"`)),
+			Want: "subscription S1 [{status:active,customer_id:C1,terms:{items:[{price:V1,quantity:1}]},started_at:2026-06-01T00:00:00Z}]",
+		},
+		{
+			Name: "a due date that cannot be read", Body: hook(1, "dispute", disputed.With("due_at", `"Friday"`)),
+			Want: "charge P1 [{currency:USD,dispute:{id:D1,amount:100,withheld:true}}]",
 		},
 		{Name: "a renewal", Body: invoice("invoice.payment_made", "PAID"), Want: "subscription S1 [{renewal:I1}]"},
 		{Name: "half an invoice", Body: invoice("invoice.payment_made", "PARTIALLY_PAID"), Want: "ignored"},
@@ -96,10 +102,11 @@ func TestSingleEvents(t *testing.T) {
 			Want: "subscription S1 [{failed_payment:e1}]",
 		},
 		{
-			Name: "a plain invoice", Body: hook(1, "invoice", at.Object{"id": `"I1"`}),
+			Name: "a plain invoice", Body: hook(1, "invoice", at.Object{"id": `"I1"`}).With("type", `"invoice.payment_made"`),
 			Want: "ignored: The invoice belongs to no subscription",
 		},
-		{Name: "the test button", Body: hook(1, "webhooks", at.Object{}), Want: "ignored: Events of type"},
+		{Name: "the test button", Body: hook(1, "webhooks", at.Object{}), Want: "ignored: It was sent by"},
+		{Name: "a new name", Body: hook(1, "teapot", at.Object{}), Want: `ignored: The name "teapot.updated" is not known`},
 		{Name: "no object", Body: hook(1, "payment", completed).With("data", "{}"), Want: "unreadable: data.object: holds no"},
 	})
 }

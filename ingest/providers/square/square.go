@@ -27,7 +27,7 @@ const (
 // Describe returns the description of Square.
 func Describe() provider.Description {
 	return provider.Description{
-		Name: "square", Read: read, ReadLookup: readLookup, Resolution: time.Millisecond,
+		Name: "square", Read: read, ReadLookup: readLookup, Resolution: time.Millisecond, GlobalIDs: true,
 		Keys: func() provider.Keys { return &keys{} },
 		Variables: []provider.Variable{
 			{Name: "SQUARE_SIGNATURE_KEY", Key: "secrets"},

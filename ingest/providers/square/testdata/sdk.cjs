@@ -4,6 +4,8 @@
 //   NODE_PATH=/tmp/sdk/node_modules node sdk.cjs > sdk.json
 const assert = require("node:assert");
 const { createHmac } = require("node:crypto");
+const fs = require("node:fs");
+const path = require("node:path");
 const { Square, SquareClient, WebhooksHelper } = require("square");
 
 async function signatures() {
@@ -49,9 +51,17 @@ async function requests() {
   return seen;
 }
 
+// The library has no list of event names. Each event's type names its own in a comment.
+function events() {
+  const folder = path.join(path.dirname(require.resolve("square")), "api", "types");
+  const texts = fs.readdirSync(folder).filter((name) => name.endsWith("Event.d.ts")).map((name) => fs.readFileSync(path.join(folder, name), "utf8"));
+  return [...new Set(texts.flatMap((text) => text.match(/type of (?:this )?event[^`]*`"?([a-z_]+\.[a-z_.]+)/)?.[1] ?? []))].sort();
+}
+
 (async () => console.log(JSON.stringify({
   signatures: await signatures(),
   requests: await requests(),
+  events: events(),
   dispute_states: Object.values(Square.DisputeState),
   payout_statuses: Object.values(Square.PayoutStatus),
   subscription_statuses: Object.values(Square.SubscriptionStatus),
