@@ -182,7 +182,9 @@ func (f *folder) fold(ctx context.Context, it item) (err error) {
 	if folded.Object == 0 {
 		folded.Kind, folded.ObjectID, folded.Mended = r.Kind, r.ObjectID, nil
 	}
-	f.memory.rememberEvent(it)
+	if f.memory.newer.lastEvent = it.at.Seq; !folded.Resendable() {
+		f.memory.rememberEvent(it)
+	}
 	f.head.Event, f.head.BookedAt = it.at, bookedAt
 	f.open.Head, f.open.Events = f.head, append(f.open.Events, folded)
 	f.size += len(folded.ID) + len(folded.Reason) + len(folded.Type) + len(folded.ObjectID)

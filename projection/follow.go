@@ -161,7 +161,7 @@ func (p *Projector) copyJournal(ctx context.Context, v journal.Reader, through u
 // applyAll gives commits to a reader until the channel is closed.
 func (p *Projector) applyAll(v journal.Reader, commits <-chan *journal.Commit) error {
 	for first := range commits {
-		if err := v.Apply(closeTogether(first, commits)); err != nil {
+		if err := v.Apply(commitsReadyNow(first, commits)); err != nil {
 			return err
 		}
 		if v == p.view {
@@ -171,9 +171,9 @@ func (p *Projector) applyAll(v journal.Reader, commits <-chan *journal.Commit) e
 	return nil
 }
 
-// closeTogether gives first and the commits that wait behind it. While commits are busy, it also waits for more,
+// commitsReadyNow gives first and the commits that wait behind it. While commits are busy, it also waits for more,
 // since each transaction rewrites index pages all over the file.
-func closeTogether(first *journal.Commit, commits <-chan *journal.Commit) iter.Seq[*journal.Commit] {
+func commitsReadyNow(first *journal.Commit, commits <-chan *journal.Commit) iter.Seq[*journal.Commit] {
 	return func(yield func(*journal.Commit) bool) {
 		deadline := time.Now().Add(tuning.BusyTransaction)
 		for c := first; c != nil && yield(c) && time.Now().Before(deadline); {

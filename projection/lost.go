@@ -10,8 +10,8 @@ import (
 	"github.com/paystate/paystate/store/archive"
 )
 
-// informantDepth is the longest way that a note travels: from an invoice to its charge, and on to the order.
-const informantDepth = 2
+// informantDepth is the longest way that a note travels: from an invoice to its charge, its subscription and its customer.
+const informantDepth = 3
 
 // exceptLost passes on the differences that no recorded loss explains. An object that was booked from a lost event
 // cannot be worked out again, and nor can what it told others, or its source's balances.

@@ -149,7 +149,7 @@ func (m *memory) load(events []view.EventKey, objects []domain.Key) error {
 }
 
 func (m *memory) rememberEvent(it item) {
-	m.newer.events[it.eventKey()], m.newer.lastEvent = struct{}{}, it.at.Seq
+	m.newer.events[it.eventKey()] = struct{}{}
 }
 
 func (m *memory) rememberObject(key domain.Key, object cached) {

@@ -14,8 +14,8 @@ import (
 // maxRereadsInFlight lets rereads share the group commit.
 const maxRereadsInFlight = 64
 
-// maxRepairRounds is how often a repair mends what it finds before it only counts it. One round nearly always does, but
-// a note can reach its object before that has been mended.
+// maxRepairRounds is how often a repair fixes what it finds before it only counts it. One round nearly always does, but
+// a note can reach its object before that has been fixed.
 const maxRepairRounds = 3
 
 // Repairs says how to repair.
@@ -26,8 +26,10 @@ type Repairs struct {
 	Settings map[string]input.Settings
 	// UseSettings reads events again under today's settings instead of those that they were stored with.
 	UseSettings bool
-	// NoFulfill keeps whatever the repair finds ready to ship from ever shipping.
+	// NoFulfill holds whatever the repair finds ready to ship, as imported.
 	NoFulfill bool
+	// DryRun changes nothing, and says what the repair would book and ship.
+	DryRun bool
 }
 
 // Repair rebuilds the view, resumes a journal that is ahead of its events, and appends a reread for each object that
@@ -38,6 +40,9 @@ func (p *Projector) Repair(ctx context.Context, repairs Repairs, o Observer) (Su
 		return Summary{}, ErrBusy
 	}
 	defer p.maintenance.Unlock()
+	if repairs.DryRun {
+		return p.previewRepair(ctx, repairs, o)
+	}
 	if err := p.rebuild(ctx, o); err != nil {
 		return Summary{}, err
 	}
@@ -50,14 +55,15 @@ func (p *Projector) Repair(ctx context.Context, repairs Repairs, o Observer) (Su
 	r := repairer{Projector: p, Repairs: repairs, observer: o}
 	r.appends.SetLimit(maxRereadsInFlight)
 	var summary Summary
-	for round, earlier := 1, -1; r.rereads > earlier; round++ {
-		earlier, r.left, r.lastRound = r.rereads, 0, round > maxRepairRounds
+	for round := 1; round == 1 || r.rereads > r.rereadsBefore; round++ {
+		r.rereadsBefore, r.left, r.lastRound = r.rereads, 0, round > maxRepairRounds
 		var err error
-		summary, err = p.verify(ctx, o, func(d Difference, views compared) error { return r.mend(ctx, d, views) })
+		summary, err = p.verify(ctx, o, func(d Difference, views compared) error { return r.repair(ctx, d, views) })
 		if err = errors.Join(err, r.appends.Wait()); err == nil && repairs.UseSettings && round == 1 {
 			err = errors.Join(p.CatchUp(ctx), r.rereadUnfolded(ctx), r.appends.Wait())
 		}
-		summary.Differences, summary.Rereads = r.left, r.rereads
+		// The last round reads nothing again, so all that it finds is what verify would.
+		summary.Differences, summary.Rereads = max(summary.Differences, r.left), r.rereads
 		if err != nil {
 			return summary, err
 		}

@@ -75,7 +75,8 @@ type Summary struct {
 	Events      uint64 `json:"events"`
 	Objects     int64  `json:"objects"`
 	Differences int    `json:"differences" doc:"Found by verify, or left by a repair."`
-	Rereads     int    `json:"rereads" doc:"Objects that a repair had worked out again."`
+	Rereads     int    `json:"rereads" doc:"Objects that a repair had worked out again, or that a dry run would."`
+	WouldShip   int    `json:"would_ship,omitempty" doc:"Dry runs only: the orders that the repair would ship."`
 }
 
 // Verify folds EVENTS from nothing, copies JOURNAL afresh, and compares the two with each other and with the view.
@@ -85,15 +86,23 @@ func (p *Projector) Verify(ctx context.Context, o Observer) (Summary, error) {
 		return Summary{}, ErrBusy
 	}
 	defer p.maintenance.Unlock()
-	waitCtx, cancel := context.WithTimeout(ctx, verifyWait)
-	defer cancel()
-	if err := p.CatchUp(waitCtx); errors.Is(err, context.DeadlineExceeded) {
-		o.Note("Some stored events have not reached this node's view yet, and are left out.")
+	if err := p.awaitViewBriefly(ctx, o); err != nil {
+		return Summary{}, err
 	}
 	return p.verify(ctx, o, func(d Difference, _ compared) error {
 		o.Difference(d)
 		return nil
 	})
+}
+
+// awaitViewBriefly lets the view catch up. A projector that has stopped is left for the comparison to report.
+func (p *Projector) awaitViewBriefly(ctx context.Context, o Observer) error {
+	waitCtx, cancel := context.WithTimeout(ctx, verifyWait)
+	defer cancel()
+	if err := p.CatchUp(waitCtx); errors.Is(err, context.DeadlineExceeded) {
+		o.Note("Some stored events have not reached this node's view yet, and are left out.")
+	}
+	return ctx.Err()
 }
 
 // compared are the two views in which a difference was found: what JOURNAL has, and what EVENTS says that it should.

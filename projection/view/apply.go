@@ -17,7 +17,7 @@ import (
 
 // OR FAIL spares SQLite a journal for each statement. After a failure the whole transaction is rolled back.
 var (
-	insertEvents   = newBulk("INSERT OR FAIL INTO events VALUES ", 13, "")
+	insertEvents   = newBulk("INSERT OR FAIL INTO events VALUES ", 14, "")
 	insertFacts    = newBulk("INSERT OR FAIL INTO facts VALUES ", 8, "")
 	insertMentions = newBulk("INSERT OR FAIL INTO mentions VALUES ", 2, "")
 )
@@ -142,7 +142,7 @@ func (w *writing) addCommit(c *journal.Commit) error {
 
 func (w *writing) addEvent(e *journal.Event) error {
 	w.events = append(w.events, int64(e.Seq), e.Source, e.ID, string(e.Origin), e.Type, string(e.Outcome), e.Reason,
-		orNull(string(e.Code)), e.Object, orNull(string(e.Kind)), orNull(e.ObjectID), int64(e.OccurredAt), int64(e.BookedAt))
+		orNull(string(e.Code)), e.Object, orNull(string(e.Kind)), orNull(e.ObjectID), int64(e.OccurredAt), int64(e.BookedAt), e.Resendable())
 	w.sums.addEvent(e)
 	var problems []error
 	if e.Code != "" && e.Outcome == input.Ignored {

@@ -25,7 +25,7 @@ type Stored struct {
 // CROSS JOIN keeps SQLite from choosing to scan the table.
 var (
 	selectSeen = newBulk("SELECT e.source, e.id FROM (VALUES ", 2,
-		") AS k CROSS JOIN events AS e ON e.id = k.column1 AND e.source = k.column2 AND e.outcome != 'duplicate'")
+		") AS k CROSS JOIN events AS e ON e.id = k.column1 AND e.source = k.column2 AND e.outcome != 'duplicate' AND NOT e.resendable")
 	selectStates = newBulk("SELECT "+storedColumns+" FROM (VALUES ", 3,
 		") AS k CROSS JOIN objects ON id = k.column1 AND source = k.column2 AND kind = k.column3")
 )

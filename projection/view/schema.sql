@@ -102,7 +102,8 @@ CREATE TABLE events (
   kind TEXT,
   object_id TEXT,
   occurred_at INTEGER NOT NULL,
-  booked_at INTEGER NOT NULL
+  booked_at INTEGER NOT NULL,
+  resendable INTEGER NOT NULL -- a resend with its id is folded, and is no duplicate
 );
 
 -- The objects that an event spoke of beside its own.

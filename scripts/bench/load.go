@@ -13,7 +13,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/paystate/paystate/ingest/providers"
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
 
@@ -78,8 +77,7 @@ func (l load) sendAccepted(ctx context.Context, deliveries []delivery) (answers 
 
 // post writes to the socket itself, since net/http's client would take much of the CPU that is being measured.
 func post(conn net.Conn, replies *bufio.Reader, d delivery) (status int, err error) {
-	provider, _ := providers.ByName(d.provider)
-	now, scheme := time.Now(), provider.Scheme()
+	now, scheme := time.Now(), rig.Schemes[d.provider]
 	if err := conn.SetDeadline(now.Add(answerTimeout)); err != nil {
 		return 0, err
 	}

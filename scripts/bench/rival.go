@@ -9,11 +9,10 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/paystate/paystate/ingest/providers"
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
 
-var klappay, _ = providers.ByName("klappay")
+var klappay = rig.Schemes["klappay"]
 
 const baselineSchema = `
 CREATE TABLE inbox (id text PRIMARY KEY, type text NOT NULL, charge text NOT NULL, body jsonb NOT NULL,
@@ -72,7 +71,7 @@ func serveRival(address, dsn string) error {
 	return http.ListenAndServe(address, http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
 		var w webhook
 		body, err := io.ReadAll(r.Body)
-		if err != nil || klappay.Scheme().Verify(r.Header, body, []string{rig.Secret}, time.Now(), time.Minute) != nil ||
+		if err != nil || klappay.Verify(r.Header, body, []string{rig.Secret}, time.Now(), time.Minute) != nil ||
 			json.Unmarshal(body, &w) != nil {
 			out.WriteHeader(http.StatusBadRequest)
 		} else if keep(r.Context(), w, body) != nil {

@@ -119,6 +119,10 @@ type Event struct {
 	Mended []Mended `json:"mended,omitempty"`
 }
 
+// Resendable reports whether the event could not be used as the source was set up then. A resend may fare better, and is the
+// only way to book it once its body has been erased, so its id does not count as seen.
+func (e *Event) Resendable() bool { return e.Outcome == input.Unreadable || e.Code != "" }
+
 // Effect is what an event did to an object beside its own.
 type Effect struct {
 	Object  int64 `json:"object"`

@@ -34,6 +34,7 @@ type replayQuery struct {
 	Repair          bool `query:"repair" doc:"Also have whatever verify finds different read again."`
 	CurrentSettings bool `query:"current_settings" doc:"Repair under the sources' present settings."`
 	NoFulfill       bool `query:"no_fulfill" doc:"Ship nothing for the repair."`
+	DryRun          bool `query:"dry_run" doc:"Change nothing, and say what the repair would book and ship."`
 }
 
 type backfillQuery struct {
@@ -51,7 +52,7 @@ func (a *api) jobRoutes() {
 		})
 	job(a, post("replay", "/v1/replay", "Rebuild this node's view"),
 		func(ctx context.Context, in *replayQuery, j *jobWriter) (JobLine, error) {
-			how := projection.Repairs{By: caller(ctx).Name, UseSettings: in.CurrentSettings, NoFulfill: in.NoFulfill}
+			how := projection.Repairs{By: caller(ctx).Name, UseSettings: in.CurrentSettings, NoFulfill: in.NoFulfill, DryRun: in.DryRun}
 			summary, err := a.node.Replay(ctx, in.Repair, how, j)
 			return JobLine{Summary: &summary}, err
 		})

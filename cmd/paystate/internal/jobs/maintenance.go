@@ -35,8 +35,8 @@ func (m *Maintenance) Verify(ctx context.Context, o projection.Observer) (projec
 func (m *Maintenance) Replay(
 	ctx context.Context, repair bool, how projection.Repairs, o projection.Observer,
 ) (projection.Summary, error) {
-	if (how.UseSettings || how.NoFulfill) && !repair {
-		return projection.Summary{}, refusal.New(refusal.Invalid, "the current settings and no-fulfill apply only to a repair")
+	if (how.UseSettings || how.NoFulfill || how.DryRun) && !repair {
+		return projection.Summary{}, refusal.New(refusal.Invalid, "the current settings, no-fulfill and a dry run apply only to a repair")
 	}
 	m.Log.Info("replay", "by", how.By, "repair", repair, "current_settings", how.UseSettings, "no_fulfill", how.NoFulfill)
 	if !repair {

@@ -18,6 +18,7 @@ import (
 	"github.com/paystate/paystate/cmd/paystate/internal/jobs"
 	"github.com/paystate/paystate/cmd/paystate/internal/operator"
 	"github.com/paystate/paystate/cmd/paystate/internal/status"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest"
 	"github.com/paystate/paystate/internal/limits"
 	"github.com/paystate/paystate/projection"
@@ -120,6 +121,9 @@ func (n *Node) wire(c *config.Config) error {
 		return err
 	}
 	n.addLoop(n.Projector.Run, n.reconciler.run, n.keeper.Run, n.Monitor.Run, n.Jobs.Run, n.watchTieOut)
+	n.addLoop(func(ctx context.Context) {
+		n.Projector.RunTimers(ctx, func(source string) (input.Settings, bool) { return n.Config().SettingsOf(source) })
+	})
 	return nil
 }
 

@@ -24,12 +24,20 @@ type repairer struct {
 	observer      Observer
 	appends       errgroup.Group
 	rereads, left int
-	// lastRound makes it count differences instead of mending them.
+	// rereadsBefore were appended in earlier rounds.
+	rereadsBefore int
+	// lastRound makes it count differences instead of repairing them.
 	lastRound bool
+	// preview, in a dry run, takes the rereads in place of the log.
+	preview *preview
 }
 
-func (r *repairer) mend(ctx context.Context, d Difference, views compared) error {
-	if d.Place == InJournal && d.ObjectID == "" { // balances, which follow from the objects
+func (r *repairer) repair(ctx context.Context, d Difference, views compared) error {
+	if d.Place == InJournal && d.ObjectID == "" {
+		// Balances follow from the objects, so they are news only in a round that reads no object again.
+		if r.rereads == r.rereadsBefore {
+			r.observer.Difference(d)
+		}
 		return nil
 	}
 	r.observer.Difference(d)
@@ -49,8 +57,8 @@ func (r *repairer) mend(ctx context.Context, d Difference, views compared) error
 		switch {
 		case err != nil:
 			return err
-		case len(theirs.Differences(right)) > 0 && d.Kind == domain.Order:
-			return nil // that member's own reread tells the order
+		case len(theirs.Differences(right)) > 0 && d.Kind.SpansSources():
+			return nil // that object's own reread tells the order or the customer
 		case len(theirs.Differences(right)) == 0 && slices.Index(informants, key) == i:
 			agreeing = append(agreeing, key)
 		}
@@ -111,6 +119,11 @@ func (r *repairer) reread(ctx context.Context, key domain.Key, events []uint64, 
 	reread := &input.Reread{WithSettings: r.UseSettings && configured, NoFulfill: r.NoFulfill}
 	reread.Events = slices.DeleteFunc(events, func(seq uint64) bool { return has.Outcomes[seq] != "" })
 	if key.Kind == domain.Charge {
+		state, err := stateIn(r.view, key)
+		if err != nil {
+			return err
+		}
+		reread.Purchase = state.Purchase()
 		if reread.Shipped, err = shippedElsewhere(ctx, before, key, reread.Events); err != nil {
 			return err
 		}
@@ -121,6 +134,9 @@ func (r *repairer) reread(ctx context.Context, key domain.Key, events []uint64, 
 	}
 	r.rereads++
 	e := input.Event{Source: key.Source, ID: ulid.Make().String(), Origin: input.FromOperator, Settings: settings, Body: body}
+	if r.preview != nil {
+		return r.preview.reread(ctx, e)
+	}
 	r.appends.Go(func() error {
 		_, err := r.streams.Append(ctx, e)
 		return err
@@ -128,8 +144,8 @@ func (r *repairer) reread(ctx context.Context, key domain.Key, events []uint64, 
 	return nil
 }
 
-// shippedElsewhere reports whether any of the events counted for another charge, which has shipped or never may.
-// Each repair files the events anew, so after the second only the bar tells of the shipment.
+// shippedElsewhere reports whether any of the events counted for another charge, which has shipped or is held as history.
+// Each repair files the events anew, so after the second only the hold tells of the shipment.
 func shippedElsewhere(ctx context.Context, v *view.Memory, key domain.Key, events []uint64) (bool, error) {
 	for _, seq := range events {
 		e, err := v.Event(ctx, seq)
