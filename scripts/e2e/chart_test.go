@@ -274,8 +274,22 @@ func TestTheChartLintsAndItsServicesFindTheirPods(t *testing.T) {
 	for set, cause := range map[string]string{
 		"image=": "image is empty", "mode=clustre": "mode", "replica=2": "replica",
 		"config.nats.url=nats://a": "needs mode: cluster", "config.backup.dir=b": "use config.backup.s3",
+		"config.accounting.accounts.sales=4000": "accounts.sales is a number", "config.sources.krokopay.secrets[0]=123": "Put it in quotes",
 	} {
 		_, complaint, _ := tool(t, "helm", "template", "pay", chart, "--values", chart+"/ci/single-values.yaml", "--set", set)
 		expectText(t, complaint, "Error", cause)
+	}
+}
+
+func TestTheChartGrowsClaimsAndLeavesTheirTemplatesAlone(t *testing.T) {
+	t.Parallel()
+	before, after := render(t, "cluster", nil), render(t, "cluster", nil, "storage.size=70Gi", "nats.storageGi=200")
+	for name, size := range map[string]string{"pay": "70Gi", "pay-nats": "200Gi"} {
+		expect(t, "the claim templates of "+name+", which Kubernetes never lets change",
+			after.find(t, "StatefulSet", name).Spec.Claims, before.find(t, "StatefulSet", name).Spec.Claims)
+		for i := range 3 {
+			claim := after.find(t, "PersistentVolumeClaim", fmt.Sprintf("data-%s-%d", name, i))
+			expect(t, "the size of "+claim.Metadata.Name, claim.Spec.Resources.Requests.Storage, size)
+		}
 	}
 }

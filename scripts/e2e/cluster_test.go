@@ -150,3 +150,20 @@ func TestABackupUnderLoadIsRestoredIntoAFreshCluster(t *testing.T) {
 	}
 	expectText(t, run(t, stale, 0, "verify"), "agree")
 }
+
+func TestASingleNodeDoesNotCarryOnInAnEmptyCluster(t *testing.T) {
+	t.Parallel()
+	single, c := startNode(t, rig.Sources), newCluster(t, 1, 1, rig.Sources)
+	check(t, c.Servers[0].Launch())
+	deliver(t, single, paid("ch_1"))
+	file := filepath.Join(t.TempDir(), "backup.zip")
+	run(t, single, 0, "backup", file)
+	check(t, single.Stop())
+
+	moved := c.Nodes[0]
+	check(t, os.Rename(single.DataDir(), moved.DataDir()))
+	expectText(t, run(t, moved, 1, "serve"), "the books are still in")
+	run(t, moved, 0, "restore", file)
+	check(t, moved.Start(t.Context()))
+	expectBookedOnce(t, moved, []string{"ch_1"})
+}

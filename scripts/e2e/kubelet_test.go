@@ -47,15 +47,19 @@ type manifest struct {
 	Metadata struct{ Name string }
 	Data     map[string]string
 	Spec     struct {
-		Replicas int
-		Groups   []ruleGroup
-		Selector yaml.Node
-		Template struct {
+		Replicas  int
+		Groups    []ruleGroup
+		Selector  yaml.Node
+		Resources claimSize
+		Claims    []struct{ Spec struct{ Resources claimSize } } `yaml:"volumeClaimTemplates"`
+		Template  struct {
 			Metadata struct{ Labels, Annotations map[string]string }
 			Spec     struct{ Containers []podContainer }
 		}
 	}
 }
+
+type claimSize struct{ Requests struct{ Storage string } }
 
 type podContainer struct {
 	Args      []string

@@ -1,4 +1,4 @@
-# docs/kubernetes.md explains these.
+# docs/cluster.md explains these.
 
 # single is one node with its embedded server. cluster is several nodes beside three NATS servers.
 mode: single
@@ -28,6 +28,7 @@ command: []
 
 # How many nodes a cluster has.
 replicas: 3
+# Each node's volume. Raising the size, or nats.storageGi, grows the volumes, if their class allows that.
 storage: {size: 50Gi, className: ""}
 resources:
   requests: {cpu: 500m, memory: 1Gi}

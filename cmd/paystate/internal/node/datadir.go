@@ -1,14 +1,17 @@
 package node
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/gofrs/flock"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
+	"github.com/paystate/paystate/internal/wait"
 	"github.com/paystate/paystate/store"
 )
 
@@ -31,10 +34,31 @@ func StoreOptions(c *config.Config, log *slog.Logger) store.Options {
 	n := c.NATS
 	return store.Options{
 		Namespace: n.Namespace, Replicas: n.Replicas, DuplicateWindow: n.DuplicateWindow, Log: log,
-		Dir: filepath.Join(string(c.DataDir), "nats"), MaxBytes: n.MaxBytes, Listen: n.Listen, SubscriberToken: string(n.SubscriberToken),
+		Dir: embeddedDir(c), MaxBytes: n.MaxBytes, Listen: n.Listen, SubscriberToken: string(n.SubscriberToken),
 		SubscriberTLS: n.SubscriberTLS.Enabled(),
 		URL:           string(n.URL), CredentialsFile: string(n.CredentialsFile), User: n.User,
 		Password: string(n.Password), Token: string(n.Token),
 		CAFile: string(n.TLS.CAFile), CertFile: string(n.TLS.CertFile), KeyFile: string(n.TLS.KeyFile), MonitorURLs: n.MonitorURLs,
+	}
+}
+
+func embeddedDir(c *config.Config) string { return filepath.Join(string(c.DataDir), "nats") }
+
+// checkBooksWereMoved keeps a node that had an embedded server from carrying on in an empty cluster, where it would
+// know no price and ship every resent payment again.
+func checkBooksWereMoved(ctx context.Context, n *Node) error {
+	dir := embeddedDir(n.Config())
+	if files, _ := os.ReadDir(dir); n.Store.Embedded() || len(files) == 0 {
+		return nil
+	}
+	for {
+		extent, err := n.Store.Extent(ctx)
+		if err == nil && extent.Events == 0 {
+			return fmt.Errorf("the servers at nats.url are empty, and the books are still in %s. Run without nats.url to take a backup, "+
+				"and restore that into the cluster. To start with no books, move that directory away", dir)
+		}
+		if err == nil || wait.Sleep(ctx, time.Second) != nil {
+			return nil
+		}
 	}
 }

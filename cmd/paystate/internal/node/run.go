@@ -54,11 +54,15 @@ func (n *Node) Run(ctx context.Context, admin http.Handler) error {
 	return errors.Join(group.Wait(), n.close())
 }
 
-// work waits for the streams and runs the loops until ctx ends. It fails only if NATS is unfit to keep money in.
+// work waits for the streams and runs the loops until ctx ends. It fails only if NATS is unfit to keep money in, or
+// lacks this node's books.
 func (n *Node) work(ctx context.Context) error {
 	if err := n.Store.Prepare(ctx); ctx.Err() != nil {
 		return nil
 	} else if err != nil {
+		return err
+	}
+	if err := checkBooksWereMoved(ctx, n); err != nil {
 		return err
 	}
 	defer n.outbox.Close()

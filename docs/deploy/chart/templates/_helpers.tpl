@@ -20,11 +20,47 @@ app.kubernetes.io/component: {{ last . }}
 {{- if dig "admin" "tls" "cert_file" "" .Values.config }}https{{ else }}http{{ end }}
 {{- end }}
 
+{{/* Refuses a number where a code or an id is meant: list "key" value. By now Helm has turned 0400 into 256. */}}
+{{- define "paystate.requireText" -}}
+{{- $key := first . }}
+{{- $value := last . }}
+{{- if or (kindIs "map" $value) (kindIs "slice" $value) }}
+{{- range $name, $inner := $value }}{{ include "paystate.requireText" (list (print $key "." $name) $inner) }}{{ end }}
+{{- else if or (kindIs "float64" $value) (kindIs "int64" $value) }}
+{{- fail (print $key " is a number, and Helm changes those: 0400 becomes 256, and 4000.10 becomes 4000.1. Put it in quotes, or use --set-string") }}
+{{- end }}
+{{- end }}
+
+{{/* Refuses to start on empty books after a change of mode. It sees nothing under helm template. */}}
+{{- define "paystate.requireSameBooks" -}}
+{{- $name := .Release.Name }}
+{{- $space := .Release.Namespace }}
+{{- $was := .Values.mode }}
+{{- $hasSingle := lookup "v1" "PersistentVolumeClaim" $space (print $name "-data") }}
+{{- $hasCluster := lookup "v1" "PersistentVolumeClaim" $space (print "data-" $name "-0") }}
+{{- with lookup "v1" "ConfigMap" $space $name }}
+{{- $was = ternary "single" "cluster" (index .data "paystate.yaml" | fromYaml | dig "nats" "url" "" | empty) }}
+{{- else }}
+{{- if ne (empty $hasSingle) (empty $hasCluster) }}{{ $was = ternary "single" "cluster" (empty $hasCluster) }}{{ end }}
+{{- end }}
+{{- if and (ne $was .Values.mode) (or (not .Values.restore) (lookup "apps/v1" "StatefulSet" $space $name)) }}
+{{- fail (printf "the books are in mode %s, and mode %s would start with none. To move them, take a backup, run kubectl delete statefulset %s, and repeat this with --set restore=--latest" $was .Values.mode $name) }}
+{{- end }}
+{{- end }}
+
 {{- define "paystate.config" -}}
 {{- $config := deepCopy .Values.config }}
-{{- if not $config.sources }}{{ fail "config.sources is empty: name a provider account, as in docs/kubernetes.md" }}{{ end }}
+{{- if not $config.sources }}{{ fail "config.sources is empty: name a provider account, as in docs/cluster.md" }}{{ end }}
 {{- if and (eq .Values.mode "single") (dig "nats" "url" "" $config) }}{{ fail "config.nats.url needs mode: cluster" }}{{ end }}
 {{- if dig "backup" "dir" "" $config }}{{ fail "config.backup.dir would be lost with the node's volume: use config.backup.s3" }}{{ end }}
+{{- include "paystate.requireText" (list "config.accounting" $config.accounting) }}
+{{- include "paystate.requireText" (list "config.plans" $config.plans) }}
+{{- range $name, $source := $config.sources }}
+{{- $ids := pick $source "secrets" "account" "store_id" "webhook_id" "basic_auth" "order_key" "customer_key" "metadata" }}
+{{- $_ := set $ids "api" (omit ($source.api | default dict) "per_minute") }}
+{{- include "paystate.requireText" (list (print "config.sources." $name) $ids) }}
+{{- end }}
+{{- include "paystate.requireText" (list "config.admin.oidc.client_id" (dig "admin" "oidc" "client_id" "" $config)) }}
 {{- $admin := dict "listen" "0.0.0.0:8081" }}
 {{- if .Values.monitoring.enabled }}
 {{- $scraper := dict "name" "prometheus" "role" "metrics" "token" "${file:metrics-token}" }}
@@ -44,7 +80,7 @@ app.kubernetes.io/component: {{ last . }}
 {{/* Changes only with the keys that a running node cannot take, so that the others restart nothing. */}}
 {{- define "paystate.restartChecksum" -}}
 {{- $config := include "paystate.config" . | fromYaml }}
-{{- list (pick $config "log" "nats" "tls") (dig "admin" "tls" "" $config) | toJson | sha256sum }}
+{{- list (pick $config "log" "mirror" "nats" "tls") (dig "admin" "tls" "" $config) | toJson | sha256sum }}
 {{- end }}
 
 {{- define "paystate.podSecurity" -}}
@@ -107,4 +143,30 @@ resources: {requests: {storage: {{ first . }}}}
 {{- with last . }}
 storageClassName: {{ quote . }}
 {{- end }}
+{{- end }}
+
+{{/*
+Kubernetes never lets a StatefulSet's claim templates change, so the chart makes the claims itself, and they can grow.
+The template only names them, and stays as it was installed: list $ "StatefulSet's name" "50Gi" "class".
+*/}}
+{{- define "paystate.claimTemplates" -}}
+{{- $installed := lookup "apps/v1" "StatefulSet" (first .).Release.Namespace (index . 1) }}
+{{- with dig "spec" "volumeClaimTemplates" list $installed }}
+{{- toYaml . }}
+{{- else -}}
+- metadata: {name: data}
+  spec: {{- include "paystate.claim" (slice . 2) | nindent 4 }}
+{{- end }}
+{{- end }}
+
+{{/* A claim that outlives helm uninstall: list $ "name" "component" "50Gi" "class". */}}
+{{- define "paystate.keptClaim" -}}
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: {{ index . 1 }}
+  labels: {{- include "paystate.labels" (list (first .) (index . 2)) | nindent 4 }}
+  annotations: {helm.sh/resource-policy: keep}
+spec: {{- include "paystate.claim" (slice . 3) | nindent 2 }}
 {{- end }}

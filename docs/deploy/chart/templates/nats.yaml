@@ -1,6 +1,7 @@
 {{- if include "paystate.ownServers" . }}
 {{- $name := printf "%s-nats" .Release.Name }}
 {{- $labels := include "paystate.labels" (list . "nats") }}
+{{- $size := printf "%dGi" (int .Values.nats.storageGi) }}
 {{- $megabytes := mul .Values.nats.storageGi 1024 }}
 apiVersion: v1
 kind: ConfigMap
@@ -48,6 +49,8 @@ spec:
   template:
     metadata:
       labels: {{- $labels | nindent 8 }}
+      # A server reads its limits only at its start.
+      annotations: {paystate/storage: {{ $size }}}
     spec:
       {{- include "paystate.podSecurity" . | nindent 6 }}
       terminationGracePeriodSeconds: 60
@@ -92,9 +95,10 @@ spec:
           {{- include "paystate.containerSecurity" . | nindent 10 }}
       volumes:
         - {name: config, configMap: {name: {{ $name }}}}
-  volumeClaimTemplates:
-    - metadata: {name: data}
-      spec: {{- include "paystate.claim" (list (printf "%dGi" (int .Values.nats.storageGi)) .Values.nats.storageClassName) | nindent 8 }}
+  volumeClaimTemplates: {{- include "paystate.claimTemplates" (list . $name "100Gi" .Values.nats.storageClassName) | nindent 4 }}
+{{- range until 3 }}
+{{ include "paystate.keptClaim" (list $ (printf "data-%s-%d" $name .) "nats" $size $.Values.nats.storageClassName) }}
+{{- end }}
 ---
 apiVersion: v1
 kind: Service

@@ -1,6 +1,7 @@
+{{- include "paystate.requireSameBooks" . }}
 {{- $labels := include "paystate.labels" (list . "node") }}
 {{- $single := eq .Values.mode "single" }}
-{{- $claim := include "paystate.claim" (list .Values.storage.size .Values.storage.className) }}
+{{- $storage := .Values.storage }}
 {{- $scheme := include "paystate.adminScheme" . | upper }}
 apiVersion: apps/v1
 kind: StatefulSet
@@ -39,7 +40,7 @@ spec:
             periodSeconds: 2
             timeoutSeconds: 5
             failureThreshold: 900
-          # A restart does not mend NATS, so only readiness depends on it.
+          # A restart does not fix NATS, so only readiness depends on it.
           livenessProbe:
             httpGet: {path: /healthz, port: admin, scheme: {{ $scheme }}}
             timeoutSeconds: 5
@@ -53,9 +54,7 @@ spec:
             preStop: {sleep: {seconds: 5}}
       volumes: {{- include "paystate.volumes" . | nindent 8 }}
   {{- if not $single }}
-  volumeClaimTemplates:
-    - metadata: {name: data}
-      spec: {{- $claim | nindent 8 }}
+  volumeClaimTemplates: {{- include "paystate.claimTemplates" (list . .Release.Name "50Gi" $storage.className) | nindent 4 }}
   {{- end }}
 ---
 apiVersion: policy/v1
@@ -68,13 +67,10 @@ spec:
   selector:
     matchLabels: {{- $labels | nindent 6 }}
 {{- if $single }}
----
-apiVersion: v1
-kind: PersistentVolumeClaim
-metadata:
-  name: {{ .Release.Name }}-data
-  labels: {{- $labels | nindent 4 }}
-  # It holds the books, so it outlives helm uninstall.
-  annotations: {helm.sh/resource-policy: keep}
-spec: {{- $claim | nindent 2 }}
+{{ include "paystate.keptClaim" (list . (print .Release.Name "-data") "node" $storage.size $storage.className) }}
+{{- else if not .Values.restore }}
+{{- /* With no pod to use it, a new claim stays pending, and helm --wait would wait for it. */}}
+{{- range until (int .Values.replicas) }}
+{{ include "paystate.keptClaim" (list $ (printf "data-%s-%d" $.Release.Name .) "node" $storage.size $storage.className) }}
+{{- end }}
 {{- end }}
