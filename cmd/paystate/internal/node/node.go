@@ -15,6 +15,7 @@ import (
 
 	"github.com/paystate/paystate/cmd/paystate/internal/auth"
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
+	"github.com/paystate/paystate/cmd/paystate/internal/finance"
 	"github.com/paystate/paystate/cmd/paystate/internal/jobs"
 	"github.com/paystate/paystate/cmd/paystate/internal/operator"
 	"github.com/paystate/paystate/cmd/paystate/internal/status"
@@ -39,6 +40,7 @@ type Node struct {
 	Jobs        *jobs.Schedule
 	Monitor     *status.Monitor
 	Gate        *auth.Gate
+	Finance     *finance.Service
 	storageParts
 
 	view       *view.View
@@ -120,10 +122,11 @@ func (n *Node) wire(c *config.Config) error {
 	if n.reconciler, err = newReconciler(n, c); err != nil {
 		return err
 	}
-	n.addLoop(n.Projector.Run, n.reconciler.run, n.keeper.Run, n.Monitor.Run, n.Jobs.Run, n.watchTieOut)
+	n.addLoop(n.Projector.Run, n.reconciler.run, n.keeper.Run, n.Monitor.Run, n.Jobs.Run)
 	n.addLoop(func(ctx context.Context) {
 		n.Projector.RunTimers(ctx, func(source string) (input.Settings, bool) { return n.Config().SettingsOf(source) })
 	})
+	wireFinance(n)
 	return nil
 }
 
