@@ -13,7 +13,7 @@ func (s State) StatementDays() (days input.StatementDays, is bool) { return days
 func (s State) BankLine() (line input.BankLine, is bool) { return line, false }
 
 // BankMatch gives the line that a payout was found as, and those that a person has ruled out.
-func (s State) BankMatch() (lineID string, rejected []string) { return "", nil }
+func (s State) BankMatch() (lineID string, chosen bool, rejected []string) { return "", false, nil }
 
 // Arrival is when a payout should reach the bank: the time that the provider gave, or else when it was paid out.
 func (s State) Arrival() time.Time {

@@ -41,9 +41,10 @@ type BankLine struct {
 // BankMatch says that a payout is a statement's line or, with Undo, that it is not.
 type BankMatch struct {
 	LineID string `json:"line_id"`
-	Date   string `json:"date"`
+	// Date is the line's. An Undo has none.
+	Date string `json:"date,omitempty"`
 	Undo   bool   `json:"undo,omitempty"`
-	// Chosen says that a person picked the line, which overrules an earlier Undo.
+	// Chosen says that a person decided it, and not the rules. The rules never overrule a person.
 	Chosen bool `json:"chosen,omitempty"`
 }
 
@@ -64,7 +65,10 @@ func (c *BankCommand) check() error {
 		}
 	}
 	if m := c.Match; m != nil {
-		problems = append(problems, checkID("bank line", m.LineID), checkDate(m.Date))
+		problems = append(problems, checkID("bank line", m.LineID))
+		if !m.Undo {
+			problems = append(problems, checkDate(m.Date))
+		}
 	}
 	return errors.Join(problems...)
 }

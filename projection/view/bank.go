@@ -22,6 +22,8 @@ type Payout struct {
 	BankReference string        `json:"bank_reference,omitempty"`
 	ReceivedOn    string        `json:"received_on,omitempty"`
 	LineID        string        `json:"-"`
+	// Chosen says that a person made the match.
+	Chosen bool `json:"-"`
 	// Rejected are the lines that a person has said are not this payout.
 	Rejected []string `json:"-"`
 	Test     bool     `json:"test,omitempty"`
@@ -49,19 +51,19 @@ func (w *writing) writeBank(number int64, state fold.State, o *domain.Object) er
 	if !state.Shown() || o.Amount == nil || o.Currency == nil {
 		return w.exec("DELETE FROM payouts WHERE number = ?", number)
 	}
-	lineID, rejected := state.BankMatch()
-	return w.exec("INSERT OR REPLACE INTO payouts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+	lineID, chosen, rejected := state.BankMatch()
+	return w.exec("INSERT OR REPLACE INTO payouts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
 		number, o.Source, o.ID, string(o.Status), *o.Currency, o.Amount.String(), state.Arrival().UTC().Format(time.DateOnly),
-		o.BankReference, lineID, o.ReceivedOn, strings.Join(rejected, " "), o.Test)
+		o.BankReference, lineID, o.ReceivedOn, chosen, strings.Join(rejected, " "), o.Test)
 }
 
-const selectPayouts = `SELECT source, id, status, currency, amount, arrives_on, bank_reference, line_id, received_on, rejected, test
+const selectPayouts = `SELECT source, id, status, currency, amount, arrives_on, bank_reference, line_id, received_on, chosen, rejected, test
 	FROM payouts `
 
 func scanPayout(rows *sql.Rows) (p Payout, err error) {
 	var rejected string
 	err = rows.Scan(&p.Source, &p.ID, &p.Status, &p.Currency, amountInto{&p.Amount}, &p.ArrivesOn, &p.BankReference, &p.LineID,
-		&p.ReceivedOn, &rejected, &p.Test)
+		&p.ReceivedOn, &p.Chosen, &rejected, &p.Test)
 	p.Rejected = strings.Fields(rejected)
 	return p, err
 }
@@ -71,18 +73,11 @@ func (v *View) Payouts(ctx context.Context, test bool) ([]Payout, error) {
 	return all(ctx, v, scanPayout, selectPayouts+"WHERE test = ? ORDER BY arrives_on, number", test)
 }
 
-// UnmatchedPayouts is Payouts without those that were found on a statement.
-func (v *View) UnmatchedPayouts(ctx context.Context, test bool) ([]Payout, error) {
-	return all(ctx, v, scanPayout, selectPayouts+"WHERE line_id = '' AND test = ? ORDER BY arrives_on, number", test)
-}
-
 // PayoutsWithReference finds payouts by their bank reference, in any letter case.
 func (v *View) PayoutsWithReference(ctx context.Context, reference string) ([]Payout, error) {
 	return all(ctx, v, scanPayout, selectPayouts+"WHERE bank_reference = ? COLLATE NOCASE AND bank_reference != '' ORDER BY number LIMIT ?",
 		reference, MaxLimit)
 }
-
-const selectBankLines = "SELECT id, day, currency, amount, text, account FROM bank_lines l WHERE test = ?"
 
 func scanBankLine(rows *sql.Rows) (l BankLine, err error) {
 	err = rows.Scan(&l.ID, &l.Date, &l.Currency, amountInto{&l.Amount}, &l.Text, &l.Account)
@@ -91,13 +86,7 @@ func scanBankLine(rows *sql.Rows) (l BankLine, err error) {
 
 // BankLines lists the stored lines, oldest first.
 func (v *View) BankLines(ctx context.Context, test bool) ([]BankLine, error) {
-	return all(ctx, v, scanBankLine, selectBankLines+" ORDER BY day, id", test)
-}
-
-// UnmatchedBankLines is BankLines without those that are a payout's.
-func (v *View) UnmatchedBankLines(ctx context.Context, test bool) ([]BankLine, error) {
-	return all(ctx, v, scanBankLine, selectBankLines+
-		" AND NOT EXISTS (SELECT 1 FROM payouts p WHERE p.line_id = l.id AND p.test = l.test) ORDER BY day, id", test)
+	return all(ctx, v, scanBankLine, "SELECT id, day, currency, amount, text, account FROM bank_lines WHERE test = ? ORDER BY day, id", test)
 }
 
 // BankStatements lists the days of the statements that have been imported.

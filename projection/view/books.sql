@@ -46,10 +46,10 @@ CREATE TABLE payouts (
   bank_reference TEXT NOT NULL,
   line_id TEXT NOT NULL,         -- empty until it is matched
   received_on TEXT NOT NULL,
+  chosen INTEGER NOT NULL,       -- a person made the match
   rejected TEXT NOT NULL,        -- the lines that a person has ruled out, joined by spaces
   test INTEGER NOT NULL
 );
-CREATE INDEX payouts_by_line ON payouts (line_id);
 CREATE INDEX payouts_by_reference ON payouts (bank_reference COLLATE NOCASE);
 
 CREATE TABLE bank_lines (
