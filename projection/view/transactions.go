@@ -70,11 +70,26 @@ func scanTransaction(rows *sql.Rows, number *int64) (t Transaction, err error) {
 	return t, err
 }
 
-// PayoutTransactions lists those that a payout carried, in the order in which they became known.
+// PayoutTransactions lists those that a payout carried, oldest first.
 func (v *View) PayoutTransactions(ctx context.Context, source, payoutID string, w Window) (Page[Transaction], error) {
-	l := listing{from: selectTransactions + " INDEXED BY transactions_by_payout", key: "number"}
-	l.where("payout_id = ? AND source = ?", payoutID, source)
-	return page(ctx, v, l, w, scanTransaction)
+	// A cursor is the number of a page's last transaction. The query orders by time, so listing.query cannot write it.
+	p, number := Page[Transaction]{Items: []Transaction{}}, int64(0)
+	beyond := " > "
+	if w.NewestFirst {
+		beyond = " < "
+	}
+	err := v.each(ctx, func(rows *sql.Rows) error {
+		if len(p.Items) == w.size() {
+			p.Next = number
+			return nil
+		}
+		t, err := scanTransaction(rows, &number)
+		p.Items = append(p.Items, t)
+		return err
+	}, selectTransactions+` INDEXED BY transactions_by_payout WHERE payout_id = ?1 AND source = ?2
+		AND (?3 = 0 OR (occurred_at, number)`+beyond+`(SELECT occurred_at, number FROM transactions WHERE number = ?3))
+		ORDER BY occurred_at`+w.direction()+", number"+w.direction()+" LIMIT ?4", payoutID, source, w.After, w.size()+1)
+	return p, err
 }
 
 // TransactionsNamed gives those that have one of the ids, or are about an object that does.
@@ -89,13 +104,8 @@ func (v *View) TransactionsNamed(ctx context.Context, source string, ids ...stri
 // EachTransaction calls each for a source's transactions in a range of the provider's time, oldest first. It holds one
 // page in memory, and no read open while each runs.
 func (v *View) EachTransaction(ctx context.Context, source string, from, to time.Time, each func(Transaction) error) error {
-	at, end, number := int64(math.MinInt64), int64(math.MaxInt64), int64(0)
-	if !from.IsZero() {
-		at = ceilingMicros(from)
-	}
-	if !to.IsZero() {
-		end = ceilingMicros(to)
-	}
+	at, end := Range{From: from, To: to}.micros()
+	var number int64
 	scan := func(rows *sql.Rows) (Transaction, error) { return scanTransaction(rows, &number) }
 	for {
 		page, err := all(ctx, v, scan, selectTransactions+` INDEXED BY transactions_by_time

@@ -37,12 +37,6 @@ func (c *Config) FollowingTransactions() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.Sources)), func(name string) bool { return !c.Sources[name].Reconcile.Transactions })
 }
 
-// ListsOnPayout says that the source's provider lists a transaction only once a payout has carried it.
-func (s Source) ListsOnPayout() bool {
-	account, err := s.Account()
-	return err == nil && account.API != nil && account.API.ListsOnPayout
-}
-
 var (
 	chartKey = regexp.MustCompile(`^(?:([^/]+)/)?([^.]*)(?:\.(.*))?$`)
 	// A chartName is no formula in a spreadsheet, and in hledger neither a comment nor more than one field.

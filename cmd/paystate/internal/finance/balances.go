@@ -20,6 +20,8 @@ type Balance struct {
 	Debits  domain.Amount `json:"debits" doc:"In the period."`
 	Credits domain.Amount `json:"credits" doc:"In the period."`
 	Closing domain.Amount `json:"balance" doc:"At the period's end."`
+	// Estimate marks an app store's figures, which leave out its commission and tax.
+	Estimate bool `json:"estimate,omitempty" doc:"The figures are not the provider's accounts, as an app store's are not."`
 }
 
 // BalanceKey is what a Balance is about.
@@ -32,15 +34,19 @@ type BalanceKey struct {
 
 // Balances gives every account that had an entry by the period's end. They sum to zero in each currency.
 func (b Books) Balances(ctx context.Context) ([]Balance, error) {
-	before, during, err := b.totals(ctx)
+	during, err := b.totals(ctx, b.From, b.To)
+	var before []view.Total
+	if err == nil && !b.From.IsZero() {
+		before, err = b.totals(ctx, time.Time{}, b.From)
+	}
 	if err != nil {
 		return nil, err
 	}
 	found := map[BalanceKey]*Balance{}
 	balanceOf := func(t view.Total, account domain.Account) *Balance {
-		key := BalanceKey{t.Source, account, t.Currency, b.EnvironmentOf(t.Source, t.Test)}
+		key := BalanceKey{t.Source, account, t.Currency, EnvironmentOf(t.Test)}
 		if found[key] == nil {
-			found[key] = &Balance{BalanceKey: key}
+			found[key] = &Balance{BalanceKey: key, Estimate: b.estimates(t.Source)}
 		}
 		return found[key]
 	}
@@ -64,28 +70,19 @@ func (b Books) Balances(ctx context.Context) ([]Balance, error) {
 	return balances, nil
 }
 
-// totals sums the scope's entries before its period, and those in it.
-func (b Books) totals(ctx context.Context) (before, during []view.Total, err error) {
-	between := func(from, to time.Time) ([]view.Total, error) {
-		totals, err := b.View.Totals(ctx, view.Range{Source: b.Source, From: from, To: to, ProviderTime: b.ProviderTime})
-		return slices.DeleteFunc(totals, func(t view.Total) bool { return !b.holds(t.Source, t.Test) }), err
-	}
-	var beforeErr error
-	if !b.From.IsZero() {
-		before, beforeErr = between(time.Time{}, b.From)
-	}
-	during, err = between(b.From, b.To)
-	return before, during, errors.Join(beforeErr, err)
+func (b Books) totals(ctx context.Context, from, to time.Time) ([]view.Total, error) {
+	totals, err := b.View.Totals(ctx, view.Range{Source: b.Source, From: from, To: to, ProviderTime: b.ProviderTime})
+	return slices.DeleteFunc(totals, func(t view.Total) bool { return !b.holds(t.Test) }), err
 }
 
 func (Balance) columns() []string {
-	return []string{"source", "account", "currency", "environment", "opening", "debits", "credits", "closing"}
+	return []string{"source", "account", "currency", "environment", "opening", "debits", "credits", "closing", "estimate"}
 }
 
 func (b Balance) cells() []string {
 	return []string{
 		textCell(b.Source), string(b.Account), textCell(b.Currency), string(b.Environment),
-		b.Opening.String(), b.Debits.String(), b.Credits.String(), b.Closing.String(),
+		b.Opening.String(), b.Debits.String(), b.Credits.String(), b.Closing.String(), strconv.FormatBool(b.Estimate),
 	}
 }
 
@@ -96,4 +93,47 @@ func (b Books) WriteBalances(ctx context.Context, w io.Writer, format Format) er
 		return err
 	}
 	return writeAll(w, format, balances)
+}
+
+// SummaryLine is a balance signed by what it adds to the money at the provider: sales are positive, and fees negative.
+// The other accounts then add up to the account provider.
+type SummaryLine struct {
+	BalanceKey
+	Opening  domain.Amount `json:"opening"`
+	Change   domain.Amount `json:"change"`
+	Closing  domain.Amount `json:"closing"`
+	Estimate bool          `json:"estimate,omitempty"`
+}
+
+// Usual gives the balance with the signs that the console shows.
+func (b Balance) Usual() SummaryLine {
+	opening, closing := b.Opening, b.Closing
+	if b.Account != domain.AccountProvider {
+		opening, closing = opening.Neg(), closing.Neg()
+	}
+	return SummaryLine{b.BalanceKey, opening, closing.Sub(opening), closing, b.Estimate}
+}
+
+func (SummaryLine) columns() []string {
+	return []string{"source", "account", "currency", "environment", "opening", "change", "closing", "estimate"}
+}
+
+func (l SummaryLine) cells() []string {
+	return []string{
+		textCell(l.Source), string(l.Account), textCell(l.Currency), string(l.Environment),
+		l.Opening.String(), l.Change.String(), l.Closing.String(), strconv.FormatBool(l.Estimate),
+	}
+}
+
+// WriteSummary writes Balances with the signs that the console shows.
+func (b Books) WriteSummary(ctx context.Context, w io.Writer, format Format) error {
+	balances, err := b.Balances(ctx)
+	if err != nil {
+		return err
+	}
+	lines := make([]SummaryLine, len(balances))
+	for i, balance := range balances {
+		lines[i] = balance.Usual()
+	}
+	return writeAll(w, format, lines)
 }

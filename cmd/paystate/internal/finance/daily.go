@@ -30,7 +30,7 @@ func (b Books) Days(ctx context.Context) ([]Day, error) {
 	days := map[DayKey]Day{}
 	err := b.eachEntry(ctx, func(f domain.Fact) error {
 		e := f.Entry
-		key := DayKey{b.timeOf(e).Format(time.DateOnly), e.Source, e.Currency, b.EnvironmentOf(e.Source, e.Test)}
+		key := DayKey{b.timeOf(e).Format(time.DateOnly), e.Source, e.Currency, EnvironmentOf(e.Test)}
 		d, known := days[key]
 		if !known {
 			d = Day{DayKey: key, Moved: Accounts{}}
@@ -46,7 +46,8 @@ func (b Books) Days(ctx context.Context) ([]Day, error) {
 	}), err
 }
 
-// dayRow has each figure in its account's usual direction. Programs read the columns by place, so more go at the end.
+// dayRow has sales and owed_to_payers as credits less debits, and the other accounts as debits less credits.
+// Programs read the columns by place, so more go at the end.
 type dayRow struct {
 	Day          string        `json:"day"`
 	Source       string        `json:"source"`
@@ -63,12 +64,13 @@ type dayRow struct {
 	Conversion   domain.Amount `json:"conversion"`
 	Other        domain.Amount `json:"other"`
 	Environment  Environment   `json:"environment"`
+	Estimate bool `json:"estimate,omitempty"`
 }
 
 func (dayRow) columns() []string {
 	return []string{
 		"day", "source", "currency", "sales", "owed_to_payers", "refunds", "chargebacks", "bank", "provider", "entries",
-		"fees", "tax", "conversion", "other", "environment",
+		"fees", "tax", "conversion", "other", "environment", "estimate",
 	}
 }
 
@@ -76,7 +78,7 @@ func (d dayRow) cells() []string {
 	return []string{
 		d.Day, textCell(d.Source), textCell(d.Currency), d.Sales.String(), d.OwedToPayers.String(), d.Refunds.String(),
 		d.Chargebacks.String(), d.Bank.String(), d.Provider.String(), strconv.Itoa(d.Entries),
-		d.Fees.String(), d.Tax.String(), d.Conversion.String(), d.Other.String(), string(d.Environment),
+		d.Fees.String(), d.Tax.String(), d.Conversion.String(), d.Other.String(), string(d.Environment), strconv.FormatBool(d.Estimate),
 	}
 }
 
@@ -94,7 +96,7 @@ func (b Books) WriteDaily(ctx context.Context, w io.Writer, format Format) error
 			Sales: of(domain.AccountSales), OwedToPayers: of(domain.AccountOwedToPayers), Refunds: of(domain.AccountRefunds),
 			Chargebacks: of(domain.AccountChargebacks), Bank: of(domain.AccountBank), Provider: of(domain.AccountProvider),
 			Fees: of(domain.AccountFees), Tax: of(domain.AccountTax), Conversion: of(domain.AccountConversion),
-			Other: of(domain.AccountOther),
+			Other: of(domain.AccountOther), Estimate: b.estimates(d.Source),
 		}
 	}
 	return writeAll(w, format, rows)

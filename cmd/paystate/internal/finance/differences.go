@@ -16,7 +16,7 @@ import (
 // DifferenceStatus says whether a difference needs a person.
 type DifferenceStatus string
 
-// The statuses.
+// The statuses. The two sides have not been compared on a difference that is TooRecent or NotReported.
 const (
 	InTransit   DifferenceStatus = "in_transit"
 	TooRecent   DifferenceStatus = "too_recent"
@@ -36,6 +36,9 @@ type Discrepancy struct {
 	Status  DifferenceStatus `json:"status" enum:"in_transit,too_recent,not_reported,corrected,unexplained"`
 	Reason  string           `json:"reason"`
 	MovedAt time.Time        `json:"moved_at" doc:"When its money last moved, by either side."`
+
+	// months are those, in UTC, whose own tie-out lists it.
+	months []string
 }
 
 // history is all that both sides say of a subject, at any time.
@@ -53,11 +56,13 @@ func (c *comparison) differences(ctx context.Context, now time.Time) (difference
 		}
 		d := Discrepancy{Source: c.Source, ObjectID: s.id, Kind: h.object.Kind, Known: h.object.ID != "", Currency: s.currency}
 		var ever Sides
+		byMonth := map[string]domain.Amount{}
 		count := func(movements []movement, side func(domain.Amount) Sides) {
 			for _, m := range movements {
 				ever = ever.plus(side(m.amount))
 				if !m.at.Before(c.From) && (c.To.IsZero() || m.at.Before(c.To)) {
-					d.Sides = d.plus(side(m.amount))
+					month := m.at.UTC().Format(monthLayout)
+					d.Sides, byMonth[month] = d.plus(side(m.amount)), byMonth[month].Add(side(m.amount).Difference)
 				}
 				if m.at.After(d.MovedAt) {
 					d.MovedAt = m.at
@@ -68,7 +73,9 @@ func (c *comparison) differences(ctx context.Context, now time.Time) (difference
 		count(h.theirs, theirs)
 		// What was booked while the period was being read may have settled it.
 		if !d.Difference.IsZero() {
-			d.Status, d.Reason = c.explain(h, ever, now.Sub(d.MovedAt), now)
+			maps.DeleteFunc(byMonth, func(_ string, difference domain.Amount) bool { return difference.IsZero() })
+			d.months = slices.Collect(maps.Keys(byMonth))
+			d.Status, d.Reason = c.explain(h, s.currency, ever, now.Sub(d.MovedAt), now)
 			differences = append(differences, d)
 		}
 	}
@@ -78,7 +85,7 @@ func (c *comparison) differences(ctx context.Context, now time.Time) (difference
 	return differences, nil
 }
 
-func (c *comparison) explain(h history, ever Sides, age time.Duration, now time.Time) (DifferenceStatus, string) {
+func (c *comparison) explain(h history, currency string, ever Sides, age time.Duration, now time.Time) (DifferenceStatus, string) {
 	o := h.object
 	due := o.ArrivesAt != nil && now.Sub(*o.ArrivesAt) < limits.PayoutTransit || age < limits.PayoutTransit
 	unlisted := slices.ContainsFunc(h.ours, func(our movement) bool {
@@ -101,7 +108,7 @@ func (c *comparison) explain(h history, ever Sides, age time.Duration, now time.
 	case age < limits.TooRecent:
 		return TooRecent, "It moved less than an hour ago, so one side may not have heard of it yet."
 	case c.listsOnPayout && len(h.ours) > len(h.theirs) && o.Kind == domain.Charge && age < limits.AwaitingPayout:
-		return InTransit, "This provider lists a movement only once it has been paid out."
+		return NotReported, "This provider lists a movement only once it has been paid out, so its fee is not known yet."
 	case !c.complete && unlisted:
 		return NotReported, "The source does not follow a list of transactions, and none has been reported for it."
 	case o.Kind == domain.Payout && o.Status == domain.Requested:
@@ -112,12 +119,13 @@ func (c *comparison) explain(h history, ever Sides, age time.Duration, now time.
 		return Unexplained, fmt.Sprintf("The provider moved money for a %s that the books lack.", o.Kind)
 	case o.Kind == domain.Transaction:
 		return Unexplained, "The provider does not say which charge or payout this transaction is for."
-	case len(h.theirs) == 0 && h.ours[0].at.Before(c.listedFrom):
+	case len(h.theirs) == 0 && len(h.ours) > 0 && h.ours[0].at.Before(c.listedFrom):
 		return Unexplained, "It is older than the first transaction that has been fetched. Run paystate reconcile further back."
 	case len(h.theirs) == 0:
-		return Unexplained, fmt.Sprintf("The books have %s for it, and the provider lists nothing.", ever.Ours)
+		return Unexplained, fmt.Sprintf("The books have %s for it, and the provider lists nothing.", money(ever.Ours, currency))
 	}
-	return Unexplained, fmt.Sprintf("In all, the books have %s for it, and the provider lists %s.", ever.Ours, ever.Provider)
+	return Unexplained, fmt.Sprintf("In all, the books have %s for it, and the provider lists %s.",
+		money(ever.Ours, currency), money(ever.Provider, currency))
 }
 
 func (c *comparison) historyOf(ctx context.Context, s subject) (h history, err error) {
@@ -156,21 +164,13 @@ func (c *comparison) historyOf(ctx context.Context, s subject) (h history, err e
 }
 
 func (c *comparison) ourMovementsOf(ctx context.Context, id string) (movements []movement, err error) {
-	for w := (view.Window{Limit: view.MaxLimit}); ; {
-		page, err := c.View.Facts(ctx, view.FactFilter{Source: c.Source, ObjectID: id}, w)
-		for _, f := range page.Items {
-			if f.Entry == nil {
-				continue
-			}
-			if m := ourMovement(f); m != nil {
-				movements = append(movements, *m)
-			}
-		}
-		w.After = page.Next
-		if err != nil || w.After == 0 {
-			return movements, err
+	facts, err := c.View.EntriesOf(ctx, c.Source, id)
+	for _, f := range facts {
+		if m := ourMovement(f); m != nil && c.holds(f.Entry.Test) {
+			movements = append(movements, *m)
 		}
 	}
+	return movements, err
 }
 
 // Find gives the charge, payout or transaction with an id or alias.

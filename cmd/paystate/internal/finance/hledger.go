@@ -18,7 +18,7 @@ var usualNames = map[domain.Account]string{
 	domain.AccountProvider: "assets:provider", domain.AccountBank: "assets:bank", domain.AccountOther: "assets:other",
 	domain.AccountSales: "revenues:sales", domain.AccountRefunds: "revenues:refunds",
 	domain.AccountOwedToPayers: "liabilities:owed to payers", domain.AccountConversion: "equity:conversion",
-	domain.AccountChargebacks: "expenses:chargebacks", domain.AccountFees: "expenses:fees", domain.AccountTax: "expenses:tax",
+	domain.AccountChargebacks: "expenses:chargebacks", domain.AccountFees: "expenses:fees", domain.AccountTax: "liabilities:tax",
 }
 
 // hledgerAccount keeps test money under a root of its own, mapped or not.
@@ -48,7 +48,11 @@ func (j Journal) writeHLedger(w io.Writer) error {
 		width = max(width, len(l.hledgerAccount()))
 	}
 	out := bufio.NewWriter(w)
-	fmt.Fprintf(out, "; %s\n\ndecimal-mark .\n\n", j.scope)
+	fmt.Fprintf(out, "; %s\n", j.scope)
+	if j.notice != "" {
+		fmt.Fprintf(out, "; %s\n", j.notice)
+	}
+	fmt.Fprint(out, "\ndecimal-mark .\n\n")
 	for _, code := range slices.Sorted(maps.Keys(places)) {
 		fmt.Fprintf(out, "commodity 1000.%s %s\n", strings.Repeat("0", places[code]), commodity(code))
 	}
@@ -58,6 +62,9 @@ func (j Journal) writeHLedger(w io.Writer) error {
 	for i, l := range lines {
 		if i == 0 || l.journalKey != lines[i-1].journalKey {
 			fmt.Fprintf(out, "\n%s %s\n", l.date.Format(time.DateOnly), l.title())
+			if l.bankReference != "" {
+				fmt.Fprintf(out, "    ; bank_reference: %s\n", url.QueryEscape(l.bankReference))
+			}
 		}
 		fmt.Fprintf(out, "    %-*s  %14s %s\n", width, l.hledgerAccount(), l.amount(), commodity(l.currency))
 	}

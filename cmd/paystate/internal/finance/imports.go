@@ -50,11 +50,28 @@ func (j Journal) checkImportable() error {
 		return unsuitable("%s would post test money to the same accounts as live money: choose the environment live, "+
 			"or test for a trial company", j.program)
 	}
+	if len(j.entries) == 0 && j.notice != "" {
+		return unsuitable("%s", j.notice)
+	}
+	for _, file := range j.byCurrency() {
+		if err := file.checkFile(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (j Journal) checkFile() error {
 	lines := j.lines()
 	var unmapped []string
 	for _, l := range lines {
 		if l.mapped == "" && !slices.Contains(unmapped, string(l.account)) {
 			unmapped = append(unmapped, string(l.account))
+		}
+		if _, rated := j.scope.config.Accounting.TaxRates[string(l.account)]; rated && j.program == Xero &&
+			l.account == domain.AccountSales && l.netOfTax {
+			return unsuitable("these sales are net of tax, which has a line of its own, so xero must not add any: " +
+				"remove sales from accounting.tax_rates")
 		}
 		places, _ := currency.GetDigits(l.currency)
 		_, fraction, _ := strings.Cut(l.amount().String(), ".")
@@ -75,7 +92,12 @@ func (j Journal) checkImportable() error {
 
 func (l importLine) amount() domain.Amount { return l.moved[l.account] }
 
-func (l importLine) description() string { return strings.ReplaceAll(string(l.account), "_", " ") }
+func (l importLine) description() string {
+	if l.account == domain.AccountBank && l.bankReference != "" {
+		return "bank, reference " + l.bankReference
+	}
+	return strings.ReplaceAll(string(l.account), "_", " ")
+}
 
 func (xeroRow) columns() []string {
 	return []string{

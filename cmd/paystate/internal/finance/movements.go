@@ -60,7 +60,7 @@ func ourMovement(f domain.Fact) *movement {
 		return nil
 	}
 	switch e.Type {
-	case domain.EntryRepayment, domain.EntryRepayment + "_reversal":
+	case domain.EntryRepayment, domain.EntryRepayment.Reversal():
 		m.kind = Refunds
 	case domain.EntryManual:
 		m.kind = Manual
@@ -105,7 +105,7 @@ func theirMovements(t view.Transaction) (parts []movement) {
 // eachTransaction passes on those that the provider's balance is made of.
 func (b Books) eachTransaction(ctx context.Context, from, to time.Time, each func(view.Transaction) error) error {
 	return b.View.EachTransaction(ctx, b.Source, from, to, func(t view.Transaction) error {
-		if !b.holds(t.Source, t.Test) || t.Cause == "" && t.Category != domain.OpeningBalance {
+		if !b.holds(t.Test) || t.Cause == "" && t.Category != domain.OpeningBalance {
 			return nil
 		}
 		return each(t)

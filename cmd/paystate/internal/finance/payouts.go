@@ -47,36 +47,20 @@ func IsOwn(t view.Transaction, payoutID string) bool {
 // Contents sums a payout's transactions. The books' period does not matter.
 func (b Books) Contents(ctx context.Context, payout domain.Object) (Contents, error) {
 	c, byKind := Contents{Lines: []ContentsLine{}}, map[MovementKind]ContentsLine{}
-	for w := (view.Window{Limit: view.MaxLimit}); ; {
-		page, err := b.View.PayoutTransactions(ctx, payout.Source, payout.ID, w)
-		if err != nil {
-			return c, err
-		}
-		for _, t := range page.Items {
-			if IsOwn(t, payout.ID) {
-				t.Amount, t.Net, t.Cause = domain.Amount{}, t.Net.Sub(t.Amount), domain.ByFee
-				if t.Net.IsZero() {
-					continue
-				}
-			}
-			kind := kindOfCause[t.Cause]
-			l := byKind[kind]
-			byKind[kind] = ContentsLine{kind, l.Transactions + 1, l.Gross.Add(t.Amount), l.Fee.Add(t.Fee), l.Tax.Add(t.Tax), l.Net.Add(t.Net)}
-			c.Listed, c.Net = true, c.Net.Add(t.Net)
-		}
-		w.After = page.Next
-		if w.After == 0 {
-			break
-		}
-	}
+	err := b.eachCarried(ctx, payout, func(t view.Transaction) error {
+		kind := kindOfCause[t.Cause]
+		l := byKind[kind]
+		byKind[kind] = ContentsLine{kind, l.Transactions + 1, l.Gross.Add(t.Amount), l.Fee.Add(t.Fee), l.Tax.Add(t.Tax), l.Net.Add(t.Net)}
+		c.Listed, c.Net = true, c.Net.Add(t.Net)
+		return nil
+	})
 	for _, kind := range movementKinds {
 		if line, carried := byKind[kind]; carried {
 			c.Lines = append(c.Lines, line)
 		}
 	}
 	c.Ties = c.Listed && payout.Amount != nil && payout.Amount.Equal(c.Net)
-	var err error
-	if !c.Listed {
+	if err == nil && !c.Listed {
 		c.Balance, err = b.balanceAround(ctx, payout)
 	}
 	return c, err
@@ -89,10 +73,14 @@ func (b Books) balanceAround(ctx context.Context, payout domain.Object) (*Runnin
 		return nil, err
 	}
 	own := named[i]
-	b.Source, b.Environment = own.Source, b.EnvironmentOf(own.Source, own.Test)
+	b.Source, b.Environment = own.Source, EnvironmentOf(own.Test)
 	balances, err := b.theirBalances(ctx, JustAfter(own.OccurredAt))
 	after := balances[own.Currency]
 	return &RunningBalance{At: own.OccurredAt, Before: after.Sub(own.Net), After: after}, err
+}
+
+var kindOfTax = map[domain.EntryType]MovementKind{
+	domain.EntryTaxCollected: Payments, domain.EntryTaxRefunded: Refunds, domain.EntryTaxChargedBack: Disputes,
 }
 
 // payoutOf finds the payout that an entry's money went out with, if the provider has said.
@@ -100,14 +88,21 @@ func (b Books) payoutOf(ctx context.Context, f domain.Fact) (string, error) {
 	m := ourMovement(f)
 	if f.Data.Kind == domain.Payout {
 		return f.ObjectID, nil
-	} else if m == nil {
+	}
+	// Tax does not touch the provider's balance, and goes with the money that it is a part of.
+	for taxType, kind := range kindOfTax {
+		if e := f.Entry; e.Type == taxType || e.Type == taxType.Reversal() {
+			m = &movement{kind: kind, at: e.OccurredAt}
+		}
+	}
+	if m == nil {
 		return "", nil
 	}
 	names := []string{f.ObjectID}
 	if f.Data.Kind == domain.Charge {
 		// The fact may be older than the alias under which the provider lists the charge.
 		state, err := b.View.State(ctx, f.Data.Key())
-		if err != nil {
+		if err != nil && !errors.Is(err, view.ErrNotFound) {
 			return "", err
 		}
 		names = append(names, state.Object().Aliases...)
@@ -133,21 +128,28 @@ func (b Books) payoutOf(ctx context.Context, f domain.Fact) (string, error) {
 	return text(nearest.PayoutID), nil
 }
 
-// group names the journal entry that a ledger entry belongs in.
-func (b Books) group(ctx context.Context, f domain.Fact, per string) (string, error) {
-	day := b.timeOf(f.Entry).Format(time.DateOnly)
+// group names the journal entry that a ledger entry of that date belongs in, and its payout if it goes by one.
+func (b Books) group(ctx context.Context, f domain.Fact, date time.Time, per string) (name, payout string, err error) {
 	switch per {
 	case "month":
-		return b.timeOf(f.Entry).Format("2006-01"), nil
+		return date.Format("2006-01"), "", nil
 	case "day":
-		return day, nil
+		return date.Format(time.DateOnly), "", nil
 	}
-	payout, err := b.payoutOf(ctx, f)
-	if payout == "" {
-		return day + " in no payout", err
+	if payout, err = b.payoutOf(ctx, f); payout == "" {
+		return date.Format(time.DateOnly) + " in no payout", "", err
 	}
 	// An id may hold what would end a line or begin a comment in hledger.
-	return "payout " + url.QueryEscape(payout), err
+	return "payout " + url.QueryEscape(payout), payout, err
+}
+
+// bankReference is empty for a payout that has none, or that the books lack.
+func (b Books) bankReference(ctx context.Context, source, payoutID string) (string, error) {
+	payout, err := b.View.ObjectAt(ctx, domain.Key{Source: source, Kind: domain.Payout, ID: payoutID}, b.knownBy())
+	if errors.Is(err, view.ErrNotFound) {
+		return "", nil
+	}
+	return payout.BankReference, err
 }
 
 func text(optional *string) string {
@@ -157,40 +159,3 @@ func text(optional *string) string {
 	return *optional
 }
 
-type transactionRow struct {
-	view.Transaction
-	Balance domain.Amount `json:"balance"`
-}
-
-func (transactionRow) columns() []string {
-	return []string{
-		"occurred_at", "source", "id", "cause", "category", "currency", "amount", "fee", "tax", "net", "balance",
-		"original_amount", "original_currency", "charge_id", "payout_id",
-	}
-}
-
-func (r transactionRow) cells() []string {
-	var original, currency string
-	if r.Original != nil {
-		original, currency = r.Original.Amount.String(), r.Original.Currency
-	}
-	return []string{
-		r.OccurredAt.Format(time.RFC3339Nano), textCell(r.Source), textCell(r.ID), string(r.Cause), textCell(r.Category), r.Currency,
-		r.Amount.String(), r.Fee.String(), r.Tax.String(), r.Net.String(), r.Balance.String(),
-		original, currency, textCell(text(r.ChargeID)), textCell(text(r.PayoutID)),
-	}
-}
-
-// WriteTransactions writes one provider's transactions, each with the balance after it in its currency.
-func (b Books) WriteTransactions(ctx context.Context, w io.Writer, format Format) error {
-	balances, err := b.theirBalances(ctx, b.From)
-	if err != nil {
-		return err
-	}
-	return writeRows(w, format, func(put func(transactionRow) error) error {
-		return b.eachTransaction(ctx, b.From, b.To, func(t view.Transaction) error {
-			balances[t.Currency] = balances[t.Currency].Add(t.Net)
-			return put(transactionRow{t, balances[t.Currency]})
-		})
-	})
-}

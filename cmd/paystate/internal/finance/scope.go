@@ -14,7 +14,7 @@ import (
 // Choice picks money from the ledger, as a person typed it. Every ledger command, route and page takes one.
 type Choice struct {
 	Source      string `query:"source" doc:"One source instead of all."`
-	Environment string `query:"environment" doc:"live, test or all. By default the source's own, or else live."`
+	Environment string `query:"environment" doc:"live, test or all. By default live, unless there is only test money."`
 	Month       string `query:"month" doc:"Such as 2026-11, instead of from and to."`
 	From        string `query:"from" doc:"A date or an RFC 3339 time, which is included."`
 	To          string `query:"to" doc:"A date or an RFC 3339 time, which is left out."`
@@ -39,13 +39,13 @@ type Scope struct {
 	Environment Environment
 
 	config *config.Config
-	// usual says that the environment was not asked for.
-	usual bool
+	// anyEnvironment and anyClock say that the choice left these to their defaults.
+	anyEnvironment, anyClock bool
 }
 
-// Scope reads the choice, and names all that is wrong with it.
+// Scope reads the choice, and names all that is wrong with it. Without an environment it picks live money.
 func (c Choice) Scope(settings *config.Config) (Scope, error) {
-	s := Scope{Range: view.Range{Source: strings.TrimSpace(c.Source)}, config: settings, usual: c.Environment == ""}
+	s := Scope{Range: view.Range{Source: strings.TrimSpace(c.Source)}, config: settings, anyEnvironment: c.Environment == "", anyClock: c.By == ""}
 	var err, byErr, environmentErr error
 	if s.Zone, err = Zone(cmp.Or(strings.TrimSpace(c.Zone), "UTC")); err != nil {
 		return s, err
@@ -53,7 +53,7 @@ func (c Choice) Scope(settings *config.Config) (Scope, error) {
 	s.From, s.To, err = c.bounds(s.Zone)
 	by, byErr := oneOf("by", c.By, "booking", "provider")
 	s.ProviderTime = by == "provider"
-	s.Environment, environmentErr = oneOf("environment", cmp.Or(c.Environment, string(s.usualEnvironment())), Live, Test, Both)
+	s.Environment, environmentErr = oneOf("environment", c.Environment, Live, Test, Both)
 	return s, errors.Join(err, byErr, environmentErr)
 }
 
@@ -79,33 +79,21 @@ func oneOf[T ~string](name, text string, words ...T) (T, error) {
 	return "", fmt.Errorf("%s is %.40q, and must be one of %s", name, text, words)
 }
 
-// usualEnvironment is live, unless all that could be meant is test money.
-func (s Scope) usualEnvironment() Environment {
-	if s.Source != "" {
-		if _, configured := s.config.Sources[s.Source]; !configured {
-			return Both
-		}
-		return s.EnvironmentOf(s.Source, false)
-	}
-	for name := range s.config.Sources {
-		if s.EnvironmentOf(name, false) == Live {
-			return Live
-		}
-	}
-	return Test
-}
-
-// EnvironmentOf says whether a source's money is real. It also goes by the configuration, since entries of format 1 carry no mark.
-func (s Scope) EnvironmentOf(source string, markedTest bool) Environment {
-	if markedTest || s.config.Sources[source].Environment == "test" {
+// EnvironmentOf names an entry's or an object's own mark. What its source is set to today does not matter.
+func EnvironmentOf(test bool) Environment {
+	if test {
 		return Test
 	}
 	return Live
 }
 
-func (s Scope) holds(source string, markedTest bool) bool {
-	return s.Environment == Both || s.Environment == s.EnvironmentOf(source, markedTest)
-}
+// EnvironmentOf is the function of that name.
+func (Scope) EnvironmentOf(_ string, test bool) Environment { return EnvironmentOf(test) }
+
+func (s Scope) holds(test bool) bool { return s.Environment == Both || s.Environment == EnvironmentOf(test) }
+
+// estimates reports a source whose figures are not its provider's accounts, as an app store's are not.
+func (s Scope) estimates(source string) bool { return s.config.Sources[source].Description.Estimates }
 
 // Clock says whose time counts.
 func (s Scope) Clock() string {

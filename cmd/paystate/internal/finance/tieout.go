@@ -16,16 +16,24 @@ import (
 
 // TieOut sets the account provider beside the provider's own transactions.
 type TieOut struct {
-	Scope    string      `json:"scope" doc:"The period, zone and source, in plain words."`
-	Complete bool        `json:"complete" doc:"The source follows the provider's whole list of transactions."`
-	Rows     []TieOutRow `json:"rows"`
-	Caveats  []string    `json:"caveats" doc:"What the comparison does not prove, in plain words."`
+	Scope       string      `json:"scope" doc:"The period, zone and source, in plain words."`
+	Tied        bool        `json:"tied" doc:"The whole period was compared with the provider's own figures, and nothing is unexplained."`
+	NotCompared []string    `json:"not_compared" doc:"What could not be compared, and why, in plain words."`
+	Complete    bool        `json:"complete" doc:"The source has the provider's whole list of transactions, or its reports."`
+	Rows        []TieOutRow `json:"rows"`
+	Caveats     []string    `json:"caveats" doc:"What else a reader should know, in plain words."`
+
+	InTransit []Discrepancy `json:"payouts_in_transit" doc:"Payouts that had left the provider by the period's end, and were not yet paid."`
+	Bank      []BankSide    `json:"bank" doc:"The paid payouts that were due in the period, beside the bank's statements."`
 
 	Unexplained      []Discrepancy `json:"unexplained" doc:"The oldest 1,000."`
 	UnexplainedCount int           `json:"unexplained_count"`
 	Explained        []Discrepancy `json:"explained" doc:"The oldest 1,000."`
 	ExplainedCount   int           `json:"explained_count"`
 }
+
+// BankSide is one currency's payouts, by how they stand with the bank.
+type BankSide = bank.Side
 
 // TieOutRow is one currency's part.
 type TieOutRow struct {
@@ -60,195 +68,115 @@ func (s Sides) plus(t Sides) Sides {
 	return Sides{s.Ours.Add(t.Ours), s.Provider.Add(t.Provider), s.Difference.Add(t.Difference)}
 }
 
-// ForProvider narrows the books to what can be set beside one provider's list, or says why it cannot.
-func (b Books) ForProvider() (Books, error) {
-	if following := b.config.FollowingTransactions(); b.Source == "" && len(following) == 1 {
-		b.Source = following[0]
-		if b.usual {
-			b.Environment = b.usualEnvironment()
-		}
-	}
-	if b.usual && b.Environment == Both {
-		b.Environment = Live
-	}
-	switch {
-	case b.Environment == Both:
-		return b, unsuitable("a provider keeps a balance for live money and another for test money: choose one environment")
-	case b.Source == "":
-		return b, unsuitable("name a source: each provider has a balance of its own")
-	case !b.ProviderTime:
-		return b, unsuitable("a provider's transactions are dated by provider time alone")
-	}
-	return b, nil
-}
+// listing is how far a provider's list of transactions has been read without a gap. A zero time is not known.
+type listing struct{ from, until time.Time }
 
-// TieOut compares the period. The books must be ForProvider.
-func (b Books) TieOut(ctx context.Context, now time.Time) (TieOut, error) {
-	c, err := b.compare(ctx)
+// tieOut compares the period. The books are those of one source and one environment, by provider time.
+func (b Books) tieOut(ctx context.Context, read listing, now time.Time) (TieOut, error) {
+	c, err := b.newComparison(ctx)
 	if err != nil {
 		return TieOut{}, err
 	}
-	t := TieOut{Scope: b.String(), Complete: c.complete, Unexplained: []Discrepancy{}, Explained: []Discrepancy{}}
+	t := TieOut{Scope: b.String(), Complete: c.complete, Unexplained: []Discrepancy{}, Explained: []Discrepancy{}, InTransit: []Discrepancy{}}
+	if err := c.compare(ctx); err != nil {
+		return t, err
+	}
 	if t.Rows, err = c.rows(ctx); err != nil {
 		return t, err
 	}
-	t.Caveats = t.caveats()
 	differences, err := c.differences(ctx, now)
+	statuses := map[DifferenceStatus]int{}
 	for _, d := range differences {
 		list, count := &t.Explained, &t.ExplainedCount
 		if d.Status == Unexplained {
 			list, count = &t.Unexplained, &t.UnexplainedCount
 		}
 		*count++
+		statuses[d.Status]++
 		if *count <= limits.TieOutListed {
 			*list = append(*list, d)
 		}
+		if d.Status == InTransit && d.Kind == domain.Payout && d.Difference.Sign() > 0 && len(t.InTransit) < limits.TieOutListed {
+			t.InTransit = append(t.InTransit, d)
+		}
 	}
-	return t, err
+	t.NotCompared = c.notCompared(read, statuses, now)
+	t.Tied = len(t.NotCompared) == 0 && t.UnexplainedCount == 0
+
+	records, bankErr := bank.Load(ctx, b.View, b.Environment == Test)
+	t.Bank = records.Sides(b.Source, b.holdsDay)
+	t.Caveats = t.caveats()
+	return t, errors.Join(err, bankErr)
+}
+
+// holdsDay reports whether a date such as 2026-11-03 has a part in the period.
+func (s Scope) holdsDay(date string) bool {
+	return date >= s.From.In(s.Zone).Format(time.DateOnly) && (s.To.IsZero() || date <= s.To.Add(-1).In(s.Zone).Format(time.DateOnly))
+}
+
+// notCompared says why agreement, if there is any, would prove too little.
+func (c *comparison) notCompared(read listing, statuses map[DifferenceStatus]int, now time.Time) []string {
+	source, configured := c.config.Sources[c.Source]
+	account, _ := source.Account() // one that cannot be opened offers nothing
+	switch {
+	case c.estimates(c.Source):
+		return []string{"Nothing was compared: an app store's figures are estimates. Its own financial reports are the record."}
+	case c.byReports && c.listedFrom.IsZero():
+		return []string{"Nothing was compared, and no fee is booked: import the provider's report with paystate reconcile --file."}
+	case c.complete && c.listedFrom.IsZero():
+		return []string{"Nothing was compared: no transaction has been fetched yet. Run paystate reconcile, and see paystate status."}
+	case c.complete:
+	case !configured:
+		return []string{"The provider's balance was not compared: the source is no longer configured."}
+	case source.API == nil:
+		return []string{"The provider's balance was not compared, and fees may be missing: the source has no api.key with which to list its transactions."}
+	case account.API != nil && account.API.Transactions != nil:
+		return []string{"The provider's balance was not compared, and fees may be missing: the source has reconcile.transactions off."}
+	default:
+		return []string{"The provider's balance was not compared: paystate cannot list this provider's transactions."}
+	}
+	reasons, end := []string{}, now.Add(-limits.TooRecent)
+	if !c.To.IsZero() && c.To.Before(end) {
+		end = c.To
+	}
+	day := func(t time.Time) string { return t.In(c.Zone).Format("2 Jan 2006 15:04") }
+	if start := cmp.Or(read.from, c.listedFrom); c.byReports && !c.To.IsZero() && !c.To.After(c.listedFrom) {
+		reasons = append(reasons, "Nothing was compared: no report that has been imported covers this period.")
+	} else if !c.byReports && !c.From.IsZero() && c.From.Before(start) && c.From.Before(c.listedFrom) {
+		reasons = append(reasons, fmt.Sprintf("The time before %s was not compared, since its transactions have not been fetched: "+
+			"run paystate reconcile --source %s --since %s.", day(start), c.Source, c.From.AddDate(0, 0, -1).Format(time.DateOnly)))
+	}
+	if !c.byReports && read.until.Before(end) {
+		reasons = append(reasons, "The end of the period was not compared: the provider's list is not known to have been read that far. See paystate status.")
+	}
+	if n := statuses[NotReported]; n > 0 {
+		reasons = append(reasons, count(n, "object was", "objects were")+" not compared, since the provider has not listed that money yet.")
+	}
+	if n := statuses[TooRecent]; n > 0 {
+		reasons = append(reasons, count(n, "object", "objects")+" moved too recently to be compared. Try again in an hour.")
+	}
+	return reasons
 }
 
 func (t TieOut) caveats() []string {
 	caveats := []string{}
-	if !t.Complete {
-		caveats = append(caveats, "The source does not follow a list of transactions, so the provider's side holds only those in its events.")
-	}
 	if !slices.ContainsFunc(t.Rows, func(r TieOutRow) bool { return len(r.Movements) > 0 }) {
 		caveats = append(caveats, "Neither side has a movement in this period.")
 	}
 	for _, row := range t.Rows {
-		if difference := row.Opening.Difference; !difference.IsZero() && !row.Closing.Difference.IsZero() {
+		if difference := row.Opening.Difference; t.Complete && !difference.IsZero() && !row.Closing.Difference.IsZero() {
 			caveats = append(caveats,
-				fmt.Sprintf("A difference of %s %s comes from earlier periods, whose tie-outs list it.", difference, row.Currency))
+				fmt.Sprintf("A difference of %s comes from earlier periods, whose tie-outs list it.", money(difference, row.Currency)))
+		}
+	}
+	for _, side := range t.Bank {
+		if !side.Missing.IsZero() {
+			caveats = append(caveats, fmt.Sprintf("Payouts of %s are on no bank statement: see paystate bank list.", money(side.Missing, side.Currency)))
 		}
 	}
 	return caveats
 }
 
-// CountUnexplained is TieOut without the figures, from the provider's first transaction on.
-func (b Books) CountUnexplained(ctx context.Context, now time.Time) (int, error) {
-	first, err := b.firstTransaction(ctx)
-	if err != nil {
-		return 0, err
-	}
-	if first.After(b.From) {
-		b.From = first
-	}
-	c, err := b.compare(ctx)
-	if err != nil {
-		return 0, err
-	}
-	differences, err := c.differences(ctx, now)
-	return len(slices.DeleteFunc(differences, func(d Discrepancy) bool { return d.Status != Unexplained })), err
-}
+// ErrNoTransactions is no longer returned.
+var ErrNoTransactions = errors.New("no transactions")
 
-// firstTransaction refuses a source that has none, since an empty comparison would pass for a clean one.
-func (b Books) firstTransaction(ctx context.Context) (time.Time, error) {
-	first, err := b.View.FirstTransaction(ctx, b.Source)
-	if errors.Is(err, view.ErrNotFound) {
-		return first, Unsuitable{ErrNoTransactions}
-	}
-	return first, err
-}
-
-// ErrNoTransactions means that there is nothing to tie a source's books to.
-var ErrNoTransactions = errors.New("the provider has reported no transaction for this source, so there is nothing to tie to: " +
-	"if it lists them, set reconcile.transactions and run paystate reconcile")
-
-// comparison gathers both sides' movements in a period.
-type comparison struct {
-	Books
-	complete, listsOnPayout bool
-	// listedFrom is the time of the provider's first transaction.
-	listedFrom time.Time
-	lines      map[string]map[MovementKind]Sides // by currency
-	// open is ours less the provider's, for the subjects where that is not 0.
-	open map[subject]domain.Amount
-}
-
-// compare takes the two sides in turns, so that it only has to remember what has not matched yet.
-func (b Books) compare(ctx context.Context) (*comparison, error) {
-	c := &comparison{
-		Books: b, complete: slices.Contains(b.config.FollowingTransactions(), b.Source),
-		listsOnPayout: b.config.Sources[b.Source].ListsOnPayout(),
-		lines:         map[string]map[MovementKind]Sides{}, open: map[subject]domain.Amount{},
-	}
-	var err error
-	if c.listedFrom, err = b.firstTransaction(ctx); err != nil {
-		return nil, err
-	}
-	oursFrom, taken := b.From, 0
-	err = b.eachTransaction(ctx, b.From, b.To, func(t view.Transaction) error {
-		for _, m := range theirMovements(t) {
-			c.add(m, theirs(m.amount))
-		}
-		taken++
-		if taken%tuning.TieOutTurn != 0 {
-			return nil
-		}
-		from := oursFrom
-		oursFrom = t.OccurredAt
-		return c.addOurs(ctx, from, oursFrom)
-	})
-	if err == nil {
-		err = c.addOurs(ctx, oursFrom, b.To)
-	}
-	return c, err
-}
-
-func (c *comparison) addOurs(ctx context.Context, from, to time.Time) error {
-	part := c.Books
-	part.From, part.To = from, to
-	tooMany := unsuitable("over %d objects differ: choose a shorter period, or fetch its transactions with paystate reconcile",
-		limits.TieOutOpen)
-	if len(c.open) > limits.TieOutOpen {
-		return tooMany
-	}
-	return part.eachEntry(ctx, func(f domain.Fact) error {
-		if m := ourMovement(f); m != nil {
-			c.add(*m, ours(m.amount))
-		}
-		if len(c.open) > limits.TieOutOpen {
-			return tooMany
-		}
-		return nil
-	})
-}
-
-func (c *comparison) add(m movement, s Sides) {
-	if c.lines[m.currency] == nil {
-		c.lines[m.currency] = map[MovementKind]Sides{}
-	}
-	c.lines[m.currency][m.kind] = c.lines[m.currency][m.kind].plus(s)
-	c.open[m.subject] = c.open[m.subject].Add(s.Difference)
-	if c.open[m.subject].IsZero() {
-		delete(c.open, m.subject)
-	}
-}
-
-func (c *comparison) rows(ctx context.Context) ([]TieOutRow, error) {
-	theirOpening, theirErr := c.theirBalances(ctx, c.From)
-	balances, err := c.Balances(ctx)
-	opening := map[string]Sides{}
-	for currency := range c.lines {
-		opening[currency] = Sides{}
-	}
-	for currency, amount := range theirOpening {
-		opening[currency] = theirs(amount)
-	}
-	for _, b := range balances {
-		if b.Account == domain.AccountProvider {
-			opening[b.Currency] = opening[b.Currency].plus(ours(b.Opening))
-		}
-	}
-	rows := []TieOutRow{}
-	for _, currency := range slices.Sorted(maps.Keys(opening)) {
-		row := TieOutRow{Currency: currency, Opening: opening[currency], Movements: []TieOutLine{}, Closing: opening[currency]}
-		for _, kind := range movementKinds {
-			if sides, moved := c.lines[currency][kind]; moved {
-				row.Movements, row.Closing = append(row.Movements, TieOutLine{kind, sides}), row.Closing.plus(sides)
-			}
-		}
-		rows = append(rows, row)
-	}
-	return rows, errors.Join(theirErr, err)
-}

@@ -1,0 +1,65 @@
+package finance
+
+import (
+	"context"
+	"errors"
+	"io"
+	"strconv"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/projection/view"
+)
+
+// Debt is money that a payer is owed, with the charge that it comes from.
+type Debt struct {
+	view.Debt
+	OrderRef    string      `json:"order_ref,omitempty"`
+	Environment Environment `json:"environment" enum:"live,test"`
+	InDispute   bool        `json:"in_dispute,omitempty" doc:"The charge has an open dispute, so a refund could pay the payer twice."`
+}
+
+// Owed lists all that payers are owed now, whatever the books' period. The account owed_to_payers holds only a part of it:
+// an order's surplus and a failed refund are booked as sales until they are refunded.
+func (b Books) Owed(ctx context.Context) ([]Debt, error) {
+	debts, err := b.View.Debts(ctx)
+	if err != nil {
+		return nil, err
+	}
+	owed := []Debt{}
+	for _, d := range debts {
+		if !b.holds(d.Test) || b.Source != "" && b.Source != d.Source {
+			continue
+		}
+		state, err := b.View.State(ctx, domain.Key{Source: d.Source, Kind: domain.Charge, ID: d.ChargeID})
+		if err != nil && !errors.Is(err, view.ErrNotFound) {
+			return nil, err
+		}
+		charge := state.Object()
+		owed = append(owed, Debt{d, text(charge.OrderRef), EnvironmentOf(d.Test), charge.InDispute()})
+	}
+	return owed, nil
+}
+
+func (Debt) columns() []string {
+	return []string{"source", "charge_id", "order_ref", "reason", "amount", "currency", "environment", "in_dispute", "dismissed_by", "note"}
+}
+
+func (d Debt) cells() []string {
+	var decision domain.Resolution
+	if d.Decision != nil {
+		decision = *d.Decision
+	}
+	return []string{
+		textCell(d.Source), textCell(d.ChargeID), textCell(d.OrderRef), string(d.Reason), d.Amount.String(), textCell(d.Currency),
+		string(d.Environment), strconv.FormatBool(d.InDispute), textCell(decision.By), textCell(decision.Note),
+	}
+}
+
+// WriteOwed writes Owed.
+func (b Books) WriteOwed(ctx context.Context, w io.Writer, format Format) error {
+	owed, err := b.Owed(ctx)
+	if err != nil {
+		return err
+	}
+	return writeAll(w, format, owed)
+}
