@@ -9,12 +9,11 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/node"
-
 	"github.com/spf13/cobra"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/api"
 	"github.com/paystate/paystate/cmd/paystate/internal/client"
+	"github.com/paystate/paystate/cmd/paystate/internal/finance"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
@@ -102,7 +101,7 @@ func (f *entryFlags) send(c *cobra.Command, admin *client.Client) error {
 	sum := sha256.Sum256(body)
 	keyed := *admin
 	keyed.Header = http.Header{"Idempotency-Key": {cmp.Or(f.key, fmt.Sprintf("%x", sum[:12]))}}
-	receipt, err := client.Call[node.EntryReceipt](c.Context(), &keyed, http.MethodPost, "/v1/ledger/entries", nil, body)
+	receipt, err := client.Call[finance.EntryReceipt](c.Context(), &keyed, http.MethodPost, "/v1/ledger/entries", nil, body)
 	switch out := c.OutOrStdout(); {
 	case err != nil:
 		return err

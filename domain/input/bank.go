@@ -43,7 +43,7 @@ type BankMatch struct {
 	LineID string `json:"line_id"`
 	// Date is the line's. An Undo has none.
 	Date string `json:"date,omitempty"`
-	Undo   bool   `json:"undo,omitempty"`
+	Undo bool   `json:"undo,omitempty"`
 	// Chosen says that a person decided it, and not the rules. The rules never overrule a person.
 	Chosen bool `json:"chosen,omitempty"`
 }

@@ -1,9 +1,13 @@
 package limits
 
+import "time"
+
 // The bounds on bank statements.
 const (
 	// StatementBytes is the largest file. It holds about 100,000 lines of camt.053, or a million of CSV.
 	StatementBytes = 128 << 20
+	// StatementWait is how long a file may take to arrive and be imported.
+	StatementWait = 5 * time.Minute
 	// StatementLines is the most lines in one file.
 	StatementLines = 2_000_000
 	// BankText is the most bytes kept of a line's text.

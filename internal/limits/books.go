@@ -10,6 +10,8 @@ const (
 	TieOutOpen = 200_000
 	// TieOutListed is the most differences that it lists, explained and unexplained each.
 	TieOutListed = 1000
+	// TieOutRechecked is the most unexplained objects that the status looks at again each time it is asked.
+	TieOutRechecked = 200
 	// TooRecent is how long either side may take to hear of a movement.
 	TooRecent = time.Hour
 	// PayoutTransit is how long after it was due, or else after it left, a payout counts as in transit.

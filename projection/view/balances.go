@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -91,4 +90,3 @@ func (b books) balances(source string) []Balance {
 	}
 	return balances
 }
-

@@ -60,23 +60,31 @@ func appendDebts(values []any, number int64, state fold.State, o *domain.Object,
 	return values
 }
 
+const selectDebts = `SELECT source, charge_id, reason, currency, amount, test,
+	(SELECT body FROM reviews r WHERE r.object = d.object AND r.reason = d.reason ORDER BY seq DESC LIMIT 1) FROM debts d `
+
+func scanDebt(rows *sql.Rows) (d Debt, err error) {
+	var body []byte
+	if err := rows.Scan(&d.Source, &d.ChargeID, &d.Reason, &d.Currency, amountInto{&d.Amount}, &d.Test, &body); err != nil || body == nil {
+		return d, err
+	}
+	var review domain.Review
+	if err := json.Unmarshal(body, &review); err != nil {
+		return d, errors.Join(ErrDamaged, err)
+	}
+	if end := review.Resolution; end != nil && end.Action == domain.Dismiss {
+		d.Decision = end
+	}
+	return d, nil
+}
+
 // Debts lists all that payers are owed, oldest object first.
 func (v *View) Debts(ctx context.Context) ([]Debt, error) {
-	scan := func(rows *sql.Rows) (d Debt, err error) {
-		var body []byte
-		if err := rows.Scan(&d.Source, &d.ChargeID, &d.Reason, &d.Currency, amountInto{&d.Amount}, &d.Test, &body); err != nil || body == nil {
-			return d, err
-		}
-		var review domain.Review
-		if err := json.Unmarshal(body, &review); err != nil {
-			return d, errors.Join(ErrDamaged, err)
-		}
-		if end := review.Resolution; end != nil && end.Action == domain.Dismiss {
-			d.Decision = end
-		}
-		return d, nil
-	}
-	return all(ctx, v, scan, `SELECT source, charge_id, reason, currency, amount, test,
-		(SELECT body FROM reviews r WHERE r.object = d.object AND r.reason = d.reason ORDER BY seq DESC LIMIT 1)
-		FROM debts d ORDER BY object, source, charge_id, reason`)
+	return all(ctx, v, scanDebt, selectDebts+"ORDER BY object, source, charge_id, reason")
+}
+
+// DebtsOf is Debts for one charge, or for one order, whose debts are its surplus.
+func (v *View) DebtsOf(ctx context.Context, key domain.Key) ([]Debt, error) {
+	return all(ctx, v, scanDebt, selectDebts+"WHERE object = (SELECT number FROM objects WHERE id = ? AND source = ? AND kind = ?) "+
+		"ORDER BY source, charge_id, reason", key.ID, key.Source, string(key.Kind))
 }

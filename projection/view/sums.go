@@ -68,22 +68,10 @@ func newSums() sums {
 
 func hourOf(t journal.Time) journal.Time { return t - t%hour }
 
-func (s sums) addEntry(at journal.Time, e *domain.Entry) {
-	key := moneyKey{hourOf(at), e.Source, e.Currency, e.Type, e.Debit, e.Credit, e.Test}
-	sum := s.money[key]
-	s.money[key] = moneySum{sum.amount.Add(e.Amount), sum.entries + 1}
-	s.addByProviderTime(e.OccurredAt, e, moneySum{e.Amount, 1})
-	s.noteBooking(e.OccurredAt, at)
+func (s sums) addRow(source string, r entryRow) { s.add(source, r, moneySum{r.amount, r.count()}) }
+func (s sums) removeRow(source string, r entryRow) {
+	s.add(source, r, moneySum{r.amount.Neg(), -r.count()})
 }
-
-func (s sums) addByProviderTime(occurredAt time.Time, e *domain.Entry, more moneySum) {
-	key := moneyKey{journal.TimeOf(occurredAt.Truncate(time.Hour)), e.Source, e.Currency, e.Type, e.Debit, e.Credit, e.Test}
-	sum := s.providerMoney[key]
-	s.providerMoney[key] = moneySum{sum.amount.Add(more.amount), sum.entries + more.entries}
-}
-
-func (s sums) addRow(source string, r entryRow)    { s.add(source, r, moneySum{r.amount, r.count()}) }
-func (s sums) removeRow(source string, r entryRow) { s.add(source, r, moneySum{r.amount.Neg(), -r.count()}) }
 
 func (s sums) add(source string, r entryRow, more moneySum) {
 	key := r.moneyKey

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-	"math"
 	"time"
 
 	"github.com/segmentio/encoding/json"

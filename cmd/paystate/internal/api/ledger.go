@@ -48,13 +48,15 @@ func (a *api) ledgerRoutes() {
 		})
 	list(a, get("list-balances", "/v1/balances", "Each account's debits less its credits"), a.balances)
 
-	a.table(get("export-ledger", "/v1/ledger/export", "Every entry of a period, with its order reference"), "ledger")
+	a.table(get("export-ledger", "/v1/ledger/export", "Every entry of a period, with its order and bank references"), "ledger")
 	a.table(get("export-daily-totals", "/v1/ledger/daily", "A period's totals by day, source and currency"), "daily")
 	a.table(get("export-balances", "/v1/ledger/balances", "A period's opening and closing balances"), "balances")
+	a.table(get("export-owed", "/v1/ledger/owed", "All that payers are owed now, by charge"), "owed")
 	a.table(get("export-transactions", "/v1/ledger/transactions", "A provider's transactions, with its running balance"), "transactions")
 	a.tieOutRoutes()
+	a.bankRoutes()
 	journal := get("export-journal", "/v1/ledger/journal", "A period's journal for hledger, Xero or QuickBooks")
-	stream(a, journal, []string{"text/plain", finance.CSV.MediaType()}, a.journal)
+	stream(a, journal, []string{"text/plain", finance.CSV.MediaType(), finance.Zip}, a.journal)
 }
 
 // balances adds nothing up across sources, so it lists test money too unless told otherwise. It does not wait for the view.
@@ -76,34 +78,50 @@ func (a *api) balances(ctx context.Context, v *view.View, in *balancesQuery, w v
 	return pageOf(balances, w), err
 }
 
+// NoticeHeader says in a sentence where the entries are that a report lacks, as when they are there by the other clock.
+const NoticeHeader = "Paystate-Notice"
+
 // table serves rows as a download.
 func (a *api) table(op huma.Operation, name string) {
-	types := []string{finance.CSV.MediaType(), finance.JSONLines.MediaType()}
-	stream(a, op, types, func(ctx context.Context, in *tableQuery, out *streamWriter) error {
-		books, err := a.node.LedgerFor(ctx, name, in.Choice)
+	stream(a, op, tableTypes, func(ctx context.Context, in *tableQuery, out *streamWriter) error {
+		books, err := a.node.Finance.BooksFor(ctx, name, in.Choice)
 		if err != nil {
 			return err
 		}
-		attach(out, books.FileName(name+"."+string(in.Format)), in.Format.MediaType())
+		var notice string
+		if name != "transactions" && name != "owed" {
+			if notice, err = books.Notice(ctx); err != nil {
+				return err
+			}
+		}
+		attach(out, books.FileName(name+"."+string(in.Format)), in.Format.MediaType(), notice)
 		return finance.Tables[name](books, ctx, out, in.Format)
 	})
 }
 
+var tableTypes = []string{finance.CSV.MediaType(), finance.JSONLines.MediaType()}
+
 func (a *api) journal(ctx context.Context, in *journalQuery, out *streamWriter) error {
-	books, err := a.node.Ledger(ctx, in.Choice)
+	books, err := a.node.Finance.Books(ctx, in.Choice)
 	if err != nil {
 		return err
 	}
 	journal, err := books.Journal(ctx, in.JournalChoice)
 	if err != nil {
-		return node.RefuseUnsuitable(err)
+		return err
 	}
 	name, mediaType := journal.File()
-	attach(out, name, mediaType)
+	attach(out, name, mediaType, journal.Notice())
 	return journal.Write(out)
 }
 
-func attach(out *streamWriter, filename, mediaType string) {
-	out.Header().Set("Content-Type", mediaType+"; charset=utf-8")
+func attach(out *streamWriter, filename, mediaType, notice string) {
+	if mediaType != finance.Zip {
+		mediaType += "; charset=utf-8"
+	}
+	if notice != "" {
+		out.Header().Set(NoticeHeader, notice)
+	}
+	out.Header().Set("Content-Type", mediaType)
 	out.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": filename}))
 }

@@ -3,11 +3,11 @@ package api
 import (
 	"context"
 	"net/http"
+	"net/url"
 	"reflect"
 	"time"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/finance"
-	"github.com/paystate/paystate/cmd/paystate/internal/node"
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/projection/view"
@@ -16,6 +16,11 @@ import (
 type payoutTransactionsQuery struct {
 	ObjectPath
 	Paging
+}
+
+type payoutFileQuery struct {
+	ObjectPath
+	Format finance.Format `query:"format" enum:"csv,jsonl" default:"csv"`
 }
 
 // NewEntry is an opening balance or a correction.
@@ -39,13 +44,13 @@ type entryRequest struct {
 func (a *api) tieOutRoutes() {
 	tieOut := get("tie-out", "/v1/tie-out", "The books beside the provider's transactions")
 	stream(a, tieOut, []string{"application/json"}, func(ctx context.Context, in *finance.Choice, out *streamWriter) error {
-		books, err := a.node.ProviderLedger(ctx, *in)
+		books, err := a.node.Finance.BooksFor(ctx, "tie-out", *in)
 		if err != nil {
 			return err
 		}
-		t, err := a.node.TieOut(ctx, books)
+		t, err := a.node.Finance.TieOut(ctx, books)
 		if err != nil {
-			return node.RefuseUnsuitable(err)
+			return err
 		}
 		return a.Marshal(out, "application/json", t)
 	})
@@ -53,36 +58,37 @@ func (a *api) tieOutRoutes() {
 	a.OpenAPI().Paths[tieOut.Path].Get.Responses["200"].Content["application/json"].Schema =
 		a.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[finance.TieOut](), true, "")
 
-	list(a, get("list-payout-transactions", "/v1/payouts/{source}/{id}/transactions", "What a payout carried"),
+	list(a, get("list-payout-transactions", "/v1/payouts/{source}/{id}/transactions", "What a payout carried, oldest first"),
 		func(ctx context.Context, v *view.View, in *payoutTransactionsQuery, w view.Window) (view.Page[view.Transaction], error) {
-			payout, err := findPayout(ctx, v, in.ObjectPath)
+			_, payout, err := a.node.Finance.Payout(ctx, in.Source, in.ID)
 			if err != nil {
 				return view.Page[view.Transaction]{}, err
 			}
 			return v.PayoutTransactions(ctx, payout.Source, payout.ID, w)
 		})
-	read(a, get("get-payout-contents", "/v1/payouts/{source}/{id}/contents", "A payout's sums, or the balance around it"),
-		func(ctx context.Context, v *view.View, in *ObjectPath) (finance.Contents, error) {
-			payout, err := findPayout(ctx, v, *in)
+	stream(a, get("export-payout", "/v1/payouts/{source}/{id}/export", "What a payout carried, as a file"), tableTypes,
+		func(ctx context.Context, in *payoutFileQuery, out *streamWriter) error {
+			books, payout, err := a.node.Finance.Payout(ctx, in.Source, in.ID)
+			if err != nil {
+				return err
+			}
+			attach(out, "payout_"+url.QueryEscape(payout.ID)+"."+string(in.Format), in.Format.MediaType(), "")
+			return books.WritePayoutTransactions(ctx, out, in.Format, payout)
+		})
+	route(a, get("get-payout-contents", "/v1/payouts/{source}/{id}/contents", "A payout's sums, or the balance around it"),
+		func(ctx context.Context, in *ObjectPath) (finance.Contents, error) {
+			books, payout, err := a.node.Finance.Payout(ctx, in.Source, in.ID)
 			if err != nil {
 				return finance.Contents{}, err
 			}
-			return a.node.PayoutContents(ctx, v, payout)
+			return books.Contents(ctx, payout)
 		})
 	route(a, command(http.MethodPost, "enter", "/v1/ledger/entries", "Book an opening balance or a correction"),
-		func(ctx context.Context, in *entryRequest) (node.EntryReceipt, error) {
+		func(ctx context.Context, in *entryRequest) (finance.EntryReceipt, error) {
 			e := in.Body
-			return a.node.Enter(ctx, caller(ctx).Name, e.Source, in.Key, input.ManualEntry{
+			return a.node.Finance.Enter(ctx, caller(ctx).Name, e.Source, in.Key, input.ManualEntry{
 				Debit: e.Debit, Credit: e.Credit, Amount: e.Amount, Currency: e.Currency, Note: e.Note,
 				OccurredAt: e.OccurredAt.UTC(), ObjectID: e.ObjectID, Opening: e.Opening,
 			})
 		})
-}
-
-func findPayout(ctx context.Context, v *view.View, at ObjectPath) (domain.Object, error) {
-	state, err := v.State(ctx, domain.Key{Source: at.Source, Kind: domain.Payout, ID: at.ID})
-	if err != nil {
-		return domain.Object{}, missing(err, "there is no payout %.80q at %.40q", at.ID, at.Source)
-	}
-	return state.Object(), nil
 }

@@ -3,10 +3,10 @@ package finance
 import (
 	"cmp"
 	"context"
-	"errors"
 	"io"
 	"maps"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/paystate/paystate/domain"

@@ -2,7 +2,9 @@ package finance
 
 import (
 	"context"
+	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/bojanz/currency"

@@ -1,5 +1,18 @@
 package finance
 
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/limits"
+	"github.com/paystate/paystate/internal/tuning"
+	"github.com/paystate/paystate/projection/view"
+)
+
 // comparison gathers both sides' movements in a period.
 type comparison struct {
 	Books

@@ -64,7 +64,7 @@ type dayRow struct {
 	Conversion   domain.Amount `json:"conversion"`
 	Other        domain.Amount `json:"other"`
 	Environment  Environment   `json:"environment"`
-	Estimate bool `json:"estimate,omitempty"`
+	Estimate     bool          `json:"estimate,omitempty"`
 }
 
 func (dayRow) columns() []string {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -129,7 +130,7 @@ func (c *comparison) explain(h history, currency string, ever Sides, age time.Du
 }
 
 func (c *comparison) historyOf(ctx context.Context, s subject) (h history, err error) {
-	if h.object, err = Find(ctx, c.View, c.Source, s.id); err != nil && !errors.Is(err, view.ErrNotFound) {
+	if h.object, err = find(ctx, c.View, c.Source, s.id); err != nil && !errors.Is(err, view.ErrNotFound) {
 		return h, err
 	}
 	// Some providers give a transaction the id of its charge, which the books then lack.
@@ -173,8 +174,8 @@ func (c *comparison) ourMovementsOf(ctx context.Context, id string) (movements [
 	return movements, err
 }
 
-// Find gives the charge, payout or transaction with an id or alias.
-func Find(ctx context.Context, v *view.View, source, id string) (domain.Object, error) {
+// find gives the charge, payout or transaction with an id or alias.
+func find(ctx context.Context, v *view.View, source, id string) (domain.Object, error) {
 	for _, kind := range []domain.Kind{domain.Charge, domain.Payout, domain.Transaction} {
 		state, err := v.State(ctx, domain.Key{Source: source, Kind: kind, ID: id})
 		if err == nil {

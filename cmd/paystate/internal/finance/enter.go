@@ -36,7 +36,6 @@ func (s *Service) Enter(ctx context.Context, by, source, key string, e input.Man
 	if err != nil {
 		return EntryReceipt{}, err
 	}
-	// A slip that was booked by hand before such entries were checked is no proof of a currency, but it can be undone.
 	inUse := e.Currency == configured.Settings().Currency || slices.ContainsFunc(totals, func(t view.Total) bool { return t.Currency == e.Currency })
 	if err := checkMoney(e.Amount, e.Currency, inUse); err != nil {
 		return EntryReceipt{}, err

@@ -2,10 +2,13 @@ package finance
 
 import (
 	"context"
+	"errors"
 	"io"
+	"strconv"
 	"time"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/projection/view"
 )
 
 type entryRow struct {
@@ -16,7 +19,7 @@ type entryRow struct {
 	Note     string      `json:"note,omitempty"`
 
 	BankReference string `json:"bank_reference,omitempty"`
-	Estimate bool `json:"estimate,omitempty"`
+	Estimate      bool   `json:"estimate,omitempty"`
 }
 
 func (entryRow) columns() []string {

@@ -1,6 +1,7 @@
 package finance
 
 import (
+	"archive/zip"
 	"cmp"
 	"context"
 	"errors"
@@ -11,7 +12,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/paystate/paystate/cmd/paystate/internal/refusal"
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/projection/view"
 )
 
 // Program is an accounting program that imports journals.
@@ -32,7 +35,9 @@ type JournalChoice struct {
 }
 
 // unsuitable refuses a report that cannot be made as it was asked for. Its text says what to change.
-func unsuitable(format string, args ...any) error { return refusal.New(refusal.Invalid, format, args...) }
+func unsuitable(format string, args ...any) error {
+	return refusal.New(refusal.Invalid, format, args...)
+}
 
 // Journal is the books summed for an accounting program. However it is grouped, it holds each ledger entry once.
 type Journal struct {

@@ -25,9 +25,18 @@ func (b Books) Owed(ctx context.Context) ([]Debt, error) {
 	if err != nil {
 		return nil, err
 	}
-	owed := []Debt{}
+	// A failed refund of a surplus or an overpayment is the same money, so only what exceeds those is listed.
+	owed, others := []Debt{}, map[[2]string]domain.Amount{}
 	for _, d := range debts {
-		if !b.holds(d.Test) || b.Source != "" && b.Source != d.Source {
+		if charge := [2]string{d.Source, d.ChargeID}; d.Reason != domain.ReviewRefundFailed && d.Decision == nil {
+			others[charge] = others[charge].Add(d.Amount)
+		}
+	}
+	for _, d := range debts {
+		if d.Reason == domain.ReviewRefundFailed {
+			d.Amount = d.Amount.Sub(others[[2]string{d.Source, d.ChargeID}])
+		}
+		if d.Amount.Sign() <= 0 || !b.holds(d.Test) || b.Source != "" && b.Source != d.Source {
 			continue
 		}
 		state, err := b.View.State(ctx, domain.Key{Source: d.Source, Kind: domain.Charge, ID: d.ChargeID})

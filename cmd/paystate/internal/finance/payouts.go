@@ -3,7 +3,7 @@ package finance
 import (
 	"cmp"
 	"context"
-	"io"
+	"errors"
 	"net/url"
 	"slices"
 	"time"
@@ -158,4 +158,3 @@ func text(optional *string) string {
 	}
 	return *optional
 }
-

@@ -66,6 +66,9 @@ func (c Choice) bounds(zone *time.Location) (from, to time.Time, err error) {
 	}
 	from, fromErr := Instant(c.From, zone)
 	to, toErr := Instant(c.To, zone)
+	if !from.IsZero() && !to.IsZero() && !from.Before(to) {
+		return from, to, errors.New("the range is empty: from must be before to")
+	}
 	return from, to, errors.Join(fromErr, toErr)
 }
 
@@ -90,7 +93,9 @@ func EnvironmentOf(test bool) Environment {
 // EnvironmentOf is the function of that name.
 func (Scope) EnvironmentOf(_ string, test bool) Environment { return EnvironmentOf(test) }
 
-func (s Scope) holds(test bool) bool { return s.Environment == Both || s.Environment == EnvironmentOf(test) }
+func (s Scope) holds(test bool) bool {
+	return s.Environment == Both || s.Environment == EnvironmentOf(test)
+}
 
 // estimates reports a source whose figures are not its provider's accounts, as an app store's are not.
 func (s Scope) estimates(source string) bool { return s.config.Sources[source].Description.Estimates }

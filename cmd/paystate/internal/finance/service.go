@@ -3,6 +3,8 @@ package finance
 import (
 	"cmp"
 	"context"
+	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -70,8 +72,7 @@ func (s *Service) BooksFor(ctx context.Context, report string, c Choice) (Books,
 	if following := config.FollowingTransactions(); c.Source == "" && len(following) == 1 {
 		c.Source = following[0]
 	} else if c.Source == "" && len(config.Sources) == 1 {
-		for c.Source = range config.Sources {
-		}
+		c.Source = slices.Collect(maps.Keys(config.Sources))[0]
 	}
 	c.By = cmp.Or(c.By, "provider")
 	b, err := s.Books(ctx, c)
@@ -100,9 +101,17 @@ func (s *Service) TieOut(ctx context.Context, b Books) (TieOut, error) {
 	return b.tieOut(ctx, read, time.Now())
 }
 
-// PayoutBooks gives the books of a payout's source and environment. It does not wait for the view.
-func (s *Service) PayoutBooks(v *view.View, payout domain.Object) Books {
-	scope := Scope{Range: view.Range{Source: payout.Source, ProviderTime: true}, Zone: time.UTC, config: s.commands.Config()}
-	scope.Environment = EnvironmentOf(payout.Test)
-	return Books{scope, v}
+// Payout finds a payout, and gives the books of its source and environment.
+func (s *Service) Payout(ctx context.Context, source, id string) (Books, domain.Object, error) {
+	v, err := s.commands.View(ctx)
+	if err != nil {
+		return Books{}, domain.Object{}, err
+	}
+	state, err := v.State(ctx, domain.Key{Source: source, Kind: domain.Payout, ID: id})
+	if errors.Is(err, view.ErrNotFound) {
+		err = refusal.New(refusal.NotFound, "there is no payout %.80q at %.40q", id, source)
+	}
+	scope := Scope{Range: view.Range{Source: source, ProviderTime: true}, Zone: time.UTC, config: s.commands.Config()}
+	scope.Environment = EnvironmentOf(state.Object().Test)
+	return Books{scope, v}, state.Object(), err
 }

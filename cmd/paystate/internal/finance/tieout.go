@@ -1,17 +1,16 @@
 package finance
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
+	"github.com/paystate/paystate/cmd/paystate/internal/finance/bank"
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/internal/limits"
-	"github.com/paystate/paystate/internal/tuning"
-	"github.com/paystate/paystate/projection/view"
 )
 
 // TieOut sets the account provider beside the provider's own transactions.
@@ -179,4 +178,3 @@ func (t TieOut) caveats() []string {
 
 // ErrNoTransactions is no longer returned.
 var ErrNoTransactions = errors.New("no transactions")
-

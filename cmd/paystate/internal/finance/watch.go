@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -201,6 +202,6 @@ func (s *Service) reportBank(ctx context.Context, r status.Report) {
 			float64(len(missing[source])), prometheus.Labels{"source": source})
 	}
 	if len(o.Ambiguous) > 0 {
-		r.Warn("%s not be matched without a person's choice: see paystate bank list", count(len(o.Ambiguous), "bank line can", "bank lines can"))
+		r.Warn("%s for a person to choose the payout: see paystate bank list", count(len(o.Ambiguous), "bank line waits", "bank lines wait"))
 	}
 }

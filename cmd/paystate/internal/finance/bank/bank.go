@@ -4,8 +4,10 @@ package bank
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
+	"github.com/paystate/paystate/cmd/paystate/internal/operator"
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/projection/view"
@@ -28,14 +30,19 @@ func Load(ctx context.Context, v *view.View, test bool) (*Records, error) {
 	return &Records{test, payouts, lines, statements}, errors.Join(statementsErr, linesErr, err)
 }
 
-// Step is a command to store under a source. Steps about different objects may be stored in any order.
-type Step struct {
-	Source string
-	input.Command
+// Leave drops the unmatched payouts of the sources that the function names.
+func (r *Records) Leave(out func(source string) bool) {
+	r.payouts = slices.DeleteFunc(r.payouts, func(p view.Payout) bool { return p.LineID == "" && out(p.Source) })
+	for i := range r.payouts { // a line that such a payout has stays taken
+		r.payouts[i].Chosen = r.payouts[i].Chosen || out(r.payouts[i].Source)
+	}
 }
 
+// Step is a command to store. Steps about different objects may be stored in any order.
+type Step = operator.Sourced
+
 func (r *Records) step(kind domain.Kind, id string, c input.BankCommand) Step {
-	return Step{domain.SpanningKey(kind, id, r.test).Source, input.Command{Kind: kind, ObjectID: id, Bank: &c}}
+	return Step{Source: domain.SpanningKey(kind, id, r.test).Source, Command: input.Command{Kind: kind, ObjectID: id, Bank: &c}}
 }
 
 // Line is a statement's line that has a payout's amount.

@@ -214,7 +214,7 @@ func (m *matching) steps() (steps []Step) {
 }
 
 func matchStep(p *view.Payout, match input.BankMatch) Step {
-	return Step{p.Source, input.Command{Kind: domain.Payout, ObjectID: p.ID, Bank: &input.BankCommand{Match: &match}}}
+	return Step{Source: p.Source, Command: input.Command{Kind: domain.Payout, ObjectID: p.ID, Bank: &input.BankCommand{Match: &match}}}
 }
 
 // NewMatches are those that have become clear since the import, as when a provider gives a payout's reference days later.

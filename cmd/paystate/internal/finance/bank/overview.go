@@ -3,6 +3,7 @@ package bank
 import (
 	"slices"
 	"sort"
+	"strings"
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/internal/limits"
