@@ -61,7 +61,10 @@ func ourMovement(f domain.Fact) *movement {
 	}
 	switch e.Type {
 	case domain.EntryRepayment, domain.EntryRepayment.Reversal():
-		m.kind = Refunds
+		// A dispute also repays what the payer was owed, and an entry does not say which did.
+		if m.kind = Refunds; f.Data.AmountRefunded != nil && f.Data.AmountRefunded.IsZero() && len(f.Data.Disputes) > 0 {
+			m.kind = Disputes
+		}
 	case domain.EntryManual:
 		m.kind = Manual
 		if f.Data.ChargeID != "" {

@@ -1,4 +1,0 @@
-package finance
-
-// Service is one node's reports, corrections and bank statements.
-type Service struct{}

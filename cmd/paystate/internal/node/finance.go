@@ -1,3 +1,0 @@
-package node
-
-func wireFinance(n *Node) { n.addLoop(n.watchTieOut) }
