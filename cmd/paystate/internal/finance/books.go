@@ -42,7 +42,7 @@ func (s Scope) Open(ctx context.Context, v *view.View) (Books, error) {
 // Tables are the reports that are written as rows, by the names of their files.
 var Tables = map[string]func(Books, context.Context, io.Writer, Format) error{
 	"ledger": Books.WriteEntries, "daily": Books.WriteDaily, "balances": Books.WriteBalances, "summary": Books.WriteSummary,
-	"transactions": Books.WriteTransactions, "owed": Books.WriteOwed,
+	"transactions": Books.WriteTransactions, "owed": Books.WriteOwed, "changes": Books.WriteChanges,
 }
 
 func (b Books) eachEntry(ctx context.Context, each func(domain.Fact) error) error {
@@ -125,10 +125,3 @@ func (a Accounts) Add(other Accounts) {
 	}
 }
 
-// usual gives an account's figure so that it is positive in the account's usual direction.
-func (a Accounts) usual(account domain.Account) domain.Amount {
-	if account == domain.AccountSales || account == domain.AccountOwedToPayers {
-		return a[account].Neg()
-	}
-	return a[account]
-}

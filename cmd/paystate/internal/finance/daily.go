@@ -46,8 +46,7 @@ func (b Books) Days(ctx context.Context) ([]Day, error) {
 	}), err
 }
 
-// dayRow has sales and owed_to_payers as credits less debits, and the other accounts as debits less credits.
-// Programs read the columns by place, so more go at the end.
+// dayRow is read by place in CSV, so more columns go at the end.
 type dayRow struct {
 	Day          string        `json:"day"`
 	Source       string        `json:"source"`
@@ -82,15 +81,29 @@ func (d dayRow) cells() []string {
 	}
 }
 
-// WriteDaily writes Days.
+// WriteDaily writes Days. Sales and owed_to_payers are credits less debits, and the other accounts debits less credits.
 func (b Books) WriteDaily(ctx context.Context, w io.Writer, format Format) error {
+	return b.writeDays(ctx, w, format, func(a domain.Account) bool { return a == domain.AccountSales || a == domain.AccountOwedToPayers })
+}
+
+// WriteChanges writes Days with the signs that the console shows, so that the other accounts add up to provider.
+func (b Books) WriteChanges(ctx context.Context, w io.Writer, format Format) error {
+	return b.writeDays(ctx, w, format, func(a domain.Account) bool { return a != domain.AccountProvider })
+}
+
+func (b Books) writeDays(ctx context.Context, w io.Writer, format Format, creditIsPositive func(domain.Account) bool) error {
 	days, err := b.Days(ctx)
 	if err != nil {
 		return err
 	}
 	rows := make([]dayRow, len(days))
 	for i, d := range days {
-		of := d.Moved.usual
+		of := func(a domain.Account) domain.Amount {
+			if creditIsPositive(a) {
+				return d.Moved[a].Neg()
+			}
+			return d.Moved[a]
+		}
 		rows[i] = dayRow{
 			Day: d.Day, Source: d.Source, Currency: d.Currency, Environment: d.Environment, Entries: d.Entries,
 			Sales: of(domain.AccountSales), OwedToPayers: of(domain.AccountOwedToPayers), Refunds: of(domain.AccountRefunds),

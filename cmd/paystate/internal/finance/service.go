@@ -37,7 +37,8 @@ func (s *Service) wholeView(ctx context.Context) (*view.View, error) {
 	waitCtx, cancel := context.WithTimeout(ctx, catchUpWait)
 	defer cancel()
 	if err := s.commands.Projector.CatchUp(waitCtx); err != nil {
-		return nil, refusal.New(refusal.Unavailable, "this node's books are not known to be complete: %s", err)
+		s.commands.Log.Warn("a report could not wait for the books", "error", err)
+		return nil, refusal.New(refusal.Unavailable, "this node's books are not known to be complete: see paystate status, and try again")
 	}
 	return s.commands.View(ctx)
 }
