@@ -105,7 +105,11 @@ func (l *listing) backfill(ctx context.Context, withTransactions bool) error {
 		return nil
 	}
 	if l.API.Transactions != nil {
-		if err := l.transactions(ctx, since, time.Now()); err != nil && !isForbidden(err) {
+		err := l.transactions(ctx, since, time.Now())
+		if err == nil && !l.request.DryRun {
+			err = l.noteTransactionsFrom(ctx, since)
+		}
+		if err != nil && !isForbidden(err) {
 			return err
 		}
 	}

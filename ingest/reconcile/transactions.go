@@ -38,6 +38,25 @@ type position struct {
 
 func (s *source) positionKey() string { return "reconcile.position." + s.Name }
 
+func (s *source) earliestKey() string { return "reconcile.earliest." + s.Name }
+
+// noteTransactionsFrom records that a backfill has listed the transactions from that time up to now.
+func (s *source) noteTransactionsFrom(ctx context.Context, since time.Time) error {
+	since = later(since, time.Unix(0, 0)).UTC()
+	_, err := kv.Update(ctx, s.shared, s.earliestKey(), func(earliest *time.Time) (bool, error) {
+		*earliest = earlier(cmp.Or(*earliest, since), since)
+		return earliest.Equal(since), nil
+	})
+	return err
+}
+
+// transactionsFrom is zero until the first round has ended.
+func (s *source) transactionsFrom(ctx context.Context) (time.Time, error) {
+	followed, positionErr := kv.Load[position](ctx, s.shared, s.positionKey())
+	backfilled, err := kv.Load[time.Time](ctx, s.shared, s.earliestKey())
+	return earlier(followed.Start, cmp.Or(backfilled, followed.Start)), cmp.Or(positionErr, err)
+}
+
 func (w *worker) followTransactions(ctx context.Context) {
 	for failures := 0; ; {
 		lastEvent, _ := w.view.LastEventAt(ctx, w.Name, endOfTime) // with no view, the round fails and says so

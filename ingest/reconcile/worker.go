@@ -47,6 +47,7 @@ type Status struct {
 
 	Denied []string `json:"denied,omitempty" doc:"The parts of the provider's API that the key may not read."`
 
+	TransactionsFrom  time.Time `json:"transactions_from,omitzero" doc:"From when the provider's transactions have been listed with no gap."`
 	TransactionsUntil time.Time `json:"transactions_until,omitzero" doc:"How far the provider's transactions have been listed."`
 }
 

@@ -1,6 +1,8 @@
 package sandbox
 
 import (
+	"cmp"
+	"maps"
 	"time"
 
 	"github.com/paystate/paystate/domain"
@@ -12,11 +14,16 @@ type Order struct {
 	Amount   domain.Amount `json:"amount"`
 	Currency string        `json:"currency"`
 	OrderRef string        `json:"order_ref"`
+	// Metadata is on a Checkout session if there is one, and otherwise on the payment. KriptoGo has none.
+	Metadata map[string]string `json:"metadata"`
 
-	// Flow, APIVersion and Thin are for Stripe. Thin sends events that hold no snapshot.
-	Flow       Flow   `json:"flow"`
-	APIVersion string `json:"api_version"`
-	Thin       bool   `json:"thin"`
+	// The rest is for Stripe. Tax is a part of Amount, and makes the flow Checkout. Thin sends events that hold no snapshot.
+	Tax        domain.Amount `json:"tax"`
+	Flow       Flow          `json:"flow"`
+	APIVersion string        `json:"api_version"`
+	Thin       bool          `json:"thin"`
+
+	intentMetadata map[string]string
 }
 
 // Flow is the set of Stripe objects that make up a payment.
@@ -64,7 +71,7 @@ const (
 	WarnOfFraud    Action = "warn_of_fraud"
 )
 
-// The actions on a subscription, beside Refund and Cancel.
+// The actions on a subscription, beside Cancel, and Refund and those of a dispute, which are about its latest payment.
 const (
 	Renew       Action = "renew"
 	FailRenewal Action = "fail_renewal"
@@ -104,11 +111,13 @@ type payment struct {
 	id       string
 	serial   int
 	orderRef string
+	// keys are the order's metadata, and intentKeys those that Checkout passes on to its intent.
+	keys, intentKeys map[string]string
 	unit
 
-	status                               domain.Status // never a refund status: charge works those out
-	settlement                           domain.Settlement
-	amount, received, refunded, disputed int64
+	status                                    domain.Status // never a refund status: charge works those out
+	settlement                                domain.Settlement
+	amount, received, refunded, disputed, tax int64
 
 	created, updated time.Time
 	refundedAt       time.Time
@@ -129,13 +138,21 @@ func (p *payment) charge() Charge {
 	return Charge{
 		Source: p.account.Name, ID: p.id, Status: status, Settlement: p.settlement, Currency: p.currency, Amount: p.major(p.amount),
 		AmountReceived: p.major(p.received), AmountRefunded: p.major(p.refunded), AmountDisputed: p.major(p.disputed),
-		OrderRef: p.orderRef, Announced: p.announced, Actions: append([]Action{}, p.actions...),
+		OrderRef: cmp.Or(p.keys[p.account.OrderKey], p.intentKeys[p.account.OrderKey], p.orderRef), Announced: p.announced, Actions: append([]Action{}, p.actions...),
 	}
 }
 
 func (p *payment) metadata() map[string]string {
-	if p.orderRef == "" {
-		return map[string]string{}
+	keys := orEmpty(p.keys)
+	if p.orderRef != "" {
+		keys[p.account.OrderKey] = p.orderRef
 	}
-	return map[string]string{p.account.OrderKey: p.orderRef}
+	return keys
+}
+
+// orEmpty is a copy that JSON writes as an object.
+func orEmpty(keys map[string]string) map[string]string {
+	copied := map[string]string{}
+	maps.Copy(copied, keys)
+	return copied
 }

@@ -26,6 +26,10 @@ func (s *Sandbox) newRoutes() http.Handler {
 	mux.HandleFunc("GET /v1/radar/{resource}/{id}", s.serveRead)
 	mux.HandleFunc("GET /v1/charges/{id}/events", s.streamCharge)
 
+	mux.HandleFunc("POST /v1/checkout/sessions", s.createSession)
+	mux.HandleFunc("GET /pay/{id}", s.showCheckout)
+	mux.HandleFunc("POST /pay/{id}", s.payCheckout)
+
 	mux.Handle("POST /control/{source}/charges", control(func(r *http.Request, order Order) (Charge, error) {
 		return s.Create(r.PathValue("source"), order)
 	}))

@@ -74,6 +74,7 @@ type Sandbox struct {
 
 	mu              sync.Mutex // guards the rest, and all that an account holds
 	accounts        map[string]*account
+	checkouts       map[string]*checkout // by session
 	faults          Faults
 	serial          int
 	charges, events int
@@ -108,7 +109,7 @@ func New(config Config) (*Sandbox, error) {
 	s := &Sandbox{
 		courier:  newCourier(config.Target, cmp.Or(config.Log, slog.New(slog.DiscardHandler))),
 		run:      strconv.FormatInt(time.Now().UnixMicro(), 36),
-		accounts: make(map[string]*account),
+		accounts: make(map[string]*account), checkouts: make(map[string]*checkout),
 	}
 	for i, source := range config.Sources {
 		p := providers[source.Provider]

@@ -67,12 +67,15 @@ func (m moment) open(a *account, order Order, pays *invoice) (*payment, error) {
 		return nil, fmt.Errorf("%w: it holds %d charges; restart it", errFull, maxCharges)
 	}
 	p := &payment{
-		account: a, serial: s.charges, orderRef: order.OrderRef, invoice: pays,
+		account: a, serial: s.charges, orderRef: order.OrderRef, invoice: pays, keys: order.Metadata, intentKeys: order.intentMetadata,
 		status: domain.Pending, created: m.at, updated: m.at,
 	}
 	var err error
 	if p.unit, p.amount, err = a.price(order); err != nil {
 		return nil, err
+	}
+	if p.tax, err = p.minor(order.Tax); err != nil || p.tax >= p.amount {
+		return nil, cmp.Or(err, errors.New("the tax is a part of the amount, so it must be less"))
 	}
 	if err := s.checkRoom(); err != nil {
 		return nil, err
@@ -93,8 +96,8 @@ func (a *account) price(order Order) (u unit, amount int64, err error) {
 	if len(order.OrderRef) > domain.MaxText {
 		return u, 0, fmt.Errorf("order_ref is longer than %d bytes", domain.MaxText)
 	}
-	if a.Provider != "stripe" && (order.Flow != "" || order.APIVersion != "" || order.Thin) {
-		return u, 0, errors.New("flow, api_version and thin are for Stripe alone")
+	if a.Provider != "stripe" && (order.Flow != "" || order.APIVersion != "" || order.Thin || !order.Tax.IsZero()) {
+		return u, 0, errors.New("tax, flow, api_version and thin are for Stripe alone")
 	}
 	if amount, err = u.minor(order.Amount); err == nil && amount == 0 {
 		amount = 100 * u.scale()

@@ -85,6 +85,11 @@ func stripeOpen(t *turn, order Order) error {
 		return err
 	}
 	s := &stripePayment{flow: cmp.Or(order.Flow, IntentFlow), endpoint: to}
+	if t.tax > 0 {
+		if s.flow = cmp.Or(order.Flow, CheckoutFlow); s.flow != CheckoutFlow {
+			return errors.New("only the flow checkout has tax")
+		}
+	}
 	flows := []Flow{IntentFlow, CheckoutFlow, ChargeFlow, SessionFlow, FreeFlow}
 	if !slices.Contains(flows, s.flow) {
 		return fmt.Errorf("flow %.40q is not one of %v", s.flow, flows)

@@ -15,14 +15,15 @@ func unixOrNull(t time.Time) *int64 {
 
 type stripeSubscription struct {
 	stripeHead
-	Livemode          bool         `json:"livemode"`
-	Customer          string       `json:"customer"`
-	Items             *stripeList  `json:"items"`
-	CurrentPeriodEnd  int64        `json:"current_period_end,omitempty"`
-	TrialEnd          *int64       `json:"trial_end"`
-	CancelAtPeriodEnd bool         `json:"cancel_at_period_end"`
-	EndedAt           *int64       `json:"ended_at"`
-	PauseCollection   *stripePause `json:"pause_collection"`
+	Livemode          bool              `json:"livemode"`
+	Customer          string            `json:"customer"`
+	Items             *stripeList       `json:"items"`
+	CurrentPeriodEnd  int64             `json:"current_period_end,omitempty"`
+	TrialEnd          *int64            `json:"trial_end"`
+	CancelAtPeriodEnd bool              `json:"cancel_at_period_end"`
+	EndedAt           *int64            `json:"ended_at"`
+	PauseCollection   *stripePause      `json:"pause_collection"`
+	Metadata          map[string]string `json:"metadata"`
 }
 
 type stripePause struct {
@@ -34,6 +35,9 @@ type stripeItem struct {
 	Price  struct {
 		ID         string `json:"id"`
 		UnitAmount int64  `json:"unit_amount"`
+		Recurring  struct {
+			Interval string `json:"interval"`
+		} `json:"recurring"`
 	} `json:"price"`
 	Quantity         int64 `json:"quantity"`
 	CurrentPeriodEnd int64 `json:"current_period_end,omitempty"`
@@ -43,9 +47,10 @@ func (sub *subscription) render(version string) json.RawMessage {
 	object := stripeSubscription{
 		stripeHead: sub.head(sub.id, "subscription", string(sub.status), sub.created), Livemode: !sub.to.Test, Customer: sub.customer,
 		Items: newStripeList(), TrialEnd: unixOrNull(sub.trialEnd), CancelAtPeriodEnd: sub.endsWithPeriod, EndedAt: unixOrNull(sub.endedAt),
+		Metadata: orEmpty(sub.plan.Metadata),
 	}
 	item := stripeItem{Object: "subscription_item", Quantity: 1}
-	item.Price.ID, item.Price.UnitAmount = sub.price(), sub.amount*sub.tier
+	item.Price.ID, item.Price.UnitAmount, item.Price.Recurring.Interval = sub.price(), sub.amount*sub.tier, "month"
 	if version < basil {
 		object.CurrentPeriodEnd = sub.periodEnd.Unix()
 	} else {
@@ -64,7 +69,7 @@ func (sub *subscription) sessionRenderer(id string) renderer {
 		return encode(stripeSession{
 			stripeHead: sub.head(id, "checkout.session", "complete", sub.created), Livemode: !sub.to.Test, Mode: "subscription",
 			PaymentStatus: "paid", AmountTotal: first.amount, ClientReferenceID: nullable(sub.orderRef), Subscription: sub.id,
-			stripeBilled: stripeBilled{sub.customer, first.id},
+			stripeBilled: stripeBilled{sub.customer, first.id}, AmountSubtotal: first.amount, Metadata: orEmpty(sub.plan.sessionMetadata),
 		})
 	}
 }

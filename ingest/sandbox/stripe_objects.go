@@ -29,10 +29,10 @@ type stripeList struct {
 
 func newStripeList() *stripeList { return &stripeList{Object: "list", Data: []json.RawMessage{}} }
 
-// stripeMetadata is empty under Checkout, where only the session holds the order reference.
+// stripeMetadata leaves the order reference to a Checkout session or an invoice.
 func (p *payment) stripeMetadata() map[string]string {
 	if p.stripe.sessionID != "" || p.invoice != nil {
-		return map[string]string{}
+		return orEmpty(p.intentKeys)
 	}
 	return p.metadata()
 }
@@ -245,6 +245,11 @@ type stripeSession struct {
 	AmountTotal       int64   `json:"amount_total"`
 	ClientReferenceID *string `json:"client_reference_id"`
 	Subscription      string  `json:"subscription,omitempty"`
+	AmountSubtotal    int64   `json:"amount_subtotal"`
+	TotalDetails      struct {
+		AmountTax int64 `json:"amount_tax"`
+	} `json:"total_details"`
+	Metadata map[string]string `json:"metadata"`
 	stripeBilled
 }
 
@@ -253,7 +258,9 @@ func (p *payment) renderSession(string) json.RawMessage {
 	session := stripeSession{
 		stripeHead: p.head(s.sessionID, "checkout.session", s.sessionStatus, p.created), Livemode: !p.account.Test, Mode: "payment",
 		PaymentStatus: "unpaid", PaymentIntent: nullable(s.intentID), AmountTotal: p.amount, ClientReferenceID: nullable(p.orderRef),
+		AmountSubtotal: p.amount - p.tax, Metadata: orEmpty(p.keys),
 	}
+	session.TotalDetails.AmountTax = p.tax
 	switch {
 	case s.intentStatus == "succeeded":
 		session.PaymentStatus = "paid"

@@ -27,6 +27,13 @@ type Plan struct {
 	Trial      bool          `json:"trial"`
 	APIVersion string        `json:"api_version"`
 	Thin       bool          `json:"thin"`
+	// Price is the id of its price, price_1 by default. Metadata is the subscription's.
+	Price    string            `json:"price"`
+	Metadata map[string]string `json:"metadata"`
+
+	// session is the open Checkout session that it completes, if there is one.
+	session         string
+	sessionMetadata map[string]string
 }
 
 // Subscription is the truth about a subscription, in the words of paystate's own API.
@@ -50,6 +57,7 @@ type subscription struct {
 	endpoint
 	unit
 	id, customer, orderRef string
+	plan                   Plan
 	status                 domain.Status
 	// The price is amount times tier, which an upgrade raises.
 	amount, tier                          int64
@@ -125,7 +133,7 @@ func (m moment) subscribe(a *account, plan Plan) (*subscription, error) {
 	}
 	start := m.at.Truncate(time.Second).UTC()
 	sub := &subscription{
-		endpoint: to, unit: u, id: m.sandbox.newID("sub"), customer: m.sandbox.newID("cus"), orderRef: plan.OrderRef,
+		endpoint: to, unit: u, id: m.sandbox.newID("sub"), customer: m.sandbox.newID("cus"), orderRef: plan.OrderRef, plan: plan,
 		status: domain.Incomplete, amount: amount, tier: 1, created: start, periodEnd: start.Add(period),
 	}
 	if plan.Trial {
@@ -142,9 +150,12 @@ func (m moment) subscribe(a *account, plan Plan) (*subscription, error) {
 	if !plan.Trial {
 		m.update(sub, func() { sub.status = domain.Active })
 	}
-	session := m.sandbox.newID("cs")
-	m.list(a, sessions, session, sub.sessionRenderer(session)).has = func(_, id string) bool { return id == sub.id }
-	m.announce(to, "checkout.session.completed", sessions, session, nil)
+	session := a.catalog(sessions).byID[plan.session]
+	if session == nil {
+		session = m.list(a, sessions, m.sandbox.newID("cs"), nil)
+	}
+	session.render, session.has = sub.sessionRenderer(session.id), func(_, id string) bool { return id == sub.id }
+	m.announce(to, "checkout.session.completed", sessions, session.id, nil)
 	return sub, nil
 }
 
@@ -157,7 +168,7 @@ func (m moment) checkRoomToBill() error {
 
 func (m moment) change(sub *subscription, action Action) error {
 	switch {
-	case sub.status == domain.Canceled && action != Refund:
+	case sub.status == domain.Canceled && !slices.Contains([]Action{Refund, Dispute, WinDispute, LoseDispute}, action):
 		return errors.New("the subscription is canceled")
 	case sub.steps >= maxSteps:
 		return fmt.Errorf("a subscription takes at most %d steps", maxSteps)
@@ -171,8 +182,8 @@ func (m moment) change(sub *subscription, action Action) error {
 		err = m.renew(sub, action == Renew)
 	case Upgrade:
 		err = m.upgrade(sub)
-	case Refund:
-		err = m.refundLatest(sub)
+	case Refund, Dispute, WinDispute, LoseDispute:
+		err = m.stepLatest(sub, action)
 	case Pause:
 		m.update(sub, func() { sub.paused = true })
 	case Resume:
@@ -182,7 +193,7 @@ func (m moment) change(sub *subscription, action Action) error {
 	case Cancel:
 		m.end(sub)
 	default:
-		actions := []Action{Renew, FailRenewal, Upgrade, Refund, Pause, Resume, CancelLater, Cancel}
+		actions := []Action{Renew, FailRenewal, Upgrade, Refund, Dispute, WinDispute, LoseDispute, Pause, Resume, CancelLater, Cancel}
 		err = fmt.Errorf("a subscription has no action %.40q: it has %v", action, actions)
 	}
 	if err == nil {
@@ -243,13 +254,13 @@ func (m moment) upgrade(sub *subscription) error {
 	return m.charge(sub, "subscription_update", sub.amount)
 }
 
-func (m moment) refundLatest(sub *subscription) error {
+func (m moment) stepLatest(sub *subscription, action Action) error {
 	for _, in := range slices.Backward(sub.invoices) {
 		if p := in.payment; p != nil && p.refunded < p.received {
-			return m.step(p, Step{Action: Refund})
+			return m.step(p, Step{Action: action})
 		}
 	}
-	return errors.New("the subscription has no payment left to refund")
+	return errors.New("the subscription has no payment that is not yet refunded")
 }
 
 func (sub *subscription) latest() *invoice { return sub.invoices[len(sub.invoices)-1] }
@@ -305,7 +316,12 @@ func (m moment) collect(in *invoice, succeeds bool) error {
 	return nil
 }
 
-func (sub *subscription) price() string { return fmt.Sprint("price_", sub.tier) }
+func (sub *subscription) price() string {
+	if sub.plan.Price != "" && sub.tier == 1 {
+		return sub.plan.Price
+	}
+	return fmt.Sprint(cmp.Or(sub.plan.Price, "price"), "_", sub.tier)
+}
 
 func (sub *subscription) truth() Subscription {
 	truth := Subscription{

@@ -78,13 +78,13 @@ func (t *Totals) addBalance(a *account) {
 func (a *account) orders() map[domain.Status]int {
 	statuses := map[string]domain.Status{}
 	for _, p := range a.payments {
-		takenBack := p.received > 0 && max(p.refunded, p.disputed) >= p.received
-		switch {
-		case p.orderRef == "" || p.status != domain.Paid:
+		takenBack := p.received > 0 && p.refunded+p.disputed >= p.received
+		switch ref := p.charge().OrderRef; {
+		case ref == "" || p.status != domain.Paid:
 		case !takenBack:
-			statuses[p.orderRef] = domain.Paid
-		case statuses[p.orderRef] == "":
-			statuses[p.orderRef] = domain.Revoked
+			statuses[ref] = domain.Paid
+		case statuses[ref] == "":
+			statuses[ref] = domain.Revoked
 		}
 	}
 	counts := map[domain.Status]int{}
@@ -120,10 +120,13 @@ func (p *payment) balances() map[domain.Account]int64 {
 	}
 	// Whatever the merchant keeps above the sale is the payer's; whatever it lacks of the sale was refunded.
 	kept := p.received - p.refunded
+	refunded, collected := max(sold-kept, 0), p.share(p.tax, sold, p.amount)
+	returned := p.share(collected, refunded, sold)
 	return map[domain.Account]int64{
-		domain.AccountSales:        -sold,
+		domain.AccountSales:        collected - sold,
+		domain.AccountTax:          returned - collected,
 		domain.AccountOwedToPayers: -max(kept-sold, 0),
-		domain.AccountRefunds:      max(sold-kept, 0),
+		domain.AccountRefunds:      refunded - returned,
 		domain.AccountChargebacks:  p.disputed,
 		domain.AccountBank:         banked,
 		domain.AccountProvider:     kept - p.disputed - banked,

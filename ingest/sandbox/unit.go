@@ -55,3 +55,9 @@ func (u unit) major(units int64) domain.Amount {
 	amount, _ := domain.ParseMinorUnits(strconv.FormatInt(units, 10), u.digits) // digits always parse
 	return amount
 }
+
+// share is units × part ÷ whole, rounded half up.
+func (u unit) share(units, part, whole int64) int64 {
+	share, _ := u.minor(u.major(units).Share(u.major(part), u.major(whole), u.digits)) // it is no more than units
+	return share
+}

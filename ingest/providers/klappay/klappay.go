@@ -4,7 +4,6 @@ package klappay
 import (
 	"cmp"
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/paystate/paystate/domain"
@@ -38,13 +37,16 @@ type charge struct {
 	CreatedAt           payload.Value `json:"createdAt"`
 }
 
-var chargeEvents = []string{
-	"charge.created", "charge.partially_paid", "charge.confirmed", "charge.overpaid", "charge.expired", "charge.underpaid",
-	"charge.settled", "charge.settlement_failed", "charge.settlement_below_minimum", "charge.escrow_released", "charge.escrow_refunded",
+// eventNames says of each event that carries a charge whether it is sent at the moment of payment.
+var eventNames = payload.Table[bool]{
+	Read: map[string]bool{
+		"charge.confirmed": true, "charge.overpaid": true, "charge.underpaid": true,
+		"charge.created": false, "charge.partially_paid": false, "charge.expired": false, "charge.settled": false,
+		"charge.settlement_failed": false, "charge.settlement_below_minimum": false,
+		"charge.escrow_released": false, "charge.escrow_refunded": false,
+	},
+	Ignore: map[string][]string{"It is about the webhook endpoint, and moves no money.": {"webhook.*"}},
 }
-
-// paymentEvents are sent at the moment of payment.
-var paymentEvents = []string{"charge.confirmed", "charge.overpaid", "charge.underpaid"}
 
 var statuses = map[string]domain.Status{
 	"pending": domain.Pending, "partially_paid": domain.PartiallyPaid, "confirmed": domain.Paid,
@@ -68,15 +70,16 @@ func readWebhook(body []byte, settings input.Settings) (input.Reading, error) {
 		return input.Reading{}, err
 	}
 	name := e.Event.Word()
+	isPayment, ignored, known := eventNames.Find(name)
 	switch err := payload.CheckEventID(e.ID); {
 	case err != nil:
 		return input.Reading{Type: name}, err
-	case e.carriesCharge(name):
+	case known, e.carriesCharge(name):
 	case name == "":
 		r.Refuse("event", e.Event, "an event's name")
 		return input.Reading{}, r.Err()
 	default:
-		return payload.OfNoInterest(name), nil
+		return ignored, nil
 	}
 	reading := e.Data.read(r, settings)
 	reading.Type = name
@@ -84,10 +87,10 @@ func readWebhook(body []byte, settings input.Settings) (input.Reading, error) {
 		return reading, nil
 	}
 	reading.At = r.Time("createdAt", e.CreatedAt)
-	if s := &reading.Snapshots[0]; s.PaidAtGuessed && !reading.At.IsZero() && slices.Contains(paymentEvents, name) {
+	if s := &reading.Snapshots[0]; s.PaidAtGuessed && !reading.At.IsZero() && isPayment {
 		s.PaidAt, s.PaidAtGuessed = reading.At, false
 	}
-	reading.Succeeded = slices.Contains(paymentEvents, name)
+	reading.Succeeded = isPayment
 	if settings.CanLookUp && e.Data.PaymentUnavailable == "true" {
 		reading.Ask = input.Ref{Type: string(domain.Charge), ID: reading.ObjectID}
 	}
@@ -98,8 +101,7 @@ func readWebhook(body []byte, settings input.Settings) (input.Reading, error) {
 // pass for a payment, so outside charge.* it takes a field that only a charge has.
 func (e *event) carriesCharge(name string) bool {
 	c := &e.Data
-	return slices.Contains(chargeEvents, name) ||
-		statuses[c.Status.Word()] != "" && (strings.HasPrefix(name, "charge.") || c.SettlementStatus != "" || c.AmountReceived != "")
+	return statuses[c.Status.Word()] != "" && (strings.HasPrefix(name, "charge.") || c.SettlementStatus != "" || c.AmountReceived != "")
 }
 
 // readLookup reads a bare charge, as the API and the event stream give it.
@@ -120,8 +122,8 @@ func readLookup(body []byte, settings input.Settings) (input.Reading, error) {
 func (c *charge) read(r *payload.Reader, settings input.Settings) input.Reading {
 	reading := input.Reading{Kind: domain.Charge, ObjectID: r.ID("charge id", c.ID)}
 	if environment := c.Environment.Word(); environment == "live" || environment == "test" {
-		reading.Ignored = payload.OtherEnvironment(environment == "test", settings)
-		if reading.Ignored != "" {
+		if ignored, wrong := payload.WrongEnvironment(environment == "test", settings); wrong {
+			reading.Ignored, reading.IgnoredAs = ignored.Ignored, ignored.IgnoredAs
 			return reading
 		}
 	} else if c.Environment.Given() {
@@ -147,7 +149,7 @@ func (c *charge) read(r *payload.Reader, settings input.Settings) input.Reading 
 		s.Received = exact(r, "amountReceived", c.AmountReceivedExact, c.AmountReceived)
 	}
 	// A settlement or a lookup can come long after the payment, and a charge is open only briefly.
-	if created := new(payload.Reader).Time("", c.CreatedAt); created.Unix() > 0 && (s.Status == domain.Paid || s.Status == domain.Underpaid) {
+	if created := payload.Optional().Time("", c.CreatedAt); !created.IsZero() && (s.Status == domain.Paid || s.Status == domain.Underpaid) {
 		s.PaidAt, s.PaidAtGuessed = created, true
 	}
 	// The fee is taken from a confirmed payment, and from one in escrow only once that has settled.

@@ -17,6 +17,7 @@ import (
 	"github.com/paystate/paystate/ingest/internal/remote"
 	"github.com/paystate/paystate/ingest/provider"
 	"github.com/paystate/paystate/ingest/signature"
+	"github.com/paystate/paystate/internal/limits"
 )
 
 type event struct {
@@ -35,20 +36,23 @@ type object struct {
 	Currency       payload.Value `json:"currency"`
 	Amount         payload.Value `json:"amount"`
 	AmountRefunded payload.Value `json:"amount_refunded"`
+	Customer       payload.Value `json:"customer"`
+	Interval       payload.Value `json:"interval"`
+	IntervalCount  payload.Value `json:"interval_count"`
 	Metadata       payload.Value `json:"metadata"`
 }
 
 // eventTypes are the documented ones, each with the status that stands in for a missing one. A charge must give its own.
-var eventTypes = map[string]domain.Status{
+var eventTypes = payload.Table[domain.Status]{Read: map[string]domain.Status{
 	"charge.created": "", "charge.paid": "", "charge.failed": "", "charge.expired": "", "charge.refunded": "",
 	"subscription.created": domain.Active, "subscription.renewed": domain.Active, "subscription.resumed": domain.Active,
 	"subscription.past_due": domain.PastDue, "subscription.paused": domain.Paused, "subscription.canceled": domain.Canceled,
 	"payout.requested": domain.Requested, "payout.paid": domain.Paid,
-}
+}}
 
 var statuses = map[domain.Kind][]domain.Status{
 	domain.Charge:       {domain.Pending, domain.Paid, domain.Failed, domain.Expired, domain.PartiallyRefunded, domain.Refunded},
-	domain.Subscription: domain.Subscription.Statuses(),
+	domain.Subscription: {domain.Incomplete, domain.Trialing, domain.Active, domain.PastDue, domain.Unpaid, domain.Paused, domain.Canceled},
 	domain.Payout:       domain.Payout.Statuses(),
 }
 
@@ -69,7 +73,7 @@ func readWebhook(body []byte, settings input.Settings) (input.Reading, error) {
 	}
 	subject, _, _ := strings.Cut(name, ".")
 	kind, status := domain.Kind(cmp.Or(o.Object.Word(), subject)), domain.Status(o.Status.Word())
-	implied, documented := eventTypes[name]
+	implied, unknown, documented := eventTypes.Find(name)
 	if !o.Status.Given() && kind == domain.Kind(subject) {
 		status = implied
 	}
@@ -79,7 +83,7 @@ func readWebhook(body []byte, settings input.Settings) (input.Reading, error) {
 		r.Refuse("type", e.Type, "an event's name")
 		return input.Reading{}, r.Err()
 	case !documented:
-		return payload.OfNoInterest(name), nil
+		return unknown, nil
 	case statuses[kind] == nil:
 		r.Refuse("data.object.object", o.Object, "a charge, a subscription or a payout")
 		return input.Reading{Type: name}, r.Err()
@@ -91,7 +95,13 @@ func readWebhook(body []byte, settings input.Settings) (input.Reading, error) {
 		if reading.At.IsZero() {
 			r.Fail("created_at", "missing, and a renewal is known by its time")
 		}
-		reading.Snapshots[0].Renewal = reading.At.Format(time.RFC3339Nano)
+		reading.Snapshots[0].Renewal, reading.Snapshots[0].PaidAt = reading.At.Format(time.RFC3339Nano), reading.At
+	}
+	switch name {
+	case "subscription.created":
+		reading.Snapshots[0].StartedAt = reading.At
+	case "subscription.canceled":
+		reading.Snapshots[0].EndedAt = reading.At
 	}
 	return reading, r.Err()
 }
@@ -107,6 +117,11 @@ func (o *object) read(r *payload.Reader, kind domain.Kind, status domain.Status,
 	}
 	s := input.Snapshot{Status: status, Currency: r.Currency(o.Currency, settings, o.Amount, refunded)}
 	payload.MetadataOf(o.Metadata).Describe(&s, settings)
+	s.CustomerID = payload.Optional().OptionalID("", payload.First(o.Customer.Member("id"), o.Customer))
+	interval, count := domain.Interval(o.Interval.Word()), max(payload.Optional().Count("", o.IntervalCount), 1)
+	if slices.Contains([]domain.Interval{domain.Day, domain.Week, domain.Month, domain.Year}, interval) && count <= limits.Items {
+		s.Period = &input.Period{Interval: interval, Count: int(count)}
+	}
 	digits, known := currency.GetDigits(s.Currency)
 	if !known && (o.Amount.Given() || refunded.Given()) {
 		r.Fail("currency", payload.Quote(s.Currency)+" is not in ISO 4217, so its minor unit is unknown")

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
@@ -22,10 +23,14 @@ type answer struct {
 	Disputes []object `json:"disputes,omitempty"`
 	Sessions []object `json:"sessions,omitempty"`
 	Warnings []object `json:"warnings,omitempty"`
-	// Invoices are a subscription's paid renewals, by id alone.
+	// Invoices are a subscription's paid renewals and changes, with their times alone.
 	Invoices []object `json:"invoices,omitempty"`
 	// Pays are the invoices that a payment pays.
 	Pays []object `json:"pays,omitempty"`
+	// PaidAt is when a payment paid its invoice, in Unix seconds.
+	PaidAt int64 `json:"paid_at,omitempty"`
+	// First is the payment that began a subscription, if its Checkout session was asked about.
+	First *answer `json:"first,omitempty"`
 	// Failed says that a thin event told of a failed attempt to pay the subject, an invoice.
 	Failed bool `json:"failed,omitempty"`
 	// Cause is the thin event that had a payment looked up, if that may date it.
@@ -60,23 +65,39 @@ func (a *answer) add(k kind, o object) {
 	case kindInvoicePayment:
 		invoice := expanded(o.Invoice)
 		invoice.Payments = ""
+		invoice.trimLines()
+		a.PaidAt = max(a.PaidAt, unix(o.StatusTransitions.Member("paid_at")))
 		a.Pays = append(a.Pays, invoice)
 	default:
-		if o.renews("") {
-			a.Invoices = append(a.Invoices, object{ID: o.ID})
+		brief := object{ID: o.ID, Created: o.Created, StatusTransitions: o.StatusTransitions}
+		if _, isChange := o.paidChange(); o.renews("") {
+			a.Invoices = append(a.Invoices, brief)
+		} else if isChange {
+			brief.BillingReason, brief.Subscription, brief.Total = o.BillingReason, o.subscriptionID(), payload.First(o.Total, o.AmountDue)
+			a.Invoices = append(a.Invoices, brief)
 		}
 	}
 }
 
-func (a *answer) encode() ([]byte, error) {
-	a.Format = answerFormat
-	// The lists say all that these do, and the error holds the payer's card and address.
-	a.Subject.Charges, a.Subject.Refunds = "", ""
+// trim drops what the lists repeat, and the error's copy of the payer's card and address.
+func (a *answer) trim() {
+	if k := a.Subject.kind(); k == kindIntent || k == kindCharge {
+		a.Subject.Charges, a.Subject.Refunds = "", ""
+	}
+	a.Subject.trimLines()
 	declined := link(a.Subject.LastPaymentError.Member("charge"))
 	a.Subject.LastPaymentError = ""
 	if declined.Given() {
 		a.Subject.LastPaymentError = `{"charge":` + declined + `}`
 	}
+	if a.First != nil {
+		a.First.trim()
+	}
+}
+
+func (a *answer) encode() ([]byte, error) {
+	a.Format = answerFormat
+	a.trim()
 	body, err := json.Marshal(a)
 	if err == nil && len(body) >= limits.Body {
 		id := a.Subject.ID.Text()
@@ -92,13 +113,13 @@ func readLookup(body []byte, settings input.Settings) (input.Reading, error) {
 		return input.Reading{}, err
 	}
 	r := reader{Reader: fields, settings: settings}
-	reading := input.Reading{Ignored: r.otherEnvironment(a.Subject.Livemode)}
+	reading, _ := r.wrongEnvironment(a.Subject.Livemode)
 	switch {
 	case a.Format != answerFormat:
-		reading.Ignored = ""
+		reading = input.Reading{}
 		err = fmt.Errorf("format: this build reads lookups of format %d, not %d", answerFormat, a.Format)
 	case a.Foreign:
-		reading.Ignored = "The object is not in the account of the source's API key."
+		reading = input.Reading{Ignored: "The object is not in the account of the source's API key.", IgnoredAs: input.OtherAccount}
 	case reading.Ignored == "":
 		reading, err = r.finish(r.whole(&a))
 	}
@@ -145,13 +166,24 @@ func (r *reader) addPaymentParts(reading *input.Reading, a *answer) {
 		}
 		parts = append(parts, s)
 	}
+	// A bank debit succeeds days after its charge was made, and only its invoice payment holds that time.
+	if paidAt := time.Unix(a.PaidAt, 0).UTC(); subject.PaidAtGuessed && paidAt.Sub(subject.PaidAt) > authorisedWithin {
+		subject.PaidAt, subject.PaidAtGuessed = paidAt, false
+	}
 	for _, o := range a.Sessions {
 		// A complete session takes no further attempt.
 		if o.Status.Word() == "complete" && a.Subject.Status.Word() == "requires_payment_method" {
 			subject.Status, subject.Tentative = domain.Failed, true
 		}
 		for _, s := range r.session(&o).Snapshots {
-			parts = append(parts, input.Snapshot{Aliases: s.Aliases, OrderRef: s.OrderRef, FallbackRef: s.FallbackRef, InvoiceID: s.InvoiceID})
+			part := input.Snapshot{
+				Aliases: s.Aliases, OrderRef: s.OrderRef, Loose: s.Loose, CustomerRef: s.CustomerRef, Metadata: s.Metadata,
+				MetadataKeys: s.MetadataKeys, InvoiceID: s.InvoiceID, Subtotal: s.Subtotal, Tax: s.Tax,
+			}
+			if s.Subtotal != nil || s.Tax != nil {
+				part.Currency = s.Currency
+			}
+			parts = append(parts, part)
 		}
 	}
 	for _, o := range a.Refunds {
@@ -181,10 +213,21 @@ func (r *reader) addPaymentParts(reading *input.Reading, a *answer) {
 
 func (r *reader) addSubscriptionParts(reading *input.Reading, a *answer) {
 	for _, o := range slices.Backward(a.Invoices) {
-		reading.Snapshots = append(reading.Snapshots, input.Snapshot{Renewal: r.ID("invoice id", o.ID)})
+		s, isChange := o.paidChange()
+		if !isChange {
+			o.Created = payload.First(o.Created, a.Subject.Created) // earlier releases stored the id alone
+			s = r.asRenewal(&o)
+		}
+		reading.Snapshots = append(reading.Snapshots, s)
 	}
 	for _, o := range a.Sessions {
 		signUp := r.session(&o)
 		reading.Snapshots, reading.Also = append(reading.Snapshots, signUp.Snapshots...), append(reading.Also, signUp.Also...)
+	}
+	if a.First != nil && a.First.Subject.kind() == kindIntent {
+		payment := r.whole(a.First)
+		reading.Also = append(reading.Also, payment.Also...)
+		payment.Also = nil
+		reading.Also = append(reading.Also, payment)
 	}
 }

@@ -20,7 +20,7 @@ func (r *reader) payout(o *object) input.Reading {
 		amount := r.signedMoney("amount", o.Amount, s.Currency)
 		s.Amount, s.FromBank = new(amount.Abs()), amount.Sign() < 0
 	}
-	s.ArrivesAt, s.BankReference = looseTime(o.ArrivalDate), o.TraceID.Member("value").Text()
+	s.ArrivesAt, s.BankReference = optionalTime(o.ArrivalDate), payload.Optional().OptionalID("", o.TraceID.Member("value"))
 	switch {
 	case s.Status != domain.Paid:
 	case r.event == "payout.paid":
@@ -50,7 +50,7 @@ var causes = map[string]domain.Cause{
 	"refund": domain.ByRefund, "refund_failure": domain.ByRefund,
 	"dispute": domain.ByDispute, "dispute_reversal": domain.ByDispute,
 	"payout": domain.ByPayout, "payout_reversal": domain.ByPayout,
-	"fee": domain.ByFee, "tax": domain.ByFee,
+	"fee": domain.ByFee, "tax": domain.ByFee, "network_cost": domain.ByFee,
 }
 
 // details are what a balance transaction does not say of itself.
@@ -61,6 +61,8 @@ type details struct {
 	Multicapture bool `json:"multicapture,omitempty"`
 	// LaterCapture marks a converted payment's transactions after its first.
 	LaterCapture bool `json:"later_capture,omitempty"`
+	// DirectFee marks the refund of an application fee on a direct charge.
+	DirectFee bool `json:"direct_fee,omitempty"`
 }
 
 type feeDetail struct {
@@ -119,6 +121,7 @@ func (r *reader) movement(o, source *object, d details) input.Reading {
 	}
 	m.Fee = m.Fee.Sub(m.Tax)
 	m.ChargeID = r.OptionalID("source", source.bookedBy())
+	r.feeMovement(&m, source, d)
 	switch {
 	case m.Cause == domain.ByFee, m.Cause == domain.ByOther:
 		if source.kind() == kindPayout {

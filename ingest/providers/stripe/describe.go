@@ -24,18 +24,27 @@ func Describe() provider.Description {
 	}
 }
 
-const accountKey = "account"
+const (
+	accountKey   = "account"
+	connectedKey = "connected_accounts"
+)
 
 type keys struct {
 	// Account is the source's own, which events from an organisation's destination name.
 	Account string `yaml:"account"`
+	// ConnectedAccounts takes sellers' direct charges. It is off by default, since a seller could pay an order to itself.
+	ConnectedAccounts bool `yaml:"connected_accounts"`
 }
 
 func (k *keys) Options() url.Values {
-	if k.Account == "" {
-		return nil
+	options := url.Values{}
+	if k.Account != "" {
+		options.Set(accountKey, k.Account)
 	}
-	return url.Values{accountKey: {k.Account}}
+	if k.ConnectedAccounts {
+		options.Set(connectedKey, "true")
+	}
+	return options
 }
 
 func (k *keys) Open(s provider.Source) (provider.Account, error) {

@@ -17,6 +17,7 @@ import (
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest"
 	"github.com/paystate/paystate/ingest/internal/payload"
+	"github.com/paystate/paystate/ingest/internal/remote"
 	"github.com/paystate/paystate/ingest/provider"
 	"github.com/paystate/paystate/internal/limits"
 )
@@ -31,7 +32,7 @@ const (
 )
 
 // listSince gives the events since the given time and, if Stripe no longer has them all, the objects as they now stand.
-// Both come newest first, so a refund is known before its payment could be fulfilled.
+// The reconciler sorts them oldest first.
 func listSince(ctx context.Context, client provider.Client, since time.Time, found func(ingest.Listed) error) error {
 	h := history{client: client, since: max(since.Unix(), 0), found: found, waiting: map[string]*parts{}, given: map[string]bool{}}
 	if err := h.events(ctx); err != nil || time.Since(since) < eventsReach {
@@ -158,7 +159,7 @@ func (h *history) standalone(ctx context.Context, k kind) error {
 // olderSignUp gives the session behind a subscription's first invoice, if that may be from before the walk's reach.
 func (h *history) olderSignUp(ctx context.Context, invoice *object) error {
 	id := invoice.subscriptionID().Text()
-	if invoice.BillingReason.Word() != "subscription_create" || id == "" || unix(invoice.Created) >= h.since+sessionLead {
+	if invoice.BillingReason.Word() != firstInvoice || id == "" || unix(invoice.Created) >= h.since+sessionLead {
 		return nil
 	}
 	for session, err := range objects(ctx, h.client, kindSession, url.Values{"subscription": {id}}) {
@@ -182,7 +183,7 @@ func (h *history) subscriptionFirst(ctx context.Context, o *object) error {
 	startedAt := time.Now()
 	subscription, err := get(ctx, h.client, kindSubscription, id)
 	switch {
-	case answered(err, http.StatusNotFound):
+	case remote.Answered(err, http.StatusNotFound):
 		return nil
 	case err != nil:
 		return fmt.Errorf("subscription %.40q: %w", id, err)

@@ -31,12 +31,12 @@ const (
 
 // lookUp fetches one object. Asked about any part of a payment, it answers about the whole, under the payment's id.
 func lookUp(ctx context.Context, client provider.Client, ref input.Ref) ([]byte, error) {
-	var mayBeForeign bool
-	ref.Type, mayBeForeign = strings.CutSuffix(ref.Type, ifOurs)
+	var unsure bool
+	ref.Type, unsure = strings.CutSuffix(ref.Type, ifOurs)
 	var cause paymentEvent
 	ref.Type, cause = cutPaymentEvent(ref.Type)
 	asked, err := find(ctx, client, ref)
-	if mayBeForeign && answered(err, http.StatusNotFound) {
+	if unsure && remote.Answered(err, http.StatusNotFound) {
 		return (&answer{Foreign: true}).encode()
 	}
 	if err != nil {
@@ -59,6 +59,9 @@ func lookUp(ctx context.Context, client provider.Client, ref input.Ref) ([]byte,
 		if err == nil {
 			err = a.gather(ctx, client, url.Values{"subscription": {id}}, kindSession)
 		}
+		if err == nil && asked.kind() == kindSession {
+			err = a.gatherFirstPayment(ctx, client, link(asked.Invoice).Text())
+		}
 	case kindInvoice:
 		err = a.gatherPayments(ctx, client)
 	case kindTransaction:
@@ -72,6 +75,27 @@ func lookUp(ctx context.Context, client provider.Client, ref input.Ref) ([]byte,
 		a.add(asked.kind(), asked)
 	}
 	return a.encode()
+}
+
+// gatherFirstPayment adds what paid a sign-up's invoice, so that one lookup of its session is enough to ship its order.
+func (a *answer) gatherFirstPayment(ctx context.Context, client provider.Client, invoice string) error {
+	if invoice == "" {
+		return nil
+	}
+	for paying, err := range objects(ctx, client, kindInvoicePayment, url.Values{"invoice": {invoice}, "status": {"paid"}}) {
+		if err != nil {
+			return err
+		}
+		if intent := link(paying.item.Payment.Member("payment_intent")).Text(); intent != "" {
+			first := &answer{}
+			if first.Subject, err = get(ctx, client, kindIntent, intent); err != nil {
+				return err
+			}
+			a.First = first
+			return first.gatherIntent(ctx, client)
+		}
+	}
+	return nil
 }
 
 // gatherIntent asks nothing more about an intent that has not ended, since those are what is polled again and again.
@@ -135,7 +159,7 @@ func find(ctx context.Context, client provider.Client, ref input.Ref) (object, e
 		return get(ctx, client, kindTransaction, ref.ID)
 	case ref.Type == string(domain.Charge):
 		return findPayment(ctx, client, ref.ID)
-	case k.followed():
+	case collections[k] != "":
 		return get(ctx, client, k, ref.ID)
 	}
 	return object{}, remote.Unsupported(ref)
@@ -149,25 +173,31 @@ func findPayment(ctx context.Context, client provider.Client, id string) (o obje
 		kinds = []kind{kindCharge, kindIntent, kindSession}
 	case "cs":
 		kinds = []kind{kindSession, kindIntent, kindCharge}
+	case "in":
+		kinds = []kind{kindInvoice}
+	case "fee":
+		kinds = []kind{kindFee}
 	}
 	var notFound error
 	for _, k := range kinds {
 		o, err = get(ctx, client, k, id)
 		switch {
-		case answered(err, http.StatusNotFound):
+		case remote.Answered(err, http.StatusNotFound):
 			notFound = err
-		case k != kindSession || !answered(err, http.StatusForbidden): // a key need not read sessions
+		case k != kindSession || !remote.Answered(err, http.StatusForbidden): // a key need not read sessions
 			return o, err
 		}
 	}
 	return o, notFound
 }
 
-// owner follows a part of a payment to its intent, or to its charge where it has none.
+// owner follows a part of a payment to its intent, or to its charge where it has none, and a sign-up to its subscription.
 func owner(ctx context.Context, client provider.Client, o object) (object, error) {
 	intent, charge := link(o.PaymentIntent).Text(), link(o.Charge).Text()
 	switch k := o.kind(); {
 	case !slices.Contains([]kind{kindCharge, kindSession, kindRefund, kindDispute, kindFraudWarning}, k):
+	case k == kindSession && o.Subscription.Given():
+		return get(ctx, client, kindSubscription, link(o.Subscription).Text())
 	case intent != "":
 		return get(ctx, client, kindIntent, intent)
 	case charge != "" && k != kindCharge:

@@ -17,6 +17,7 @@ import (
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest"
 	at "github.com/paystate/paystate/ingest/internal/adaptertest"
+	"github.com/paystate/paystate/ingest/internal/remote"
 )
 
 // stripeMock starts Stripe's own server, which checks each request against its OpenAPI specification.
@@ -77,7 +78,7 @@ func everyRequest(t *testing.T) []string {
 func TestAgainstStripeMock(t *testing.T) {
 	mock := stripeMock(t)
 	for _, query := range []url.Values{{"payment_intents": {"pi_1"}}, {"limit": {"many"}}} {
-		if _, err := mock.Get(t.Context(), "/v1/charges", query); !answered(err, http.StatusBadRequest) {
+		if _, err := mock.Get(t.Context(), "/v1/charges", query); !remote.Answered(err, http.StatusBadRequest) {
 			t.Fatalf("%v gave %v, so the mock checks nothing", query, err)
 		}
 	}

@@ -25,9 +25,13 @@ const (
 	kindInvoicePayment kind = "invoice_payment"
 	kindPayout         kind = "payout"
 	kindTransaction    kind = "balance_transaction"
+	kindCreditNote     kind = "credit_note"
+	kindCashMovement   kind = "customer_cash_balance_transaction"
+	kindFee            kind = "application_fee"
+	kindFeeRefund      kind = "fee_refund"
 )
 
-// collections has the API's path for each kind that is followed.
+// collections has the API's path for each kind that can be looked up.
 var collections = map[kind]string{
 	kindIntent:         "/v1/payment_intents",
 	kindCharge:         "/v1/charges",
@@ -40,9 +44,11 @@ var collections = map[kind]string{
 	kindInvoicePayment: "/v1/invoice_payments",
 	kindPayout:         "/v1/payouts",
 	kindTransaction:    "/v1/balance_transactions",
+	kindCreditNote:     "/v1/credit_notes",
+	kindFee:            "/v1/application_fees",
 }
 
-func (k kind) followed() bool { return collections[k] != "" }
+func (k kind) followed() bool { return collections[k] != "" || k == kindCashMovement }
 
 // refStripeCharge is the type of a Ref to one of Stripe's charges, since "charge" there means one of ours.
 const refStripeCharge = "stripe_charge"
@@ -89,6 +95,13 @@ type object struct {
 	AmountRefunded payload.Value `json:"amount_refunded,omitempty"`
 	Refunds        payload.Value `json:"refunds,omitempty"` // before 2022-11-15
 
+	// SourceTransfer marks the second charge, or its refund, that a transfer makes on a seller's account.
+	SourceTransfer         payload.Value `json:"source_transfer,omitempty"`
+	SourceTransferReversal payload.Value `json:"source_transfer_reversal,omitempty"`
+
+	// An application fee.
+	OriginatingTransaction payload.Value `json:"originating_transaction,omitempty"`
+
 	// A refund or a dispute.
 	Charge              payload.Value `json:"charge,omitempty"`
 	Reason              payload.Value `json:"reason,omitempty"`
@@ -100,6 +113,8 @@ type object struct {
 	Mode               payload.Value `json:"mode,omitempty"`
 	PaymentStatus      payload.Value `json:"payment_status,omitempty"`
 	AmountTotal        payload.Value `json:"amount_total,omitempty"`
+	AmountSubtotal     payload.Value `json:"amount_subtotal,omitempty"`
+	TotalDetails       payload.Value `json:"total_details,omitempty"`
 	ClientReferenceID  payload.Value `json:"client_reference_id,omitempty"`
 	CurrencyConversion payload.Value `json:"currency_conversion,omitempty"`
 
@@ -111,6 +126,22 @@ type object struct {
 	AttemptCount        payload.Value `json:"attempt_count,omitempty"`
 	StatusTransitions   payload.Value `json:"status_transitions,omitempty"`
 	Payments            payload.Value `json:"payments,omitempty"` // only if asked for
+	Lines               payload.Value `json:"lines,omitempty"`
+	Subtotal            payload.Value `json:"subtotal,omitempty"`
+	Total               payload.Value `json:"total,omitempty"`
+	AmountDue           payload.Value `json:"amount_due,omitempty"`
+	TotalTaxes          payload.Value `json:"total_taxes,omitempty"` // since 2025-03-31.basil
+	Tax                 payload.Value `json:"tax,omitempty"`         // before it
+	StartingBalance     payload.Value `json:"starting_balance,omitempty"`
+	CreditedUnpaid      payload.Value `json:"pre_payment_credit_notes_amount,omitempty"`
+
+	// A credit note.
+	PostPaymentAmount          payload.Value `json:"post_payment_amount,omitempty"`
+	OutOfBandAmount            payload.Value `json:"out_of_band_amount,omitempty"`
+	CustomerBalanceTransaction payload.Value `json:"customer_balance_transaction,omitempty"`
+
+	// A movement of a customer's cash balance.
+	EndingBalance payload.Value `json:"ending_balance,omitempty"`
 
 	// A payment of an invoice.
 	Payment payload.Value `json:"payment,omitempty"`
@@ -122,6 +153,7 @@ type object struct {
 	CancelAt          payload.Value `json:"cancel_at,omitempty"`
 	CancelAtPeriodEnd payload.Value `json:"cancel_at_period_end,omitempty"`
 	PauseCollection   payload.Value `json:"pause_collection,omitempty"`
+	StartDate         payload.Value `json:"start_date,omitempty"`
 	EndedAt           payload.Value `json:"ended_at,omitempty"`
 
 	// A payout.
@@ -134,7 +166,7 @@ type object struct {
 	Type              payload.Value `json:"type,omitempty"`
 	ReportingCategory payload.Value `json:"reporting_category,omitempty"`
 	BalanceType       payload.Value `json:"balance_type,omitempty"`
-	Fee               payload.Value `json:"fee,omitempty"`
+	Fee               payload.Value `json:"fee,omitempty"` // on a fee's refund, the fee
 	FeeDetails        payload.Value `json:"fee_details,omitempty"`
 	Net               payload.Value `json:"net,omitempty"`
 	Source            payload.Value `json:"source,omitempty"`

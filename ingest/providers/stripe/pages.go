@@ -9,10 +9,8 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
-	"slices"
 	"time"
 
-	"github.com/paystate/paystate/ingest"
 	"github.com/paystate/paystate/ingest/internal/payload"
 	"github.com/paystate/paystate/ingest/internal/remote"
 	"github.com/paystate/paystate/ingest/provider"
@@ -75,21 +73,19 @@ func page(ctx context.Context, client provider.Client, path string, query url.Va
 	return list.Data, list.HasMore, nil
 }
 
-// objects walks the list of a kind. Sessions, invoices and their payments move no money, so where a restricted key or
-// a stand-in for the API does not serve them, there are none.
+// objects walks the list of a kind. Where a restricted key may not read one, the rest goes on without it, and the
+// reconciler warns. Only the lists that show payments and their money are needed.
 func objects(ctx context.Context, client provider.Client, k kind, filter url.Values) iter.Seq2[listed[object], error] {
 	return func(yield func(listed[object], error) bool) {
-		optional := k == kindSession || k == kindInvoice || k == kindInvoicePayment
+		optional, missing := k != kindIntent && k != kindCharge && k != kindTransaction, []int{http.StatusForbidden}
+		if k == kindSession || k == kindInvoice || k == kindInvoicePayment { // they move no money, and a stand-in may lack them
+			missing = append(missing, http.StatusNotFound)
+		}
 		for o, err := range items[object](ctx, client, collections[k], filter) {
-			if optional && answered(err, http.StatusForbidden, http.StatusNotFound) || !yield(o, err) {
+			if optional && remote.Answered(err, missing...) || !yield(o, err) {
 				return
 			}
 			optional = false // a list that has begun must end
 		}
 	}
-}
-
-func answered(err error, statuses ...int) bool {
-	refusal, ok := errors.AsType[*ingest.StatusError](err)
-	return ok && slices.Contains(statuses, refusal.Status)
 }

@@ -73,7 +73,7 @@ func (r *reader) datePayment(s *input.Snapshot, o *object) {
 	if charges := embedded(o.Charges); len(charges) > 0 {
 		o = &charges[0]
 	}
-	s.PaidAt = looseTime(o.Created)
+	s.PaidAt = optionalTime(o.Created)
 	s.PaidAtGuessed = !s.PaidAt.IsZero()
 }
 

@@ -43,6 +43,12 @@ func (r *reader) read(o *object) input.Reading {
 		return r.subscription(o)
 	case kindInvoice:
 		return r.invoice(o)
+	case kindCreditNote:
+		return r.creditNote(o)
+	case kindCashMovement:
+		return r.cashBalance(o)
+	case kindFee:
+		return r.applicationFee(o)
 	case kindPayout:
 		reading := r.payout(o)
 		if r.event == "" || r.event == "payout.paid" || r.event == "payout.reconciliation_completed" {
@@ -62,12 +68,12 @@ func (r *reader) finish(reading input.Reading) (input.Reading, error) {
 	return reading, r.Err()
 }
 
-func (r *reader) otherEnvironment(livemode payload.Value) string {
+func (r *reader) wrongEnvironment(livemode payload.Value) (ignored input.Reading, wrong bool) {
 	live := r.Flag("livemode", livemode)
 	if !live && livemode != "false" {
-		return ""
+		return input.Reading{}, false
 	}
-	return payload.OtherEnvironment(!live, r.settings)
+	return payload.WrongEnvironment(!live, r.settings)
 }
 
 // describe starts a snapshot with the object's currency, order reference, customer and the amount in the given field.
@@ -87,13 +93,15 @@ func (r *reader) signedMoney(field string, v payload.Value, currency string) dom
 	return orZero(r.SignedMinorUnits(field, v, digits(currency)))
 }
 
-// looseTime reads a time that decides no amount, and so is not worth leaving a payment unread for. Stripe writes 0 for none.
-func looseTime(v payload.Value) time.Time {
-	at := new(payload.Reader).Time("", v)
-	if at.Unix() <= 0 {
-		return time.Time{}
+// optionalTime reads a time that decides no amount.
+func optionalTime(v payload.Value) time.Time { return payload.Optional().Time("", v) }
+
+// optionalMoney reads a figure that only explains another. It is nil if it is negative, or cannot be read.
+func optionalMoney(v payload.Value, currency string) *domain.Amount {
+	if currency == "" {
+		return nil
 	}
-	return at
+	return payload.Optional().MinorUnits("", v, digits(currency))
 }
 
 // oneOf reads a field that must hold one of a table's words.

@@ -57,7 +57,7 @@ func (r *reader) dispute(o *object) input.Snapshot {
 	// The oldest disputes have no id, since a charge could have only one.
 	item.ID, item.Amount, item.Reason = r.ID("dispute id", cmp.Or(o.ID, link(o.Charge))), amount, o.Reason.Word()
 	if !strings.HasSuffix(o.Status.Word(), "under_review") { // the merchant has answered
-		item.RespondBy = looseTime(o.EvidenceDetails.Member("due_by"))
+		item.RespondBy = optionalTime(o.EvidenceDetails.Member("due_by"))
 	}
 	r.addMovements(&item, o, currency)
 	return input.Snapshot{Currency: currency, Dispute: &item}
@@ -70,7 +70,7 @@ func (r *reader) addMovements(item *input.Dispute, o *object, currency string) {
 		if causes[t.ReportingCategory.Word()] == domain.ByFee {
 			continue
 		}
-		if at := looseTime(t.Created); at.After(item.MovedAt) {
+		if at := optionalTime(t.Created); at.After(item.MovedAt) {
 			item.MovedAt = at
 		}
 		if strings.EqualFold(t.Currency.Word(), currency) && t.Amount.Given() {
@@ -83,7 +83,7 @@ func (r *reader) addMovements(item *input.Dispute, o *object, currency string) {
 	}
 	// A lookup has no time of its own to fall back on, and funds are taken when a dispute is made.
 	if item.MovedAt.IsZero() && item.Withheld && r.event == "" {
-		item.MovedAt = looseTime(o.Created)
+		item.MovedAt = optionalTime(o.Created)
 	}
 }
 

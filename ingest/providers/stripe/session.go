@@ -30,7 +30,7 @@ func (r *reader) session(o *object) input.Reading {
 func (r *reader) purchase(o *object) input.Reading {
 	id, intent := r.ID("session id", o.ID), r.OptionalID("payment_intent", link(o.PaymentIntent))
 	s := r.describe(o, "amount_total", o.AmountTotal)
-	s.FallbackRef = o.ClientReferenceID.Text()
+	s.Loose = o.looseRef()
 	if intent != "" {
 		s.Aliases = aliases(id)
 		if o.CurrencyConversion.Given() {
@@ -38,6 +38,7 @@ func (r *reader) purchase(o *object) input.Reading {
 			s.Currency, s.Amount = "", nil
 		}
 	}
+	o.addTotals(&s)
 	complete := o.Status.Word() == "complete" || r.event == completedEvent
 	expired := o.Status.Word() == "expired" || r.event == "checkout.session.expired"
 	switch {
@@ -60,16 +61,34 @@ func (r *reader) purchase(o *object) input.Reading {
 	return reading
 }
 
-// signUp books nothing. It hands the session's reference to the subscription and to its first invoice.
+// looseRef is a session's client_reference_id, which may name an order or a user.
+func (o *object) looseRef() *input.LooseRef {
+	value := payload.Optional().OptionalID("", o.ClientReferenceID)
+	if value == "" {
+		return nil
+	}
+	return &input.LooseRef{Field: "client_reference_id", Value: value, CheckoutAt: optionalTime(o.Created)}
+}
+
+// addTotals says what a session's total is made of.
+func (o *object) addTotals(s *input.Snapshot) {
+	s.Subtotal, s.Tax = optionalMoney(o.AmountSubtotal, s.Currency), nonZero(optionalMoney(o.TotalDetails.Member("amount_tax"), s.Currency))
+}
+
+// signUp books nothing. It hands the session's references to the subscription and to its first invoice.
 func (r *reader) signUp(o *object) input.Reading {
 	id := r.ID("subscription", link(o.Subscription))
-	s := input.Snapshot{
-		FallbackRef: cmp.Or(payload.OrderRef(o.Metadata, r.settings), o.ClientReferenceID.Text()),
-		CustomerID:  link(o.Customer).Text(),
-	}
+	s := input.Snapshot{Loose: o.looseRef(), CustomerID: link(o.Customer).Text()}
+	payload.MetadataOf(o.Metadata).Describe(&s, r.settings)
+	s.FallbackRef, s.OrderRef = s.OrderRef, "" // the subscription's own metadata wins
 	reading := readingOf(domain.Subscription, id, s)
 	if invoice := r.OptionalID("invoice", link(o.Invoice)); invoice != "" {
 		s.SubscriptionID = id
+		if o.AmountSubtotal.Given() && !o.CurrencyConversion.Given() {
+			s.Currency = payload.Optional().Currency(o.Currency, r.settings)
+			s.Amount = optionalMoney(o.AmountTotal, s.Currency)
+			o.addTotals(&s)
+		}
 		reading.Also = []input.Reading{readingOf(domain.Invoice, invoice, s)}
 	}
 	return reading

@@ -1,5 +1,5 @@
 // Package stripe is the adapter for Stripe. A payment's session, intent and charges are one charge of ours.
-// docs/stripe.md lists what it assumes.
+// docs/providers/stripe.md lists what it assumes.
 package stripe
 
 import (
@@ -49,48 +49,60 @@ func readWebhook(body []byte, settings input.Settings) (input.Reading, error) {
 		return input.Reading{Type: name}, err
 	}
 	r := reader{Reader: fields, settings: settings, event: name, version: e.APIVersion.Text(), previous: e.Data.PreviousAttributes}
-	if reason := e.notOurs(&r); reason != "" {
-		return input.Reading{Type: name, Ignored: reason}, nil
+	if ignored, other := e.notOurs(&r); other {
+		ignored.Type = name
+		return ignored, nil
 	}
 	switch {
 	case e.thin():
 		return e.readThin(&r)
 	case o.kind().followed():
-	case !o.Object.Given() && (name == "" || namesFollowedKind(name)):
+	case !o.Object.Given() && (name == "" || eventNames.Read[name] != ""):
 		r.Fail("data.object.object", "missing")
 		return input.Reading{Type: name}, r.Err()
 	default:
-		return payload.OfNoInterest(name), nil
+		return notRead(name), nil
 	}
 	r.at = r.Time("created", e.Created)
 	reading := r.read(o)
+	if e.connectedAccount() != "" {
+		reading = asSellers(reading, o)
+	}
 	reading.Type, reading.At = name, r.at
 	return r.finish(reading)
 }
 
 func (e *event) thin() bool { return e.Object.Word() == "v2.core.event" }
 
-// notOurs is the reason why the event is about money that the source does not book, or "".
-func (e *event) notOurs(r *reader) string {
-	account, context := e.Account.Text(), e.Context.Text()
-	if _, connected, nested := strings.Cut(context, "/"); nested {
-		account = connected
+// connectedAccount is the seller's account that the event is from, or "".
+func (e *event) connectedAccount() string {
+	if _, connected, nested := strings.Cut(e.Context.Text(), "/"); nested {
+		return connected
 	}
-	if account != "" {
-		return "It is from the connected account " + payload.Quote(account) + ", whose money is not the platform's own."
-	}
-	own := provider.Option(r.settings, accountKey)
-	if own != "" && context != "" && context != own {
-		return "It is from the account " + payload.Quote(context) + ", and the source takes " + payload.Quote(own) + "."
-	}
-	return r.otherEnvironment(e.Livemode)
+	return e.Account.Text()
 }
 
-func namesFollowedKind(event string) bool {
-	subject, _, _ := strings.Cut(event, ".")
-	prefixes := []string{"checkout.session.", "customer.subscription.", "radar.early_fraud_warning."}
-	return kind(subject).followed() || slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(event, p) })
+// notOurs gives the reading of an event from an account or an environment that the source does not take.
+func (e *event) notOurs(r *reader) (ignored input.Reading, other bool) {
+	context, _, _ := strings.Cut(e.Context.Text(), "/")
+	own, seller := provider.Option(r.settings, accountKey), e.connectedAccount()
+	switch {
+	case seller != "" && (!r.takesSellers() || e.thin()):
+		return payload.OtherAccount(seller), true
+	case own != "" && context != "" && context != own && context != seller:
+		return payload.OtherAccount(context), true
+	}
+	ignored, other = r.wrongEnvironment(e.Livemode)
+	if other && seller != "" { // a live Connect endpoint gets test events too, so they show no mistake
+		ignored.IgnoredAs = ""
+	}
+	return ignored, other
 }
+
+// endsOfInvoice are the events of an invoice, beside a failed payment, that are worth a lookup.
+var endsOfInvoice = []string{"invoice.paid", "invoice.voided", "invoice.marked_uncollectible"}
+
+const mayBeForeign = "It may be another account's, and the source has no API key to ask with."
 
 func (e *event) readThin(r *reader) (input.Reading, error) {
 	related := kind(e.RelatedObject.Member("type").Word())
@@ -98,14 +110,15 @@ func (e *event) readThin(r *reader) (input.Reading, error) {
 	switch {
 	case related == kindInvoice && strings.HasSuffix(r.event, "invoice.payment_failed"):
 		refType = refFailedInvoice
-	case !related.followed(), related == kindInvoice && !strings.HasSuffix(r.event, "invoice.paid"):
-		return payload.OfNoInterest(r.event), nil
+	case related == kindCashMovement, related == kindInvoice && !slices.Contains(endsOfInvoice, strings.TrimPrefix(r.event, "v1.")),
+		!related.followed():
+		return notRead(r.event), nil
 	}
-	refType = withPaymentEvent(refType, strings.TrimPrefix(r.event, "v1."), looseTime(e.Created))
+	refType = withPaymentEvent(refType, strings.TrimPrefix(r.event, "v1."), optionalTime(e.Created))
 	// Where the source does not name its account, the API key finds out whose the object is.
 	if e.Context.Text() != "" && provider.Option(r.settings, accountKey) == "" {
 		if !r.settings.CanLookUp {
-			return input.Reading{Type: r.event, Ignored: "It may be another account's, and the source has no API key to ask with."}, nil
+			return input.Reading{Type: r.event, Ignored: mayBeForeign, IgnoredAs: input.OtherAccount}, nil
 		}
 		refType += ifOurs
 	}

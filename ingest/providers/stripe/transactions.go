@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"net/url"
 	"strconv"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest"
 	"github.com/paystate/paystate/ingest/internal/payload"
+	"github.com/paystate/paystate/ingest/internal/remote"
 	"github.com/paystate/paystate/ingest/provider"
 )
 
@@ -71,6 +73,13 @@ func withOtherCaptures(ctx context.Context, client provider.Client, t object) ([
 		t.Source = payload.Value(text)
 	}
 	a := answer{Subject: t}
+	if source.kind() == kindFeeRefund {
+		fee, err := get(ctx, client, kindFee, link(source.Fee).Text())
+		if err != nil && !remote.Answered(err, http.StatusForbidden, http.StatusNotFound) {
+			return nil, err
+		}
+		a.Details.DirectFee = fee.ofDirectCharge()
+	}
 	a.Details.Multicapture = t.ReportingCategory.Word() == "charge" && multicapture.Word() == "available"
 	if !a.Details.Multicapture || source.Currency == t.Currency {
 		return []answer{a}, nil
