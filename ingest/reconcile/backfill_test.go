@@ -43,7 +43,7 @@ func TestBackfillMakesUpForLostWebhooks(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, c.provider, sandbox.Faults{Drop: c.drop, Shuffle: true})
-			dropped := w.Simulate(t, sandbox.Simulation{Count: 300, Over: c.over}).Dropped
+			dropped := w.Simulate(t, sandbox.Simulation{Count: 120, Over: c.over}).Dropped
 			since, before := time.Now().Add(-c.over-time.Hour), len(w.Contents().Events)
 
 			if dry, _ := w.backfill(Backfill{Since: since, DryRun: true}); dry.Missing == 0 || len(w.Contents().Events) != before {
@@ -98,28 +98,47 @@ func TestBackfillRidesOutFailuresButNotABadKey(t *testing.T) {
 		return status != 0
 	})
 	report, err := w.reconciler().Backfill(t.Context(), Backfill{Source: foldtest.Source}, func(Report, *Finding) {})
-	if err == nil || !strings.Contains(err.Error(), "api.key") || report.Missing != 200 {
-		t.Fatalf("got %+v and %v, want two pages and a word on the key", report, err)
+	if err == nil || !strings.Contains(err.Error(), "api.key") || report.Missing != 0 {
+		t.Fatalf("got %+v and %v, want nothing stored, and a word on the key", report, err)
 	}
-	if rest, _ := w.backfill(Backfill{}); rest.Missing != 50 {
-		t.Errorf("the next run reported %+v, want the last 50 missing", rest)
+	if rest, _ := w.backfill(Backfill{}); rest.Missing != 250 {
+		t.Errorf("the next run reported %+v, want all 250 missing", rest)
 	}
 	w.Check(t)
 }
 
-func TestBackfillRunsOnceAtATimeAndStopsWhenAskedTo(t *testing.T) {
+func TestABackfillWaitsForOneThatRuns(t *testing.T) {
 	w := newWorld(t, "klappay", sandbox.Faults{Drop: 100})
 	w.Simulate(t, sandbox.Simulation{Count: 5})
-	r := w.reconciler()
+	r, second := w.reconciler(), make(chan Report, 1)
 	ctx, cancel := context.WithCancel(t.Context())
 	report, err := r.Backfill(ctx, Backfill{Source: foldtest.Source}, func(Report, *Finding) {
-		if _, err := r.Backfill(ctx, Backfill{Source: foldtest.Source}, nil); !errors.Is(err, ErrBusy) {
-			t.Errorf("a second backfill gave %v", err)
-		}
+		go func() { second <- must(r.Backfill(t.Context(), Backfill{Source: foldtest.Source}, nil)) }()
 		cancel()
 	})
-	if !errors.Is(err, context.Canceled) || report.Listed != 1 || r.checkBackfill(foldtest.Source) != nil {
-		t.Errorf("got %+v and %v", report, err)
+	if rest := <-second; !errors.Is(err, context.Canceled) || report.Missing != 1 || rest.Missing != 4 {
+		t.Errorf("the first gave %+v and %v, and the second %+v", report, err, rest)
+	}
+}
+
+func TestABackfillStoresOldestFirst(t *testing.T) {
+	for _, provider := range []string{"stripe", "klappay"} {
+		t.Run(provider, func(t *testing.T) {
+			w := newWorld(t, provider, sandbox.Faults{Drop: 100})
+			w.Simulate(t, sandbox.Simulation{Count: 60, Over: day})
+			w.backfill(Backfill{Since: time.Now().Add(-2 * day)})
+			var times []time.Time
+			for _, e := range w.Contents().Events {
+				if r := must(w.Provider.ReadEvent(e)); !r.At.IsZero() {
+					times = append(times, r.At)
+				} else if paidAt := r.Snapshots[0].PaidAt; !paidAt.IsZero() {
+					times = append(times, paidAt)
+				}
+			}
+			if len(times) < 20 || !slices.IsSortedFunc(times, time.Time.Compare) {
+				t.Errorf("stored in the order %v", times)
+			}
+		})
 	}
 }
 

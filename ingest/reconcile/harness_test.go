@@ -21,8 +21,8 @@ import (
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest"
 	"github.com/paystate/paystate/ingest/internal/foldtest"
-	"github.com/paystate/paystate/ingest/providers"
 	"github.com/paystate/paystate/ingest/sandbox"
+	"github.com/paystate/paystate/store/kv"
 )
 
 // world is a sandbox, a fold in memory, and what a cluster shares. The end-to-end tests use a real node instead.
@@ -30,9 +30,10 @@ type world struct {
 	*foldtest.Books
 	t      *testing.T
 	source Source
+	shared kv.Memory
 
 	mu       sync.Mutex
-	values   map[string][][]byte // every revision
+	restore  fold.Restore
 	requests []request
 	// intercept may answer a request in the sandbox's place.
 	intercept func(http.ResponseWriter, *http.Request) bool
@@ -46,7 +47,7 @@ type request struct {
 
 func newWorld(t *testing.T, provider string, faults sandbox.Faults) *world {
 	t.Parallel()
-	w := &world{Books: foldtest.Start(t, provider, sandbox.Config{Seed: 1, Faults: faults}), t: t, values: map[string][][]byte{}}
+	w := &world{Books: foldtest.Start(t, provider, sandbox.Config{Seed: 1, Faults: faults}), t: t}
 	api := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
 		w.mu.Lock()
 		w.requests = append(w.requests, request{r.URL.Path, time.Now()})
@@ -57,17 +58,16 @@ func newWorld(t *testing.T, provider string, faults sandbox.Faults) *world {
 		}
 	}))
 	t.Cleanup(api.Close)
-	adapter, _ := providers.ByName(provider)
 	w.source = Source{
-		Name: foldtest.Source, Settings: w.Settings, API: adapter.(ingest.API), Key: foldtest.Key,
+		Name: foldtest.Source, Settings: w.Settings, API: w.Account.API, Read: w.Provider.ReadEvent, Key: foldtest.Key,
 		Endpoint: ingest.Endpoint{URL: api.URL, PerMinute: 6_000_000}, Every: 20 * time.Millisecond, GiveUp: 1000 * time.Hour,
 	}
 	return w
 }
 
 func (w *world) reconciler() *Reconciler {
-	r := must(New(Config{Sources: []Source{w.source}, View: w, Log: w, Shared: w, Logger: slog.New(slog.NewTextHandler(w, nil))}))
-	r.sources[foldtest.Source].renewEvery = 100 * time.Millisecond
+	r := must(New(Config{Sources: []Source{w.source}, View: w, Log: w, Shared: &w.shared, TempDir: w.t.TempDir(), Logger: slog.New(slog.NewTextHandler(w, nil))}))
+	r.sources[foldtest.Source].reportEvery = 20 * time.Millisecond
 	return r
 }
 
@@ -156,25 +156,6 @@ func (w *world) log() string {
 	return w.logged.String()
 }
 
-func (w *world) Get(_ context.Context, key string) ([]byte, uint64, error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if n := len(w.values[key]); n > 0 {
-		return w.values[key][n-1], uint64(n), nil
-	}
-	return nil, 0, nil
-}
-
-func (w *world) Swap(_ context.Context, key string, value []byte, revision uint64) (bool, error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if uint64(len(w.values[key])) != revision {
-		return false, nil
-	}
-	w.values[key] = append(w.values[key], value)
-	return true, nil
-}
-
 func (w *world) Preview(_ context.Context, e input.Event) (Preview, error) {
 	result := w.Try(e)
 	preview := Preview{Outcome: result.Outcome, Reason: result.Reason}
@@ -184,42 +165,60 @@ func (w *world) Preview(_ context.Context, e input.Event) (Preview, error) {
 	return preview, nil
 }
 
-func (w *world) Doubts(_ context.Context, _ string, doubt fold.Doubt, after input.Ref, limit int) (all []Question, _ error) {
-	for id, state := range w.Contents().States {
-		if d, since := state.Doubt(); d == doubt {
+func (w *world) queue(queue Queue) (all []Question) {
+	held := w.Contents()
+	for id, state := range held.States {
+		if d, since := state.Doubt(); d == fold.StillOpen && queue == OpenCharges || d == fold.Contested && queue == Conflicts {
 			all = append(all, Question{input.Ref{Type: string(domain.Charge), ID: id}, since})
 		}
 	}
-	return pageOf(all, after, limit), nil
-}
-
-func (w *world) Asks(_ context.Context, _ string, after input.Ref, limit int) (all []Question, _ error) {
-	for ref, since := range w.Contents().Asks {
-		all = append(all, Question{ref, since})
+	for ref, since := range held.Asks {
+		if queue == OpenAsks {
+			all = append(all, Question{ref, since})
+		}
 	}
-	return pageOf(all, after, limit), nil
+	return all
 }
 
-// fullBooks is Books.
-type fullBooks struct {
-	plainView
-	world *world
-}
-
-func (b fullBooks) Charge(_ context.Context, _, id string) (domain.Object, error) {
-	if state := b.world.Contents().States[id]; state.Exists() {
-		return state.Object(), nil
+func (w *world) Questions(_ context.Context, _ string, queue Queue, after Question, limit int) ([]Question, error) {
+	byAge := func(a, b Question) int {
+		return cmp.Or(a.Since.Compare(b.Since), cmp.Compare(a.Ref.Type, b.Ref.Type), cmp.Compare(a.Ref.ID, b.Ref.ID))
 	}
-	return domain.Object{}, nil
+	all := slices.DeleteFunc(w.queue(queue), func(q Question) bool { return byAge(q, after) <= 0 })
+	slices.SortFunc(all, byAge)
+	return all[:min(len(all), limit)], nil
 }
 
-func pageOf(all []Question, after input.Ref, limit int) []Question {
-	order := func(a, b Question) int {
-		return cmp.Or(cmp.Compare(a.Ref.Type, b.Ref.Type), cmp.Compare(a.Ref.ID, b.Ref.ID))
+func (w *world) CountQuestions(_ context.Context, _ string, queue Queue, before time.Time) (int, error) {
+	return len(slices.DeleteFunc(w.queue(queue), func(q Question) bool { return !q.Since.Before(before) })), nil
+}
+
+func (*world) OpenPayouts(context.Context, string) ([]Question, error) { return nil, nil }
+
+func (w *world) Charge(_ context.Context, _, id string) (domain.Object, error) {
+	return w.Contents().States[id].Object(), nil
+}
+
+func (w *world) LastEventAt(_ context.Context, _ string, before time.Time) (time.Time, error) {
+	for _, e := range slices.Backward(w.Contents().Events) {
+		if e.StoredAt.Before(before) {
+			return e.StoredAt, nil
+		}
 	}
-	all = slices.DeleteFunc(all, func(q Question) bool { return order(q, Question{Ref: after}) <= 0 })
-	slices.SortFunc(all, order)
-	return all[:min(len(all), limit)]
+	return time.Time{}, nil
+}
+
+func (w *world) Restore(context.Context) (fold.Restore, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.restore, nil
+}
+
+func (w *world) MarkBackfilled(context.Context) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.restore.HoldsPurchases = false
+	return nil
 }
 
 func must[T any](value T, err error) T {

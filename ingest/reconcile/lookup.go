@@ -34,7 +34,7 @@ func (s *source) answer(ref input.Ref, body []byte, startedAt time.Time) input.E
 	}
 	// An answer that is dated in the provider's future would win over every event until then.
 	if ahead := s.clockAhead(); ahead > 0 {
-		_ = ahead // PROVIDERAT
+		e.ProviderAt = e.StartedAt.Add(-ahead)
 	}
 	return e
 }

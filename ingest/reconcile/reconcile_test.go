@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net/http"
 	"slices"
 	"strings"
@@ -16,7 +17,6 @@ import (
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest/internal/foldtest"
-	"github.com/paystate/paystate/ingest/providers"
 	"github.com/paystate/paystate/ingest/sandbox"
 	"github.com/paystate/paystate/internal/limits"
 	"github.com/paystate/paystate/store/record"
@@ -83,7 +83,7 @@ func TestFailuresNeverBecomeStateAndShowOnEveryNode(t *testing.T) {
 		"500":               status(http.StatusInternalServerError),
 		"are not followed":  status(http.StatusFound),
 		"not a JSON object": func(rw http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(rw, "<html>") },
-		"longer than":       func(rw http.ResponseWriter, _ *http.Request) { _, _ = rw.Write(make([]byte, limits.APIReply+1)) },
+		"too long":          func(rw http.ResponseWriter, _ *http.Request) { _, _ = rw.Write(make([]byte, limits.APIReply+1)) },
 		"did not answer":    func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
 		"is unreadable": func(rw http.ResponseWriter, r *http.Request) {
 			fmt.Fprintf(rw, `{"id":%q,"status":"novel"}`, strings.TrimPrefix(r.URL.Path, "/v1/charges/"))
@@ -131,7 +131,7 @@ func TestA404EndsAnAskAndFailsNothing(t *testing.T) {
 	w.run(w.reconciler())
 	w.until("the ask ends", func() bool { return len(w.Contents().Asks) == 0 && w.status().NotFound == notFoundTries })
 	ending := w.stored(input.FromLookup)[0]
-	if r := must(providers.Read(ending)); r.Ignored != "The provider knows no such charge." || r.ObjectID != "nobody" {
+	if r := must(w.Provider.ReadEvent(ending)); r.Ignored != "The provider knows no such charge." || r.ObjectID != "nobody" {
 		t.Errorf("it ended with %+v", r)
 	}
 	failure := must(w.reconciler().LastFailure(t.Context(), foldtest.Source, ending.Answers))
@@ -183,7 +183,7 @@ func TestPingsStoreOnlyNewsAndAFloodIsRefused(t *testing.T) {
 	known := w.charge(sandbox.Confirm)
 	events, refused := len(w.Contents().Events), 0
 	for i := range 1000 {
-		if _, err := ping(fmt.Sprint("invented", i)); errors.Is(err, errTooManyPings) {
+		if _, err := ping(fmt.Sprint("invented", i)); errors.Is(err, ErrTooMany) {
 			refused++
 		}
 	}
@@ -204,12 +204,12 @@ func TestPingsStoreOnlyNewsAndAFloodIsRefused(t *testing.T) {
 
 // countedBooks counts the questions that it shows.
 type countedBooks struct {
-	Books
+	View
 	shown *atomic.Int64
 }
 
 func (o countedBooks) Questions(ctx context.Context, source string, queue Queue, after Question, limit int) ([]Question, error) {
-	page, err := o.Books.Questions(ctx, source, queue, after, limit)
+	page, err := o.View.Questions(ctx, source, queue, after, limit)
 	o.shown.Add(int64(len(page)))
 	return page, err
 }
@@ -219,8 +219,8 @@ func TestWhatWasGivenUpIsNotReadAgain(t *testing.T) {
 	w.source.GiveUp = 100 * time.Millisecond
 	w.answerWith(func(rw http.ResponseWriter, _ *http.Request) bool { rw.WriteHeader(http.StatusBadGateway); return true })
 	w.refresh(w.charge())
-	r, books := w.reconciler(), countedBooks{booksOf(w), &atomic.Int64{}}
-	r.sources[foldtest.Source].books = books
+	r, books := w.reconciler(), countedBooks{w, &atomic.Int64{}}
+	r.sources[foldtest.Source].view = books
 	w.run(r)
 	w.until("the charge and the ask are given up", func() bool { return w.status().GivenUp == 2 })
 	shown := books.shown.Load()
@@ -275,38 +275,17 @@ func TestGivingUpIsLoggedCountedAndUndoneByARefresh(t *testing.T) {
 	w.untilBooksAgree()
 }
 
-// cutOff is a node's link to the shared values.
-type cutOff struct {
-	Shared
-	cut atomic.Bool
-}
-
-func (c *cutOff) Get(ctx context.Context, key string) ([]byte, uint64, error) {
-	if c.cut.Load() {
-		return nil, 0, errors.New("no connection")
-	}
-	return c.Shared.Get(ctx, key)
-}
-
-func TestTheLeasePassesOnWhenItsHolderFallsSilent(t *testing.T) {
+func TestTheNextNodeTakesOverWhenOneStops(t *testing.T) {
 	w := newWorld(t, "krokopay", sandbox.Faults{})
-	first, second, link := w.reconciler(), w.reconciler(), &cutOff{Shared: w}
-	first.sources[foldtest.Source].shared = link
-	holder := func() string {
-		l, _, _ := load[lease](t.Context(), w, "reconcile.lease.shop")
-		return l.Holder
-	}
-	w.run(first)
-	w.until("the first node holds the lease", func() bool { return holder() == first.sources[foldtest.Source].holder })
-	stop := w.run(second)
-	link.cut.Store(true)
-	w.until("the second node holds it", func() bool { return holder() == second.sources[foldtest.Source].holder })
-	w.until("the first node stops", func() bool { return strings.Contains(w.log(), "could not renew") })
+	stopFirst := w.run(w.reconciler())
+	w.until("the first node works", func() bool { return w.status().Running })
+	stopSecond := w.run(w.reconciler())
+	stopFirst()
 	w.charge(sandbox.Confirm)
 	w.untilBooksAgree()
-	stop()
-	if holder() != "" || w.status().Running {
-		t.Error("a node that stops in good order keeps the lease")
+	stopSecond()
+	if s := w.status(); s.Running || s.Lookups == 0 {
+		t.Errorf("after both have stopped, the status is %+v", s)
 	}
 }
 
@@ -358,7 +337,7 @@ func TestNewNamesTheBadSetting(t *testing.T) {
 	} {
 		source := w.source
 		spoil(&source)
-		if _, err := New(Config{Sources: []Source{source}}); err == nil || !strings.Contains(err.Error(), says) {
+		if _, err := New(Config{Sources: []Source{source}, Logger: slog.New(slog.DiscardHandler)}); err == nil || !strings.Contains(err.Error(), says) {
 			t.Errorf("got %v, want an error with %q", err, says)
 		}
 	}

@@ -7,7 +7,7 @@ const (
 	maxPollGap = 6 * time.Hour
 	firstRetry = time.Second
 	// minRetry is the first wait before an urgent lookup is made again, where reconcile.every is shorter still.
-	minRetry = 50 * time.Millisecond
+	minRetry = 20 * time.Millisecond
 	maxRetry = time.Hour
 )
 

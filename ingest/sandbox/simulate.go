@@ -92,7 +92,9 @@ func (simulation Simulation) payment(a *account, m moment, end time.Time) error 
 
 func (simulation Simulation) subscription(a *account, m moment, end time.Time) error {
 	random, order := a.histories, simulation.order(a)
-	plan := Plan{order.Amount, order.Currency, order.OrderRef, random.IntN(3) == 0, order.APIVersion, order.Thin}
+	plan := Plan{
+		Amount: order.Amount, Currency: order.Currency, OrderRef: order.OrderRef, Trial: random.IntN(3) == 0, APIVersion: order.APIVersion, Thin: order.Thin,
+	}
 	sub, err := m.subscribe(a, plan)
 	if err != nil {
 		return err
