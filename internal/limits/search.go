@@ -18,4 +18,8 @@ const (
 	SearchWords = 8
 	// SearchScan is the most charges whose references are looked at for one near match.
 	SearchScan = 20_000
+	// PayerDetails is the most email addresses and cards that are indexed for one body.
+	PayerDetails = 32
+	// PayerEvents is how many of the newest events with an email address or a card are looked at.
+	PayerEvents = 200
 )

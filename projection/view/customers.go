@@ -58,13 +58,13 @@ func namesCustomer(_ fold.State, o *domain.Object) bool {
 	return o.CustomerRef != "" && o.CustomerRef != o.Source+"~"+o.CustomerID
 }
 
-// CustomersWithID gives the customers that a provider's customer id stands for, at one source or at all.
-func (v *View) CustomersWithID(ctx context.Context, source, id string) ([]domain.Key, error) {
+// CustomersWithID gives the customers that a provider's customer id stands for.
+func (v *View) CustomersWithID(ctx context.Context, id string) ([]domain.Key, error) {
 	return all(ctx, v, func(rows *sql.Rows) (domain.Key, error) {
 		var ref string
 		var test bool
 		err := rows.Scan(&ref, &test)
 		return domain.SpanningKey(domain.Customer, ref, test), err
 	}, `SELECT DISTINCT ref, test FROM (SELECT `+customerColumn+` AS ref, test FROM objects INDEXED BY objects_by_customer
-		WHERE customer_id = ? AND ? IN ('', source) AND status != '' ORDER BY number DESC LIMIT ?) WHERE ref IS NOT NULL`, id, source, MaxLimit)
+		WHERE customer_id = ? AND status != '' ORDER BY number DESC LIMIT ?) WHERE ref IS NOT NULL`, id, MaxLimit)
 }

@@ -42,6 +42,8 @@ type ObjectFilter struct {
 	From, To time.Time
 	// Declined picks the charges with a declined attempt.
 	Declined bool
+	// InDebt picks the charges whose payer is owed something.
+	InDebt bool
 	// OrDeclined adds to Status the unpaid charges with a declined attempt, which some providers leave pending.
 	OrDeclined bool
 }
@@ -187,6 +189,9 @@ func (f ObjectFilter) whereBounded(l *listing) {
 	}
 	if !f.To.IsZero() {
 		l.where("provider_at < ?", f.To.UnixMicro())
+	}
+	if f.InDebt {
+		l.where("(+source, +id) IN (SELECT source, charge_id FROM debts)")
 	}
 	if f.Declined {
 		l.where("+number IN (SELECT object FROM declines)")

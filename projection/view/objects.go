@@ -44,6 +44,9 @@ func (v *View) ObjectAt(ctx context.Context, key domain.Key, at time.Time) (doma
 	if o := s.State.Object(); errors.Is(err, ErrNotFound) && o.Version == 0 && !o.UpdatedAt.After(at) {
 		return o, nil // an order that is pending, or was worked out at an upgrade, has had no fact
 	}
+	if errors.Is(err, ErrNotFound) && key.Kind == domain.Order {
+		return v.unannouncedOrder(ctx, s, at)
+	}
 	return then, err
 }
 

@@ -70,11 +70,7 @@ func (v *View) orderObject(ctx context.Context, source, ref string, at time.Time
 	}
 	key := domain.Key{Source: source, Kind: domain.Order, ID: ref}
 	if !at.IsZero() {
-		o, err := v.ObjectAt(ctx, key, at)
-		if errors.Is(err, ErrNotFound) {
-			return v.unannouncedOrder(ctx, key, at)
-		}
-		return o, err
+		return v.ObjectAt(ctx, key, at)
 	}
 	state, err := v.State(ctx, key)
 	return state.Object(), err

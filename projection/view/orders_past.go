@@ -14,11 +14,8 @@ import (
 
 // unannouncedOrder is an order at a time before its first fact, when it was pending or was history at an upgrade.
 // Nothing recorded it then, so it is folded again from its members as they stood.
-func (v *View) unannouncedOrder(ctx context.Context, key domain.Key, at time.Time) (domain.Object, error) {
-	s, err := v.stored(ctx, key)
-	if err != nil {
-		return domain.Object{}, err
-	}
+func (v *View) unannouncedOrder(ctx context.Context, s Stored, at time.Time) (domain.Object, error) {
+	key := s.State.Object().Key()
 	next, err := v.firstRecorded(ctx, s)
 	if err != nil {
 		return domain.Object{}, err
