@@ -42,7 +42,7 @@ func rowOf(state fold.State, o *domain.Object) (row objectRow) {
 	row = objectRow{
 		status: string(o.Status), orderRef: o.OrderRef, customerID: orNull(o.CustomerID), subscriptionID: orNull(o.SubscriptionID),
 		amount: sortable(cmp.Or(o.Amount, o.AmountPaid)), currency: o.Currency, doubt: int64(doubt), doubtSince: int64(journal.TimeOf(since)),
-		test: o.Test, customerRef: orNull(o.CustomerRef), namesCustomer: namesCustomer(state, o), negative: o.Amount != nil && o.Amount.Sign() < 0,
+		test: o.Test, customerRef: orNull(o.CustomerRef), namesCustomer: state.NamesCustomer(), negative: o.Amount != nil && o.Amount.Sign() < 0,
 	}
 	if at := state.ProviderTime(); !at.IsZero() {
 		row.providerAt = new(at.UnixMicro())

@@ -9,7 +9,6 @@ import (
 	"modernc.org/sqlite"
 
 	"github.com/paystate/paystate/domain"
-	"github.com/paystate/paystate/domain/fold"
 )
 
 // The fold never goes back over a customer's past orders and renewals. What they inherit from a later link, or from their
@@ -51,11 +50,6 @@ func init() {
 		ref, _ := args[0].(string)
 		return orderKey(ref), nil
 	})
-}
-
-// namesCustomer reports whether an object's customer comes from its own metadata, which no link overrules.
-func namesCustomer(_ fold.State, o *domain.Object) bool {
-	return o.CustomerRef != "" && o.CustomerRef != o.Source+"~"+o.CustomerID
 }
 
 // CustomersWithID gives the customers that a provider's customer id stands for.

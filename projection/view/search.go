@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"time"
 	"unicode"
 
 	"github.com/paystate/paystate/domain"
@@ -15,12 +14,12 @@ import (
 
 // Matches are what a search found.
 type Matches struct {
-	Exact      bool        `json:"exact" doc:"These go by the text itself. Otherwise nothing does, and they are near matches."`
-	References []Reference `json:"references"`
-	Customers  []string    `json:"customers" doc:"Providers' customer ids. Their subscriptions and latest charges are among the objects."`
-	Users []domain.Object `json:"users" doc:"The merchant's customers, by their reference or a provider's id for them."`
-	Objects    []Listed    `json:"objects"`
-	Events     []Event     `json:"events" doc:"Those with such an id, and those that are the only trace of an object with one."`
+	Exact      bool            `json:"exact" doc:"These go by the text itself. Otherwise nothing does, and they are near matches."`
+	References []Reference     `json:"references"`
+	Customers  []string        `json:"customers" doc:"Providers' customer ids. Their subscriptions and latest charges are among the objects."`
+	Users      []domain.Object `json:"users" doc:"The merchant's customers, by their reference or a provider's id for them."`
+	Objects    []Listed        `json:"objects"`
+	Events     []Event         `json:"events" doc:"Those with such an id, and those that are the only trace of an object with one."`
 }
 
 // Reference is an order reference that something has.
@@ -35,7 +34,9 @@ func NoMatches() Matches {
 }
 
 // Empty reports whether nothing was found.
-func (m Matches) Empty() bool { return len(m.References)+len(m.Users)+len(m.Objects)+len(m.Events) == 0 }
+func (m Matches) Empty() bool {
+	return len(m.References)+len(m.Users)+len(m.Objects)+len(m.Events) == 0
+}
 
 // Trim removes the spaces and invisible characters that text brings along from mail and chat.
 func Trim(text string) string {

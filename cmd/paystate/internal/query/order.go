@@ -201,7 +201,7 @@ func (t teller) addShares(order *Order, charges []domain.Object) error {
 		mayBeAccepted := c.Status == domain.Underpaid && !order.Paid
 		if share := shareOf(c, append(debts, surplus...), inDoubt || mayBeAccepted); share.Next != Keep {
 			owed = append(owed, share)
-		} else if counts(c) {
+		} else if counts(c) && !c.InDispute() {
 			kept = append(kept, share)
 		}
 	}

@@ -149,6 +149,8 @@ func (order *Order) withDebts(v Verdict, charges []domain.Object) Verdict {
 	}
 	v.Advice = advise(order.Shares)
 	switch {
+	case v.Advice == "" && order.inDispute():
+		v.Advice = "Refund nothing of a disputed charge until its dispute is decided, or the payer may get the money twice."
 	case v.Advice == "" && (len(order.Shares) > 0 || len(order.Surplus) == 0):
 	case len(order.Surplus) == 0:
 		v.Tone, v.Title = Warning, "Paid, and money is owed to the payer"

@@ -38,7 +38,9 @@ var holdTexts = map[domain.Hold]struct{ why, advice string }{
 }
 
 // HoldText says in a sentence why something is held.
-func HoldText(reason domain.Hold) string { return cmp.Or(holdTexts[reason].why, "It is held as "+string(reason)+".") }
+func HoldText(reason domain.Hold) string {
+	return cmp.Or(holdTexts[reason].why, "It is held as "+string(reason)+".")
+}
 
 func holdsOf(o view.Listed) []Hold {
 	reasons := o.State.Holds()
