@@ -12,12 +12,13 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/internal/limits"
 	"github.com/paystate/paystate/projection/internal/journal"
 )
 
-// format is the version of the tables.
-const format = 1
+// format is the version of the tables. Those of an earlier one gain what they lack, and are filled again.
+const format = 2
 
 // mark is the comment on each table. One without it is the merchant's own, and is never touched.
 const mark = "Written by paystate. Do not change it."
@@ -26,11 +27,19 @@ const mark = "Written by paystate. Do not change it."
 var schema string
 
 var (
-	tables    = []string{"progress", "charges", "orders", "subscriptions", "payouts", "transactions", "entries", "reviews"}
+	tables    = append(objectTables(), "progress", "entries", "reviews", "links", "movements")
 	relations = append(slices.Clone(tables), "balances")
 )
 
-var errIncomplete = errors.New("a table is missing, or the position is")
+// objectTables has one table for each kind that users see.
+func objectTables() (names []string) {
+	for _, kind := range domain.Kinds() {
+		names = append(names, kind.Plural())
+	}
+	return names
+}
+
+var errIncomplete = errors.New("a table or the position is missing, or the tables are of an earlier format")
 
 // database keeps nothing in the session, so it can sit behind a pooler.
 type database struct {
@@ -92,7 +101,7 @@ func (d *database) progress(ctx context.Context) (p progress, err error) {
 		var stored int
 		const query = "SELECT format, head, writer, now() - checked_at FROM progress"
 		switch err := tx.QueryRow(ctx, query).Scan(&stored, &p.head, &p.writer, &p.unchecked); {
-		case errors.Is(err, pgx.ErrNoRows):
+		case errors.Is(err, pgx.ErrNoRows), err == nil && stored < format:
 			return errIncomplete
 		case err == nil && stored != format:
 			return fmt.Errorf("the tables have format %d, and this release writes %d: upgrade this node, or drop them", stored, format)
@@ -177,9 +186,12 @@ func (d *database) write(ctx context.Context, from, to journal.Head, rows *batch
 		problems := []error{
 			insert(ctx, tx, "entries", rows.entries),
 			replace(ctx, tx, "reviews", "id = ANY ($1::text[])", rows.reviews),
+			replace(ctx, tx, "links", byNumber, rows.links),
+			replace(ctx, tx, "movements", byNumber, rows.movements),
+			markAsTest(ctx, tx, rows.testObjects),
 		}
 		for table, objects := range rows.objects {
-			problems = append(problems, replace(ctx, tx, table, "number = ANY ($1::bigint[])", objects))
+			problems = append(problems, replace(ctx, tx, table, byNumber, objects))
 		}
 		// After one statement has failed, the others say only that.
 		if i := slices.IndexFunc(problems, func(err error) bool { return err != nil }); i >= 0 {
@@ -187,6 +199,23 @@ func (d *database) write(ctx context.Context, from, to journal.Head, rows *batch
 		}
 		return nil
 	})
+}
+
+const byNumber = "number = ANY ($1::bigint[])"
+
+// markAsTest catches up the rows that were written before their objects were known to be test ones.
+func markAsTest(ctx context.Context, tx pgx.Tx, objects []domain.Member) error {
+	if len(objects) == 0 {
+		return nil
+	}
+	list, err := encode(objects)
+	if err != nil {
+		return err
+	}
+	const isAboutOne = "NOT test AND (source, object_id) IN (SELECT source, id FROM json_to_recordset($1) AS o (source text, id text))"
+	_, err = tx.Exec(ctx, "WITH marked AS (UPDATE entries SET test = true WHERE unmarked AND "+isAboutOne+
+		") UPDATE reviews SET test = true WHERE "+isAboutOne, list)
+	return err
 }
 
 func insert[R any](ctx context.Context, tx pgx.Tx, table string, rows []R) error {
@@ -203,13 +232,13 @@ func insert[R any](ctx context.Context, tx pgx.Tx, table string, rows []R) error
 	return nil
 }
 
-// replace puts rows in the place of those that their keys match. A nil row only removes.
-func replace[K comparable, R any](ctx context.Context, tx pgx.Tx, table, match string, rows map[K]*R) error {
+// replace puts rows in the place of those that their keys match. A key with no rows only removes.
+func replace[K comparable, R any](ctx context.Context, tx pgx.Tx, table, match string, rows map[K][]R) error {
 	if len(rows) == 0 {
 		return nil
 	}
 	if _, err := tx.Exec(ctx, "DELETE FROM "+table+" WHERE "+match, slices.Collect(maps.Keys(rows))); err != nil {
 		return fmt.Errorf("write %s: %w", table, err)
 	}
-	return insert(ctx, tx, table, slices.DeleteFunc(slices.Collect(maps.Values(rows)), func(r *R) bool { return r == nil }))
+	return insert(ctx, tx, table, slices.Concat(slices.Collect(maps.Values(rows))...))
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/paystate/paystate/projection"
 	"github.com/paystate/paystate/projection/internal/journal"
 	"github.com/paystate/paystate/store"
+	"github.com/paystate/paystate/store/record"
 )
 
 // These count rounds of tuning.MirrorEvery.
@@ -35,7 +36,7 @@ var (
 // Journal is the store, as the mirror uses it.
 type Journal interface {
 	Extent(ctx context.Context) (store.Extent, error)
-	CheckJournal(ctx context.Context, at store.Position) error
+	CheckJournal(ctx context.Context, at record.Position) error
 }
 
 // Options are what a mirror is made of.
@@ -48,7 +49,7 @@ type Options struct {
 	// Node is this node's name.
 	Node string
 	Log  *slog.Logger
-	// IsTest says which sources take test money, for the records of format 1, which carry no mark.
+	// IsTest is no longer read.
 	IsTest func(source string) bool
 }
 
@@ -144,7 +145,7 @@ type watch struct {
 	end   uint64
 	endAt time.Time
 	// stalledAt is the position at which the tables have stood behind the journal, for stalled rounds.
-	stalledAt store.Position
+	stalledAt record.Position
 	stalled   int
 }
 
@@ -183,7 +184,7 @@ func (w *watch) soundProgress(ctx context.Context) (progress, error) {
 	if err == nil {
 		err = w.options.Journal.CheckJournal(ctx, p.head.Journal)
 	}
-	diverged := errors.Is(err, store.ErrDiverged)
+	diverged := errors.Is(err, record.ErrDiverged)
 	switch {
 	case diverged && p.unchecked < abandonedRounds*tuning.MirrorEvery:
 		return p, errOtherStore
@@ -204,7 +205,7 @@ type writer struct {
 func (w *writer) Head() journal.Head { return w.head }
 
 func (w *writer) Apply(commits iter.Seq[*journal.Commit]) error {
-	rows, next := newBatch(w.options.IsTest), w.head
+	rows, next := newBatch(), w.head
 	for c := range commits {
 		rows.add(c)
 		next = c.Head

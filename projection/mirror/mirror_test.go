@@ -68,7 +68,8 @@ func (b *books) tell(source string, kind domain.Kind, id, snapshot string) {
 	name, _ := json.Marshal(id)
 	body := fmt.Sprintf(`{"kind":%q,"object_id":%s,"at":"2026-03-02T09:00:00Z","snapshots":[%s]}`, kind, name, snapshot)
 	_, err := b.store.Append(b.t.Context(), input.Event{
-		Source: source, ID: fmt.Sprint(b.events), Origin: input.FromWebhook, Settings: input.Settings{Provider: "any"}, Body: []byte(body),
+		Source: source, ID: fmt.Sprint(b.events), Origin: input.FromWebhook, Settings: input.Settings{Provider: "any", Test: source == "trial"},
+		Body: []byte(body),
 	})
 	booktest.Must(b.t, err)
 	booktest.Must(b.t, b.projector.CatchUp(b.t.Context()))
@@ -85,7 +86,6 @@ func (b *books) sell(n int) {
 func (b *books) mirror(node, address string) (m *mirror.Mirror, stop func()) {
 	m = mirror.New(mirror.Options{
 		Journal: b.store, Projector: b.projector, Postgres: address, Schema: "paystate", Node: node, Log: booktest.Silent,
-		IsTest: func(source string) bool { return source == "trial" },
 	})
 	return m, background(b.t, m.Run)
 }
@@ -142,6 +142,8 @@ func awaitCurrent(t *testing.T, m *mirror.Mirror, b *books) {
 func TestOnARealPostgreSQL(t *testing.T) {
 	server := pgtest.ForTest(t)
 	for name, test := range map[string]func(*testing.T, *books, database){
+		"the page's queries are right":         documentedQueriesAreRight,
+		"tables of format 1 are migrated":      format1IsMigrated,
 		"the tables hold the books":            tablesHoldTheBooks,
 		"nodes take turns":                     nodesTakeTurns,
 		"a node with a stale position":         staleNodeIsFenced,

@@ -11,13 +11,14 @@ import (
 	"github.com/paystate/paystate/projection/internal/booktest"
 	"github.com/paystate/paystate/projection/view"
 	"github.com/paystate/paystate/store"
+	"github.com/paystate/paystate/store/record"
 )
 
 // clockAhead is a store whose server stamped the second event 400 days ahead.
 type clockAhead struct{ *store.Store }
 
-func (s clockAhead) ReadEvents(ctx context.Context, after store.Position, through uint64, each func(input.Event, store.Position) error) error {
-	return s.Store.ReadEvents(ctx, after, through, func(e input.Event, at store.Position) error {
+func (s clockAhead) ReadEvents(ctx context.Context, after record.Position, through uint64, each func(input.Event, record.Position) error) error {
+	return s.Store.ReadEvents(ctx, after, through, func(e input.Event, at record.Position) error {
 		if e.Seq == 2 {
 			e.StoredAt = e.StoredAt.AddDate(0, 0, 400)
 		}

@@ -6,22 +6,20 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/fold"
 	"github.com/paystate/paystate/projection/internal/journal"
 )
 
-var tableOf = map[domain.Kind]string{
-	domain.Charge: "charges", domain.Order: "orders", domain.Subscription: "subscriptions", domain.Payout: "payouts",
-	domain.Transaction: "transactions",
-}
-
 // batch is the rows of some commits, with the last state of each object and review.
 type batch struct {
-	objects map[string]map[int64]*objectRow // by table; nil for one that is not shown
+	objects map[string]map[int64][]objectRow // by table; none for one that is not shown
 	entries []entryRow
 	// redatedTo, if not zero, is the latest booking time that the entries already in the table may keep.
-	redatedTo time.Time
-	reviews   map[string]*reviewRow
-	isTest    func(source string) bool
+	redatedTo   time.Time
+	reviews     map[string][]reviewRow
+	links       map[int64][]linkRow
+	movements   map[int64][]movementRow
+	testObjects []domain.Member
 }
 
 // objectRow repeats the fields that an object leaves out when they are zero, which would be null in a table.
@@ -35,8 +33,28 @@ type objectRow struct {
 
 type entryRow struct {
 	*domain.Entry
-	Seq  uint64 `json:"seq"`
-	Test bool   `json:"test"`
+	Seq      uint64 `json:"seq"`
+	Test     bool   `json:"test"`
+	Unmarked bool   `json:"unmarked"`
+}
+
+type linkRow struct {
+	Number      int64  `json:"number"`
+	Source      string `json:"source"`
+	CustomerID  string `json:"customer_id"`
+	CustomerRef string `json:"customer_ref"`
+}
+
+type movementRow struct {
+	Number   int64            `json:"number"`
+	Source   string           `json:"source"`
+	Kind     domain.Kind      `json:"kind"`
+	ObjectID string           `json:"object_id"`
+	Test     bool             `json:"test"`
+	Type     domain.EntryType `json:"type"`
+	Currency string           `json:"currency"`
+	Amount   domain.Amount    `json:"amount"`
+	MovedAt  time.Time        `json:"moved_at,omitzero"`
 }
 
 type reviewRow struct {
@@ -48,9 +66,11 @@ type reviewRow struct {
 	ResolvedAt time.Time     `json:"resolved_at,omitzero"`
 }
 
-func newBatch(isTestSource func(string) bool) *batch {
-	isTest := func(source string) bool { return source == domain.TestOrders || isTestSource(source) }
-	return &batch{objects: map[string]map[int64]*objectRow{}, reviews: map[string]*reviewRow{}, isTest: isTest}
+func newBatch() *batch {
+	return &batch{
+		objects: map[string]map[int64][]objectRow{}, reviews: map[string][]reviewRow{},
+		links: map[int64][]linkRow{}, movements: map[int64][]movementRow{},
+	}
 }
 
 func (b *batch) redate(to time.Time) {
@@ -73,39 +93,52 @@ func (b *batch) add(c *journal.Commit) {
 	}
 	for i, f := range c.Facts {
 		if f.Entry != nil {
-			b.entries = append(b.entries, entryRow{f.Entry, c.FirstSeq + uint64(i), f.Entry.Test || b.isTest(f.Source)})
+			b.entries = append(b.entries, entryRow{f.Entry, c.FirstSeq + uint64(i), f.Entry.Test, c.Format == 1})
 		}
 		if f.Review != nil {
 			b.addReview(*f.Review)
 		}
 	}
 	for _, stored := range c.Objects {
-		o := stored.State.Object()
-		table, mirrored := tableOf[o.Kind]
-		if !mirrored {
-			continue
-		}
-		if b.objects[table] == nil {
-			b.objects[table] = map[int64]*objectRow{}
-		}
-		b.objects[table][stored.Number] = nil
-		if stored.State.Shown() {
-			paused := o.CollectionPaused != nil && *o.CollectionPaused
-			b.objects[table][stored.Number] = &objectRow{o, stored.Number, o.Test || b.isTest(o.Source), o.Renewals, paused}
-		}
-		// An open review's detail can change with no fact.
-		for _, open := range stored.State.Reviews() {
-			b.addReview(open)
-		}
+		b.addObject(stored.Number, stored.State)
 	}
 }
 
+func (b *batch) addObject(number int64, state fold.State) {
+	o := state.Object()
+	if ref := state.LinkedCustomer(); ref != "" {
+		b.links[number] = []linkRow{{number, o.Source, o.ID, ref}}
+	}
+	table := o.Kind.Plural()
+	if table == "" {
+		return
+	}
+	if b.objects[table] == nil {
+		b.objects[table] = map[int64][]objectRow{}
+	}
+	b.objects[table][number], b.movements[number] = nil, nil
+	if state.Shown() {
+		b.objects[table][number] = []objectRow{{o, number, o.Test, o.Renewals, o.CollectionPaused != nil && *o.CollectionPaused}}
+	}
+	for _, m := range state.Movements() {
+		b.movements[number] = append(b.movements[number], movementRow{number, o.Source, o.Kind, o.ID, o.Test, m.Type, m.Currency, m.Amount, m.At})
+	}
+	if o.Test {
+		b.testObjects = append(b.testObjects, domain.Member{Source: o.Source, ID: o.ID})
+	}
+	// An open review's detail can change with no fact.
+	for _, open := range state.Reviews() {
+		b.addReview(open)
+	}
+}
+
+// addReview leaves it to markAsTest to say that a review is about test money.
 func (b *batch) addReview(r domain.Review) {
-	row := &reviewRow{Review: r, Test: b.isTest(r.Source)}
+	row := reviewRow{Review: r}
 	if end := r.Resolution; end != nil {
 		row.Action, row.ResolvedBy, row.Note, row.ResolvedAt = end.Action, end.By, end.Note, end.At
 	}
-	b.reviews[r.ID] = row
+	b.reviews[r.ID] = []reviewRow{row}
 }
 
 // withoutNUL writes the one character that PostgreSQL cannot store as its symbol, U+2400.

@@ -145,6 +145,76 @@ CREATE TABLE IF NOT EXISTS reviews (
   resolved_at timestamptz
 );
 
+CREATE TABLE IF NOT EXISTS customers (
+  number bigint PRIMARY KEY,
+  source text NOT NULL,
+  id text NOT NULL,
+  test boolean NOT NULL,
+  status text NOT NULL,
+  access jsonb,
+  version integer NOT NULL,
+  updated_at timestamptz NOT NULL
+);
+CREATE INDEX IF NOT EXISTS customers_by_id ON customers (id);
+
+CREATE TABLE IF NOT EXISTS cash_balances (
+  number bigint PRIMARY KEY,
+  source text NOT NULL,
+  id text NOT NULL,
+  test boolean NOT NULL,
+  status text NOT NULL,
+  currency text,
+  amount numeric,
+  customer_id text,
+  version integer NOT NULL,
+  updated_at timestamptz NOT NULL
+);
+
+CREATE TABLE IF NOT EXISTS links (
+  number bigint PRIMARY KEY,
+  source text NOT NULL,
+  customer_id text NOT NULL,
+  customer_ref text NOT NULL
+);
+
+CREATE TABLE IF NOT EXISTS movements (
+  number bigint NOT NULL,
+  source text NOT NULL,
+  kind text NOT NULL,
+  object_id text NOT NULL,
+  test boolean NOT NULL,
+  type text NOT NULL,
+  currency text NOT NULL,
+  amount numeric NOT NULL,
+  moved_at timestamptz
+);
+CREATE INDEX IF NOT EXISTS movements_by_number ON movements (number);
+
+-- Format 2 added these. Adding them, instead of making the tables again, keeps the merchant's grants and views.
+ALTER TABLE orders
+  ADD IF NOT EXISTS released boolean,
+  ADD IF NOT EXISTS hold text,
+  ADD IF NOT EXISTS customer_ref text,
+  ADD IF NOT EXISTS metadata jsonb;
+ALTER TABLE charges
+  ADD IF NOT EXISTS hold text,
+  ADD IF NOT EXISTS customer_ref text,
+  ADD IF NOT EXISTS metadata jsonb,
+  ADD IF NOT EXISTS tax numeric;
+ALTER TABLE subscriptions
+  ADD IF NOT EXISTS access boolean,
+  ADD IF NOT EXISTS access_until timestamptz,
+  ADD IF NOT EXISTS customer_ref text,
+  ADD IF NOT EXISTS metadata jsonb,
+  ADD IF NOT EXISTS "interval" text,
+  ADD IF NOT EXISTS interval_count integer,
+  ADD IF NOT EXISTS started_at timestamptz,
+  ADD IF NOT EXISTS ended_at timestamptz;
+ALTER TABLE payouts ADD IF NOT EXISTS received_on date;
+-- An entry of stored format 1 does not say whether it is test money, so it follows its object.
+ALTER TABLE entries ADD IF NOT EXISTS unmarked boolean;
+CREATE INDEX IF NOT EXISTS reviews_by_object ON reviews (object_id);
+
 CREATE OR REPLACE VIEW balances AS
 SELECT source, test, account, currency, sum(change) AS balance
 FROM entries, LATERAL (VALUES (debit, amount), (credit, -amount)) AS sides (account, change)
