@@ -43,8 +43,8 @@ type Options struct {
 	Config func() *config.Config
 	// Deliveries says where each fact stands at each destination, by the fact's id.
 	Deliveries func(context.Context, []outbox.Booked) (map[string][]outbox.Delivery, error)
-	// WhyGone says what became of a body that is no longer stored.
-	WhyGone func(context.Context, input.Event) (string, error)
+	// BodyOf gives an event's body, or a refusal that says what became of it.
+	BodyOf func(context.Context, input.Event) ([]byte, error)
 }
 
 // Reads answers questions from one node's view.
@@ -126,17 +126,10 @@ func (q *Reads) Body(ctx context.Context, seq uint64) ([]byte, error) {
 		return nil, err
 	}
 	e, _, err := q.node.Store.Event(ctx, seq)
-	if err == nil && e.Archived == nil {
-		return e.Body, nil
-	}
-	var why string
-	if err == nil {
-		why, err = q.node.WhyGone(ctx, e)
-	}
 	if err != nil {
 		return nil, refusal.New(refusal.Unavailable, "%s", err)
 	}
-	return nil, refusal.New(refusal.Gone, "%s", why)
+	return q.node.BodyOf(ctx, e)
 }
 
 // Tail gives the facts after a window's start, and where to go on from. If there are none, it waits briefly for one.
