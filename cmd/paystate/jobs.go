@@ -34,7 +34,7 @@ func jobsCommand(g *globals) *cobra.Command {
 		case *asJSON:
 			return terminal.JSON(c.OutOrStdout(), api.List[jobs.JobStatus]{Data: append([]jobs.JobStatus{}, all...)})
 		case len(all) == 0:
-			terminal.Line(c.OutOrStdout(), "No job is scheduled. Set backup, verify.every or a source's reconcile.backfill_every.")
+			terminal.Line(c.OutOrStdout(), "No job is scheduled. Set backup, verify.every or a source's api.key.")
 		default:
 			terminal.Table(c.OutOrStdout(), jobRows(all))
 		}

@@ -253,3 +253,55 @@ tests:
     promql_expr_test:
       - {eval_time: 365m, expr: 'count(ALERTS{alertname="PaystateUnreadableBodiesExpire", alertstate="firing"})', exp_samples: []}
       - {eval_time: 375m, expr: 'count(ALERTS{alertname="PaystateUnreadableBodiesExpire", alertstate="firing"})', exp_samples: [{value: 1}]}
+
+  - interval: 1m
+    input_series:
+      - {series: 'paystate_reconciliation_failing{source="shop"}', values: 0x140}
+      - {series: 'paystate_api_key_denied{source="shop"}', values: 0x9 1x130}
+    promql_expr_test:
+      - {eval_time: 2h, expr: 'count(ALERTS{alertname="PaystateReconciliationFailing", alertstate="firing"})', exp_samples: []}
+      - {eval_time: 135m, expr: 'count(ALERTS{alertname="PaystateReconciliationFailing", alertstate="firing"})', exp_samples: [{value: 1}]}
+
+  - interval: 1m
+    input_series:
+      - {series: 'paystate_restore_unfinished{instance="a"}', values: 0x9 1x20}
+    promql_expr_test:
+      - {eval_time: 20m, expr: 'count(ALERTS{alertname="PaystateRestoreUnfinished", alertstate="firing"})', exp_samples: []}
+      - {eval_time: 28m, expr: 'count(ALERTS{alertname="PaystateRestoreUnfinished", alertstate="firing"})', exp_samples: [{value: 1}]}
+
+  - interval: 1m
+    input_series:
+      - {series: 'paystate_held_orders{environment="live", reason="before_start"}', values: 5x1600}
+      - {series: 'paystate_held_orders{environment="live", reason="already_shipped"}', values: 0x29 1x1570}
+    promql_expr_test:
+      - {eval_time: 29m, expr: 'count(ALERTS{alertname="PaystateOrdersHeld", alertstate="firing"})', exp_samples: []}
+      - {eval_time: 1590m, expr: 'count(ALERTS{alertname="PaystateOrdersHeld", alertstate="firing"})', exp_samples: []}
+      - {eval_time: 45m, expr: 'count(ALERTS{alertname="PaystateOrdersHeld", alertstate="firing"})', exp_samples: [{value: 1}]}
+
+  - interval: 1m
+    input_series:
+      - {series: 'paystate_held_orders{environment="live", reason="risk_review"}', values: 1x1450}
+    promql_expr_test:
+      - {eval_time: 23h, expr: 'count(ALERTS{alertname="PaystateRiskReviewWaiting", alertstate="firing"})', exp_samples: []}
+      - {eval_time: 1445m, expr: 'count(ALERTS{alertname="PaystateRiskReviewWaiting", alertstate="firing"})', exp_samples: [{value: 1}]}
+
+  - interval: 1m
+    input_series:
+      - {series: 'paystate_unreferenced_payments{source="shop"}', values: 0x29 2x30}
+    promql_expr_test:
+      - {eval_time: 29m, expr: 'count(ALERTS{alertname="PaystatePaymentsUnreferenced", alertstate="firing"})', exp_samples: []}
+      - {eval_time: 45m, expr: 'count(ALERTS{alertname="PaystatePaymentsUnreferenced", alertstate="firing"})', exp_samples: [{value: 1}]}
+
+  - interval: 1m
+    input_series:
+      - {series: 'paystate_silent_subscriptions{source="shop"}', values: 0x9 1x370}
+    promql_expr_test:
+      - {eval_time: 365m, expr: 'count(ALERTS{alertname="PaystateSubscriptionsSilent", alertstate="firing"})', exp_samples: []}
+      - {eval_time: 375m, expr: 'count(ALERTS{alertname="PaystateSubscriptionsSilent", alertstate="firing"})', exp_samples: [{value: 1}]}
+
+  - interval: 1m
+    input_series:
+      - {series: 'paystate_missing_payouts{source="shop"}', values: 0x9 1x70}
+    promql_expr_test:
+      - {eval_time: 65m, expr: 'count(ALERTS{alertname="PaystatePayoutMissing", alertstate="firing"})', exp_samples: []}
+      - {eval_time: 75m, expr: 'count(ALERTS{alertname="PaystatePayoutMissing", alertstate="firing"})', exp_samples: [{value: 1}]}

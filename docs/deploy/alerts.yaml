@@ -1,4 +1,4 @@
-# Prometheus alert rules. Each runbook is a heading in docs/runbooks.md.
+# Prometheus alert rules. Each runbook is a heading in docs/operations.md.
 # They assume the scrape job "paystate". Tune PaystateSourceSilent to your quietest hours.
 # Each has a case in alerts.test.yaml: promtool test rules alerts.test.yaml
 groups:
@@ -10,7 +10,7 @@ groups:
         labels: {severity: page}
         annotations:
           summary: "{{ $labels.instance }} cannot store webhooks"
-          runbook: runbooks.md#deliveries-are-answered-503
+          runbook: operations.md#deliveries-are-answered-503
 
       - alert: PaystateDeliveriesRefused
         expr: sum by (instance) (increase(paystate_webhooks_total{result=~"not_stored|overloaded"}[2m])) > 0
@@ -18,7 +18,7 @@ groups:
         labels: {severity: page}
         annotations:
           summary: "{{ $labels.instance }} keeps answering 503"
-          runbook: runbooks.md#deliveries-are-answered-503
+          runbook: operations.md#deliveries-are-answered-503
 
       # Anyone can send a bad signature, so it takes a majority of a source's deliveries.
       - alert: PaystateSignatureFailures
@@ -29,7 +29,7 @@ groups:
         labels: {severity: page}
         annotations:
           summary: "Most deliveries to {{ $labels.source }} fail their signature check"
-          runbook: runbooks.md#signature-failures
+          runbook: operations.md#signature-failures
 
       - alert: PaystateSourceSilent
         expr: time() - max by (source) (paystate_last_accepted_timestamp_seconds) > 6 * 3600
@@ -37,7 +37,7 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: "{{ $labels.source }} has sent no webhook for six hours"
-          runbook: runbooks.md#a-silent-source
+          runbook: operations.md#a-silent-source
 
       - alert: PaystateLag
         expr: paystate_lag_seconds > 30
@@ -45,7 +45,7 @@ groups:
         labels: {severity: page}
         annotations:
           summary: "Events have waited {{ $value | humanizeDuration }} to reach the view of {{ $labels.instance }}"
-          runbook: runbooks.md#lag
+          runbook: operations.md#lag
 
       - alert: PaystateProjectionStopped
         expr: paystate_projection_halted == 1
@@ -53,7 +53,7 @@ groups:
         labels: {severity: page}
         annotations:
           summary: "Projection has stopped on {{ $labels.instance }}"
-          runbook: runbooks.md#projection-has-stopped
+          runbook: operations.md#projection-has-stopped
 
       - alert: PaystateDeliveriesStuck
         expr: max by (destination) (paystate_outbox_oldest_age_seconds) > 15 * 60
@@ -61,14 +61,14 @@ groups:
         labels: {severity: page}
         annotations:
           summary: "A fact has waited {{ $value | humanizeDuration }} for {{ $labels.destination }}"
-          runbook: runbooks.md#stuck-or-dead-deliveries
+          runbook: operations.md#stuck-or-dead-deliveries
 
       - alert: PaystateDeliveriesDead
         expr: max by (destination) (paystate_outbox_dead) > 0
         labels: {severity: page}
         annotations:
           summary: "{{ $value }} deliveries to {{ $labels.destination }} are dead"
-          runbook: runbooks.md#stuck-or-dead-deliveries
+          runbook: operations.md#stuck-or-dead-deliveries
 
       - alert: PaystateFrequentFixes
         expr: max by (source) (increase(paystate_reconciliation_fixes_total[1h])) > 10
@@ -76,7 +76,7 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: "Reconciliation keeps finding what the webhooks of {{ $labels.source }} missed"
-          runbook: runbooks.md#frequent-reconciliation-fixes
+          runbook: operations.md#frequent-reconciliation-fixes
 
       - alert: PaystateLookupsFail
         expr: >-
@@ -86,23 +86,23 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: "Most lookups at {{ $labels.source }} fail"
-          runbook: runbooks.md#lookups-fail
+          runbook: operations.md#lookups-fail
 
       # A key that may read payments and not the balance fails no lookup, and then no fee is booked.
       - alert: PaystateReconciliationFailing
-        expr: max by (source) (paystate_reconciliation_failing) == 1
+        expr: max by (source) (paystate_reconciliation_failing) == 1 or max by (source) (paystate_api_key_denied) == 1
         for: 2h
         labels: {severity: ticket}
         annotations:
           summary: "Lookups or the list of transactions at {{ $labels.source }} have failed for two hours"
-          runbook: runbooks.md#lookups-fail
+          runbook: operations.md#lookups-fail
 
       - alert: PaystateUnreadableEvents
         expr: max by (source) (delta(paystate_events{outcome="unreadable"}[6h])) > 0
         labels: {severity: ticket}
         annotations:
           summary: "{{ $labels.source }} has sent events that cannot be read, and so are not booked"
-          runbook: runbooks.md#unreadable-events
+          runbook: operations.md#unreadable-events
 
       - alert: PaystateStoreFilling
         expr: >-
@@ -112,7 +112,7 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: "The store is over 80% full, or will be full within a week"
-          runbook: runbooks.md#the-store-is-filling
+          runbook: operations.md#the-store-is-filling
 
       - alert: PaystateSyncNotConfirmed
         expr: paystate_sync_confirmed == 0
@@ -120,7 +120,7 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: "{{ $labels.instance }} cannot confirm that NATS syncs every write"
-          runbook: runbooks.md#syncing-is-not-confirmed
+          runbook: operations.md#syncing-is-not-confirmed
 
       # A node that is no longer discovered leaves no series behind, not even up.
       - alert: PaystateGone
@@ -129,7 +129,7 @@ groups:
         labels: {severity: page}
         annotations:
           summary: "No paystate node reports metrics"
-          runbook: runbooks.md#no-node-reports
+          runbook: operations.md#no-node-reports
 
       # This also covers a node whose other series are missing because its view cannot be read.
       - alert: PaystateUnwell
@@ -138,14 +138,14 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: "The status of {{ $labels.instance }} has listed a problem for an hour"
-          runbook: runbooks.md#runbooks
+          runbook: operations.md#runbooks
 
       - alert: PaystateReviewWaiting
         expr: max(paystate_oldest_review_age_seconds) > 86400
         labels: {severity: ticket}
         annotations:
           summary: "A review has waited {{ $value | humanizeDuration }} for a person"
-          runbook: runbooks.md#a-review-has-waited-a-day
+          runbook: operations.md#a-review-has-waited-a-day
 
       # A charge stays given up, so this fires for a day after each rise.
       - alert: PaystateLookupsGivenUp
@@ -157,7 +157,7 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: "Reconciliation has given up on {{ $value }} charges of {{ $labels.source }}"
-          runbook: runbooks.md#lookups-were-given-up
+          runbook: operations.md#lookups-were-given-up
 
       - alert: PaystateJobFailing
         expr: max by (kind, source) (paystate_job_failed{kind!="verify"}) == 1
@@ -165,14 +165,14 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: "The scheduled {{ $labels.kind }} {{ $labels.source }} keeps failing"
-          runbook: runbooks.md#a-job-fails-or-is-overdue
+          runbook: operations.md#a-job-fails-or-is-overdue
 
       - alert: PaystateVerifyFailed
         expr: max(paystate_job_failed{kind="verify"}) == 1
         labels: {severity: page}
         annotations:
           summary: "The scheduled verify found differences, or could not compare"
-          runbook: runbooks.md#a-job-fails-or-is-overdue
+          runbook: operations.md#a-job-fails-or-is-overdue
 
       - alert: PaystateJobOverdue
         expr: time() > max by (kind, source) (paystate_job_deadline_timestamp_seconds)
@@ -180,7 +180,7 @@ groups:
         labels: {severity: page}
         annotations:
           summary: "The scheduled {{ $labels.kind }} {{ $labels.source }} has not succeeded for twice its interval"
-          runbook: runbooks.md#a-job-fails-or-is-overdue
+          runbook: operations.md#a-job-fails-or-is-overdue
 
       # Silence this if you take backups by other means.
       - alert: PaystateNoBackups
@@ -189,7 +189,7 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: "No backup is scheduled"
-          runbook: unattended.md#backups
+          runbook: backups.md
 
       - alert: PaystateConfigRefused
         expr: paystate_config_refused == 1
@@ -197,7 +197,7 @@ groups:
         labels: {severity: page}
         annotations:
           summary: "{{ $labels.instance }} refused a change to its configuration, and may not start again"
-          runbook: runbooks.md#a-change-to-the-configuration-was-refused
+          runbook: operations.md#a-change-to-the-configuration-was-refused
 
       - alert: PaystateRestartNeeded
         expr: paystate_config_needs_restart == 1
@@ -205,7 +205,7 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: "A change to the configuration of {{ $labels.instance }} waits for a restart"
-          runbook: runbooks.md#a-change-to-the-configuration-was-refused
+          runbook: operations.md#a-change-to-the-configuration-was-refused
 
       - alert: PaystateCertificateExpiring
         expr: paystate_certificate_expiry_timestamp_seconds - time() < 7 * 86400
@@ -213,7 +213,7 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: "The certificate of {{ $labels.key }} on {{ $labels.instance }} expires within a week"
-          runbook: runbooks.md#a-certificate-is-expiring
+          runbook: operations.md#a-certificate-is-expiring
 
       - alert: PaystateDiskFilling
         expr: paystate_disk_free_bytes < 0.15 * paystate_disk_bytes
@@ -221,7 +221,7 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: "The disk of {{ $labels.instance }} is over 85% full"
-          runbook: runbooks.md#the-store-is-filling
+          runbook: operations.md#the-store-is-filling
 
       # Bits are put right as a node starts, so the counter begins above 0.
       - alert: PaystateBitsFlipped
@@ -229,7 +229,7 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: "The disk of {{ $labels.instance }} has changed stored bytes"
-          runbook: runbooks.md#the-store-is-damaged
+          runbook: operations.md#the-store-is-damaged
 
       - alert: PaystateClockWasAhead
         expr: max(paystate_booking_time_ahead_seconds) > 300
@@ -237,7 +237,7 @@ groups:
         labels: {severity: page}
         annotations:
           summary: "Entries are being booked {{ $value | humanizeDuration }} in the future"
-          runbook: runbooks.md#the-clock-was-ahead
+          runbook: operations.md#the-clock-was-ahead
 
       # A quiet source with a wrong secret has too few deliveries for PaystateSignatureFailures.
       - alert: PaystateSourceRefusing
@@ -246,7 +246,7 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: "{{ $labels.source }} refused its latest delivery, and has accepted none for an hour"
-          runbook: runbooks.md#signature-failures
+          runbook: operations.md#signature-failures
 
       - alert: PaystateMirrorBehind
         expr: min(paystate_mirror_lag_seconds) > 15 * 60
@@ -254,7 +254,7 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: "The mirror in PostgreSQL is {{ $value | humanizeDuration }} behind"
-          runbook: runbooks.md#the-mirror-is-behind
+          runbook: operations.md#the-mirror-is-behind
 
       - alert: PaystateUnexplainedMoney
         expr: max by (source) (paystate_unexplained_objects) > 0 or min by (source) (paystate_tie_out_failing) == 1
@@ -262,7 +262,7 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: "The books of {{ $labels.source }} do not tie to the provider's transactions"
-          runbook: runbooks.md#the-books-do-not-tie-out
+          runbook: operations.md#the-books-do-not-tie-out
 
       - alert: PaystateBodiesOverdue
         expr: min(paystate_expiry_failing) == 1 or min(paystate_expiry_lag_seconds) > 86400 or max(paystate_late_erasures) > 0
@@ -270,7 +270,7 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: "Bodies that should have expired or been erased are still stored"
-          runbook: runbooks.md#bodies-are-not-going
+          runbook: operations.md#bodies-are-not-going
 
       - alert: PaystateUnreadableBodiesExpire
         expr: max(paystate_unreadable_bodies) > 0
@@ -278,4 +278,60 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: "{{ $value }} unreadable events can never be booked once their bodies expire"
-          runbook: runbooks.md#bodies-are-not-going
+          runbook: operations.md#bodies-are-not-going
+
+      - alert: PaystateRestoreUnfinished
+        expr: max(paystate_restore_unfinished) == 1
+        for: 15m
+        labels: {severity: page}
+        annotations:
+          summary: "Orders are held until somebody runs paystate restore --finish"
+          runbook: operations.md#orders-are-held
+
+      # The other holds are meant, or lift by themselves. An order can stay held, so this fires for a day after each rise.
+      - alert: PaystateOrdersHeld
+        expr: >-
+          max by (reason) (paystate_held_orders{environment="live", reason=~"already_shipped|short_of_price"}) > 0
+          unless max by (reason) (paystate_held_orders{environment="live", reason=~"already_shipped|short_of_price"})
+          <= max by (reason) (min_over_time(paystate_held_orders{environment="live", reason=~"already_shipped|short_of_price"}[1h] offset 1d))
+        for: 10m
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $value }} paid orders are held as {{ $labels.reason }}"
+          runbook: operations.md#orders-are-held
+
+      - alert: PaystateRiskReviewWaiting
+        expr: max(paystate_held_orders{environment="live", reason="risk_review"}) > 0
+        for: 24h
+        labels: {severity: ticket}
+        annotations:
+          summary: "Orders have waited for the provider's fraud review for a day"
+          runbook: operations.md#orders-are-held
+
+      # This too fires for a day after each rise.
+      - alert: PaystatePaymentsUnreferenced
+        expr: >-
+          max by (source) (paystate_unreferenced_payments) > 0
+          unless max by (source) (paystate_unreferenced_payments)
+          <= max by (source) (min_over_time(paystate_unreferenced_payments[1h] offset 1d))
+        for: 10m
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $value }} payments at {{ $labels.source }} have no order reference, and ship nothing"
+          runbook: operations.md#payments-ship-nothing
+
+      - alert: PaystateSubscriptionsSilent
+        expr: max by (source) (paystate_silent_subscriptions) > 0
+        for: 6h
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $value }} subscriptions at {{ $labels.source }} give access past their period, with no news"
+          runbook: operations.md#a-subscription-has-no-news
+
+      - alert: PaystatePayoutMissing
+        expr: max by (source) (paystate_missing_payouts) > 0
+        for: 1h
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $value }} payouts of {{ $labels.source }} are on no bank statement"
+          runbook: operations.md#a-payout-has-not-arrived

@@ -92,7 +92,8 @@ func (c *Commands) Append(ctx context.Context, source string, command input.Comm
 	storeCtx, cancel := context.WithTimeout(ctx, storeWait)
 	defer cancel()
 	if _, err := c.Store(storeCtx, e); err != nil {
-		return Receipt{}, refusal.New(refusal.Unavailable, "not known to be stored; it is safe to send again: %s", err)
+		c.Log.Warn("a command is not known to be stored", "source", source, "event_id", e.ID, "error", err)
+		return Receipt{}, refusal.New(refusal.Unavailable, "the store did not confirm this, and it is safe to send again")
 	}
 	c.Log.Info("command", "source", source, "event_id", e.ID, "object_id", command.ObjectID, "by", command.By)
 	return c.receipt(ctx, e), nil

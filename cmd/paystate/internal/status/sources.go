@@ -153,7 +153,8 @@ func (s *Status) judgeSource(source *SourceStatus, viewKnown bool, otherEnvironm
 	refused, accepted, unreadable := source.LastRefusedAt, source.LastAcceptedAt, source.Outcomes[input.Unreadable]
 	refusing := refused != nil && (accepted == nil || refused.After(*accepted))
 	if refusing {
-		s.warn("%s: the latest webhook was refused, as %s at %s", source.Name, source.LastRefusal, refused.Format(time.RFC3339))
+		s.warn("%s: its latest webhook was refused at %s (%s). %s",
+			source.Name, refused.Format(time.RFC3339), source.LastRefusal, explainRefusal(source.LastRefusal))
 	} else if at := source.wronglySignedAt; !at.IsZero() {
 		refusing = true
 		s.warn("%s: the latest signed webhook was refused at %s, and only unsigned pings were accepted since: check its secrets",
