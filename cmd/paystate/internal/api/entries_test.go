@@ -27,6 +27,7 @@ func TestAManualEntryIsBookedOnceUnderItsKey(t *testing.T) {
 
 	for _, c := range [][4]string{
 		{"2.50", "2.51", "409", "a different entry"}, {"2.50", "-1", "422", "non-negative"}, {"2.50", "0", "422", "amount is 0"},
+		{"brl", "UDS", "422", "neither a currency code"}, {"2.50", "2.505", "422", "BRL has 2 decimals"},
 		{"fees", "provider", "422", "same account"}, {"fees", "costs", "422", "owed_to_payers"},
 		{"bank letter", " ", "422", "needs a note"}, {"shop", "shopp", "404", "no source"},
 		{`"note"`, `"object_id":"ch_9","note"`, "404", "ch_9"}, {`"provider"`, `"bank","object_id":"ch_1"`, "422", "debit or credit provider"},

@@ -82,10 +82,14 @@ func TestHLedgerChecksTheJournalAndGivesOurBalances(t *testing.T) {
 }
 
 func TestHLedgerReadsEverySortOfCurrencyCode(t *testing.T) {
-	n := startBooks(t)
-	codes := []string{"USDC.E", "BTC-LN", "USDT_TRC"}
-	for _, code := range codes {
-		entry := fmt.Sprintf(`{"source":"shop","debit":"fees","credit":"provider","amount":"2","currency":%q,"note":"a fee"}`, code)
+	t.Parallel()
+	codes, settings := []string{"USDC.E", "BTC-LN", "USDT_TRC"}, "sources:\n"
+	for i, code := range codes {
+		settings += fmt.Sprintf("  s%d: {provider: kriptogo, secrets: [whsec_%[1]d], currency: %s}\n", i, code)
+	}
+	n := nodetest.Start(t, settings)
+	for i, code := range codes {
+		entry := fmt.Sprintf(`{"source":"s%d","debit":"fees","credit":"provider","amount":"2","currency":%q,"note":"a fee"}`, i, code)
 		status, text := call(t, n, "POST", "/v1/ledger/entries", entry, "Idempotency-Key", code)
 		expect(t, text, status, http.StatusAccepted)
 	}
@@ -118,7 +122,7 @@ func TestJournalsForXeroAndQuickBooks(t *testing.T) {
 	}
 	n.Deliver(t, "shop", days...)
 	for query, phrase := range map[string]string{
-		"format=xero": "choose one of [1INCH BRL JPY KWD USD]", "currency=EUR": "no entry in", "format=sage": "hledger xero quickbooks",
+		"format=xero&source=shop&month=2026-03&by=booking": "by provider time", "currency=EUR": "no entry in", "format=sage": "hledger xero quickbooks",
 		"format=xero&source=coins": "would round", "format=quickbooks&source=trial": "add provider under accounting.accounts",
 		"format=xero&currency=USD&by=provider": "this journal has 302", "per=week": "day month payout",
 	} {
@@ -148,5 +152,13 @@ func TestBalancesOpenAndCloseAPeriod(t *testing.T) {
 		b := balances[0]
 		expect(t, "the first", b.BalanceKey, finance.BalanceKey{Source: "shop", Account: "provider", Currency: "BRL", Environment: finance.Live})
 		expect(t, "its figures in "+zone, fmt.Sprint(b.Opening, b.Debits, b.Credits, b.Closing), want)
+	}
+}
+
+func TestAProvidersBalanceNeverHoldsBothLiveAndTestMoney(t *testing.T) {
+	n := startBooks(t)
+	for _, report := range []string{"tie-out", "ledger/transactions"} {
+		status, text := call(t, n, "GET", "/v1/"+report+"?source=shop&environment=all", "")
+		expect(t, text, status == http.StatusUnprocessableEntity && strings.Contains(text, "choose one environment"), true)
 	}
 }

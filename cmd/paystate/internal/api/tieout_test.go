@@ -31,6 +31,7 @@ func TestAProviderThatListsOnlyWhatItHasSettledTiesOut(t *testing.T) {
 	for _, d := range append(tieOut.Explained, tieOut.Unexplained...) {
 		differences = append(differences, fmt.Sprint(d.ObjectID, " ", d.Status))
 	}
-	expect(t, "the differences", differences, []string{"pay_forgotten not_reported", "pay_waiting in_transit"})
+	expect(t, "the differences", differences, []string{"pay_forgotten not_reported", "pay_waiting not_reported"})
+	expect(t, "without a key it is tied", tieOut.Tied, false)
 	expect(t, "the closing balances", fmt.Sprint(tieOut.Rows[0].Closing), "{1000 0 1000}")
 }

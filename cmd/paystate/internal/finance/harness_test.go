@@ -1,10 +1,14 @@
 package finance
 
 import (
+	"bytes"
 	"context"
+	"encoding/csv"
 	"encoding/json"
 	"fmt"
 	"log/slog"
+	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -77,7 +81,7 @@ func (l *ledger) append(origin input.Origin, format string, args ...any) {
 	l.t.Helper()
 	l.events++
 	_, err := l.store.Append(l.t.Context(), input.Event{
-		Source: "shop", ID: fmt.Sprint(l.events), Origin: origin, Settings: input.Settings{Provider: "any", Test: l.test},
+		Source: "shop", ID: fmt.Sprint(l.events), Origin: origin, Settings: input.Settings{Provider: "any", Test: l.test, Started: time.Unix(1, 0).UTC()},
 		Body: fmt.Appendf(nil, format, args...),
 	})
 	must(l.t, err)
@@ -117,5 +121,24 @@ func (l *ledger) books(c Choice) Books {
 	c.Source = "shop"
 	scope, err := c.Scope(l.config)
 	must(l.t, err)
-	return Books{scope, l.view}
+	books, err := scope.Open(l.t.Context(), l.view)
+	must(l.t, err)
+	return books
+}
+
+// table gives the named columns of a report's CSV, a row to a string.
+func (l *ledger) table(report string, c Choice, columns ...string) (rows []string) {
+	l.t.Helper()
+	var text bytes.Buffer
+	must(l.t, Tables[report](l.books(c), l.t.Context(), &text, CSV))
+	records, err := csv.NewReader(&text).ReadAll()
+	must(l.t, err)
+	for _, record := range records[1:] {
+		var cells []string
+		for _, name := range columns {
+			cells = append(cells, record[slices.Index(records[0], name)])
+		}
+		rows = append(rows, strings.Join(cells, " "))
+	}
+	return rows
 }

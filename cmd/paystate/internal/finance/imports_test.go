@@ -8,7 +8,7 @@ import (
 
 func TestTestMoneyIsImportedOnlyAloneAndOnRequest(t *testing.T) {
 	l := newLedger(t)
-	l.config.Accounting.Accounts = map[string]string{"provider": "610", "sales": "200"}
+	l.config.Accounting.Accounts = map[string]string{"provider": "605", "sales": "200"}
 	l.pay("real", "03-02T10:00", "10", "USD")
 	l.pay("real_euros", "03-02T10:00", "10", "EUR")
 	l.test = true

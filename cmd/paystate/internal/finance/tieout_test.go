@@ -10,7 +10,9 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/paystate/paystate/cmd/paystate/internal/config"
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/ingest/provider"
 	"github.com/paystate/paystate/internal/tuning"
 	"github.com/paystate/paystate/projection/view"
 )
@@ -21,6 +23,7 @@ var (
 	march = Choice{Month: "2026-03", By: "provider"}
 	// soonAfter is half an hour into April.
 	soonAfter = time.Date(2026, 4, 1, 0, 30, 0, 0, time.UTC)
+	wholeList = listing{time.Unix(1, 0), soonAfter}
 )
 
 // soundMonth has two automatic payouts, and every kind of movement.
@@ -45,7 +48,7 @@ func (l *ledger) soundMonth() {
 
 func (l *ledger) tieOut(c Choice, now time.Time) (rows []string, differences map[string]string) {
 	l.t.Helper()
-	t, err := l.books(c).TieOut(l.t.Context(), now)
+	t, err := l.books(c).tieOut(l.t.Context(), wholeList, now)
 	must(l.t, err)
 	for _, row := range t.Rows {
 		for _, line := range row.Lines() {
@@ -62,10 +65,29 @@ func (l *ledger) tieOut(c Choice, now time.Time) (rows []string, differences map
 func TestASoundMonthTiesOut(t *testing.T) {
 	l := newLedger(t)
 	l.pay("a", "02-27T10:00", "100", "USD")
-	_, err := l.books(march).TieOut(t.Context(), soonAfter)
-	expect(t, "with no transaction it is refused", errors.Is(err, ErrNoTransactions), true)
+	verdict := func(read listing, want string) {
+		t.Helper()
+		tieOut, err := l.books(march).tieOut(t.Context(), read, soonAfter)
+		must(t, err)
+		got := strings.Join(tieOut.NotCompared, " ")
+		expect(t, fmt.Sprintf("%q says %q", got, want), []bool{tieOut.Tied, strings.Contains(got, want)}, []bool{want == "", true})
+	}
+	verdict(wholeList, "no transaction has been fetched")
 
 	l.soundMonth()
+	verdict(wholeList, "")
+	verdict(listing{until: soonAfter.AddDate(0, 0, -2)}, "The end of the period was not compared")
+	source := l.config.Sources["shop"]
+	l.config.Sources["shop"] = config.Source{}
+	verdict(wholeList, "fees may be missing")
+	l.config.Sources["shop"] = config.Source{Description: provider.Description{Estimates: true}}
+	verdict(wholeList, "estimates")
+	expect(t, "its balances are marked", l.table("balances", march, "estimate")[0], "true")
+	l.config.Sources["shop"] = source
+	february, err := l.books(Choice{Month: "2026-02", By: "provider"}).tieOut(t.Context(), listing{soonAfter.AddDate(0, 0, -40), soonAfter}, soonAfter)
+	must(t, err)
+	expect(t, "a month whose start was not fetched", []any{february.Tied, len(february.NotCompared)}, []any{false, 1})
+
 	l.test = true
 	l.pay("trial", "03-10T10:00", "7", "USD")
 	l.move(domain.ByFee, "", "03-10T10:00", "-1", "0", "", "")
@@ -108,9 +130,10 @@ func TestEachDifferenceIsListedWithItsReason(t *testing.T) {
 	}
 	_, differences := l.tieOut(march, soonAfter)
 	expect(t, "the differences", differences, want)
-	count, err := l.books(march).CountUnexplained(t.Context(), soonAfter.Add(time.Hour))
+	later, err := l.books(Choice{By: "provider"}).tieOut(t.Context(), wholeList, soonAfter.Add(time.Hour))
 	must(t, err)
-	expect(t, "the count an hour later", count, 5)
+	expect(t, "the months an hour later", byMonth(later.Unexplained), []MonthCount{{"2026-03", 5}})
+	expect(t, "the payouts in transit", fmt.Sprint(len(later.InTransit), " ", later.InTransit[0].ObjectID), "1 po_moving")
 
 	source := l.config.Sources["shop"]
 	source.Reconcile.Transactions = false
@@ -126,7 +149,7 @@ func TestInAnyPeriodTheListedDifferencesAccountForTheClosingOne(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		b.From = start.Add(time.Duration(rapid.IntRange(0, 35*96).Draw(r, "from")) * 15 * time.Minute)
 		b.To = b.From.Add(time.Duration(rapid.IntRange(1, 35*96).Draw(r, "length")) * 15 * time.Minute)
-		tieOut, err := b.TieOut(t.Context(), soonAfter)
+		tieOut, err := b.tieOut(t.Context(), wholeList, soonAfter)
 		balances, balancesErr := b.Balances(t.Context())
 		if err := errors.Join(err, balancesErr); err != nil {
 			r.Fatal(err)
@@ -151,8 +174,9 @@ func TestInAnyPeriodTheListedDifferencesAccountForTheClosingOne(t *testing.T) {
 func TestStoredSumsAreThoseOfTheEntries(t *testing.T) {
 	l := newLedger(t)
 	l.troubledMonth()
+	l.refundsHeardLate()
 	var entries []*domain.Entry
-	must(t, l.books(Choice{}).eachEntry(t.Context(), func(f domain.Fact) error {
+	must(t, l.books(Choice{By: "provider"}).eachEntry(t.Context(), func(f domain.Fact) error {
 		entries = append(entries, f.Entry)
 		return nil
 	}))
@@ -204,7 +228,7 @@ func TestAPayoutHasItsContentsOrTheBalanceAroundIt(t *testing.T) {
 	l.troubledMonth()
 	b := l.books(march)
 	contents := func(id string) Contents {
-		payout, err := Find(t.Context(), l.view, "shop", id)
+		payout, err := find(t.Context(), l.view, "shop", id)
 		must(t, err)
 		c, err := b.Contents(t.Context(), payout)
 		must(t, err)
@@ -218,8 +242,8 @@ func TestAPayoutHasItsContentsOrTheBalanceAroundIt(t *testing.T) {
 	var text strings.Builder
 	must(t, b.WriteTransactions(t.Context(), &text, CSV))
 	lines := strings.Split(text.String(), "\n")
-	expect(t, "the first transaction", lines[1], "2026-03-02T10:00:00Z,shop,txn_4,payment,payment,USD,6.5,0.5,0,6,153,1000,JPY,b,po_1")
-	expect(t, "the last", lines[len(lines)-2], "2026-03-30T00:00:00Z,shop,txn_21,payout,payout,USD,-14,0,0,-14,45.99,,,po_moving,")
+	expect(t, "the first transaction", lines[1], "2026-03-02T10:00:00Z,shop,txn_4,payment,payment,USD,6.5,0.5,0,6,153,1000,JPY,b,po_1,")
+	expect(t, "the last", lines[len(lines)-2], "2026-03-30T00:00:00Z,shop,txn_21,payout,payout,USD,-14,0,0,-14,45.99,,,po_moving,,")
 }
 
 func TestAListedPaymentThatIsStillPendingIsInTransitForATime(t *testing.T) {
@@ -236,23 +260,4 @@ func TestAListedPaymentThatIsStillPendingIsInTransitForATime(t *testing.T) {
 	want["debit"] = "unexplained charge -40"
 	_, differences = l.tieOut(march, end)
 	expect(t, "after them", differences, want)
-}
-
-func TestAProvidersBalanceNeverHoldsBothLiveAndTestMoney(t *testing.T) {
-	l := newLedger(t)
-	l.move(domain.ByPayment, "ch_real", "03-02T10:00", "10", "0", "", "")
-	l.test = true
-	l.move(domain.ByPayment, "ch_trial", "03-02T10:00", "7", "0", "", "")
-	_, err := l.books(Choice{By: "provider", Environment: "all"}).ForProvider()
-	if err == nil || !strings.Contains(err.Error(), "choose one environment") {
-		t.Errorf("both environments gave %v", err)
-	}
-	delete(l.config.Sources, "shop")
-	for environment, want := range map[string]string{"": "10", "test": "7"} {
-		books, err := l.books(Choice{By: "provider", Environment: environment}).ForProvider()
-		must(t, err)
-		balances, err := books.theirBalances(t.Context(), time.Date(2026, 4, 1, 0, 0, 0, 0, time.UTC))
-		must(t, err)
-		expect(t, "the balance of a removed source in the environment "+environment, balances["USD"].String(), want)
-	}
 }
