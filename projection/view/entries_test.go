@@ -35,7 +35,7 @@ func TestOnlyAnUnmarkedEntryFollowsItsObjectIntoTestMoney(t *testing.T) {
 		defer v.Close()
 		result, live := paid(false)
 		_, marked := paid(true)
-		head := journal.Head{Objects: 1, Journal: journal.Position{Seq: 100}, BookedAt: journal.TimeOf(at)}
+		head := journal.Head{Objects: 1, Journal: record.Position{Seq: 100}, BookedAt: journal.TimeOf(at)}
 		booked := &journal.Commit{Format: format, FirstSeq: 1, Head: head, Objects: []journal.Object{live}}
 		booked.Events = []journal.Event{{Seq: 1, Source: "shop", Object: 1, Version: 1, Facts: len(result.Facts), BookedAt: head.BookedAt}}
 		for _, f := range result.Facts {

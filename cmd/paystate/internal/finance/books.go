@@ -124,4 +124,3 @@ func (a Accounts) Add(other Accounts) {
 		a[account] = a[account].Add(amount)
 	}
 }
-

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"strings"
 	"testing"
+
+	"github.com/paystate/paystate/cmd/paystate/internal/refusal"
 )
 
 func TestTestMoneyIsImportedOnlyAloneAndOnRequest(t *testing.T) {
@@ -27,7 +29,7 @@ func TestTestMoneyIsImportedOnlyAloneAndOnRequest(t *testing.T) {
 		{"hledger", "all", "USD", false},
 	} {
 		_, err := l.books(Choice{Environment: c.environment}).Journal(t.Context(), JournalChoice{Format: c.format, Currency: c.currency})
-		_, unsuited := errors.AsType[Unsuitable](err)
+		_, unsuited := errors.AsType[*refusal.Error](err)
 		if (err != nil) != c.refused || c.refused && (!unsuited || !strings.Contains(err.Error(), "test money")) {
 			t.Errorf("%+v gave %v", c, err)
 		}

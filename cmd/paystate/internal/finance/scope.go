@@ -98,7 +98,10 @@ func (s Scope) holds(test bool) bool {
 }
 
 // estimates reports a source whose figures are not its provider's accounts, as an app store's are not.
-func (s Scope) estimates(source string) bool { return s.config.Sources[source].Description.Estimates }
+func (s Scope) estimates(source string) bool {
+	description := s.config.Sources[source].Description
+	return description != nil && description.Estimates
+}
 
 // Clock says whose time counts.
 func (s Scope) Clock() string {

@@ -96,7 +96,7 @@ func (s *Service) TieOut(ctx context.Context, b Books) (TieOut, error) {
 	statuses, _ := s.reconciler().Status(ctx) // without them the list is not known to have been read
 	for _, status := range statuses {
 		if status.Source == b.Source {
-			read = listing{until: status.TransactionsUntil}
+			read = listing{status.TransactionsFrom, status.TransactionsUntil}
 		}
 	}
 	return b.tieOut(ctx, read, time.Now())

@@ -80,7 +80,7 @@ func TestASoundMonthTiesOut(t *testing.T) {
 	source := l.config.Sources["shop"]
 	l.config.Sources["shop"] = config.Source{}
 	verdict(wholeList, "fees may be missing")
-	l.config.Sources["shop"] = config.Source{Description: provider.Description{Estimates: true}}
+	l.config.Sources["shop"] = config.Source{Description: &provider.Description{Estimates: true}}
 	verdict(wholeList, "estimates")
 	expect(t, "its balances are marked", l.table("balances", march, "estimate")[0], "true")
 	l.config.Sources["shop"] = source
