@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"time"
 
 	"github.com/paystate/paystate/store/backup"
 	"github.com/paystate/paystate/store/streams"
@@ -17,36 +16,7 @@ func (s *Store) Backup(ctx context.Context, w io.Writer) error {
 	return cmp.Or(err, summary.Damage)
 }
 
-// BackupFile is a backup that has been found whole.
-type BackupFile struct {
-	file *backup.File
-}
-
-// OpenBackup reads all of a backup, and refuses one that is cut short or fails a checksum.
-func OpenBackup(path string) (*BackupFile, error) {
-	file, err := backup.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	return &BackupFile{file: file}, nil
-}
-
-// Events is how many events it holds.
-func (b *BackupFile) Events() uint64 { return b.file.Events }
-
-// TakenAt is when the backup began. It holds every event that was stored by then.
-func (b *BackupFile) TakenAt() time.Time { return b.file.TakenAt }
-
-// Close closes the file.
-func (b *BackupFile) Close() error { return b.file.Close() }
-
-// Restore puts a backup into a store that has not been prepared. It refuses one that has history or a running node,
-// and the backup of a damaged store. If it fails, it takes away what it had put there.
-func (s *Store) Restore(ctx context.Context, b *BackupFile) error {
-	return backup.Restore(ctx, s.Target(), b.file, false)
-}
-
-// Target is the store as a restore sees it. It is for paystate's own packages, and may change in any release.
+// Target is the store as a restore sees it.
 func (s *Store) Target() backup.Target {
 	return backup.Target{Conn: func() *streams.Conn { return s.conn }, Sync: s.syncFiles}
 }

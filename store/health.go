@@ -77,7 +77,7 @@ func (s *Store) checkRoom() error {
 	return s.embedded.CheckRoom()
 }
 
-// EmbeddedServer is nil for a store on other servers. It is for paystate's own packages, and may change in any release.
+// EmbeddedServer is nil for a store on other servers.
 func (s *Store) EmbeddedServer() *embedded.Server { return s.embedded }
 
 // Server names the NATS server in use, and its version. Both are empty while there is none.

@@ -132,7 +132,7 @@ func (s *Store) Prepare(ctx context.Context) error {
 	return s.conn.Prepare(ctx)
 }
 
-// Conn is the connection under the store. It is for paystate's own packages, and may change in any release.
+// Conn is the connection under the store.
 func (s *Store) Conn() *streams.Conn { return s.conn }
 
 // Embedded reports whether the server runs inside this process, which is then its only node.
@@ -156,12 +156,12 @@ func (s *Store) SwapShared(ctx context.Context, key string, value []byte, revisi
 	return s.conn.SwapShared(ctx, key, value, revision)
 }
 
-// ID names this store. All nodes agree on it, and a restore keeps it.
-func (s *Store) ID(ctx context.Context) (string, error) { return s.conn.StoreID(ctx) }
-
 // SourceStart is when a node first ran with the source, in whole seconds. The first call for a source sets it, for all
 // nodes and for good: a restore keeps it. It needs Prepare to have returned.
 func (s *Store) SourceStart(ctx context.Context, source string) (time.Time, error) {
+	if _, err := s.conn.Handles(); err != nil {
+		return time.Time{}, err
+	}
 	return s.conn.SourceStart(ctx, source)
 }
 

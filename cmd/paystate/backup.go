@@ -14,10 +14,11 @@ import (
 
 	"github.com/paystate/paystate/cmd/paystate/internal/client"
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
-	"github.com/paystate/paystate/cmd/paystate/internal/newfile"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
-	"github.com/paystate/paystate/cmd/paystate/internal/vault"
+	"github.com/paystate/paystate/internal/newfile"
 	"github.com/paystate/paystate/store/backup"
+	"github.com/paystate/paystate/store/backup/vault"
+	"github.com/paystate/paystate/store/streams"
 )
 
 // standardStream stands for standard input or output in place of a file.
@@ -67,7 +68,7 @@ func (g *globals) writeBackup(c *cobra.Command, node *client.Client, to string) 
 			return summary, 0, err
 		}
 		return passBackup(c, node, func(content *io.SectionReader) error {
-			return vault.WriteNewObject(c.Context(), loaded.Backup.S3, to, content)
+			return vault.WriteNewObject(c.Context(), loaded.Backup.Location().S3, to, content)
 		})
 	}
 	err = newfile.Write(to, func(file *os.File) (err error) {
@@ -123,9 +124,13 @@ func backupsCommand(g *globals) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		backups, err := v.List(c.Context())
+		histories, err := v.Histories(c.Context())
 		if err != nil {
 			return err
+		}
+		backups := []vault.Backup{}
+		for _, h := range histories {
+			backups = append(backups, h.Backups...)
 		}
 		if *asJSON {
 			return terminal.JSON(c.OutOrStdout(), map[string][]vault.Backup{"data": backups})
@@ -135,6 +140,10 @@ func backupsCommand(g *globals) *cobra.Command {
 			rows = append(rows, []string{terminal.Time(b.TakenAt), strconv.FormatUint(b.Events, 10), humanize.IBytes(uint64(b.Bytes)), b.Address})
 		}
 		terminal.Table(c.OutOrStdout(), rows)
+		for _, h := range histories {
+			terminal.Line(c.OutOrStdout(), "The store %s has %s copied in all, last at %s.",
+				h.ID, terminal.Count(h.Events, "event"), terminal.Time(h.WrittenAt))
+		}
 		return nil
 	}
 	return c
@@ -145,5 +154,5 @@ func (g *globals) vault() (*vault.Vault, error) {
 	if err != nil {
 		return nil, err
 	}
-	return vault.Open(loaded.Backup, loaded.NATS.Namespace)
+	return vault.Open(loaded.Backup.Location(), streams.Namespace(loaded.NATS.Namespace))
 }

@@ -56,21 +56,21 @@ The nodes of a cluster can stay up, and resume by themselves.`,
 		}
 		defer streams.Close()
 		open := func(from string) (*backup.File, error) {
-			return g.openBackup(c, []string{from}, string(loaded.DataDir))
+			return g.openBackup(c, from, string(loaded.DataDir))
 		}
-		return mending{streams: streams, dir: options.Dir, out: c.OutOrStdout(), open: open}.run(c.Context(), *from, *acceptLoss)
+		return salvaging{streams: streams, dir: options.Dir, out: c.OutOrStdout(), open: open}.run(c.Context(), *from, *acceptLoss)
 	}
 	return c
 }
 
-type mending struct {
+type salvaging struct {
 	streams *store.Store
 	dir     string
 	out     io.Writer
 	open    func(from string) (*backup.File, error)
 }
 
-func (m mending) run(ctx context.Context, from string, acceptLoss bool) error {
+func (m salvaging) run(ctx context.Context, from string, acceptLoss bool) error {
 	if server := m.streams.EmbeddedServer(); server != nil {
 		if err := server.Recheck(); err != nil {
 			return err
@@ -110,24 +110,24 @@ func (m mending) run(ctx context.Context, from string, acceptLoss bool) error {
 }
 
 // fromBackup gives the holes that are left.
-func (m mending) fromBackup(ctx context.Context, log salvage.Log, holes []salvage.Hole, path string) ([]salvage.Hole, error) {
+func (m salvaging) fromBackup(ctx context.Context, log salvage.Log, holes []salvage.Hole, path string) ([]salvage.Hole, error) {
 	file, err := m.open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	mended, erased, err := log.FromBackup(ctx, holes, file)
+	restored, erased, err := log.FromBackup(ctx, holes, file)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	terminal.Line(m.out, "Events put back from the backup: %d.", mended)
+	terminal.Line(m.out, "Events put back from the backup: %d.", restored)
 	if erased > 0 {
 		terminal.Line(m.out, "Bodies among them that had been erased: %d. A node erases them again once the events have no hole.", erased)
 	}
 	return log.Holes(ctx)
 }
 
-func (m mending) checkJournal(ctx context.Context, log salvage.Log) (whole bool, err error) {
+func (m salvaging) checkJournal(ctx context.Context, log salvage.Log) (whole bool, err error) {
 	missing, err := log.MissingCommits(ctx)
 	if err != nil || missing == 0 {
 		return true, err

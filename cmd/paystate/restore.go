@@ -1,80 +1,152 @@
 package main
 
 import (
+	"context"
+	"errors"
+	"fmt"
 	"io"
 	"log/slog"
+	"net/http"
 	"os"
+	"path/filepath"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/paystate/paystate/cmd/paystate/internal/client"
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
 	"github.com/paystate/paystate/cmd/paystate/internal/node"
+	"github.com/paystate/paystate/cmd/paystate/internal/operator"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
-	"github.com/paystate/paystate/cmd/paystate/internal/vault"
 	"github.com/paystate/paystate/store"
 	"github.com/paystate/paystate/store/backup"
+	"github.com/paystate/paystate/store/backup/vault"
 )
 
 func restoreCommand(g *globals) *cobra.Command {
-	var allowDamage, latest bool
+	var choice vault.Choice
+	var latest, finish bool
+	var to string
 	c := &cobra.Command{
-		Use:   "restore {FILE | --latest}",
+		Use:   "restore {--latest | --to TIME | FILE | --finish}",
 		Short: "Put a backup into an empty store",
-		Long: `Put a backup into an empty store, with no node running. It checks the whole file first, and overwrites nothing.
-FILE may be - for standard input, or s3://BUCKET/KEY on the server of backup.s3.
-Views are rebuilt when the nodes start. Afterwards, have the providers resend what came after the backup, or run paystate reconcile.`,
-		Example: "  paystate restore --config paystate.yaml paystate-2026-11-30.zip\n  paystate restore --config paystate.yaml --latest",
+		Long: `Put a backup into an empty store, with no node running. It checks everything first, and overwrites nothing.
+--latest takes the newest full backup and every event that was copied since.
+FILE is one full backup. It may be - for standard input, or s3://BUCKET/KEY on the server of backup.s3.
+
+Then start the nodes, which ask the providers for what they missed. If your shop registers prices, register the
+newest ones again and run restore --finish. Until then, an order that has no price is held.`,
+		Example: `  paystate restore --latest
+  paystate restore --to 2026-11-30T14:00:00Z
+  paystate restore paystate-2026-11-30.zip
+  paystate restore --finish`,
 		Args: func(c *cobra.Command, args []string) error {
-			if latest {
+			if latest || finish || c.Flags().Changed("to") || c.Flags().Changed("store") {
 				return takes()(c, args)
 			}
-			return takes("FILE")(c, args)
+			return takes("FILE or --latest")(c, args)
 		},
 	}
-	c.Flags().BoolVar(&allowDamage, "allow-damage", false, "restore the backup of a damaged store, with its holes")
-	c.Flags().BoolVar(&latest, "latest", false, "take the newest backup in backup.dir or backup.s3")
-	c.RunE = func(c *cobra.Command, args []string) error {
-		loaded, err := config.LoadStore(g.configFile())
-		if err != nil {
-			return err
+	c.Flags().BoolVar(&latest, "latest", false, "restore all that backup.dir or backup.s3 has")
+	c.Flags().StringVar(&to, "to", "", "leave out the events stored after this `TIME`, or within an age such as 2h")
+	c.Flags().StringVar(&choice.Store, "store", "", "choose by the start of its `ID`, if the backups are of several stores")
+	c.Flags().BoolVar(&choice.AllowDamage, "allow-damage", false, "stop at a missing or damaged segment, or restore a store with holes")
+	c.Flags().BoolVar(&finish, "finish", false, "tell a running node that prices have been registered again, and release what is held")
+	for _, other := range []string{"latest", "to", "store", "allow-damage"} {
+		c.MarkFlagsMutuallyExclusive("finish", other)
+	}
+	c.RunE = func(c *cobra.Command, args []string) (err error) {
+		if finish {
+			return g.run(finishRestore)(c, args)
 		}
-		file, err := g.openBackup(c, args, string(loaded.DataDir))
-		if err != nil {
-			return err
+		if c.Flags().Changed("to") {
+			if choice.Until, err = pastTime(to, time.Now()); err != nil {
+				return fmt.Errorf("--to: %w", err)
+			}
 		}
-		defer file.Close()
-		err = withStoppedStore(c, loaded, func(t backup.Target) error { return backup.Restore(c.Context(), t, file, allowDamage) })
-		if err != nil {
-			return err
-		}
-		out := c.OutOrStdout()
-		terminal.Line(out, "Restored %s, as of %s. Start the nodes, then run paystate verify.",
-			terminal.Count(file.Events, "event"), terminal.Time(file.TakenAt))
-		if file.Damage != nil {
-			terminal.Line(out, "The holes were restored too (%s). paystate status will say how to mend them.", file.Damage)
-		}
-		return nil
+		return g.restore(c, args, choice)
 	}
 	return c
 }
 
-// openBackup takes the latest backup if none is named. What is not a file is copied into dir first.
-func (g *globals) openBackup(c *cobra.Command, args []string, dir string) (*backup.File, error) {
-	var from string
-	if len(args) > 0 {
-		from = args[0]
-	} else {
-		v, err := g.vault()
-		if err != nil {
-			return nil, err
-		}
-		latest, err := v.Latest(c.Context())
-		if err != nil {
-			return nil, err
-		}
-		from = latest.Address
-		terminal.Line(c.OutOrStdout(), "The latest backup is %s.", from)
+func finishRestore(c *cobra.Command, node *client.Client, _ []string) error {
+	_, err := client.Call[operator.Receipt](c.Context(), node, http.MethodPost, "/v1/restore/finish", nil, nil)
+	if err == nil {
+		terminal.Line(c.OutOrStdout(), "The restore is finished. Any order that it held is now judged by the prices that are registered.")
 	}
+	return err
+}
+
+func (g *globals) restore(c *cobra.Command, args []string, choice vault.Choice) error {
+	loaded, err := config.LoadStore(g.configFile())
+	if err != nil {
+		return err
+	}
+	choice.Dir = string(loaded.DataDir)
+	return withStoppedStore(c, loaded, func(t backup.Target) error {
+		from, err := g.assemble(c, args, choice)
+		if err != nil {
+			return err
+		}
+		defer from.Close()
+		t.DropView = func() error { return os.RemoveAll(filepath.Join(choice.Dir, "view")) }
+		if err := backup.Restore(c.Context(), t, from.Source, choice.AllowDamage); err != nil {
+			return err
+		}
+		printRestored(c.OutOrStdout(), from)
+		return nil
+	})
+}
+
+func (g *globals) assemble(c *cobra.Command, args []string, choice vault.Choice) (*vault.Assembly, error) {
+	v, vaultErr := g.vault()
+	if len(args) == 0 {
+		if vaultErr != nil {
+			return nil, vaultErr
+		}
+		return v.Assemble(c.Context(), choice)
+	}
+	file, err := g.openBackup(c, args[0], choice.Dir)
+	if err != nil {
+		return nil, err
+	}
+	from := &vault.Assembly{Source: backup.Source{File: file}}
+	// A file that is named by hand must be restorable with no vault, or with one that is out of reach.
+	if vaultErr == nil {
+		if err := v.AroundFile(c.Context(), from, choice.Dir); errors.Is(err, context.Canceled) {
+			return nil, errors.Join(err, from.Close())
+		} else if err != nil {
+			from.Notes = append(from.Notes, fmt.Sprintf("Repeat the erasures that were made after this backup, which could not be read: %s.", err))
+		}
+	}
+	return from, nil
+}
+
+func printRestored(out io.Writer, from *vault.Assembly) {
+	for _, note := range from.Notes {
+		terminal.Line(out, "%s", note)
+	}
+	var asOf time.Time
+	if from.File != nil {
+		asOf = from.File.TakenAt
+	}
+	if from.Tail != nil && from.Tail.LastEventAt().After(asOf) {
+		asOf = from.Tail.LastEventAt()
+	}
+	if asOf.IsZero() {
+		terminal.Line(out, "Restored %s.", terminal.Count(from.Events(), "event"))
+	} else {
+		terminal.Line(out, "Restored %s, as of %s. Repeat the decisions, manual entries and erasures that were made after that.",
+			terminal.Count(from.Events(), "event"), terminal.Time(asOf))
+	}
+	if from.File != nil && from.File.Damage != nil {
+		terminal.Line(out, "The holes were restored too (%s). paystate mend lists them.", from.File.Damage)
+	}
+	terminal.Line(out, "Start the nodes, and run paystate status: it says what is left to do.")
+}
+
+// openBackup opens a full backup. What is not a file is copied into dir first.
+func (g *globals) openBackup(c *cobra.Command, from, dir string) (*backup.File, error) {
 	switch {
 	case from == standardStream:
 		return spoolBackup(c.InOrStdin(), "standard input", dir)
@@ -85,9 +157,9 @@ func (g *globals) openBackup(c *cobra.Command, args []string, dir string) (*back
 	if err != nil {
 		return nil, err
 	}
-	object, err := vault.ReadObject(c.Context(), loaded.Backup.S3, from)
+	object, err := vault.ReadObject(c.Context(), loaded.Backup.Location().S3, from)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("read %s: %w", from, err)
 	}
 	defer object.Close()
 	return spoolBackup(object, from, dir)

@@ -37,3 +37,16 @@ const (
 	// ExpiredBytesStay is the longest that an expired body's bytes stay in a block file that later events still need.
 	ExpiredBytesStay = 24 * time.Hour
 )
+
+const (
+	// SegmentBytes of events, or of ARCHIVE, close a segment of the continuous backup.
+	SegmentBytes = 8 << 20
+	// SegmentFile is the most bytes that are read of a segment's file.
+	SegmentFile = 2 * (SegmentBytes + StoredMessage)
+	// SegmentRequest bounds the writing or reading of one segment.
+	SegmentRequest = time.Minute
+	// LastSegment is how long a node that is stopping may take to copy its last events.
+	LastSegment = 3 * time.Second
+	// CopyLate is how long an event may wait to be copied before the node is unwell.
+	CopyLate = time.Minute
+)

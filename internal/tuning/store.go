@@ -25,6 +25,8 @@ type StoreSet struct {
 	ExpiryRound, ExpiryRetry time.Duration
 	// ExpiryCheck and ErasureCheck are how often a node looks for such work.
 	ExpiryCheck, ErasureCheck time.Duration
+	// CopyEvery is how often new events are copied to the backup.
+	CopyEvery time.Duration
 }
 
 // Store is the set in use.
@@ -32,6 +34,7 @@ var Store = StoreSet{
 	RecentIDs: 100_000, MinBatch: 12, BatchBytes: 8 << 20,
 	CheckpointPart: 768 << 10, ReadAheadBytes: 4 << 20, ArchivePacks: 16, MoveEvents: 1000, MoveBytes: 16 << 20,
 	BlockBytes: 8 << 20, ExpiryRound: time.Hour, ExpiryRetry: time.Minute, ExpiryCheck: time.Second, ErasureCheck: 10 * time.Second,
+	CopyEvery: time.Second,
 }
 
 // TinyStore is the set for tests.
@@ -39,4 +42,5 @@ var TinyStore = StoreSet{
 	RecentIDs: 16, MinBatch: 4, BatchBytes: 32 << 10,
 	CheckpointPart: 64 << 10, ReadAheadBytes: 2 << 20, ArchivePacks: 2, MoveEvents: 7, MoveBytes: 1 << 20,
 	BlockBytes: 1 << 10, ExpiryRound: time.Second, ExpiryRetry: time.Second, ExpiryCheck: time.Millisecond, ErasureCheck: time.Second,
+	CopyEvery: 20 * time.Millisecond,
 }

@@ -19,9 +19,9 @@ import (
 
 // The last words of ARCHIVE's subjects.
 const (
-	packSubject    = "pack"
-	mendedSubject  = "mended"
-	erasureSubject = "erasure"
+	packSubject     = "pack"
+	salvagedSubject = "mended"
+	erasureSubject  = "erasure"
 )
 
 // Archive is safe for concurrent use, also beside others on the same streams.
@@ -53,7 +53,7 @@ func (a *Archive) Read(ctx context.Context, after record.Position, through uint6
 	return a.conn.Read(ctx, a.source(), after, through, each)
 }
 
-// ReadBodies calls each for every event up to a sequence that is in EVENTS or was mended, and so can still lose its body.
+// ReadBodies calls each for every event up to a sequence that is in EVENTS or was salvaged, and so can still lose its body.
 func (a *Archive) ReadBodies(ctx context.Context, through uint64, each func(streams.Message) error) error {
 	info, err := a.conn.Info(ctx, a.conn.Events())
 	if err != nil {
@@ -61,7 +61,7 @@ func (a *Archive) ReadBodies(ctx context.Context, through uint64, each func(stre
 	}
 	first := max(1, info.State.FirstSeq)
 	err = a.withIndex(ctx, func(x *index) error {
-		for message, seq := range x.mended {
+		for message, seq := range x.salvaged {
 			if x.find(seq) == message {
 				first = min(first, seq)
 			}
@@ -172,7 +172,7 @@ func (a *Archive) archived(ctx context.Context, seq uint64) (streams.Message, er
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.index.disconnects == a.conn.Disconnects() {
-		// A lost event may since have been mended.
+		// A lost event may since have been salvaged.
 		if m, err := a.lookUp(ctx, seq); err == nil && !isLost(m) {
 			return m, nil
 		}
@@ -199,8 +199,8 @@ func (a *Archive) lookUp(ctx context.Context, seq uint64) (streams.Message, erro
 		if err != nil {
 			return streams.Message{}, err
 		}
-		// Another node may erase a mended event's body.
-		if a.index.mended[message] == 0 {
+		// Another node may erase a salvaged event's body.
+		if a.index.salvaged[message] == 0 {
 			a.index.remember(message, p)
 		}
 	}

@@ -182,19 +182,19 @@ func TestAGapThatTheArchiveDoesNotAccountForIsDamageUntilItIsMended(t *testing.T
 		t.Fatalf("the extent says %v, a read %v, and the holes are %v", extent.Damage, readErr, holes)
 	}
 
-	l.must(errors.Join(l.archive.Mend(ctx, l.want[2]), l.archive.Mend(ctx, l.want[7])))
+	l.must(errors.Join(l.archive.Salvage(ctx, l.want[2]), l.archive.Salvage(ctx, l.want[7])))
 	l.must(l.archive.RecordLoss(ctx, record.Position{Seq: 5}, ""))
 	lost, _, err := l.store.Event(ctx, 5)
 	l.must(err)
 	if lost.Archived == nil || lost.Archived.Unreadable != archive.Lost {
 		t.Fatalf("the lost event reads %+v", lost)
 	}
-	l.must(l.archive.Mend(ctx, l.want[4]))
+	l.must(l.archive.Salvage(ctx, l.want[4]))
 	l.check(0)
 
 	whole := l.want[2]
 	l.move(3)
-	l.must(l.archive.Mend(ctx, whole))
+	l.must(l.archive.Salvage(ctx, whole))
 	l.check(0)
 	info, err := l.store.Conn().Info(ctx, "test_archive")
 	l.must(err)

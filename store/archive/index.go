@@ -12,8 +12,8 @@ import (
 type index struct {
 	// spans are in order, and do not overlap.
 	spans []span
-	// mended maps the message of each event that Mend kept whole to that event.
-	mended map[uint64]uint64
+	// salvaged maps the message of each event that Salvage kept whole to that event.
+	salvaged map[uint64]uint64
 	// packs are those that were last used, by message.
 	packs map[uint64]pack
 	// erasures are by id, and unreadErasures are the messages that have yet to be fetched for them.
@@ -30,7 +30,7 @@ type span struct {
 }
 
 func newIndex(disconnects uint64) *index {
-	return &index{mended: map[uint64]uint64{}, packs: map[uint64]pack{}, erasures: map[string]Erasure{}, disconnects: disconnects}
+	return &index{salvaged: map[uint64]uint64{}, packs: map[uint64]pack{}, erasures: map[string]Erasure{}, disconnects: disconnects}
 }
 
 // from gives the place of the first span that reaches seq.
@@ -50,7 +50,7 @@ func (x *index) find(seq uint64) (message uint64) {
 // packed reports whether a pack holds the event.
 func (x *index) packed(seq uint64) bool {
 	message := x.find(seq)
-	return message != 0 && x.mended[message] == 0
+	return message != 0 && x.salvaged[message] == 0
 }
 
 func (x *index) put(s span) {
@@ -91,8 +91,8 @@ func (x *index) add(m streams.Message) error {
 	}
 	for _, r := range Holds(m) {
 		x.put(span{r, m.Seq})
-		if m.Source() == mendedSubject {
-			x.mended[m.Seq] = r.First
+		if m.Source() == salvagedSubject {
+			x.salvaged[m.Seq] = r.First
 		}
 	}
 	return nil

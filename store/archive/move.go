@@ -120,7 +120,7 @@ func (a *Archive) publish(ctx context.Context, x *index, m *nats.Msg) error {
 	return x.add(streams.Message{Position: record.Position{Seq: seq}, Subject: m.Subject, Header: m.Header})
 }
 
-// DropReplaced destroys the whole copies of mended events that have since been packed.
+// DropReplaced destroys the whole copies of salvaged events that have since been packed.
 func (a *Archive) DropReplaced(ctx context.Context) error {
 	handles, err := a.conn.Handles()
 	if err != nil {
@@ -128,7 +128,7 @@ func (a *Archive) DropReplaced(ctx context.Context) error {
 	}
 	var replaced []uint64
 	err = a.withIndex(ctx, func(x *index) error {
-		for message, seq := range x.mended {
+		for message, seq := range x.salvaged {
 			if x.find(seq) != message {
 				replaced = append(replaced, message)
 			}
@@ -143,7 +143,7 @@ func (a *Archive) DropReplaced(ctx context.Context) error {
 			return fmt.Errorf("delete message %d of %s: %w", message, a.conn.Archive(), err)
 		}
 		a.mu.Lock()
-		delete(a.index.mended, message)
+		delete(a.index.salvaged, message)
 		a.mu.Unlock()
 	}
 	return nil

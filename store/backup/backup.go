@@ -1,4 +1,4 @@
-// Package backup copies the streams to a file, and back.
+// Package backup is the formats of a full backup and of the segments between two, and the restore that reads both.
 package backup
 
 import (
@@ -29,6 +29,7 @@ const (
 type manifest struct {
 	Format    int        `json:"format"`
 	Namespace string     `json:"namespace"`
+	History   HistoryID  `json:"history,omitzero"`
 	TakenAt   time.Time  `json:"taken_at"`
 	Streams   []snapshot `json:"streams"`
 	// Damage is what the store was found to lack.
@@ -49,13 +50,20 @@ type Summary struct {
 	// TakenAt is when the backup began. It holds every event that was stored by then.
 	TakenAt time.Time
 	Events  uint64
+	History HistoryID
+	Mark    Mark
 	// Damage is nil, or wraps record.ErrHole and says what the store had lost. Such a backup is restored only on request.
 	Damage error
 }
 
 func (m manifest) summary() Summary {
-	events, _ := m.stream(streams.Namespace(m.Namespace).Events())
-	s := Summary{TakenAt: m.TakenAt, Events: events.State.LastSeq}
+	last := func(name string) uint64 {
+		taken, _ := m.stream(name)
+		return taken.State.LastSeq
+	}
+	n := streams.Namespace(m.Namespace)
+	s := Summary{TakenAt: m.TakenAt, Events: last(n.Events()), History: m.History}
+	s.Mark = Mark{Events: s.Events, Archive: last(n.Archive()), Identity: last(n.Identity())}
 	if len(m.Damage) > 0 {
 		s.Damage = fmt.Errorf("%w: %s", record.ErrHole, strings.Join(m.Damage, "; "))
 	}
@@ -75,12 +83,16 @@ func Write(ctx context.Context, conn *streams.Conn, w io.Writer) (Summary, error
 	if _, err := conn.Handles(); err != nil {
 		return Summary{}, err
 	}
-	return write(ctx, conn, w, backedUp(conn.Namespace))
+	history, err := HistoryOf(ctx, conn)
+	if err != nil {
+		return Summary{}, err
+	}
+	return write(ctx, conn, w, history, backedUp(conn.Namespace))
 }
 
-func write(ctx context.Context, conn *streams.Conn, w io.Writer, names []string) (Summary, error) {
+func write(ctx context.Context, conn *streams.Conn, w io.Writer, history HistoryID, names []string) (Summary, error) {
 	file, found := zip.NewWriter(w), map[string]contents{}
-	m := manifest{Format: backupFormat, Namespace: string(conn.Namespace), TakenAt: time.Now().UTC()}
+	m := manifest{Format: backupFormat, Namespace: string(conn.Namespace), History: history, TakenAt: time.Now().UTC()}
 	for _, name := range names {
 		take := func() error {
 			taken, held, err := copyStream(ctx, conn, name, file)

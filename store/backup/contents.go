@@ -17,14 +17,15 @@ import (
 	"github.com/paystate/paystate/store/streams"
 )
 
-// ErrNotListed means that a snapshot is a copy of a server's files, as NATS wrote them before 2.15.
-var ErrNotListed = errors.New("it was taken from a NATS older than 2.15, so its messages can be read only once it is restored")
+// errNotListed means that a snapshot is a copy of a server's files, as NATS wrote them before 2.15.
+var errNotListed = errors.New("it was taken from a NATS older than 2.15, so its messages can be read only once it is restored")
 
 // contents is what a snapshot was found to hold. The server leaves out a message that fails its checksum, and says nothing.
 type contents struct {
-	// listed is false for a snapshot that gives ErrNotListed.
+	// listed is false for a snapshot that gives errNotListed.
 	listed   bool
 	messages archive.Ranges
+	last     record.Position
 	// archived are the events that the messages of ARCHIVE hold.
 	archived []archive.Range
 }
@@ -32,7 +33,7 @@ type contents struct {
 // survey reads a snapshot to its end.
 func survey(r io.Reader, isArchive bool) (c contents, err error) {
 	err = walk(r, func(h *entries.Header, rest io.Reader) error {
-		c.messages = c.messages.Add(h.Sequence)
+		c.messages, c.last = c.messages.Add(h.Sequence), record.Position{Seq: h.Sequence, Time: h.Timestamp}
 		if !isArchive {
 			return nil
 		}
@@ -41,7 +42,7 @@ func survey(r io.Reader, isArchive bool) (c contents, err error) {
 		return err
 	})
 	c.listed = err == nil
-	if err == nil || errors.Is(err, ErrNotListed) {
+	if err == nil || errors.Is(err, errNotListed) {
 		_, err = io.Copy(io.Discard, r)
 	}
 	return c, err
@@ -55,7 +56,7 @@ func walk(r io.Reader, each func(h *entries.Header, rest io.Reader) error) error
 		return fmt.Errorf("the snapshot cannot be read: %w", err)
 	}
 	if string(magic) != entries.MagicBytes {
-		return ErrNotListed
+		return errNotListed
 	}
 	list := entries.NewReader(plain)
 	for last := uint64(0); ; {
@@ -75,6 +76,16 @@ func walk(r io.Reader, each func(h *entries.Header, rest io.Reader) error) error
 			return err
 		}
 	}
+}
+
+func eachMessage(r io.Reader, each func(streams.Message) error) error {
+	return walk(r, func(h *entries.Header, rest io.Reader) error {
+		m, err := readMessage(h, rest)
+		if err != nil {
+			return err
+		}
+		return each(m)
+	})
 }
 
 func readMessage(h *entries.Header, rest io.Reader) (m streams.Message, err error) {

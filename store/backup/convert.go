@@ -88,12 +88,12 @@ func writeCopy(ctx context.Context, conn *streams.Conn, path string) error {
 	if err != nil {
 		return err
 	}
-	summary, err := write(ctx, conn, file, []string{conn.Journal(), conn.Events(), conn.Archive()})
+	summary, err := write(ctx, conn, file, HistoryID{}, []string{conn.Journal(), conn.Events(), conn.Archive()})
 	if err := errors.Join(err, file.Sync(), file.Close(), syncFile(filepath.Dir(path))); err != nil {
 		return err
 	}
 	if summary.Damage != nil {
-		return fmt.Errorf("%w: mend that first", summary.Damage)
+		return fmt.Errorf("%w: run paystate mend first", summary.Damage)
 	}
 	return nil
 }

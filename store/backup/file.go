@@ -8,11 +8,12 @@ import (
 	"io"
 	"os"
 
-	entries "github.com/nats-io/nats-server/v2/server/archive"
-
 	"github.com/paystate/paystate/store/record"
 	"github.com/paystate/paystate/store/streams"
 )
+
+// ErrNotWhole marks a file that fails its checks.
+var ErrNotWhole = errors.New("cut short or damaged")
 
 // File is a backup that has been found whole.
 type File struct {
@@ -33,21 +34,28 @@ func Open(path string) (*File, error) {
 	return check(file, path)
 }
 
-// Read is Open for a backup that comes as a stream, which errors call name. It is kept until Close in a file of dir
-// that has no name, and so outlasts no crash.
+// Read is Open for a backup that comes as a stream, which errors call name. It is kept in dir until Close.
 func Read(r io.Reader, name, dir string) (*File, error) {
+	file, err := namelessFile(dir)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := io.Copy(file, r); err != nil {
+		return nil, errors.Join(fmt.Errorf("read %s: %w", name, err), file.Close())
+	}
+	return check(file, name)
+}
+
+// namelessFile outlasts no crash, which matters since it holds bodies.
+func namelessFile(dir string) (*os.File, error) {
 	file, err := os.CreateTemp(dir, "backup-*")
 	if err != nil {
 		return nil, err
 	}
-	err = os.Remove(file.Name())
-	if err == nil {
-		_, err = io.Copy(file, r)
+	if err := os.Remove(file.Name()); err != nil {
+		return nil, errors.Join(err, file.Close())
 	}
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("read %s: %w", name, err), file.Close())
-	}
-	return check(file, name)
+	return file, nil
 }
 
 func check(file *os.File, name string) (*File, error) {
@@ -58,10 +66,12 @@ func check(file *os.File, name string) (*File, error) {
 		b.members, err = zip.NewReader(file, b.size)
 	}
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("%s is cut short, or is no paystate backup: %w", name, err), b.Close())
+		return nil, errors.Join(fmt.Errorf("%s is %w, or is no paystate backup: %w", name, ErrNotWhole, err), b.Close())
 	}
-	if err := b.survey(); err != nil {
+	if err := b.survey(); errors.Is(err, record.ErrNewerFormat) {
 		return nil, errors.Join(fmt.Errorf("%s cannot be restored: %w", name, err), b.Close())
+	} else if err != nil {
+		return nil, errors.Join(fmt.Errorf("%s is %w, and cannot be restored: %w", name, ErrNotWhole, err), b.Close())
 	}
 	if len(b.manifest.Damage) == 0 {
 		b.manifest.Damage = findDamage(b.manifest, b.found)
@@ -111,21 +121,16 @@ func (b *File) read(name string, use func(io.Reader) error) error {
 // Namespace is that of the backup's streams.
 func (b *File) Namespace() streams.Namespace { return streams.Namespace(b.manifest.Namespace) }
 
-// Messages calls each for every message that the backup has of a stream, in order. It may give ErrNotListed.
+// Messages calls each for every message that the backup has of a stream, in order. It may give errNotListed.
 func (b *File) Messages(stream string, each func(streams.Message) error) error {
 	if _, has := b.manifest.stream(stream); !has {
 		return nil
 	}
-	return b.read(stream, func(r io.Reader) error {
-		return walk(r, func(h *entries.Header, rest io.Reader) error {
-			m, err := readMessage(h, rest)
-			if err != nil {
-				return err
-			}
-			return each(m)
-		})
-	})
+	return b.read(stream, func(r io.Reader) error { return eachMessage(r, each) })
 }
+
+// LastEvent is the newest event that has its body, with no id. It is zero if there is none.
+func (b *File) LastEvent() record.Position { return b.found[b.Namespace().Events()].last }
 
 // Bytes reads the whole backup from its start.
 func (b *File) Bytes() *io.SectionReader { return io.NewSectionReader(b.file, 0, b.size) }

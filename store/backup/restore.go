@@ -2,13 +2,18 @@ package backup
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/internal/wait"
 	"github.com/paystate/paystate/store/streams"
 )
@@ -16,53 +21,166 @@ import (
 // reachTimeout is how long a restore waits for JetStream to answer at all.
 const reachTimeout = 30 * time.Second
 
+// restoreEventPrefix begins the id of the event that records a restore.
+const restoreEventPrefix = "restore_"
+
 // Target is a store that no node is using.
 type Target struct {
 	// Conn gives the connection, which has not been prepared.
 	Conn func() *streams.Conn
 	// Sync puts on disk all that was written so far. It may replace the connection.
 	Sync func() error
+	// DropView, if set, deletes what was worked out from the streams that a restore replaces.
+	DropView func() error
 }
 
-// Restore puts a backup into an empty store, or into one whose restore was cut short. If it fails, it takes away what
-// it had put there. No node starts on the store until it has returned.
-func Restore(ctx context.Context, t Target, b *File, allowDamage bool) error {
-	if err := b.checkFits(ctx, t.Conn(), allowDamage); err != nil {
+// Source is what a restore puts back: a full backup, the segments after one, or both.
+type Source struct {
+	File *File
+	Tail *Tail
+}
+
+// Events is how many it has.
+func (s Source) Events() uint64 {
+	if s.Tail != nil {
+		return s.Tail.reached.Events
+	}
+	return s.File.Events
+}
+
+// Close closes both.
+func (s Source) Close() (err error) {
+	if s.File != nil {
+		err = s.File.Close()
+	}
+	if s.Tail != nil {
+		err = errors.Join(err, s.Tail.Close())
+	}
+	return err
+}
+
+// Restore fills an empty store, or one whose restore was cut short, and records the restore as the log's next event.
+// If it fails, it takes away what it had put there. No node starts on the store until it has returned.
+func Restore(ctx context.Context, t Target, from Source, allowDamage bool) error {
+	if err := from.checkFits(ctx, t.Conn(), allowDamage); err != nil {
+		return err
+	}
+	if err := checkUnused(ctx, t.Conn()); err != nil {
 		return err
 	}
 	if err := t.mark(ctx, streams.Restoring); err != nil {
 		return err
 	}
 	conn := t.Conn()
-	if err := deleteStreams(ctx, conn, backedUp(conn.Namespace)...); err != nil {
+	// What the nodes shared was about the empty store: that it was backed up, for one.
+	all := append(backedUp(conn.Namespace), "KV_"+conn.Bucket())
+	if err := deleteStreams(ctx, conn, all...); err != nil {
 		return err
 	}
-	for _, taken := range b.manifest.Streams {
-		err := b.restoreStream(ctx, conn, taken, allowDamage)
-		if err == nil {
-			continue
-		}
+	err := from.restoreStreams(ctx, conn, allowDamage)
+	if err == nil {
+		err = recordRestore(ctx, conn)
+	}
+	if err == nil && t.DropView != nil {
+		err = t.DropView()
+	}
+	if err != nil {
 		// The mark goes last, and so stays if anything else does.
-		undone := deleteStreams(context.WithoutCancel(ctx), conn, append(backedUp(conn.Namespace), conn.Unfinished())...)
-		return errors.Join(fmt.Errorf("restore %w", err), undone)
+		undone := deleteStreams(context.WithoutCancel(ctx), conn, append(all, conn.Unfinished())...)
+		return errors.Join(fmt.Errorf("restore: %w", err), undone)
 	}
 	return t.unmark(ctx)
 }
 
-func (b *File) checkFits(ctx context.Context, conn *streams.Conn, allowDamage bool) error {
-	if b.Namespace() != conn.Namespace {
-		return fmt.Errorf("the backup is of the namespace %.80q, and nats.namespace is %q", b.Namespace(), conn.Namespace)
+func (s Source) restoreStreams(ctx context.Context, conn *streams.Conn, allowDamage bool) error {
+	if s.File != nil {
+		for _, taken := range s.File.manifest.Streams {
+			// JOURNAL and the outbox come back as they were. The nodes fold the later events again.
+			if name := taken.Config.Name; s.Tail.isEmpty() || name == conn.Journal() || name == conn.Outbox() {
+				if err := s.File.restoreStream(ctx, conn, taken, allowDamage); err != nil {
+					return err
+				}
+			}
+		}
 	}
-	if b.Damage != nil && !allowDamage {
-		return fmt.Errorf("the backup is of a damaged store (%w): use another, or restore what it has with --allow-damage", b.Damage)
+	if s.Tail.isEmpty() {
+		return nil
+	}
+	if s.File == nil || s.File.found[conn.Events()].listed {
+		return s.Tail.restore(ctx, conn, s.File)
+	}
+	listed, err := s.File.relist(ctx, conn, s.Tail.dir, allowDamage)
+	if err != nil {
+		return err
+	}
+	defer listed.Close()
+	return s.Tail.restore(ctx, conn, listed)
+}
+
+// relist makes a backup from a server older than 2.15 readable, by passing it through the newer server.
+// That server already has its JOURNAL.
+func (b *File) relist(ctx context.Context, conn *streams.Conn, dir string, allowDamage bool) (*File, error) {
+	names := []string{conn.Events(), conn.Archive(), conn.Identity()}
+	for _, taken := range b.manifest.Streams {
+		if slices.Contains(names, taken.Config.Name) {
+			if err := b.restoreStream(ctx, conn, taken, allowDamage); err != nil {
+				return nil, err
+			}
+		}
+	}
+	file, err := namelessFile(dir)
+	if err != nil {
+		return nil, err
+	}
+	_, err = write(ctx, conn, file, b.History, names)
+	if err = errors.Join(err, deleteStreams(ctx, conn, names...)); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return check(file, "the backup as the server gave it back")
+}
+
+// recordRestore begins a new branch, and appends the event on which the fold raises its versions and holds what is in doubt.
+func recordRestore(ctx context.Context, conn *streams.Conn) error {
+	id := newID(time.Now())
+	if err := conn.SetAnew(ctx, branchName, restoredBranch+id); err != nil {
+		return err
+	}
+	started, err := conn.SourceStart(ctx, domain.LiveOrders)
+	if err != nil {
+		return err
+	}
+	body, err := json.Marshal(input.Command{Kind: domain.Store, ObjectID: domain.StoreKey().ID, By: "restore", Restore: input.Restored})
+	if err != nil {
+		return err
+	}
+	e := input.Event{
+		Source: domain.LiveOrders, ID: restoreEventPrefix + id, Origin: input.FromOperator, Settings: input.Settings{Started: started}, Body: body,
+	}
+	_, err = conn.JS.PublishMsg(ctx, conn.EventMessage(e, streams.EventMessageID(e)))
+	return err
+}
+
+func (s Source) checkFits(ctx context.Context, conn *streams.Conn, allowDamage bool) error {
+	listed := true
+	if b := s.File; b != nil {
+		if b.Namespace() != conn.Namespace {
+			return fmt.Errorf("the backup is of the namespace %.80q, and nats.namespace is %q", b.Namespace(), conn.Namespace)
+		}
+		if b.Damage != nil && !allowDamage {
+			return fmt.Errorf("the backup is of a damaged store (%w): use another, or restore what it has with --allow-damage", b.Damage)
+		}
+		listed = b.found[conn.Events()].listed
 	}
 	if err := reach(ctx, conn); err != nil {
 		return err
 	}
-	if version := conn.NATS.ConnectedServerVersion(); b.found[conn.Events()].listed && streams.Older(version, 2, 15, 0) {
-		return fmt.Errorf("the backup was taken from NATS 2.15 or later, as the embedded server is, and the server is %s: "+
-			"a restore needs 2.15 or later", version)
+	if version := conn.NATS.ConnectedServerVersion(); (listed || !s.Tail.isEmpty()) && streams.Older(version, 2, 15, 0) {
+		return fmt.Errorf("the server is %s, and restoring this backup needs 2.15 or later, as the embedded server is", version)
 	}
+	return nil
+}
+
+func checkUnused(ctx context.Context, conn *streams.Conn) error {
 	job, since, err := conn.UnfinishedJob(ctx)
 	if err != nil {
 		return err
@@ -167,7 +285,7 @@ func checkNothingSince(ctx context.Context, conn *streams.Conn, marked time.Time
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
 		return nil
 	}
-	if err == nil && last.Time.After(marked) {
+	if err == nil && last.Time.After(marked) && !strings.HasPrefix(last.Header.Get(jetstream.MsgIDHeader), domain.LiveOrders+":"+restoreEventPrefix) {
 		return fmt.Errorf("%s has taken events since the first attempt, and they are not overwritten: restore into an empty store",
 			conn.Events())
 	}

@@ -28,6 +28,7 @@ var (
 	eventKeys = []string{
 		"format", "origin", "provider", "currency", "order_key", "test", "fulfill_on_settled", "can_look_up", "orders", "fulfill_from",
 		"options", "mapping", "imported", "answers_type", "answers_id", "started_at", "started", "customer_key", "metadata", "grace",
+		"provider_at",
 	}
 	format1Origins = []input.Origin{input.FromWebhook, input.FromBackfill, input.FromLookup, input.FromOperator}
 	orderModes     = []input.OrderMode{input.OrdersAuto, input.OrdersExpected, input.OrdersOff}
@@ -75,6 +76,7 @@ func (c *Conn) EventMessage(e input.Event, id string) *nats.Msg {
 	put("answers_type", e.Answers.Type)
 	put("answers_id", e.Answers.ID)
 	putTime("started_at", e.StartedAt)
+	putTime("provider_at", e.ProviderAt)
 	header := nats.Header{jetstream.MsgIDHeader: {id}, EventHeader: {string(h)}}
 	return &nats.Msg{Subject: c.Subject("events", e.Source), Data: e.Body, Header: header}
 }
@@ -102,7 +104,7 @@ func DecodeEvent(m Message) (input.Event, error) {
 		CustomerKey: h.Get("customer_key"), Metadata: h.Get("metadata"),
 	}
 	timeErr := errors.Join(readTime(h, "started_at", &e.StartedAt), readTime(h, "fulfill_from", &e.Settings.FulfillFrom),
-		readTime(h, "started", &e.Settings.Started))
+		readTime(h, "started", &e.Settings.Started), readTime(h, "provider_at", &e.ProviderAt))
 	if timeErr == nil && h.Has("grace") {
 		e.Settings.Grace, timeErr = time.ParseDuration(h.Get("grace"))
 	}

@@ -27,6 +27,9 @@ func (n Namespace) Outbox() string { return string(n) + "_outbox" }
 // Identity names the stream that says which store this is, and when each source started.
 func (n Namespace) Identity() string { return string(n) + "_identity" }
 
+// Bucket names the key-value bucket that the nodes share.
+func (n Namespace) Bucket() string { return string(n) + "_shared" }
+
 // Unfinished names the empty stream that exists while a Job is unfinished.
 func (n Namespace) Unfinished() string { return string(n) + "_unfinished" }
 

@@ -14,13 +14,12 @@ import (
 	"github.com/paystate/paystate/internal/wait"
 )
 
-// ErrUnfit marks a server or stream that waiting will not mend.
+// ErrUnfit marks a server or stream that waiting will not fix.
 var ErrUnfit = errors.New("NATS is unfit for paystate")
 
 // Handles exist once the streams do. They are shared, and so must not be asked for their Info.
 type Handles struct {
 	Events, Journal, Archive jetstream.Stream
-	identity                 jetstream.Stream
 	shared                   jetstream.KeyValue
 }
 
@@ -41,7 +40,7 @@ func (c *Conn) EventsConfig() jetstream.StreamConfig {
 	return config
 }
 
-// ArchiveConfig is the settings of ARCHIVE, from which a mended event's body can be deleted.
+// ArchiveConfig is the settings of ARCHIVE, from which a salvaged event's body can be deleted.
 func (c *Conn) ArchiveConfig() jetstream.StreamConfig {
 	config := c.History(c.Archive(), c.Subject("archive", "*"), time.Second)
 	config.DenyDelete = false
@@ -99,7 +98,7 @@ func (c *Conn) prepare(ctx context.Context) (err error) {
 	if p.Archive, err = c.ensure(ctx, c.ArchiveConfig()); err != nil {
 		return err
 	}
-	if p.identity, err = c.ensure(ctx, c.IdentityConfig()); err != nil {
+	if _, err = c.ensure(ctx, c.IdentityConfig()); err != nil {
 		return err
 	}
 	if p.shared, err = c.ensureShared(ctx); err != nil {

@@ -18,7 +18,7 @@ type transient struct{ error }
 
 func (t transient) Unwrap() error { return t.error }
 
-// retryable marks a fault as transient, unless it is one that waiting will not mend.
+// retryable marks a fault as transient, unless it is one that waiting will not fix.
 func retryable(err error) error {
 	if errors.Is(err, record.ErrDiverged) || errors.Is(err, record.ErrHole) || errors.Is(err, record.ErrNewerFormat) {
 		return err

@@ -11,7 +11,7 @@ import (
 
 // ensureShared provides the bucket for leases and request budgets. Its reads can be stale, so it holds no money.
 func (c *Conn) ensureShared(ctx context.Context) (jetstream.KeyValue, error) {
-	name := string(c.Namespace) + "_shared"
+	name := c.Bucket()
 	bucket, err := c.JS.KeyValue(ctx, name)
 	if errors.Is(err, jetstream.ErrBucketNotFound) {
 		return c.JS.CreateKeyValue(ctx, jetstream.KeyValueConfig{

@@ -13,8 +13,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"time"
-
-	"github.com/paystate/paystate/ingest/providers"
 )
 
 // Secret signs for every source in Sources.
@@ -129,8 +127,7 @@ func (n *Node) Post(ctx context.Context, provider string, body []byte) (status i
 
 // PostSigned is Post with another secret.
 func (n *Node) PostSigned(ctx context.Context, provider, secret string, body []byte) (status int, err error) {
-	adapter, _ := providers.ByName(provider)
-	scheme := adapter.Scheme()
+	scheme := Schemes[provider]
 	header := http.Header{scheme.Header: {scheme.Sign(body, secret, time.Now())}}
 	status, _, err = Request(ctx, http.MethodPost, "http://"+n.Listen+"/webhooks/"+provider, header, body)
 	return status, err

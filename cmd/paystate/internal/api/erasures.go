@@ -15,11 +15,12 @@ type erasureInput struct{ Body retention.ErasureRequest }
 type erasuresQuery struct{ Paging }
 
 func (a *api) erasureRoutes() {
+	a.restoreRoutes()
 	const mediaType = "application/json"
 	// It is a stream so that no time limit applies.
 	op := post("erase", "/v1/erasures", "Find a person's bodies and, with confirm, erase them")
 	stream(a, op, []string{mediaType}, func(ctx context.Context, in *erasureInput, out *streamWriter) error {
-		plan, err := a.node.Erase(ctx, caller(ctx).Name, in.Body)
+		plan, err := a.node.Erasure.Erase(ctx, caller(ctx).Name, in.Body)
 		if err != nil {
 			return err
 		}
@@ -34,7 +35,7 @@ func (a *api) erasureRoutes() {
 		if err != nil {
 			return List[archive.Erasure]{}, err
 		}
-		erasures, err := a.node.Erasures(ctx)
+		erasures, err := a.node.Erasure.History(ctx)
 		return listOf(pageOf(erasures, w)), err
 	})
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/node"
+	"github.com/paystate/paystate/cmd/paystate/internal/storage"
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/projection/outbox"
 	"github.com/paystate/paystate/projection/view"
@@ -100,42 +100,42 @@ func redriveRoute[In any](a *api, op huma.Operation, redrive func(context.Contex
 func (a *api) outboxRoutes() {
 	listFrom(a, "list-destinations", "/v1/destinations", "How each destination stands",
 		func(ctx context.Context, _ *Paging, w view.Window) (view.Page[outbox.Status], error) {
-			statuses, err := a.node.Destinations(ctx)
+			statuses, err := a.node.Outbox.Destinations(ctx)
 			return pageOf(statuses, w), err
 		})
 	listFrom(a, "list-outbox", "/v1/outbox", "Deliveries that are retrying or dead",
 		func(ctx context.Context, in *outboxQuery, w view.Window) (view.Page[outbox.Delivery], error) {
-			return a.node.FailedDeliveries(ctx, outbox.Filter{Destination: in.Destination, State: in.State}, w)
+			return a.node.Outbox.Failed(ctx, outbox.Filter{Destination: in.Destination, State: in.State}, w)
 		})
 	listFrom(a, "list-deliveries", "/v1/deliveries", "Where an object's facts stand at each destination",
-		func(ctx context.Context, in *deliveriesQuery, w view.Window) (view.Page[node.FactDeliveries], error) {
-			return a.node.Deliveries(ctx, view.FactFilter{Source: in.Source, ObjectID: in.ObjectID}, w)
+		func(ctx context.Context, in *deliveriesQuery, w view.Window) (view.Page[storage.FactDeliveries], error) {
+			return a.node.Outbox.OfFacts(ctx, view.FactFilter{Source: in.Source, ObjectID: in.ObjectID}, w)
 		})
 	redriveRoute(a, post("redrive", "/v1/outbox/{destination}/redrive", "Send the dead deliveries again"),
 		func(ctx context.Context, in *redriveQuery) (int, error) {
-			return a.node.Redrive(ctx, caller(ctx).Name, in.Destination, "", in.Retrying)
+			return a.node.Outbox.Redrive(ctx, caller(ctx).Name, in.Destination, "", in.Retrying)
 		})
 	redriveAll := post("redrive-all", "/v1/outbox/redrive", "Send now every failed delivery that matches")
 	redriveRoute(a, redriveAll, func(ctx context.Context, in *redriveAllQuery) (int, error) {
-		return a.node.RedriveAll(ctx, caller(ctx).Name, outbox.Filter{Destination: in.Destination, State: in.State})
+		return a.node.Outbox.RedriveAll(ctx, caller(ctx).Name, outbox.Filter{Destination: in.Destination, State: in.State})
 	})
 	remove := post("remove-destination", "/v1/outbox/{destination}/remove", "Forget a destination that is no longer configured")
 	route(a, remove, func(ctx context.Context, in *removeQuery) (Removed, error) {
-		dropped, err := a.node.RemoveDestination(ctx, caller(ctx).Name, in.Destination, in.Discard)
+		dropped, err := a.node.Outbox.Remove(ctx, caller(ctx).Name, in.Destination, in.Discard)
 		return Removed{dropped}, err
 	})
 	route(a, post("redrive-fact", "/v1/outbox/{destination}/redrive/{fact_id}", "Send one dead or retrying delivery now"),
 		func(ctx context.Context, in *redriveFactPath) (Redriven, error) {
-			moved, err := a.node.Redrive(ctx, caller(ctx).Name, in.Destination, in.FactID, false)
+			moved, err := a.node.Outbox.Redrive(ctx, caller(ctx).Name, in.Destination, in.FactID, false)
 			return Redriven{moved}, err
 		})
 	route(a, post("pause", "/v1/outbox/{destination}/pause", "Start no more attempts, on any node"),
 		func(ctx context.Context, in *destinationPath) (Paused, error) {
-			return Paused{true}, a.node.Pause(ctx, caller(ctx).Name, in.Destination, true)
+			return Paused{true}, a.node.Outbox.Pause(ctx, caller(ctx).Name, in.Destination, true)
 		})
 	route(a, post("resume", "/v1/outbox/{destination}/resume", "End a pause"),
 		func(ctx context.Context, in *destinationPath) (Paused, error) {
-			return Paused{false}, a.node.Pause(ctx, caller(ctx).Name, in.Destination, false)
+			return Paused{false}, a.node.Outbox.Pause(ctx, caller(ctx).Name, in.Destination, false)
 		})
 
 	tail := get("tail", "/v1/tail", "Facts as they are booked")

@@ -9,6 +9,7 @@ import (
 	"github.com/minio/minio-go/v7/pkg/s3utils"
 
 	"github.com/paystate/paystate/internal/limits"
+	"github.com/paystate/paystate/store/backup/vault"
 )
 
 // Backup says where backups are kept, and how often the nodes take one.
@@ -36,6 +37,20 @@ type Verify struct {
 }
 
 func (b *Backup) setDefaults() { b.Every, b.Keep = 24*time.Hour, 14 }
+
+// Location is the zero value if there is no backup section.
+func (b *Backup) Location() vault.Location {
+	switch {
+	case b == nil:
+		return vault.Location{}
+	case b.S3 == nil:
+		return vault.Location{Dir: string(b.Dir)}
+	}
+	return vault.Location{S3: vault.S3{
+		Endpoint: b.S3.Endpoint, Region: b.S3.Region, Bucket: b.S3.Bucket, Prefix: b.S3.Prefix,
+		AccessKeyID: string(b.S3.AccessKeyID), SecretAccessKey: string(b.S3.SecretAccessKey), CAFile: string(b.S3.CAFile),
+	}}
+}
 
 func (c *Config) checkJobs(p *problems) {
 	p.interval("verify.every", c.Verify.Every)

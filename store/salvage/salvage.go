@@ -15,9 +15,6 @@ import (
 	"github.com/paystate/paystate/store/streams"
 )
 
-// ErrOtherHistory means that a backup's sequences belong to other events than the store's.
-var ErrOtherHistory = errors.New("the backup is of another store, or of a history that a restore has replaced")
-
 // Hole is a run of events that the store cannot supply.
 type Hole struct {
 	archive.Range
@@ -86,7 +83,7 @@ func (l Log) position(ctx context.Context, seq uint64) (record.Position, error) 
 // FromBackup puts back the events of the holes that the backup has. It says how many, and how many of their bodies a node
 // has to erase again. It writes nothing unless the backup agrees with the store on the events beside them, since a
 // sequence alone does not name an event.
-func (l Log) FromBackup(ctx context.Context, holes []Hole, file *backup.File) (mended, erased int, err error) {
+func (l Log) FromBackup(ctx context.Context, holes []Hole, file *backup.File) (salvaged, erased int, err error) {
 	found, err := eventsAround(holes, file)
 	if err != nil {
 		return 0, 0, err
@@ -101,14 +98,14 @@ func (l Log) FromBackup(ctx context.Context, holes []Hole, file *backup.File) (m
 		return 0, 0, err
 	}
 	for _, seq := range slices.Sorted(maps.Keys(found)) {
-		if err := l.archive.Mend(ctx, found[seq]); err != nil {
-			return mended, 0, fmt.Errorf("put event %d back: %w", seq, err)
+		if err := l.archive.Salvage(ctx, found[seq]); err != nil {
+			return salvaged, 0, fmt.Errorf("put event %d back: %w", seq, err)
 		}
-		mended++
+		salvaged++
 	}
-	// The first time was for a mend that is cut short. A running node that remembered the lost pack may have closed them since.
+	// The first time was for a salvage that is cut short. A running node that remembered the lost pack may have closed them since.
 	erased, err = l.reopenErasures(ctx, found)
-	return mended, erased, err
+	return salvaged, erased, err
 }
 
 // reopenErasures marks the erasures of any of these bodies as unfinished, and counts those bodies. They cannot be left
@@ -184,7 +181,7 @@ func (h Hole) checkNeighbours(inBackup map[uint64]streams.Message) error {
 			continue
 		}
 		if m.Position != neighbour {
-			return fmt.Errorf("%w: its event %d is another one", ErrOtherHistory, neighbour.Seq)
+			return fmt.Errorf("%w: its event %d is another one", backup.ErrOtherHistory, neighbour.Seq)
 		}
 		agreed = true
 	}
@@ -210,7 +207,7 @@ func (l Log) AcceptLoss(ctx context.Context, holes []Hole) error {
 	return nil
 }
 
-// MissingCommits counts the messages that JOURNAL has lost. They are not mended here: a journal is folded anew.
+// MissingCommits counts the messages that JOURNAL has lost. They are not salvaged here: a journal is folded anew.
 func (l Log) MissingCommits(ctx context.Context) (uint64, error) {
 	info, err := l.conn.Info(ctx, l.conn.Journal())
 	if err != nil {

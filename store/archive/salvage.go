@@ -43,10 +43,10 @@ func (a *Archive) Holes(ctx context.Context) ([]uint64, error) {
 	return slices.Sorted(maps.Keys(holes)), err
 }
 
-// Mend fills a hole, or undoes a recorded loss, with a recovered event. It is then read, erased and expired like any
+// Salvage fills a hole, or undoes a recorded loss, with a recovered event. It is then read, erased and expired like any
 // other. An event that is archived already is left as it is, so that a body cannot replace its reading.
-func (a *Archive) Mend(ctx context.Context, m streams.Message) error {
-	subject := mendedSubject
+func (a *Archive) Salvage(ctx context.Context, m streams.Message) error {
+	subject := salvagedSubject
 	if m.Archived != nil {
 		subject = packSubject
 	}
@@ -68,5 +68,5 @@ func (a *Archive) RecordLoss(ctx context.Context, at record.Position, source str
 	e := input.Event{Source: cmp.Or(source, "unknown"), ID: fmt.Sprint("lost_", at.Seq), Origin: input.FromWebhook}
 	at.ID = cmp.Or(at.ID, streams.EventMessageID(e))
 	m := a.conn.EventMessage(e, at.ID)
-	return a.Mend(ctx, streams.Message{Position: at, Subject: m.Subject, Header: m.Header, Archived: &input.Archived{Unreadable: Lost}})
+	return a.Salvage(ctx, streams.Message{Position: at, Subject: m.Subject, Header: m.Header, Archived: &input.Archived{Unreadable: Lost}})
 }
