@@ -18,13 +18,13 @@ import (
 	"github.com/paystate/paystate/internal/limits"
 )
 
-// scheme signs next-gen events. The header comes twice for a day after a secret is changed.
+// scheme signs events. The header comes twice for a day after a secret is changed.
 var scheme = signature.Scheme{Header: "X-Mollie-Signature"}
 
 // idShape is a prefix that names the type, and a token.
 var idShape = regexp.MustCompile(`^([a-z]{2,10})_[A-Za-z0-9]{1,64}$`)
 
-// accept never takes a body that is not signed for an event. It is a classic ping at most.
+// accept takes a signed event, or an unsigned ping, which only causes a lookup.
 func accept(s provider.Source) ingest.AcceptFunc {
 	return func(_ context.Context, d ingest.Delivery) (ingest.Accepted, error) {
 		if ref, isPing := ping(d.Body); isPing && s.Settings.CanLookUp {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/ingest"
 	"github.com/paystate/paystate/ingest/internal/payload"
 	"github.com/paystate/paystate/ingest/internal/remote"
 	"github.com/paystate/paystate/ingest/provider"
@@ -29,6 +30,21 @@ const (
 
 var withReturns = url.Values{"embed": {"refunds,chargebacks"}}
 
+// The types of Ref for what an event may name without its payment.
+const (
+	refundRef     = "refund"
+	chargebackRef = "chargeback"
+)
+
+func identify(text string) (input.Ref, bool) {
+	kinds := map[string]domain.Kind{"tr": domain.Charge, "sub": domain.Subscription}
+	match := idShape.FindStringSubmatch(text)
+	if match == nil || kinds[match[1]] == "" {
+		return input.Ref{}, false
+	}
+	return input.Ref{Type: string(kinds[match[1]]), ID: text}, true
+}
+
 // fetch gives an object in one request.
 func fetch(ctx context.Context, client provider.Client, ref input.Ref) ([]byte, error) {
 	switch kind := domain.Kind(ref.Type); {
@@ -38,8 +54,22 @@ func fetch(ctx context.Context, client provider.Client, ref input.Ref) ([]byte, 
 		return remote.Get(ctx, client, settlements, ref.ID)
 	case kind == domain.Payout:
 		return remote.Get(ctx, client, payouts, ref.ID)
+	case kind == domain.Subscription, kind == refundRef, kind == chargebackRef:
+		return fromList(ctx, client, "/v2/"+ref.Type+"s", ref.ID)
 	}
-	return nil, remote.Unsupported(ref) // a subscription can be fetched only under its customer
+	return nil, remote.Unsupported(ref)
+}
+
+// fromList fetches an object whose own address needs its customer or its payment. A list can begin at any id.
+func fromList(ctx context.Context, client provider.Client, path, id string) ([]byte, error) {
+	items, _, err := getPage(ctx, client, path, remote.Query(nil, "limit", "1", "from", id))
+	switch {
+	case remote.Answered(err, http.StatusBadRequest), err == nil && (len(items) == 0 || payload.ID(items[0]) != id):
+		return nil, &ingest.StatusError{Status: http.StatusNotFound}
+	case err != nil:
+		return nil, err
+	}
+	return items[0], nil
 }
 
 func lookup(ctx context.Context, client provider.Client, ref input.Ref) ([]byte, error) {
@@ -61,41 +91,25 @@ func lookup(ctx context.Context, client provider.Client, ref input.Ref) ([]byte,
 	return remote.Attach(body, "_subscription", sub), nil
 }
 
-// list gives each payment that was made, refunded or charged back since then, every subscription, and the payouts.
+// list gives every subscription, and the payments and payouts since then.
 func (k *keys) list(ctx context.Context, client provider.Client, since time.Time, found provider.Found) error {
 	answer := func(item []byte, startedAt time.Time) error { return found(remote.Answer(item, startedAt)) }
-	// A listed payment may lack its refunds and chargebacks, so one that has any is looked up.
-	whole := map[string]bool{}
-	lookUp := func(id string) error {
-		if whole[id] {
-			return nil
-		}
-		whole[id] = true
-		startedAt := time.Now()
-		body, err := fetch(ctx, client, input.Ref{Type: string(domain.Charge), ID: id})
-		if err != nil {
-			return err
-		}
-		return answer(body, startedAt)
-	}
-	for _, path := range []string{"/v2/chargebacks", "/v2/refunds"} {
-		err := walk(ctx, client, path, since, func(item []byte, _ time.Time) error {
-			return lookUp(payload.Of(item).Member("paymentId").Text())
-		})
-		if err != nil {
-			return err
-		}
-	}
-	err := walk(ctx, client, payments, since, func(item []byte, startedAt time.Time) error {
-		if id := payload.ID(item); whole[id] || hasReturns(item) {
-			return lookUp(id)
-		}
+	// Each renewal gets its subscription attached, which says how much time it pays for.
+	subscriptions, subscriptionsAt := map[string][]byte{}, time.Now()
+	err := walk(ctx, client, "/v2/subscriptions", time.Time{}, func(item []byte, startedAt time.Time) error {
+		subscriptions[payload.ID(item)] = item
 		return answer(item, startedAt)
 	})
 	if err != nil {
 		return err
 	}
-	if err := walk(ctx, client, "/v2/subscriptions", time.Time{}, answer); err != nil {
+	err = eachPayment(ctx, client, since, func(item []byte, startedAt time.Time) error {
+		if sub := subscriptions[payload.Of(item).Member("subscriptionId").Text()]; sub != nil {
+			return answer(remote.Attach(item, "_subscription", sub), subscriptionsAt)
+		}
+		return answer(item, startedAt)
+	})
+	if err != nil {
 		return err
 	}
 	if k.AccessToken == "" {
@@ -106,6 +120,38 @@ func (k *keys) list(ctx context.Context, client provider.Client, since time.Time
 			return err
 		}
 		return listLines(ctx, client, item, startedAt, found)
+	})
+}
+
+// eachPayment gives those that were made, refunded or charged back since then. A listed payment may lack its refunds and
+// chargebacks, so one that has any is fetched.
+func eachPayment(ctx context.Context, client provider.Client, since time.Time, each func([]byte, time.Time) error) error {
+	fetched := map[string]bool{}
+	fetchOnce := func(id string) error {
+		if fetched[id] {
+			return nil
+		}
+		fetched[id] = true
+		startedAt := time.Now()
+		body, err := fetch(ctx, client, input.Ref{Type: string(domain.Charge), ID: id})
+		if err != nil {
+			return err
+		}
+		return each(body, startedAt)
+	}
+	for _, path := range []string{"/v2/chargebacks", "/v2/refunds"} {
+		err := walk(ctx, client, path, since, func(item []byte, _ time.Time) error {
+			return fetchOnce(payload.Of(item).Member("paymentId").Text())
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return walk(ctx, client, payments, since, func(item []byte, startedAt time.Time) error {
+		if id := payload.ID(item); fetched[id] || hasReturns(item) {
+			return fetchOnce(id)
+		}
+		return each(item, startedAt)
 	})
 }
 
@@ -168,38 +214,40 @@ func listLines(ctx context.Context, client provider.Client, body []byte, started
 
 // walk follows a list, which is newest first and has no filter by time, to the first page with an item from before since.
 func walk(ctx context.Context, client provider.Client, path string, since time.Time, each func([]byte, time.Time) error) error {
-	name := path[strings.LastIndex(path, "/")+1:]
 	return remote.Walk(func(cursor string) (string, bool, error) {
 		startedAt := time.Now()
-		body, err := client.Get(ctx, path, remote.Query(nil, "limit", "250", "from", cursor))
+		items, next, err := getPage(ctx, client, path, remote.Query(nil, "limit", "250", "from", cursor))
 		if err != nil {
 			return "", false, err
 		}
-		var page struct {
-			Embedded map[string][]json.RawMessage `json:"_embedded"`
-			Links    struct {
-				Next *struct {
-					Href string `json:"href"`
-				} `json:"next"`
-			} `json:"_links"`
-		}
-		if err := json.Unmarshal(body, &page); err != nil {
-			return "", false, fmt.Errorf("%s: %w", path, err)
-		}
-		if page.Embedded[name] == nil {
-			return "", false, errors.New(path + ": _embedded." + name + " is missing")
-		}
-		more := page.Links.Next != nil
-		for _, item := range page.Embedded[name] {
+		more := next.Given()
+		for _, item := range items {
 			if remote.Older(item, "createdAt", since) {
 				more = false
 			} else if err := each(item, startedAt); err != nil {
 				return "", false, err
 			}
 		}
-		if !more {
-			return "", false, nil
-		}
-		return remote.Cursor(page.Links.Next.Href, "from"), true, nil
+		return remote.Cursor(next.Member("href").Text(), "from"), more, nil
 	})
+}
+
+// getPage gives one page of a list, and its link to the next.
+func getPage(ctx context.Context, client provider.Client, path string, query url.Values) ([]json.RawMessage, payload.Value, error) {
+	body, err := client.Get(ctx, path, query)
+	if err != nil {
+		return nil, "", err
+	}
+	var page struct {
+		Embedded map[string][]json.RawMessage `json:"_embedded"`
+		Links    payload.Value                `json:"_links"`
+	}
+	if err := json.Unmarshal(body, &page); err != nil {
+		return nil, "", fmt.Errorf("%s: %w", path, err)
+	}
+	name := path[strings.LastIndex(path, "/")+1:]
+	if page.Embedded[name] == nil {
+		return nil, "", errors.New(path + ": _embedded." + name + " is missing")
+	}
+	return page.Embedded[name], page.Links.Member("next"), nil
 }

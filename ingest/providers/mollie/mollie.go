@@ -11,7 +11,7 @@ import (
 	"github.com/paystate/paystate/ingest/provider"
 )
 
-// Describe is all that the engine knows of Mollie.
+// Describe describes Mollie.
 func Describe() provider.Description {
 	return provider.Description{
 		Name: "mollie", Read: read, ReadLookup: readLookup, Resolution: time.Second, Secrets: provider.Optional,
@@ -49,7 +49,10 @@ func (k *keys) Open(s provider.Source) (provider.Account, error) {
 	case k.AccessToken == "" && s.Transactions:
 		return provider.Account{}, errors.New("access_token is required for reconcile.transactions: an API key opens no settlements")
 	}
-	api := &provider.API{URL: "https://api.mollie.com", PerMinute: 300, Lookup: lookup, List: k.list, Newest: newestPayments}
+	api := &provider.API{
+		URL: "https://api.mollie.com", PerMinute: 300, Lookup: lookup, List: k.list, Newest: newestPayments,
+		ListsByCreation: true, Identify: identify,
+	}
 	if k.AccessToken != "" {
 		api.KeyFor, api.Contents, api.Transactions, api.ListsOnPayout = k.keyFor, contents, recentSettlements, true
 	}

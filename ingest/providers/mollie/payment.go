@@ -1,23 +1,29 @@
 package mollie
 
 import (
+	"cmp"
+
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest/internal/payload"
 )
 
 type payment struct {
-	ID             payload.Value `json:"id"`
-	Status         payload.Value `json:"status"`
-	Amount         money         `json:"amount"`
-	AmountCaptured money         `json:"amountCaptured"`
-	AmountRefunded money         `json:"amountRefunded"`
-	Metadata       payload.Value `json:"metadata"`
-	OrderID        payload.Value `json:"orderId"`
-	CustomerID     payload.Value `json:"customerId"`
-	SubscriptionID payload.Value `json:"subscriptionId"`
-	PaidAt         payload.Value `json:"paidAt"`
-	Embedded       struct {
+	ID             payload.Value        `json:"id"`
+	Status         payload.Value        `json:"status"`
+	Amount         money                `json:"amount"`
+	AmountCaptured money                `json:"amountCaptured"`
+	AmountRefunded payload.Maybe[money] `json:"amountRefunded"`
+	Metadata       payload.Value        `json:"metadata"`
+	OrderID        payload.Value        `json:"orderId"`
+	CustomerID     payload.Value        `json:"customerId"`
+	SubscriptionID payload.Value        `json:"subscriptionId"`
+	PaidAt         payload.Value        `json:"paidAt"`
+	CreatedAt      payload.Value        `json:"createdAt"`
+	Lines          payload.Maybe[[]struct {
+		VAT money `json:"vatAmount"`
+	}] `json:"lines"`
+	Embedded struct {
 		Refunds     []refund     `json:"refunds"`
 		Chargebacks []chargeback `json:"chargebacks"`
 	} `json:"_embedded"`
@@ -42,8 +48,8 @@ func (p *payment) read(r *payload.Reader, settings input.Settings) input.Reading
 	for _, c := range p.Embedded.Chargebacks {
 		returns = append(returns, c.snapshot(r, settings))
 	}
-	// Refunds that account for the total are exact, whether or not the total drops when one of them fails.
-	if total := r.Decimal("amountRefunded", p.AmountRefunded.Value); total != nil && total.Cmp(listed) > 0 {
+	// The total counts only if the listed refunds fall short of it, since it may not drop when a refund fails.
+	if total := payload.Optional().Decimal("amountRefunded", p.AmountRefunded.Value.Value); total != nil && total.Cmp(listed) > 0 {
 		s.RefundedTotal = total
 	}
 	return input.Reading{
@@ -57,7 +63,7 @@ func (p *payment) snapshot(r *payload.Reader, settings input.Settings) input.Sna
 		Status:         payload.OneOf(r, "status", p.Status, paymentStatuses),
 		Currency:       p.Amount.currency(r, settings),
 		Amount:         r.Decimal("amount", p.Amount.Value),
-		CustomerID:     r.OptionalID("customerId", p.CustomerID),
+		CustomerID:     payload.Optional().OptionalID("customerId", p.CustomerID),
 		SubscriptionID: r.OptionalID("subscriptionId", p.SubscriptionID),
 	}
 	metadataOf(p.Metadata).Describe(&s, settings)
@@ -67,11 +73,14 @@ func (p *payment) snapshot(r *payload.Reader, settings input.Settings) input.Sna
 		return s
 	}
 	// An order may have many attempts, and its id stands for the one that paid it.
-	s.Aliases = r.Aliases(p.OrderID)
+	s.Aliases = payload.Optional().Aliases(p.OrderID)
 	if s.Status != domain.Paid {
 		return s
 	}
-	s.PaidAt = r.Time("paidAt", p.PaidAt)
+	s.PaidAt, s.Tax = payload.Optional().Time("paidAt", p.PaidAt), p.tax(s.Amount)
+	if p.Subscription != nil {
+		s.PaidUntil = p.Subscription.paidUntil(cmp.Or(payload.Optional().Time("createdAt", p.CreatedAt), s.PaidAt))
+	}
 	if captured := r.Decimal("amountCaptured", p.AmountCaptured.Value); captured != nil && captured.Sign() > 0 {
 		s.Received, s.PartialCapture = captured, s.Amount != nil && captured.Cmp(*s.Amount) < 0
 	}
@@ -86,8 +95,22 @@ func metadataOf(metadata payload.Value) payload.Metadata {
 	return payload.MetadataOf(metadata)
 }
 
+// tax adds up the VAT of the payment's lines. It is nil if they give none, or a figure that cannot be right.
+func (p *payment) tax(amount *domain.Amount) *domain.Amount {
+	r := payload.Optional()
+	var sum domain.Amount
+	for _, l := range p.Lines.Value {
+		sum = sum.Add(*cmp.Or(r.SignedDecimal("vatAmount", l.VAT.Value), &domain.Amount{}))
+	}
+	if r.Err() != nil || amount == nil || sum.Sign() <= 0 || sum.Cmp(*amount) > 0 {
+		return nil
+	}
+	return &sum
+}
+
+// subscriptionNews is what a payment says about its subscription.
 func (p *payment) subscriptionNews(r *payload.Reader, id string, s input.Snapshot, settings input.Settings) []input.Reading {
-	var news input.Snapshot
+	news := input.Snapshot{KeepsPaidTime: true}
 	if p.Subscription != nil {
 		news = p.Subscription.snapshot(r, settings)
 	}
@@ -95,12 +118,14 @@ func (p *payment) subscriptionNews(r *payload.Reader, id string, s input.Snapsho
 	case s.SubscriptionID == "":
 		return nil
 	case s.Status == domain.Paid:
-		news.Renewal = id
+		news.Renewal, news.PaidAt = id, s.PaidAt
 	case s.Status == domain.Failed, s.Status == domain.Expired:
 		news.FailedPayment = id
 	case p.Subscription == nil:
 		return nil
 	}
+	// Mollie copies a subscription's metadata to its payments, so one that is never looked up still has its customer.
+	news.CustomerID, news.CustomerRef = cmp.Or(news.CustomerID, s.CustomerID), cmp.Or(news.CustomerRef, s.CustomerRef)
 	return []input.Reading{{Kind: domain.Subscription, ObjectID: s.SubscriptionID, Snapshots: []input.Snapshot{news}}}
 }
 
@@ -124,7 +149,7 @@ func (f *refund) snapshot(r *payload.Reader, settings input.Settings) input.Snap
 	return input.Snapshot{Currency: f.Amount.currency(r, settings), Refund: &input.Refund{
 		ID:        r.ID("refund id", f.ID),
 		Amount:    r.Required("refund amount", r.Decimal("refund amount", f.Amount.Value)),
-		CreatedAt: r.Time("refund createdAt", f.CreatedAt),
+		CreatedAt: payload.Optional().Time("refund createdAt", f.CreatedAt),
 		Failed:    payload.OneOf(r, "refund status", f.Status, refundFailed),
 	}}
 }
@@ -147,10 +172,10 @@ func (c *chargeback) snapshot(r *payload.Reader, settings input.Settings) input.
 	d := input.Dispute{
 		ID:     r.ID("chargeback id", c.ID),
 		Amount: r.Required("chargeback amount", r.Decimal("chargeback amount", c.Amount.Value)),
-		Reason: c.Reason.Member("code").Text(), Closed: true, MovedAt: r.Time("reversedAt", c.ReversedAt),
+		Reason: payload.Optional().OptionalID("reason", c.Reason.Member("code")), Closed: true, MovedAt: r.Time("reversedAt", c.ReversedAt),
 	}
 	if d.MovedAt.IsZero() {
-		d.Withheld, d.MovedAt = true, r.Time("chargeback createdAt", c.CreatedAt)
+		d.Withheld, d.MovedAt = true, payload.Optional().Time("chargeback createdAt", c.CreatedAt)
 	}
 	return input.Snapshot{Currency: c.Amount.currency(r, settings), Dispute: &d}
 }
@@ -164,9 +189,11 @@ type capture struct {
 	PaymentID payload.Value `json:"paymentId"`
 }
 
+const captureWaits = "A capture counts once its payment is paid."
+
 func (c *capture) read(r *payload.Reader, settings input.Settings) input.Reading {
 	if !settings.CanLookUp {
-		return input.Reading{Ignored: "A capture counts once its payment is paid."}
+		return input.Reading{Ignored: captureWaits}
 	}
 	return input.Reading{Ask: input.Ref{Type: string(domain.Charge), ID: r.ID("paymentId", c.PaymentID)}}
 }

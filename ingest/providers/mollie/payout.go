@@ -5,8 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/cockroachdb/apd/v3"
-
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest/internal/payload"
@@ -25,11 +23,13 @@ var payoutStatuses = map[string]domain.Status{
 }
 
 func (p *payout) read(r *payload.Reader, settings input.Settings) input.Reading {
+	completedAt := payload.Optional().Time("completedAt", p.CompletedAt)
 	return input.Reading{Kind: domain.Payout, ObjectID: r.ID("payout id", p.ID), Snapshots: []input.Snapshot{{
 		Status:    payload.OneOf(r, "status", p.Status, payoutStatuses),
 		Currency:  p.Amount.currency(r, settings),
 		Amount:    r.Decimal("amount", p.Amount.Value),
-		ArrivesAt: r.Time("completedAt", p.CompletedAt),
+		ArrivesAt: completedAt,
+		PaidAt:    completedAt,
 	}}}
 }
 
@@ -76,15 +76,16 @@ func (t *settlement) read(r *payload.Reader, settings input.Settings) input.Read
 	s := input.Snapshot{
 		Status:        payload.OneOf(r, "status", t.Status, settlementStatuses),
 		Currency:      t.Amount.currency(r, settings),
-		BankReference: t.Reference.Text(),
-		ArrivesAt:     r.Time("settledAt", t.SettledAt),
+		BankReference: payload.Optional().OptionalID("reference", t.Reference),
+		ArrivesAt:     payload.Optional().Time("settledAt", t.SettledAt),
 	}
 	amount := r.Required("amount", r.SignedDecimal("amount", t.Amount.Value))
-	s.Amount, s.FromBank = new(amount.Abs()), amount.Sign() < 0
+	s.Amount, s.FromBank, s.PaidAt = new(amount.Abs()), amount.Sign() < 0, s.ArrivesAt
+	createdAt := payload.Optional().Time("createdAt", t.CreatedAt)
 	reading.Snapshots = []input.Snapshot{s}
 	// An open settlement still grows, and has taken nothing from the balance.
 	if len(t.Lines) == 0 && s.Status != domain.Requested {
-		reading.Also = []input.Reading{payload.Withdrawal(reading, cmp.Or(s.ArrivesAt, r.Time("createdAt", t.CreatedAt)))}
+		reading.Also = []input.Reading{payload.Withdrawal(reading, cmp.Or(s.ArrivesAt, createdAt))}
 	}
 	if s.Status != domain.Paid {
 		return reading
@@ -95,7 +96,7 @@ func (t *settlement) read(r *payload.Reader, settings input.Settings) input.Read
 		}
 	}
 	if costs := t.costs(r, s.Currency); !costs.IsZero() {
-		at := cmp.Or(r.Time("createdAt", t.CreatedAt), s.ArrivesAt)
+		at := cmp.Or(createdAt, s.ArrivesAt)
 		m := input.Movement{Cause: domain.ByFee, Category: "fee", Fee: costs, At: at}
 		fee := payload.Transaction(reading.ObjectID+":costs", s.Currency, m)
 		reading.Also = append(reading.Also, payload.Carried(reading.ObjectID, fee))
@@ -115,18 +116,7 @@ func (t *settlement) costs(r *payload.Reader, currency string) (sum domain.Amoun
 			}
 		}
 	}
-	exact, _, err := apd.NewFromString(sum.String())
-	if err == nil {
-		halfUp := apd.BaseContext.WithPrecision(domain.MaxText)
-		_, err = halfUp.Quantize(exact, exact, -int32(r.Exponent(currency)))
-	}
-	if err == nil {
-		err = sum.UnmarshalText([]byte(exact.Text('f')))
-	}
-	if err != nil {
-		r.Fail("costs", "their sum has too many digits")
-	}
-	return sum
+	return *payload.Times(sum, 1, r.Exponent(currency))
 }
 
 var lineCauses = map[string]domain.Cause{
@@ -143,7 +133,10 @@ func (l *line) read(r *payload.Reader, settings input.Settings) (transaction inp
 	m := input.Movement{
 		Cause: payload.OneOf(r, "resource", l.Resource, lineCauses), Category: l.Resource.Word(), Amount: *moved,
 		ChargeID: cmp.Or(r.OptionalID("paymentId", l.PaymentID), id),
-		At:       cmp.Or(r.Time("paidAt", l.PaidAt), r.Time("createdAt", l.CreatedAt)),
+		At:       cmp.Or(payload.Optional().Time("paidAt", l.PaidAt), payload.Optional().Time("createdAt", l.CreatedAt)),
+	}
+	if m.Cause == domain.ByRefund {
+		m.RefundID = id
 	}
 	if own := l.Amount.currency(r, settings); own != currency {
 		m.Original = &domain.Money{Amount: r.Required("line amount", r.Decimal("line amount", l.Amount.Value)), Currency: own}

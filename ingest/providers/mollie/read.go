@@ -2,7 +2,6 @@ package mollie
 
 import (
 	"cmp"
-	"strings"
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
@@ -17,7 +16,32 @@ type event struct {
 	Embedded  payload.Value `json:"_embedded"`
 }
 
-// read reads a next-gen event. A simple one names its entity, and a full one holds it.
+// eventNames gives the resource that each event is about.
+var eventNames = payload.Table[string]{
+	Read: map[string]string{
+		"payment.pending": "payment", "payment.authorized": "payment", "payment.paid": "payment", "payment.failed": "payment",
+		"payment.canceled": "payment", "payment.expired": "payment",
+		"refund.queued": "refund", "refund.pending": "refund", "refund.processing": "refund", "refund.refunded": "refund",
+		"refund.failed": "refund", "refund.canceled": "refund",
+		"chargeback.received": "chargeback", "chargeback.reversed": "chargeback",
+		"capture.succeeded": "capture", "capture.failed": "capture",
+		"payout.initiated": "payout", "payout.processing-at-bank": "payout", "payout.completed": "payout",
+		"payout.canceled": "payout", "payout.failed": "payout",
+	},
+	Ignore: map[string][]string{
+		"Any payment that comes of it has its own event.":           {"payment-link.*", "sales-invoice.*"},
+		"The payment, refund or payout has its own event.":          {"balance-transaction.*"},
+		"The money of a dispute is told by the chargeback's event.": {"dispute.*"},
+		"It is about an account or a file, and moves no money.":     {"profile.*", "file.*", "hook.ping"},
+	},
+}
+
+// refTypes are what to look up for an event that only names its entity.
+var refTypes = map[string]string{
+	"payment": string(domain.Charge), "payout": string(domain.Payout), "refund": refundRef, "chargeback": chargebackRef,
+}
+
+// read reads a signed event. A simple one names its entity, and a full one holds it.
 func read(body []byte, settings input.Settings) (input.Reading, error) {
 	var e event
 	r, err := payload.Decode(body, &e)
@@ -25,24 +49,24 @@ func read(body []byte, settings input.Settings) (input.Reading, error) {
 		return input.Reading{}, err
 	}
 	name, entity := e.Type.Word(), e.Embedded.Member("entity")
-	resource, _, _ := strings.Cut(name, ".")
-	var reading input.Reading
+	resource, reading, known := eventNames.Find(name)
 	switch err = payload.CheckEventID(e.ID); {
 	case err != nil:
+		return input.Reading{Type: name}, err
 	case name == "":
 		r.Refuse("type", e.Type, "an event's name")
+		return input.Reading{}, r.Err()
+	case !known:
 	case resource == "payout" && takesSettlements(settings):
 		reading.Ignored = "The source takes settlements for its payouts."
-	case !announced[resource]:
-		reading = payload.OfNoInterest(name)
 	case entity.Given():
 		reading, err = readResource(resource, []byte(entity), settings)
-	case settings.CanLookUp && resource == "payment":
-		reading.Ask = input.Ref{Type: string(domain.Charge), ID: r.ID("entityId", e.EntityID)}
-	case settings.CanLookUp && resource == "payout":
-		reading.Ask = input.Ref{Type: string(domain.Payout), ID: r.ID("entityId", e.EntityID)}
+	case resource == "capture":
+		reading.Ignored = captureWaits
+	case settings.CanLookUp:
+		reading.Ask = input.Ref{Type: refTypes[resource], ID: r.ID("entityId", e.EntityID)}
 	default:
-		r.Fail("_embedded.entity", "missing: have the webhook send full payloads")
+		r.Fail("_embedded.entity", "missing: have the webhook send full payloads, or set api.key")
 	}
 	reading.Type = name
 	if err != nil || reading.Ignored != "" {
@@ -54,9 +78,6 @@ func read(body []byte, settings input.Settings) (input.Reading, error) {
 	}
 	return reading, r.Err()
 }
-
-// announced are the resources whose events matter.
-var announced = map[string]bool{"payment": true, "refund": true, "chargeback": true, "capture": true, "payout": true}
 
 func readLookup(body []byte, settings input.Settings) (input.Reading, error) {
 	reading, err := readResource(payload.Of(body).Member("resource").Word(), body, settings)
@@ -74,8 +95,8 @@ func readResource(resource string, body []byte, settings input.Settings) (input.
 	}
 	if common.Mode.Given() {
 		test := payload.OneOf(r, "mode", common.Mode, map[string]bool{"live": false, "test": true})
-		if reason := payload.OtherEnvironment(test, settings); reason != "" || r.Err() != nil {
-			return input.Reading{Ignored: reason}, r.Err()
+		if ignored, wrong := payload.WrongEnvironment(test, settings); wrong || r.Err() != nil {
+			return ignored, r.Err()
 		}
 	}
 	switch resource {

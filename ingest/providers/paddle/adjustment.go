@@ -1,6 +1,7 @@
 package paddle
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -10,14 +11,34 @@ import (
 )
 
 type adjustment struct {
-	ID            payload.Value `json:"id"`
-	Action        payload.Value `json:"action"`
-	Status        payload.Value `json:"status"`
-	TransactionID payload.Value `json:"transaction_id"`
-	Currency      payload.Value `json:"currency_code"`
-	CreatedAt     payload.Value `json:"created_at"`
-	Totals        totals        `json:"totals"`
-	PayoutTotals  totals        `json:"payout_totals"`
+	ID            payload.Value         `json:"id"`
+	Action        payload.Value         `json:"action"`
+	Status        payload.Value         `json:"status"`
+	TransactionID payload.Value         `json:"transaction_id"`
+	Currency      payload.Value         `json:"currency_code"`
+	CreatedAt     payload.Value         `json:"created_at"`
+	Totals        totals                `json:"totals"`
+	PayoutTotals  payload.Maybe[totals] `json:"payout_totals"`
+	ToBalance     payload.Value         `json:"credit_applied_to_balance"`
+	Items         payload.Maybe[[]item] `json:"items"`
+}
+
+// lowersInvoice reports whether the adjustment is a credit that was taken off an unpaid invoice.
+func (a adjustment) lowersInvoice() bool {
+	return a.Action.Word() == "credit" && a.Status.Word() == "approved" && a.ToBalance != "true"
+}
+
+// credit gives a part of a paid transaction that went to the customer's balance, or nil. The proration after a change of
+// plan is routine, and is left out.
+func (a *adjustment) credit(r *payload.Reader, settings input.Settings) *input.Snapshot {
+	if a.Action.Word() != "credit" || a.ToBalance != "true" || prorated(a.Items.Value) || !carriedOut[a.Status.Word()] {
+		return nil
+	}
+	currency := r.Currency(a.Currency, settings, a.Totals.Total)
+	return &input.Snapshot{Currency: currency, Credit: &input.Credit{
+		ID: r.ID("adjustment id", a.ID), Voided: a.Status.Word() == "reversed",
+		Amount: r.Required("total", r.MinorUnits("total", a.Totals.Total, r.Exponent(currency))),
+	}}
 }
 
 // effect is what an action does to the money.
@@ -47,12 +68,14 @@ type change struct {
 	effect
 	id, action string
 	total      domain.Money
-	at         time.Time
+	// tax is the tax in the total, or nil if it is not given.
+	tax *domain.Amount
+	at  time.Time
 	// stands says that the money is still gone.
 	stands bool
 }
 
-func readAdjustment(body []byte, settings input.Settings) (input.Reading, error) {
+func readAdjustment(body []byte, _ time.Time, settings input.Settings) (input.Reading, error) {
 	var a adjustment
 	r, err := payload.Decode(body, &a)
 	if err != nil {
@@ -71,18 +94,21 @@ func readAdjustment(body []byte, settings input.Settings) (input.Reading, error)
 	return reading, r.Err()
 }
 
-// addAdjustments adds their refunds, disputes and movements to the reading of their transaction.
+// addAdjustments adds their refunds, credits, disputes and movements to the reading of their transaction.
 func addAdjustments(r *payload.Reader, reading *input.Reading, adjustments []adjustment, settings input.Settings) {
 	var changes []change
 	for _, a := range adjustments {
+		if credit := a.credit(r, settings); credit != nil {
+			reading.Snapshots = append(reading.Snapshots, *credit)
+		}
 		c, moved := a.change(r, settings)
 		if !moved {
 			continue
 		}
 		changes = append(changes, c)
-		reading.Also = append(reading.Also, a.movement(r, c, reading.ObjectID))
+		reading.Also = append(reading.Also, a.transactions(c, reading.ObjectID)...)
 		if c.cause == domain.ByRefund {
-			refund := input.Refund{ID: c.id, Amount: c.total.Amount, CreatedAt: c.at, Failed: !c.stands}
+			refund := input.Refund{ID: c.id, Amount: c.total.Amount, CreatedAt: c.at, Failed: !c.stands, Reversed: !c.stands, Tax: c.tax}
 			reading.Snapshots = append(reading.Snapshots, input.Snapshot{Currency: c.total.Currency, Refund: &refund})
 		}
 	}
@@ -99,9 +125,10 @@ func (a *adjustment) change(r *payload.Reader, settings input.Settings) (c chang
 	if c.cause == "" || !payload.OneOf(r, "status", a.Status, carriedOut) {
 		return c, false
 	}
-	c.id, c.action, c.at = r.ID("adjustment id", a.ID), a.Action.Word(), r.Time("created_at", a.CreatedAt)
+	c.id, c.action, c.at = r.ID("adjustment id", a.ID), a.Action.Word(), payload.Optional().Time("created_at", a.CreatedAt)
 	c.total.Currency = r.Currency(a.Currency, settings, a.Totals.Total)
 	c.total.Amount = r.Required("total", r.MinorUnits("total", a.Totals.Total, r.Exponent(c.total.Currency)))
+	c.tax = payload.Optional().MinorUnits("tax", a.Totals.Tax, r.Exponent(c.total.Currency))
 	c.stands = !c.reverses && a.Status.Word() == "approved"
 	return c, true
 }
@@ -109,7 +136,7 @@ func (a *adjustment) change(r *payload.Reader, settings input.Settings) (c chang
 // dispute makes one dispute of a transaction's chargebacks, because a reversal does not name the one that it reverses.
 // Paddle contests them itself and reports only a win, so a dispute is lost until it is reversed.
 func dispute(transactionID string, changes []change) input.Snapshot {
-	var taken, reversed, standing domain.Amount
+	var taken, reversed, standing, standingTax domain.Amount
 	d := input.Dispute{ID: transactionID + ":" + changes[0].dispute, Closed: true, Reason: changes[0].dispute}
 	for _, c := range changes {
 		if c.reverses {
@@ -118,7 +145,7 @@ func dispute(transactionID string, changes []change) input.Snapshot {
 			taken = taken.Add(c.total.Amount)
 		}
 		if c.stands {
-			standing = standing.Add(c.total.Amount)
+			standing, standingTax = standing.Add(c.total.Amount), standingTax.Add(*cmp.Or(c.tax, &domain.Amount{}))
 		}
 		if c.at.After(d.MovedAt) {
 			d.MovedAt = c.at
@@ -127,29 +154,10 @@ func dispute(transactionID string, changes []change) input.Snapshot {
 	// A reversal may be listed before its original is marked as reversed.
 	withheld := slices.MinFunc([]domain.Amount{standing, taken.Sub(reversed)}, domain.Amount.Cmp)
 	d.Amount, d.Withheld = withheld, withheld.Sign() > 0
-	if !d.Withheld {
+	if d.Withheld {
+		d.Tax = new(standingTax.Share(withheld, standing, payload.Optional().Exponent(changes[0].total.Currency)))
+	} else {
 		d.Amount = slices.MaxFunc([]domain.Amount{taken, reversed}, domain.Amount.Cmp)
 	}
 	return input.Snapshot{Currency: changes[0].total.Currency, Dispute: &d}
-}
-
-// movement takes the total from the balance, and gives back the tax and the part of the fee that Paddle does not retain.
-// A reversal does the opposite.
-func (a *adjustment) movement(r *payload.Reader, c change, transactionID string) input.Reading {
-	f := inBalance(r, a.Totals, a.PayoutTotals, c.total.Currency)
-	m := input.Movement{
-		Cause: c.cause, Category: c.action, ChargeID: transactionID, At: c.at,
-		Amount: r.Required("total", r.MinorUnits("total", f.Total, r.Exponent(f.currency))),
-		Fee:    f.figure(r, "fee", f.Fee).Sub(f.figure(r, "retained_fee", f.RetainedFee)),
-		Tax:    f.figure(r, "tax", f.Tax),
-	}
-	original := c.total
-	if !c.reverses {
-		m.Amount, m.Tax, original.Amount = m.Amount.Neg(), m.Tax.Neg(), original.Amount.Neg()
-		m.Fee = f.figure(r, "chargeback_fee", f.ChargebackFee.Member("amount")).Sub(m.Fee)
-	}
-	if f.currency != original.Currency {
-		m.Original = &original
-	}
-	return payload.Transaction(c.id, f.currency, m)
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"regexp"
+	"strings"
 	"time"
 
 	"github.com/paystate/paystate/domain"
@@ -23,12 +25,23 @@ const eventsKept = 89 * 24 * time.Hour
 func api(test bool) *provider.API {
 	a := &provider.API{
 		URL: "https://api.paddle.com", PerMinute: 120, Headers: map[string]string{"Paddle-Version": "1"},
-		Lookup: lookup, List: list, EventID: eventID,
+		Lookup: lookup, List: list, EventID: eventID, Identify: identify,
 	}
 	if test {
 		a.URL = "https://sandbox-api.paddle.com"
 	}
 	return a
+}
+
+// idForm fits a transaction's id, which Paddle puts in a return address as _ptxn, and a subscription's.
+var idForm = regexp.MustCompile(`^(txn|sub)_[a-zA-Z0-9]{1,64}$`)
+
+func identify(text string) (input.Ref, bool) {
+	kind := domain.Charge
+	if strings.HasPrefix(text, "sub_") {
+		kind = domain.Subscription
+	}
+	return input.Ref{Type: string(kind), ID: text}, idForm.MatchString(text)
 }
 
 func lookup(ctx context.Context, client provider.Client, ref input.Ref) ([]byte, error) {
@@ -50,8 +63,7 @@ func (u unwrapping) Get(ctx context.Context, path string, query url.Values) ([]b
 	return []byte(payload.Of(body).Member("data")), err
 }
 
-// list walks Paddle's events, newest first, so a refund comes before the payment that it would keep from shipping.
-// History that is older than the events comes from the entities themselves.
+// list walks Paddle's events. History that is older than those comes from the entities themselves.
 func list(ctx context.Context, client provider.Client, since time.Time, found provider.Found) error {
 	if time.Since(since) > eventsKept {
 		if err := listEntities(ctx, client, since, found); err != nil {

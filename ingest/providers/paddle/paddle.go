@@ -11,7 +11,7 @@ import (
 	"github.com/paystate/paystate/ingest/provider"
 )
 
-// Describe is all that the engine knows of Paddle.
+// Describe describes Paddle.
 func Describe() provider.Description {
 	return provider.Description{
 		Name: "paddle", Read: read, ReadLookup: readLookup, Resolution: time.Microsecond, Keys: provider.NoKeys(open),
@@ -43,9 +43,29 @@ func eventID(body []byte) string {
 	return r.OptionalID("event_id", e.ID)
 }
 
-// readers are keyed by the entity, which is the first word of an event's type.
-var readers = map[string]provider.ReadFunc{
-	"transaction": readTransaction, "adjustment": readAdjustment, "subscription": readSubscription, "payout": readPayout,
+// dataReader reads an entity. The time is that of its event, and zero in a lookup.
+type dataReader func(body []byte, at time.Time, settings input.Settings) (input.Reading, error)
+
+var eventNames = payload.Table[dataReader]{
+	Read: map[string]dataReader{
+		"transaction.created": readTransaction, "transaction.ready": readTransaction, "transaction.billed": readTransaction,
+		"transaction.paid": readTransaction, "transaction.completed": readTransaction, "transaction.past_due": readTransaction,
+		"transaction.payment_failed": readTransaction, "transaction.canceled": readTransaction,
+		"transaction.updated": readTransaction, "transaction.revised": readTransaction,
+
+		"adjustment.created": readAdjustment, "adjustment.updated": readAdjustment,
+
+		"subscription.created": readSubscription, "subscription.imported": readSubscription, "subscription.trialing": readSubscription,
+		"subscription.activated": readSubscription, "subscription.updated": readSubscription, "subscription.past_due": readSubscription,
+		"subscription.paused": readSubscription, "subscription.resumed": readSubscription, "subscription.canceled": readSubscription,
+
+		"payout.created": readPayout, "payout.paid": readPayout,
+	},
+	Ignore: map[string][]string{
+		"It is about the catalogue, and moves no money.":        {"product.*", "price.*", "discount.*", "discount_group.*"},
+		"It is about a customer's details, and moves no money.": {"customer.*", "address.*", "business.*", "payment_method.*"},
+		"It is about a key or a report, and moves no money.":    {"api_key.*", "api_key_exposure.*", "client_token.*", "report.*"},
+	},
 }
 
 func read(body []byte, settings input.Settings) (input.Reading, error) {
@@ -55,26 +75,26 @@ func read(body []byte, settings input.Settings) (input.Reading, error) {
 		return input.Reading{}, err
 	}
 	name := e.Type.Word()
-	entity, _, _ := strings.Cut(name, ".")
+	readData, ignored, known := eventNames.Find(name)
 	switch err := payload.CheckEventID(e.ID); {
 	case err != nil:
 		return input.Reading{Type: name}, err
 	case name == "":
 		r.Refuse("event_type", e.Type, "an event's name")
 		return input.Reading{}, r.Err()
-	case readers[entity] == nil:
-		return payload.OfNoInterest(name), nil
+	case !known:
+		return ignored, nil
 	case !strings.HasPrefix(string(e.Data), "{"):
 		r.Refuse("data", e.Data, "an object")
 		return input.Reading{Type: name}, r.Err()
 	}
-	reading, err := readers[entity]([]byte(e.Data), settings)
+	at := r.Time("occurred_at", e.OccurredAt)
+	reading, err := readData([]byte(e.Data), at, settings)
 	reading.Type = name
 	if err != nil || reading.Ignored != "" {
 		return reading, err
 	}
-	reading.At = r.Time("occurred_at", e.OccurredAt)
-	reading.Succeeded = name == "transaction.paid" || name == "transaction.completed"
+	reading.At, reading.Succeeded = at, name == "transaction.paid" || name == "transaction.completed"
 	return reading, r.Err()
 }
 
@@ -90,14 +110,14 @@ func readLookup(body []byte, settings input.Settings) (input.Reading, error) {
 	if entity.BillingCycle.Given() {
 		reader = readSubscription
 	}
-	reading, err := reader(body, settings)
+	reading, err := reader(body, time.Time{}, settings)
 	reading.Type = payload.LookupType
 	return reading, err
 }
 
 var payoutStatuses = map[string]domain.Status{"unpaid": domain.Requested, "paid": domain.Paid}
 
-func readPayout(body []byte, settings input.Settings) (input.Reading, error) {
+func readPayout(body []byte, _ time.Time, settings input.Settings) (input.Reading, error) {
 	var p struct {
 		ID        payload.Value `json:"id"`
 		Status    payload.Value `json:"status"`
@@ -113,7 +133,7 @@ func readPayout(body []byte, settings input.Settings) (input.Reading, error) {
 	s := input.Snapshot{
 		Status:        payload.OneOf(r, "status", p.Status, payoutStatuses),
 		Currency:      r.Currency(p.Currency, settings, p.Amount),
-		BankReference: p.Reference.Text(),
+		BankReference: payload.Optional().OptionalID("remittance_reference", p.Reference),
 	}
 	s.Amount = r.MinorUnits("amount", p.Amount, r.Exponent(s.Currency))
 	return input.Reading{Kind: domain.Payout, ObjectID: id, Snapshots: []input.Snapshot{s}}, r.Err()

@@ -2,6 +2,7 @@ package paddle
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/paystate/paystate/domain"
@@ -11,23 +12,37 @@ import (
 
 // transaction is Paddle's word for a charge.
 type transaction struct {
-	ID             payload.Value `json:"id"`
-	Status         payload.Value `json:"status"`
-	Origin         payload.Value `json:"origin"`
-	Currency       payload.Value `json:"currency_code"`
-	CustomData     payload.Value `json:"custom_data"`
-	CustomerID     payload.Value `json:"customer_id"`
-	SubscriptionID payload.Value `json:"subscription_id"`
-	InvoiceID      payload.Value `json:"invoice_id"`
-	InvoiceNumber  payload.Value `json:"invoice_number"`
-	BilledAt       payload.Value `json:"billed_at"`
+	ID             payload.Value         `json:"id"`
+	Status         payload.Value         `json:"status"`
+	Origin         payload.Value         `json:"origin"`
+	Currency       payload.Value         `json:"currency_code"`
+	CustomData     payload.Value         `json:"custom_data"`
+	CustomerID     payload.Value         `json:"customer_id"`
+	SubscriptionID payload.Value         `json:"subscription_id"`
+	InvoiceID      payload.Value         `json:"invoice_id"`
+	InvoiceNumber  payload.Value         `json:"invoice_number"`
+	BilledAt       payload.Value         `json:"billed_at"`
+	UpdatedAt      payload.Value         `json:"updated_at"`
+	CollectionMode payload.Value         `json:"collection_mode"`
+	BillingPeriod  payload.Value         `json:"billing_period"`
+	Items          payload.Maybe[[]item] `json:"items"`
 	Details        struct {
-		Totals       totals `json:"totals"`
-		PayoutTotals totals `json:"payout_totals"`
+		Totals       totals                `json:"totals"`
+		PayoutTotals payload.Maybe[totals] `json:"payout_totals"`
 	} `json:"details"`
-	Payments []attempt `json:"payments"`
+	Payments payload.Maybe[[]attempt] `json:"payments"`
 	// Adjustments come only with a lookup.
 	Adjustments []adjustment `json:"adjustments"`
+}
+
+// item is a line of a transaction or an adjustment.
+type item struct {
+	Proration payload.Value `json:"proration"`
+}
+
+// prorated reports whether the lines are for a part of a period, as after a change of plan.
+func prorated(items []item) bool {
+	return slices.ContainsFunc(items, func(i item) bool { return i.Proration.Given() })
 }
 
 type attempt struct {
@@ -39,6 +54,8 @@ type attempt struct {
 // totals are those of a transaction or an adjustment, in the payer's currency or in the payout's.
 type totals struct {
 	Currency      payload.Value `json:"currency_code"`
+	Subtotal      payload.Value `json:"subtotal"`
+	Credit        payload.Value `json:"credit"`
 	Total         payload.Value `json:"total"`
 	Tax           payload.Value `json:"tax"`
 	GrandTotal    payload.Value `json:"grand_total"`
@@ -61,7 +78,7 @@ const (
 	originMethodChange = "subscription_payment_method_change"
 )
 
-func readTransaction(body []byte, settings input.Settings) (input.Reading, error) {
+func readTransaction(body []byte, at time.Time, settings input.Settings) (input.Reading, error) {
 	var t transaction
 	r, err := payload.Decode(body, &t)
 	if err != nil {
@@ -73,13 +90,21 @@ func readTransaction(body []byte, settings input.Settings) (input.Reading, error
 		return reading, nil
 	}
 	s := t.snapshot(r, settings)
+	if s.Status == domain.Paid && t.writtenOff(s, at) {
+		// It is tentative, since a lookup may show that the customer's balance paid after all.
+		s.Status, s.Tentative = domain.Canceled, true
+		if settings.CanLookUp && !at.IsZero() {
+			reading.Ask = input.Ref{Type: string(domain.Charge), ID: reading.ObjectID}
+		}
+	}
+	if s.Status == domain.Paid {
+		t.addPayment(&s)
+		reading.Also = t.saleTransactions(reading.ObjectID, s)
+	}
 	reading.Snapshots = []input.Snapshot{s}
-	declines := t.declines(r)
+	declines := t.declines()
 	for _, id := range declines {
 		reading.Snapshots = append(reading.Snapshots, input.Snapshot{Declined: id})
-	}
-	if s.Status == domain.Paid && s.Amount != nil && t.Details.Totals.Fee.Given() {
-		reading.Also = append(reading.Also, t.sale(r, reading.ObjectID, s))
 	}
 	if news := t.subscriptionNews(reading.ObjectID, s, declines); len(news) > 0 {
 		reading.Also = append(reading.Also, input.Reading{Kind: domain.Subscription, ObjectID: s.SubscriptionID, Snapshots: news})
@@ -89,46 +114,79 @@ func readTransaction(body []byte, settings input.Settings) (input.Reading, error
 }
 
 func (t *transaction) snapshot(r *payload.Reader, settings input.Settings) input.Snapshot {
-	origin, due := t.Origin.Word(), t.Details.Totals.GrandTotal
+	origin, due, optional := t.Origin.Word(), t.Details.Totals.GrandTotal, payload.Optional()
 	s := input.Snapshot{
 		Status:         payload.OneOf(r, "status", t.Status, transactionStatuses),
 		Currency:       r.Currency(t.Currency, settings, due),
-		CustomerID:     r.OptionalID("customer_id", t.CustomerID),
+		CustomerID:     optional.OptionalID("customer_id", t.CustomerID),
 		SubscriptionID: r.OptionalID("subscription_id", t.SubscriptionID),
-		InvoiceID:      r.OptionalID("invoice_id", t.InvoiceID),
-		Aliases:        r.Aliases(t.InvoiceID, t.InvoiceNumber),
+		InvoiceID:      optional.OptionalID("invoice_id", t.InvoiceID),
+		Aliases:        optional.Aliases(t.InvoiceID, t.InvoiceNumber),
 		Recurring:      origin == originRenewal || origin == originUpdate || origin == originOneTime,
 	}
 	payload.MetadataOf(t.CustomData).Describe(&s, settings)
 	s.Amount = r.MinorUnits("grand_total", due, r.Exponent(s.Currency))
-	if s.Status != domain.Paid {
-		return s
+	return s
+}
+
+// balanceAppliedWithin is how soon after its issue an invoice is completed if the customer's balance pays all of it.
+const balanceAppliedWithin = 5 * time.Second
+
+// writtenOff reports whether an unpaid invoice was credited in full, which Paddle also calls completed. The customer's
+// balance gives the same totals. A lookup tells the two apart by the credit, and a webhook by when it was completed.
+func (t *transaction) writtenOff(s input.Snapshot, at time.Time) bool {
+	optional := payload.Optional()
+	credit := optional.MinorUnits("credit", t.Details.Totals.Credit, 0)
+	switch {
+	case s.Amount == nil || !s.Amount.IsZero() || credit == nil || credit.IsZero():
+		return false
+	case slices.ContainsFunc(t.Adjustments, adjustment.lowersInvoice):
+		return true
+	case at.IsZero() || t.CollectionMode.Word() != "manual":
+		return false
 	}
-	s.PaidAt = t.capturedAt(r)
+	completedAt := cmp.Or(optional.Time("updated_at", t.UpdatedAt), at)
+	return completedAt.Sub(optional.Time("billed_at", t.BilledAt)) > balanceAppliedWithin
+}
+
+// addPayment adds what is known once the transaction is paid. Its time is that of the last capture, since an invoice may
+// be paid in parts.
+func (t *transaction) addPayment(s *input.Snapshot) {
+	r, own := payload.Optional(), t.Details.Totals
+	for _, a := range t.Payments.Value {
+		if at := r.Time("captured_at", a.CapturedAt); at.After(s.PaidAt) {
+			s.PaidAt = at
+		}
+	}
 	if s.PaidAt.IsZero() {
 		s.PaidAt = r.Time("billed_at", t.BilledAt)
 		s.PaidAtGuessed = !s.PaidAt.IsZero()
 	}
-	return s
-}
-
-// capturedAt is the time of the last capture, since an invoice may be paid in parts.
-func (t *transaction) capturedAt(r *payload.Reader) (last time.Time) {
-	for _, a := range t.Payments {
-		if at := r.Time("captured_at", a.CapturedAt); at.After(last) {
-			last = at
-		}
+	if s.SubscriptionID != "" && t.Origin.Word() != originOneTime {
+		s.PaidUntil = r.Time("ends_at", t.BillingPeriod.Member("ends_at"))
 	}
-	return last
+	if s.Amount == nil {
+		return
+	}
+	s.Subtotal = r.MinorUnits("subtotal", own.Subtotal, r.Exponent(s.Currency))
+	if s.Tax = r.MinorUnits("tax", own.chargedTax(), r.Exponent(s.Currency)); s.Tax != nil && s.Tax.Cmp(*s.Amount) > 0 {
+		s.Tax = s.Amount
+	}
 }
 
-func (t *transaction) declines(r *payload.Reader) (ids []string) {
-	for _, a := range t.Payments {
-		if a.Status.Word() == "error" {
-			ids = append(ids, r.ID("payment_attempt_id", a.ID))
+func (t *transaction) declines() (ids []string) {
+	for _, a := range t.Payments.Value {
+		if id := payload.Optional().OptionalID("payment_attempt_id", a.ID); id != "" && a.Status.Word() == "error" {
+			ids = append(ids, id)
 		}
 	}
 	return ids
+}
+
+// beginsPeriod also covers a change that bills a whole period, such as ending a trial early.
+func (t *transaction) beginsPeriod() bool {
+	origin := t.Origin.Word()
+	return origin == originRenewal || origin == originUpdate && t.BillingPeriod.Given() && !prorated(t.Items.Value)
 }
 
 func (t *transaction) subscriptionNews(id string, s input.Snapshot, declines []string) (news []input.Snapshot) {
@@ -138,47 +196,8 @@ func (t *transaction) subscriptionNews(id string, s input.Snapshot, declines []s
 	for _, attempt := range declines {
 		news = append(news, input.Snapshot{FailedPayment: attempt})
 	}
-	if s.Status == domain.Paid && t.Origin.Word() == originRenewal {
+	if s.Status == domain.Paid && t.beginsPeriod() {
 		news = append(news, input.Snapshot{Renewal: id})
 	}
 	return news
-}
-
-// sale is what the transaction did to the balance, which Paddle keeps in the payout currency.
-func (t *transaction) sale(r *payload.Reader, id string, s input.Snapshot) input.Reading {
-	paid := domain.Money{Amount: *s.Amount, Currency: s.Currency}
-	f := inBalance(r, t.Details.Totals, t.Details.PayoutTotals, paid.Currency)
-	// The tax on what was charged is less than the tax on the total when a credit paid for a part.
-	tax := f.Tax
-	if f.GrandTotalTax.Given() {
-		tax = f.GrandTotalTax
-	}
-	m := input.Movement{
-		Cause: domain.ByPayment, Category: "sale", ChargeID: id, At: s.PaidAt,
-		Amount: r.Required("grand_total", r.MinorUnits("grand_total", f.GrandTotal, r.Exponent(f.currency))),
-		Fee:    f.figure(r, "fee", f.Fee), Tax: f.figure(r, "tax", tax),
-	}
-	if f.currency != paid.Currency {
-		m.Original = &paid
-	}
-	return payload.Transaction(id, f.currency, m)
-}
-
-// figures are totals whose currency is known.
-type figures struct {
-	totals
-	currency string
-}
-
-// inBalance prefers the totals in the payout currency.
-func inBalance(r *payload.Reader, own, payout totals, currency string) figures {
-	if !payout.Fee.Given() {
-		return figures{own, currency}
-	}
-	return figures{payout, cmp.Or(r.Currency(payout.Currency, input.Settings{}), currency)}
-}
-
-// figure is signed, and 0 if it is absent.
-func (f figures) figure(r *payload.Reader, field string, v payload.Value) domain.Amount {
-	return *cmp.Or(r.SignedMinorUnits(field, v, r.Exponent(f.currency)), &domain.Amount{})
 }

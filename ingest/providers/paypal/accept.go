@@ -18,7 +18,6 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/ingest"
-	"github.com/paystate/paystate/ingest/internal/payload"
 	"github.com/paystate/paystate/ingest/provider"
 	"github.com/paystate/paystate/ingest/signature"
 )
@@ -38,9 +37,15 @@ type verifier struct {
 	webhookID string
 	pinned    []*rsa.PublicKey
 	published *certificates
+	// started is when the source first ran. Transmissions from before then are not on record.
+	started time.Time
 }
 
-// accept sets no tolerance on the signed time, since a retry is not known to be signed afresh.
+// retryPeriod is a day more than PayPal retries for.
+const retryPeriod = 4 * day
+
+// accept stores an event under its transmission id. The signature covers only a CRC of the body, so whoever holds a
+// delivery can fit another body to its headers. Under the same id, that body is a duplicate on every node, for ever.
 func (v *verifier) accept(ctx context.Context, d ingest.Delivery) (ingest.Accepted, error) {
 	text, id, sent := d.Header.Get(signatureHeader), d.Header.Get(idHeader), d.Header.Get(timeHeader)
 	got, err := base64.StdEncoding.DecodeString(text)
@@ -62,7 +67,17 @@ func (v *verifier) accept(ctx context.Context, d ingest.Delivery) (ingest.Accept
 	if !slices.ContainsFunc(keys, func(key *rsa.PublicKey) bool { return rsa.VerifyPKCS1v15(key, crypto.SHA256, sum, got) == nil }) {
 		return ingest.Accepted{}, signature.Wrong
 	}
-	return provider.OneEvent(payload.ID(d.Body), d.Body), nil
+	if v.tooOld(sent, d.At) {
+		return ingest.Accepted{}, signature.Untimely
+	}
+	return provider.OneEvent(id, d.Body), nil
+}
+
+// tooOld reports whether a transmission may have been delivered before the source started, and is too old to be a retry.
+// Any other signed time is accepted, since a retry may keep its first signature.
+func (v *verifier) tooOld(sent string, now time.Time) bool {
+	at, err := time.Parse(time.RFC3339, sent)
+	return err == nil && at.Before(v.started) && now.Sub(at) > retryPeriod
 }
 
 func (v *verifier) digest(id, sent string, body []byte) []byte {

@@ -25,15 +25,15 @@ type breakdown struct {
 	} `json:"net_amount_breakdown"`
 }
 
-// fee is all that parts a gross amount from its net, and false if the payload gives no such figure.
+// fee is the gross less the net, so it includes a platform's share. It reports false if the payload gives no fee.
 func (r reader) fee(b *breakdown, currency string, gross domain.Amount, inVersion1 money) (domain.Amount, bool) {
 	if b.Net.given() {
-		return gross.Sub(r.sizeIn(currency, "net_amount", b.Net)), true
+		return gross.Sub(r.unsignedIn(currency, "net_amount", b.Net)), true
 	}
 	own := cmp.Or(b.Fee, inVersion1)
-	fee := r.sizeIn(currency, "paypal_fee", own)
+	fee := r.unsignedIn(currency, "paypal_fee", own)
 	for _, platform := range b.PlatformFees {
-		fee = fee.Add(r.sizeIn(currency, "platform_fees", platform.Amount))
+		fee = fee.Add(r.unsignedIn(currency, "platform_fees", platform.Amount))
 	}
 	return fee, own.given()
 }
@@ -41,35 +41,49 @@ func (r reader) fee(b *breakdown, currency string, gross domain.Amount, inVersio
 // exchange is a part of a net amount in its own currency, and what that became in a balance's.
 type exchange struct{ from, to domain.Money }
 
-// received gives the transactions of a paid capture or sale.
-func (r reader) received(p *payment, s *input.Snapshot) []input.Reading {
-	fee, known := r.fee(&p.Breakdown, s.Currency, *s.Amount, p.TransactionFee)
-	if !known {
-		return nil
-	}
+// receivedTransactions gives those of a paid capture or sale. It gives none if the fee is absent or cannot be read.
+func (r reader) receivedTransactions(p *payment, s *input.Snapshot) []input.Reading {
+	r, b := r.optional(), &p.Breakdown.Value
+	fee, known := r.fee(b, s.Currency, *s.Amount, p.TransactionFee.Value)
 	id := p.ID.Text()
 	m := input.Movement{Cause: domain.ByPayment, Category: "payment", Amount: *s.Amount, Fee: fee, ChargeID: id, At: s.PaidAt}
 	var exchanges []exchange
-	if receivable := cmp.Or(p.Breakdown.Receivable, p.Receivable); receivable.given() {
+	if receivable := cmp.Or(b.Receivable, p.Receivable.Value); receivable.given() {
 		exchanges = []exchange{r.exchange(s.Currency, m.Amount.Sub(fee), receivable)}
+	}
+	if !known || r.Err() != nil {
+		return nil
 	}
 	return byCurrency(id, s.Currency, m, exchanges, func(a domain.Amount) domain.Amount { return a })
 }
 
-// returned gives the transactions of a refund or a reversal, whose fee is one given back. A refund that failed has
-// them too, for nothing, to undo what an earlier event may have said.
-func (r reader) returned(f *refund, currency string, m input.Movement, failed bool) []input.Reading {
-	b := &f.Breakdown
-	fee, known := r.fee(b, currency, m.Amount, f.FeeReturned)
-	if !known && !failed {
+const returnedFee = "returned_fee"
+
+// returnedFeeID names the fee that PayPal gives back with a chargeback. The reversal and the dispute both tell of it,
+// and under one id it is booked once.
+func returnedFeeID(chargeID, currency string) string {
+	return chargeID + ":" + returnedFee + ":" + currency
+}
+
+// returnedTransactions gives those of a refund or a reversal, whose fee is one that PayPal gives back. A refund that
+// failed has them too, for 0, to undo what an earlier event may have booked.
+func (r reader) returnedTransactions(f *refund, currency string, failed bool, m input.Movement) []input.Reading {
+	r, b := r.optional(), &f.Breakdown.Value
+	fee, known := r.fee(b, currency, m.Amount, f.FeeReturned.Value)
+	exchanges := r.refundExchanges(b, currency, m.Amount.Sub(fee))
+	if !known && !failed || r.Err() != nil {
 		return nil
 	}
-	m.Fee = fee
 	signed := domain.Amount.Neg
 	if failed {
 		signed = func(domain.Amount) domain.Amount { return domain.Amount{} }
 	}
-	return byCurrency(f.ID.Text(), currency, m, r.refundExchanges(b, currency, m.Amount.Sub(fee)), signed)
+	if m.Cause == domain.ByRefund || fee.IsZero() {
+		m.Fee = fee
+		return byCurrency(f.ID.Text(), currency, m, exchanges, signed)
+	}
+	back := input.Movement{Cause: domain.ByFee, Category: returnedFee, Amount: fee, ChargeID: m.ChargeID, At: m.At}
+	return append(byCurrency(f.ID.Text(), currency, m, exchanges, signed), payload.Transaction(returnedFeeID(m.ChargeID, currency), currency, back))
 }
 
 func (r reader) refundExchanges(b *breakdown, currency string, net domain.Amount) []exchange {
@@ -86,14 +100,14 @@ func (r reader) refundExchanges(b *breakdown, currency string, net domain.Amount
 		if paid.CurrencyCode.Text() == currency {
 			own, paid = paid, own
 		}
-		exchanges = append(exchanges, r.exchange(currency, r.sizeIn(currency, "net_amount_breakdown", own), paid))
+		exchanges = append(exchanges, r.exchange(currency, r.unsignedIn(currency, "net_amount_breakdown", own), paid))
 	}
 	return exchanges
 }
 
 func (r reader) exchange(currency string, amount domain.Amount, converted money) exchange {
 	e := exchange{from: domain.Money{Amount: amount, Currency: currency}}
-	e.to.Currency, e.to.Amount = r.size("a converted amount", converted)
+	e.to.Currency, e.to.Amount = r.unsigned("a converted amount", converted)
 	return e
 }
 

@@ -25,6 +25,10 @@ const (
 	// transactionsKept and disputesKept are a little short of how far back PayPal lets those lists be asked.
 	transactionsKept = 3*365*day - day
 	disputesKept     = 179 * day
+	// searchDelay is how late Transaction Search lists a transaction. It refuses a range that starts within that time.
+	searchDelay = 3 * time.Hour
+	// shortestRange is where halving a range that PayPal refuses ends.
+	shortestRange = time.Minute
 )
 
 // history lists for one source.
@@ -44,8 +48,8 @@ func (h history) list(ctx context.Context, client provider.Client, since time.Ti
 		}
 		return found(remote.Answer(body, startedAt))
 	}
-	err := windows(within(transactionsKept), now, func(from, to string) error {
-		query := url.Values{"start_time": {from}, "end_time": {to}, "page_size": {"100"}}
+	err := windows(within(transactionsKept), now, func(from, to time.Time) error {
+		query := url.Values{"start_time": {timeText(from)}, "end_time": {timeText(to)}, "page_size": {"100"}}
 		return walk(ctx, client, events, query, func(e payload.Value) error {
 			if a, paid := h.paymentIn(e); paid && confirms(h.settings) {
 				return report(a, now)
@@ -64,8 +68,12 @@ func (h history) list(ctx context.Context, client provider.Client, since time.Ti
 	if err != nil {
 		return fmt.Errorf("list of disputes: %w", err)
 	}
-	err = windows(within(transactionsKept), now, func(from, to string) error {
+	early := slices.MinFunc([]time.Time{within(transactionsKept), now.Add(-searchDelay - time.Hour)}, time.Time.Compare)
+	err = windows(early, now, func(from, to time.Time) error {
 		return eachWithdrawal(ctx, client, from, to, func(info payload.Value) error {
+			if remote.Older([]byte(info), "transaction_initiation_date", since) {
+				return nil
+			}
 			return report(answer{Withdrawal: info}, startedAt)
 		})
 	})
@@ -75,8 +83,8 @@ func (h history) list(ctx context.Context, client provider.Client, since time.Ti
 	return nil
 }
 
-// paymentIn gives an event that proves payment as the API's own word, which needs no confirming. As a webhook it would
-// be booked by a later lookup, and so would ship though the backfill is an import.
+// paymentIn turns a listed event that proves payment into an answer, since the API's own word needs no confirming.
+// Stored as a webhook, it would be booked by a later lookup, and would ship even if the backfill is an import.
 func (h history) paymentIn(e payload.Value) (a answer, paid bool) {
 	reading, _ := readEvent([]byte(e), h.settings) // what is wrong with it is reported when it is stored
 	if strings.HasPrefix(reading.Type, "CHECKOUT.ORDER.") {
@@ -89,16 +97,18 @@ func (h history) paymentIn(e payload.Value) (a answer, paid bool) {
 	return a, provesPayment(reading)
 }
 
-// windows cuts a period into parts, the newest first: a refund is then heard before its payment, which does not ship.
-func windows(since, until time.Time, each func(from, to string) error) error {
+// windows cuts a period into parts that one request may span.
+func windows(since, until time.Time, each func(from, to time.Time) error) error {
 	for to := until; to.After(since); to = to.Add(-window) {
 		from := slices.MaxFunc([]time.Time{since, to.Add(-window)}, time.Time.Compare)
-		if err := each(from.UTC().Format(time.RFC3339), to.UTC().Format(time.RFC3339)); err != nil {
+		if err := each(from, to); err != nil {
 			return err
 		}
 	}
 	return nil
 }
+
+func timeText(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
 // page is any of PayPal's lists.
 type page struct {
@@ -146,11 +156,28 @@ func walk(ctx context.Context, client provider.Client, path string, query url.Va
 	})
 }
 
-func eachWithdrawal(ctx context.Context, client provider.Client, from, to string, each func(payload.Value) error) error {
+// eachWithdrawal halves a range that PayPal refuses, as it does any that holds over 10,000 transactions.
+func eachWithdrawal(ctx context.Context, client provider.Client, from, to time.Time, each func(payload.Value) error) error {
+	err := searchWithdrawals(ctx, client, from, to, each)
+	refused := remote.Answered(err, http.StatusBadRequest)
+	switch {
+	case remote.Answered(err, http.StatusNotFound), refused && time.Since(from) < searchDelay:
+		return nil // PayPal has no data from that start yet, and a later backfill asks again
+	case !refused || to.Sub(from) <= shortestRange:
+		return err
+	}
+	middle := from.Add(to.Sub(from) / 2)
+	if err := eachWithdrawal(ctx, client, from, middle, each); err != nil {
+		return err
+	}
+	return eachWithdrawal(ctx, client, middle, to, each)
+}
+
+func searchWithdrawals(ctx context.Context, client provider.Client, from, to time.Time, each func(payload.Value) error) error {
 	number := 0
 	return remote.Walk(func(string) (string, bool, error) {
 		number++
-		query := url.Values{"start_date": {from}, "end_date": {to}, "page_size": {"500"}, "page": {strconv.Itoa(number)}}
+		query := remote.Query(nil, "start_date", timeText(from), "end_date", timeText(to), "page_size", "500", "page", strconv.Itoa(number))
 		p, err := getPage(ctx, client, transactions, query)
 		if err != nil {
 			return "", false, err

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 
 	"github.com/paystate/paystate/domain"
@@ -17,14 +17,20 @@ import (
 	"github.com/paystate/paystate/ingest/provider"
 )
 
-// saleRef is the Ref type for a version 1 sale, which alone names the subscription that it pays.
-const saleRef = "sale"
+// The types of Ref that are PayPal's own.
+const (
+	// saleRef is a version 1 sale, which alone names the subscription that it pays.
+	saleRef = "sale"
+	// reversalRef is a version 1 reversal whose webhook names no sale.
+	reversalRef = "reversal"
+)
 
 const (
 	captures       = "/v2/payments/captures"
 	authorizations = "/v2/payments/authorizations"
 	orders         = "/v2/checkout/orders"
 	sales          = "/v1/payments/sale"
+	reversals      = "/v1/payments/refund"
 	disputes       = "/v1/customer/disputes"
 	subscriptions  = "/v1/billing/subscriptions"
 	events         = "/v1/notifications/webhooks-events"
@@ -38,18 +44,32 @@ func api(settings input.Settings) *provider.API {
 	}
 	return &provider.API{
 		URL: address, PerMinute: 120, Auth: provider.Auth{TokenPath: "/v1/oauth2/token"},
-		Lookup: lookup, List: history{settings}.list, EventID: payload.ID,
+		Lookup: lookup, List: history{settings}.list, EventID: payload.ID, OtherEventIDs: true, Identify: identify,
+		// A withdrawal is listed by when it began, and may complete or fail days later.
+		ListsByCreation: true, ListDelay: searchDelay,
 	}
 }
 
-// answer is the body of a lookup event. It holds one object, or a payment with its order, disputes and events.
+// idForm fits what PayPal puts in a return address: an order's id as token, or a subscription's as subscription_id.
+var idForm = regexp.MustCompile(`^(I-)?[A-Z0-9]{1,36}$`)
+
+func identify(text string) (input.Ref, bool) {
+	kind := domain.Charge
+	if strings.HasPrefix(text, "I-") {
+		kind = domain.Subscription
+	}
+	return input.Ref{Type: string(kind), ID: text}, idForm.MatchString(text)
+}
+
+// answer is the body of a lookup event. It holds one object, or a payment with its order, subscription, disputes and events.
 type answer struct {
 	Capture       payload.Value `json:"capture,omitempty"`
 	Order         payload.Value `json:"order,omitempty"`
 	Authorization payload.Value `json:"authorization,omitempty"`
 	Subscription  payload.Value `json:"subscription,omitempty"`
 	Withdrawal    payload.Value `json:"withdrawal,omitempty"`
-	// Returns are the events of refunds and reversals, which have no list and which only an event's name tells apart.
+	Reversal      payload.Value `json:"reversal,omitempty"`
+	// Returns are the events of refunds and reversals. Those have no list, and only an event's name tells them apart.
 	Returns  []payload.Value `json:"returns,omitempty"`
 	Disputes []payload.Value `json:"disputes,omitempty"`
 	// Completions are the events that alone say when a payment was completed. A webhook's word would not do, since it
@@ -65,8 +85,10 @@ func lookup(ctx context.Context, client provider.Client, ref input.Ref) ([]byte,
 		err = a.findCharge(ctx, client, ref.ID)
 	case saleRef:
 		a.Capture, err = get(ctx, client, sales, ref.ID)
+	case reversalRef:
+		err = a.findReversal(ctx, client, ref.ID)
 	case domain.Subscription:
-		a.Subscription, err = get(ctx, client, subscriptions, ref.ID)
+		a.Subscription, err = getSubscription(ctx, client, ref.ID)
 	default:
 		err = remote.Unsupported(ref)
 	}
@@ -77,6 +99,11 @@ func lookup(ctx context.Context, client provider.Client, ref input.Ref) ([]byte,
 		if err := a.addHistory(ctx, client, &p); err != nil {
 			return nil, err
 		}
+		if id := p.subscriptionID(); id != "" && p.paid() {
+			if a.Subscription, err = getSubscription(ctx, client, id); err != nil && !unavailable(err) {
+				return nil, err
+			}
+		}
 	}
 	return json.Marshal(a)
 }
@@ -84,6 +111,23 @@ func lookup(ctx context.Context, client provider.Client, ref input.Ref) ([]byte,
 func get(ctx context.Context, client provider.Client, collection, id string) (payload.Value, error) {
 	body, err := remote.Get(ctx, client, collection, id)
 	return payload.Of(body), err
+}
+
+func getSubscription(ctx context.Context, client provider.Client, id string) (payload.Value, error) {
+	body, err := remote.GetWith(ctx, client, subscriptions, id, url.Values{"fields": {"plan"}})
+	return payload.Of(body), err
+}
+
+// unavailable reports whether an object is gone, or this app may not read it. A payment is booked without such extras.
+func unavailable(err error) bool {
+	return remote.Answered(err, http.StatusForbidden, http.StatusNotFound)
+}
+
+func (a *answer) findReversal(ctx context.Context, client provider.Client, id string) (err error) {
+	if a.Reversal, err = get(ctx, client, reversals, id); err != nil {
+		return err
+	}
+	return a.findCharge(ctx, client, resource[refund](reader{}.optional(), "", a.Reversal).chargeID())
 }
 
 // findCharge tries each kind of object in turn, since an id does not tell its kind.
@@ -105,16 +149,17 @@ func (a *answer) findCharge(ctx context.Context, client provider.Client, id stri
 	if orderID == "" {
 		return nil
 	}
-	if a.Order, err = get(ctx, client, orders, orderID); remote.Answered(err, http.StatusNotFound) {
+	if a.Order, err = get(ctx, client, orders, orderID); unavailable(err) {
 		return nil
 	}
 	return err
 }
 
-// neededOrder is the id of the order that completes the answer, if any. Only an order lists an authorization's captures.
+// neededOrder is the id of the order that completes the answer, if any. Only the order has an authorization's captures,
+// the whole amount and the tax.
 func (a *answer) neededOrder() string {
-	p := resource[payment](reader{Reader: &payload.Reader{}}, "", cmp.Or(a.Authorization, a.Capture))
-	if a.Authorization == "" && !p.needsOrder() {
+	p := resource[payment](reader{}.optional(), "", cmp.Or(a.Authorization, a.Capture))
+	if a.Authorization == "" && !p.paid() {
 		return ""
 	}
 	return p.orderID()
@@ -122,7 +167,7 @@ func (a *answer) neededOrder() string {
 
 // payments are the answer's captures. What is wrong with one is reported when the answer is read.
 func (a *answer) payments() []payment {
-	r := reader{Reader: &payload.Reader{}}
+	r := reader{}.optional()
 	if a.Capture != "" {
 		return []payment{*resource[payment](r, "", a.Capture)}
 	}
@@ -134,11 +179,10 @@ func (a *answer) payments() []payment {
 }
 
 func (a *answer) addHistory(ctx context.Context, client provider.Client, p *payment) error {
-	status, id := p.status().Word(), p.ID.Text()
-	if captureStatuses[status] != domain.Paid {
+	if !p.paid() {
 		return nil
 	}
-	returned := status != "completed"
+	id, returned := p.ID.Text(), p.status().Word() != "completed"
 	if returned || p.UpdateTime != p.CreateTime {
 		err := walk(ctx, client, events, url.Values{"transaction_id": {id}, "page_size": {"100"}}, func(e payload.Value) error {
 			switch name := e.Member("event_type").Text(); {
@@ -150,7 +194,7 @@ func (a *answer) addHistory(ctx context.Context, client provider.Client, p *paym
 			return nil
 		})
 		// A payment can be booked without its time, but not without its refunds.
-		if err != nil && (returned || !remote.Answered(err, http.StatusForbidden, http.StatusNotFound)) {
+		if err != nil && (returned || !unavailable(err)) {
 			return err
 		}
 	}
@@ -158,12 +202,6 @@ func (a *answer) addHistory(ctx context.Context, client provider.Client, p *paym
 		a.Disputes = append(a.Disputes, d)
 		return nil
 	})
-}
-
-func isReturn(eventType string) bool {
-	return strings.HasPrefix(eventType, "PAYMENT.REFUND.") ||
-		strings.HasPrefix(eventType,
-			"PAYMENT.") && (strings.HasSuffix(eventType, ".REFUNDED") || strings.HasSuffix(eventType, ".REVERSED"))
 }
 
 // eachDispute fetches each in full, since the list has no outcomes. An app that may not read disputes has none to give.
@@ -189,43 +227,4 @@ func eachDispute(ctx context.Context, client provider.Client, query url.Values, 
 		return nil
 	}
 	return err
-}
-
-func readLookup(body []byte, settings input.Settings) (input.Reading, error) {
-	var a answer
-	fields, err := payload.Decode(body, &a)
-	if err != nil {
-		return input.Reading{}, err
-	}
-	r := reader{Reader: fields, settings: settings, completions: a.Completions}
-	var parts []input.Reading
-	switch {
-	case a.Capture != "" && a.Order != "":
-		parts = append(parts, r.captureWithOrder(a.Capture, a.Order))
-	case a.Capture != "":
-		parts = append(parts, r.capture(a.Capture))
-	case a.Order != "":
-		parts = append(parts, r.order(a.Order))
-	case a.Authorization != "":
-		parts = append(parts, r.authorization(a.Authorization))
-	case a.Subscription != "":
-		parts = append(parts, r.subscription(a.Subscription))
-	case a.Withdrawal != "":
-		parts = append(parts, r.withdrawal(a.Withdrawal))
-	}
-	for _, text := range a.Returns {
-		e := resource[event](r, "returns", text)
-		if name := e.Type.Text(); isReturn(name) && readerFor(name) != nil {
-			parts = append(parts, readerFor(name)(r, e.Resource))
-		}
-	}
-	for _, text := range a.Disputes {
-		parts = append(parts, r.dispute(text))
-	}
-	if len(parts) == 0 {
-		return input.Reading{}, errors.Join(r.Err(), errors.New("the answer holds no object"))
-	}
-	reading := together(parts)
-	reading.Type = payload.LookupType
-	return reading, r.Err()
 }

@@ -34,7 +34,7 @@ var payoutStatuses = map[string]domain.Status{"pending": domain.Requested, "comp
 var withdrawalStatuses = map[string]domain.Status{"p": domain.Requested, "s": domain.Paid, "d": domain.Failed, "v": domain.Failed}
 
 func (r reader) payoutOf(id, status payload.Value, statuses map[string]domain.Status, figure money) input.Reading {
-	currency, amount := r.size("amount", figure)
+	currency, amount := r.unsigned("amount", figure)
 	s := input.Snapshot{Status: payload.OneOf(r.Reader, "status", status, statuses), Currency: currency, Amount: &amount}
 	return input.Reading{Kind: domain.Payout, ObjectID: r.ID("id", id), Snapshots: []input.Snapshot{s}}
 }
@@ -54,10 +54,10 @@ func (r reader) withdrawal(v payload.Value) input.Reading {
 	o := resource[withdrawal](r, "withdrawal", v)
 	reading := r.payoutOf(o.ID, o.Status, withdrawalStatuses, o.Amount)
 	s := &reading.Snapshots[0]
-	s.BankReference = o.BankReference.Text()
-	m := input.Movement{Cause: domain.ByPayout, Category: o.Code.Text(), At: r.Time("transaction_initiation_date", o.Time)}
+	s.BankReference = payload.Optional().OptionalID("", o.BankReference)
+	m := input.Movement{Cause: domain.ByPayout, Category: o.Code.Text(), At: optionalTime(o.Time)}
 	if s.Status != domain.Failed {
-		m.Amount, m.Fee = s.Amount.Neg(), r.sizeIn(s.Currency, "fee_amount", o.Fee)
+		m.Amount, m.Fee = s.Amount.Neg(), r.unsignedIn(s.Currency, "fee_amount", o.Fee)
 	}
 	if s.Status == domain.Paid {
 		s.PaidAt = m.At

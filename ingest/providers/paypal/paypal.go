@@ -14,7 +14,7 @@ import (
 // simulatorID is the webhook id for which PayPal's simulator signs whatever anybody asks it to send.
 const simulatorID = "WEBHOOK_ID"
 
-// Describe is all that the engine knows of PayPal, which signs with a certificate and so has no secrets.
+// Describe describes PayPal, which signs with a certificate and so has no secrets.
 func Describe() provider.Description {
 	return provider.Description{
 		Name: "paypal", Read: read, ReadLookup: readLookup, Resolution: time.Second, Secrets: provider.Unused,
@@ -32,19 +32,20 @@ type keys struct {
 	WebhookID string `yaml:"webhook_id"`
 	// CertificateFile holds certificates that are trusted as they are, in place of those that deliveries name.
 	CertificateFile provider.Path `yaml:"certificate_file"`
-	// ConfirmByLookup takes a payment's news only from the API, since the signature covers no more of a body than its CRC.
-	ConfirmByLookup bool `yaml:"confirm_by_lookup"`
+	// ConfirmByLookup books a payment only on the API's word, since the signature covers only a CRC of the body.
+	// If it is not set, it is on for a source with credentials.
+	ConfirmByLookup *bool `yaml:"confirm_by_lookup"`
 }
 
 func (k *keys) Options() url.Values {
-	if k.ConfirmByLookup {
+	if k.ConfirmByLookup == nil || *k.ConfirmByLookup {
 		return url.Values{"confirm_by_lookup": {"true"}}
 	}
 	return nil
 }
 
 func (k *keys) Open(s provider.Source) (provider.Account, error) {
-	v := &verifier{webhookID: strings.TrimSpace(k.WebhookID)}
+	v := &verifier{webhookID: strings.TrimSpace(k.WebhookID), started: s.Settings.Started}
 	var problems []error
 	switch {
 	case v.webhookID == "":
@@ -53,7 +54,7 @@ func (k *keys) Open(s provider.Source) (provider.Account, error) {
 	case v.webhookID == simulatorID && !s.Settings.Test:
 		problems = append(problems, errors.New("webhook_id WEBHOOK_ID is the public simulator's: it needs environment: test"))
 	}
-	if k.ConfirmByLookup && !s.Settings.CanLookUp {
+	if k.ConfirmByLookup != nil && *k.ConfirmByLookup && !s.Settings.CanLookUp {
 		problems = append(problems, errors.New("confirm_by_lookup needs api.id and api.key"))
 	}
 	if k.CertificateFile == "" {
