@@ -67,7 +67,7 @@ type batch struct {
 	Items []payload.Value `json:"notificationItems"`
 }
 
-// accept makes an event of each item. It checks the very bytes that it hands on, with the decoder that will read them.
+// accept makes an event of each item. It verifies the bytes that will be stored, with the decoder that will read them.
 func (v verifier) accept(_ context.Context, d ingest.Delivery) (ingest.Accepted, error) {
 	if !v.auth.admits(d.Header) {
 		return ingest.Accepted{}, signature.WrongCredentials
@@ -85,7 +85,7 @@ func (v verifier) accept(_ context.Context, d ingest.Delivery) (ingest.Accepted,
 		if err := v.verify(n.item()); err != nil {
 			return ingest.Accepted{}, err
 		}
-		events = append(events, ingest.Payload{ID: n.eventID(), Body: body})
+		events = append(events, ingest.Payload{ID: n.item().eventID(), Body: body})
 	}
 	return ingest.Accepted{Authentic: true, Events: events, Reply: accepted}, nil
 }
@@ -111,7 +111,7 @@ func split(body []byte) ([][]byte, error) {
 }
 
 func (v verifier) verify(i *item) error {
-	text := i.AdditionalData.Signature.Text()
+	text := i.AdditionalData["hmacSignature"].Text()
 	if text == "" {
 		return signature.Missing
 	}
@@ -139,11 +139,10 @@ func (i *item) mac(key []byte) []byte {
 	return h.Sum(nil)
 }
 
-// eventID stands in for the id that Adyen does not give. Its duplicates share only eventCode and pspReference, and a
-// later one may correct an earlier, so all that is signed counts, with the time and the environment.
-func (n *notification) eventID() string {
-	i := n.item()
-	sum := sha256.Sum256([]byte(i.signed() + "\n" + i.EventDate.Text() + "\n" + flagText(n.Live)))
+// eventID stands in for the id that Adyen does not give. It is a hash of the signed values alone. So an item that is sent
+// again with another paymentMethod or date is a duplicate, and cannot change what the first one meant.
+func (i *item) eventID() string {
+	sum := sha256.Sum256([]byte(i.signed()))
 	return hex.EncodeToString(sum[:16])
 }
 

@@ -1,4 +1,5 @@
-// Package adyen is the adapter for Adyen's standard webhooks. docs/providers/adyen.md lists what it assumes.
+// Package adyen is the adapter for Adyen's standard webhooks and its settlement details report.
+// docs/providers/adyen.md lists what it assumes.
 package adyen
 
 import (
@@ -13,14 +14,15 @@ import (
 	"github.com/paystate/paystate/ingest/provider"
 )
 
-// Describe is all that the engine knows of Adyen, which has no API that reads or lists payments.
+// Describe describes Adyen. It has no API that reads or lists payments, so its only lookups are of reports.
 func Describe() provider.Description {
 	return provider.Description{
-		Name: "adyen", Read: read, Resolution: time.Second,
+		Name: "adyen", Read: read, ReadLookup: readReportPart, GlobalIDs: true, Resolution: time.Second,
 		Keys: func() provider.Keys { return &keys{} },
 		Variables: []provider.Variable{
 			{Name: "ADYEN_HMAC_KEY", Key: "secrets"},
 			{Name: "ADYEN_CAPTURE", Key: "capture"},
+			{Name: "ADYEN_REPORT_KEY", Key: "api.key", Need: provider.Optional},
 			{Name: "ADYEN_WEBHOOK_USERNAME", Key: "basic_auth.username", Need: provider.Optional},
 			{Name: "ADYEN_WEBHOOK_PASSWORD", Key: "basic_auth.password", Need: provider.Optional},
 		},
@@ -35,7 +37,7 @@ const (
 
 type keys struct {
 	Capture provider.Word `yaml:"capture"`
-	// CapturedAtOnce adds to the payment methods that send no CAPTURE under manual capture.
+	// CapturedAtOnce adds to the payment methods that send no CAPTURE.
 	CapturedAtOnce []provider.Word `yaml:"captured_at_once"`
 	BasicAuth      basicAuth       `yaml:"basic_auth"`
 }
@@ -62,7 +64,8 @@ func (k *keys) Open(s provider.Source) (provider.Account, error) {
 		}
 		v.keys = append(v.keys, key)
 	}
-	return provider.Account{Accept: v.accept, Sign: v.sign, RefusalStatus: http.StatusUnauthorized}, errors.Join(problems...)
+	account := provider.Account{Accept: v.accept, Sign: v.sign, RefusalStatus: http.StatusUnauthorized, API: api(s), Report: listReport}
+	return account, errors.Join(problems...)
 }
 
 func (k *keys) checkCapture() error {
@@ -71,8 +74,6 @@ func (k *keys) checkCapture() error {
 		return errors.New("capture is required: automatic or manual, as the merchant account's capture delay is set at Adyen")
 	case k.Capture != automatic && k.Capture != manual:
 		return fmt.Errorf("capture is %.40q: it must be automatic or manual", k.Capture)
-	case k.Capture == automatic && len(k.CapturedAtOnce) > 0:
-		return errors.New("captured_at_once is only for capture: manual")
 	}
 	return nil
 }

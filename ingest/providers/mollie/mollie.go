@@ -14,7 +14,7 @@ import (
 // Describe describes Mollie.
 func Describe() provider.Description {
 	return provider.Description{
-		Name: "mollie", Read: read, ReadLookup: readLookup, Resolution: time.Second, Secrets: provider.Optional,
+		Name: "mollie", Read: read, ReadLookup: readLookup, GlobalIDs: true, Resolution: time.Second, Secrets: provider.Optional,
 		Keys: func() provider.Keys { return &keys{} },
 		Variables: []provider.Variable{
 			{Name: "MOLLIE_API_KEY", Key: "api.key"},

@@ -14,7 +14,7 @@ import (
 // Describe describes Paddle.
 func Describe() provider.Description {
 	return provider.Description{
-		Name: "paddle", Read: read, ReadLookup: readLookup, Resolution: time.Microsecond, Keys: provider.NoKeys(open),
+		Name: "paddle", Read: read, ReadLookup: readLookup, GlobalIDs: true, Resolution: time.Microsecond, Keys: provider.NoKeys(open),
 		Variables: []provider.Variable{
 			{Name: "PADDLE_WEBHOOK_SECRET", Key: "secrets"},
 			{Name: "PADDLE_API_KEY", Key: "api.key", Need: provider.Optional},

@@ -17,7 +17,7 @@ const simulatorID = "WEBHOOK_ID"
 // Describe describes PayPal, which signs with a certificate and so has no secrets.
 func Describe() provider.Description {
 	return provider.Description{
-		Name: "paypal", Read: read, ReadLookup: readLookup, Resolution: time.Second, Secrets: provider.Unused,
+		Name: "paypal", Read: read, ReadLookup: readLookup, GlobalIDs: true, Resolution: time.Second, Secrets: provider.Unused,
 		Keys: func() provider.Keys { return &keys{} },
 		Variables: []provider.Variable{
 			{Name: "PAYPAL_WEBHOOK_ID", Key: "webhook_id"},

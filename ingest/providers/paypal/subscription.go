@@ -118,7 +118,7 @@ func (r reader) subscription(v payload.Value) input.Reading {
 	quantity := cmp.Or(count(o.Quantity), 1)
 	if plan := o.PlanID.Text(); plan != "" {
 		s.Terms = &input.Terms{Items: []domain.Item{{Price: plan, Quantity: quantity}}, PeriodEnd: next}
-		if progress.lastTrialCycle {
+		if progress.lastTrialCycle && s.Status == domain.Active {
 			s.Terms.TrialEnd = next
 		}
 	}
