@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest"
 	at "github.com/paystate/paystate/ingest/internal/adaptertest"
 	"github.com/paystate/paystate/ingest/provider"
@@ -89,7 +90,7 @@ func TestEveryItemIsVerifiedAndBecomesAnEvent(t *testing.T) {
 	}
 }
 
-func TestACorrectionIsNoRepeat(t *testing.T) {
+func TestOnlySignedValuesTellItemsApart(t *testing.T) {
 	account := open(t, basicAuth{}, hexKey)
 	id := func(body at.Object) string {
 		accepted, err := account.Accept(t.Context(), sign(t, account, body))
@@ -98,15 +99,30 @@ func TestACorrectionIsNoRepeat(t *testing.T) {
 		}
 		return accepted.Events[0].ID
 	}
-	for _, other := range []at.Object{
-		deliver(payment.With("success", `"false"`)), deliver(payment.With("eventDate", at.ISO(1))), authorised.With("live", `"false"`),
+	if id(deliver(payment.With("success", `"false"`))) == id(authorised) {
+		t.Error("a correction passes for a repeat")
+	}
+	for _, repeat := range []at.Object{
+		deliver(payment.With("paymentMethod", `"ideal"`)), deliver(payment.With("eventDate", at.ISO(1))), authorised.With("live", `"false"`),
+		deliver(payment.With("additionalData", `{"fraudManualReview":"false"}`)),
 	} {
-		if id(other) == id(authorised) {
-			t.Errorf("%s passes for a repeat", other)
+		if id(repeat) != id(authorised) {
+			t.Errorf("%s is a new event", repeat)
 		}
 	}
-	if id(deliver(payment.With("reason", `"again"`))) != id(authorised) {
-		t.Error("a repeat with another reason is a new event")
+}
+
+// An earlier release stored the first item under another id, so the rules must drop the second.
+func TestAnAuthorisationFromBeforeTheUpgradeKeepsItsMeaning(t *testing.T) {
+	upgraded := manually
+	upgraded.Started = at.At(500)
+	var books at.Books
+	for i, settings := range []input.Settings{manually, upgraded} {
+		body := deliver(payment.With("paymentMethod", at.Text([]string{"visa", "ideal"}[i]), "eventDate", at.ISO(600*i)))
+		books.Fold(t, input.Event{Origin: input.FromWebhook, Settings: settings}, at.Must(t)(read([]byte(body.String()), settings)))
+	}
+	if got := books.String(); got != "authorized 100 EUR order=o1" {
+		t.Error(got)
 	}
 }
 
@@ -140,12 +156,11 @@ func TestBasicAuthentication(t *testing.T) {
 
 func TestKeysAreChecked(t *testing.T) {
 	for want, k := range map[string]keys{
-		"capture is required":      {},
-		`capture is "later"`:       {Capture: "later"},
-		"captured_at_once is only": {Capture: automatic, CapturedAtOnce: []provider.Word{"pix"}},
-		"basic_auth needs both":    {Capture: manual, BasicAuth: basicAuth{Password: "p"}},
-		"cannot hold a colon":      {Capture: manual, BasicAuth: basicAuth{Username: "a:b", Password: "p"}},
-		"secrets: number 2: an":    {Capture: manual},
+		"capture is required":   {},
+		`capture is "later"`:    {Capture: "later"},
+		"basic_auth needs both": {Capture: manual, BasicAuth: basicAuth{Password: "p"}},
+		"cannot hold a colon":   {Capture: manual, BasicAuth: basicAuth{Username: "a:b", Password: "p"}},
+		"secrets: number 2: an": {Capture: manual},
 	} {
 		_, err := k.Open(provider.Source{Secrets: []string{hexKey, "whsec_1"}})
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "whsec") {

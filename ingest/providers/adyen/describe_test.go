@@ -20,6 +20,7 @@ var conformanceSample = conformance.Sample{
 		`"eventDate":"2026-06-01T14:00:00+02:00","amount":{"value":$AMOUNT,"currency":"USD"}}`,
 	Amount: "2500", IDField: "pspReference", AmountField: "amount.value",
 	Keys: &keys{Capture: automatic}, Secret: hexKey, WrongSecret: otherKey,
+	Skip: map[string]string{"looks up": "Adyen has no API for payments", "takes no bad answer": "Adyen has no API for payments"},
 }
 
 func TestConformance(t *testing.T) { conformance.Run(t, conformanceSample) }
@@ -28,5 +29,5 @@ func BenchmarkDelivery(b *testing.B) { conformance.Benchmark(b, conformanceSampl
 
 func FuzzPayload(f *testing.F) {
 	at.Fuzz(f, Describe(), authorised, captured(1, "c1", 6000), operation(2, "REFUND_FAILED", "r1", 100),
-		operation(3, "CHARGEBACK", "d1", 100))
+		operation(3, "CHARGEBACK", "d1", 100), closedOrder, reportNotice)
 }

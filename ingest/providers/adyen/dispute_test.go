@@ -1,6 +1,7 @@
 package adyen
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/paystate/paystate/domain"
@@ -26,4 +27,30 @@ func TestALossThatNamesNoPayment(t *testing.T) {
 		},
 		{Name: "booked once under the payment's id", Events: defended("PAY1", "SECOND_CHARGEBACK"), Objects: paid, Balances: taken},
 	})
+}
+
+func TestHowADisputeEnds(t *testing.T) {
+	for _, c := range []struct{ code, data, want string }{
+		{"CHARGEBACK", `{"disputeStatus":"Undefended"}`, "open 40"},
+		{"CHARGEBACK", `{"disputeStatus":"Lost","defendable":"false"}`, "lost 40"},
+		{"CHARGEBACK", `{"defendable":"false"}`, "lost 40"},
+		{"CHARGEBACK", `{"defendable":"false","autoDefended":"true"}`, "open 40"},
+		{"CHARGEBACK_REVERSED", `{"disputeStatus":"Pending"}`, "open 0"},
+		{"CHARGEBACK_REVERSED", `{"disputeStatus":"Won"}`, "won 0"},
+		{"PREARBITRATION_ACCEPTED", `{"disputeStatus":"Pending"}`, "lost 40"},
+		{"PREARBITRATION_LOST", `{}`, "lost 40"},
+		{"PREARBITRATION_ISSUER_WITHDRAWN", `{}`, "won 0"},
+		{"PREARBITRATION_WON", `{}`, "won 0"},
+		{"PREARBITRATION_DECLINED", `{"disputeStatus":"Pending"}`, "open 40"},
+		{"PREARBITRATION_DECLINED", `{"disputeStatus":"Won"}`, "won 0"},
+		{"REQUEST_FOR_INFORMATION", `{"disputeStatus":"Expired"}`, "closed 0"},
+	} {
+		l := at.NewLedger(t, Describe(), automatically)
+		for _, e := range []at.Object{authorised, operation(1, "CHARGEBACK", "D1", 4000), operation(2, c.code, "D1", 4000, "additionalData", c.data)} {
+			_ = l.Hear(at.Webhook(e))
+		}
+		if o := l.Object(domain.Charge, "PAY1"); fmt.Sprint(o.Disputes[0].Status, " ", o.AmountDisputed) != c.want {
+			t.Errorf("%s with %s is %s %s, want %s", c.code, c.data, o.Disputes[0].Status, o.AmountDisputed, c.want)
+		}
+	}
 }

@@ -2,6 +2,7 @@ package adyen
 
 import (
 	"context"
+	"encoding/json"
 	"net/url"
 	"regexp"
 	"strings"
@@ -25,7 +26,7 @@ var reportPath = regexp.MustCompile(`^(MerchantAccount|Company)/\w[\w.-]{0,99}/(
 func api(s provider.Source) *provider.API {
 	a := &provider.API{
 		URL: "https://ca-live.adyen.com", PerMinute: 60, MaxReply: limits.ReportFile,
-		Auth: provider.Auth{Header: "X-API-Key"}, Contents: download,
+		Auth: provider.Auth{Header: "X-API-Key"}, Contents: download, Lookup: lookup,
 		Lookup: func(_ context.Context, _ provider.Client, ref input.Ref) ([]byte, error) {
 			return nil, remote.Unsupported(ref)
 		},
@@ -61,6 +62,14 @@ func (e *event) reportAvailable() input.Reading {
 		e.r.Fail("merchantAccountCode or pspReference", "is not a name in a report's address")
 	}
 	return input.Reading{Ask: input.Ref{Type: reportRef, ID: path}}
+}
+
+// lookup only records that a report's question is answered, since download has stored its rows by then.
+func lookup(_ context.Context, _ provider.Client, ref input.Ref) ([]byte, error) {
+	if ref.Type != reportRef {
+		return nil, remote.Unsupported(ref)
+	}
+	return json.Marshal(reportPart{Downloaded: ref.ID})
 }
 
 func download(ctx context.Context, client provider.Client, ref input.Ref, found provider.Found) error {

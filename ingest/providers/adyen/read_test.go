@@ -46,7 +46,7 @@ func captured(second int, id string, cents int) at.Object {
 func TestSingleEvents(t *testing.T) {
 	inCurrency := func(code string) at.Object { return deliver(payment.With("amount", amount(1234, code))) }
 	const held = "charge PAY1 [{status:authorized,currency:"
-	more := input.Settings{Options: "capture=manual&captured_at_once=twint,pix"}
+	more := input.Settings{Options: "capture=manual&captured_at_once=twint"}
 	at.Read(t, read, []at.Case{
 		{Name: "no decimals, against ISO", Body: inCurrency("IDR"), Settings: manually, Want: held + "IDR,amount:1234,"},
 		{Name: "two decimals, against ISO", Body: inCurrency("ISK"), Settings: manually, Want: held + "ISK,amount:12.34,"},
@@ -60,12 +60,12 @@ func TestSingleEvents(t *testing.T) {
 			Want: "charge PAY1 [{status:paid",
 		},
 		{
-			Name: "nor has a method that the source names", Body: deliver(payment.With("paymentMethod", `"pix"`)), Settings: more,
+			Name: "nor has a method that the source names", Body: deliver(payment.With("paymentMethod", `"twint"`)), Settings: more,
 			Want: "charge PAY1 [{status:paid",
 		},
 		{Name: "no method is not on the empty list", Body: deliver(payment.With("paymentMethod", "")), Settings: manually, Want: held},
 		{
-			Name: "session and shopper", Settings: manually, Want: held + "EUR,amount:100,order_ref:o1,customer_id:c9,aliases:[CS1]}]",
+			Name: "session and shopper", Settings: manually, Want: held + "EUR,amount:100,order_ref:o1,customer_id:c9,aliases:[CS1],",
 			Body: deliver(payment.With("additionalData", `{"checkoutSessionId":"CS1","shopperReference":"c9"}`)),
 		},
 		{
@@ -87,7 +87,16 @@ func TestSingleEvents(t *testing.T) {
 		},
 		{Name: "no environment", Body: authorised.With("live", ""), Want: "unreadable: live: missing"},
 		{Name: "a refused capture", Body: operation(1, "CAPTURE", "C1", 1, "success", `"false"`), Want: "ignored: It reports a request"},
-		{Name: "a report", Body: operation(1, "REPORT_AVAILABLE", "a:b.csv", 0), Want: "ignored: Events of type"},
+		{Name: "ignored on purpose", Body: operation(1, "PAYOUT_THIRDPARTY", "a:b", 0), Want: "ignored: It is about a payment to a third"},
+		{Name: "an unknown code", Body: operation(1, "NEW_THING", "N1", 0), Want: `ignored: The name "NEW_THING" is not known`},
+		{
+			Name: "a deadline that cannot be read", Want: "charge PAY1 [{currency:EUR,aliases:[D1],dispute:{id:D1,amount:40,status:open}}]",
+			Body: operation(1, "NOTIFICATION_OF_CHARGEBACK", "D1", 4000, "additionalData", `{"defensePeriodEndsAt":"soon"}`),
+		},
+		{
+			Name: "the user in the metadata", Settings: manually, Want: held + "EUR,amount:100,order_ref:o1,customer_ref:u7,",
+			Body: deliver(payment.With("additionalData", `{"metadata.userId":"u7","checkoutSessionId":{}}`)),
+		},
 		{Name: "a vague success", Body: deliver(payment.With("success", `"maybe"`)), Want: `unreadable: success: "maybe" is not`},
 		{
 			Name: "a colon moved", Body: deliver(payment.With("merchantAccountCode", `"Shop:a"`)),

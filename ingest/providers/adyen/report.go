@@ -39,7 +39,9 @@ type row struct {
 
 // reportPart is the body of an event. It holds one payout's row, or up to limits.OtherObjects other rows.
 type reportPart struct {
-	Rows []row `json:"rows"`
+	Rows []row `json:"rows,omitempty"`
+	// Downloaded names a report in place of any rows, once they have all been stored.
+	Downloaded string `json:"downloaded,omitempty"`
 }
 
 const merchantPayout = "merchantpayout"
@@ -74,7 +76,7 @@ func listReport(file []byte, found provider.Found) error {
 		return r.isPayout()
 	})
 	for _, part := range append(slices.Collect(slices.Chunk(others, limits.OtherObjects)), payouts...) {
-		body, err := json.Marshal(reportPart{part})
+		body, err := json.Marshal(reportPart{Rows: part})
 		if err != nil {
 			return err
 		}
@@ -114,6 +116,8 @@ func readReportPart(body []byte, _ input.Settings) (input.Reading, error) {
 		return input.Reading{}, err
 	case fields.Err() != nil:
 		return input.Reading{}, fields.Err()
+	case part.Downloaded != "":
+		return input.Reading{Type: payload.LookupType, Ignored: "The report has been downloaded, and its rows have their own events."}, nil
 	case len(part.Rows) == 0:
 		return input.Reading{}, errors.New("rows: missing")
 	}

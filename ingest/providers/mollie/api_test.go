@@ -136,7 +136,31 @@ func TestLookupBringsTheSubscriptionIfItsCustomerRemains(t *testing.T) {
 	for _, id := range []string{"tr_2", "tr_3"} {
 		lookUp(t, api, client, l, input.Ref{Type: "charge", ID: id})
 	}
-	l.Expect("sub_1 canceled, sub_2 active, tr_2 paid order=o1, tr_3 paid order=o1", "provider EUR=40, sales EUR=-40")
+	l.Expect("sub_1 active, sub_2 active, tr_2 paid order=o1, tr_3 paid order=o1", "provider EUR=40, sales EUR=-40")
+	if end := l.Object(domain.Subscription, "sub_1").CancelAt; end == nil || end.Format(time.DateOnly) != "2026-07-01" {
+		t.Errorf("the completed subscription ends at %v", end)
+	}
+}
+
+func TestAnObjectIsFoundInItsListWithoutItsParent(t *testing.T) {
+	api, client, l := account{
+		"payments": {paid}, "refunds": {refunded.With("id", `"re_0"`, "paymentId", `"tr_0"`), refunded}, "subscriptions": {active},
+	}.connect(t, keys{})
+	for _, ref := range []input.Ref{{Type: "charge", ID: "tr_1"}, {Type: refundRef, ID: "re_1"}, {Type: "subscription", ID: "sub_1"}} {
+		lookUp(t, api, client, l, ref)
+	}
+	l.Expect("sub_1 active, tr_1 partially_refunded order=o1", "provider EUR=15, refunds EUR=5, sales EUR=-20")
+	if _, err := api.Lookup(t.Context(), client, input.Ref{Type: refundRef, ID: "re_9"}); !remote.Answered(err, http.StatusNotFound) {
+		t.Errorf("an unknown refund gave %v", err)
+	}
+}
+
+func TestIdentify(t *testing.T) {
+	for text, want := range map[string]string{"tr_WDqYK6vllg": "charge", "sub_rVKGtNd6s3": "subscription", "cst_1": "", "tr_../x": ""} {
+		if ref, ok := identify(text); ref.Type != want || ok != (want != "") {
+			t.Errorf("%s is %+v, %t", text, ref, ok)
+		}
+	}
 }
 
 func TestAPartOfAListNeverPassesForTheWhole(t *testing.T) {

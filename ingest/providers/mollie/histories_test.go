@@ -103,6 +103,13 @@ func TestHistories(t *testing.T) {
 		},
 		Objects: "tr_1 paid order=o1", Balances: "provider EUR=12, sales EUR=-12", Facts: at.Shipped,
 	}, {
+		Name: "the lines' VAT is kept apart from sales",
+		Events: []ingest.Listed{
+			at.Lookup(3, paid.With("lines", `[{"vatAmount":`+euros("4.20")+`},{"vatAmount":`+euros("-0.20")+`},{}]`)),
+			hook(5, "refund.refunded", refunded),
+		},
+		Objects: "tr_1 partially_refunded order=o1", Balances: "provider EUR=15, refunds EUR=4, sales EUR=-16, tax EUR=-3",
+	}, {
 		Name: "a test payment on a live source",
 		Events: []ingest.Listed{
 			hook(2, "payment.paid", paid.With("mode", `"test"`)),
@@ -137,6 +144,21 @@ func TestHistories(t *testing.T) {
 	}})
 }
 
+func TestPaidTimeIsKept(t *testing.T) {
+	canceled := active.With("status", `"canceled"`, "nextPaymentDate", "", "canceledAt", at.ISO(50))
+	renewed := at.Lookup(10, renewal.With("_subscription", active.String()))
+	failed := renewal.With("id", `"tr_3"`, "status", `"failed"`, "_subscription", active.With("nextPaymentDate", `"2026-08-01"`).String())
+	for want, events := range map[string][]ingest.Listed{
+		"active until 2026-07-01": {renewed, at.Lookup(20, failed), at.Lookup(60, canceled)},
+		"active until 2026-09-01": {at.Lookup(60, renewal.With("_subscription", canceled.With("interval", `"3 months"`).String()))},
+		"active until 2026-06-20": {at.Lookup(60, canceled.With("startDate", `"2026-06-20"`))},
+		"canceled without access": {at.Lookup(60, canceled.With("startDate", `"2026-06-01"`))},
+		"active without access":   {renewed, hook(70, "chargeback.received", chargedBack.With("paymentId", `"tr_2"`, "amount", euros("20.00")))},
+	} {
+		at.ExpectAccess(t, Describe(), input.Settings{CanLookUp: true}, "sub_1", events, want)
+	}
+}
+
 func TestRead(t *testing.T) {
 	asking := input.Settings{CanLookUp: true}
 	simple := func(name string, entity at.Object) at.Object {
@@ -146,8 +168,10 @@ func TestRead(t *testing.T) {
 		{Name: "a simple payment event", Body: simple("payment.paid", paid), Settings: asking, Want: "ask charge tr_1; "},
 		{Name: "the same with no key", Body: simple("payment.paid", paid),
 			Want: "unreadable: _embedded.entity: missing: have the webhook send full"},
-		{Name: "a simple refund event", Body: simple("refund.refunded", refunded), Settings: asking,
-			Want: "unreadable: _embedded.entity"},
+		{Name: "a simple refund event", Body: simple("refund.refunded", refunded), Settings: asking, Want: "ask refund re_1; "},
+		{Name: "optional fields that cannot be read", Want: "charge tr_1 [{status:paid,currency:EUR,amount:20,order_ref:o1}]",
+			Body: notification(0, "payment.paid", paid.With("paidAt", `"then"`, "lines", "{}", "customerId", "[]", "amountRefunded", "0"))},
+		{Name: "an unknown name", Body: notification(0, "payment.split", paid), Want: "ignored: The name"},
 		{Name: "a capture", Body: notification(0, "capture.succeeded", at.Object{"id": `"cpt_1"`, "paymentId": `"tr_1"`}),
 			Settings: asking, Want: "ask charge tr_1; "},
 		{Name: "metadata as text", Body: notification(0, "payment.pending", opened.With("metadata", at.Text(`{"order_id":"o2"}`))),
@@ -158,10 +182,11 @@ func TestRead(t *testing.T) {
 		{Name: "a payment link, whose payment has its own event", Body: notification(0, "payment-link.paid", paid), Want: "ignored"},
 	})
 	at.Read(t, readLookup, []at.Case{
-		{Name: "terms", Body: active, Want: "subscription sub_1 [{status:active,customer_id:cst_1," +
-			"terms:{items:[{price:20 EUR every 1 month,quantity:1}],period_end:2026-07-01T00:00:00Z}}]"},
+		{Name: "terms", Body: active, Want: "subscription sub_1 [{status:active,currency:EUR,amount:20,customer_id:cst_1," +
+			"terms:{items:[{price:20 EUR every 1 month,quantity:1}],period_end:2026-07-01T00:00:00Z}," +
+			"period:{interval:month,count:1},started_at:2026-06-01T09:30:00Z,keeps_paid_time:true}]"},
 		{Name: "a negative settlement", Body: settled.With("amount", euros("-3.00")),
-			Want: "payout stl_1 [{status:paid,currency:EUR,amount:3,from_bank:true"},
+			Want: "payout stl_1 [{status:paid,currency:EUR,amount:3,paid_at:2026-06-01T12:00:40Z,from_bank:true"},
 	})
 }
 

@@ -103,7 +103,7 @@ func TestPaddlesLibraryCanWalkTheStandIn(t *testing.T) {
 
 func TestBackfill(t *testing.T) {
 	for days, want := range map[int]struct{ objects, balances string }{
-		10: {"payout_1 paid, txn_5 paid", "bank USD=93.5, fees USD=6.5, sales USD=-120, tax USD=20"},
+		10: {"payout_1 paid, txn_5 paid", "bank USD=93.5, fees USD=6.5, sales USD=-100"},
 		200: {"payout_1 paid, sub_1 active, txn_1 partially_refunded, txn_3 paid, txn_4 paid, txn_5 paid",
 			"bank USD=93.5, fees USD=26, provider USD=255.5, refunds USD=30, sales USD=-480, tax USD=75"},
 	} {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -98,4 +99,17 @@ func TestEveryWordInPaddlesLibraryIsKnown(t *testing.T) {
 	known(t, effects, sdk.AdjustmentActionCredit, sdk.AdjustmentActionCreditReverse, sdk.AdjustmentActionRefund,
 		sdk.AdjustmentActionChargeback, sdk.AdjustmentActionChargebackReverse, sdk.AdjustmentActionChargebackWarning,
 		sdk.AdjustmentActionChargebackWarningReverse)
+}
+
+func TestEveryEventNameInPaddlesLibraryIsReadOrIgnoredOnPurpose(t *testing.T) {
+	source := at.ModuleFile(t, "github.com/PaddleHQ/paddle-go-sdk/v4", "shared.go")
+	names := regexp.MustCompile(`EventTypeName = "(.+)"`).FindAllSubmatch(source, -1)
+	if len(names) < 50 {
+		t.Fatalf("the library has %d names", len(names))
+	}
+	for _, name := range names {
+		if _, ignored, _ := eventNames.Find(string(name[1])); ignored.IgnoredAs == input.UnknownName {
+			t.Errorf("%s is unknown", name[1])
+		}
+	}
 }

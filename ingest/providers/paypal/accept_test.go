@@ -2,12 +2,15 @@ package paypal
 
 import (
 	"encoding/base64"
+	"encoding/binary"
 	"errors"
+	"hash/crc32"
 	"net/http"
 	"os"
 	"os/exec"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest"
@@ -74,7 +77,7 @@ func TestKeysAreChecked(t *testing.T) {
 	for want, k := range map[string]keys{
 		"webhook_id is required":      {},
 		"it needs environment: test":  {WebhookID: simulatorID},
-		"confirm_by_lookup needs":     {WebhookID: webhookID, ConfirmByLookup: true},
+		"confirm_by_lookup needs":     {WebhookID: webhookID, ConfirmByLookup: new(true)},
 		"certificate_file: open":      {WebhookID: webhookID, CertificateFile: writeFile(t, "") + "x"},
 		"holds no certificate in PEM": {WebhookID: webhookID, CertificateFile: writeFile(t, privatePEM(signingKey()))},
 	} {
@@ -89,5 +92,52 @@ func TestKeysAreChecked(t *testing.T) {
 	_, err = account.Sign(nil, privatePEM(signingKey()), at.At(0))
 	if err == nil || !strings.Contains(err.Error(), "certificate_file") {
 		t.Errorf("signing with nothing pinned gave %v", err)
+	}
+}
+
+// withChecksumOf appends the four bytes that give a body another's CRC-32.
+func withChecksumOf(body, other []byte) []byte {
+	register := ^crc32.ChecksumIEEE(other)
+	for range 32 {
+		if register&(1<<31) != 0 {
+			register = (register^crc32.IEEE)<<1 | 1
+		} else {
+			register <<= 1
+		}
+	}
+	return binary.LittleEndian.AppendUint32(body, register^^crc32.ChecksumIEEE(body))
+}
+
+func TestASecondBodyUnderOneSignatureIsADuplicate(t *testing.T) {
+	genuine := signedBy(t, signingKey())
+	forged := genuine
+	forged.Body = withChecksumOf([]byte(`{"id":"WH-FORGED"}`), genuine.Body)
+	var ids []string
+	for _, d := range []ingest.Delivery{genuine, forged, signedBy(t, signingKey())} {
+		// Each has a verifier of its own, as on another node or after a restart.
+		accepted, err := pin(t, webhookID, issue(t, "any", signingKey(), nil).pem()).Accept(t.Context(), d)
+		if err != nil {
+			t.Fatal(err)
+		}
+		ids = append(ids, accepted.Events[0].StoredID())
+	}
+	if ids[0] != ids[1] || ids[0] == ids[2] {
+		t.Errorf("the genuine, the forged and a new delivery are stored as %q", ids)
+	}
+}
+
+func TestATransmissionFromBeforeTheSourceStartedIsOnlyTakenAsARetry(t *testing.T) {
+	d, certificate := signedBy(t, signingKey()), writeFile(t, issue(t, "any", signingKey(), nil).pem())
+	sent := d.At
+	for _, c := range []struct {
+		started, arrives time.Duration
+		want             error
+	}{{time.Hour, 3 * day, nil}, {time.Hour, 5 * day, signature.Untimely}, {-time.Hour, 50 * day, nil}} {
+		source := provider.Source{Settings: input.Settings{Started: sent.Add(c.started)}}
+		account, _ := (&keys{WebhookID: webhookID, CertificateFile: certificate}).Open(source)
+		d.At = sent.Add(c.arrives)
+		if _, err := account.Accept(t.Context(), d); !errors.Is(err, c.want) {
+			t.Errorf("%+v gave %v", c, err)
+		}
 	}
 }

@@ -35,6 +35,8 @@ type standIn struct {
 	objects                        map[string]at.Object
 	events, disputes, transactions []at.Object
 	forbidden                      []string
+	// perDay is how many other transactions the account has each day.
+	perDay int
 }
 
 func ago(days int) string { return at.Text(time.Now().AddDate(0, 0, -days).UTC().Format(time.RFC3339)) }
@@ -85,6 +87,8 @@ func (s *standIn) serve(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusUnauthorized)
 	case slices.Contains(s.forbidden, r.URL.Path):
 		w.WriteHeader(http.StatusForbidden)
+	case r.URL.Path == transactions && s.refuses(r.URL.Query()):
+		w.WriteHeader(http.StatusBadRequest)
 	case parameters[r.URL.Path] != nil:
 		fmt.Fprint(w, s.page(r.URL.Path, r.URL.Query()))
 	case s.objects[r.URL.Path] != nil:
@@ -92,6 +96,13 @@ func (s *standIn) serve(w http.ResponseWriter, r *http.Request) {
 	default:
 		w.WriteHeader(http.StatusNotFound)
 	}
+}
+
+// refuses reports whether a search starts within the last three hours, or holds over 10,000 transactions.
+func (s *standIn) refuses(query url.Values) bool {
+	from, _ := time.Parse(time.RFC3339, query.Get("start_date"))
+	to, _ := time.Parse(time.RFC3339, query.Get("end_date"))
+	return time.Since(from) < 3*time.Hour || int(to.Sub(from).Hours())*s.perDay/24 > 10_000
 }
 
 func (s *standIn) page(path string, query url.Values) at.Object {
@@ -168,7 +179,7 @@ func TestLookups(t *testing.T) {
 
 func backfill(t *testing.T, client *at.Client, since time.Time, options string) ([]string, error) {
 	var found []string
-	err := history{input.Settings{Options: options}}.list(t.Context(), client, since, func(item ingest.Listed) error {
+	err := history{input.Settings{CanLookUp: true, Options: options}}.list(t.Context(), client, since, func(item ingest.Listed) error {
 		name := payload.ID(item.Body)
 		if item.Origin == input.FromLookup {
 			r := at.Must(t)(readLookup(item.Body, input.Settings{}))
@@ -185,6 +196,18 @@ func TestBackfill(t *testing.T) {
 	s, since := merchant(t), time.Now().AddDate(0, 0, -60)
 	if got, err := backfill(t, s.connect(), since, ""); err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %q and %v\nwant %q", got, err, want)
+	}
+	s.perDay = 3000
+	got, err := backfill(t, s.connect(), since, "")
+	if err != nil || !slices.Equal(got, want) {
+		t.Errorf("a busy account got %q and %v", got, err)
+	}
+	if got, err := backfill(t, s.connect(), time.Now().Add(-time.Minute), ""); err != nil || len(got) != 1 {
+		t.Errorf("the last minute, which has only a dispute, gave %q and %v", got, err)
+	}
+	s.perDay = 1 << 30
+	if _, err := backfill(t, s.connect(), since, ""); err == nil {
+		t.Error("a search that is always refused passed for an empty one")
 	}
 	s = merchant(t)
 	s.forbidden = []string{disputes, transactions}

@@ -73,7 +73,7 @@ func TestAFinalCaptureCountsForWhatWasStillAuthorized(t *testing.T) {
 	}
 }
 
-func TestOnlyTheFinalCaptureOfAnAuthorizationAsksForItsOrder(t *testing.T) {
+func TestOnlyTheCaptureOfAnAuthorizationAsksForItsOrder(t *testing.T) {
 	asking := input.Settings{CanLookUp: true}
 	completed := func(fields ...string) at.Object {
 		return hook(1, "PAYMENT.CAPTURE.COMPLETED", finalCapture.With(fields...))
@@ -81,7 +81,7 @@ func TestOnlyTheFinalCaptureOfAnAuthorizationAsksForItsOrder(t *testing.T) {
 	at.Read(t, read, []at.Case{
 		{Name: "final", Body: completed(), Settings: asking, Want: "ask charge C1; "},
 		{Name: "no credentials", Body: completed(), Want: "charge C1 "},
-		{Name: "not final", Body: completed("final_capture", "false"), Settings: asking, Want: "charge C1 "},
+		{Name: "not final", Body: completed("final_capture", "false"), Settings: asking, Want: "ask charge C1; "},
 		{Name: "captured at once", Body: completed("supplementary_data", `{"related_ids":{"order_id":"O1"}}`), Settings: asking,
 			Want: "charge C1 "},
 	})

@@ -67,15 +67,16 @@ func TestSingleEvents(t *testing.T) {
 	const paid = "charge C1 [{status:paid,currency:USD,amount:100,"
 	inSandbox := completed().With("links",
 		`[{"rel":"self","href":"https://api.sandbox.paypal.com/v1/notifications/webhooks-events/WH-1"}]`)
-	confirming := input.Settings{CanLookUp: true, Options: (&keys{ConfirmByLookup: true}).Options().Encode()}
+	confirming := input.Settings{CanLookUp: true, Options: (&keys{}).Options().Encode()}
+	const loose = "loose:{field:custom_id,value:o1}"
 	at.Read(t, read, []at.Case{
 		{
 			Name: "the ids before the capture are aliases",
-			Want: paid + "order_ref:o1,aliases:[O1,A1],paid_at:2026-06-01T12:00:01Z,received:100}]",
+			Want: paid + "aliases:[O1,A1]," + loose + ",part_of:{id:O1},paid_at:2026-06-01T12:00:01Z,received:100}]",
 			Body: completed("supplementary_data", `{"related_ids":{"order_id":"O1"}}`, "links",
 				link("up", "v2/payments/authorizations/A1")),
 		},
-		{Name: "invoice_id stands in", Body: completed("custom_id", "", "invoice_id", `"i1"`), Want: paid + "order_ref:i1"},
+		{Name: "invoice_id stands in", Body: completed("custom_id", "", "invoice_id", `"i1"`), Want: paid + "fallback_ref:i1"},
 		{
 			Name: "or is chosen", Body: completed("invoice_id", `"i1"`), Settings: input.Settings{OrderKey: "invoice_id"},
 			Want: paid + "order_ref:i1",
@@ -93,6 +94,24 @@ func TestSingleEvents(t *testing.T) {
 		},
 		{Name: "money waits for the API", Body: completed(), Settings: confirming, Want: "ask charge C1; charge C1 [{status:pending}]"},
 		{
+			Name: "unless the source says otherwise", Body: completed(), Want: paid,
+			Settings: input.Settings{CanLookUp: true, Options: (&keys{ConfirmByLookup: new(false)}).Options().Encode()},
+		},
+		{Name: "or has no credentials", Body: completed(), Settings: input.Settings{Options: confirming.Options}, Want: paid},
+		{
+			Name: "optional fields that cannot be read", Want: paid,
+			Body: completed("links", "{}", "supplementary_data", "[]", "update_time", `"then"`, "create_time", "0",
+				"seller_receivable_breakdown", `{"paypal_fee":`+in("EUR", "x")+`}`),
+		},
+		{
+			Name: "a sale on a saved agreement is one-off", Want: "charge C1 [{status:paid,currency:EUR,amount:9.99," + loose + ",paid_at:2026-06-01T12:00:01Z,received:9.99}]",
+			Body: hook(1, "PAYMENT.SALE.COMPLETED", sold.With("billing_agreement_id", `"B-1"`)),
+		},
+		{
+			Name: "a declined order", Body: hook(1, "CHECKOUT.ORDER.DECLINED", orderOf("PAYER_ACTION_REQUIRED")),
+			Want: "charge O1 [{status:failed,",
+		},
+		{
 			Name: "as a sale's does", Body: hook(1, "PAYMENT.SALE.COMPLETED", sold), Settings: confirming,
 			Want: "ask sale C1; charge C1 [{status:pending,recurring:true}]",
 		},
@@ -103,11 +122,11 @@ func TestSingleEvents(t *testing.T) {
 		{
 			Name: "a completed order's capture was declined",
 			Body: hook(1, "CHECKOUT.ORDER.COMPLETED", orderOf("COMPLETED", captured.With("status", `"DECLINED"`))),
-			Want: "charge C1 [{status:failed,currency:USD,amount:100,order_ref:o1,fallback_ref:o1}]",
+			Want: "charge C1 [{status:failed,currency:USD,amount:100," + loose + "}]",
 		},
 		{
 			Name: "an approved order", Body: hook(1, "CHECKOUT.ORDER.APPROVED", orderOf("APPROVED")),
-			Want: "charge O1 [{status:pending,currency:USD,amount:100,order_ref:o1}]",
+			Want: "charge O1 [{status:pending,currency:USD,amount:100," + loose + "}]",
 		},
 		{
 			Name: "its approval lapses", Body: hook(1, "CHECKOUT.PAYMENT-APPROVAL.REVERSED", at.Object{"order_id": `"O1"`}),
@@ -120,7 +139,7 @@ func TestSingleEvents(t *testing.T) {
 		},
 		{
 			Name: "a subscription's sale pays no order", Body: hook(1, "PAYMENT.SALE.COMPLETED", sold),
-			Want: "charge C1 [{status:paid,currency:EUR,amount:9.99,order_ref:o1,paid_at:2026-06-01T12:00:01Z,received:9.99," +
+			Want: "charge C1 [{status:paid,currency:EUR,amount:9.99," + loose + ",paid_at:2026-06-01T12:00:01Z,received:9.99," +
 				"subscription_id:I-1,recurring:true}]",
 		},
 		{
@@ -137,21 +156,21 @@ func TestSingleEvents(t *testing.T) {
 			Want: "unreadable: dispute_outcome.outcome_code",
 		},
 		{
-			Name: "an inquiry", Want: "charge C1 [{currency:USD,dispute:{id:D1,amount:100,status:inquiry,reason:unauthorised,respond_by:2026",
+			Name: "an inquiry", Want: "charge C1 [{currency:USD,dispute:{id:D1,amount:100,status:inquiry,reason:unauthorised,respond_by:2026-06-09T07:00:00Z}",
 			Body: hook(1, "CUSTOMER.DISPUTE.CREATED",
-				opened.With("dispute_life_cycle_stage", `"INQUIRY"`, "reason", `"UNAUTHORISED"`, "seller_response_due_date", at.ISO(9))),
+				opened.With("dispute_life_cycle_stage", `"INQUIRY"`, "reason", `"UNAUTHORISED"`, "seller_response_due_date", `"2026-06-09T07:00:00.000"`)),
 		},
 		{
 			Name: "a failed renewal",
 			Body: hook(1, "BILLING.SUBSCRIPTION.PAYMENT.FAILED",
 				subscribed.With("quantity", `"3"`, "custom_id", `"o1"`, "subscriber", `{"payer_id":"U1"}`,
 					"billing_info", `{"next_billing_time":`+at.ISO(9)+`}`)),
-			Want: "subscription I-1 [{status:active,order_ref:o1,customer_id:U1,failed_payment:WH-1," +
-				"terms:{items:[{price:P-1,quantity:3}],period_end:2026-06-01T12:00:09Z}}]",
+			Want: "subscription I-1 [{status:active,customer_id:U1," + loose + ",failed_payment:WH-1," +
+				"terms:{items:[{price:P-1,quantity:3}],period_end:2026-06-01T12:00:09Z},keeps_paid_time:true}]",
 		},
 		{
 			Name: "an agreement", Body: hook(1, "BILLING.SUBSCRIPTION.SUSPENDED", at.Object{"id": `"I-1"`, "state": `"Suspended"`}),
-			Want: "subscription I-1 [{status:paused}]",
+			Want: "subscription I-1 [{status:paused,keeps_paid_time:true}]",
 		},
 		{
 			Name: "a payout", Want: "payout W1 [{status:paid,currency:USD,amount:5}]",
@@ -159,8 +178,9 @@ func TestSingleEvents(t *testing.T) {
 				at.Object{"id": `"W1"`, "amount": usd("5"), "payout_status": `{"status":"COMPLETED"}`}),
 		},
 		{
-			Name: "a payment to a third party", Body: hook(1, "PAYMENT.PAYOUTSBATCH.SUCCESS", at.Object{}), Want: "ignored: Events of type",
+			Name: "a payment to a third party", Body: hook(1, "PAYMENT.PAYOUTSBATCH.SUCCESS", at.Object{}), Want: "ignored: It is about a payment to a third",
 		},
+		{Name: "an unknown name", Body: hook(1, "PAYMENT.CAPTURE.SPLIT", captured), Want: "ignored: The name"},
 	})
 }
 
@@ -168,11 +188,11 @@ func TestEventsAboutSeveralObjects(t *testing.T) {
 	two := `[{"seller_transaction_id":"C1","gross_amount":` + usd("60") + `},` +
 		`{"seller_transaction_id":"C2","gross_amount":` + usd("40") + `}]`
 	for want, body := range map[string]at.Object{
-		"subscription I-1 [{renewal:C1}]": hook(1, "PAYMENT.SALE.COMPLETED", sold),
+		"subscription I-1 [{paid_at:2026-06-01T12:00:01Z,renewal:C1,keeps_paid_time:true}]": hook(1, "PAYMENT.SALE.COMPLETED", sold),
 		"charge C2 [{currency:USD,dispute:{id:D1,amount:40,withheld:true,closed:true,status:lost}}]": hook(1,
 			"CUSTOMER.DISPUTE.RESOLVED",
 			lost.With("disputed_transactions", two)),
-		"charge C2 [{status:pending,currency:USD,amount:100,fallback_ref:o1,aliases:[O1]}]": hook(1, "CHECKOUT.ORDER.COMPLETED",
+		"charge C2 [{status:pending,currency:USD,amount:100,aliases:[O1],loose:{field:custom_id,value:o1}}]": hook(1, "CHECKOUT.ORDER.COMPLETED",
 			orderOf("COMPLETED", captured, captured.With("id", `"C2"`, "status", `"PENDING"`, "custom_id", ""))),
 	} {
 		r := at.Must(t)(read([]byte(body.String()), input.Settings{}))
@@ -215,7 +235,7 @@ func TestFees(t *testing.T) {
 			"R1 refund -0.87 USD fee=-0.87 charge=C1; R1:EUR refund -22 EUR from=-24.13 USD charge=C1",
 		},
 		{refund("PAYMENT.REFUND.FAILED", back, "status", `"FAILED"`), "R1 refund 0 USD charge=C1"},
-		{refund("PAYMENT.CAPTURE.REVERSED", back, "amount", usd("-25")), "R1 dispute -25 USD fee=-0.87 charge=C1"},
+		{refund("PAYMENT.CAPTURE.REVERSED", back, "amount", usd("-25")), "R1 dispute -25 USD charge=C1; C1:returned_fee:USD fee 0.87 USD charge=C1"},
 		{hook(1, "CUSTOMER.DISPUTE.RESOLVED", lost.With("money_movements", movements)), "D1:fee:USD fee -15 USD charge=C1"},
 	} {
 		if got := at.Transactions(at.Must(t)(read([]byte(c.body.String()), input.Settings{}))); got != c.want {
@@ -271,6 +291,10 @@ func TestHistories(t *testing.T) {
 			Events: []at.Object{done,
 				dispute(3, lost.With("dispute_outcome", `{"outcome_code":"RESOLVED_BUYER_FAVOUR","amount_refunded":`+usd("30")+`}`))},
 		},
+		{Name: "open", Events: []at.Object{done, dispute(2, opened)}, Want: taken},
+		{Name: "an inquiry", Events: []at.Object{done, dispute(2, opened.With("dispute_life_cycle_stage", `"INQUIRY"`))}, Want: paid},
+		{Name: "lost, spelt FAVOR", Events: []at.Object{done, dispute(3, resolved("RESOLVED_BUYER_FAVOR"))}, Want: taken},
+		{Name: "won, spelt FAVOR", Events: []at.Object{done, dispute(2, opened), dispute(3, resolved("RESOLVED_SELLER_FAVOR"))}, Want: paid},
 		{Name: "taken while open", Events: []at.Object{done, dispute(2, opened), dispute(3, opened, debit)}, Want: taken},
 		{
 			Name: "won on appeal", Events: []at.Object{done, dispute(3, lost, debit),
