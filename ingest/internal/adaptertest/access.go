@@ -21,7 +21,7 @@ func ExpectAccess(t *testing.T, p provider.Description, settings input.Settings,
 		}
 		o := l.Object(domain.Subscription, id)
 		got := string(o.Status)
-		if o.Access == nil || !*o.Access {
+		if o.Access == nil || !o.Access.Granted {
 			got += " without access"
 		} else if o.AccessUntil != nil {
 			got += " until " + o.AccessUntil.Format(time.DateOnly)

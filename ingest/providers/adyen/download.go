@@ -27,9 +27,6 @@ func api(s provider.Source) *provider.API {
 	a := &provider.API{
 		URL: "https://ca-live.adyen.com", PerMinute: 60, MaxReply: limits.ReportFile,
 		Auth: provider.Auth{Header: "X-API-Key"}, Contents: download, Lookup: lookup,
-		Lookup: func(_ context.Context, _ provider.Client, ref input.Ref) ([]byte, error) {
-			return nil, remote.Unsupported(ref)
-		},
 	}
 	if s.Settings.Test {
 		a.URL = "https://ca-test.adyen.com"

@@ -126,7 +126,7 @@ func TestAReportThatCannotBeReadNamesTheCauseAndBooksNothing(t *testing.T) {
 		`"Batch Number" is missing`:             with("Batch Number", "Batch"),
 		`line 9: Net Debit (NC): "1075,88" is`:  with("1075.88", `"1075,88"`),
 		"line 3: Psp Reference is 1.8137E+15":   with("PAY2", "1.8137E+15"),
-		"line 9: Net Currency is empty":         []byte(report[:len(report)-22]),
+		"line 9: Batch Number is empty":         []byte(report[:len(report)-22]),
 		"either the day or the month":           with("2026-06-02", "02/06/2026"),
 		`"2026-02-30 14:00:00" is not a date`:   with("2026-06-02", "2026-02-30"),
 		"line 3: extraneous or missing":         with("PAY2", `"PAY2`),

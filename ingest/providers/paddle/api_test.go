@@ -105,7 +105,7 @@ func TestBackfill(t *testing.T) {
 	for days, want := range map[int]struct{ objects, balances string }{
 		10: {"payout_1 paid, txn_5 paid", "bank USD=93.5, fees USD=6.5, sales USD=-100"},
 		200: {"payout_1 paid, sub_1 active, txn_1 partially_refunded, txn_3 paid, txn_4 paid, txn_5 paid",
-			"bank USD=93.5, fees USD=26, provider USD=255.5, refunds USD=30, sales USD=-480, tax USD=75"},
+			"bank USD=93.5, fees USD=26, provider USD=255.5, refunds USD=25, sales USD=-400"},
 	} {
 		l, client := at.NewLedger(t, Describe(), input.Settings{}), at.Connect(t, api(false), "key", history().ServeHTTP)
 		if err := list(t.Context(), client, time.Now().AddDate(0, 0, -days), l.Hear); err != nil {

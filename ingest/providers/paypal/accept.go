@@ -3,7 +3,6 @@ package paypal
 import (
 	"context"
 	"crypto"
-	"crypto/rand"
 	"crypto/rsa"
 	"crypto/sha256"
 	"crypto/x509"
@@ -13,11 +12,13 @@ import (
 	"fmt"
 	"hash/crc32"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/paystate/paystate/ingest"
+	"github.com/paystate/paystate/ingest/internal/payload"
 	"github.com/paystate/paystate/ingest/provider"
 	"github.com/paystate/paystate/ingest/signature"
 )
@@ -85,6 +86,8 @@ func (v *verifier) digest(id, sent string, body []byte) []byte {
 	return sum[:]
 }
 
+var plainID = regexp.MustCompile(`^[\w-]{1,100}$`)
+
 // sign stands in for PayPal, with the private key of a pinned certificate.
 func (v *verifier) sign(body []byte, privateKey string, at time.Time) (ingest.Delivery, error) {
 	if v.published != nil {
@@ -95,7 +98,11 @@ func (v *verifier) sign(body []byte, privateKey string, at time.Time) (ingest.De
 	if err != nil {
 		return ingest.Delivery{}, err
 	}
-	id, sent := rand.Text(), at.UTC().Format(time.RFC3339)
+	// The event's id serves as the transmission's, so a payload that is sent twice is a duplicate.
+	id, sent := payload.ID(body), at.UTC().Format(time.RFC3339)
+	if !plainID.MatchString(id) {
+		id = ingest.Payload{Body: body}.StoredID()
+	}
 	signed, err := rsa.SignPKCS1v15(nil, key, crypto.SHA256, v.digest(id, sent, body))
 	if err != nil {
 		return ingest.Delivery{}, fmt.Errorf("sign with the private key: %w", err)

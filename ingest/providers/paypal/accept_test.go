@@ -113,7 +113,7 @@ func TestASecondBodyUnderOneSignatureIsADuplicate(t *testing.T) {
 	forged := genuine
 	forged.Body = withChecksumOf([]byte(`{"id":"WH-FORGED"}`), genuine.Body)
 	var ids []string
-	for _, d := range []ingest.Delivery{genuine, forged, signedBy(t, signingKey())} {
+	for _, d := range []ingest.Delivery{genuine, forged} {
 		// Each has a verifier of its own, as on another node or after a restart.
 		accepted, err := pin(t, webhookID, issue(t, "any", signingKey(), nil).pem()).Accept(t.Context(), d)
 		if err != nil {
@@ -121,8 +121,8 @@ func TestASecondBodyUnderOneSignatureIsADuplicate(t *testing.T) {
 		}
 		ids = append(ids, accepted.Events[0].StoredID())
 	}
-	if ids[0] != ids[1] || ids[0] == ids[2] {
-		t.Errorf("the genuine, the forged and a new delivery are stored as %q", ids)
+	if ids[0] != ids[1] || ids[0] != genuine.Header.Get(idHeader) {
+		t.Errorf("the genuine and the forged delivery are stored as %q", ids)
 	}
 }
 

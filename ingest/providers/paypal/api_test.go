@@ -102,7 +102,7 @@ func (s *standIn) serve(w http.ResponseWriter, r *http.Request) {
 func (s *standIn) refuses(query url.Values) bool {
 	from, _ := time.Parse(time.RFC3339, query.Get("start_date"))
 	to, _ := time.Parse(time.RFC3339, query.Get("end_date"))
-	return time.Since(from) < 3*time.Hour || int(to.Sub(from).Hours())*s.perDay/24 > 10_000
+	return time.Since(from) < 3*time.Hour || int(to.Sub(from).Seconds())*s.perDay/86400 > 10_000
 }
 
 func (s *standIn) page(path string, query url.Values) at.Object {
@@ -199,7 +199,7 @@ func TestBackfill(t *testing.T) {
 	}
 	s.perDay = 3000
 	got, err := backfill(t, s.connect(), since, "")
-	if err != nil || !slices.Equal(got, want) {
+	if err != nil || !slices.Equal(slices.Compact(got), want) { // both halves of a range list what lies on their border
 		t.Errorf("a busy account got %q and %v", got, err)
 	}
 	if got, err := backfill(t, s.connect(), time.Now().Add(-time.Minute), ""); err != nil || len(got) != 1 {

@@ -55,7 +55,7 @@ func TestAnOpenChargebackRevokesItsOrderAndAsksForItsMovements(t *testing.T) {
 	l := at.NewLedger(t, Describe(), input.Settings{CanLookUp: true})
 	_ = l.Hear(at.Webhook(hook(1, "PAYMENT.CAPTURE.COMPLETED", captured)))
 	_ = l.Hear(at.Webhook(hook(2, "CUSTOMER.DISPUTE.CREATED", opened)))
-	if l.Facts[domain.Order.Fact(domain.Revoked)] != 1 || !slices.Equal(l.Asks, []input.Ref{{Type: "charge", ID: "C1"}}) {
+	if l.Facts[domain.OrderRevoked] != 1 || !slices.Equal(l.Asks, []input.Ref{{Type: "charge", ID: "C1"}}) {
 		t.Errorf("got %v, asking %v", l.Facts, l.Asks)
 	}
 }
