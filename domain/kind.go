@@ -103,9 +103,9 @@ func (k Kind) Statuses() []Status { return slices.Clone(k.row().statuses) }
 
 // Key identifies an object.
 type Key struct {
-	Source string
-	Kind   Kind
-	ID     string
+	Source string `json:"source"`
+	Kind   Kind   `json:"kind"`
+	ID     string `json:"id"`
 }
 
 // SpanningKey identifies the live or the test object of a kind that spans sources, such as an order.

@@ -72,7 +72,7 @@ func readReport(e input.Event) (input.Reading, error) {
 	if err := json.Unmarshal(e.Body, &r); err != nil {
 		return input.Reading{}, err
 	}
-	reading := input.Reading{Type: string(r.Status), Kind: domain.Charge, ObjectID: r.Charge}
+	reading := input.Reading{Type: string(r.Status), Kind: domain.Charge, ObjectID: r.Charge, Succeeded: r.Status == domain.Paid}
 	amount, err := domain.ParseAmount(r.Amount)
 	if e.Settings.Currency == "" {
 		err = errors.New("no currency")
@@ -85,9 +85,11 @@ func readReport(e input.Event) (input.Reading, error) {
 	return reading, err
 }
 
+var shopSettings = input.Settings{Provider: "test", Currency: "EUR", Started: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)}
+
 func (r report) event(source, id string) input.Event {
 	body, _ := json.Marshal(r) // strings always encode
-	return input.Event{Source: source, ID: id, Origin: input.FromWebhook, Settings: input.Settings{Provider: "test", Currency: "EUR"}, Body: body}
+	return input.Event{Source: source, ID: id, Origin: input.FromWebhook, Settings: shopSettings, Body: body}
 }
 
 func payment(charge string) input.Event {
@@ -162,12 +164,14 @@ func (r running) settle(t *testing.T) {
 func (r running) sales(t *testing.T) string {
 	t.Helper()
 	r.settle(t)
-	balances, err := r.view.Balances(t.Context(), "")
+	totals, err := r.view.Totals(t.Context(), view.Range{})
 	check(t, err)
 	var sum domain.Amount
-	for _, b := range balances {
-		if b.Account == domain.AccountSales {
-			sum = sum.Sub(b.Balance)
+	for _, total := range totals {
+		if total.Credit == domain.AccountSales {
+			sum = sum.Add(total.Amount)
+		} else if total.Debit == domain.AccountSales {
+			sum = sum.Sub(total.Amount)
 		}
 	}
 	return sum.String()

@@ -123,10 +123,13 @@ func TestThePastIsWhatHadBeenBookedByThen(t *testing.T) {
 					want[debit], want[credit] = sums[debit].String(), sums[credit].String()
 				}
 			}
-			balances, err := r.view.BalancesAt(t.Context(), "", at)
+			totals, err := r.view.Totals(t.Context(), view.Range{To: at.Truncate(time.Microsecond).Add(time.Microsecond)})
 			check(t, err)
-			for _, b := range balances {
-				got[b.Source+string(b.Account)] = b.Balance.String()
+			clear(sums)
+			for _, total := range totals {
+				debit, credit := total.Source+string(total.Debit), total.Source+string(total.Credit)
+				sums[debit], sums[credit] = sums[debit].Add(total.Amount), sums[credit].Sub(total.Amount)
+				got[debit], got[credit] = sums[debit].String(), sums[credit].String()
 			}
 			expect(t, fmt.Sprint("balances at ", at), got, want)
 			then, err := r.view.ObjectAt(t.Context(), facts[i].Data.Key(), at)

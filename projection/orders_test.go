@@ -19,7 +19,7 @@ import (
 // orderAt puts the order o into words, as it stood at a booking time.
 func (r running) orderAt(t *testing.T, at time.Time) string {
 	t.Helper()
-	o, err := r.view.OrderAt(t.Context(), "", "o", at)
+	o, err := r.view.ObjectAt(t.Context(), domain.OrderKey("o", false), at)
 	if errors.Is(err, view.ErrNotFound) {
 		return "unknown"
 	}

@@ -19,7 +19,7 @@ import (
 // literal is an event whose body is its reading.
 func literal(id string, r input.Reading) input.Event {
 	body, _ := json.Marshal(r) // a reading always encodes
-	return input.Event{Source: "shop", ID: id, Origin: input.FromWebhook, Settings: input.Settings{Provider: "test"}, Body: body}
+	return input.Event{Source: "shop", ID: id, Origin: input.FromWebhook, Settings: input.Settings{Provider: "test", Started: shopSettings.Started}, Body: body}
 }
 
 func operator(id string, c input.Command) input.Event {

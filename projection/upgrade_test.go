@@ -73,9 +73,9 @@ func TestHistorysOrdersAreWorkedOutInSilence(t *testing.T) {
 		check(t, err)
 		expect(t, "paid orders at "+source, len(orders.Items), want)
 	}
-	twice, err := r.view.Order(t.Context(), "twice")
+	twice, err := r.view.State(t.Context(), domain.OrderKey("twice", false))
 	check(t, err)
-	expect(t, "paid twice", twice.PaidTwice, true)
+	expect(t, "paid twice", len(twice.Object().Surplus), 1)
 
 	appendAll(t, s, report{Charge: "new", Status: domain.Paid, Amount: "10", Order: "b"}.event("shop", "new"))
 	r.settle(t)

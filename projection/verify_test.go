@@ -166,3 +166,38 @@ func TestTodaysSettingsApplyOnlyWhenAskedFor(t *testing.T) {
 	expect(t, "rereads of a second repair", r.repair(t, repairs).Rereads, 0)
 	expectPaidOnce(t, r, 1)
 }
+
+func TestADryRunSaysWhatARepairWouldShipAndChangesNothing(t *testing.T) {
+	t.Parallel()
+	s := openStore(t)
+	unpriced := report{Charge: "ch", Status: domain.Paid, Amount: "10", Order: "o"}.event("shop", "a")
+	unpriced.Settings.Currency = ""
+	appendAll(t, s, unpriced)
+	r := start(t, "", Options{Streams: s})
+	r.settle(t)
+	var found findings
+	summary, err := r.Repair(t.Context(), Repairs{DryRun: true, UseSettings: true, Settings: map[string]input.Settings{"shop": shopSettings}}, &found)
+	check(t, err)
+	expect(t, "orders that would ship", summary.WouldShip, 1)
+	expect(t, "notes", found.notes, []string{
+		`Would ship the order "o".`, `Would book order_paid 10 EUR for the charge "ch" at shop.`,
+		`Would give charge.fulfill for the charge "ch" at shop.`,
+	})
+	expect(t, "facts", journalFacts(t, s), map[domain.FactType]int{})
+}
+
+func TestTheResendOfAnUnreadableEventIsBooked(t *testing.T) {
+	t.Parallel()
+	s := openStore(t)
+	unpriced := payment("ch")
+	unpriced.Settings.Currency = ""
+	appendAll(t, s, unpriced)
+	r := start(t, "", Options{Streams: s})
+	for range 2 {
+		eventually(t, "the resend is stored", func() bool {
+			repeat, err := s.Append(t.Context(), payment("ch"))
+			return err == nil && !repeat
+		})
+	}
+	expectPaidOnce(t, r, 1)
+}

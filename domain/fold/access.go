@@ -49,7 +49,7 @@ func (k *entitlement) takeGrace(settings *input.Settings) {
 	}
 }
 
-func (k *entitlement) takePaidTime(s *input.Snapshot, at instant) {
+func (k *entitlement) takePaidTime(s *input.Snapshot, at instant, lookedUp bool) {
 	paidAt, until := instantOf(s.PaidAt), instantOf(s.PaidUntil)
 	if s.Terms != nil {
 		until = max(until, instantOf(s.Terms.TrialEnd))
@@ -57,7 +57,7 @@ func (k *entitlement) takePaidTime(s *input.Snapshot, at instant) {
 	if until > k.PaidUntil || until == k.PaidUntil && until != 0 && paidAt > k.PeriodBegan {
 		k.PaidUntil, k.PeriodBegan = until, paidAt
 	}
-	if s.Renewal != "" && paidAt == 0 && s.Status == "" {
+	if s.Renewal != "" && paidAt == 0 && s.Status == "" && !lookedUp {
 		paidAt = at
 	}
 	k.LastPaidAt = max(k.LastPaidAt, paidAt)

@@ -18,6 +18,8 @@ type holding struct {
 	Until  instant       `json:"until,omitempty"`
 	// Unlinked is the customer to whom a provider's customer passes it on while that is linked to nobody.
 	Unlinked *domain.Key `json:"unlinked,omitempty"`
+	// Via is the provider's customer that passed it on, and so the only one that may take it away.
+	Via string `json:"via,omitempty"`
 }
 
 func (h holding) key() domain.Key { return domain.Key{Source: h.Source, Kind: h.Kind, ID: h.ID} }

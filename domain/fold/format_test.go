@@ -37,18 +37,37 @@ func TestStatesAreStoredFormat(t *testing.T) {
 		hook(2, failedRefund("re_1", "5", 1)),
 		hook(3, dispute("du_1", "10", lost)), hook(5, is(Expired)), about(Subscription, 1, plan), about(Payout, 1, is(Paid)),
 		about(Invoice, 1, input.Snapshot{SubscriptionID: "x", Payments: []string{"x"}}), about(Transaction, 1, moved(ByPayment, "100", "3")))
+	s.settings = today
+	s.deliver(buys("y", 0, 1, "20"), subscribes(Active, "plan"), commandTo(Customer, "u", input.Command{Grant: &input.Grant{Product: "gift"}}))
 	var written []string
 	for _, state := range s.objects {
 		written = append(written, encode(t, state))
 	}
 	slices.Sort(written)
-	stored := readFile(t, "testdata/states2.jsonl")
+	stored := readFile(t, "testdata/states3.jsonl")
 	same(t, "written", strings.Join(written, "\n")+"\n", stored)
 	for line := range strings.Lines(stored) {
 		read, err := DecodeState([]byte(line))
 		same(t, "error", err, nil)
 		same(t, "read", encode(t, read)+"\n", line)
 	}
+}
+
+func TestStatesOfFormat2GoOnWhereTheyStopped(t *testing.T) {
+	s := newShop(t)
+	for line := range strings.Lines(readFile(t, "testdata/states2.jsonl")) {
+		state, err := DecodeState([]byte(line))
+		same(t, "error", err, nil)
+		s.objects[state.Object().Key()] = state
+	}
+	s.upgrade()
+	story{shows: shows{
+		"order order_1": "status=paid released=false hold=awaiting_settlement", "charge x": "hold=awaiting_settlement",
+		"subscription x": "access=true version=1",
+	}}.check(s)
+	s.settings = today
+	s.deliver(hook(9, is(Paid, captured("60"), settled(SettlementCompleted))))
+	same(t, "shipments once it has settled", s.count("order_1", OrderFulfill), 1)
 }
 
 func TestAStateOfFormat1GoesOnWhereItStopped(t *testing.T) {
@@ -73,7 +92,7 @@ func TestAStateOfFormat1GoesOnWhereItStopped(t *testing.T) {
 
 func TestAStateFromANewerReleaseIsRefused(t *testing.T) {
 	whole := encode(t, play(t, hook(1, is(Paid))).state)
-	for _, field := range []string{`{"charge":`, `{"newest":`, `{"object":`, `{"source":`} {
+	for _, field := range []string{`{"newest":`, `{"object":`, `{"source":`} {
 		_, err := DecodeState([]byte(strings.Replace(whole, field, `{"later":1,`+field[1:], 1)))
 		same(t, "refused for a field beside "+field, errors.Is(err, input.ErrNewerFormat), true)
 	}

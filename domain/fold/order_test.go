@@ -43,8 +43,8 @@ func TestAnOrderFollowsItsMembers(t *testing.T) {
 			shows: shows{"order o": "status=paid amount=null amount_paid=100 surplus= reviews="}, facts: ships},
 		{name: "paid twice", events: steps{pays("b", 1, "100"), pays("a", 2, "100")}, facts: ships,
 			shows: shows{"order o": "amount_paid=200 surplus=[{source:shop,id:a,amount:100,currency:USD}] reviews=paid_twice"}},
-		{name: "the greater payment is kept", events: steps{pays("a", 1, "40"), pays("b", 2, "100", in("EUR"))},
-			shows: shows{"order o": "currency=EUR amount_paid=100 surplus=[{source:shop,id:a,amount:40,currency:USD}]"}},
+		{name: "of two currencies the earliest is kept", events: steps{pays("a", 1, "40"), pays("b", 2, "100", in("EUR"))},
+			shows: shows{"order o": "currency=USD amount_paid=40 surplus=[{source:shop,id:b,amount:100,currency:EUR}]"}},
 		{name: "the surplus is refunded", events: steps{pays("a", 1, "100"), pays("b", 2, "100"), refunds("b", 3, "100")},
 			shows: shows{"order o": "status=paid amount_paid=100 reviews="}, facts: ships},
 		{name: "in two parts", first: costs, events: steps{pays("a", 1, "60"), pays("b", 2, "40")},
@@ -132,10 +132,13 @@ func TestAnOrderKeepsALimitedNumberOfMembers(t *testing.T) {
 		apply(named(fmt.Sprint("declined", i), hook(i, is(Failed, ref("o")))))
 	}
 	same(t, "others changed by one more failure", len(apply(named("z", hook(1, is(Failed, ref("o"))))).Others), 0)
-	same(t, "facts of a payment", types(apply(pays("zz", 1, "100")).Others[0].Facts), "order.paid review.opened order.fulfill")
+	same(t, "facts of a payment", types(apply(pays("zz", 1, "100")).Others[0].Facts), "order.paid order.fulfill")
 	order := objects[OrderKey("o", false)]
 	same(t, "members", len(order.Object().Members), limits.Members)
-	same(t, "review", order.Reviews()[0].Reason, ReviewMismatch)
+	for i := range limits.Members {
+		apply(pays(fmt.Sprint("paid", i), 2, "100"))
+	}
+	same(t, "reviews once payments no longer fit", (&run{state: objects[OrderKey("o", false)]}).reviews(), "paid_twice mismatch")
 }
 
 func TestARepairCanBeToldToShipNothing(t *testing.T) {

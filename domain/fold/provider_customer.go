@@ -38,14 +38,17 @@ func (k *providerCustomer) leaveNotes(s *step, d *draft, _ *standing) {
 	if was, existed := knownAs[*providerCustomer](d.before); existed {
 		for _, h := range was.Holdings {
 			stays := func(now holding) bool { return now.key() == h.key() && k.customerOf(now) == was.customerOf(h) }
-			if !slices.ContainsFunc(k.Holdings, stays) {
+			passedOn := func(held holding) bool { return held.key() == h.key() && held.Via == d.key.ID }
+			// The subscription may have just learnt its user, and told that customer itself.
+			to, known := peek[*customer](s, was.customerOf(h))
+			if known && slices.ContainsFunc(to.Holdings, passedOn) && !slices.ContainsFunc(k.Holdings, stays) {
 				s.leaveHolding(was.customerOf(h), h.key(), nil)
 			}
 		}
 	}
 	for _, h := range k.Holdings {
 		to := k.customerOf(h)
-		h.Unlinked = nil
+		h.Unlinked, h.Via = nil, d.key.ID
 		s.leaveHolding(to, h.key(), &h)
 	}
 }

@@ -41,6 +41,7 @@ func play(t failer, steps ...step) *run {
 func (r *run) event(s step) Past {
 	n := len(r.outcomes) + 1
 	e := input.Event{Source: "shop", ID: fmt.Sprint("evt_", n), Origin: s.origin, Settings: r.settings, Imported: s.imported, StoredAt: second(1000 + n)}
+	e.StoredAt = cmp.Or(s.storedAt, e.StoredAt)
 	if s.origin == input.FromLookup {
 		e.StartedAt = e.StoredAt.Add(-time.Millisecond)
 		if s.early {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	. "github.com/paystate/paystate/domain"
 	. "github.com/paystate/paystate/domain/fold"
@@ -17,20 +18,25 @@ import (
 type shop struct {
 	t        failer
 	settings input.Settings
-	objects  Objects
-	history  []Past
-	facts    []Fact
+	// source is that of the next events.
+	source  string
+	objects Objects
+	history []Past
+	facts   []Fact
 }
 
-func newShop(t failer) *shop { return &shop{t: t, objects: Objects{}} }
+func newShop(t failer) *shop { return &shop{t: t, source: "shop", objects: Objects{}} }
 
 func (s *shop) event(st step) Past {
-	key := Key{Source: "shop", Kind: st.reading.Kind, ID: st.reading.ObjectID}
-	if key.Kind == Order {
+	key := Key{Source: s.source, Kind: st.reading.Kind, ID: st.reading.ObjectID}
+	if key.Kind.SpansSources() {
 		key.Source = LiveOrders
 	}
 	p := (&run{settings: s.settings, state: s.objects[key], outcomes: make([]input.Outcome, len(s.history))}).event(st)
 	p.Event.Source = key.Source
+	if n := len(s.history); n > 0 && st.storedAt.IsZero() && s.history[n-1].Event.StoredAt.After(p.Event.StoredAt) {
+		p.Event.StoredAt = s.history[n-1].Event.StoredAt
+	}
 	return p
 }
 
@@ -70,7 +76,10 @@ func (s *shop) apply(fold func(States) (Result, error)) Result {
 			continue
 		}
 		key := change.State.Object().Key()
-		same(s.t, "version", change.State.Object().Version, s.objects[key].Object().Version+min(len(change.Facts), 1))
+		if version := change.State.Object().Version; s.objects[StoreKey()].Restore().At.IsZero() {
+			same(s.t, "version", version, s.objects[key].Object().Version+min(len(change.Facts), 1))
+		}
+		s.checkNeverSilent(change.State)
 		s.objects[key], err = DecodeState([]byte(encode(s.t, change.State)))
 		same(s.t, "error", err, nil)
 	}
@@ -81,6 +90,46 @@ func (s *shop) apply(fold func(States) (Result, error)) Result {
 		s.facts = append(s.facts, f)
 	}
 	return result
+}
+
+// checkNeverSilent holds after any event: a paid order has shipped or says why not.
+func (s *shop) checkNeverSilent(state State) {
+	if o := state.Object(); o.Kind == Order && o.Status == Paid {
+		same(s.t, "released", *o.Released, state.Shipped())
+		same(s.t, "a hold on "+o.ID, o.Hold != "", !state.Shipped())
+	}
+}
+
+// passTime does what a node's timers do until a time.
+func (s *shop) passTime(until time.Time) (asks []input.Ref) {
+	for range 100 {
+		var due Key
+		var at time.Time
+		for key, state := range s.objects {
+			judged, wake := state.Timer()
+			if judged.After(until.Add(time.Minute)) {
+				wake = until
+			}
+			if !wake.IsZero() && !wake.After(until) && (at.IsZero() || wake.Before(at)) {
+				due, at = key, wake
+			}
+		}
+		if at.IsZero() {
+			return asks
+		}
+		if !due.Kind.SpansSources() {
+			s.source = due.Source
+		}
+		asks = append(asks, s.deliver(wakes(due.Kind, due.ID, at)).Asks...)
+	}
+	s.t.Fatalf("the timers never end")
+	return nil
+}
+
+func wakes(kind Kind, id string, at time.Time) step {
+	st := commandTo(kind, id, input.Command{Wake: true})
+	st.origin, st.storedAt = input.FromTimer, at
+	return st
 }
 
 func factsOf(result Result) []Fact {
@@ -187,8 +236,8 @@ func (st story) check(s *shop) {
 	for name, shows := range st.shows {
 		kind, id, _ := strings.Cut(name, " ")
 		state := s.objects[Key{Source: "shop", Kind: Kind(kind), ID: id}]
-		if Kind(kind) == Order {
-			state = s.order(id)
+		if Kind(kind).SpansSources() {
+			state = s.objects[SpanningKey(Kind(kind), id, false)]
 		}
 		same(s.t, name+" is shown", state.Shown(), shows != "nothing")
 		fields := map[string]json.RawMessage{"reviews": []byte(strings.ReplaceAll((&run{state: state}).reviews(), " ", ","))}

@@ -31,6 +31,8 @@ type step struct {
 	early bool
 	// startedAt, if set, is when a lookup began.
 	startedAt time.Time
+	// storedAt, if set, is when the log took it.
+	storedAt time.Time
 }
 
 func about(kind Kind, t int, snapshots ...input.Snapshot) step {

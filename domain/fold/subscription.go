@@ -23,6 +23,8 @@ type subscription struct {
 	Failures []string     `json:"failures,omitempty"` // marks, sorted
 	// RenewalFailed says that a failure was for a later period, so the subscription had begun.
 	RenewalFailed bool `json:"renewal_failed,omitempty"`
+	// FirstChange marks the earliest paid invoice for a change. A trial that is ended early is billed as one.
+	FirstChange *claim[string] `json:"first_change,omitempty"`
 
 	// Items are the newest that any snapshot gave, since a report of a cancellation may give none.
 	Items     *datedItems     `json:"items,omitempty"`
@@ -87,7 +89,10 @@ func (k *subscription) observe(e *input.Event, snapshots []input.Snapshot, at in
 		s := &snapshots[i]
 		k.describe(s, 0, at)
 		k.describePlan(s, at)
-		k.takePaidTime(s, at)
+		k.takePaidTime(s, at, e.Origin == input.FromLookup)
+		if c := s.Change; c != nil && (k.FirstChange == nil || instantOf(c.At) < k.FirstChange.At) {
+			k.FirstChange = &claim[string]{Value: markOf(c.ID), At: instantOf(c.At)}
+		}
 		k.Status = latest(k.Status, s.Status, at, subscriptionOrder)
 		news.behind = news.behind || s.Status != "" && s.Status != k.Status.Value
 		if s.Terms != nil && s.Status != "" && k.addStage(s, at) {
@@ -101,6 +106,9 @@ func (k *subscription) observe(e *input.Event, snapshots []input.Snapshot, at in
 			k.Failures = withMember(k.Failures, markOf(string(domain.SubscriptionPaymentFailed)+" "+s.FailedPayment))
 			k.RenewalFailed = k.RenewalFailed || s.Recurring
 		}
+	}
+	if c, end := k.FirstChange, k.reported().TrialEnd; c != nil && end != 0 && max(c.At-end, end-c.At) <= 5*minute {
+		k.Renewals = withMember(k.Renewals, c.Value)
 	}
 	return news
 }

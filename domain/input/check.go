@@ -127,7 +127,7 @@ func (s *Snapshot) checkPeriod() error {
 	if p := s.Period; p != nil && (!slices.Contains(intervals, p.Interval) || p.Count < 1 || p.Count > limits.Items) {
 		return fmt.Errorf("a period of %d times %.40q is not 1 to %d days, weeks, months or years", p.Count, p.Interval, limits.Items)
 	}
-	return checkTimes(s.StartedAt, s.EndedAt, s.PaidUntil)
+	return checkTimes(s.StartedAt, s.EndedAt, s.PaidUntil, cmp.Or(s.Change, &Change{}).At)
 }
 
 func (c *Capture) check() error {

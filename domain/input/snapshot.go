@@ -98,6 +98,8 @@ type Snapshot struct {
 
 	// Renewal identifies a renewal of a subscription.
 	Renewal string `json:"renewal,omitempty"`
+	// Change is a paid invoice for a change of a subscription. It counts as a Renewal if it was made when the trial ended.
+	Change *Change `json:"change,omitempty"`
 	// FailedPayment identifies one failed attempt to pay for a subscription.
 	FailedPayment string `json:"failed_payment,omitempty"`
 	// Terms are a subscription's, whole. They come with its status.
@@ -178,6 +180,12 @@ type Credit struct {
 	ID     string        `json:"id"`
 	Amount domain.Amount `json:"amount"`
 	Voided bool          `json:"voided,omitempty"`
+}
+
+// Change is one invoice for a change, and when it was made.
+type Change struct {
+	ID string    `json:"id"`
+	At time.Time `json:"at"`
 }
 
 // Period is a length of time such as 3 months.

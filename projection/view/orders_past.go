@@ -72,7 +72,7 @@ func (v *View) foldMember(ctx context.Context, folded fold.Objects, order domain
 		s.Status, s.PaidAt, s.PartialCapture = domain.Paid, *cmp.Or(then.PaidAt, new(now.ProviderTime())), true
 		s.Amount, s.Received = then.Amount, then.AmountReceived
 		s.RefundedTotal, s.AllReturned = then.AmountRefunded, then.Status == domain.Refunded
-		s.Dispute = &input.Dispute{Amount: *cmp.Or(then.AmountDisputed, &domain.Amount{}), Withheld: true}
+		s.Dispute = &input.Dispute{Amount: *cmp.Or(then.AmountDisputed, &domain.Amount{}), Withheld: true, Closed: !then.InDispute()}
 	}
 	e := input.Event{Source: m.Source, Settings: input.Settings{Test: order.Source == domain.TestOrders}}
 	folded.Apply(e, input.Reading{Kind: key.Kind, ObjectID: key.ID, Snapshots: []input.Snapshot{s}})

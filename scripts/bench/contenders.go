@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/ingest/sandbox"
 	"github.com/paystate/paystate/internal/pgtest"
-	"github.com/paystate/paystate/projection/view"
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
 
@@ -118,7 +118,7 @@ func checkBooks(ctx context.Context, charges int, nodes ...*rig.Node) error {
 	}
 	want := []string{"bank " + total.String(), "provider 0", "sales -" + total.String()}
 	for _, n := range nodes {
-		balances, err := rig.List[view.Balance](ctx, n, "/v1/balances")
+		balances, err := rig.List[sandbox.Balance](ctx, n, "/v1/balances")
 		if err != nil {
 			return err
 		}
