@@ -43,7 +43,7 @@ func decimal(text string) domain.Amount {
 }
 
 func about(kind domain.Kind, id string, s input.Snapshot) input.Reading {
-	return input.Reading{Kind: kind, ObjectID: id, Snapshots: []input.Snapshot{s}}
+	return input.Reading{Kind: kind, ObjectID: id, Snapshots: []input.Snapshot{s}, Succeeded: s.Status == domain.Paid}
 }
 
 func paidFor(charge, order string, aliases ...string) input.Reading {

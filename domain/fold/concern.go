@@ -48,6 +48,9 @@ func (c *concern) causes(now *clock) []cause {
 	if !c.lasts() {
 		return nil
 	}
+	if c.Reason == domain.ReviewUnacknowledged && c.From != 0 {
+		now.askAt(c.From - 10*minute) // no webhook tells of an acknowledgement, so nearly every purchase needs this answer first
+	}
 	if now.askAt(c.From); c.From > now.now {
 		return nil
 	}

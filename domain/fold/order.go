@@ -131,7 +131,8 @@ func (o *order) standing(in *situation) standing {
 	if !in.announced.hasGiven(domain.OrderFulfill) && !in.announced.Lifted {
 		st.shipping.holds = o.holds(in)
 	}
-	st.causes = slices.Concat(o.surplusCauses(surplus), o.underpaidCauses(shown.Status), o.mismatchCauses(shown.Status, st.shipping.holds))
+	st.causes = slices.Concat(o.surplusCauses(surplus), o.underpaidCauses(shown.Status, &in.clock),
+		o.mismatchCauses(shown.Status, st.shipping.holds))
 	return st
 }
 

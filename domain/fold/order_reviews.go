@@ -107,7 +107,10 @@ func (o *order) amountsInWords() string {
 	return strings.Join(amounts, " and ")
 }
 
-func (o *order) underpaidCauses(status domain.Status) []cause {
+// totalArrivesWithin is how long a part may wait for the total of the provider's order before a person is asked.
+const totalArrivesWithin = 10 * minute
+
+func (o *order) underpaidCauses(status domain.Status, now *clock) []cause {
 	if status != domain.PartiallyPaid {
 		return nil
 	}
@@ -116,6 +119,8 @@ func (o *order) underpaidCauses(status domain.Status) []cause {
 	switch waits := slices.ContainsFunc(o.Members, func(m member) bool { return m.counts() && m.Waits }); {
 	case o.Expected == nil && waits:
 		review.detail = fmt.Sprintf("Paid %s. The order waits for its price.", paid)
+	case price == nil && !now.reached(o.Members[0].Payment.PaidAt+totalArrivesWithin):
+		return nil
 	case price == nil:
 		review.detail = fmt.Sprintf("Paid %s as a part of the provider's order. The order waits for that order's total.", paid)
 	default:
