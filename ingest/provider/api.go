@@ -62,12 +62,6 @@ type API struct {
 	Streams Streamer
 }
 
-// Asking is what the reconciler needs of a provider.
-type Asking struct {
-	API  *API
-	Read func(input.Event) (input.Reading, error)
-}
-
 // Found takes one item of a list. An error ends the walk.
 type Found = func(ingest.Listed) error
 

@@ -21,8 +21,8 @@ func TestMain(m *testing.M) {
 
 func TestNodesShareOneBudgetAndUrgentRequestsGoFirst(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		w := &world{values: map[string][][]byte{}}
-		nodes := []*budget{newBudget(w, "shop", 60), newBudget(w, "shop", 60), newBudget(w, "shop", 60)}
+		w := &world{}
+		nodes := []*budget{newBudget(&w.shared, "shop", 60), newBudget(&w.shared, "shop", 60), newBudget(&w.shared, "shop", 60)}
 		for i := range 12 {
 			go func() {
 				for nodes[i%3].take(t.Context(), routine) == nil {
@@ -51,7 +51,7 @@ func TestNodesShareOneBudgetAndUrgentRequestsGoFirst(t *testing.T) {
 		nodes[0].hold(t.Context(), time.Minute)
 		err := nodes[1].take(t.Context(), urgent)
 		// The routine requests wake at the same instant, and each of the three that may pass can win a swap.
-		if waited := time.Since(began); err != nil || waited < time.Minute || waited > time.Minute+3*swapPause {
+		if waited := time.Since(began); err != nil || waited < time.Minute || waited > time.Minute+time.Second/10 {
 			t.Errorf("another node waited %s after a hold of a minute: %v", waited, err)
 		}
 	})

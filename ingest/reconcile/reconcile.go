@@ -44,8 +44,6 @@ type Source struct {
 	Stream bool
 	// Transactions follows the movements of the provider's balance.
 	Transactions bool
-	// Described is on its way out.
-	Described *provider.Asking
 }
 
 // Question is something that a provider could clear up.
@@ -111,9 +109,6 @@ type source struct {
 func New(config Config) (*Reconciler, error) {
 	r := &Reconciler{config: config, sources: map[string]*source{}, reporting: map[string]*source{}}
 	for _, settings := range config.Sources {
-		if settings.Described != nil {
-			settings.API, settings.Read = settings.Described.API, settings.Described.Read
-		}
 		s := &source{
 			Source: settings, view: config.View, log: config.Log, shared: config.Shared, tempDir: config.TempDir,
 			backfillTurn: make(chan struct{}, 1),

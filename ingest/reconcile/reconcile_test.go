@@ -169,7 +169,7 @@ func TestPingsStoreOnlyNewsAndAFloodIsRefused(t *testing.T) {
 	w := newWorld(t, "krokopay", sandbox.Faults{})
 	r := w.reconciler()
 	s := r.sources[foldtest.Source]
-	s.pings, s.view = newPings(0), fullBooks{plainView{w}, w}
+	s.pings = newPings(0)
 	ping := func(id string) (bool, error) {
 		return r.Ping(t.Context(), foldtest.Source, input.Ref{Type: "charge", ID: id})
 	}

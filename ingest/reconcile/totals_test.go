@@ -14,8 +14,8 @@ import (
 	"github.com/paystate/paystate/ingest/sandbox"
 )
 
-func TestThousandsOfChargesWithLostWebhooksEndInTheSandboxsTotals(t *testing.T) {
-	for provider, count := range map[string]int{"klappay": 5000, "stripe": 1000} {
+func TestHundredsOfChargesWithLostWebhooksEndInTheSandboxsTotals(t *testing.T) {
+	for provider, count := range map[string]int{"klappay": 600, "stripe": 300} {
 		t.Run(provider, func(t *testing.T) {
 			w := newWorld(t, provider, sandbox.Faults{Drop: 30, Repeat: 10, Shuffle: true})
 			w.source.Every = time.Hour

@@ -85,7 +85,7 @@ func TestControlOfTheBalance(t *testing.T) {
 		{"payouts", `{"amount":"1"}`, "the balance is only 0 USD"},
 		{"payouts/" + debit.ID + "/confirm", "", "a payout that is paid"},
 		{"payouts/none/confirm", "", "not found"},
-		{"subscriptions/" + sub.ID + "/refund", "", "no payment left"},
+		{"subscriptions/" + sub.ID + "/refund", "", "has no payment"},
 		{"subscriptions/" + sub.ID + "/settle", "", "it has [renew"},
 		{"subscriptions", `{"api_version":"new"}`, "is not a version"},
 		{"charges", `{"amount":"100000000"}`, "at most 99999999.99 USD"},

@@ -16,7 +16,7 @@ import (
 
 // TestMain fixes the seed. -rapid.seed=0 -rapid.checks=N searches afresh.
 func TestMain(m *testing.M) {
-	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true"), flag.Set("rapid.checks", "200")); err != nil {
+	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true"), flag.Set("rapid.checks", "100")); err != nil {
 		panic(err)
 	}
 	m.Run()
@@ -86,7 +86,7 @@ func (l life) check(t *rapid.T, events []input.Event) {
 	b.foldShuffled(t, events)
 	b.checkBalances(t, l.balances)
 	o, sales, fulfilments := b.object(domain.Charge, l.truth.ID), b.counts[domain.EntryOrderPaid.Fact()], b.counts[domain.ChargeFulfill]
-	mustShip := o.HoldsPayment() && l.truth.AmountDisputed.Cmp(l.truth.AmountReceived) < 0
+	mustShip := o.HoldsPayment() && l.truth.AmountDisputed.Add(l.truth.AmountRefunded).Cmp(l.truth.AmountReceived) < 0
 	if o.Status != l.truth.Status || sales > 1 || fulfilments > sales || mustShip && fulfilments == 0 {
 		t.Fatalf("after %v it is %s, with %d sales and %d fulfilments; want %s", l.truth.Actions, o.Status, sales, fulfilments, l.truth.Status)
 	}

@@ -59,7 +59,7 @@ func (b *Books) Differences() []string {
 			differences = append(differences, fmt.Sprintf("%s after %v is %q, want %q", c.ID, c.Actions, got, want))
 		}
 		sales, fulfilments := counts[c.ID+string(domain.EntryOrderPaid.Fact())], counts[c.ID+string(domain.ChargeFulfill)]
-		mustShip := o.HoldsPayment() && c.AmountDisputed.Cmp(c.AmountReceived) < 0
+		mustShip := o.HoldsPayment() && c.AmountDisputed.Add(c.AmountRefunded).Cmp(c.AmountReceived) < 0
 		wasPaid := o.HoldsPayment() || o.Status == domain.Refunded
 		if wasPaid != (sales == 1) || fulfilments > sales || sales > 1 || mustShip && fulfilments == 0 {
 			differences = append(differences,

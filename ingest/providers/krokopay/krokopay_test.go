@@ -36,7 +36,7 @@ func TestRead(t *testing.T) {
 		{Name: "the name gives a subscription's status", Body: hook(0, "subscription.paused", "", "status", ""), Want: "subscription k1 [{status:paused"},
 		{Name: "the name gives a payout's status", Body: hook(0, "payout.paid", "", "status", "null"), Want: "payout k1 [{status:paid"},
 
-		{Name: "a new name and status", Body: hook(0, "charge.disputed", "disputed"), Want: `ignored: Events of type "charge.disputed"`},
+		{Name: "a new name and status", Body: hook(0, "charge.disputed", "disputed"), Want: `ignored: The name "charge.disputed" is not known`},
 		{Name: "another object", Body: hook(0, "customer.created", "paid", "amount", "{}"), Want: "ignored"},
 		{Name: "other data", Body: hook(0, "ping", "").With("data", "[]"), Want: "ignored"},
 

@@ -66,7 +66,7 @@ func (a account) refusing(path string, status int) http.HandlerFunc {
 	}
 }
 
-func lookUp(t *testing.T, client provider.Client, books *at.Books, refType, id string) string {
+func foldLookup(t *testing.T, client provider.Client, books *at.Books, refType, id string) string {
 	t.Helper()
 	body, err := lookUp(t.Context(), client, input.Ref{Type: refType, ID: id})
 	if err != nil {
@@ -88,7 +88,7 @@ func TestLookupFindsAPaymentByAnyOfItsParts(t *testing.T) {
 		{refStripeCharge, "ch_0"}, {"checkout.session", "cs_1"}, {"refund", "re_1"}, {"dispute", "du_1"},
 	} {
 		var books at.Books
-		if got := lookUp(t, client, &books, ref[0], ref[1]); got != want {
+		if got := foldLookup(t, client, &books, ref[0], ref[1]); got != want {
 			t.Errorf("%v:\n got %s\nwant %s", ref, got, want)
 		}
 		if got := books.State.Object().Aliases; !slices.Equal(got, []string{"ch_0", "ch_1", "cs_1"}) {
@@ -122,7 +122,7 @@ func TestLookup(t *testing.T) {
 		{"nothing", "charge", "pi_1", "the provider answered 404", nil},
 		{"too large", "charge", "pi_1", `what Stripe holds on "pi_1" takes`, account{intent("processing", 0, "metadata", at.Text(strings.Repeat("n", limits.Body)))}},
 	} {
-		if got := lookUp(t, at.Serve(t, c.account.serve), &at.Books{}, c.refType, c.id); got != c.want && (strings.Contains(c.want, "USD") || !strings.HasPrefix(got, c.want)) {
+		if got := foldLookup(t, at.Serve(t, c.account.serve), &at.Books{}, c.refType, c.id); got != c.want && (strings.Contains(c.want, "USD") || !strings.HasPrefix(got, c.want)) {
 			t.Errorf("%s:\n got %s\nwant %s", c.name, got, c.want)
 		}
 	}
@@ -133,7 +133,7 @@ func TestLookupDefersToTheCaptureEvent(t *testing.T) {
 	body := hook(1, "charge.captured", charge(5000, 0)).String()
 	books.Fold(t, input.Event{Origin: input.FromWebhook}, at.Must(t)(readWebhook([]byte(body), input.Settings{})))
 	client := at.Serve(t, account{intent("succeeded", 5000), charge(5000, 3000), refund("re_1", 5, 3000)}.serve)
-	if got := lookUp(t, client, &books, "charge", "pi_1"); got != "pi_1 partially_refunded 80 USD order_paid=50 refund=30" {
+	if got := foldLookup(t, client, &books, "charge", "pi_1"); got != "pi_1 partially_refunded 80 USD order_paid=50 refund=30" {
 		t.Error(got)
 	}
 }
@@ -143,7 +143,7 @@ func TestLookupFindsMissedRenewals(t *testing.T) {
 	client := at.Serve(t, account{
 		objectOf(kindSubscription, "sub_1", "past_due"), renewal("in_3"), renewal("in_2"), renewal("in_1", "billing_reason", `"subscription_create"`),
 	}.serve)
-	if got := lookUp(t, client, &books, "subscription", "sub_1"); got != "sub_1 past_due" || books.Facts[domain.SubscriptionRenewed] != 2 {
+	if got := foldLookup(t, client, &books, "subscription", "sub_1"); got != "sub_1 past_due" || books.Facts[domain.SubscriptionRenewed] != 2 {
 		t.Errorf("%s with %v", got, books.Facts)
 	}
 }
@@ -159,7 +159,7 @@ func TestLookupGivesAllOrNothing(t *testing.T) {
 			a.serve(w, r)
 		},
 	} {
-		if got := lookUp(t, at.Serve(t, handler), &at.Books{}, "charge", "pi_1"); !strings.HasPrefix(got, want) {
+		if got := foldLookup(t, at.Serve(t, handler), &at.Books{}, "charge", "pi_1"); !strings.HasPrefix(got, want) {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}

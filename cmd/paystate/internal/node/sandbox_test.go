@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paystate/paystate/cmd/paystate/internal/finance"
 	"github.com/paystate/paystate/cmd/paystate/internal/nodetest"
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
@@ -78,9 +79,10 @@ func figure(account domain.Account, balance domain.Amount, currency string) stri
 // balances is such as "fees=1.5USD provider=98.5USD sales=-100USD".
 func balances(t *testing.T, n *nodetest.Node, source string) string {
 	var figures []string
-	for _, b := range must(books(t, n).Balances(t.Context(), source)) {
-		if !b.Balance.IsZero() {
-			figures = append(figures, figure(b.Account, b.Balance, b.Currency))
+	chosen := must(n.Node.Finance.Books(t.Context(), finance.Choice{Source: source, Environment: "all"}))
+	for _, b := range must(chosen.Balances(t.Context())) {
+		if !b.Closing.IsZero() {
+			figures = append(figures, figure(b.Account, b.Closing, b.Currency))
 		}
 	}
 	slices.Sort(figures)
