@@ -4,8 +4,10 @@ package providers
 import (
 	"github.com/paystate/paystate/ingest/provider"
 	"github.com/paystate/paystate/ingest/providers/adyen"
+	"github.com/paystate/paystate/ingest/providers/apple"
 	"github.com/paystate/paystate/ingest/providers/btcpay"
 	"github.com/paystate/paystate/ingest/providers/custom"
+	"github.com/paystate/paystate/ingest/providers/google"
 	"github.com/paystate/paystate/ingest/providers/klappay"
 	"github.com/paystate/paystate/ingest/providers/kriptogo"
 	"github.com/paystate/paystate/ingest/providers/krokopay"
@@ -22,8 +24,10 @@ import (
 func All() provider.Set {
 	return provider.NewSet(
 		adyen.Describe(),
+		apple.Describe(),
 		btcpay.Describe(),
 		custom.Describe(),
+		google.Describe(),
 		klappay.Describe(),
 		kriptogo.Describe(),
 		krokopay.Describe(),
