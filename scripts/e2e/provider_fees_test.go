@@ -84,7 +84,7 @@ func TestPayPalsAPIConfirmsAPaymentAndItsConversion(t *testing.T) {
 			"seller_receivable_breakdown":{"net_amount":{"value":"96.02","currency_code":"USD"},
 			"receivable_amount":{"value":"88.10","currency_code":"EUR"}}}`,
 	})
-	n := newNode(t, "sources: {paypal: {provider: paypal, webhook_id: HOOK1, certificate_file: paypal.pem, confirm_by_lookup: true,"+
+	n := newNode(t, "sources: {paypal: {provider: paypal, webhook_id: HOOK1, certificate_file: paypal.pem,"+
 		" api: {id: client, key: secret, url: '"+api+"'}}}")
 	identity := filepath.Join(n.Dir, "paypal")
 	writeIdentity(t, identity)
@@ -120,5 +120,29 @@ func TestAnAdyenChargebackThatNamesNoPaymentFindsIt(t *testing.T) {
 		"adyen sales EUR": "-100", "adyen chargebacks EUR": "100", "adyen provider EUR": "0",
 	})
 	expect(t, "the charges", len(list[struct{}](t, n, "/v1/charges")), 2)
+	run(t, n, 0, "verify")
+}
+
+func TestAdyensReportIsDownloadedWhenItIsAnnounced(t *testing.T) {
+	t.Parallel()
+	const path = "/reports/download/MerchantAccount/Shop/settlement_detail_report_batch_7.csv"
+	api := serveAnswers(t, map[string]string{
+		path: "Merchant Account,Psp Reference,Creation Date,Type,Modification Reference,Gross Currency,Gross Debit (GC)," +
+			"Gross Credit (GC),Net Currency,Net Debit (NC),Net Credit (NC),Batch Number\n" +
+			"Shop,P1,2026-06-01 12:00:00,Settled,C1,EUR,,50,EUR,,49.10,7\nShop,,2026-06-02 04:00:00,MerchantPayout,TX1XT,,,,EUR,49.10,,7\n",
+	})
+	n := startNode(t, "sources: {adyen: {provider: adyen, secrets: [0f1e], capture: automatic, api: {key: k, url: '"+api+"'}}}")
+	for _, fields := range []string{
+		`"eventCode":"AUTHORISATION","pspReference":"P1","merchantReference":"o1"`,
+		`"eventCode":"REPORT_AVAILABLE","pspReference":"settlement_detail_report_batch_7.csv","reason":"https://elsewhere.invalid` + path + `"`,
+	} {
+		sendPayload(t, n, "adyen", `{"live":"true","notificationItems":[{"NotificationRequestItem":{`+fields+`,"success":"true",
+			"merchantAccountCode":"Shop","eventDate":"2026-06-01T12:00:00Z","amount":{"value":5000,"currency":"EUR"}}}]}`)
+	}
+	eventually(t, "the download is recorded", func() bool { return len(list[struct{}](t, n, "/v1/events?outcome=ignored")) == 1 })
+	expect(t, "the balances", balances(t, n), map[string]string{
+		"adyen sales EUR": "-50", "adyen fees EUR": "0.9", "adyen bank EUR": "49.1", "adyen provider EUR": "0",
+	})
+	run(t, n, 0, "status")
 	run(t, n, 0, "verify")
 }
