@@ -3,6 +3,8 @@ package e2e
 import (
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -36,28 +38,25 @@ func TestEveryAlertFiresOnItsCauseUnderPromtool(t *testing.T) {
 func TestAlertsUseOnlyMetricsThatANodeServes(t *testing.T) {
 	t.Parallel()
 	nobody := rig.FreeAddress()
+	forbidding := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) }))
+	t.Cleanup(forbidding.Close)
 	cert, key := selfSigned(t)
-	n := startNode(t, "sources: {shop: {provider: stripe, secrets: [s], reconcile: {transactions: true},\n"+
-		"  api: {key: k, url: 'http://"+nobody+"'}}}\n"+
+	n := startNode(t, "sources: {shop: {provider: stripe, secrets: [s], api: {key: k, url: '"+forbidding.URL+"'}}}\n"+
 		"destinations: {orders: {url: 'http://"+nobody+"', secret: whsec_"+strings.Repeat("YWJj", 8)+"}}\n"+
 		"mirror: {postgres: 'postgres://"+nobody+"/shop'}\nbackup: {dir: backups}\nretention: {bodies: 24h}\n"+
 		"tls: {cert_file: "+cert+", key_file: "+key+"}")
 	run(t, n, 0, "jobs", "run", "backup")
 	check(t, n.Settle(t.Context()))
 	awaitStatus(t, n, 0, "expired up to")
+	awaitStatus(t, n, 0, "api.key may not read")
+	statement := filepath.Join(t.TempDir(), "bank.csv")
+	check(t, os.WriteFile(statement, []byte("Date,Amount,Currency,Description\n2026-11-02,10.00,EUR,Interest\n"), 0o600))
+	run(t, n, 0, "bank", "import", statement)
 	metrics := scrape(t, n, "")
+	expectText(t, metrics, `paystate_api_key_denied{source="shop"} 1`)
 	names := regexp.MustCompile(`paystate_\w+`).FindAllString(readText(t, root, "docs/deploy/alerts.yaml"), -1)
 	expect(t, "the rules name metrics", len(names) > 10, true)
 	for _, name := range names {
-		expectText(t, metrics, "# TYPE "+name+" ")
+		expect(t, "a node serves "+name, strings.Contains(metrics, "# TYPE "+name+" "), true)
 	}
-}
-
-func TestAKeyThatMayNotListTransactionsShowsInTheMetrics(t *testing.T) {
-	t.Parallel()
-	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) }))
-	t.Cleanup(api.Close)
-	n := startNode(t, "sources: {shop: {provider: stripe, secrets: [s], reconcile: {transactions: true}, api: {key: k, url: '"+api.URL+"'}}}")
-	eventually(t, "the failure shows", func() bool { return strings.Contains(scrape(t, n, ""), `reconciliation_failing{source="shop"} 1`) })
-	expectText(t, run(t, n, 0, "status"), "the list of transactions")
 }
