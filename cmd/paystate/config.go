@@ -7,8 +7,9 @@ import (
 
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
-	"github.com/paystate/paystate/cmd/paystate/internal/vault"
 	"github.com/paystate/paystate/ingest/providers"
+	"github.com/paystate/paystate/store/backup/vault"
+	"github.com/paystate/paystate/store/streams"
 )
 
 type checkedSource struct {
@@ -55,13 +56,16 @@ func configCommand(g *globals) *cobra.Command {
 }
 
 func describeBackups(c *config.Config) string {
-	if c.Backup == nil || c.Backup.Every == 0 {
-		return "No backup is scheduled."
+	if c.Backup == nil {
+		return "There is no backup. Set backup.dir or backup.s3."
 	}
-	v, err := vault.Open(c.Backup, c.NATS.Namespace)
+	v, err := vault.Open(c.Backup.Location(), streams.Namespace(c.NATS.Namespace))
 	if err != nil {
 		return "Backups will fail: " + err.Error()
 	}
-	return fmt.Sprintf("Backups go to %s every %s, and %d are kept. That place has not been tried.",
-		v.Address(), c.Backup.Every, c.Backup.Keep)
+	full := "No full backup is scheduled"
+	if c.Backup.Every > 0 {
+		full = fmt.Sprintf("A full backup goes there every %s, and %d are kept", c.Backup.Every, c.Backup.Keep)
+	}
+	return fmt.Sprintf("New events are copied to %s. %s. That place has not been tried.", v.Address(), full)
 }

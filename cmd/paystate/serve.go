@@ -8,8 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/paystate/paystate/cmd/paystate/internal/api"
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
-	"github.com/paystate/paystate/cmd/paystate/internal/server"
+	"github.com/paystate/paystate/cmd/paystate/internal/console"
+	"github.com/paystate/paystate/cmd/paystate/internal/node"
 	"github.com/paystate/paystate/ingest/providers"
 )
 
@@ -48,19 +50,19 @@ With no configuration file, each of these that is set makes a source named after
 			lines := newLogBuffer(c.ErrOrStderr())
 			defer lines.flush()
 			log := newLogger(lines, loaded.Log)
-			s, err := server.Open(loaded, log)
+			n, err := node.Open(loaded, log)
 			if err != nil {
 				return err
 			}
 			for _, name := range sourceNames(loaded) {
-				log.Info("source", "name", name, "environment", loaded.Sources[name].Environment, "url", s.WebhookURL()+"/webhooks/"+name)
+				log.Info("source", "name", name, "environment", loaded.Sources[name].Environment, "url", n.WebhookURL()+"/webhooks/"+name)
 			}
 			go func() {
 				for range reloads {
-					_ = s.Reload() // the log and the status say why
+					_ = n.Reload() // the log and the status say why
 				}
 			}()
-			return s.Run(c.Context())
+			return n.Run(c.Context(), api.Handler(n, console.New(n, n.Gate)))
 		},
 	}
 	c.Flags().StringVar(&profile, "cpu-profile", "", "write a Go CPU profile of the whole run to this new `FILE`")

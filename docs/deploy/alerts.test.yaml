@@ -305,3 +305,17 @@ tests:
     promql_expr_test:
       - {eval_time: 65m, expr: 'count(ALERTS{alertname="PaystatePayoutMissing", alertstate="firing"})', exp_samples: []}
       - {eval_time: 75m, expr: 'count(ALERTS{alertname="PaystatePayoutMissing", alertstate="firing"})', exp_samples: [{value: 1}]}
+
+  - interval: 1m
+    input_series:
+      - {series: 'paystate_backup_lag_seconds{instance="a"}', values: 1x9 90+60x10}
+    promql_expr_test:
+      - {eval_time: 12m, expr: 'count(ALERTS{alertname="PaystateBackupBehind", alertstate="firing"})', exp_samples: []}
+      - {eval_time: 18m, expr: 'count(ALERTS{alertname="PaystateBackupBehind", alertstate="firing"})', exp_samples: [{value: 1}]}
+
+  - interval: 1m
+    input_series:
+      - {series: 'paystate_backup_other_store{instance="a"}', values: 0x9 1x5}
+    promql_expr_test:
+      - {eval_time: 9m, expr: 'count(ALERTS{alertname="PaystateOtherStoresBackups", alertstate="firing"})', exp_samples: []}
+      - {eval_time: 11m, expr: 'count(ALERTS{alertname="PaystateOtherStoresBackups", alertstate="firing"})', exp_samples: [{value: 1}]}

@@ -335,3 +335,18 @@ groups:
         annotations:
           summary: "{{ $value }} payouts of {{ $labels.source }} are on no bank statement"
           runbook: operations.md#a-payout-has-not-arrived
+
+      - alert: PaystateBackupBehind
+        expr: min(paystate_backup_lag_seconds) > 60
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: "An event has waited {{ $value | humanizeDuration }} to be copied to the backup"
+          runbook: operations.md#the-backup-is-behind
+
+      - alert: PaystateOtherStoresBackups
+        expr: max(paystate_backup_other_store) == 1
+        labels: {severity: page}
+        annotations:
+          summary: "The backups are another store's, so this one may have started on an empty disk"
+          runbook: operations.md#the-backup-is-behind

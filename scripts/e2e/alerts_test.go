@@ -1,11 +1,13 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -15,7 +17,10 @@ import (
 )
 
 type ruleGroup struct {
-	Rules []struct{ Alert, Expr, For string }
+	Rules []struct {
+		Alert, Expr string
+		For         string `yaml:",omitempty"`
+	}
 }
 
 func alertRules(t *testing.T) []ruleGroup {
@@ -25,14 +30,35 @@ func alertRules(t *testing.T) []ruleGroup {
 	return file.Groups
 }
 
+// Each alert is tested alone, since promtool would otherwise evaluate every rule at each minute of every case.
 func TestEveryAlertFiresOnItsCauseUnderPromtool(t *testing.T) {
 	t.Parallel()
 	mustTool(t, "promtool", "check", "rules", root+"/docs/deploy/alerts.yaml")
-	mustTool(t, "promtool", "test", "rules", root+"/docs/deploy/alerts.test.yaml")
-	cases := readText(t, root, "docs/deploy/alerts.test.yaml")
+	var all struct{ Tests []yaml.Node }
+	check(t, yaml.Unmarshal([]byte(readText(t, root, "docs/deploy/alerts.test.yaml")), &all))
+	dir, args := t.TempDir(), []string{"test", "rules"}
 	for _, rule := range alertRules(t)[0].Rules {
-		expectText(t, cases, `alertname="`+rule.Alert+`"`)
+		cases := slices.DeleteFunc(slices.Clone(all.Tests), func(c yaml.Node) bool {
+			return !strings.Contains(flowYAML(t, c), `alertname="`+rule.Alert+`"`)
+		})
+		expect(t, rule.Alert+" has a case", len(cases) > 0, true)
+		rules, tests := filepath.Join(dir, rule.Alert+".yaml"), filepath.Join(dir, rule.Alert+".test.yaml")
+		check(t, os.WriteFile(rules, fmt.Appendf(nil, "groups: [{name: one, rules: [%s]}]", flowYAML(t, rule)), 0o600))
+		check(t, os.WriteFile(tests, fmt.Appendf(nil, "{rule_files: [%q], evaluation_interval: 1m, tests: %s}", rules, flowYAML(t, cases)), 0o600))
+		args = append(args, tests)
 	}
+	mustTool(t, "promtool", args...)
+}
+
+// flowYAML writes a value so that it can stand inside [ ] or { }.
+func flowYAML[T any](t *testing.T, value T) string {
+	t.Helper()
+	var node yaml.Node
+	check(t, node.Encode(value))
+	node.Style = yaml.FlowStyle
+	text, err := yaml.Marshal(&node)
+	check(t, err)
+	return string(text)
 }
 
 func TestAlertsUseOnlyMetricsThatANodeServes(t *testing.T) {

@@ -65,5 +65,5 @@ func (n *Node) Body(ctx context.Context, seq uint64) ([]byte, error) {
 	if err != nil {
 		return nil, Refuse(Unavailable, "%s", err)
 	}
-	return n.bodyOf(ctx, e)
+	return n.Erasure.BodyOf(ctx, e)
 }

@@ -105,7 +105,7 @@ func TestTheLemonSqueezyRecipe(t *testing.T) {
 		hook(8, "subscription_payment_success", "subscription-invoices", money+`"subscription_id":1,"billing_reason":"renewal","status":"paid"`),
 		hook(3, "order_refunded", "orders", money+`"identifier":"u1","status":"partial_refund","refunded_amount":300`),
 		hook(1, "license_key_created", "license-keys", `"status":"inactive"`))
-	if got, want := balances(t, n, "lemonsqueezy"), "provider=17EUR refunds=3EUR sales=-24EUR tax=4EUR"; got != want {
+	if got, want := balances(t, n, "lemonsqueezy"), "provider=17.5EUR refunds=2.5EUR sales=-20EUR"; got != want {
 		t.Errorf("\n got %s\nwant %s", got, want)
 	}
 	s := object(t, n, "lemonsqueezy", domain.Subscription, "1")

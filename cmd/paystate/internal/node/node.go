@@ -18,13 +18,13 @@ import (
 	"github.com/paystate/paystate/cmd/paystate/internal/finance"
 	"github.com/paystate/paystate/cmd/paystate/internal/jobs"
 	"github.com/paystate/paystate/cmd/paystate/internal/operator"
+	"github.com/paystate/paystate/cmd/paystate/internal/query"
 	"github.com/paystate/paystate/cmd/paystate/internal/status"
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest"
 	"github.com/paystate/paystate/internal/limits"
 	"github.com/paystate/paystate/projection"
 	"github.com/paystate/paystate/projection/outbox"
-	"github.com/paystate/paystate/projection/retention"
 	"github.com/paystate/paystate/projection/view"
 	"github.com/paystate/paystate/store"
 )
@@ -42,6 +42,7 @@ type Node struct {
 	Gate        *auth.Gate
 	Finance     *finance.Service
 	storageParts
+	Query *query.Reads
 
 	view       *view.View
 	receiver   *ingest.Receiver
@@ -49,7 +50,6 @@ type Node struct {
 	readings   *readings
 	reconciler *reconciler
 	outbox     *outbox.Outbox
-	keeper     *retention.Keeper
 	reloader   *reloader
 	loops      []func(context.Context)
 
@@ -101,6 +101,7 @@ func (n *Node) wire(c *config.Config) error {
 	})
 	n.outbox = outbox.New(n.Store, n.Log)
 	n.Gate = auth.NewGate(n.Store, n.Log)
+	n.Query = newQuery(n)
 	n.Commands = &operator.Commands{Log: n.Log, Projector: n.Projector, Config: n.Config, View: n.View, Store: n.mappings.Append}
 	n.Maintenance = &jobs.Maintenance{Log: n.Log, Projector: n.Projector, View: n.view, Config: n.Config, StoreMappings: n.mappings.storeAll}
 	n.Jobs = &jobs.Schedule{
@@ -111,7 +112,7 @@ func (n *Node) wire(c *config.Config) error {
 		Config: n.Config, Reconciler: n.Reconciler, Ready: n.Ready,
 	})
 	n.Monitor.Add(n.Jobs.Report)
-	n.keeper = newKeeper(n)
+	wireStorage(n)
 	wireMirror(n)
 
 	sources, err := receiverSources(n, c)
@@ -122,7 +123,7 @@ func (n *Node) wire(c *config.Config) error {
 	if n.reconciler, err = newReconciler(n, c); err != nil {
 		return err
 	}
-	n.addLoop(n.Projector.Run, n.reconciler.run, n.keeper.Run, n.Monitor.Run, n.Jobs.Run)
+	n.addLoop(n.Projector.Run, n.reconciler.run, n.Erasure.Remover.Run, n.Monitor.Run, n.Jobs.Run)
 	n.addLoop(func(ctx context.Context) {
 		n.Projector.RunTimers(ctx, func(source string) (input.Settings, bool) { return n.Config().SettingsOf(source) })
 	})
@@ -131,7 +132,7 @@ func (n *Node) wire(c *config.Config) error {
 }
 
 func (n *Node) configuredJobs() []jobs.Job {
-	return slices.Concat(n.Maintenance.VerifyJobs(), n.Maintenance.BackfillJobs(n.Reconciler()))
+	return slices.Concat(n.Backups.Jobs(), n.Maintenance.VerifyJobs(), n.Maintenance.BackfillJobs(n.Reconciler()))
 }
 
 // addLoop has work run from when the node is ready until it stops. Call it while wiring.

@@ -13,15 +13,17 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paystate/paystate/cmd/paystate/internal/api"
 	"github.com/paystate/paystate/cmd/paystate/internal/client"
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
-	"github.com/paystate/paystate/cmd/paystate/internal/server"
+	"github.com/paystate/paystate/cmd/paystate/internal/console"
+	"github.com/paystate/paystate/cmd/paystate/internal/node"
 	"github.com/paystate/paystate/ingest/providers"
 )
 
 // Node is a running node with an embedded server.
 type Node struct {
-	*server.Server
+	*node.Node
 	// API has the first configured token.
 	API *client.Client
 	// Stop drains and closes the node. The test's end does so too.
@@ -43,30 +45,30 @@ func Start(t testing.TB, settings string) *Node {
 func (n *Node) Restart(t testing.TB) *Node {
 	t.Helper()
 	n.Stop()
-	return run(t, n.Node.Config())
+	return run(t, n.Config())
 }
 
 func run(t testing.TB, c *config.Config) *Node {
 	t.Helper()
-	s, err := server.Open(c, slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})))
+	s, err := node.Open(c, slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})))
 	check(t, err)
 
 	ctx, cancel := context.WithCancel(context.Background())
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
-		if err := s.Run(ctx); err != nil {
+		if err := s.Run(ctx, api.Handler(s, console.New(s, s.Gate))); err != nil {
 			t.Error(err)
 		}
 	}()
-	n := &Node{Server: s, API: &client.Client{URL: s.AdminURL()}, Stop: func() { cancel(); <-ended }}
+	n := &Node{Node: s, API: &client.Client{URL: s.AdminURL()}, Stop: func() { cancel(); <-ended }}
 	t.Cleanup(n.Stop)
 	if len(c.Admin.Tokens) > 0 {
 		n.API.Token = string(c.Admin.Tokens[0].Token)
 	}
 	n.API.HTTP, err = client.Trusting(c.Admin.TLS)
 	check(t, err)
-	check(t, s.Node.AwaitReady(t.Context(), time.Minute))
+	check(t, s.AwaitReady(t.Context(), time.Minute))
 	return n
 }
 
@@ -74,7 +76,7 @@ func run(t testing.TB, c *config.Config) *Node {
 func (n *Node) Deliver(t testing.TB, source string, bodies ...string) {
 	t.Helper()
 	for _, body := range bodies {
-		signed, err := n.Node.Config().Sources[source].Sign([]byte(body), "")
+		signed, err := n.Config().Sources[source].Sign([]byte(body), "")
 		check(t, err)
 		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, n.WebhookURL()+"/webhooks/"+source,
 			bytes.NewReader(signed.Body))
@@ -88,7 +90,7 @@ func (n *Node) Deliver(t testing.TB, source string, bodies ...string) {
 			check(t, fmt.Errorf("a delivery was answered %s: %s", response.Status, text))
 		}
 	}
-	check(t, n.Node.Projector.CatchUp(t.Context()))
+	check(t, n.Projector.CatchUp(t.Context()))
 }
 
 func check(t testing.TB, err error) {
