@@ -4,12 +4,41 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"math"
 	"time"
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/projection/internal/journal"
 )
+
+// Total sums a source's entries of one type and currency.
+type Total struct {
+	// Hour is the start of the hour of booking time, or zero for all time.
+	Hour          time.Time
+	Source        string
+	Currency      string
+	Type          domain.EntryType
+	Debit, Credit domain.Account
+	Test          bool
+	Amount        domain.Amount
+	Entries       int64
+}
+
+// HourlyTotals gives the sums for each hour from the one that holds since.
+func (v *View) HourlyTotals(ctx context.Context, since time.Time) (totals []Total, err error) {
+	err = v.eachTotal(ctx, bookingTotals, max(hourOf(journal.TimeOf(since)), 1), v.Head().BookedAt, func(t Total) {
+		totals = append(totals, t)
+	})
+	return totals, err
+}
+
+func (v *View) eachTotal(ctx context.Context, table string, from, to journal.Time, each func(Total)) error {
+	return v.each(ctx, func(rows *sql.Rows) error {
+		var t Total
+		err := rows.Scan(timeInto{&t.Hour}, &t.Source, &t.Currency, &t.Type, &t.Debit, &t.Credit, &t.Test, amountInto{&t.Amount}, &t.Entries)
+		each(t)
+		return err
+	}, "SELECT * FROM "+table+" WHERE hour BETWEEN ? AND ?", int64(from), int64(to))
+}
 
 // Totals sums a range's entries. It takes whole hours from the stored sums, and reads only the entries at the edges.
 func (v *View) Totals(ctx context.Context, r Range) ([]Total, error) {
@@ -48,31 +77,11 @@ func (v *View) Totals(ctx context.Context, r Range) ([]Total, error) {
 	return totals, err
 }
 
-// hours gives the first and the last hour that a range touches.
-func (r Range) hours() (first, last journal.Time) {
-	first, last = math.MinInt64, math.MaxInt64
-	if !r.From.IsZero() {
-		first = journal.TimeOf(r.From.Truncate(time.Hour))
-	}
-	if !r.To.IsZero() {
-		last = journal.Time(ceilingMicros(r.To)) - 1
-	}
-	return first, last
-}
-
+// eachHour passes on the stored sums of a range whose bounds are whole hours.
 func (v *View) eachHour(ctx context.Context, r Range, each func(Total)) error {
-	first, last := r.hours()
+	from, to := r.micros()
 	if !r.ProviderTime {
-		return v.eachTotal(ctx, bookingTotals, max(first, allTime+1), last, each)
+		return v.eachTotal(ctx, bookingTotals, max(journal.Time(from), allTime+1), journal.Time(to-1), each)
 	}
-	return v.eachTotal(ctx, providerTotals, first, last, each)
-}
-
-// bookedWithin gives a range of booking time that holds every entry in a range of provider time.
-func (v *View) bookedWithin(ctx context.Context, r Range) (from, to time.Time, err error) {
-	first, last := r.hours()
-	err = v.each(ctx, func(rows *sql.Rows) error { return rows.Scan(timeInto{&from}, timeInto{&to}) },
-		"SELECT coalesce(min(first_booked), 1), coalesce(max(last_booked), 0) + 1 FROM provider_hours WHERE hour BETWEEN ? AND ?",
-		int64(first), int64(last))
-	return from, to, err
+	return v.eachTotal(ctx, providerTotals, journal.Time(from), journal.Time(to-1), each)
 }

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"context"
 	"mime"
 	"time"
@@ -9,7 +8,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/finance"
-	"github.com/paystate/paystate/cmd/paystate/internal/node"
+	"github.com/paystate/paystate/cmd/paystate/internal/refusal"
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/projection/view"
 )
@@ -59,22 +58,20 @@ func (a *api) ledgerRoutes() {
 	stream(a, journal, []string{"text/plain", finance.CSV.MediaType(), finance.Zip}, a.journal)
 }
 
-// balances adds nothing up across sources, so it lists test money too unless told otherwise. It does not wait for the view.
+// balances does not wait for the view. Unless an environment is named it gives each source's own, so that no two rows
+// are for the same source, account and currency.
 func (a *api) balances(ctx context.Context, v *view.View, in *balancesQuery, w view.Window) (page view.Page[finance.Balance], err error) {
-	in.Environment = cmp.Or(in.Environment, string(finance.Both))
+	if !in.AsOf.IsZero() {
+		if in.Month+in.To != "" {
+			return page, refusal.New(refusal.Invalid, "give either as_of, or a month or to")
+		}
+		in.To = finance.JustAfter(in.AsOf).Format(time.RFC3339Nano)
+	}
 	scope, err := in.Scope(a.node.Config())
-	switch {
-	case err != nil:
-		return page, node.Refuse(node.Invalid, "%s", err)
-	case !in.AsOf.IsZero() && !scope.To.IsZero():
-		return page, node.Refuse(node.Invalid, "give either as_of, or a month or to")
-	case !in.AsOf.IsZero():
-		scope.To = finance.JustAfter(in.AsOf)
+	if err != nil {
+		return page, refusal.New(refusal.Invalid, "%s", err)
 	}
-	if !scope.To.IsZero() && !scope.From.Before(scope.To) {
-		return page, node.Refuse(node.Invalid, "the range is empty: from must be before to")
-	}
-	balances, err := finance.Books{Scope: scope, View: v}.Balances(ctx)
+	balances, err := finance.Books{Scope: scope, View: v}.BalancesBySource(ctx)
 	return pageOf(balances, w), err
 }
 

@@ -21,7 +21,7 @@ type Accounting struct {
 	TaxRates map[string]string `yaml:"tax_rates"`
 }
 
-// Account gives the closest mapping, or nothing.
+// Account gives the merchant's name or code for an account, by the most specific key. It is empty if there is none.
 func (a Accounting) Account(source string, account domain.Account, currency string) string {
 	own, code := source+"/"+string(account), "."+currency
 	return cmp.Or(a.Accounts[own+code], a.Accounts[own], a.Accounts[string(account)+code], a.Accounts[string(account)])

@@ -70,6 +70,23 @@ func (b Books) Balances(ctx context.Context) ([]Balance, error) {
 	return balances, nil
 }
 
+// BalancesBySource is Balances for a list that adds nothing up. If no environment was named, each source has its own.
+func (b Books) BalancesBySource(ctx context.Context) ([]Balance, error) {
+	if !b.anyEnvironment {
+		return b.Balances(ctx)
+	}
+	b.Environment = Both
+	balances, err := b.Balances(ctx)
+	live := map[string]bool{}
+	for name, source := range b.config.Sources {
+		live[name] = !source.Settings().Test
+	}
+	for _, balance := range balances {
+		live[balance.Source] = live[balance.Source] || balance.Environment == Live
+	}
+	return slices.DeleteFunc(balances, func(balance Balance) bool { return balance.Environment == Test && live[balance.Source] }), err
+}
+
 func (b Books) totals(ctx context.Context, from, to time.Time) ([]view.Total, error) {
 	totals, err := b.View.Totals(ctx, view.Range{Source: b.Source, From: from, To: to, ProviderTime: b.ProviderTime})
 	return slices.DeleteFunc(totals, func(t view.Total) bool { return !b.holds(t.Test) }), err

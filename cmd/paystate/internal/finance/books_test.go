@@ -47,6 +47,9 @@ func TestLiveMoneyStaysLiveWhenItsSourceTurnsToTest(t *testing.T) {
 	for environment, want := range map[string][]string{"": {"live 10"}, "test": {"test 7"}, "all": {"live 10", "test 7"}} {
 		expect(t, "the environment "+environment, l.table("daily", Choice{Environment: environment}, "environment", "sales"), want)
 	}
+	listed, err := l.books(Choice{}).BalancesBySource(t.Context())
+	must(t, err)
+	expect(t, "the list of balances", fmt.Sprint(len(listed), " ", listed[0].Closing), "2 10")
 }
 
 func TestImportedHistoryIsInItsOwnMonthsJournalAndInNoOther(t *testing.T) {

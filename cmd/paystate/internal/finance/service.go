@@ -1,3 +1,4 @@
+// Package finance closes a month: reports on the ledger, journals for accounting, the tie-out, corrections and bank statements.
 package finance
 
 import (
@@ -94,8 +95,10 @@ func (s *Service) BooksFor(ctx context.Context, report string, c Choice) (Books,
 func (s *Service) TieOut(ctx context.Context, b Books) (TieOut, error) {
 	var read listing
 	statuses, _ := s.reconciler().Status(ctx) // without them the list is not known to have been read
+	// Those are about the environment that the source takes today.
+	current := b.Environment == EnvironmentOf(b.config.Sources[b.Source].Settings().Test)
 	for _, status := range statuses {
-		if status.Source == b.Source {
+		if status.Source == b.Source && current {
 			read = listing{status.TransactionsFrom, status.TransactionsUntil}
 		}
 	}

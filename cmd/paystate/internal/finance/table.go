@@ -1,4 +1,3 @@
-// Package finance reads the ledger for finance: entries, totals, balances, journals for accounting, and the tie-out.
 package finance
 
 import (

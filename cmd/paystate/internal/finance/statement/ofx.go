@@ -66,7 +66,7 @@ func (f *File) readOFX(text string, o Options) error {
 		case "STMTRS", "CCSTMTRS":
 			head, current, transactions, found = ofxFields{}, nil, nil, true
 		case "/STMTRS", "/CCSTMTRS":
-			if err := f.addOFX(head, transactions, o); err != nil {
+			if err := f.addOFX(head, transactions, tag == "/STMTRS", o); err != nil {
 				return err
 			}
 			head, current, transactions = nil, nil, nil
@@ -97,7 +97,8 @@ func (f *File) readOFX(text string, o Options) error {
 	return nil
 }
 
-func (f *File) addOFX(head ofxFields, transactions []ofxFields, o Options) error {
+// addOFX takes a statement's lines. A credit card's covers no days, since no payout goes there.
+func (f *File) addOFX(head ofxFields, transactions []ofxFields, ofBankAccount bool, o Options) error {
 	first, corrected := len(f.Lines), map[string]bool{}
 	for _, t := range transactions {
 		corrected[t["CORRECTFITID"]] = t["CORRECTFITID"] != ""
@@ -131,7 +132,9 @@ func (f *File) addOFX(head ofxFields, transactions []ofxFields, o Options) error
 			span.Last = last.AddDate(0, 0, -1)
 		}
 	}
-	f.cover(span, f.Lines[first:])
+	if ofBankAccount {
+		f.cover(span, f.Lines[first:])
+	}
 	return nil
 }
 
