@@ -10,7 +10,7 @@ import (
 	"github.com/paystate/paystate/domain/fold"
 )
 
-// State finds an object by its id, or else by an alias.
+// State finds an object by its id, or else by an alias. Of those that users do not see, it finds only the store's own.
 func (v *View) State(ctx context.Context, key domain.Key) (fold.State, error) {
 	s, err := v.stored(ctx, key)
 	return s.State, err
@@ -26,8 +26,8 @@ const byIDOrAlias = " FROM objects WHERE number IN " + objectsNamed + " AND +sou
 
 func (v *View) stored(ctx context.Context, key domain.Key) (Stored, error) {
 	if key.Kind.SpansSources() { // it has no aliases
-		return one(ctx, v, scanStored, "SELECT "+storedColumns+" FROM objects WHERE id = ? AND source = ? AND kind = ? AND +status != ''",
-			key.ID, key.Source, string(key.Kind))
+		return one(ctx, v, scanStored, "SELECT "+storedColumns+" FROM objects WHERE id = ? AND source = ? AND kind = ? AND (+status != '' OR ?)",
+			key.ID, key.Source, string(key.Kind), key == domain.StoreKey())
 	}
 	return one(ctx, v, scanStored, "SELECT "+storedColumns+byIDOrAlias, key.ID, key.ID, key.Source, string(key.Kind), key.ID)
 }
