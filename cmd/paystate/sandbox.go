@@ -48,6 +48,7 @@ Point each source's api.url at it. What it sends is booked like anything else, s
 	c.Flags().IntVar(&simulation.Subscriptions, "subscriptions", 0, "begin with this many random subscriptions at each Stripe source")
 	c.Flags().DurationVar(&simulation.Over, "over", time.Hour, "how far into the past the simulation begins, such as 720h")
 	c.Flags().StringVar(&simulation.Currencies, "currencies", "", "the simulation's currencies, such as USD,EUR,JPY")
+	c.AddCommand(sandboxKeysCommand())
 	c.RunE = func(c *cobra.Command, _ []string) error {
 		loaded, err := config.Load(g.configFile(), providers.All())
 		if err != nil {
@@ -55,8 +56,12 @@ Point each source's api.url at it. What it sends is booked like anything else, s
 		}
 		settings.Sources, settings.Log = sandboxSources(loaded), newLogger(c.ErrOrStderr(), loaded.Log)
 		settings.Target = withScheme(cmp.Or(settings.Target, config.URL(loaded.Listen, loaded.TLS)))
-		if len(settings.Sources) == 0 {
-			return fmt.Errorf("no source has a provider that the sandbox stands in for: %s", strings.Join(sandbox.Providers(), ", "))
+		if settings.AppStores, err = appStoreSources(loaded); err != nil {
+			return err
+		}
+		if len(settings.Sources)+len(settings.AppStores) == 0 {
+			return fmt.Errorf("no source has a provider that the sandbox stands in for: %s. For the app stores, run paystate sandbox keys",
+				strings.Join(sandbox.Providers(), ", "))
 		}
 		box, err := sandbox.New(settings)
 		if err != nil {
@@ -67,8 +72,13 @@ Point each source's api.url at it. What it sends is booked like anything else, s
 			return fmt.Errorf("--listen: %w", err)
 		}
 		out, address := c.OutOrStdout(), config.URL(listener.Addr().String(), config.TLS{})
-		terminal.Line(out, "The sandbox is at %s, and sends webhooks to %s. To make a charge:", address, settings.Target)
-		terminal.Line(out, `  curl -d '{"amount": "25", "order_ref": "ORDER-1"}' %s/control/%s/charges`, address, settings.Sources[0].Name)
+		terminal.Line(out, "The sandbox is at %s, and sends webhooks to %s. To make a payment:", address, settings.Target)
+		if len(settings.Sources) > 0 {
+			terminal.Line(out, `  curl -d '{"amount": "25", "order_ref": "ORDER-1"}' %s/control/%s/charges`, address, settings.Sources[0].Name)
+		}
+		for _, store := range settings.AppStores {
+			terminal.Line(out, `  curl -d '{"product": "pro", "user": "user_1"}' %s/control/%s/purchases`, address, store.Name)
+		}
 		group, ctx := errgroup.WithContext(c.Context())
 		group.Go(func() error { return serveSandbox(ctx, box, listener) })
 		if simulation.Count != 0 || simulation.Subscriptions != 0 {

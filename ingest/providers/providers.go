@@ -17,7 +17,6 @@ import (
 	"github.com/paystate/paystate/ingest/providers/razorpay"
 	"github.com/paystate/paystate/ingest/providers/square"
 	"github.com/paystate/paystate/ingest/providers/stripe"
-	"github.com/paystate/paystate/ingest/signature"
 )
 
 // All gives the set that the paystate command passes to its configuration and its node.
@@ -38,14 +37,4 @@ func All() provider.Set {
 		square.Describe(),
 		stripe.Describe(),
 	)
-}
-
-type signer func() signature.Scheme
-
-func (s signer) Scheme() signature.Scheme { return s() }
-
-// ByName is on its way out.
-func ByName(name string) (interface{ Scheme() signature.Scheme }, bool) {
-	s, ok := map[string]signer{"klappay": klappay.Scheme, "kriptogo": kriptogo.Scheme, "krokopay": krokopay.Scheme, "stripe": stripe.Scheme}[name]
-	return s, ok
 }

@@ -18,8 +18,6 @@ var (
 	ErrCannotList = errors.New("cannot backfill")
 	// ErrBadReport is a report file that the provider's adapter cannot read.
 	ErrBadReport = errors.New("the report cannot be read")
-	// ErrBusy is on its way out.
-	ErrBusy = errors.New("busy")
 )
 
 // Backfill is a request to walk a provider's history.

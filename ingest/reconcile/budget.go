@@ -38,7 +38,8 @@ type budget struct {
 	interval time.Duration
 	burst    int
 
-	swapping sync.Mutex // keeps this node's requests from making each other's swaps fail
+	// turn keeps this node's requests from making each other's swaps fail.
+	turn chan struct{}
 
 	mu sync.Mutex
 	// heldUntil repeats the shared hold, so that it binds this node even if it could not be written.
@@ -47,7 +48,7 @@ type budget struct {
 
 func newBudget(shared kv.Bucket, source string, perMinute int) *budget {
 	interval, burst := time.Minute/time.Duration(perMinute), min(max(perMinute/10, 2), maxBurst)
-	return &budget{shared: shared, key: "reconcile.budget." + source, interval: interval, burst: burst}
+	return &budget{shared: shared, key: "reconcile.budget." + source, interval: interval, burst: burst, turn: make(chan struct{}, 1)}
 }
 
 // take waits until one request may be made.
@@ -65,8 +66,8 @@ func (b *budget) take(ctx context.Context, p priority) error {
 
 // try spends one request, or says how long to wait. Nothing is reserved ahead, so an urgent request never queues.
 func (b *budget) try(ctx context.Context, p priority) (pause time.Duration, err error) {
-	b.swapping.Lock()
-	defer b.swapping.Unlock()
+	b.turn <- struct{}{}
+	defer func() { <-b.turn }()
 	ctx, cancel := context.WithTimeout(ctx, sharedTimeout)
 	defer cancel()
 	burst := b.burst

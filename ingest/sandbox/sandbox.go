@@ -17,6 +17,8 @@ import (
 	"strconv"
 	"sync"
 	"time"
+
+	"github.com/paystate/paystate/ingest/sandbox/appstore"
 )
 
 // Limits on what one sandbox holds.
@@ -54,6 +56,8 @@ type Source struct {
 // Config sets a sandbox up.
 type Config struct {
 	Sources []Source
+	// AppStores are the sources at Apple and Google, which Faults and PerMinute do not affect.
+	AppStores []appstore.Source
 	// Target is the receiver's address. Deliveries go to Target/webhooks/<source>.
 	Target string
 	// Seed decides the simulated payments, and which deliveries the faults hit.
@@ -67,6 +71,8 @@ type Config struct {
 
 // Sandbox is an http.Handler for the read APIs and the control API. Its methods are safe for concurrent use.
 type Sandbox struct {
+	AppStores *appstore.Stores
+
 	routes  http.Handler
 	courier *courier
 	// run is in every id, so that a receiver never takes a new sandbox's events for repeats of an earlier one's.
@@ -130,7 +136,11 @@ func New(config Config) (*Sandbox, error) {
 			limit: window{perMinute: config.PerMinute},
 		}
 	}
-	s.routes = s.newRoutes()
+	var err error
+	if s.AppStores, err = appstore.New(config.Target, config.AppStores); err != nil {
+		return nil, err
+	}
+	s.routes = s.AppStores.Before(s.newRoutes())
 	return s, s.SetFaults(config.Faults)
 }
 

@@ -74,8 +74,3 @@ func withinLimit(value string) string {
 	}
 	return value
 }
-
-// OrderRef is the value of the source's order_key in a JSON object.
-func OrderRef(metadata Value, settings input.Settings) string {
-	return MetadataOf(metadata).OrderRef(settings)
-}

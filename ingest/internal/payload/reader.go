@@ -175,21 +175,5 @@ func (r *Reader) Currency(v Value, settings input.Settings, amounts ...Value) st
 	return strings.ToUpper(settings.Currency)
 }
 
-// OtherEnvironment is the reason to ignore an event from the environment that the source does not take, or "".
-func OtherEnvironment(test bool, settings input.Settings) string {
-	switch {
-	case test == settings.Test:
-		return ""
-	case test:
-		return "It is from the provider's test environment, and the source takes the live one."
-	}
-	return "It is from the provider's live environment, and the source takes the test one."
-}
-
-// OfNoInterest is the reading of an event that says nothing about a charge, a subscription or a payout.
-func OfNoInterest(eventType string) input.Reading {
-	return input.Reading{Type: eventType, Ignored: "Events of type " + Quote(eventType) + " are of no interest."}
-}
-
 // LookupType is the event type shown for an answer from a provider's API, which has no name of its own.
 const LookupType = "lookup"

@@ -37,9 +37,12 @@ func (t Table[T]) Find(name string) (meaning T, ignored input.Reading, ok bool) 
 
 // WrongEnvironment gives the reading of a test event at a live source, or the reverse. For any other, wrong is false.
 func WrongEnvironment(test bool, settings input.Settings) (ignored input.Reading, wrong bool) {
-	reason := OtherEnvironment(test, settings)
-	if reason == "" {
+	if test == settings.Test {
 		return input.Reading{}, false
+	}
+	reason := "It is from the provider's live environment, and the source takes the test one."
+	if test {
+		reason = "It is from the provider's test environment, and the source takes the live one."
 	}
 	return input.Reading{Ignored: reason, IgnoredAs: input.OtherEnvironment}, true
 }
