@@ -1,10 +1,11 @@
-package projection
+package projection_test
 
 import (
 	"testing"
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/projection"
 	"github.com/paystate/paystate/projection/view"
 )
 
@@ -28,7 +29,7 @@ func TestAChargeKeepsNoRowOfADisputeThatItNoLongerLists(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s, readings := openStore(t), append([]input.Reading{disputed}, c.later...)
-			options := Options{Streams: s, Read: func(e input.Event) (input.Reading, error) { return readings[e.Seq-1], nil }}
+			options := projection.Options{Streams: s, Read: func(e input.Event) (input.Reading, error) { return readings[e.Seq-1], nil }}
 			r := start(t, "", options)
 			appendAll(t, s, payment("first"))
 			r.settle(t)

@@ -46,7 +46,7 @@ func (p *Projector) follow(ctx context.Context) error {
 	p.update(func(s *Status) { s.Readable = true })
 
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return p.copyJournal(ctx, p.view, record.Forever, nil) })
+	group.Go(func() error { return p.Copy(ctx, p.view, record.Forever, nil) })
 	group.Go(func() error { return p.watch(ctx) })
 	if !p.streams.Embedded() {
 		group.Go(func() error { return p.raiseFormat(ctx) })
@@ -72,7 +72,7 @@ func (p *Projector) build(ctx context.Context, v *view.Memory, report func(done,
 	if err != nil {
 		return err
 	}
-	if err := p.copyJournal(ctx, v, extent.Journal, report); err != nil {
+	if err := p.Copy(ctx, v, extent.Journal, report); err != nil {
 		return err
 	}
 	return v.Finish(ctx)
@@ -102,7 +102,7 @@ func (p *Projector) watch(ctx context.Context) error {
 		if head.Journal != checked || extent.Events < head.Event.Seq {
 			stuckSince = time.Time{}
 			if err := p.streams.CheckEvents(ctx, head.Event); errors.Is(err, record.ErrDiverged) {
-				return fmt.Errorf("%w: %w", errJournalAhead, err)
+				return fmt.Errorf("%w: %w", ErrJournalAhead, err)
 			} else if err != nil {
 				continue
 			}
@@ -124,13 +124,8 @@ func (p *Projector) watch(ctx context.Context) error {
 }
 
 // Copy gives a reader the commits that follow its head, through the given sequence of JOURNAL. A slow reader holds up
-// nothing else.
-func (p *Projector) Copy(ctx context.Context, r journal.Reader, through uint64) error {
-	return p.copyJournal(ctx, r, through, nil)
-}
-
-// copyJournal applies the commits that follow a reader's head, through the given sequence.
-func (p *Projector) copyJournal(ctx context.Context, v journal.Reader, through uint64, report func(done, total uint64)) error {
+// nothing else. Report may be nil.
+func (p *Projector) Copy(ctx context.Context, v journal.Reader, through uint64, report func(done, total uint64)) error {
 	commits := make(chan *journal.Commit, maxUnapplied)
 	var readErr error
 	group, ctx := errgroup.WithContext(ctx)

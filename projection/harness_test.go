@@ -1,4 +1,4 @@
-package projection
+package projection_test
 
 import (
 	"context"
@@ -16,6 +16,8 @@ import (
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/projection"
+	"github.com/paystate/paystate/projection/audit"
 	"github.com/paystate/paystate/projection/view"
 	"github.com/paystate/paystate/store"
 	"github.com/paystate/paystate/store/record"
@@ -104,7 +106,7 @@ func payments(prefix string, count int) (events []input.Event) {
 }
 
 // appendAll stores the events side by side, in no particular order.
-func appendAll(t *testing.T, s Streams, events ...input.Event) {
+func appendAll(t *testing.T, s projection.Streams, events ...input.Event) {
 	t.Helper()
 	failures := make([]error, len(events))
 	var appends sync.WaitGroup
@@ -117,13 +119,16 @@ func appendAll(t *testing.T, s Streams, events ...input.Event) {
 
 // running is a projector with its view.
 type running struct {
-	*Projector
-	dir  string
-	stop func()
+	*projection.Projector
+	*audit.Auditor
+	view    *view.Memory
+	streams projection.Streams
+	dir     string
+	stop    func()
 }
 
 // start fills in whatever the options leave out. An empty dir makes a new view.
-func start(t *testing.T, dir string, o Options) running {
+func start(t *testing.T, dir string, o projection.Options) running {
 	t.Helper()
 	if dir == "" {
 		dir = t.TempDir()
@@ -138,7 +143,7 @@ func start(t *testing.T, dir string, o Options) running {
 	if o.Knows == nil {
 		o.Knows = func(provider string) bool { return provider == "test" }
 	}
-	p, ended := New(o), make(chan struct{})
+	p, ended := projection.New(o), make(chan struct{})
 	ctx, cancel := context.WithCancel(context.Background())
 	go func() {
 		defer close(ended)
@@ -150,7 +155,7 @@ func start(t *testing.T, dir string, o Options) running {
 		check(t, o.View.Close())
 	})
 	t.Cleanup(stop)
-	return running{p, dir, stop}
+	return running{p, audit.New(p, o.Streams, o.View), o.View.Memory(), o.Streams, dir, stop}
 }
 
 func (r running) settle(t *testing.T) {
@@ -187,16 +192,16 @@ func (r running) edit(t *testing.T, statement string) {
 	check(t, err)
 }
 
-// findings is an Observer.
+// findings is an audit.Observer.
 type findings struct {
 	mu          sync.Mutex
-	differences []Difference
+	differences []audit.Difference
 	notes       []string
 }
 
-func (*findings) Progress(Progress) {}
+func (*findings) Progress(audit.Progress) {}
 
-func (f *findings) Difference(d Difference) {
+func (f *findings) Difference(d audit.Difference) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.differences = append(f.differences, d)
@@ -208,7 +213,7 @@ func (f *findings) Note(text string) {
 	f.notes = append(f.notes, text)
 }
 
-func (r running) differences(t *testing.T) []Difference {
+func (r running) differences(t *testing.T) []audit.Difference {
 	t.Helper()
 	var found findings
 	summary, err := r.Verify(t.Context(), &found)
@@ -218,7 +223,7 @@ func (r running) differences(t *testing.T) []Difference {
 }
 
 // journalFacts counts JOURNAL's facts by type, and fails if two have one id.
-func journalFacts(t *testing.T, s Streams) map[domain.FactType]int {
+func journalFacts(t *testing.T, s projection.Streams) map[domain.FactType]int {
 	t.Helper()
 	extent, err := s.Extent(t.Context())
 	check(t, err)

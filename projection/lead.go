@@ -114,6 +114,11 @@ func (p *Projector) foldInto(ctx context.Context, v *view.Memory, through uint64
 	return readErr
 }
 
+// Refold folds the events after a scratch view's head into it, which then shows what the journal should hold.
+func (p *Projector) Refold(ctx context.Context, scratch *view.Memory, through uint64, report func(done, total uint64)) error {
+	return p.foldInto(ctx, scratch, through, false, report)
+}
+
 // commit is only ever sent after the one before it was acknowledged. Were it sent sooner, another node's commit of
 // the same length could satisfy its expected sequence.
 func (p *Projector) commit(ctx context.Context, after record.Position, c *journal.Commit) error {

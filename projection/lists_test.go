@@ -1,4 +1,4 @@
-package projection
+package projection_test
 
 import (
 	"encoding/json"
@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/projection"
 	"github.com/paystate/paystate/projection/view"
 	"github.com/paystate/paystate/store/record"
 )
@@ -17,7 +18,7 @@ import (
 func randomBooks(t *testing.T) (running, []domain.Fact) {
 	t.Helper()
 	s, random := openStore(t), rand.New(rand.NewPCG(7, 7))
-	r := start(t, "", Options{Streams: s})
+	r := start(t, "", projection.Options{Streams: s})
 	for i := range 120 {
 		e := report{Charge: fmt.Sprint("ch_", random.IntN(25)), Amount: "10", Order: fmt.Sprint("order_", random.IntN(5))}
 		e.Status = []domain.Status{domain.Pending, domain.Paid, domain.Failed, domain.PartiallyRefunded}[random.IntN(4)]

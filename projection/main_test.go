@@ -1,4 +1,4 @@
-package projection
+package projection_test
 
 import (
 	"testing"

@@ -1,4 +1,4 @@
-package projection
+package projection_test
 
 import (
 	"fmt"
@@ -9,6 +9,7 @@ import (
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/internal/tuning"
+	"github.com/paystate/paystate/projection"
 	"github.com/paystate/paystate/projection/view"
 )
 
@@ -30,7 +31,7 @@ func TestWhatTheFoldHasForgottenStillCountsOnce(t *testing.T) {
 	random.Shuffle(len(events), func(i, j int) { events[i], events[j] = events[j], events[i] })
 	appendAll(t, s, events...)
 
-	r := start(t, "", Options{Streams: s, Read: misreading(nil)})
+	r := start(t, "", projection.Options{Streams: s, Read: misreading(nil)})
 	expect(t, "sales", r.sales(t), fmt.Sprint(10*count))
 	facts := journalFacts(t, s)
 	expect(t, "orders shipped, and pending charges", [2]int{facts[domain.OrderFulfill], facts["charge.pending"]}, [2]int{count / 2, 0})

@@ -1,4 +1,4 @@
-package projection
+package projection_test
 
 import (
 	"errors"
@@ -11,6 +11,7 @@ import (
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/projection"
 	"github.com/paystate/paystate/projection/view"
 	"github.com/paystate/paystate/store"
 	"github.com/paystate/paystate/store/record"
@@ -71,7 +72,7 @@ func TestAnOrderAsItStoodAtEachEvent(t *testing.T) {
 		{costs("110"), "v3 paid 110 of 110 EUR a b"},
 		{charge("a", domain.Paid, "60", "60"), "v4 revoked 50 of 110 EUR a b"},
 	}
-	r := start(t, "", Options{Streams: openStore(t)})
+	r := start(t, "", projection.Options{Streams: openStore(t)})
 	var times []time.Time
 	for _, step := range story {
 		times = append(times, r.booked(t, step.event))
@@ -114,7 +115,7 @@ func TestAnUpgradedOrderKeepsItsPast(t *testing.T) {
 	t.Parallel()
 	s, first := openStore(t), time.Date(2026, 3, 2, 9, 0, 0, 0, time.UTC)
 	paidInFormat1(t, s, first, "b", "a")
-	r := start(t, "", Options{Streams: s})
+	r := start(t, "", projection.Options{Streams: s})
 	r.settle(t)
 	checkPast := func() {
 		t.Helper()

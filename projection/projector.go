@@ -1,4 +1,4 @@
-// Package projection folds EVENTS into JOURNAL, keeps the view up with JOURNAL, and checks and rebuilds both.
+// Package projection folds EVENTS into JOURNAL, keeps the view up with JOURNAL.
 package projection
 
 import (
@@ -24,8 +24,8 @@ const (
 	haltedPause = 2 * time.Second
 )
 
-// errJournalAhead stops projection: going on by sequence would skip new deliveries in silence.
-var errJournalAhead = errors.New("the journal is ahead of its events, which were lost or restored from an older copy " +
+// ErrJournalAhead stops projection: going on by sequence would skip new deliveries in silence.
+var ErrJournalAhead = errors.New("the journal is ahead of its events, which were lost or restored from an older copy " +
 	"(paystate replay --repair resumes from the last event on which they agree)")
 
 // Streams is the store, as projection uses it.
@@ -65,7 +65,6 @@ type Projector struct {
 
 	// interruptions are run between two terms, while nothing writes to the view.
 	interruptions chan func()
-	maintenance   sync.Mutex
 	complaints    rate.Sometimes
 	mappings      mappings
 
@@ -140,7 +139,7 @@ func (p *Projector) term(ctx context.Context) error {
 // noteFailure reports why a term ended, and says how long to wait before the next.
 func (p *Projector) noteFailure(err error) time.Duration {
 	lasting := false
-	for _, kind := range []error{errJournalAhead, record.ErrHole, record.ErrNewerFormat, journal.ErrDamaged, view.ErrDamaged} {
+	for _, kind := range []error{ErrJournalAhead, record.ErrHole, record.ErrNewerFormat, journal.ErrDamaged, view.ErrDamaged} {
 		lasting = lasting || errors.Is(err, kind)
 	}
 	switch {

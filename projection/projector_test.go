@@ -1,4 +1,4 @@
-package projection
+package projection_test
 
 import (
 	"context"
@@ -12,6 +12,7 @@ import (
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/projection"
 	"github.com/paystate/paystate/projection/view"
 	"github.com/paystate/paystate/store"
 	"github.com/paystate/paystate/store/record"
@@ -19,7 +20,7 @@ import (
 
 // faulty is the real store, with a hook around each commit and a way to break reads.
 type faulty struct {
-	Streams
+	projection.Streams
 	commit      func(n int64, send func() error) error
 	commits     atomic.Int64
 	breakReadAt atomic.Uint64
@@ -84,7 +85,7 @@ func TestAFailureAtAnyStepBooksOnce(t *testing.T) {
 			f := &faulty{Streams: openStore(t)}
 			inject(f)
 			appendAll(t, f, payments("ch_", charges)...)
-			expectPaidOnce(t, start(t, "", Options{Streams: f}), charges)
+			expectPaidOnce(t, start(t, "", projection.Options{Streams: f}), charges)
 		})
 	}
 }
@@ -92,7 +93,7 @@ func TestAFailureAtAnyStepBooksOnce(t *testing.T) {
 func TestACommitThatTheViewMissedIsAppliedAndNotFoldedAgain(t *testing.T) {
 	t.Parallel()
 	s := openStore(t)
-	r := start(t, "", Options{Streams: s})
+	r := start(t, "", projection.Options{Streams: s})
 	appendAll(t, s, payment("first"))
 	r.settle(t)
 	r.edit(t, "CREATE TRIGGER broken BEFORE UPDATE ON head BEGIN SELECT raise(ABORT, 'injected'); END")
@@ -103,7 +104,7 @@ func TestACommitThatTheViewMissedIsAppliedAndNotFoldedAgain(t *testing.T) {
 	r.stop()
 
 	r.edit(t, "DROP TRIGGER broken")
-	expectPaidOnce(t, start(t, r.dir, Options{Streams: s}), 2)
+	expectPaidOnce(t, start(t, r.dir, projection.Options{Streams: s}), 2)
 }
 
 func TestProjectorsThatAllBelieveTheyLeadBookOnce(t *testing.T) {
@@ -113,7 +114,7 @@ func TestProjectorsThatAllBelieveTheyLeadBookOnce(t *testing.T) {
 	var refused atomic.Int64
 	var racers []running
 	for range 3 {
-		racers = append(racers, start(t, "", Options{Streams: &faulty{Streams: s, commit: func(_ int64, send func() error) error {
+		racers = append(racers, start(t, "", projection.Options{Streams: &faulty{Streams: s, commit: func(_ int64, send func() error) error {
 			err := send()
 			if errors.Is(err, store.ErrFenced) {
 				refused.Add(1)
@@ -136,13 +137,13 @@ func TestProjectorsThatAllBelieveTheyLeadBookOnce(t *testing.T) {
 func TestARepeatIsFoundLongAfterTheWindowAndARestart(t *testing.T) {
 	t.Parallel()
 	s := openStore(t)
-	r := start(t, "", Options{Streams: s})
+	r := start(t, "", projection.Options{Streams: s})
 	appendAll(t, s, payment("ch"))
 	r.settle(t)
 	r.stop()
 	check(t, os.RemoveAll(r.dir))
 
-	r = start(t, r.dir, Options{Streams: s})
+	r = start(t, r.dir, projection.Options{Streams: s})
 	altered := report{Charge: "ch", Status: domain.Refunded, Amount: "10", Refunded: "10"}.event("shop", "paid_ch")
 	eventually(t, "the copy is stored", func() bool {
 		repeat, err := s.Append(t.Context(), altered)
@@ -159,14 +160,14 @@ func TestAViewOfAnotherJournalIsRebuilt(t *testing.T) {
 	first, second := openStore(t), openStore(t)
 	appendAll(t, first, payments("a", 3)...)
 	appendAll(t, second, payments("b", 9)...)
-	r := start(t, "", Options{Streams: first})
+	r := start(t, "", projection.Options{Streams: first})
 	r.settle(t)
 	r.stop()
-	other := start(t, "", Options{Streams: second})
+	other := start(t, "", projection.Options{Streams: second})
 	other.settle(t)
 	other.stop()
 
-	expectPaidOnce(t, start(t, r.dir, Options{Streams: second}), 9)
+	expectPaidOnce(t, start(t, r.dir, projection.Options{Streams: second}), 9)
 }
 
 func TestAnEventFromANewerNodeIsLeftToIt(t *testing.T) {
@@ -176,18 +177,18 @@ func TestAnEventFromANewerNodeIsLeftToIt(t *testing.T) {
 	for _, e := range []input.Event{payment("before"), newer, payment("after")} {
 		appendAll(t, s, e)
 	}
-	old := start(t, "", Options{Streams: s})
+	old := start(t, "", projection.Options{Streams: s})
 	eventually(t, "the old node halts", func() bool { return errors.Is(old.Status().Halted, record.ErrNewerFormat) })
 	expect(t, "the last event folded", old.view.Head().Event.Seq, 1)
 
-	expectPaidOnce(t, start(t, "", Options{Streams: s, Knows: func(string) bool { return true }}), 3)
+	expectPaidOnce(t, start(t, "", projection.Options{Streams: s, Knows: func(string) bool { return true }}), 3)
 	eventually(t, "the old node follows", func() bool { return old.view.Head().Event.Seq == 3 && old.Status().Halted == nil })
 }
 
 func TestNoPayloadStopsProjection(t *testing.T) {
 	t.Parallel()
 	s := openStore(t)
-	r := start(t, "", Options{Streams: s, Read: func(e input.Event) (input.Reading, error) {
+	r := start(t, "", projection.Options{Streams: s, Read: func(e input.Event) (input.Reading, error) {
 		switch e.ID {
 		case "paid_panic":
 			panic("a fault in the adapter")

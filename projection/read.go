@@ -161,5 +161,6 @@ func (p *Projector) Preview(ctx context.Context, e input.Event) (domain.Key, fol
 		return it.key(), result, err
 	}
 	result, err := fold.Step(&known, it.event, it.reading)
+	result.Reason = fold.InWords(result.Reason)
 	return result.Key, result, err
 }

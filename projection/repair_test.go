@@ -1,4 +1,4 @@
-package projection
+package projection_test
 
 import (
 	"context"
@@ -12,6 +12,8 @@ import (
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/fold"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/projection"
+	"github.com/paystate/paystate/projection/audit"
 	"github.com/paystate/paystate/projection/view"
 	"github.com/paystate/paystate/store/record"
 )
@@ -51,16 +53,16 @@ func paidFor(charge, order string, aliases ...string) input.Reading {
 }
 
 // afterMending folds the events with a faulty adapter, and then repairs with a sound one.
-func afterMending(t *testing.T, fault func(input.Event, *input.Reading), how Repairs, events ...input.Event) running {
+func afterMending(t *testing.T, fault func(input.Event, *input.Reading), how audit.Repairs, events ...input.Event) running {
 	t.Helper()
 	s := openStore(t)
 	for _, e := range events {
 		appendAll(t, s, e)
 	}
-	before := start(t, "", Options{Streams: s, Read: misreading(fault)})
+	before := start(t, "", projection.Options{Streams: s, Read: misreading(fault)})
 	before.settle(t)
 	before.stop()
-	mended := start(t, before.dir, Options{Streams: s, Read: misreading(nil)})
+	mended := start(t, before.dir, projection.Options{Streams: s, Read: misreading(nil)})
 	mended.settle(t)
 	expect(t, "differences left", mended.repair(t, how).Differences, 0)
 	expect(t, "differences", mended.differences(t), nil)
@@ -69,7 +71,7 @@ func afterMending(t *testing.T, fault func(input.Event, *input.Reading), how Rep
 
 func TestARepairConvergesWhenAnObjectsOnlyEventIsIgnored(t *testing.T) {
 	t.Parallel()
-	r := afterMending(t, func(_ input.Event, r *input.Reading) { *r = paidFor("ch", "") }, Repairs{},
+	r := afterMending(t, func(_ input.Event, r *input.Reading) { *r = paidFor("ch", "") }, audit.Repairs{},
 		literal("e", input.Reading{Ignored: "It is of no interest."}))
 	expect(t, "sales", r.sales(t), "0")
 	doubtful, err := r.view.Doubts(t.Context(), "shop", fold.StillOpen, view.Doubtful{}, 1)
@@ -79,7 +81,7 @@ func TestARepairConvergesWhenAnObjectsOnlyEventIsIgnored(t *testing.T) {
 
 func TestAPaymentFiledUnderAnotherIDDoesNotShipAgain(t *testing.T) {
 	t.Parallel()
-	r := afterMending(t, func(_ input.Event, r *input.Reading) { *r = paidFor("wrong", "another") }, Repairs{}, literal("e", paidFor("right", "order")))
+	r := afterMending(t, func(_ input.Event, r *input.Reading) { *r = paidFor("wrong", "another") }, audit.Repairs{}, literal("e", paidFor("right", "order")))
 	facts := journalFacts(t, r.streams)
 	expect(t, "sales", r.sales(t), "10")
 	expect(t, "shipments", [2]int{facts[domain.ChargeFulfill], facts[domain.OrderFulfill]}, [2]int{1, 1})
@@ -90,18 +92,18 @@ func TestAPaymentThatMustNotShipDoesNotHoweverOftenItIsRefiled(t *testing.T) {
 	for name, c := range map[string]struct {
 		// first is where the first adapter files the payment, if it reads it at all.
 		first     string
-		how       Repairs
+		how       audit.Repairs
 		shipments int
 	}{
 		"it shipped":                    {first: "a", shipments: 1},
-		"a repair was told not to ship": {how: Repairs{NoFulfill: true}},
+		"a repair was told not to ship": {how: audit.Repairs{NoFulfill: true}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := openStore(t)
 			appendAll(t, s, literal("e", input.Reading{Ignored: "Misjudged."}))
 			filingUnder := func(dir, id string) running {
-				r := start(t, dir, Options{Streams: s, Read: misreading(func(_ input.Event, r *input.Reading) {
+				r := start(t, dir, projection.Options{Streams: s, Read: misreading(func(_ input.Event, r *input.Reading) {
 					if id != "" {
 						*r = paidFor(id, "order_"+id)
 					}
@@ -114,7 +116,7 @@ func TestAPaymentThatMustNotShipDoesNotHoweverOftenItIsRefiled(t *testing.T) {
 				r.stop()
 				r = filingUnder(r.dir, id)
 				expect(t, "differences left", r.repair(t, how).Differences, 0)
-				how = Repairs{}
+				how = audit.Repairs{}
 				facts := journalFacts(t, s)
 				expect(t, "shipments once it is "+id, [2]int{facts[domain.ChargeFulfill], facts[domain.OrderFulfill]}, [2]int{c.shipments, c.shipments})
 			}
@@ -126,7 +128,7 @@ func TestAPaymentThatMustNotShipDoesNotHoweverOftenItIsRefiled(t *testing.T) {
 func TestARepairShipsWhatItFindsUnlessToldNotTo(t *testing.T) {
 	t.Parallel()
 	for noFulfill, want := range map[bool]int{false: 1, true: 0} {
-		r := afterMending(t, func(_ input.Event, r *input.Reading) { r.Ignored = "Misjudged." }, Repairs{NoFulfill: noFulfill}, literal("e", paidFor("ch", "order")))
+		r := afterMending(t, func(_ input.Event, r *input.Reading) { r.Ignored = "Misjudged." }, audit.Repairs{NoFulfill: noFulfill}, literal("e", paidFor("ch", "order")))
 		facts := journalFacts(t, r.streams)
 		expect(t, "sales", r.sales(t), "10")
 		expect(t, "shipments", [2]int{facts[domain.ChargeFulfill], facts[domain.OrderFulfill]}, [2]int{want, want})
@@ -135,7 +137,7 @@ func TestARepairShipsWhatItFindsUnlessToldNotTo(t *testing.T) {
 
 func TestAnAliasThatARepairRemovesIsGone(t *testing.T) {
 	t.Parallel()
-	r := afterMending(t, func(_ input.Event, r *input.Reading) { *r = paidFor("ch", "", "kept", "stray") }, Repairs{}, literal("e", paidFor("ch", "", "kept")))
+	r := afterMending(t, func(_ input.Event, r *input.Reading) { *r = paidFor("ch", "", "kept", "stray") }, audit.Repairs{}, literal("e", paidFor("ch", "", "kept")))
 	_, err := r.view.State(t.Context(), domain.Key{Source: "shop", Kind: domain.Charge, ID: "stray"})
 	expect(t, "the stray alias is unknown", errors.Is(err, view.ErrNotFound), true)
 	_, err = r.view.State(t.Context(), domain.Key{Source: "shop", Kind: domain.Charge, ID: "kept"})
@@ -144,7 +146,7 @@ func TestAnAliasThatARepairRemovesIsGone(t *testing.T) {
 
 func TestARepairTiesAnExpectationToItsPayment(t *testing.T) {
 	t.Parallel()
-	r := afterMending(t, func(_ input.Event, r *input.Reading) { r.Snapshots[0].Aliases = nil }, Repairs{},
+	r := afterMending(t, func(_ input.Event, r *input.Reading) { r.Snapshots[0].Aliases = nil }, audit.Repairs{},
 		operator("expect", input.Command{Kind: domain.Charge, ObjectID: "cs", Expect: &input.Expectation{Amount: decimal("99"), Currency: "EUR"}}),
 		literal("e", paidFor("pi", "", "cs")))
 	charges, err := r.view.Objects(t.Context(), view.ObjectFilter{Kind: domain.Charge}, view.Window{Limit: 9})
@@ -154,7 +156,7 @@ func TestARepairTiesAnExpectationToItsPayment(t *testing.T) {
 }
 
 // bodiless is a store in which no event has kept its body or a reading.
-type bodiless struct{ Streams }
+type bodiless struct{ projection.Streams }
 
 func (b bodiless) Event(ctx context.Context, seq uint64) (input.Event, record.Position, error) {
 	e, at, err := b.Streams.Event(ctx, seq)
@@ -165,7 +167,7 @@ func (b bodiless) Event(ctx context.Context, seq uint64) (input.Event, record.Po
 func TestARereadReversesNothingForWantOfABody(t *testing.T) {
 	t.Parallel()
 	s := openStore(t)
-	r := start(t, "", Options{Streams: bodiless{s}})
+	r := start(t, "", projection.Options{Streams: bodiless{s}})
 	appendAll(t, s, payment("ch"))
 	appendAll(t, s, operator("again", input.Command{Kind: domain.Charge, ObjectID: "ch", Reread: &input.Reread{}}))
 	expect(t, "sales", r.sales(t), "10")
@@ -218,8 +220,8 @@ func TestWhateverAnAdapterGotWrongOneRepairPutsRight(t *testing.T) {
 				case 3:
 					s.OrderRef = "elsewhere"
 				}
-			}, Repairs{}, events...)
-			expect(t, "rereads of a second repair", r.repair(t, Repairs{}).Rereads, 0)
+			}, audit.Repairs{}, events...)
+			expect(t, "rereads of a second repair", r.repair(t, audit.Repairs{}).Rereads, 0)
 			shipped, err := r.view.Facts(t.Context(), view.FactFilter{Type: domain.OrderFulfill}, view.Window{Limit: 99})
 			check(t, err)
 			for i, f := range shipped.Items {

@@ -49,7 +49,7 @@ func (f *folder) rework(ctx context.Context, reread item) (fold.Result, []journa
 		}
 		seen[it.eventKey()] = true
 		history = append(history, fold.Past{Event: it.event, Reading: it.reading, BeforeFormat3: it.beforeFormat3})
-		if it.key() == key && !counted(own[it.at.Seq]) {
+		if it.key() == key && !own[it.at.Seq].Counted() {
 			mended = append(mended, journal.Mended{Seq: it.at.Seq, Type: it.reading.Type})
 		}
 	}
@@ -66,13 +66,10 @@ func (f *folder) timeline(ctx context.Context, key domain.Key) (map[uint64]input
 	return timeline.Outcomes, err
 }
 
-// counted reports whether an event with this outcome reached the fold. One that is not in a timeline has none.
-func counted(o input.Outcome) bool { return o != "" && o != input.Unreadable && o != input.Ignored }
-
 // gone reports whether the event once counted, and has since lost its body and left no reading. Working the object out
 // without it would reverse real money.
 func (it item) gone(timeline map[uint64]input.Outcome) bool {
-	return it.event.Archived != nil && !it.foldable() && counted(timeline[it.at.Seq])
+	return it.event.Archived != nil && !it.foldable() && timeline[it.at.Seq].Counted()
 }
 
 // ownEvents reads, in log order, an object's timeline and what its rereads have added to it.

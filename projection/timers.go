@@ -87,7 +87,7 @@ func (t *timers) wakeDue(ctx context.Context, projecting bool) error {
 // wakeRestored has what a restore holds look again, once its backfill has ended or the merchant has finished it.
 // Payments go one by one, oldest first, because the first takes its reference's plain id.
 func (t *timers) wakeRestored(ctx context.Context) error {
-	state, err := stateIn(t.view, domain.StoreKey())
+	state, err := t.view.Exactly(domain.StoreKey())
 	stage := state.Restore()
 	if err != nil || stage == t.restore || stage.At.IsZero() || stage.HoldsPurchases {
 		return err

@@ -1,4 +1,4 @@
-package projection
+package projection_test
 
 import (
 	"context"
@@ -10,6 +10,7 @@ import (
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/projection"
 )
 
 func (r running) runTimers(t *testing.T) {
@@ -27,14 +28,14 @@ func commandEvent(id string, c input.Command) input.Event {
 func TestAccessEndsOnceThoughTwoNodesRunTimers(t *testing.T) {
 	t.Parallel()
 	s := openStore(t)
-	const customers = 2*timerBatch + 1
+	const customers = 401 // more than two batches
 	var grants []input.Event
 	for i := range customers {
 		grant := &input.Grant{Product: "pro", Until: time.Now().Add(3 * time.Second)}
 		grants = append(grants, commandEvent(fmt.Sprint(i), input.Command{Kind: domain.Customer, ObjectID: fmt.Sprint("user", i), Grant: grant}))
 	}
 	appendAll(t, s, grants...)
-	r := start(t, "", Options{Streams: s})
+	r := start(t, "", projection.Options{Streams: s})
 	r.runTimers(t)
 	r.runTimers(t)
 	eventually(t, "access ends", func() bool {
@@ -56,7 +57,7 @@ func TestFinishingARestoreShipsWhatItHeld(t *testing.T) {
 	appendAll(t, s, commandEvent("price", input.Command{Kind: domain.Order, ObjectID: "other", Expect: &input.Expectation{Currency: "EUR"}}))
 	appendAll(t, s, stage(input.Restored))
 	appendAll(t, s, report{Charge: "a", Status: domain.Paid, Amount: "10", Order: "o"}.event("shop", "a"))
-	r := start(t, "", Options{Streams: s})
+	r := start(t, "", projection.Options{Streams: s})
 	r.runTimers(t)
 	r.settle(t)
 	expect(t, "shipments while it is held", journalFacts(t, s)[domain.OrderFulfill], 0)

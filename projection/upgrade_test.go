@@ -1,4 +1,4 @@
-package projection
+package projection_test
 
 import (
 	"context"
@@ -13,6 +13,7 @@ import (
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/projection"
 	"github.com/paystate/paystate/projection/view"
 	"github.com/paystate/paystate/store"
 	"github.com/paystate/paystate/store/record"
@@ -49,7 +50,7 @@ func format1History(t *testing.T, s *store.Store, refs ...string) (record.Positi
 
 // flaky loses the answer to every other commit.
 type flaky struct {
-	Streams
+	projection.Streams
 	commits atomic.Int64
 }
 
@@ -65,7 +66,7 @@ func TestHistorysOrdersAreWorkedOutInSilence(t *testing.T) {
 	t.Parallel()
 	s := openStore(t)
 	format1History(t, s, "twice", "a", "b", "c", "d", "e", "f", "twice", "g", "a")
-	r := start(t, "", Options{Streams: &flaky{Streams: s}})
+	r := start(t, "", projection.Options{Streams: &flaky{Streams: s}})
 	r.settle(t)
 	expect(t, "facts", journalFacts(t, s), map[domain.FactType]int{})
 	for source, want := range map[string]int{domain.LiveOrders: 8, domain.TestOrders: 1} {
@@ -86,7 +87,7 @@ func TestHistorysOrdersAreWorkedOutInSilence(t *testing.T) {
 
 // busyOldNode is a cluster in which a node of format 1 commits whenever an event is read, until it is fenced.
 type busyOldNode struct {
-	Streams
+	projection.Streams
 	mu   sync.Mutex
 	last record.Position
 	head string
@@ -109,7 +110,7 @@ func TestABusyOldNodeDoesNotHoldTheUpgradeOff(t *testing.T) {
 	t.Parallel()
 	s := openStore(t)
 	last, head := format1History(t, s, "a", "b", "c")
-	r := start(t, "", Options{Streams: &busyOldNode{Streams: s, last: last, head: head}})
+	r := start(t, "", projection.Options{Streams: &busyOldNode{Streams: s, last: last, head: head}})
 	eventually(t, "the upgrade ends", func() bool { h := r.view.Head(); return h.Objects > 0 && !h.Upgrading() })
 	_, err := r.view.State(t.Context(), domain.OrderKey("a", false))
 	check(t, err)
@@ -125,7 +126,7 @@ func TestWhatANewerNodeWroteIsLeftToIt(t *testing.T) {
 		s := openStore(t)
 		e.Source, e.ID = "shop", "newer"
 		appendAll(t, s, e)
-		r := start(t, "", Options{Streams: s})
+		r := start(t, "", projection.Options{Streams: s})
 		eventually(t, "it halts at "+name, func() bool { return errors.Is(r.Status().Halted, input.ErrNewerFormat) })
 		expect(t, "the last event folded", r.view.Head().Event.Seq, 0)
 	}
@@ -133,6 +134,6 @@ func TestWhatANewerNodeWroteIsLeftToIt(t *testing.T) {
 	s := openStore(t)
 	_, err := s.Commit(t.Context(), record.Position{}, record.Commit{ID: "newer", Checkpoint: s2.Encode(nil, []byte(`{"format":2,"later":1}`))})
 	check(t, err)
-	r := start(t, "", Options{Streams: s})
+	r := start(t, "", projection.Options{Streams: s})
 	eventually(t, "it halts at a commit's field", func() bool { return errors.Is(r.Status().Halted, input.ErrNewerFormat) })
 }

@@ -1,4 +1,4 @@
-package projection
+package projection_test
 
 import (
 	"errors"
@@ -10,6 +10,8 @@ import (
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/projection"
+	"github.com/paystate/paystate/projection/audit"
 	"github.com/paystate/paystate/projection/view"
 )
 
@@ -18,7 +20,7 @@ func TestVerifyFindsAViewEditedByHandAndReplayMendsIt(t *testing.T) {
 	s := openStore(t)
 	appendAll(t, s, payment("ch_1"))
 	appendAll(t, s, payment("ch_2"))
-	r := start(t, "", Options{Streams: s})
+	r := start(t, "", projection.Options{Streams: s})
 	r.settle(t)
 	const spoilIndex = "PRAGMA writable_schema = ON; UPDATE sqlite_schema SET sql = replace(sql, '(type_set)', '(version)') WHERE name = 'facts_by_types'"
 	for statement, object := range map[string]string{
@@ -39,7 +41,7 @@ func TestVerifyFindsAViewEditedByHandAndReplayMendsIt(t *testing.T) {
 	} {
 		r.edit(t, statement)
 		found := r.differences(t)
-		if len(found) == 0 || slices.ContainsFunc(found, func(d Difference) bool { return d.Place != InView || d.ObjectID != object }) {
+		if len(found) == 0 || slices.ContainsFunc(found, func(d audit.Difference) bool { return d.Place != audit.InView || d.ObjectID != object }) {
 			t.Fatalf("after %s, verify found %+v", statement, found)
 		}
 		_, err := r.Replay(t.Context(), &findings{})
@@ -53,12 +55,12 @@ func TestTheFoldRefusesAnEditedState(t *testing.T) {
 	for _, statement := range []string{"UPDATE objects SET state = replace(state, 'hop', 'hip')", "DELETE FROM objects"} {
 		s := openStore(t)
 		appendAll(t, s, payment("ch"))
-		r := start(t, "", Options{Streams: s})
+		r := start(t, "", projection.Options{Streams: s})
 		r.settle(t)
 		r.stop()
 		r.edit(t, statement)
 
-		r = start(t, r.dir, Options{Streams: s})
+		r = start(t, r.dir, projection.Options{Streams: s})
 		appendAll(t, s, report{Charge: "ch", Status: domain.Paid, Amount: "10"}.event("shop", "another"))
 		eventually(t, "projection halts", func() bool { return errors.Is(r.Status().Halted, view.ErrDamaged) })
 		_, err := r.Replay(t.Context(), &findings{})
@@ -71,7 +73,7 @@ func TestReadsDuringReplaysSeeWholeBooks(t *testing.T) {
 	t.Parallel()
 	s := openStore(t)
 	appendAll(t, s, payments("old", 600)...)
-	r := start(t, "", Options{Streams: s})
+	r := start(t, "", projection.Options{Streams: s})
 	r.settle(t)
 	var done atomic.Bool
 	var reader sync.WaitGroup
@@ -95,7 +97,7 @@ func TestReadsDuringReplaysSeeWholeBooks(t *testing.T) {
 	expectPaidOnce(t, r, 750)
 }
 
-func (r running) repair(t *testing.T, repairs Repairs) Summary {
+func (r running) repair(t *testing.T, repairs audit.Repairs) audit.Summary {
 	t.Helper()
 	summary, err := r.Repair(t.Context(), repairs, &findings{})
 	check(t, err)
@@ -106,7 +108,7 @@ func TestAnUnreadableEventIsBookedOnceAfterItsAdapterIsMended(t *testing.T) {
 	t.Parallel()
 	s := openStore(t)
 	appendAll(t, s, payment("good"), payment("odd"))
-	before := start(t, "", Options{Streams: s, Read: func(e input.Event) (input.Reading, error) {
+	before := start(t, "", projection.Options{Streams: s, Read: func(e input.Event) (input.Reading, error) {
 		if e.ID == "paid_odd" {
 			return input.Reading{}, errors.New("a shape that this release does not know")
 		}
@@ -115,14 +117,14 @@ func TestAnUnreadableEventIsBookedOnceAfterItsAdapterIsMended(t *testing.T) {
 	expectPaidOnce(t, before, 1)
 	before.stop()
 
-	mended := start(t, before.dir, Options{Streams: s})
+	mended := start(t, before.dir, projection.Options{Streams: s})
 	expect(t, "sales after the upgrade alone", mended.sales(t), "10")
 	found := mended.differences(t)
-	if i := slices.IndexFunc(found, func(d Difference) bool { return d.ObjectID == "odd" }); i < 0 || !strings.Contains(found[i].Detail, "should be paid") {
+	if i := slices.IndexFunc(found, func(d audit.Difference) bool { return d.ObjectID == "odd" }); i < 0 || !strings.Contains(found[i].Detail, "should be paid") {
 		t.Fatalf("verify found %+v", found)
 	}
-	expect(t, "rereads", mended.repair(t, Repairs{By: "ops"}).Rereads, 1)
-	expect(t, "rereads of a second repair", mended.repair(t, Repairs{By: "ops"}).Rereads, 0)
+	expect(t, "rereads", mended.repair(t, audit.Repairs{By: "ops"}).Rereads, 1)
+	expect(t, "rereads of a second repair", mended.repair(t, audit.Repairs{By: "ops"}).Rereads, 0)
 	appendAll(t, s, payment("odd"))
 	expectPaidOnce(t, mended, 2)
 	left, err := mended.view.Events(t.Context(), view.EventFilter{Outcome: input.Unreadable}, view.Window{Limit: 1})
@@ -134,16 +136,16 @@ func TestAMisreadAmountIsCorrectedByBookingTheDifference(t *testing.T) {
 	t.Parallel()
 	s := openStore(t)
 	appendAll(t, s, payment("ch"))
-	before := start(t, "", Options{Streams: s, Read: func(e input.Event) (input.Reading, error) {
+	before := start(t, "", projection.Options{Streams: s, Read: func(e input.Event) (input.Reading, error) {
 		e.Body = []byte(strings.Replace(string(e.Body), `"10"`, `"1000"`, 1))
 		return readReport(e)
 	}})
 	expect(t, "sales as misread", before.sales(t), "1000")
 	before.stop()
 
-	mended := start(t, before.dir, Options{Streams: s})
+	mended := start(t, before.dir, projection.Options{Streams: s})
 	mended.settle(t)
-	mended.repair(t, Repairs{By: "ops"})
+	mended.repair(t, audit.Repairs{By: "ops"})
 	expect(t, "sales", mended.sales(t), "10")
 	expect(t, "facts", journalFacts(t, s), map[domain.FactType]int{
 		"charge.paid": 1, "ledger.order_paid": 1, "charge.fulfill": 1, "charge.updated": 1, "ledger.adjustment_reversal": 1,
@@ -156,9 +158,9 @@ func TestTodaysSettingsApplyOnlyWhenAskedFor(t *testing.T) {
 	s, unpriced := openStore(t), payment("ch")
 	unpriced.Settings.Currency = ""
 	appendAll(t, s, unpriced)
-	r := start(t, "", Options{Streams: s})
+	r := start(t, "", projection.Options{Streams: s})
 	r.settle(t)
-	repairs := Repairs{By: "ops", Settings: map[string]input.Settings{"shop": payment("ch").Settings}}
+	repairs := audit.Repairs{By: "ops", Settings: map[string]input.Settings{"shop": payment("ch").Settings}}
 	expect(t, "rereads under the stored settings", r.repair(t, repairs).Rereads, 0)
 
 	repairs.UseSettings = true
@@ -173,15 +175,15 @@ func TestADryRunSaysWhatARepairWouldShipAndChangesNothing(t *testing.T) {
 	unpriced := report{Charge: "ch", Status: domain.Paid, Amount: "10", Order: "o"}.event("shop", "a")
 	unpriced.Settings.Currency = ""
 	appendAll(t, s, unpriced)
-	r := start(t, "", Options{Streams: s})
+	r := start(t, "", projection.Options{Streams: s})
 	r.settle(t)
 	var found findings
-	summary, err := r.Repair(t.Context(), Repairs{DryRun: true, UseSettings: true, Settings: map[string]input.Settings{"shop": shopSettings}}, &found)
+	summary, err := r.Repair(t.Context(), audit.Repairs{DryRun: true, UseSettings: true, Settings: map[string]input.Settings{"shop": shopSettings}}, &found)
 	check(t, err)
 	expect(t, "orders that would ship", summary.WouldShip, 1)
 	expect(t, "notes", found.notes, []string{
-		`Would ship the order "o".`, `Would book order_paid 10 EUR for the charge "ch" at shop.`,
-		`Would give charge.fulfill for the charge "ch" at shop.`,
+		`Would book order_paid 10 EUR for the charge "ch" at shop.`, `Would give charge.fulfill for the charge "ch" at shop.`,
+		`Would ship the order "o".`,
 	})
 	expect(t, "facts", journalFacts(t, s), map[domain.FactType]int{})
 }
@@ -192,7 +194,7 @@ func TestTheResendOfAnUnreadableEventIsBooked(t *testing.T) {
 	unpriced := payment("ch")
 	unpriced.Settings.Currency = ""
 	appendAll(t, s, unpriced)
-	r := start(t, "", Options{Streams: s})
+	r := start(t, "", projection.Options{Streams: s})
 	for range 2 {
 		eventually(t, "the resend is stored", func() bool {
 			repeat, err := s.Append(t.Context(), payment("ch"))

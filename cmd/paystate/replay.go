@@ -13,7 +13,7 @@ import (
 
 	"github.com/paystate/paystate/cmd/paystate/internal/client"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
-	"github.com/paystate/paystate/projection"
+	"github.com/paystate/paystate/projection/audit"
 )
 
 type replayFlags struct{ repair, currentSettings, noFulfill, dryRun, yes, asJSON bool }
@@ -83,7 +83,7 @@ func (f replayFlags) preview(c *cobra.Command, node *client.Client) (goOn bool, 
 	return true, nil
 }
 
-func (f replayFlags) run(c *cobra.Command, node *client.Client, dryRun bool) (*projection.Summary, error) {
+func (f replayFlags) run(c *cobra.Command, node *client.Client, dryRun bool) (*audit.Summary, error) {
 	query := url.Values{}
 	for name, on := range map[string]bool{"repair": f.repair, "current_settings": f.currentSettings, "no_fulfill": f.noFulfill, "dry_run": dryRun} {
 		if on {

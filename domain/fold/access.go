@@ -51,7 +51,7 @@ func (k *entitlement) takeGrace(settings *input.Settings) {
 
 func (k *entitlement) takePaidTime(s *input.Snapshot, at instant, lookedUp bool) {
 	paidAt, until := instantOf(s.PaidAt), instantOf(s.PaidUntil)
-	if s.Terms != nil {
+	if s.Terms != nil && (s.Status == domain.Trialing || s.Status == domain.Active) {
 		until = max(until, instantOf(s.Terms.TrialEnd))
 	}
 	if until > k.PaidUntil || until == k.PaidUntil && until != 0 && paidAt > k.PeriodBegan {

@@ -55,7 +55,7 @@ func (m *bankMatch) receivedOn() string {
 // obey takes a match or its undoing. An import that was worked out before a person's choice cannot overrule that.
 func (p *payout) obey(s *step, d *draft) news {
 	if !d.before.Shown() {
-		return news{refusal: "There is no such payout."}
+		return news{refusal: because(noSuchPayout)}
 	}
 	var held bankMatch
 	if p.Bank != nil {
@@ -63,7 +63,7 @@ func (p *payout) obey(s *step, d *draft) news {
 	}
 	switch m := s.command.Bank.Match; {
 	case !m.Chosen && (held.Chosen || !m.Undo && hasMember(held.Rejected, m.LineID)):
-		return news{refusal: "A person has decided otherwise about this payout."}
+		return news{refusal: because(matchDecided)}
 	case m.Undo:
 		if held.LineID == m.LineID {
 			held = bankMatch{Rejected: held.Rejected}

@@ -2,8 +2,8 @@ package fold
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/internal/limits"
@@ -187,11 +187,11 @@ func (k *customer) obey(s *step, _ *draft) news {
 	i, found := slices.BinarySearchFunc(k.Grants, asked.Product, func(g grant, product string) int { return cmp.Compare(g.Product, product) })
 	switch {
 	case asked.Withdraw && !found:
-		return news{refusal: "The customer has no grant of that product."}
+		return news{refusal: because(noSuchGrant)}
 	case asked.Withdraw:
 		k.Grants = slices.Concat(k.Grants[:i], k.Grants[i+1:])
 	case !found && len(k.Grants) >= limits.SubscriptionItems:
-		return news{refusal: fmt.Sprintf("The customer already has %d grants. Withdraw one first.", limits.SubscriptionItems)}
+		return news{refusal: because(tooManyGrants, strconv.Itoa(limits.SubscriptionItems))}
 	default:
 		k.Grants = withItem(k.Grants, i, found, grant{asked.Product, instantOf(asked.Until), s.command.By, asked.Note})
 	}

@@ -246,7 +246,7 @@ func (o *order) canShip(m member) bool {
 // release lifts a charge's or an order's hold. Releasing an order releases its payments.
 func (s *step) release(d *draft) news {
 	if d.announced.Object.Hold == "" {
-		return news{refusal: "It has no hold to lift."}
+		return news{refusal: because(noHold)}
 	}
 	d.announced.Lifted = true
 	if o, isOrder := d.known.(*order); isOrder {

@@ -85,7 +85,7 @@ type news struct {
 	behind   bool   // older or less advanced than what is held
 	unsure   bool   // only the provider can say how it stands
 	conflict string // the claim that contradicts what is held
-	refusal  string // why a command had no effect
+	refusal  string // why a command had no effect, made by because
 }
 
 // situation is what an object's standing depends on, beside its own knowledge.

@@ -121,7 +121,9 @@ func (o *order) standing(in *situation) standing {
 	shown.Members = make([]domain.Member, len(o.Members))
 	for i, m := range o.Members {
 		currency, shown.Members[i] = cmp.Or(currency, m.Currency), m.Member
-		shown.CustomerRef, shown.Metadata = cmp.Or(shown.CustomerRef, m.CustomerRef), withMissingKeys(shown.Metadata, m.Metadata)
+		if m.wasPaid() == o.Members[0].wasPaid() { // an abandoned attempt may have been for something else
+			shown.CustomerRef, shown.Metadata = cmp.Or(shown.CustomerRef, m.CustomerRef), withMissingKeys(shown.Metadata, m.Metadata)
+		}
 	}
 	slices.SortFunc(shown.Members, compareNames)
 	surplus := o.surplus()

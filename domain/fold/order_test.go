@@ -7,11 +7,10 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/paystate/paystate/internal/limits"
-
 	. "github.com/paystate/paystate/domain"
 	. "github.com/paystate/paystate/domain/fold"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/internal/limits"
 )
 
 type (

@@ -40,13 +40,13 @@ func (s *step) decide(d *draft, decision input.Decision) (refusal string) {
 	i := slices.IndexFunc(causes, func(c cause) bool { return c.reason == decision.Reason || former(c) })
 	switch {
 	case i < 0:
-		return "The review was no longer open."
+		return because(reviewNotOpen)
 	case causes[i].mark != decision.Cause && !former(causes[i]) && !d.showedAsFormat2(decision):
-		return "The review had changed since it was read, so it stays open."
+		return because(reviewChanged)
 	case decision.Action == domain.Dismiss:
 		d.known.shared().dismiss(causes[i])
 	case decision.Action != domain.Accept || !causes[i].canAccept:
-		return "The review withholds no payment, so it can only be dismissed."
+		return because(onlyDismiss)
 	default:
 		d.known.accept(s, d, decision.Reason)
 	}

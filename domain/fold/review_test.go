@@ -159,3 +159,13 @@ func TestHoldsPayment(t *testing.T) {
 	}
 	same(t, "a paid payout", play(t, about(Payout, 1, is(Paid))).state.Object().HoldsPayment(), false)
 }
+
+func TestAReasonIsStoredAsCodesAndReadAsSentences(t *testing.T) {
+	r := play(t, hook(1, is(Paid, got("60"))))
+	decision := command(input.Command{Decide: &input.Decision{Reason: ReviewUnderpaid, Action: Dismiss, Note: "50% = a/b"}})
+	stored := r.deliver(decision).Reason
+	same(t, "stored", stored, "=review_decided/underpaid/dismiss/ops/50%25 %3D a%2Fb")
+	same(t, "in words", InWords(stored), "Closed the underpaid review: dismiss by ops (50% = a/b).")
+	same(t, "cut short", InWords("=ships=booked/refu"), "Ready to ship. …")
+	same(t, "an earlier release's", InWords("It says nothing new."), "It says nothing new.")
+}

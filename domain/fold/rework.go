@@ -1,8 +1,8 @@
 package fold
 
 import (
-	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
@@ -34,7 +34,7 @@ func (s *step) rework(r input.Reading, history []Past) (Result, error) {
 		again = scratch[key].held.known.clone()
 		s.takeHold(d, scratch[key], history)
 	} else if !d.before.Exists() {
-		return d.untouched(input.Unchanged, "Read again: no event makes this object known."), s.err
+		return d.untouched(input.Unchanged, because(noEvents)), s.err
 	}
 	again.keepNotes(key.ID, d.known)
 	d.known, d.named, d.changed, d.reworked = again, true, true, true
@@ -45,7 +45,9 @@ func (s *step) rework(r input.Reading, history []Past) (Result, error) {
 	s.reportedAt = again.shared().Newest.time()
 	s.passNotes()
 	result, err := s.result(d)
-	result.Reason = fmt.Sprintf("Worked out again from %d of its events. %s", len(history), result.Reason)
+	if result.Outcome != input.Unreadable {
+		result.Reason = because(reworked, strconv.Itoa(len(history))) + result.Reason
+	}
 	return result, err
 }
 

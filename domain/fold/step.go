@@ -27,7 +27,7 @@ type Result struct {
 	State   State
 	Facts   []domain.Fact
 	Outcome input.Outcome
-	// Reason says in plain words why the event did or did not change anything.
+	// Reason says why the event did or did not change anything. InWords makes sentences of it.
 	Reason string
 	// Key names the object that the event was about, with an alias resolved. State and Facts are that object's.
 	Key domain.Key
@@ -187,9 +187,9 @@ func (s *step) fold(r input.Reading) (Result, error) {
 
 func askReason(r input.Reading) string {
 	if r.Command != nil {
-		return r.Command.By + " asked for the provider to be consulted."
+		return because(refreshAsked, r.Command.By)
 	}
-	return "It holds no snapshot, so the provider is asked."
+	return because(noSnapshot)
 }
 
 // learn takes in what the event says of one object.
@@ -239,7 +239,7 @@ func (s *step) obey(d *draft) news {
 	case s.command.Decide != nil:
 		return news{refusal: s.decide(d, *s.command.Decide)}
 	case s.command.Wake && !d.before.Exists():
-		return news{refusal: "There is no such object."}
+		return news{refusal: because(noSuchObject)}
 	case s.command.Wake:
 		return news{}
 	}

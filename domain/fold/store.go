@@ -52,7 +52,7 @@ func (k *store) obey(s *step, _ *draft) news {
 		k.RestoredAt, k.PricesLost, k.Backfilled, k.Finished = now, k.HasPrices, false, false
 		k.LeastVersion = max(k.LeastVersion+1, leastVersionAt(now))
 	case k.RestoredAt == 0 || k.Finished:
-		return news{refusal: "No restore is waiting to be finished."}
+		return news{refusal: because(noRestore)}
 	case stage == input.Backfilled:
 		k.Backfilled = true
 	default:

@@ -90,7 +90,7 @@ func (t *transaction) obey(s *step, _ *draft) news {
 // enter makes the transaction a manual entry, or says why not.
 func (t *transaction) enter(e input.ManualEntry, by string, storedAt instant) (refusal string) {
 	if t.Manual != nil || t.heard() {
-		return "An entry with this id was booked before."
+		return because(enteredBefore)
 	}
 	t.Manual = &manualEntry{
 		Booking: booking{domain.EntryManual, e.Currency, e.Amount, e.Debit, e.Credit}, By: by, Note: e.Note,

@@ -148,3 +148,6 @@ const (
 func Outcomes() []Outcome {
 	return []Outcome{Applied, Duplicate, Stale, Unchanged, Conflict, Ignored, Unreadable}
 }
+
+// Counted reports whether an event with this outcome reached the fold.
+func (o Outcome) Counted() bool { return o != "" && o != Unreadable && o != Ignored }

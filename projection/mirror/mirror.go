@@ -169,7 +169,7 @@ func (w *watch) round(ctx context.Context) error {
 	w.stalled++
 	switch {
 	case behind && (p.writer == "" || p.writer == w.options.Node || w.stalled > takeOverRounds):
-		return w.options.Projector.Copy(ctx, &writer{w, ctx, p.head}, w.end)
+		return w.options.Projector.Copy(ctx, &writer{w, ctx, p.head}, w.end, nil)
 	case !behind || earlierAt.IsZero():
 		w.note(p, w.end, w.endAt)
 	default:

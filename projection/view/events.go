@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/fold"
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/projection/internal/journal"
 )
@@ -78,6 +79,7 @@ func scanEvent(rows *sql.Rows, key *int64) (e Event, err error) {
 	var occurredAt time.Time
 	err = rows.Scan(key, &e.Source, &e.ID, &e.Origin, &e.Type, &e.Kind, &e.ObjectID, &e.Outcome, &e.Reason,
 		timeInto{&occurredAt}, timeInto{&e.ReceivedAt})
+	e.Reason = fold.InWords(e.Reason)
 	if *key > 0 {
 		e.Seq = new(uint64(*key))
 	}

@@ -160,3 +160,12 @@ func (v *View) Timeline(ctx context.Context, key domain.Key) (Timeline, error) {
 	t.Lost = len(lost)
 	return t, err
 }
+
+// Exactly gives the state under exactly that key, shown or not.
+func (v *Memory) Exactly(key domain.Key) (fold.State, error) {
+	_, found, err := v.Recall(nil, []domain.Key{key})
+	if len(found) == 0 {
+		return fold.State{}, err
+	}
+	return found[0].State, err
+}

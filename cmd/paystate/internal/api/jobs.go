@@ -10,7 +10,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/paystate/paystate/ingest/reconcile"
-	"github.com/paystate/paystate/projection"
+	"github.com/paystate/paystate/projection/audit"
 )
 
 const (
@@ -20,14 +20,14 @@ const (
 
 // JobLine is one line of a long job's answer. The last has done or error.
 type JobLine struct {
-	Progress   *projection.Progress   `json:"progress,omitempty"`
-	Difference *projection.Difference `json:"difference,omitempty"`
-	Note       string                 `json:"note,omitempty"`
-	Summary    *projection.Summary    `json:"summary,omitempty"`
-	Finding    *reconcile.Finding     `json:"finding,omitempty"`
-	Report     *reconcile.Report      `json:"report,omitempty" doc:"A backfill's counts so far."`
-	Done       bool                   `json:"done,omitempty"`
-	Error      string                 `json:"error,omitempty"`
+	Progress   *audit.Progress    `json:"progress,omitempty"`
+	Difference *audit.Difference  `json:"difference,omitempty"`
+	Note       string             `json:"note,omitempty"`
+	Summary    *audit.Summary     `json:"summary,omitempty"`
+	Finding    *reconcile.Finding `json:"finding,omitempty"`
+	Report     *reconcile.Report  `json:"report,omitempty" doc:"A backfill's counts so far."`
+	Done       bool               `json:"done,omitempty"`
+	Error      string             `json:"error,omitempty"`
 }
 
 type replayQuery struct {
@@ -52,7 +52,7 @@ func (a *api) jobRoutes() {
 		})
 	job(a, post("replay", "/v1/replay", "Rebuild this node's view"),
 		func(ctx context.Context, in *replayQuery, j *jobWriter) (JobLine, error) {
-			how := projection.Repairs{By: caller(ctx).Name, UseSettings: in.CurrentSettings, NoFulfill: in.NoFulfill, DryRun: in.DryRun}
+			how := audit.Repairs{By: caller(ctx).Name, UseSettings: in.CurrentSettings, NoFulfill: in.NoFulfill, DryRun: in.DryRun}
 			summary, err := a.node.Replay(ctx, in.Repair, how, j)
 			return JobLine{Summary: &summary}, err
 		})
@@ -89,7 +89,7 @@ func job[In any](a *api, op huma.Operation, work func(context.Context, *In, *job
 	a.OpenAPI().Paths[op.Path].Post.Responses["200"].Content[jsonLines].Schema = lineSchema
 }
 
-// jobWriter is a projection.Observer.
+// jobWriter is a audit.Observer.
 type jobWriter struct {
 	mu        sync.Mutex
 	lines     *json.Encoder
@@ -105,6 +105,6 @@ func (j *jobWriter) write(line JobLine, mayDrop bool) {
 	}
 }
 
-func (j *jobWriter) Progress(p projection.Progress)     { j.write(JobLine{Progress: &p}, p.Done < p.Total) }
-func (j *jobWriter) Difference(d projection.Difference) { j.write(JobLine{Difference: &d}, false) }
-func (j *jobWriter) Note(text string)                   { j.write(JobLine{Note: text}, false) }
+func (j *jobWriter) Progress(p audit.Progress)     { j.write(JobLine{Progress: &p}, p.Done < p.Total) }
+func (j *jobWriter) Difference(d audit.Difference) { j.write(JobLine{Difference: &d}, false) }
+func (j *jobWriter) Note(text string)              { j.write(JobLine{Note: text}, false) }

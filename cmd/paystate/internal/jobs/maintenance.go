@@ -12,6 +12,7 @@ import (
 	"github.com/paystate/paystate/internal/disk"
 	"github.com/paystate/paystate/internal/limits"
 	"github.com/paystate/paystate/projection"
+	"github.com/paystate/paystate/projection/audit"
 	"github.com/paystate/paystate/projection/view"
 )
 
@@ -19,6 +20,7 @@ import (
 type Maintenance struct {
 	Log       *slog.Logger
 	Projector *projection.Projector
+	Auditor   *audit.Auditor
 	View      *view.View
 	// Config gives the configuration in force.
 	Config func() *config.Config
@@ -27,34 +29,34 @@ type Maintenance struct {
 }
 
 // Verify compares the books with the log. It stops before its copies of the view fill the disk.
-func (m *Maintenance) Verify(ctx context.Context, o projection.Observer) (projection.Summary, error) {
-	return m.sparingDisk(ctx, func(ctx context.Context) (projection.Summary, error) { return m.Projector.Verify(ctx, o) })
+func (m *Maintenance) Verify(ctx context.Context, o audit.Observer) (audit.Summary, error) {
+	return m.sparingDisk(ctx, func(ctx context.Context) (audit.Summary, error) { return m.Auditor.Verify(ctx, o) })
 }
 
 // Replay rebuilds the view, and with repair also repairs the journal.
 func (m *Maintenance) Replay(
-	ctx context.Context, repair bool, how projection.Repairs, o projection.Observer,
-) (projection.Summary, error) {
+	ctx context.Context, repair bool, how audit.Repairs, o audit.Observer,
+) (audit.Summary, error) {
 	if (how.UseSettings || how.NoFulfill || how.DryRun) && !repair {
-		return projection.Summary{}, refusal.New(refusal.Invalid, "the current settings, no-fulfill and a dry run apply only to a repair")
+		return audit.Summary{}, refusal.New(refusal.Invalid, "the current settings, no-fulfill and a dry run apply only to a repair")
 	}
 	m.Log.Info("replay", "by", how.By, "repair", repair, "current_settings", how.UseSettings, "no_fulfill", how.NoFulfill)
 	if !repair {
-		return m.sparingDisk(ctx, func(ctx context.Context) (projection.Summary, error) { return m.Projector.Replay(ctx, o) })
+		return m.sparingDisk(ctx, func(ctx context.Context) (audit.Summary, error) { return m.Auditor.Replay(ctx, o) })
 	}
 	how.Settings = map[string]input.Settings{}
 	for name, s := range m.Config().Sources {
 		how.Settings[name] = s.Settings()
 	}
 	if err := m.StoreMappings(ctx); err != nil {
-		return projection.Summary{}, refusal.New(refusal.Unavailable, "%s", err)
+		return audit.Summary{}, refusal.New(refusal.Unavailable, "%s", err)
 	}
-	return m.sparingDisk(ctx, func(ctx context.Context) (projection.Summary, error) { return m.Projector.Repair(ctx, how, o) })
+	return m.sparingDisk(ctx, func(ctx context.Context) (audit.Summary, error) { return m.Auditor.Repair(ctx, how, o) })
 }
 
 func (m *Maintenance) sparingDisk(
-	ctx context.Context, work func(context.Context) (projection.Summary, error),
-) (s projection.Summary, err error) {
+	ctx context.Context, work func(context.Context) (audit.Summary, error),
+) (s audit.Summary, err error) {
 	err = disk.Spare(ctx, string(m.Config().DataDir), func(ctx context.Context) (err error) {
 		s, err = work(ctx)
 		return err

@@ -8,7 +8,7 @@ import (
 
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
 	"github.com/paystate/paystate/internal/limits"
-	"github.com/paystate/paystate/projection"
+	"github.com/paystate/paystate/projection/audit"
 )
 
 // VerifyJobs gives the scheduled verify, if one is configured.
@@ -27,7 +27,7 @@ func (m *Maintenance) runVerify(ctx context.Context, _ Record) (string, error) {
 	var first firstDifference
 	summary, err := m.Verify(ctx, &first)
 	switch {
-	case errors.Is(err, projection.ErrBusy):
+	case errors.Is(err, audit.ErrBusy):
 		return "", ErrNotNow
 	case err != nil:
 		return "", err
@@ -38,15 +38,15 @@ func (m *Maintenance) runVerify(ctx context.Context, _ Record) (string, error) {
 	return fmt.Sprintf("all agree on %s", terminal.Count(summary.Events, "event")), nil
 }
 
-// firstDifference is a projection.Observer.
+// firstDifference is a audit.Observer.
 type firstDifference struct {
 	once   sync.Once
-	Place  projection.Place
+	Place  audit.Place
 	Detail string
 }
 
-func (f *firstDifference) Progress(projection.Progress) {}
-func (f *firstDifference) Note(string)                  {}
-func (f *firstDifference) Difference(d projection.Difference) {
+func (f *firstDifference) Progress(audit.Progress) {}
+func (f *firstDifference) Note(string)             {}
+func (f *firstDifference) Difference(d audit.Difference) {
 	f.once.Do(func() { f.Place, f.Detail = d.Place, d.Detail })
 }

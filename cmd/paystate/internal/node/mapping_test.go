@@ -13,7 +13,7 @@ import (
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest/sandbox"
-	"github.com/paystate/paystate/projection"
+	"github.com/paystate/paystate/projection/audit"
 	"github.com/paystate/paystate/projection/view"
 )
 
@@ -135,12 +135,12 @@ func TestAMendedMappingBooksWhatWasUnreadableOnce(t *testing.T) {
 	}
 	reload(recipe("paystack"))
 	for range 2 {
-		must(n.Maintenance.Replay(t.Context(), true, projection.Repairs{By: "ops", UseSettings: true}, silent{}))
+		must(n.Maintenance.Replay(t.Context(), true, audit.Repairs{By: "ops", UseSettings: true}, silent{}))
 		n.Deliver(t, "paystack", paystackPayment("o1"))
 	}
 	// The log alone decides, so the source can go.
 	reload("sources: {other: {provider: stripe, secrets: secret}}")
-	must(n.Maintenance.Replay(t.Context(), false, projection.Repairs{}, silent{}))
+	must(n.Maintenance.Replay(t.Context(), false, audit.Repairs{}, silent{}))
 	verify(t, n)
 	shipped := facts(t, n, "paystack", domain.ChargeFulfill)
 	if got, want := balances(t, n, "paystack"), "fees=210NGN provider=13790NGN sales=-14000NGN"; got != want || len(shipped) != 2 {

@@ -14,7 +14,7 @@ import (
 	"github.com/paystate/paystate/cmd/paystate/internal/status"
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
-	"github.com/paystate/paystate/projection"
+	"github.com/paystate/paystate/projection/audit"
 )
 
 // These names have moved. They stay until their users have followed.
@@ -64,10 +64,10 @@ func (n *Node) Refresh(ctx context.Context, by, source, id string) (Receipt, err
 func (n *Node) Resolve(ctx context.Context, by, id string, action domain.Action, note, cause string) (Receipt, error) {
 	return n.Commands.Resolve(ctx, by, id, action, note, cause)
 }
-func (n *Node) Verify(ctx context.Context, o projection.Observer) (projection.Summary, error) {
+func (n *Node) Verify(ctx context.Context, o audit.Observer) (audit.Summary, error) {
 	return n.Maintenance.Verify(ctx, o)
 }
-func (n *Node) Replay(ctx context.Context, repair bool, how projection.Repairs, o projection.Observer) (projection.Summary, error) {
+func (n *Node) Replay(ctx context.Context, repair bool, how audit.Repairs, o audit.Observer) (audit.Summary, error) {
 	return n.Maintenance.Replay(ctx, repair, how, o)
 }
 func (n *Node) Redate(ctx context.Context, by string) (time.Time, error) {

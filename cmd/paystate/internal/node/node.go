@@ -24,6 +24,7 @@ import (
 	"github.com/paystate/paystate/ingest"
 	"github.com/paystate/paystate/internal/limits"
 	"github.com/paystate/paystate/projection"
+	"github.com/paystate/paystate/projection/audit"
 	"github.com/paystate/paystate/projection/outbox"
 	"github.com/paystate/paystate/projection/view"
 	"github.com/paystate/paystate/store"
@@ -104,6 +105,7 @@ func (n *Node) wire(c *config.Config) error {
 	n.Query = newQuery(n)
 	n.Commands = &operator.Commands{Log: n.Log, Projector: n.Projector, Config: n.Config, View: n.View, Store: n.mappings.Append}
 	n.Maintenance = &jobs.Maintenance{Log: n.Log, Projector: n.Projector, View: n.view, Config: n.Config, StoreMappings: n.mappings.storeAll}
+	n.Maintenance.Auditor = audit.New(n.Projector, n.Store, n.view)
 	n.Jobs = &jobs.Schedule{
 		Shared: n.Store, Node: n.Name, Log: n.Log, Jobs: n.configuredJobs, CheckEvery: limits.JobCheckEvery, Lease: limits.JobLease,
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest/sandbox"
-	"github.com/paystate/paystate/projection"
+	"github.com/paystate/paystate/projection/audit"
 	"github.com/paystate/paystate/projection/view"
 )
 
@@ -112,13 +112,13 @@ func await(t *testing.T, want string, got func() string) {
 
 type silent struct{}
 
-func (silent) Progress(projection.Progress)     {}
-func (silent) Note(string)                      {}
-func (silent) Difference(projection.Difference) {}
+func (silent) Progress(audit.Progress)     {}
+func (silent) Note(string)                 {}
+func (silent) Difference(audit.Difference) {}
 
 func verify(t *testing.T, n *nodetest.Node) {
 	t.Helper()
-	if summary := must(n.Node.Projector.Verify(t.Context(), silent{})); summary.Differences > 0 {
+	if summary := must(n.Node.Maintenance.Verify(t.Context(), silent{})); summary.Differences > 0 {
 		t.Errorf("verify: %+v", summary)
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"net/http"
 
 	"github.com/paystate/paystate/ingest/reconcile"
-	"github.com/paystate/paystate/projection"
+	"github.com/paystate/paystate/projection/audit"
 	"github.com/paystate/paystate/projection/view"
 )
 
@@ -51,7 +51,7 @@ func HTTPStatus(err error) int {
 	switch {
 	case errors.Is(err, view.ErrNotFound):
 		return http.StatusNotFound
-	case errors.Is(err, projection.ErrBusy), errors.Is(err, reconcile.ErrCannotList):
+	case errors.Is(err, audit.ErrBusy), errors.Is(err, reconcile.ErrCannotList):
 		return http.StatusConflict
 	}
 	return http.StatusInternalServerError

@@ -1,4 +1,4 @@
-package projection
+package audit
 
 import (
 	"context"
@@ -14,12 +14,13 @@ import (
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/fold"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/projection"
 	"github.com/paystate/paystate/projection/view"
 )
 
 // repairer appends the rereads of one repair.
 type repairer struct {
-	*Projector
+	*Auditor
 	Repairs
 	observer      Observer
 	appends       errgroup.Group
@@ -28,8 +29,10 @@ type repairer struct {
 	rereadsBefore int
 	// lastRound makes it count differences instead of repairing them.
 	lastRound bool
-	// preview, in a dry run, takes the rereads in place of the log.
-	preview *preview
+	rebuilt   bool
+	// rehearsal, in a dry run, takes the rereads in place of the log.
+	rehearsal *projection.Rehearsal
+	wouldShip int
 }
 
 func (r *repairer) repair(ctx context.Context, d Difference, views compared) error {
@@ -72,22 +75,13 @@ func (r *repairer) repair(ctx context.Context, d Difference, views compared) err
 }
 
 func (c compared) states(key domain.Key) (has, should fold.State, err error) {
-	has, hasErr := stateIn(c.has, key)
-	should, shouldErr := stateIn(c.should, key)
+	has, hasErr := c.has.Exactly(key)
+	should, shouldErr := c.should.Exactly(key)
 	return has, should, errors.Join(hasErr, shouldErr)
 }
 
-// stateIn gives the state under exactly that key, shown or not.
-func stateIn(v *view.Memory, key domain.Key) (fold.State, error) {
-	_, found, err := v.Recall(nil, []domain.Key{key})
-	if len(found) == 0 {
-		return fold.State{}, err
-	}
-	return found[0].State, err
-}
-
 func (r *repairer) rereadAsItShouldBe(ctx context.Context, key domain.Key, views compared) error {
-	state, stateErr := stateIn(views.should, key)
+	state, stateErr := views.should.Exactly(key)
 	should, err := views.should.Timeline(ctx, key)
 	if err = errors.Join(err, stateErr); err != nil {
 		return err
@@ -119,7 +113,7 @@ func (r *repairer) reread(ctx context.Context, key domain.Key, events []uint64, 
 	reread := &input.Reread{WithSettings: r.UseSettings && configured, NoFulfill: r.NoFulfill}
 	reread.Events = slices.DeleteFunc(events, func(seq uint64) bool { return has.Outcomes[seq] != "" })
 	if key.Kind == domain.Charge {
-		state, err := stateIn(r.view, key)
+		state, err := r.view.Exactly(key)
 		if err != nil {
 			return err
 		}
@@ -134,8 +128,8 @@ func (r *repairer) reread(ctx context.Context, key domain.Key, events []uint64, 
 	}
 	r.rereads++
 	e := input.Event{Source: key.Source, ID: ulid.Make().String(), Origin: input.FromOperator, Settings: settings, Body: body}
-	if r.preview != nil {
-		return r.preview.reread(ctx, e)
+	if r.rehearsal != nil {
+		return r.rehearse(ctx, e)
 	}
 	r.appends.Go(func() error {
 		_, err := r.streams.Append(ctx, e)
@@ -152,10 +146,10 @@ func shippedElsewhere(ctx context.Context, v *view.Memory, key domain.Key, event
 		if err != nil {
 			return false, err
 		}
-		if !counted(e.Outcome) || e.Kind == nil || *e.Kind != domain.Charge || e.ObjectID == nil || *e.ObjectID == key.ID {
+		if !e.Outcome.Counted() || e.Kind == nil || *e.Kind != domain.Charge || e.ObjectID == nil || *e.ObjectID == key.ID {
 			continue
 		}
-		other, err := stateIn(v, domain.Key{Source: e.Source, Kind: domain.Charge, ID: *e.ObjectID})
+		other, err := v.Exactly(domain.Key{Source: e.Source, Kind: domain.Charge, ID: *e.ObjectID})
 		if done := other.Shipped() || other.HeldAsHistory(); err != nil || done {
 			return done, err
 		}
@@ -171,7 +165,7 @@ func (r *repairer) rereadUnfolded(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			if err := errors.Join(r.rereadPage(ctx, page.Items), r.appends.Wait(), r.CatchUp(ctx)); err != nil {
+			if err := errors.Join(r.rereadPage(ctx, page.Items), r.appends.Wait(), r.projector.CatchUp(ctx)); err != nil {
 				return err
 			}
 			window.After = page.Next
@@ -191,14 +185,11 @@ func (r *repairer) rereadPage(ctx context.Context, events []view.Event) error {
 		if e.Seq == nil || !configured {
 			continue
 		}
-		it, err := r.readAgain(ctx, *e.Seq, &settings)
+		named, err := r.projector.NamedUnder(ctx, *e.Seq, settings)
 		if err != nil {
 			return err
 		}
-		if !it.foldable() || !it.namesObject() {
-			continue
-		}
-		for _, key := range it.namedKeys() {
+		for _, key := range named {
 			if byObject[key] == nil {
 				keys = append(keys, key)
 			}

@@ -2,24 +2,14 @@ package projection
 
 import "context"
 
-// Replay builds a new view from JOURNAL beside the old one, which answers reads until the new one takes its place.
-func (p *Projector) Replay(ctx context.Context, o Observer) (Summary, error) {
-	if !p.maintenance.TryLock() {
-		return Summary{}, ErrBusy
-	}
-	defer p.maintenance.Unlock()
-	err := p.rebuild(ctx, o)
-	head := p.view.Head()
-	return Summary{Events: head.Event.Seq, Objects: head.Objects}, err
-}
-
-func (p *Projector) rebuild(ctx context.Context, o Observer) error {
+// Rebuild builds a new view from JOURNAL beside the old one, which answers reads until the new one takes its place.
+func (p *Projector) Rebuild(ctx context.Context, report func(done, total uint64)) error {
 	next, err := p.view.Scratch("next")
 	if err != nil {
 		return err
 	}
 	defer next.Close()
-	if err := p.build(ctx, next, stage(o, "rebuilding the view")); err != nil {
+	if err := p.build(ctx, next, report); err != nil {
 		return err
 	}
 	catchUp := func() error {
@@ -27,7 +17,7 @@ func (p *Projector) rebuild(ctx context.Context, o Observer) error {
 		if err != nil {
 			return err
 		}
-		return p.copyJournal(ctx, next, extent.Journal, nil)
+		return p.Copy(ctx, next, extent.Journal, nil)
 	}
 	// The first pass takes what came during the build, so that projection stands still only for the second.
 	if err := catchUp(); err != nil {

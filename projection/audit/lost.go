@@ -1,4 +1,4 @@
-package projection
+package audit
 
 import (
 	"context"
