@@ -20,11 +20,6 @@ const (
 	// JobText is the most characters kept of a run's result or error.
 	JobText = 1000
 
-	// FirstBackfill is how far back a source's first scheduled backfill lists.
-	FirstBackfill = 72 * time.Hour
-	// BackfillOverlap is how far before the last success a later one lists, since an item can join a provider's list late.
-	BackfillOverlap = time.Hour
-
 	// BackupsKept is the highest backup.keep.
 	BackupsKept = 10_000
 	// BackupsListed is how many backups of one namespace a directory or bucket may hold.

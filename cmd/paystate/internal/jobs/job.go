@@ -58,24 +58,15 @@ type Record struct {
 
 	SucceededAt time.Time `json:"succeeded_at,omitzero" doc:"When the last successful run began."`
 	Result      string    `json:"result" doc:"What that run did."`
-
-	LongestGap  time.Duration `json:"longest_gap,omitzero" doc:"The most nanoseconds between two successes. No leap of a clock was larger."`
-	Rescheduled bool          `json:"rescheduled,omitzero" doc:"scheduled_at lay in a node's future, and was taken back."`
 }
 
 // isAhead reports whether a time was written by a clock that was ahead, or is read by one that is behind.
 func isAhead(t, now time.Time) bool { return t.After(now.Add(limits.JobGrace)) }
 
-// takeBack moves the times that lie ahead. The last success errs early, since a backfill goes on from it.
+// takeBack forgets the times that lie ahead, which would keep the job from ever counting as overdue.
 func (r *Record) takeBack(now time.Time) {
-	if isAhead(r.ScheduledAt, now) {
-		r.ScheduledAt, r.Rescheduled = now, true
-	}
-	if isAhead(r.SucceededAt, now) {
-		r.SucceededAt, r.LongestGap = r.SucceededAt.Add(-r.LongestGap), 0
-		if r.SucceededAt.After(now) {
-			r.SucceededAt = time.Time{}
-		}
+	if isAhead(r.ScheduledAt, now) || isAhead(r.SucceededAt, now) {
+		r.ScheduledAt, r.SucceededAt = now, time.Time{}
 	}
 }
 

@@ -113,7 +113,6 @@ func (s *Schedule) end(ctx context.Context, j Job, before, begun Record, result 
 		case err != nil:
 			r.Error = clip(err.Error())
 		default:
-			r.LongestGap = max(r.LongestGap, r.StartedAt.Sub(r.waitsSince()))
 			r.Error, r.SucceededAt, r.Result = "", r.StartedAt, clip(result)
 		}
 	})

@@ -157,58 +157,16 @@ func TestAJobThatCannotBeginIsNeitherASuccessNorAFailure(t *testing.T) {
 }
 
 func TestTimesFromAClockThatWasAheadAreTakenBack(t *testing.T) {
-	for name, c := range map[string]struct{ soundRuns, wrongRuns int }{
-		"after sound runs": {3, 2}, "from the first run": {0, 2}, "before any run": {0, 0},
-	} {
-		t.Run(name, func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) {
-				var given Record
-				job := Job{Kind: "backfill", Every: time.Hour, WaitsFirst: true, Run: func(_ context.Context, r Record) (string, error) {
-					given = r
-					return "done", nil
-				}}
-				shared := &kv.Memory{}
-				// The virtual clock cannot go back, so the record's times are moved ahead instead.
-				setClockBack := func(s *Schedule, d time.Duration) {
-					_, _, _ = s.update(t.Context(), job, func(r *Record) {
-						for _, at := range []*time.Time{&r.ScheduledAt, &r.StartedAt, &r.SucceededAt} {
-							if !at.IsZero() {
-								*at = at.Add(d)
-							}
-						}
-					})
-				}
-				s := &Schedule{
-					Shared: shared, Log: slog.New(slog.DiscardHandler), Jobs: func() []Job { return []Job{job} },
-					CheckEvery: time.Minute, Lease: limits.JobLease,
-				}
-				runFor := func(d time.Duration) JobStatus {
-					ctx, cancel := context.WithTimeout(t.Context(), d)
-					defer cancel()
-					s.Run(ctx)
-					status, _ := s.Status(t.Context(), job)
-					return status
-				}
-				const leap = 400 * 24 * time.Hour
-				var lastSound time.Time
-				if c.soundRuns > 0 {
-					lastSound = runFor(time.Duration(c.soundRuns)*time.Hour + 30*time.Minute).SucceededAt.Add(leap)
-					time.Sleep(leap)
-				}
-				wrong := runFor(time.Duration(c.wrongRuns)*time.Hour + 30*time.Minute)
-				setClockBack(s, leap)
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, func(context.Context, int64) error { return nil })
+		s.after(time.Minute, 1)
+		// The virtual clock cannot go back, so the record's times are moved ahead instead.
+		ahead := time.Now().Add(400 * 24 * time.Hour)
+		_, _, _ = s.outside.update(t.Context(), s.job, func(r *Record) { r.ScheduledAt, r.StartedAt, r.SucceededAt = ahead, ahead, ahead })
 
-				status := runFor(2*time.Minute + 30*time.Second)
-				if status.DueAt.After(time.Now().Add(job.Every)) || job.Deadline(status.Record).After(time.Now().Add(3*job.Every)) {
-					t.Errorf("the next run or the deadline stays in the future: %+v", status)
-				}
-				if c.wrongRuns > 0 && (status.Runs != wrong.Runs+1 || given.SucceededAt.After(wrong.SucceededAt)) {
-					t.Errorf("the last success truly began at %s, and the next run was given %+v", wrong.SucceededAt, given)
-				}
-				if c.soundRuns > 0 && given.SucceededAt.Before(lastSound) {
-					t.Errorf("the last success is taken back further than need be: %+v", given)
-				}
-			})
-		})
-	}
+		status := s.after(time.Minute, 2)
+		if status.DueAt.After(time.Now().Add(s.job.Every)) || s.job.Deadline(status.Record).After(time.Now().Add(3*s.job.Every)) {
+			t.Errorf("the next run or the deadline stays in the future: %+v", status)
+		}
+	})
 }
