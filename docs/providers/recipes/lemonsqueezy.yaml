@@ -1,3 +1,5 @@
+# Pass order_id and user_id in the checkout's custom data, and choose the events order_* and subscription_*.
+# Written from Lemon Squeezy's libraries, and not run against the live service. Its webhooks do not give its fee.
 sources:
   lemonsqueezy:
     provider: custom

@@ -1,3 +1,5 @@
+# Written from Paystack's samples, and not run against the live service. Its subscriptions and transfers are not read.
+# If customers bear the fee, the amount includes it.
 sources:
   paystack:
     provider: custom

@@ -60,7 +60,7 @@ func newVerifier(p Push) verifier {
 // accept stores the push. The token does not cover the body, so reading it only causes a lookup.
 func (v verifier) accept(ctx context.Context, d ingest.Delivery) (ingest.Accepted, error) {
 	scheme, token, _ := strings.Cut(strings.TrimSpace(d.Header.Get("Authorization")), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
+	if !strings.EqualFold(scheme, "Bearer") || token == "" {
 		return ingest.Accepted{}, fmt.Errorf("%w: enable authentication on the push subscription", signature.Missing)
 	}
 	if err := v.checkClaims(token, cmp.Or(d.At, time.Now())); err != nil {
