@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/node"
+	"github.com/paystate/paystate/cmd/paystate/internal/refusal"
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest/reconcile"
@@ -13,16 +13,17 @@ import (
 )
 
 const (
-	// answerWait is how long "Ask the provider now" holds its page, so that a quick answer needs no page between.
+	// answerWait is how long "Ask the provider now" waits, so that a quick answer needs no page in between.
 	answerWait = time.Second
-	// A page that waits for an answer loads itself again after these many seconds.
+	// A page that waits for an answer loads itself again after this many seconds.
 	reloadWaiting, reloadFailing = "1", "5"
 )
 
 // question is a person's request that a provider be asked about a charge, and what became of it.
 type question struct {
-	Asked view.Event
-	// Answer is the first lookup that began after it.
+	domain.Member
+	AskedAt time.Time
+	// Answer is the first lookup after it.
 	Answer *view.Event
 	// Failure is why there is no answer yet, if an attempt has failed.
 	Failure *reconcile.Failure
@@ -30,14 +31,20 @@ type question struct {
 	HeldUntil *time.Time
 }
 
+// canAsk is false for text that could not be one of the provider's ids, such as an email address.
+func (v *visit) canAsk(source, id string) bool {
+	return v.config.Sources[source].API != nil && v.node.Commands.CouldBeID(source, id)
+}
+
 // latestQuestion gives nil if none is among the charge's latest events.
-func (v *visit) latestQuestion(source, id string) (*question, error) {
-	newest, err := v.view.Events(v.ctx, view.EventFilter{Source: source, ObjectID: id}, view.Window{Limit: pageSize, NewestFirst: true})
+func (v *visit) latestQuestion(charge domain.Member) (*question, error) {
+	filter := view.EventFilter{Source: charge.Source, ObjectID: charge.ID}
+	newest, err := v.view.Events(v.ctx, filter, view.Window{Limit: pageSize, NewestFirst: true})
 	i := slices.IndexFunc(newest.Items, view.Event.IsQuestion)
 	if i < 0 {
 		return nil, err
 	}
-	q := &question{Asked: newest.Items[i]}
+	q := &question{Member: charge, AskedAt: newest.Items[i].ReceivedAt}
 	for _, e := range newest.Items[:i] {
 		if e.Origin == input.FromLookup {
 			q.Answer = &e
@@ -46,118 +53,171 @@ func (v *visit) latestQuestion(source, id string) (*question, error) {
 	return q, err
 }
 
-// openQuestion is latestQuestion for one without an answer, with what holds that up.
-func (v *visit) openQuestion(source, id string) (*question, error) {
-	q, err := v.latestQuestion(source, id)
-	if q == nil || q.Answer != nil {
-		return nil, err
-	}
-	v.explainWait(q)
-	return q, err
-}
-
-func (v *visit) explainWait(q *question) {
+// openQuestions gives those about the charges that have no answer yet, each with what holds it up.
+func (v *visit) openQuestions(charges []domain.Member) (open []question, err error) {
 	ctx, cancel := context.WithTimeout(v.ctx, natsWait)
 	defer cancel()
-	// Without NATS the page says that the node may be behind, and the overview says why.
-	ref := input.Ref{Type: string(domain.Charge), ID: *q.Asked.ObjectID}
-	failure, _ := v.node.Reconciler().LastFailure(ctx, q.Asked.Source, ref)
+	for _, charge := range charges {
+		q, err := v.latestQuestion(charge)
+		if err != nil {
+			return nil, err
+		}
+		if q != nil && q.Answer == nil {
+			v.explainWait(ctx, q)
+			open = append(open, *q)
+		}
+	}
+	return open, nil
+}
+
+// explainWait ignores errors from NATS. The page then says that the node may be behind, and the overview says why.
+func (v *visit) explainWait(ctx context.Context, q *question) {
+	failure, _ := v.node.Reconciler().LastFailure(ctx, q.Source, input.Ref{Type: string(domain.Charge), ID: q.ID})
 	// A 404 is tried again for a moment, and then stored as the answer.
 	if failure != nil && !failure.NotFound {
 		q.Failure = failure
 	}
 	statuses, _ := v.node.Reconciler().Status(ctx)
 	for _, s := range statuses {
-		if s.Source == q.Asked.Source && s.HeldUntil.After(time.Now()) {
+		if s.Source == q.Source && s.HeldUntil.After(time.Now()) {
 			q.HeldUntil = &s.HeldUntil
 		}
 	}
 }
 
-func refresh(v *visit) (err error) {
-	source, id := v.r.Form.Get("source"), v.query.Get("id")
-	receipt, err := v.node.Refresh(v.ctx, v.Session.Name, source, id)
+func refresh(v *visit) error {
+	charge := domain.Member{Source: v.r.Form.Get("source"), ID: v.params.Get("id")}
+	receipt, err := v.node.Commands.Refresh(v.ctx, v.Session.Name, charge.Source, charge.ID)
 	if err != nil {
 		return err
 	}
-	if v.view, err = v.node.View(v.ctx); err == nil {
-		v.awaitAnswer(source, id)
-	}
-	return v.redirect(link("/ask", "source", source, "id", id, "event", receipt.EventID))
+	v.awaitAnswers(charge)
+	return v.redirect(link("/ask", "source", charge.Source, "id", charge.ID, "event", receipt.EventID))
 }
 
-func (v *visit) awaitAnswer(source, id string) {
+// refreshOrder asks about every attempt that may still be paid, since the payer may have gone back to an older one.
+func refreshOrder(v *visit) error {
+	order, err := v.order()
+	if err != nil {
+		return err
+	}
+	attempts := slices.DeleteFunc(order.OpenAttempts, func(m domain.Member) bool { return !v.canAsk(m.Source, m.ID) })
+	if len(attempts) == 0 {
+		return v.redirect(v.back()) // a webhook has settled them since the page was shown
+	}
+	for _, charge := range attempts {
+		if _, err := v.node.Commands.Refresh(v.ctx, v.Session.Name, charge.Source, charge.ID); err != nil {
+			return err
+		}
+	}
+	v.awaitAnswers(attempts...)
+	return v.redirect(link("/ask-order", "ref", order.Ref, "source", v.params.Get("source")))
+}
+
+func (v *visit) awaitAnswers(charges ...domain.Member) {
 	ctx, cancel := context.WithTimeout(v.ctx, answerWait)
 	defer cancel()
-	for ctx.Err() == nil {
+	var err error
+	for v.view, err = v.node.Query.View(ctx); err == nil && len(charges) > 0; {
 		changed := v.view.Changed()
-		q, err := v.latestQuestion(source, id)
-		if err != nil || q != nil && q.Answer != nil {
-			return
+		var q *question
+		if q, err = v.latestQuestion(charges[0]); q != nil && q.Answer != nil {
+			charges = charges[1:]
+			continue
 		}
 		select {
 		case <-changed:
 		case <-ctx.Done():
+			return
 		}
 	}
 }
 
+// askPage follows questions until they are answered.
 type askPage struct {
-	Source, ID string
-	// Question is nil until this node has folded it.
-	Question *question
-	// Known says that paystate has the charge.
-	Known bool
+	// Name is the charge's id or the order's reference, and Address its page if it has one.
+	Name, Address string
+	Open          []question
+	// Denial is an answer that books nothing, such as "no such charge".
+	Denial *view.Event
 }
 
-// showAsk follows a question until its answer is booked, and then leads to the charge. It has no field to type in, so it
-// can load itself again.
-func showAsk(v *visit) (err error) {
-	p := askPage{Source: v.query.Get("source"), ID: v.query.Get("id")}
-	if p.Source == "" || p.ID == "" {
-		return node.Refuse(node.NotFound, "the address lacks the charge’s source or id")
+func (v *visit) renderAsk(p askPage, kind domain.Kind) error {
+	h := heading{Title: "Asking about " + p.Name, Section: listPath(kind), Reloads: p.Denial == nil}
+	if h.Reloads {
+		v.w.Header().Set("Refresh", reloadWaiting)
 	}
-	if p.Question, err = v.followedQuestion(p.Source, p.ID); err != nil {
+	if slices.ContainsFunc(p.Open, func(q question) bool { return q.Failure != nil || q.HeldUntil != nil }) {
+		v.w.Header().Set("Refresh", reloadFailing)
+	}
+	return render(v, "ask", h, p)
+}
+
+// showAsk leads to the charge once the provider's answer is booked.
+func showAsk(v *visit) error {
+	charge := domain.Member{Source: v.params.Get("source"), ID: v.params.Get("id")}
+	if charge.Source == "" || charge.ID == "" {
+		return refusal.New(refusal.NotFound, "the address lacks the charge’s source or id")
+	}
+	q, err := v.followedQuestion(charge)
+	if err != nil {
 		return err
 	}
-	state, err := v.view.State(v.ctx, domain.Key{Source: p.Source, Kind: domain.Charge, ID: p.ID})
-	if ignoreNotFound(err) != nil {
+	p, address := askPage{Name: charge.ID}, objectLink(domain.Charge, charge.Source, charge.ID)
+	if _, err := v.view.Object(v.ctx, domain.Key{Source: charge.Source, Kind: domain.Charge, ID: charge.ID}); err == nil {
+		p.Address = address
+	} else if !isNotFound(err) {
 		return err
 	}
-	p.Known = state.Exists()
-	switch q := p.Question; {
+	switch {
 	case q == nil:
-		v.w.Header().Set("Refresh", reloadWaiting)
 	case q.Answer == nil:
-		v.explainWait(q)
-		v.w.Header().Set("Refresh", reloadWaiting)
-		if q.Failure != nil || q.HeldUntil != nil {
-			v.w.Header().Set("Refresh", reloadFailing)
+		if p.Open, err = v.openQuestions([]domain.Member{charge}); err != nil {
+			return err
 		}
 	case q.Answer.IsTrace():
-		return v.done(answered, objectLink(domain.Charge, p.Source, p.ID))
+		return v.done(answered, address)
+	default:
+		p.Denial = q.Answer
 	}
-	return render(v, "ask", heading{Title: "Asking about " + p.ID, Section: "/charges"}, p)
+	return v.renderAsk(p, domain.Charge)
 }
 
-// followedQuestion does not let an earlier question stand in for the one in the address, which may not be folded yet.
-func (v *visit) followedQuestion(source, id string) (*question, error) {
-	if event := v.query.Get("event"); event != "" {
-		folded, err := v.view.Events(v.ctx, view.EventFilter{Source: source, ID: event}, view.Window{Limit: 1})
-		if len(folded.Items) == 0 {
+// showAskOrder leads to the order once every question about it is answered, or one answer has paid it.
+func showAskOrder(v *visit) error {
+	order, err := v.order()
+	if err != nil {
+		return err
+	}
+	p := askPage{Name: order.Ref, Address: link("/order", "ref", order.Ref, "source", v.params.Get("source"))}
+	if p.Open, err = v.openQuestions(order.OpenAttempts); err != nil {
+		return err
+	}
+	// A view that is behind may not hold the questions yet.
+	if order.Status == domain.Paid || len(p.Open) == 0 && !v.Behind {
+		return v.done(answered, p.Address)
+	}
+	return v.renderAsk(p, domain.Order)
+}
+
+// followedQuestion gives nil until the question in the address is booked, so that an earlier one's answer is not taken for its own.
+func (v *visit) followedQuestion(charge domain.Member) (*question, error) {
+	if event := v.params.Get("event"); event != "" {
+		booked, err := v.view.Events(v.ctx, view.EventFilter{Source: charge.Source, ID: event}, view.Window{Limit: 1})
+		if len(booked.Items) == 0 {
 			return nil, err
 		}
 	}
-	q, err := v.latestQuestion(source, id)
+	q, err := v.latestQuestion(charge)
 	if q == nil && err == nil {
-		err = node.Refuse(node.NotFound, "nobody has lately asked %.40q about %.80q", source, id)
+		err = refusal.New(refusal.NotFound, "nobody has lately asked %.40q about %.80q", charge.Source, charge.ID)
 	}
 	return q, err
 }
 
 // AskForm asks a source about a charge. It is nil if the source cannot be asked, or the visitor may only read.
 func (v *visit) AskForm(source, id string) *form {
-	if !v.canAsk(source) {
+	if !v.canAsk(source, id) {
 		return nil
 	}
 	return v.Form("/refresh", "source", source, "id", id)
@@ -169,11 +229,14 @@ type askChoice struct {
 	Form    *form
 }
 
-// AskChoice puts last the source that has just denied knowing the id.
-func (v *visit) AskChoice(id, denied string) askChoice {
-	sources := slices.DeleteFunc(v.Sources(), func(source string) bool { return !v.canAsk(source) || source == denied })
-	if v.canAsk(denied) {
+// AskChoice is nil if no source can be asked. It puts last the source that has just denied knowing the id.
+func (v *visit) AskChoice(id, denied string) *askChoice {
+	sources := slices.DeleteFunc(v.Sources(), func(source string) bool { return !v.canAsk(source, id) || source == denied })
+	if v.canAsk(denied, id) {
 		sources = append(sources, denied)
 	}
-	return askChoice{sources, v.Form("/refresh", "id", id)}
+	if len(sources) == 0 {
+		return nil
+	}
+	return &askChoice{sources, v.Form("/refresh", "id", id)}
 }

@@ -66,7 +66,7 @@ func (c *chart) Text(a domain.Amount) string {
 	if c.Currency == "" {
 		return grouped(a.String())
 	}
-	return figure(a, c.Currency)
+	return query.Figure(a, c.Currency)
 }
 
 // drawing is a chart's geometry and words.

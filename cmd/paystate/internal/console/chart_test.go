@@ -25,7 +25,7 @@ func TestFiguresAreNeverRounded(t *testing.T) {
 		"-123456.789 USD": "−123,456.789", "9007199254740993 USDT": "9,007,199,254,740,993.00", "0 EUR": "0.00",
 	} {
 		number, code, _ := strings.Cut(sum, " ")
-		if got := figure(*amount(number), code); got != want {
+		if got := query.Figure(*amount(number), code); got != want {
 			t.Errorf("%s is written %s, want %s", sum, got, want)
 		}
 	}

@@ -15,7 +15,14 @@ type deliveriesPage struct {
 	Failed       view.Page[outbox.Delivery]
 }
 
-// listDeliveries opens on the dead ones, unless there are only retrying ones.
+var deliveryStates = map[outbox.State]badge{
+	outbox.Waiting: {"Not tried yet", query.Waiting}, outbox.Retrying: {"Will retry", query.Warning},
+	outbox.Dead: {"Given up", query.Bad}, outbox.Delivered: {"Delivered", query.Good},
+}
+
+func deliveryState(state outbox.State) badge { return deliveryStates[state] }
+
+// listDeliveries opens on those that were given up, unless there are only some that will be retried.
 func listDeliveries(v *visit) (err error) {
 	ctx, cancel := context.WithTimeout(v.ctx, 3*natsWait)
 	defer cancel()
@@ -29,12 +36,12 @@ func listDeliveries(v *visit) (err error) {
 		failed[outbox.Retrying] += d.Retrying
 		known = known && d.Unknown == ""
 	}
-	show := outbox.State(v.query.Get("show"))
+	show := outbox.State(v.params.Get("show"))
 	if show == outbox.Retrying || show == "" && failed[outbox.Dead] == 0 && failed[outbox.Retrying] > 0 {
 		p.State = outbox.Retrying
 	}
 	for _, state := range []outbox.State{outbox.Dead, outbox.Retrying} {
-		t := tab{Name: label(state), Address: link("/deliveries", "show", string(state)), Current: state == p.State}
+		t := tab{Name: deliveryState(state).Text, Address: link("/deliveries", "show", string(state)), Current: state == p.State}
 		if known {
 			t.Count = count(failed[state])
 		}
@@ -47,18 +54,18 @@ func listDeliveries(v *visit) (err error) {
 }
 
 func redrive(v *visit) (err error) {
-	destination, fact, moved := v.query.Get("destination"), v.query.Get("fact"), 0
-	switch state := outbox.State(v.query.Get("state")); {
+	destination, fact, moved := v.params.Get("destination"), v.params.Get("fact"), 0
+	switch state := outbox.State(v.params.Get("state")); {
 	case fact != "":
 		moved, err = v.node.Redrive(v.ctx, v.Session.Name, destination, fact, false)
 	case state == outbox.Dead || state == outbox.Retrying:
 		moved, err = v.node.RedriveAll(v.ctx, v.Session.Name, outbox.Filter{Destination: destination, State: state})
 	default:
-		err = node.Refuse(node.Invalid, "the address names neither a fact nor a state")
+		err = refusal.New(refusal.Invalid, "the address names neither a fact nor a state")
 	}
 	_, configured := v.config.Destinations[destination]
 	switch {
-	case configured && isRefusal(err, node.NotFound), err == nil && moved == 0:
+	case configured && isNotFound(err), err == nil && moved == 0:
 		return v.done(noneLeft, v.back()) // as on the second half of a double click
 	case err != nil:
 		return err
@@ -67,8 +74,8 @@ func redrive(v *visit) (err error) {
 }
 
 func pause(v *visit) error {
-	resume := v.query.Has("resume")
-	switch err := v.node.Pause(v.ctx, v.Session.Name, v.query.Get("destination"), !resume); {
+	resume := v.params.Has("resume")
+	switch err := v.node.Pause(v.ctx, v.Session.Name, v.params.Get("destination"), !resume); {
 	case err != nil:
 		return err
 	case resume:

@@ -24,13 +24,13 @@ type eventPage struct {
 	Indented bool
 	Cut      bool
 	// Fault is why the body cannot be shown.
-	Fault error
+	Fault string
 }
 
 func (v *visit) event() (view.Event, error) {
-	seq, _ := strconv.ParseUint(v.query.Get("seq"), 10, 63) // anything else finds no event
+	seq, _ := strconv.ParseUint(v.params.Get("seq"), 10, 63) // anything else finds no event
 	e, err := v.view.Event(v.ctx, seq)
-	return e, missing(err, "there is no event %.40q", v.query.Get("seq"))
+	return e, missing(err, "there is no event %.40q", v.params.Get("seq"))
 }
 
 // body is the only way from the console to an event's raw bytes.
@@ -38,7 +38,7 @@ func (v *visit) body(e view.Event) ([]byte, error) {
 	if !v.Session.SeesBodies {
 		return nil, forbidden("raw bodies hold personal data, and are hidden from your role")
 	}
-	return v.node.Body(v.ctx, *e.Seq)
+	return v.node.Query.Body(v.ctx, *e.Seq)
 }
 
 func showEvent(v *visit) error {
@@ -47,7 +47,10 @@ func showEvent(v *visit) error {
 		return err
 	}
 	body, err := v.body(e)
-	p := eventPage{Event: e, Bytes: len(body), Fault: err}
+	p := eventPage{Event: e, Bytes: len(body)}
+	if err != nil {
+		p.Fault = v.describe(err)
+	}
 	var indented bytes.Buffer
 	brackets := bytes.Count(body, []byte("{")) + bytes.Count(body, []byte("["))
 	if len(body)*brackets <= maxIndenting && json.Indent(&indented, body, "", "  ") == nil {

@@ -66,7 +66,7 @@ func showLedger(v *visit) error {
 
 func dailyTotals(ctx context.Context, books finance.Books) (ledgerFigures, error) {
 	if books.To.After(books.From.AddDate(0, 0, maxShownDays)) {
-		return ledgerFigures{}, node.Refuse(node.Invalid, "totals are shown for at most %d days; the downloads take any range", maxShownDays)
+		return ledgerFigures{}, refusal.New(refusal.Invalid, "totals are shown for at most %d days; the downloads take any range", maxShownDays)
 	}
 	days, err := books.Days(ctx)
 	byCurrency := map[finance.DayKey]*currencyDays{}

@@ -20,7 +20,7 @@ func downloadLedger(v *visit) error {
 	if err != nil {
 		return err
 	}
-	table, _, _ := strings.Cut(v.query.Get("file"), ".")
+	table, _, _ := strings.Cut(v.params.Get("file"), ".")
 	books, err := v.node.LedgerFor(v.ctx, table, p.Choice)
 	if err != nil {
 		return err
@@ -43,9 +43,9 @@ func downloadLedger(v *visit) error {
 
 // chooseFile names the download, and gives the function that writes it.
 func (v *visit) chooseFile(books finance.Books) (func(io.Writer) error, error) {
-	file := v.query.Get("file")
+	file := v.params.Get("file")
 	if file == "journal" {
-		choice := finance.JournalChoice{Format: v.query.Get("format"), Per: v.query.Get("per"), Currency: v.query.Get("currency")}
+		choice := finance.JournalChoice{Format: v.params.Get("format"), Per: v.params.Get("per"), Currency: v.params.Get("currency")}
 		journal, err := books.Journal(v.ctx, choice)
 		if err != nil {
 			return nil, node.RefuseUnsuitable(err)
@@ -57,7 +57,7 @@ func (v *visit) chooseFile(books finance.Books) (func(io.Writer) error, error) {
 	name, extension, _ := strings.Cut(file, ".")
 	write, format := finance.Tables[name], finance.Format(extension)
 	if write == nil || format != finance.CSV && format != finance.JSONLines {
-		return nil, node.Refuse(node.Invalid, "file must be journal, or else ledger, daily, balances or transactions followed by .csv or .jsonl")
+		return nil, refusal.New(refusal.Invalid, "file must be journal, or else ledger, daily, balances or transactions followed by .csv or .jsonl")
 	}
 	v.attach(books.FileName(file), format.MediaType()+"; charset=utf-8")
 	return func(w io.Writer) error { return write(books, v.ctx, w, format) }, nil

@@ -41,16 +41,16 @@ type month struct {
 
 // period is this month in the remembered zone unless the address says otherwise. The form's text is kept even with an error.
 func (v *visit) period(by string) (period, error) {
-	field := func(name string) string { return strings.TrimSpace(v.query.Get(name)) }
-	p := period{Path: v.r.URL.Path, First: field("first"), Last: field("last")}
+	field := func(name string) string { return strings.TrimSpace(v.params.Get(name)) }
+	p := period{Path: v.path, First: field("first"), Last: field("last")}
 	p.Source, p.Environment = field("source"), field("environment")
 	p.By, p.Zone = cmp.Or(field("by"), by), cmp.Or(field("zone"), v.rememberedZone())
 	zone, err := finance.Zone(p.Zone)
 	if err != nil {
-		return p, node.Refuse(node.Invalid, "%s", err)
+		return p, refusal.New(refusal.Invalid, "%s", err)
 	}
 	p.Zone = zone.String()
-	now := time.Now().In(zone)
+	now := v.now().In(zone)
 	if chosen, err := time.Parse("2006-01", field("month")); err == nil {
 		p.First, p.Last = daysOf(chosen)
 	} else if p.First == "" && p.Last == "" {
@@ -64,7 +64,7 @@ func (v *visit) period(by string) (period, error) {
 	first, firstErr := time.Parse(time.DateOnly, p.First)
 	last, lastErr := time.Parse(time.DateOnly, p.Last)
 	if firstErr != nil || lastErr != nil || last.Before(first) {
-		return p, node.Refuse(node.Invalid, "give a first and a last day, such as 2026-11-01 and 2026-11-30, in that order")
+		return p, refusal.New(refusal.Invalid, "give a first and a last day, such as 2026-11-01 and 2026-11-30, in that order")
 	}
 	p.From, p.To = p.First, last.AddDate(0, 0, 1).Format(time.DateOnly)
 	return p, nil
@@ -106,9 +106,9 @@ func (p period) Shown() url.Values {
 
 // Download is the address of a file of what the page shows.
 func (p period) Download(file string) string {
-	query := p.Shown()
-	query.Set("file", file)
-	return "/ledger/download?" + query.Encode()
+	params := p.Shown()
+	params.Set("file", file)
+	return "/ledger/download?" + params.Encode()
 }
 
 // HasTestSource says that there is test money to ask for.
@@ -142,11 +142,11 @@ func showReport[F any](v *visit, name string, h heading, by string, add func(con
 		v.setCookie(zoneCookie, r.Zone, zoneMemory)
 		r.Figures, err = add(ctx, books)
 		if err != nil && ctx.Err() != nil {
-			err = node.Refuse(node.Unavailable, "the figures take more than %s to add up; download them instead", reportWait)
+			err = refusal.New(refusal.Unavailable, "the figures take more than %s to add up; download them instead", reportWait)
 		}
 	}
-	if _, refused := errors.AsType[*node.Refusal](err); refused {
-		r.Fault, h.status = err, node.HTTPStatus(err)
+	if _, refused := errors.AsType[*refusal.Error](err); refused {
+		r.Fault, h.status = err, refusal.HTTPStatus(err)
 	} else if err != nil {
 		return err
 	}

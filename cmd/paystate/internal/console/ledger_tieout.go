@@ -13,10 +13,6 @@ import (
 
 // showTieOut opens on a source that follows its provider's transactions, if there is one.
 func showTieOut(v *visit) error {
-	if v.query.Get("source") == "" {
-		v.query.Set("source", append(v.config.FollowingTransactions(), v.Sources()...)[0])
-	}
-	v.query.Set("by", "provider")
 	return showReport(v, "tie-out", heading{Title: "Tie-out", Section: "/tie-out"}, "provider", v.tieOut)
 }
 

@@ -15,38 +15,43 @@ import (
 // link takes names and values in turn, and leaves out the empty values. Ids always travel in the query:
 // a browser rewrites dots in a path, and line ends in a form's field.
 func link(path string, pairs ...string) string {
-	query := url.Values{}
+	params := url.Values{}
 	for i := 0; i < len(pairs); i += 2 {
 		if pairs[i+1] != "" {
-			query.Set(pairs[i], pairs[i+1])
+			params.Set(pairs[i], pairs[i+1])
 		}
 	}
-	return (&url.URL{Path: path, RawQuery: query.Encode()}).String()
+	return (&url.URL{Path: path, RawQuery: params.Encode()}).String()
 }
 
-// objectLink leaves out the source of a live order, so that an order has one address.
+func listPath(kind domain.Kind) string { return "/" + kind.Plural() }
+
+// objectLink leaves out the source of a live order or customer, so that each has one address.
 func objectLink(kind domain.Kind, source, id string) string {
-	if kind == domain.Order && source == domain.LiveOrders {
-		return link("/order", "ref", id)
-	} else if kind == domain.Order {
+	if source == domain.LiveOrders {
+		source = ""
+	}
+	if kind == domain.Order {
 		return link("/order", "ref", id, "source", source)
 	}
 	return link("/"+string(kind), "source", source, "id", id)
 }
 
-// orderLink leads to the order that an object's reference names.
-func orderLink(o domain.Object) string {
-	key := domain.OrderKey(*o.OrderRef, o.Test)
+// orderLink leads to the order with a reference.
+func orderLink(ref string, test bool) string {
+	return objectLink(domain.Order, domain.OrderKey(ref, test).Source, ref)
+}
+
+// customerLink leads to the merchant's user who bought something.
+func customerLink(o domain.Object) string {
+	key := domain.SpanningKey(domain.Customer, o.CustomerRef, o.Test)
 	return objectLink(key.Kind, key.Source, key.ID)
 }
 
 // factLink leads to the object that a fact is about. Ledger and review facts do not name its kind.
 func factLink(t domain.FactType, source, id string) string {
 	prefix, _, _ := strings.Cut(string(t), ".")
-	switch kind := domain.Kind(prefix); {
-	case source == domain.LiveOrders || source == domain.TestOrders:
-		return objectLink(domain.Order, source, id)
-	case slices.Contains(domain.Kinds(), kind):
+	if kind := domain.Kind(prefix); kind.Plural() != "" {
 		return objectLink(kind, source, id)
 	}
 	return link("/search", "q", id)
@@ -54,7 +59,7 @@ func factLink(t domain.FactType, source, id string) string {
 
 // eventObjectLink leads to the object that an event names. A search finds what there is of one that has no page.
 func eventObjectLink(e view.Event) string {
-	if e.Kind == nil || !slices.Contains(domain.Kinds(), *e.Kind) {
+	if e.Kind == nil || e.Kind.Plural() == "" {
 		return link("/search", "q", *e.ObjectID)
 	}
 	return objectLink(*e.Kind, e.Source, *e.ObjectID)
@@ -62,11 +67,11 @@ func eventObjectLink(e view.Event) string {
 
 func eventLink(seq uint64) string { return link("/event", "seq", strconv.FormatUint(seq, 10)) }
 
-var ownAddress = regexp.MustCompile(`^/([a-z][a-z/-]*)?(\?[!-~]*)?$`)
+var ownAddress = regexp.MustCompile(`^/([a-z][a-z/_-]*)?(\?[!-~]*)?$`)
 
 // back is where to go after a form. It is never another site.
 func (v *visit) back() string {
-	if to := v.query.Get("back"); ownAddress.MatchString(to) {
+	if to := v.params.Get("back"); ownAddress.MatchString(to) {
 		return to
 	}
 	return "/"
@@ -77,21 +82,11 @@ func (v *visit) Here() string { return v.hereWith("", "") }
 
 // hereWith is this page's address with one parameter changed, or removed if the value is empty.
 func (v *visit) hereWith(name, value string) string {
-	query := maps.Clone(v.query)
-	query.Del(name)
+	params := maps.Clone(v.params)
+	params.Del(name)
 	if value != "" {
-		query.Set(name, value)
+		params.Set(name, value)
 	}
-	return (&url.URL{Path: v.r.URL.Path, RawQuery: query.Encode()}).String()
+	return (&url.URL{Path: v.path, RawQuery: params.Encode()}).String()
 }
 
-// form is where a button posts.
-type form struct{ Action, Token string }
-
-// Form is a write that comes back to this page. It is nil for those who may only read.
-func (v *visit) Form(path string, pairs ...string) *form {
-	if !v.Session.CanWrite {
-		return nil
-	}
-	return &form{link(path, append(pairs, "back", v.Here())...), v.Session.FormToken}
-}

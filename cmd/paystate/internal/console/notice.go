@@ -9,6 +9,10 @@ const (
 	answered  notice = "answered"
 	accepted  notice = "accepted"
 	dismissed notice = "dismissed"
+	released notice = "released"
+	granted notice = "granted"
+	grantWithdrawn notice = "grant-withdrawn"
+	corrected notice = "corrected"
 	recorded  notice = "recorded"
 	redriven  notice = "redriven"
 	noneLeft  notice = "none-left"
@@ -17,10 +21,14 @@ const (
 )
 
 var noticeTexts = map[notice]string{
-	answered:  "The provider has answered. Its answer is in the timeline.",
-	accepted:  "Accepted. It now counts as paid for what was received.",
+	answered:  "The provider has answered. This page shows what it said.",
+	accepted:  "Accepted.",
 	dismissed: "Dismissed. Nothing else has changed.",
-	recorded:  "Your decision is stored, and will be applied shortly.",
+	recorded:  "That is stored, and will be applied shortly.",
+	released: "Released. Your systems are told to ship it if it is still paid.",
+	granted: "Access is granted.",
+	grantWithdrawn: "The grant is withdrawn.",
+	corrected: "The correction is booked.",
 	redriven:  "Queued to be sent again.",
 	noneLeft:  "Already queued or delivered: nothing more was left to send.",
 	paused:    "Paused. Facts wait until the destination is resumed.",

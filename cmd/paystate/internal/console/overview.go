@@ -9,9 +9,9 @@ import (
 )
 
 type overviewPage struct {
-	node.Status
+	status.Status
 	Rows              []sourceRow
-	Unreadable        int64
+	Held, Unreadable int64
 	Dead, Undelivered uint64
 	// OutboxUnknown says that those two could not be counted.
 	OutboxUnknown bool
@@ -20,17 +20,36 @@ type overviewPage struct {
 }
 
 type sourceRow struct {
-	node.SourceStatus
+	status.SourceStatus
 	Health badge
-	Events int64
+	Events, Refused int64
+}
+
+var refusalTexts = map[ingest.Result]string{
+	ingest.Result(signature.Wrong): "Its signature fits none of this source’s secrets. If the provider sent it, copy the endpoint’s " +
+		"signing secret into the configuration again. Providers retry, so it should then arrive.",
+	ingest.Result(signature.Missing):          "It was not signed, so it probably did not come from the provider.",
+	ingest.Result(signature.Malformed):        "Its signature is not in this provider’s form. Check that the right provider posts to this source.",
+	ingest.Result(signature.Untimely):         "It was signed too long ago, or this node’s clock is wrong.",
+	ingest.Result(signature.WrongCredentials): "Its user name or password is not the configured one.",
+	ingest.Result(signature.Untrusted):        "It was signed with a certificate that is not the provider’s.",
+	ingest.Result(signature.OtherEnvironment): "It is from the provider’s test environment and this source is live, or the other way round.",
+}
+
+// Why explains the latest refusal, and says what to do about it.
+func (r sourceRow) Why() string {
+	return cmp.Or(refusalTexts[r.LastRefusal], "The reason was: "+strings.ToLower(label(r.LastRefusal))+".")
 }
 
 func showOverview(v *visit) (err error) {
-	p := overviewPage{Status: v.node.Status(v.ctx)}
+	p := overviewPage{Status: v.node.Monitor.Status(v.ctx)}
 	for _, s := range p.Sources {
 		row := sourceRow{SourceStatus: s, Health: sourceHealth[s.Health]}
 		for _, events := range s.Outcomes {
 			row.Events += events
+		}
+		for _, refused := range s.Refusals {
+			row.Refused += refused
 		}
 		p.Rows, p.Unreadable = append(p.Rows, row), p.Unreadable+s.Outcomes[input.Unreadable]
 	}
@@ -38,18 +57,20 @@ func showOverview(v *visit) (err error) {
 		p.Dead, p.Undelivered, p.OutboxUnknown = p.Dead+d.Dead, p.Undelivered+d.Waiting+d.Retrying, p.OutboxUnknown || d.Unknown != ""
 	}
 	if v.view != nil {
+		counts, _ := v.view.Counts(v.ctx, v.now()) // the status says so if the view cannot be read
+		p.Held = heldOrders(counts)
 		if p.Trends, err = newTrends(v, v.view.Head().Event.Seq); err != nil {
-			p.Trends, p.Healthy, p.Problems = nil, false, append(p.Problems, "The charts cannot be drawn: "+err.Error())
+			p.Trends, p.Healthy, p.Problems = nil, false, append(p.Problems, "The charts cannot be drawn. "+v.describe(err))
 		}
 	}
 	return render(v, "overview", heading{Title: "Overview", Section: "/"}, p)
 }
 
-var sourceHealth = map[node.SourceHealth]badge{
-	node.Refusing: {"Refusing", bad}, node.WrongEnvironment: {"Wrong environment", bad}, node.LookupsFailing: {"Lookups failing", warning},
-	node.UnreadableEvents: {"Unreadable events", warning}, node.HealthUnknown: {"Unknown", neutral},
-	node.Untried: {"Nothing booked yet", neutral},
-	node.Silent:  {"Silent", warning}, node.Receiving: {"Receiving", good},
+var sourceHealth = map[status.SourceHealth]badge{
+	status.Refusing: {"Refusing", query.Bad}, status.WrongEnvironment: {"Wrong environment", query.Bad}, status.LookupsFailing: {"Lookups failing", query.Warning},
+	status.UnreadableEvents: {"Unreadable events", query.Warning}, status.HealthUnknown: {"Unknown", query.Neutral},
+	status.Untried: {"Nothing booked yet", query.Neutral},
+	status.Silent:  {"Silent", query.Warning}, status.Receiving: {"Receiving", query.Good},
 }
 
 // phrase is part of a sentence, with an address if it names something that has a page.

@@ -12,7 +12,7 @@ const maxTrail = 100
 
 // trail gives the cursors of the pages that led to this one. The address carries them, so any list can be paged backwards.
 func (v *visit) trail(cursor string) []string {
-	return strings.FieldsFunc(v.query.Get(cursor), func(r rune) bool { return r == '.' })
+	return strings.FieldsFunc(v.params.Get(cursor), func(r rune) bool { return r == '.' })
 }
 
 // window is the page that a cursor in the address asks for.

@@ -3,9 +3,7 @@ package console
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"embed"
-	"errors"
 	"html/template"
 	"io"
 	"io/fs"
@@ -14,8 +12,10 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/node"
+	"github.com/paystate/paystate/cmd/paystate/internal/query"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
 	"github.com/paystate/paystate/domain"
 )
@@ -23,28 +23,40 @@ import (
 //go:embed pages
 var pageFiles embed.FS
 
-// pages holds each page with the layout and the shared parts.
-var pages = func() map[string]*template.Template {
-	shared := template.Must(template.New("layout.html").Funcs(template.FuncMap{
-		"link": link, "objectLink": objectLink, "orderLink": orderLink, "factLink": factLink, "eventLink": eventLink,
-		"text": terminal.Text, "place": place, "due": due, "attempts": attempts, "eventObjectLink": eventObjectLink,
-		"figure": figure, "money": money, "count": count, "plural": plural, "clock": clock, "ago": ago,
-		"label": label, "badge": badgeOf, "sentence": sentence, "plain": plain, "plainTimes": plainTimes, "explain": explain,
-		"origin": originText,
-	}).ParseFS(pageFiles, "pages/shared/*.html"))
+// templates gives each page with the layout and the shared parts, by name. A page is parsed when it is first shown.
+type templates map[string]func() *template.Template
+
+func newTemplates(now func() time.Time) templates {
+	shared := sync.OnceValue(func() *template.Template {
+		return template.Must(template.New("layout.html").Funcs(template.FuncMap{
+			"link": link, "objectLink": objectLink, "orderLink": orderLink, "customerLink": customerLink, "factLink": factLink,
+			"eventLink": eventLink, "correctionLink": correctionLink, "eventObjectLink": eventObjectLink,
+			"figure": query.Figure, "money": query.Money, "sums": query.Sums, "explain": query.Explain, "holdText": query.HoldText,
+			"text": terminal.Text, "place": place, "attempts": attempts, "count": count, "plural": plural, "clock": clock, "date": date,
+			"label": label, "badge": badgeOf, "sentence": sentence, "plainTimes": plainTimes, "origin": originText,
+			"deliveryState": deliveryState, "isTrue": func(b *bool) bool { return b != nil && *b }, "lower": strings.ToLower, "join": strings.Join,
+			"ago": func(t time.Time) string { return ago(now().Sub(t)) },
+			"passed": func(t time.Time) bool { return !t.After(now()) },
+			"due": func(t time.Time) badge { return due(t.Sub(now())) },
+		}).ParseFS(pageFiles, "pages/shared/*.html"))
+	})
 	names, _ := fs.Glob(pageFiles, "pages/*.html") // fails only on a bad pattern
-	parsed := map[string]*template.Template{}
+	all := templates{}
 	for _, name := range names {
-		parsed[strings.TrimSuffix(path.Base(name), ".html")] = template.Must(template.Must(shared.Clone()).ParseFS(pageFiles, name))
+		all[strings.TrimSuffix(path.Base(name), ".html")] = sync.OnceValue(func() *template.Template {
+			return template.Must(template.Must(shared().Clone()).ParseFS(pageFiles, name))
+		})
 	}
-	return parsed
-}()
+	return all
+}
 
 // heading is what the layout needs to know of a page.
 type heading struct {
 	Title string
 	// Section is the path of the menu's current item.
 	Section string
+	// Reloads says that the page loads itself again, and so must have no field to type in.
+	Reloads bool
 	status  int
 }
 
@@ -53,36 +65,18 @@ type frame[P any] struct {
 	*visit
 	heading
 	Notice string
-	Menu   []menuItem
+	Menu   [][]menuItem
 	Page   P
 }
 
-type menuItem struct {
-	Path, Name string
-	// StartsGroup has space above it.
-	StartsGroup bool
-	Waiting     int64
-}
-
 func render[P any](v *visit, name string, h heading, page P) error {
-	f := frame[P]{visit: v, heading: h, Notice: v.takeNotice(), Page: page}
-	var reviews, disputes int64
-	if v.view != nil {
-		// A page is of use without the counts.
-		reviews, _ = v.view.OpenReviews(v.ctx)
-		disputes, _ = v.view.CountOpenDisputes(v.ctx)
-	}
-	f.Menu = []menuItem{
-		{Path: "/", Name: "Overview"},
-		{Path: "/orders", Name: "Orders", StartsGroup: true}, {Path: "/charges", Name: "Charges"},
-		{Path: "/subscriptions", Name: "Subscriptions"}, {Path: "/payouts", Name: "Payouts"},
-		{Path: "/reviews", Name: "Reviews", StartsGroup: true, Waiting: reviews}, {Path: "/disputes", Name: "Disputes", Waiting: disputes},
-		{Path: "/events", Name: "Events"}, {Path: "/deliveries", Name: "Deliveries"},
-		{Path: "/ledger", Name: "Ledger", StartsGroup: true}, {Path: "/balances", Name: "Balances"}, {Path: "/tie-out", Name: "Tie-out"},
-	}
+	f := frame[P]{visit: v, heading: h, Notice: v.takeNotice(), Menu: v.menu(h.Section), Page: page}
 	var html bytes.Buffer
-	if err := pages[name].Execute(&html, f); err != nil {
+	if err := v.templates[name]().Execute(&html, f); err != nil {
 		return err
+	}
+	if v.Refused != nil {
+		h.status = v.Refused.status
 	}
 	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	v.w.WriteHeader(cmp.Or(h.status, http.StatusOK))
@@ -94,45 +88,27 @@ func render[P any](v *visit, name string, h heading, page P) error {
 }
 
 // Param is a parameter of this page's address.
-func (v *visit) Param(name string) string { return v.query.Get(name) }
+func (v *visit) Param(name string) string { return v.params.Get(name) }
 
-// Sources are the configured ones, and the one asked for even if it no longer is.
+// Sources are the configured ones, and the one asked for even if it is no longer configured.
 func (v *visit) Sources() []string {
 	names := slices.Sorted(maps.Keys(v.config.Sources))
-	if asked := v.query.Get("source"); asked != "" && !slices.Contains(names, asked) {
+	if asked := v.params.Get("source"); asked != "" && !slices.Contains(names, asked) {
 		names = append(names, asked)
 	}
 	return names
 }
 
-// ReviewSources are Sources, and those of orders.
+// ReviewSources are Sources, followed by those of live and test orders.
 func (v *visit) ReviewSources() []string {
 	orders := []string{domain.LiveOrders, domain.TestOrders}
 	return append(slices.DeleteFunc(v.Sources(), func(name string) bool { return slices.Contains(orders, name) }), orders...)
 }
 
-func isRefusal(err error, ground node.Ground) bool {
-	refusal, is := errors.AsType[*node.Refusal](err)
-	return is && refusal.Ground == ground
-}
-
-type problemPage struct{ Text, Back string }
-
-func (v *visit) fail(err error) {
-	status := node.HTTPStatus(err)
-	if _, is := errors.AsType[forbidden](err); is {
-		status = http.StatusForbidden
-	}
-	if status == http.StatusInternalServerError && !errors.Is(err, context.Canceled) {
-		v.node.Log.Error("console request failed", "path", v.r.URL.Path, "error", err)
-	}
-	title := cmp.Or(map[int]string{
-		http.StatusForbidden: "Not allowed", http.StatusNotFound: "Not found", http.StatusConflict: "Nothing was changed",
-		http.StatusUnprocessableEntity: "That cannot be done", http.StatusServiceUnavailable: "Try again shortly",
-		http.StatusGone: "No longer kept",
-	}[status], "Something went wrong")
-	v.w.Header().Del("Content-Disposition")
-	if render(v, "problem", heading{Title: title, status: status}, problemPage{err.Error(), v.back()}) != nil {
-		http.Error(v.w, err.Error(), status)
-	}
+// tab is one of a row of links that choose what a page lists.
+type tab struct {
+	Name, Address string
+	Current       bool
+	// Count is empty where there is nothing to count.
+	Count string
 }

@@ -41,8 +41,8 @@ func newHeldForm(action string, posted url.Values) heldForm {
 // Back is the page that the form was on.
 func (f heldForm) Back() string {
 	_, rawQuery, _ := strings.Cut(f.Action, "?")
-	query, _ := url.ParseQuery(rawQuery) // anything else leads to the overview
-	return (&visit{query: query}).back()
+	params, _ := url.ParseQuery(rawQuery) // anything else leads to the overview
+	return (&visit{params: params}).back()
 }
 
 func (f heldForm) encode() string {
@@ -82,12 +82,9 @@ func holdForm(v *visit) error {
 	return v.askToSignIn(http.StatusUnauthorized, page, back)
 }
 
-// refuseOldForm answers a form from before the latest sign-in, as in a tab that was left open.
-func refuseOldForm(v *visit) error {
+// confirmOldForm answers a form from before the latest sign-in, as in a tab that was left open.
+func confirmOldForm(v *visit) error {
 	f := newHeldForm(v.Here(), v.r.PostForm)
-	if f.Note == "" {
-		return forbidden("the form belongs to another session: go back, reload the page and try again")
-	}
 	return render(v, "resume", heading{Title: "Confirm", status: http.StatusForbidden}, f)
 }
 

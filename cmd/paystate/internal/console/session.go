@@ -16,7 +16,7 @@ func (c *console) sessionRoutes() {
 	c.mux.Handle("POST /sign-in", c.open(signIn))
 	c.mux.Handle("GET "+beginPath, c.open(beginSignIn))
 	c.mux.Handle("GET "+auth.CallbackPath, c.open(finishSignIn))
-	c.mux.Handle("POST /sign-out", c.private(signOut))
+	c.mux.Handle("POST /sign-out", c.open(signOut))
 	c.mux.Handle("GET "+resumePath, c.private(showResume))
 }
 
@@ -30,25 +30,26 @@ func (c *console) private(handle handler) http.Handler {
 		case v.Session == nil:
 			return v.redirect(link("/sign-in", "back", v.Here()))
 		case posted && !v.Session.MadeForm(v.r.PostForm.Get("csrf")):
-			return refuseOldForm(v)
+			return confirmOldForm(v)
 		}
 		return handle(v)
 	})
 }
 
-// findSession gives nil for a stranger.
-func (v *visit) findSession() *auth.Session {
-	return v.gate.Session(v.config.Admin, v.r, v.cookie(sessionCookie))
-}
-
+// signOut takes no form token, so that it also works from a tab of an earlier session. The check of the origin keeps other
+// sites from signing anybody out.
 func signOut(v *visit) error {
-	err := v.gate.SignOut(v.ctx, v.Session)
+	if v.Session == nil {
+		return v.redirect("/sign-in")
+	}
+	err := v.node.Gate.SignOut(v.ctx, v.Session)
 	v.node.Log.Info("console sign-out", "by", v.Session.Name)
 	v.Session = nil
 	v.removeCookie(sessionCookie)
 	v.removeCookie(heldFormCookie)
 	if err != nil {
-		return node.Refuse(node.Unavailable, "you are signed out here, but the other nodes could not be told yet: %s", err)
+		v.node.Log.Warn("the other nodes could not be told of a sign-out", "error", err)
+		return refusal.New(refusal.Unavailable, "you are signed out here, but the other nodes could not be told yet")
 	}
 	return v.redirect("/sign-in")
 }

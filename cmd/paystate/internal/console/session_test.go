@@ -28,7 +28,7 @@ func FuzzAnIDSurvivesItsLinkAndTheWayBack(f *testing.F) {
 		f.Add(id)
 	}
 	f.Fuzz(func(t *testing.T, id string) {
-		v := visit{query: url.Values{"back": {objectLink("charge", "shop", id)}}}
+		v := visit{params: url.Values{"back": {objectLink("charge", "shop", id)}}}
 		address, err := url.Parse(v.back())
 		if err != nil || address.Path != "/charge" || address.Query().Get("id") != id || address.Query().Get("source") != "shop" {
 			t.Fatalf("%q became %s (%v)", id, v.back(), err)

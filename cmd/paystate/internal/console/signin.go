@@ -14,8 +14,11 @@ import (
 
 const (
 	beginPath = "/sign-in/provider"
-	// signInCookie holds the state of a sign-in at the provider, and the page to come back to.
-	signInCookie = "paystate_sign_in"
+	// signInCookie, followed by the state of a sign-in at the provider, names the cookie that holds the page to come back to.
+	// So each tab has its own.
+	signInCookie = "paystate_sign_in_"
+	// maxSignIns may be under way in one browser. A further one ends the oldest.
+	maxSignIns = 5
 	signInLife   = 15 * time.Minute
 )
 
@@ -65,7 +68,7 @@ func (v *visit) admit(name, cookie string) error {
 
 func signIn(v *visit) error {
 	token := strings.TrimSpace(v.r.PostForm.Get("token"))
-	caller, err := v.gate.Identify(v.config.Admin, v.r, token)
+	caller, err := v.node.Gate.Identify(v.config.Admin, v.r, token)
 	if err != nil {
 		return v.refuseSignIn(err)
 	}
@@ -79,12 +82,17 @@ func beginSignIn(v *visit) error {
 	if v.config.Admin.OIDC == nil {
 		return v.redirect("/sign-in")
 	}
-	address, state, err := v.gate.BeginSignIn(v.ctx, v.config.Admin.OIDC)
+	address, state, err := v.node.Gate.BeginSignIn(v.ctx, v.config.Admin.OIDC)
 	if err != nil {
 		v.node.Log.Warn("console sign-in failed", "error", err)
 		return v.askToSignIn(http.StatusBadGateway, signInPage{Problem: sentence(err.Error())}, v.back())
 	}
-	v.setCookie(signInCookie, url.Values{"state": {state}, "back": {v.back()}}.Encode(), signInLife)
+	// Browsers send the oldest cookie first.
+	begun := slices.DeleteFunc(v.r.Cookies(), func(c *http.Cookie) bool { return !strings.HasPrefix(c.Name, signInCookie) })
+	for _, old := range begun[:max(0, len(begun)+1-maxSignIns)] {
+		v.removeCookie(old.Name)
+	}
+	v.setCookie(signInCookie+state, url.Values{"back": {v.back()}}.Encode(), signInLife)
 	return v.redirect(address)
 }
 
@@ -92,10 +100,15 @@ func finishSignIn(v *visit) error {
 	if v.config.Admin.OIDC == nil {
 		return v.redirect("/sign-in")
 	}
-	begun, _ := url.ParseQuery(v.cookie(signInCookie)) // a damaged cookie has no state, which is refused
-	v.removeCookie(signInCookie)
-	v.query = url.Values{"back": {begun.Get("back")}}
-	name, cookie, err := v.gate.FinishSignIn(v.config.Admin, v.r, begun.Get("state"))
+	state := v.params.Get("state")
+	begun := v.cookie(signInCookie + state)
+	if begun == "" {
+		state = "" // this browser did not begin it, so it is refused
+	} else {
+		v.removeCookie(signInCookie + state)
+	}
+	v.params, _ = url.ParseQuery(begun) // a damaged cookie leads to the overview
+	name, cookie, err := v.node.Gate.FinishSignIn(v.config.Admin, v.r, state)
 	if err != nil {
 		v.node.Log.Warn("console sign-in failed", "error", err)
 		return v.refuseSignIn(err)

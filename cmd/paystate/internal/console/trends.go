@@ -30,13 +30,6 @@ var spans = []span{
 	{"30d", "Month", axis{step: 24 * time.Hour, slots: 30, layout: "2 Jan"}},
 }
 
-type tab struct {
-	Name, Address string
-	Current       bool
-	// Count is empty where there is nothing to count.
-	Count string
-}
-
 // trends are the overview's charts.
 type trends struct {
 	Spans    []tab
@@ -57,7 +50,7 @@ type chartKey struct {
 
 // newTrends looks at the last hour if that holds all that there is, and otherwise at the last day.
 func newTrends(v *visit, allEvents uint64) (*trends, error) {
-	now, offered, chosen := time.Now(), spans, spans[1]
+	now, offered, chosen := v.now(), spans, spans[1]
 	recent, err := v.view.HourlyActivity(v.ctx, now.Add(-time.Hour))
 	if err != nil {
 		return nil, err
@@ -71,7 +64,7 @@ func newTrends(v *visit, allEvents uint64) (*trends, error) {
 	} else if uint64(events) >= allEvents {
 		chosen = spans[0]
 	}
-	if i := slices.IndexFunc(offered, func(s span) bool { return s.key == v.query.Get("span") }); i >= 0 {
+	if i := slices.IndexFunc(offered, func(s span) bool { return s.key == v.params.Get("span") }); i >= 0 {
 		chosen = offered[i]
 	}
 	scope, err := finance.Choice{}.Scope(v.config)

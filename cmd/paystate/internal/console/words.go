@@ -18,25 +18,6 @@ import (
 	"github.com/paystate/paystate/projection/view"
 )
 
-// figure groups the thousands, and pads to the currency's usual decimals. It never rounds.
-func figure(a domain.Amount, code string) string {
-	digits, negative := strings.CutPrefix(a.String(), "-")
-	whole, fraction, _ := strings.Cut(digits, ".")
-	places, known := currency.GetDigits(code)
-	if !known {
-		places = 2
-	}
-	text := grouped(whole)
-	fraction += strings.Repeat("0", max(0, int(places)-len(fraction)))
-	if fraction != "" {
-		text += "." + fraction
-	}
-	if negative {
-		return "−" + text
-	}
-	return text
-}
-
 func grouped(digits string) string {
 	for i := len(digits) - 3; i > 0; i -= 3 {
 		digits = digits[:i] + "," + digits[i:]
@@ -44,16 +25,8 @@ func grouped(digits string) string {
 	return digits
 }
 
-// money writes an object's figure, which may be unknown.
-func money(a *domain.Amount, code *string) string {
-	if a == nil || code == nil {
-		return "—"
-	}
-	return figure(*a, *code) + " " + *code
-}
-
-// count writes an integer of any type.
-func count(n any) string { return grouped(fmt.Sprint(n)) }
+// count writes an integer of any type, or one behind a pointer.
+func count(n any) string { return grouped(fmt.Sprint(reflect.Indirect(reflect.ValueOf(n)))) }
 
 func plural(n any, one, many string) string {
 	if count(n) == "1" {
@@ -63,6 +36,23 @@ func plural(n any, one, many string) string {
 }
 
 func clock(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05") }
+
+// date writes a day such as 2026-11-03 as the console does.
+func date(day string) string {
+	at, err := time.Parse(time.DateOnly, day)
+	if err != nil {
+		return day
+	}
+	return at.Format("2 Jan 2006")
+}
+
+func parseDay(text string) (time.Time, error) {
+	day, err := time.Parse(time.DateOnly, text)
+	if err != nil {
+		return day, refusal.New(refusal.Invalid, "%.40q is not a date such as 2026-11-30", text)
+	}
+	return day, nil
+}
 
 var timestamps = regexp.MustCompile(`\b[0-9-]{10}T[0-9:.]+(Z|[+-][0-9:]{5})`)
 
@@ -77,8 +67,8 @@ func plainTimes(text string) string {
 	})
 }
 
-func ago(t time.Time) string {
-	switch age := time.Since(t); {
+func ago(age time.Duration) string {
+	switch {
 	case age < time.Minute:
 		return "just now"
 	case age < time.Hour:
@@ -91,16 +81,16 @@ func ago(t time.Time) string {
 }
 
 // due says how far off a deadline is.
-func due(t time.Time) badge {
-	switch left := time.Until(t); {
+func due(left time.Duration) badge {
+	switch {
 	case left < 0:
-		return badge{"Overdue", bad}
+		return badge{"Overdue", query.Bad}
 	case left < time.Hour:
-		return badge{fmt.Sprintf("In %d min", left/time.Minute), bad}
+		return badge{fmt.Sprintf("In %d min", left/time.Minute), query.Bad}
 	case left < 72*time.Hour:
-		return badge{fmt.Sprintf("In %d h", left/time.Hour), warning}
+		return badge{fmt.Sprintf("In %d h", left/time.Hour), query.Warning}
 	default:
-		return badge{fmt.Sprintf("In %d days", left/(24*time.Hour)), neutral}
+		return badge{fmt.Sprintf("In %d days", left/(24*time.Hour)), query.Neutral}
 	}
 }
 
@@ -133,31 +123,21 @@ func label(word any) string {
 	return capital(strings.ReplaceAll(reflect.Indirect(reflect.ValueOf(word)).String(), "_", " "))
 }
 
-// tone is a class in the stylesheet. Words always say the same as the colour.
-type tone string
-
-const (
-	good    tone = "good"
-	warning tone = "warning"
-	bad     tone = "bad"
-	waiting tone = "waiting"
-	neutral tone = "neutral"
-)
-
+// badge is a word on a colour. The word always says what the colour does.
 type badge struct {
 	Text string
-	Tone tone
+	Tone query.Tone
 }
 
-var tones = map[string]tone{
-	"Paid": good, "Active": good, "Completed": good, "Applied": good, "Delivered": good, "Working": good, "Won": good,
-	"Pending": waiting, "Authorized": waiting, "Requested": waiting, "Trialing": waiting, "Incomplete": waiting, "Waiting": waiting,
-	"Partially paid": warning, "Underpaid": warning, "Past due": warning, "Conflict": warning, "Retrying": warning, "Below minimum": warning,
-	"Open": warning, "Inquiry": warning,
-	"Failed": bad, "Unpaid": bad, "Unreadable": bad, "Dead": bad, "Failing": bad, "Revoked": bad, "Lost": bad,
+var tones = map[string]query.Tone{
+	"Paid": query.Good, "Active": query.Good, "Completed": query.Good, "Applied": query.Good, "Delivered": query.Good, "Working": query.Good, "Won": query.Good,
+	"Pending": query.Waiting, "Authorized": query.Waiting, "Requested": query.Waiting, "Trialing": query.Waiting, "Incomplete": query.Waiting, "Waiting": query.Waiting,
+	"Partially paid": query.Warning, "Underpaid": query.Warning, "Past due": query.Warning, "Conflict": query.Warning, "Retrying": query.Warning, "Below minimum": query.Warning,
+	"Open": query.Warning, "Unapplied": query.Warning, "Inquiry": query.Warning,
+	"Failed": query.Bad, "Unpaid": query.Bad, "Unreadable": query.Bad, "Dead": query.Bad, "Failing": query.Bad, "Revoked": query.Bad, "Lost": query.Bad,
 }
 
-func badgeOf(word any) badge { return badge{label(word), cmp.Or(tones[label(word)], neutral)} }
+func badgeOf(word any) badge { return badge{label(word), cmp.Or(tones[label(word)], query.Neutral)} }
 
 func originText(o input.Origin) string {
 	return map[input.Origin]string{
@@ -166,66 +146,3 @@ func originText(o input.Origin) string {
 	}[o]
 }
 
-var plainWords = strings.NewReplacer(
-	"Booked order_paid ", "Booked a sale of ", "Booked tax_withheld ", "Booked withheld tax of ",
-	"Booked manual ", "Booked a manual entry of ",
-	"Booked conversion_out ", "Booked a conversion from ", "Booked conversion_in ", "Booked a conversion into ",
-	"Booked other_in ", "Booked a credit of ", "Booked other_out ", "Booked a debit of ",
-	"amount_missing", "missing amount", "refund_failed", "failed refund", "payout_failed", "failed payout",
-	"review: accept", "review: accepted", "review: dismiss", "review: dismissed", "`orders: off`", "“orders: off”",
-)
-
-var (
-	bookings = regexp.MustCompile(`Booked ([a-z_]+) ([0-9])`)
-	ownWords = regexp.MustCompile(`\b(partially_paid|partially_refunded|past_due|paid_twice)\b`)
-	// foreignText is what the fold's sentences quote: a person's name and note, or an id. It stays as it was typed.
-	foreignText = regexp.MustCompile(`(?s) by .*\)\.|For the [a-z]+ .*?: |the charge \S+ at \S+`)
-)
-
-var sums = regexp.MustCompile(`(?:([0-9.]+) of )?([0-9]+(?:\.[0-9]+)?) ([A-Z]{3,})\b`)
-
-// plain puts the fold's sentences in the console's words and figures.
-func plain(text string) string {
-	var written strings.Builder
-	done := 0
-	for _, quote := range foreignText.FindAllStringIndex(text, -1) {
-		written.WriteString(reword(text[done:quote[0]]) + strings.Replace(text[quote[0]:quote[1]], " ().", ".", 1))
-		done = quote[1]
-	}
-	return written.String() + reword(text[done:])
-}
-
-func reword(text string) string {
-	text = bookings.ReplaceAllStringFunc(plainWords.Replace(text), func(booking string) string {
-		m, article := bookings.FindStringSubmatch(booking), "a "
-		if strings.ContainsAny(m[1][:1], "aeiou") {
-			article = "an "
-		}
-		return "Booked " + article + strings.ReplaceAll(strings.Replace(m[1], "order_paid", "sale", 1), "_", " ") + " of " + m[2]
-	})
-	text = ownWords.ReplaceAllStringFunc(text, func(word string) string { return strings.ReplaceAll(word, "_", " ") })
-	return sums.ReplaceAllStringFunc(text, func(sum string) (written string) {
-		m := sums.FindStringSubmatch(sum)
-		part, partErr := domain.ParseAmount(m[1])
-		whole, err := domain.ParseAmount(m[2])
-		if err != nil || m[1] != "" && partErr != nil {
-			return sum
-		}
-		if m[1] != "" {
-			written = figure(part, m[3]) + " of "
-		}
-		return written + money(&whole, &m[3])
-	})
-}
-
-// explain says why an event did or did not change anything. Other outcomes quote the payload, and are left as they are.
-func explain(e view.Event) string {
-	switch e.Outcome {
-	case input.Unreadable:
-		return "Stored, but nothing was booked: " + strings.TrimSuffix(e.Reason, ".") + "."
-	case input.Applied:
-		return plain(e.Reason)
-	default:
-		return e.Reason
-	}
-}

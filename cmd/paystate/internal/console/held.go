@@ -1,0 +1,58 @@
+package console
+
+import (
+	"cmp"
+
+	"github.com/paystate/paystate/cmd/paystate/internal/refusal"
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/projection/view"
+)
+
+type heldPage struct {
+	view.Page[view.Listed]
+	Reasons []tab
+}
+
+func heldOrders(counts view.Counts) (all int64) {
+	for _, n := range counts.HeldOrders {
+		all += n
+	}
+	return all
+}
+
+// listHeld shows the newest first, since imported history can be long and needs nobody.
+func listHeld(v *visit) error {
+	counts, err := v.view.Counts(v.ctx, v.now())
+	if err != nil {
+		return err
+	}
+	chosen := domain.Hold(v.params.Get("hold"))
+	p := heldPage{Reasons: []tab{{"All", "/held", chosen == "", count(heldOrders(counts))}}}
+	for _, hold := range domain.Holds() {
+		if n := counts.HeldOrders[hold]; n > 0 || hold == chosen {
+			p.Reasons = append(p.Reasons, tab{label(hold), link("/held", "hold", string(hold)), hold == chosen, count(n)})
+		}
+	}
+	filter := view.ObjectFilter{Kind: domain.Order, Hold: cmp.Or(chosen, view.AnyHold)}
+	if p.Page, err = v.view.List(v.ctx, filter, v.window("after", true)); err != nil {
+		return err
+	}
+	return render(v, "held", heading{Title: "Held orders", Section: "/held"}, p)
+}
+
+// ReleaseForm lifts the holds of an order, or of a charge that has no order.
+func (v *visit) ReleaseForm(o domain.Object) *form {
+	return v.Form("/release", "kind", string(o.Kind), "source", o.Source, "id", o.ID)
+}
+
+func release(v *visit) error {
+	if v.note() == "" {
+		return refusal.New(refusal.Invalid, "write a note that says why it may ship")
+	}
+	key := domain.Key{Source: v.params.Get("source"), Kind: domain.Kind(v.params.Get("kind")), ID: v.params.Get("id")}
+	receipt, err := v.node.Commands.Release(v.ctx, v.Session.Name, key, v.note())
+	if err != nil {
+		return err
+	}
+	return v.finish(receipt, released)
+}
