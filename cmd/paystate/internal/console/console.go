@@ -40,7 +40,7 @@ type console struct {
 }
 
 // New serves a node.
-func New(n *node.Node) http.Handler {
+func New(n *node.Node, _ ...*auth.Gate) http.Handler {
 	c := &console{node: n, mux: http.NewServeMux(), pages: map[string]handler{}}
 	c.templates = newTemplates(c.now)
 	c.mux.Handle("GET /assets/{file}", http.FileServerFS(assets))
@@ -65,6 +65,8 @@ func New(n *node.Node) http.Handler {
 	c.page("/ledger/download", downloadLedger)
 	c.page("/balances", showBalances)
 	c.page("/tie-out", showTieOut)
+	c.page("/bank", showBank)
+	c.page("/payout/download", downloadPayout)
 	c.page("/corrections", showCorrections)
 
 	c.form("/refresh", refresh)
@@ -75,6 +77,8 @@ func New(n *node.Node) http.Handler {
 	c.form("/redrive", redrive)
 	c.form("/pause", pause)
 	c.form("/correct", correct)
+	c.form(importPath, importStatement)
+	c.form("/bank/match", matchPayout)
 	c.mux.Handle("/", c.open(func(*visit) error { return refusal.New(refusal.NotFound, "there is no such page") }))
 	return c
 }
@@ -116,6 +120,8 @@ type visit struct {
 	config *config.Config
 	// view is set for pages, and not for forms.
 	view *view.View
+	// imported is the bank statement that this request sent.
+	imported *bank.Import
 
 	// Session is nil until the visitor is known.
 	Session *auth.Session

@@ -81,6 +81,9 @@ func (v *visit) showRefused(refused error) error {
 }
 
 func (v *visit) readForm() error {
+	if v.path == importPath && v.Session != nil && v.Session.CanWrite {
+		return v.readUpload()
+	}
 	v.r.Body = http.MaxBytesReader(v.w, v.r.Body, maxForm)
 	err := v.r.ParseForm()
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {

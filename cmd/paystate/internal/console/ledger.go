@@ -24,7 +24,7 @@ type account struct {
 // accounts are in the order of the sum that ends with what the provider owes.
 var accounts = []account{
 	{domain.AccountSales, "Sales"}, {domain.AccountOwedToPayers, "Owed to payers"}, {domain.AccountRefunds, "Refunds"},
-	{domain.AccountChargebacks, "Chargebacks"}, {domain.AccountFees, "Fees"}, {domain.AccountTax, "Tax withheld"},
+	{domain.AccountChargebacks, "Chargebacks"}, {domain.AccountFees, "Fees"}, {domain.AccountTax, "Tax"},
 	{domain.AccountConversion, "Conversion"}, {domain.AccountOther, "Other"}, {domain.AccountBank, "To the bank"},
 	{domain.AccountProvider, "At the provider"},
 }
@@ -61,10 +61,10 @@ func (c *currencyDays) Accounts() []account {
 }
 
 func showLedger(v *visit) error {
-	return showReport(v, "ledger", heading{Title: "Ledger", Section: "/ledger"}, "booking", dailyTotals)
+	return showReport(v, "ledger", heading{Title: "Ledger", Section: "/ledger"}, "booking", v.dailyTotals)
 }
 
-func dailyTotals(ctx context.Context, books finance.Books) (ledgerFigures, error) {
+func (v *visit) dailyTotals(ctx context.Context, books finance.Books) (ledgerFigures, error) {
 	if books.To.After(books.From.AddDate(0, 0, maxShownDays)) {
 		return ledgerFigures{}, refusal.New(refusal.Invalid, "totals are shown for at most %d days; the downloads take any range", maxShownDays)
 	}
@@ -79,7 +79,7 @@ func dailyTotals(ctx context.Context, books finance.Books) (ledgerFigures, error
 		c.Days, c.Entries = append(c.Days, d), c.Entries+d.Entries
 		c.Total.Add(d.Moved)
 	}
-	figures := ledgerFigures{Final: !books.ProviderTime && books.To.Before(time.Now())}
+	figures := ledgerFigures{Final: !books.ProviderTime && books.To.Before(v.now())}
 	for _, key := range slices.SortedFunc(maps.Keys(byCurrency), func(a, b finance.DayKey) int {
 		busiest := cmp.Compare(byCurrency[b].Entries, byCurrency[a].Entries)
 		return cmp.Or(cmp.Compare(a.Environment, b.Environment), busiest, cmp.Compare(a.Currency, b.Currency))

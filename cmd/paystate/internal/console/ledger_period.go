@@ -31,7 +31,9 @@ type period struct {
 	// Scope is what the page shows, unless there is a Fault.
 	Scope finance.Scope
 	// Fault is why there are no figures.
-	Fault error
+	Fault string
+	// Notice says that the period is empty by this clock and has entries by the other, which OtherClock leads to.
+	Notice, OtherClock string
 }
 
 type month struct {
@@ -45,6 +47,9 @@ func (v *visit) period(by string) (period, error) {
 	p := period{Path: v.path, First: field("first"), Last: field("last")}
 	p.Source, p.Environment = field("source"), field("environment")
 	p.By, p.Zone = cmp.Or(field("by"), by), cmp.Or(field("zone"), v.rememberedZone())
+	if by == "provider" { // a tie-out is of one source, by its provider's time
+		p.By, p.Source = by, cmp.Or(p.Source, append(v.config.FollowingTransactions(), append(v.Sources(), "")...)[0])
+	}
 	zone, err := finance.Zone(p.Zone)
 	if err != nil {
 		return p, refusal.New(refusal.Invalid, "%s", err)
@@ -140,13 +145,17 @@ func showReport[F any](v *visit, name string, h heading, by string, add func(con
 	if err == nil {
 		r.Scope = books.Scope
 		v.setCookie(zoneCookie, r.Zone, zoneMemory)
+		r.OtherClock = v.hereWith("by", map[bool]string{true: "booking", false: "provider"}[books.ProviderTime])
+		var noticeErr error
+		r.Notice, noticeErr = books.Notice(ctx)
 		r.Figures, err = add(ctx, books)
+		err = cmp.Or(err, noticeErr)
 		if err != nil && ctx.Err() != nil {
 			err = refusal.New(refusal.Unavailable, "the figures take more than %s to add up; download them instead", reportWait)
 		}
 	}
 	if _, refused := errors.AsType[*refusal.Error](err); refused {
-		r.Fault, h.status = err, refusal.HTTPStatus(err)
+		r.Fault, h.status = v.describe(err), refusal.HTTPStatus(err)
 	} else if err != nil {
 		return err
 	}

@@ -17,7 +17,7 @@ type menuItem struct {
 
 var financeMenu = []menuItem{
 	{Name: "Ledger", Path: "/ledger"}, {Name: "Balances", Path: "/balances"}, {Name: "Tie-out", Path: "/tie-out"},
-	{Name: "Corrections", Path: "/corrections"},
+	{Name: "Bank", Path: "/bank"}, {Name: "Corrections", Path: "/corrections"},
 }
 
 // menu gives the groups of links for a page in the given section.

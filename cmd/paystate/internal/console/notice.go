@@ -13,6 +13,8 @@ const (
 	granted notice = "granted"
 	grantWithdrawn notice = "grant-withdrawn"
 	corrected notice = "corrected"
+	matched notice = "matched"
+	unmatched notice = "unmatched"
 	recorded  notice = "recorded"
 	redriven  notice = "redriven"
 	noneLeft  notice = "none-left"
@@ -28,6 +30,8 @@ var noticeTexts = map[notice]string{
 	released: "Released. Your systems are told to ship it if it is still paid.",
 	granted: "Access is granted.",
 	grantWithdrawn: "The grant is withdrawn.",
+	matched: "Matched. That books nothing, and can be undone.",
+	unmatched: "That line and that payout are set apart.",
 	corrected: "The correction is booked.",
 	redriven:  "Queued to be sent again.",
 	noneLeft:  "Already queued or delivered: nothing more was left to send.",

@@ -15,6 +15,7 @@ type overviewPage struct {
 	Dead, Undelivered uint64
 	// OutboxUnknown says that those two could not be counted.
 	OutboxUnknown bool
+	Leads []tab
 	// Trends is nil while the view cannot be read.
 	Trends *trends
 }
@@ -43,6 +44,7 @@ func (r sourceRow) Why() string {
 
 func showOverview(v *visit) (err error) {
 	p := overviewPage{Status: v.node.Monitor.Status(v.ctx)}
+	p.Leads = v.leads(p.Status)
 	for _, s := range p.Sources {
 		row := sourceRow{SourceStatus: s, Health: sourceHealth[s.Health]}
 		for _, events := range s.Outcomes {
@@ -73,38 +75,23 @@ var sourceHealth = map[status.SourceHealth]badge{
 	status.Silent:  {"Silent", query.Warning}, status.Receiving: {"Receiving", query.Good},
 }
 
-// phrase is part of a sentence, with an address if it names something that has a page.
-type phrase struct{ Text, Address string }
-
-// names finds a leading name, a fact's id and an event's place in the log.
-var names = regexp.MustCompile(`^([^\s:]+)(?::| is paused)|\b(fact_[0-9a-f]{32})\b|\b(event [0-9]+)\b`)
-
-// Linked splits one of the status's problems around what it names.
-func (v *visit) Linked(text string) (phrases []phrase) {
-	text, done := plainTimes(text), 0
-	for _, match := range names.FindAllStringSubmatchIndex(text, -1) {
-		start, end := max(match[2], match[4], match[6]), max(match[3], match[5], match[7])
-		phrases = append(phrases, phrase{Text: text[done:start]}, phrase{text[start:end], v.addressOf(text[start:end], text)})
-		done = end
+// leads gives a link to each page that has more on the status's problems and warnings.
+func (v *visit) leads(s status.Status) (links []tab) {
+	for _, source := range s.Sources {
+		if source.Outcomes[input.Unreadable] > 0 {
+			address := link("/events", "source", source.Name, "outcome", string(input.Unreadable))
+			links = append(links, tab{Name: "Unreadable events at " + source.Name, Address: address})
+		}
+		for _, m := range v.node.Finance.TieOutDifferences(source.Name) {
+			month, _ := time.Parse("2006-01", m.Month) // finance writes it so
+			links = append(links, tab{
+				Name:    "The tie-out of " + source.Name + " for " + month.Format("January 2006"),
+				Address: link("/tie-out", "source", source.Name, "month", m.Month, "zone", "UTC"),
+			})
+		}
 	}
-	return append(phrases, phrase{Text: text[done:]})
-}
-
-func (v *visit) addressOf(name, sentence string) string {
-	_, isSource := v.config.Sources[name]
-	_, isDestination := v.config.Destinations[name]
-	seq, isEvent := strings.CutPrefix(name, "event ")
-	switch {
-	case isSource && strings.Contains(sentence, "unreadable"):
-		return link("/events", "source", name, "outcome", string(input.Unreadable))
-	case isSource && (strings.Contains(sentence, "tie-out") || strings.Contains(sentence, "tied out")):
-		return link("/tie-out", "source", name)
-	case isSource:
-		return link("/events", "source", name)
-	case isDestination, strings.HasPrefix(name, "fact_"):
-		return "/deliveries"
-	case isEvent && v.view != nil:
-		return link("/event", "seq", seq)
+	if slices.ContainsFunc(s.Destinations, func(d outbox.Status) bool { return d.Dead+d.Retrying > 0 || d.Paused }) {
+		links = append(links, tab{Name: "Deliveries to your systems", Address: "/deliveries"})
 	}
-	return ""
+	return links
 }

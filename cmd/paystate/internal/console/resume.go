@@ -84,6 +84,9 @@ func holdForm(v *visit) error {
 
 // confirmOldForm answers a form from before the latest sign-in, as in a tab that was left open.
 func confirmOldForm(v *visit) error {
+	if v.path == importPath {
+		return forbidden("the page was opened before your latest sign-in: go back, and choose the file again")
+	}
 	f := newHeldForm(v.Here(), v.r.PostForm)
 	return render(v, "resume", heading{Title: "Confirm", status: http.StatusForbidden}, f)
 }
