@@ -41,6 +41,8 @@ type Options struct {
 	Types []domain.FactType
 	// FromNow makes a new position skip the facts that are already booked. It does nothing to one that exists.
 	FromNow bool
+	// Test also gives the facts about test payments. They are skipped by default, so that a test card ships nothing.
+	Test bool
 	// RetryWait follows a fact's first failure, and doubles with each further one up to 5 minutes. The default is 1 s.
 	RetryWait time.Duration
 	// Namespace is the engine's nats.namespace. The default is "paystate".
@@ -87,6 +89,7 @@ type follower struct {
 	stream  string
 	filters []string
 	handle  handler
+	warnOnce sync.Once
 }
 
 func newFollower(conn *nats.Conn, o Options, handle handler) (f *follower, err error) {
@@ -196,6 +199,10 @@ func (f *follower) call(ctx context.Context, m jetstream.Msg) error {
 	var fact domain.Fact
 	if err := json.Unmarshal(m.Data(), &fact); err != nil {
 		return fmt.Errorf("read the fact: %w", err)
+	}
+	if !f.Test && (fact.Data.Test || fact.Source == domain.TestOrders) {
+		f.warnOnce.Do(func() { f.Log.Warn("facts about test payments are skipped: set Options.Test to get them", "feed", f.Name) })
+		return nil
 	}
 	defer lease.Keep(leaseTerm, m.InProgress)()
 	return f.handle(ctx, fact)

@@ -54,7 +54,7 @@ func correct(v *visit) (err error) {
 			e.OccurredAt = time.Time{}
 		}
 	}
-	receipt, err := v.node.Enter(v.ctx, v.Session.Name, v.field("source"), v.params.Get("key"), e)
+	receipt, err := v.node.Finance.Enter(v.ctx, v.Session.Name, v.field("source"), v.params.Get("key"), e)
 	if err != nil {
 		return err
 	}

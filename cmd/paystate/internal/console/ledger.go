@@ -31,10 +31,7 @@ var accounts = []account{
 
 // Effect is what a balance of the account adds to the provider's, so that a page's figures add up as they stand.
 func (a account) Effect(balance domain.Amount) domain.Amount {
-	if a.Account == domain.AccountProvider {
-		return balance
-	}
-	return balance.Neg()
+	return finance.Balance{BalanceKey: finance.BalanceKey{Account: a.Account}, Closing: balance}.Usual().Closing
 }
 
 type ledgerFigures struct {

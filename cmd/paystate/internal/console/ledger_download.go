@@ -21,7 +21,10 @@ func downloadLedger(v *visit) error {
 		return err
 	}
 	table, _, _ := strings.Cut(v.params.Get("file"), ".")
-	books, err := v.node.LedgerFor(v.ctx, table, p.Choice)
+	if table == "journal" && p.By != "provider" {
+		p.By = "" // the journal then puts imported history in its own month
+	}
+	books, err := v.node.Finance.BooksFor(v.ctx, table, p.Choice)
 	if err != nil {
 		return err
 	}
@@ -29,6 +32,11 @@ func downloadLedger(v *visit) error {
 	if err != nil {
 		return err
 	}
+	return v.stream(write)
+}
+
+// stream sends a file of any length.
+func (v *visit) stream(write func(io.Writer) error) (err error) {
 	out := &download{w: v.w}
 	if err := out.setDeadline(time.Time{}); err != nil {
 		return err
@@ -48,27 +56,30 @@ func (v *visit) chooseFile(books finance.Books) (func(io.Writer) error, error) {
 		choice := finance.JournalChoice{Format: v.params.Get("format"), Per: v.params.Get("per"), Currency: v.params.Get("currency")}
 		journal, err := books.Journal(v.ctx, choice)
 		if err != nil {
-			return nil, node.RefuseUnsuitable(err)
+			return nil, err
 		}
 		name, mediaType := journal.File()
-		v.attach(name, mediaType+"; charset=utf-8")
+		v.attach(name, mediaType)
 		return journal.Write, nil
 	}
 	name, extension, _ := strings.Cut(file, ".")
 	write, format := finance.Tables[name], finance.Format(extension)
 	if write == nil || format != finance.CSV && format != finance.JSONLines {
-		return nil, refusal.New(refusal.Invalid, "file must be journal, or else ledger, daily, balances or transactions followed by .csv or .jsonl")
+		return nil, refusal.New(refusal.Invalid, "file must be journal, or else the name of a report, such as ledger, followed by .csv or .jsonl")
 	}
-	v.attach(books.FileName(file), format.MediaType()+"; charset=utf-8")
+	v.attach(books.FileName(file), format.MediaType())
 	return func(w io.Writer) error { return write(books, v.ctx, w, format) }, nil
 }
 
 func (v *visit) attach(filename, mediaType string) {
+	if strings.HasPrefix(mediaType, "text/") {
+		mediaType += "; charset=utf-8"
+	}
 	v.w.Header().Set("Content-Type", mediaType)
 	v.w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": filename}))
 }
 
-// download limits each write, where the server would limit the whole answer.
+// download gives each write a deadline of its own, since the server's one deadline would cut a long file short.
 type download struct {
 	w     http.ResponseWriter
 	begun bool

@@ -140,7 +140,7 @@ func showReport[F any](v *visit, name string, h heading, by string, add func(con
 	var books finance.Books
 	var err error
 	if r.period, err = v.period(by); err == nil {
-		books, err = v.node.LedgerFor(ctx, name, r.Choice)
+		books, err = v.node.Finance.BooksFor(ctx, name, r.Choice)
 	}
 	if err == nil {
 		r.Scope = books.Scope

@@ -22,6 +22,8 @@ type objectPage struct {
 	Questions []question
 	// Payments are the latest charges of a subscription.
 	Payments view.Page[view.Listed]
+	// Carried is what a payout was made of.
+	Carried *payoutContents
 }
 
 func showObject(v *visit, kind domain.Kind) error {
@@ -64,6 +66,8 @@ func (p *objectPage) addDetails(v *visit) error {
 	case domain.Subscription:
 		payments := view.ObjectFilter{Kind: domain.Charge, Source: o.Source, SubscriptionID: o.ID}
 		p.Payments, kindErr = v.view.List(v.ctx, payments, v.window("payments_after", true))
+	case domain.Payout:
+		p.Carried, kindErr = v.payoutContents(o)
 	default:
 	}
 	return errors.Join(ledgerErr, kindErr)

@@ -82,7 +82,7 @@ func (v *visit) leads(s status.Status) (links []tab) {
 			address := link("/events", "source", source.Name, "outcome", string(input.Unreadable))
 			links = append(links, tab{Name: "Unreadable events at " + source.Name, Address: address})
 		}
-		for _, m := range v.node.Finance.TieOutDifferences(source.Name) {
+		for _, m := range v.node.Finance.TieOutDifferences(v.ctx, source.Name) {
 			month, _ := time.Parse("2006-01", m.Month) // finance writes it so
 			links = append(links, tab{
 				Name:    "The tie-out of " + source.Name + " for " + month.Format("January 2006"),

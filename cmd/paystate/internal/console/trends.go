@@ -37,7 +37,6 @@ type trends struct {
 	Money    []*chart
 
 	axis       axis
-	scope      finance.Scope
 	currencies map[chartKey]*chart
 	entries    map[*chart]int64
 }
@@ -67,11 +66,7 @@ func newTrends(v *visit, allEvents uint64) (*trends, error) {
 	if i := slices.IndexFunc(offered, func(s span) bool { return s.key == v.params.Get("span") }); i >= 0 {
 		chosen = offered[i]
 	}
-	scope, err := finance.Choice{}.Scope(v.config)
-	if err != nil {
-		return nil, err
-	}
-	t := &trends{axis: chosen.axis, scope: scope, currencies: map[chartKey]*chart{}, entries: map[*chart]int64{}}
+	t := &trends{axis: chosen.axis, currencies: map[chartKey]*chart{}, entries: map[*chart]int64{}}
 	t.axis.start = now.Truncate(chosen.step).Add(-time.Duration(chosen.slots-1) * chosen.step)
 	for _, s := range offered {
 		t.Spans = append(t.Spans, tab{Name: s.name, Address: link("/", "span", s.key), Current: s.key == chosen.key})
@@ -145,7 +140,7 @@ func (t *trends) addEvents(at time.Time, origin input.Origin, outcome input.Outc
 
 // addMoney counts credits up and debits down, so a reversal takes back what it reverses.
 func (t *trends) addMoney(total view.Total) {
-	key := chartKey{total.Currency, t.scope.EnvironmentOf(total.Source, total.Test) == finance.Test}
+	key := chartKey{total.Currency, total.Test}
 	post := func(account domain.Account, amount domain.Amount) {
 		i, charted := map[domain.Account]int{domain.AccountSales: 0, domain.AccountRefunds: 1, domain.AccountChargebacks: 1}[account]
 		if !charted {
