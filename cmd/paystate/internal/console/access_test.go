@@ -109,7 +109,7 @@ func TestASessionWorksOnAnotherNodeAndFollowsItsToken(t *testing.T) {
 		} {
 			next := *w.Node.Node.Config()
 			next.Admin.Tokens = c.tokens
-			_, err := w.Node.Node.Reload(&next)
+			err := node.ApplyConfig(w.Node.Node, &next)
 			check(t, err)
 			w.stranger().get("/reviews", "Cookie", cookie.Name+"="+cookie.Value).shows(http.StatusOK, c.shows)
 		}
@@ -135,7 +135,7 @@ func TestEveryWriteNeedsTheRoleAndItsOwnForm(t *testing.T) {
 		return url.Values{"csrf": {v.get("/reviews").formToken()}, "action": {"accept"}, "source": {"kroko"}}
 	}
 	own, readers, otherSessions := form(writer), form(reader), form(w.signIn(writeToken))
-	before := w.Node.Node.Status(t.Context())
+	before := w.status()
 	for _, action := range actions {
 		w.stranger().post(action, own).shows(http.StatusUnauthorized, "nothing was done")
 		reader.post(action, readers).shows(http.StatusForbidden, "may only read")
@@ -146,7 +146,7 @@ func TestEveryWriteNeedsTheRoleAndItsOwnForm(t *testing.T) {
 		writer.get(action).shows(http.StatusNotFound)
 	}
 	writer.post(actions["/resolve"], url.Values{"note": {strings.Repeat("x", 70<<10)}}).shows(http.StatusUnprocessableEntity, "too large")
-	if after := w.Node.Node.Status(t.Context()); *after.Events != *before.Events || after.Destinations[0].Dead != 1 || after.Destinations[0].Paused {
+	if after := w.status(); *after.Events != *before.Events || after.Destinations[0].Dead != 1 || after.Destinations[0].Paused {
 		t.Errorf("a refused write changed something: %+v", after)
 	}
 	for _, p := range reader.crawl() {

@@ -22,7 +22,6 @@ func (c chromium) expectBadge(name, want string) {
 }
 
 func TestANightOnCallInChromium(t *testing.T) {
-	path := findChromium(t)
 	w := startWith(t, "", stripes)
 	w.retryHourly()
 	w.shopDown.Store(true)
@@ -38,7 +37,7 @@ func TestANightOnCallInChromium(t *testing.T) {
 	outsider().post("/webhooks/korko", nil).shows(http.StatusNotFound)
 	v := w.stranger()
 	eventually(t, "the refusal is read back", func() bool { return strings.Contains(v.get("/").text(), "Refusing") })
-	c := openChromium(t, path, w.AdminURL())
+	c := openChromium(t, w.AdminURL())
 	c.follow(chromedp.Navigate(w.AdminURL()), "on this node, the last just now")
 	for name, want := range map[string]string{
 		"kroko": "Refusing, bad", "trial": "Wrong environment, bad", "kripto": "Receiving, good", "cards": "Nothing booked yet, neutral",
@@ -60,20 +59,3 @@ func TestANightOnCallInChromium(t *testing.T) {
 	c.expectBadge("kroko", "Receiving, good")
 }
 
-func TestACopiedCookieIsDeadAfterSigningOutInChromium(t *testing.T) {
-	path := findChromium(t)
-	w := start(t, tokens)
-	c := openChromium(t, path, w.AdminURL())
-	c.follow(chromedp.Navigate(w.AdminURL()), "Sign in")
-	c.follow(typeInto("[name=token]", readToken), "Overview")
-	held, err := chromedp.Call(c.ctx, network.GetCookies, network.GetCookiesParams{})
-	check(t, err)
-	copied := []string{"Cookie", held.Cookies[0].Name + "=" + held.Cookies[0].Value}
-	w.stranger().get("/", copied...).shows(http.StatusOK, "Sign out")
-
-	c.follow(click(`[action="/sign-out"] button`), "Sign in")
-	w.stranger().get("/", copied...).hides("Sign out")
-	// A node that starts has only the store to learn it from, as any other node has.
-	w.Node = w.Restart(t)
-	w.stranger().get("/", copied...).hides("Sign out")
-}

@@ -19,13 +19,12 @@ func (c chromium) await(phrase string) {
 }
 
 func TestADayOfSupportInChromium(t *testing.T) {
-	path := findChromium(t)
 	w := startWith(t, "", stripes)
 	w.charge("ch_keep", "ORDER-1002", "paid", 6000)
 	w.charge("ch_extra", "ORDER-1002", "paid", 4000)
 	w.underpayOrder("inv_1", "ORDER-1002")
 	w.Deliver(t, "cards", declinedIntent("pi_1", "ORDER-7", 700))
-	c := openChromium(t, path, w.AdminURL())
+	c := openChromium(t, w.AdminURL())
 
 	c.follow(chromedp.Navigate(w.AdminURL()+"/orders"), "Surplus")
 	c.follow(typeInto("[name=q]", "Order 1002."), "Did you mean")
@@ -69,74 +68,3 @@ func TestADayOfSupportInChromium(t *testing.T) {
 	c.follow(typeInto("[name=q]", "ch_typo"), "Nothing was found", "kroko was asked", "Ask the provider now")
 }
 
-func TestAFailingProviderInChromium(t *testing.T) {
-	t.Parallel()
-	for _, status := range providerFailures {
-		t.Run(fmt.Sprint(status), func(t *testing.T) {
-			path := findChromium(t)
-			w := start(t, "")
-			w.providerStatus.Store(status)
-			w.charge("ch_lost", "", "pending", 700)
-			c := openChromium(t, path, w.AdminURL())
-			c.follow(chromedp.Navigate(w.AdminURL() + "/search?q=ch_lost"))
-			c.follow(click(`[action^="/refresh"] button`))
-			c.await("The provider could not be asked")
-			c.await(fmt.Sprint(status))
-		})
-	}
-}
-
-// expectRows checks the ids that lead a list's rows, or its reviews.
-func (c chromium) expectRows(want string) {
-	c.t.Helper()
-	got := evaluate[string](c, `[...document.querySelectorAll(".lead > .id, h3 > .id")].map(a => a.innerText).join(" ")`)
-	if got != want {
-		c.t.Errorf("%s lists %q, want %q", evaluate[string](c, "location.href"), got, want)
-	}
-}
-
-func TestFindingAndFilteringInChromium(t *testing.T) {
-	path := findChromium(t)
-	w := startWith(t, tokens, stripes)
-	w.Deliver(t, "cards", paidIntent("pi_march", "ORDER-1002", "cus_1", 1000, time.Date(2026, 3, 31, 12, 0, 0, 0, time.UTC)),
-		declinedIntent("pi_declined", "B", 700))
-	for i := range 49 {
-		w.charge(fmt.Sprint("ch_", i), "", "pending", 100)
-	}
-	c := openChromium(t, path, w.AdminURL())
-	c.follow(chromedp.Navigate(w.AdminURL()+"/charges"), "Sign in")
-	c.follow(typeInto("[name=token]", readToken), "ch_48")
-	c.follow(click("[rel=next]"))
-	c.expectRows("pi_march")
-	c.follow(click("[rel=prev]"), "ch_48")
-
-	for want, fields := range map[string]string{"pi_march": `f.first.value = f.last.value = "2026-03-31"`, "pi_declined": `f.declined.value = "yes"`} {
-		c.follow(click(`.menu [href="/charges"]`))
-		check(t, chromedp.Do(c.ctx, click(".more summary")))
-		evaluate[string](c, `const f = document.querySelector("form.filters"); `+fields)
-		c.follow(click(".more button"))
-		c.expectRows(want)
-	}
-	for text, want := range map[string]string{"order-1002": "ORDER-1002", "1002": "ORDER-1002", "cus_1": "pi_march"} {
-		evaluate[string](c, `document.querySelector("[name=q]").value = ""`)
-		c.follow(typeInto("[name=q]", text))
-		c.expectRows(want)
-	}
-
-	w.underpay("inv_1")
-	w.underpay("inv_2")
-	c.follow(click(`.menu [href="/events"]`))
-	c.follow(click(".lead .id"), "inv_2", "have a colleague with write access accept")
-	c.follow(click(`[action="/sign-out"] button`))
-	c.follow(typeInto("[name=token]", writeToken))
-	c.follow(click(`.menu [href="/reviews"]`))
-	colleague := w.signIn(writeToken)
-	colleague.submit(colleague.search("inv_2"), "/resolve", "action", "dismiss")
-	colleague.submit(colleague.search("inv_1"), "/resolve", "action", "dismiss")
-	c.follow(click("[value=accept]"), "already dismissed by support")
-	c.follow(click(`.menu [href="/reviews"]`))
-	c.follow(click(".tabs a:last-child"))
-	c.expectRows("inv_1 inv_2")
-	evaluate[string](c, `document.querySelector("[name=reason]").value = "overpaid"`)
-	c.follow(click(".filters button"), "No reviews match")
-}

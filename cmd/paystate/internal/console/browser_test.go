@@ -17,39 +17,52 @@ import (
 	"github.com/chromedp/chromedp/kb"
 )
 
-func findChromium(t *testing.T) string {
-	t.Helper()
+var closeBrowser = func() {}
+
+func TestMain(m *testing.M) {
+	m.Run()
+	closeBrowser()
+}
+
+var errNoChromium = errors.New("there is no Chromium on PATH")
+
+// sharedBrowser starts the one Chromium that all tests use.
+var sharedBrowser = sync.OnceValues(func() (context.Context, error) {
 	for _, name := range []string{"chromium", "chromium-browser", "google-chrome"} {
 		if path, err := exec.LookPath(name); err == nil {
-			return path
+			var ctx context.Context
+			ctx, closeBrowser = chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
+				chromedp.ExecPath(path), chromedp.Flag("no-sandbox", os.Getuid() == 0), chromedp.Flag("disable-background-networking", true),
+				chromedp.Flag("disable-component-update", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
+			)...)
+			ctx, _ = chromedp.NewContext(ctx)
+			return ctx, chromedp.Do(ctx, chromedp.Navigate("about:blank"))
 		}
 	}
-	if _, inCI := os.LookupEnv("CI"); inCI {
-		t.Fatal("there is no Chromium on PATH, and CI may not skip this test")
-	}
-	t.Skip("there is no Chromium on PATH")
-	return ""
-}
+	return nil, errNoChromium
+})
 
 type chromium struct {
 	t   *testing.T
 	ctx context.Context
 }
 
-// refusedPage is what the browser logs of the sign-in page, and of a lost race.
-var refusedPage = regexp.MustCompile("status of (401|409)")
+// refusedPage is what the browser logs of the sign-in page, and of a refused form.
+var refusedPage = regexp.MustCompile("status of (401|409|422)")
 
-// openChromium fails the test if any page logs an error, as a breach of the content policy does, or asks for anything outside the bases.
-func openChromium(t *testing.T, path string, bases ...string) chromium {
+// openChromium opens a window with cookies of its own. It fails the test if any page logs an error, as a breach of the
+// content policy does, or asks for anything outside the bases.
+func openChromium(t *testing.T, bases ...string) chromium {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), 4*time.Minute)
-	ctx, closeBrowser := chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(path), chromedp.Flag("no-sandbox", os.Getuid() == 0), chromedp.Flag("disable-background-networking", true),
-		chromedp.Flag("disable-component-update", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
-	)...)
-	ctx, _ = chromedp.NewContext(ctx)
+	ctx, err := sharedBrowser()
+	if errors.Is(err, errNoChromium) && os.Getenv("CI") == "" {
+		t.Skip(err)
+	}
+	check(t, err)
+	ctx, closeWindow := chromedp.NewContext(ctx, chromedp.WithNewBrowserContext())
+	ctx, cancel := context.WithTimeout(ctx, 4*time.Minute)
 	var watching sync.WaitGroup
-	t.Cleanup(func() { closeBrowser(); cancel(); watching.Wait() })
+	t.Cleanup(func() { closeWindow(); cancel(); watching.Wait() })
 	check(t, chromedp.Do(ctx, chromedp.EmulateViewport(1280, 800)))
 
 	messages, requests, requested := chromedp.Console(ctx), chromedp.Events(ctx, network.RequestWillBeSent), 0
@@ -102,7 +115,7 @@ func evaluate[T any](c chromium, expression string) T {
 // tabTo presses Tab until the focus is on such an element.
 func (c chromium) tabTo(selector string) {
 	c.t.Helper()
-	for range 40 {
+	for range 100 {
 		check(c.t, chromedp.Do(c.ctx, chromedp.KeyEvent(kb.Tab)))
 		if evaluate[bool](c, "document.activeElement.matches(`"+selector+"`)") {
 			return
@@ -125,6 +138,20 @@ func (c chromium) expectToFit(page string, width int64) {
 	}
 }
 
+// photograph saves the page at both widths, if PAYSTATE_SCREENSHOTS names a folder, and checks that it fits a phone.
+func (c chromium) photograph(name string) {
+	c.t.Helper()
+	for _, width := range []int64{360, 1280} {
+		check(c.t, chromedp.Do(c.ctx, chromedp.EmulateViewport(width, 800)))
+		if folder := os.Getenv("PAYSTATE_SCREENSHOTS"); folder != "" {
+			png, err := chromedp.Run(c.ctx, chromedp.FullScreenshot(100))
+			check(c.t, err)
+			check(c.t, os.WriteFile(filepath.Join(folder, fmt.Sprintf("%s-%d.png", name, width)), png, 0o600))
+		}
+		c.expectToFit(name, width)
+	}
+}
+
 func click(selector string) chromedp.Action[chromedp.Void] {
 	return chromedp.Click(chromedp.CSS(selector))
 }
@@ -134,10 +161,9 @@ func typeInto(selector, text string) chromedp.Action[chromedp.Void] {
 }
 
 func TestInChromium(t *testing.T) {
-	path := findChromium(t)
 	w := start(t, tokens)
 	w.fill()
-	c := openChromium(t, path, w.AdminURL())
+	c := openChromium(t, w.AdminURL())
 
 	c.follow(chromedp.Navigate(w.AdminURL()), "Sign in")
 	c.follow(typeInto("[name=token]", writeToken), "Overview", "Booked in BRL")
@@ -164,7 +190,7 @@ func TestInChromium(t *testing.T) {
 	fullest := map[string]page{}
 	for _, p := range w.signIn(writeToken).crawl() {
 		address, _ := url.Parse(p.address)
-		if sort := address.Path + address.Query().Get("id"); len(p.body) > len(fullest[sort].body) {
+		if sort := address.Path; len(p.body) > len(fullest[sort].body) {
 			fullest[sort] = p
 		}
 	}

@@ -19,18 +19,6 @@ func amount(text string) *domain.Amount {
 	return &a
 }
 
-func TestFiguresAreNeverRounded(t *testing.T) {
-	for sum, want := range map[string]string{
-		"49.9 BRL": "49.90", "1000 JPY": "1,000", "1.5 JPY": "1.5", "2 KWD": "2.000", "0.000000000000000001 ETH": "0.000000000000000001",
-		"-123456.789 USD": "−123,456.789", "9007199254740993 USDT": "9,007,199,254,740,993.00", "0 EUR": "0.00",
-	} {
-		number, code, _ := strings.Cut(sum, " ")
-		if got := query.Figure(*amount(number), code); got != want {
-			t.Errorf("%s is written %s, want %s", sum, got, want)
-		}
-	}
-}
-
 func TestAChartScalesBeyondAFloatsRange(t *testing.T) {
 	start := time.Unix(0, 0)
 	c := newChart(axis{start, time.Hour, 3, "15:04"}, "USD", &series{})

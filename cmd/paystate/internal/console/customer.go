@@ -23,11 +23,6 @@ type customerPage struct {
 	PlanNames []string
 }
 
-// Unknown reports whether paystate has never heard of the customer.
-func (p *customerPage) Unknown() bool {
-	return p.Version+len(p.Orders)+len(p.Charges)+len(p.Subscriptions) == 0
-}
-
 func showCustomer(v *visit) (err error) {
 	ref := v.params.Get("id")
 	if ref == "" {
@@ -38,7 +33,7 @@ func showCustomer(v *visit) (err error) {
 		return err
 	}
 	// A grant would put the address into the journal, where erasure cannot reach it.
-	if p.Unknown() && strings.Contains(ref, "@") {
+	if !p.Known() && strings.Contains(ref, "@") {
 		return v.redirect(link("/search", "q", ref))
 	}
 	var ordersErr, chargesErr, historyErr error

@@ -38,6 +38,8 @@ type world struct {
 	// providerStatus is the provider's answer to everything unless it is 0, and providerSlow holds its answers back.
 	providerStatus atomic.Int32
 	providerSlow   atomic.Bool
+	// ahead is how far the clock of the pages has been moved.
+	ahead atomic.Int64
 }
 
 func start(t *testing.T, admin string) *world {
@@ -77,7 +79,19 @@ sources:
 destinations:
   shop: {url: "%[1]s/shop", secret: whsec_c2VjcmV0LXNlY3JldC1zZWNyZXQtc2VjcmV0, types: [charge.fulfill], retry: [1ms]}
 `, outside.URL))
+	w.Node.Node.Query.Now = func() time.Time { return time.Now().Add(time.Duration(w.ahead.Load())) }
 	return w
+}
+
+func (w *world) moveClock(by time.Duration) { w.ahead.Add(int64(by)) }
+
+func (w *world) status() status.Status { return w.Node.Node.Monitor.Status(w.t.Context()) }
+
+// holdOld leaves a paid order that is held, since all that is heard of it is a refund, long after the payment.
+func (w *world) holdOld(id, order string) {
+	w.t.Helper()
+	w.Deliver(w.t, "kroko", strings.NewReplacer(`"currency"`, `"amount_refunded":500,"currency"`, "charge.partially_refunded", "charge.refunded").
+		Replace(kroko("charge", id, order, "partially_refunded", 10000)))
 }
 
 func quoted(text string) []byte {
@@ -109,8 +123,8 @@ func (w *world) kill(id, order string) {
 	w.shopDown.Store(true)
 	w.charge(id, order, "paid", 4990)
 	eventually(w.t, "the delivery dies", func() bool {
-		destinations, err := w.Node.Node.Destinations(w.t.Context())
-		return err == nil && destinations[0].Dead == 1 && destinations[0].Retrying == 0
+		destinations := w.status().Destinations
+		return len(destinations) > 0 && destinations[0].Dead == 1 && destinations[0].Retrying == 0
 	})
 	w.shopDown.Store(false)
 }
@@ -123,7 +137,7 @@ func (w *world) retryHourly() {
 	shop.Retry = slices.Clone(shop.Retry)
 	shop.Retry[0] *= 3_600_000
 	next.Destinations = map[string]config.Destination{"shop": shop}
-	_, err := w.Node.Node.Reload(&next)
+	err := node.ApplyConfig(w.Node.Node, &next)
 	check(w.t, err)
 }
 
@@ -172,7 +186,7 @@ type page struct {
 
 func (v *visitor) get(address string, headers ...string) page {
 	v.t.Helper()
-	return v.do(http.MethodGet, address, nil, headers)
+	return v.do(http.MethodGet, address, "", headers)
 }
 
 func (v *visitor) search(text string) page {
@@ -182,12 +196,12 @@ func (v *visitor) search(text string) page {
 
 func (v *visitor) post(address string, fields url.Values, headers ...string) page {
 	v.t.Helper()
-	return v.do(http.MethodPost, address, fields, append(headers, "Content-Type", "application/x-www-form-urlencoded"))
+	return v.do(http.MethodPost, address, fields.Encode(), append(headers, "Content-Type", "application/x-www-form-urlencoded"))
 }
 
-func (v *visitor) do(method, address string, fields url.Values, headers []string) page {
+func (v *visitor) do(method, address, form string, headers []string) page {
 	v.t.Helper()
-	request, err := http.NewRequestWithContext(v.t.Context(), method, v.base+address, strings.NewReader(fields.Encode()))
+	request, err := http.NewRequestWithContext(v.t.Context(), method, v.base+address, strings.NewReader(form))
 	check(v.t, err)
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
@@ -211,7 +225,7 @@ func (v *visitor) submit(p page, action string, pairs ...string) page {
 	return v.post(p.find(`action="(`+action+`[^"]*)"`), fields)
 }
 
-func (p page) formToken() string { return p.find(`name="csrf" value="([^"]*)"`) }
+func (p page) formToken() string { return cmp.Or(p.findAll(`name="csrf" value="([^"]*)"`)...) }
 
 func (p page) findAll(pattern string) (found []string) {
 	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(p.body, -1) {
@@ -266,6 +280,9 @@ func (w *world) fill() {
 	w.charge(hostile, hostile, "paid", 123456789)
 	w.charge(strings.Repeat("long", 120), strings.Repeat("W", 500), "pending", 100)
 	w.underpay(hostile)
+	w.holdOld("ch_old", hostile+"old")
+	_, err := w.Node.Node.Commands.Grant(w.t.Context(), "support", "", hostile, input.Grant{Product: hostile, Note: hostile})
+	check(w.t, err)
 	w.Deliver(w.t, "kroko", kroko("subscription", "sub_1", "", "past_due", 900), kroko("payout", "po_1", "", "paid", 5000), kroko("charge", "ch_odd", "", "paid", -1))
 	w.Deliver(w.t, "kripto", "<script>alert(1)</script>\xff\x1b[2J", `{"invoice_id":"inv_odd","status":"<img src=x onerror=alert(1)>"}`)
 }
@@ -284,7 +301,8 @@ func (v *visitor) crawl() (pages []page) {
 			if !strings.HasPrefix(address, "/") || strings.HasPrefix(address, "//") {
 				v.t.Fatalf("%s refers to %s, which is elsewhere", p.address, address)
 			}
-			if !seen[address] {
+			// The menu's links carry each period on to every finance page, which would multiply them.
+			if !seen[address] && (!strings.Contains(address, "by=") || strings.Contains(address, "/download")) {
 				seen[address], queue = true, append(queue, address)
 			}
 		}

@@ -46,13 +46,22 @@ func (v *visit) ReleaseForm(o domain.Object) *form {
 }
 
 func release(v *visit) error {
-	if v.note() == "" {
-		return refusal.New(refusal.Invalid, "write a note that says why it may ship")
-	}
 	key := domain.Key{Source: v.params.Get("source"), Kind: domain.Kind(v.params.Get("kind")), ID: v.params.Get("id")}
 	receipt, err := v.node.Commands.Release(v.ctx, v.Session.Name, key, v.note())
-	if err != nil {
-		return err
+	if err == nil {
+		err = v.finish(receipt, released)
 	}
-	return v.finish(receipt, released)
+	if err != nil && v.hasShipped(key) {
+		return v.done(alreadyReleased, v.back()) // as on the second half of a double click
+	}
+	return err
+}
+
+func (v *visit) hasShipped(key domain.Key) bool {
+	books, err := v.node.Query.View(v.ctx)
+	if err != nil {
+		return false
+	}
+	state, err := books.State(v.ctx, key)
+	return err == nil && state.Shipped()
 }

@@ -83,9 +83,8 @@ func TestTheLedgerNamesWhatIsWrongWithItsForm(t *testing.T) {
 }
 
 func TestTheLedgerInChromium(t *testing.T) {
-	path := findChromium(t)
 	w := startBooks(t)
-	c := openChromium(t, path, w.AdminURL())
+	c := openChromium(t, w.AdminURL())
 	choose := func(name, value string) {
 		evaluate[string](c, fmt.Sprintf(`document.querySelector(".period [name=%s]").value = %q`, name, value))
 	}
@@ -93,7 +92,9 @@ func TestTheLedgerInChromium(t *testing.T) {
 	c.follow(chromedp.Navigate(w.AdminURL() + "/ledger" + march))
 	directory := t.TempDir()
 	_, err := chromedp.Call(c.ctx, browser.SetDownloadBehavior,
-		browser.SetDownloadBehaviorParams{Behavior: browser.SetDownloadBehaviorBehaviorAllow, DownloadPath: directory})
+		browser.SetDownloadBehaviorParams{
+			Behavior: browser.SetDownloadBehaviorBehaviorAllow, DownloadPath: directory, BrowserContextID: chromedp.FromContext(c.ctx).BrowserContextID,
+		})
 	check(t, err)
 	choose("first", "2026-03-30")
 	choose("zone", "Asia/Tokyo")

@@ -95,9 +95,8 @@ func TestTheTieOutAndThePayoutsContents(t *testing.T) {
 }
 
 func TestTheTieOutInChromium(t *testing.T) {
-	path := findChromium(t)
 	w, period := startStripe(t)
-	c := openChromium(t, path, w.AdminURL())
+	c := openChromium(t, w.AdminURL())
 	for _, width := range []int64{360, 820} {
 		check(t, chromedp.Do(c.ctx, chromedp.EmulateViewport(width, 740)))
 		for _, page := range []string{"/tie-out" + period, payoutPage("po_1")} {

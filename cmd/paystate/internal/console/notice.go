@@ -15,6 +15,7 @@ const (
 	corrected notice = "corrected"
 	matched notice = "matched"
 	unmatched notice = "unmatched"
+	alreadyReleased notice = "already-released"
 	recorded  notice = "recorded"
 	redriven  notice = "redriven"
 	noneLeft  notice = "none-left"
@@ -32,6 +33,7 @@ var noticeTexts = map[notice]string{
 	grantWithdrawn: "The grant is withdrawn.",
 	matched: "Matched. That books nothing, and can be undone.",
 	unmatched: "That line and that payout are set apart.",
+	alreadyReleased: "It has already been released, and ships only once.",
 	corrected: "The correction is booked.",
 	redriven:  "Queued to be sent again.",
 	noneLeft:  "Already queued or delivered: nothing more was left to send.",

@@ -38,7 +38,7 @@ func (w *world) changeAdmin(change func(*config.Admin)) {
 		next.Admin.OIDC = new(*next.Admin.OIDC)
 	}
 	change(&next.Admin)
-	_, err := w.Node.Node.Reload(&next)
+	err := node.ApplyConfig(w.Node.Node, &next)
 	check(w.t, err)
 }
 
@@ -47,13 +47,12 @@ func member(groups ...string) *mockoidc.MockUser {
 }
 
 func TestAPersonSignsInAndKeepsANoteInChromium(t *testing.T) {
-	path := findChromium(t)
 	w := start(t, "")
 	w.underpay("inv_1")
 	provider := w.useProvider()
 	provider.QueueUser(member("everybody", "desk"))
 	provider.QueueUser(member("desk"))
-	c := openChromium(t, path, w.AdminURL(), provider.Addr())
+	c := openChromium(t, w.AdminURL(), provider.Addr())
 
 	c.follow(chromedp.Navigate(w.AdminURL()+"/reviews"), "Sign in with your work account")
 	c.follow(click("a.primary"), "ana@shop.example", "inv_1")
@@ -93,15 +92,9 @@ func TestGroupsDecideWhatAPersonMayDo(t *testing.T) {
 func TestAFailedSignInAtTheProviderSaysWhy(t *testing.T) {
 	w := start(t, tokens)
 	provider := w.useProvider()
-	// begin goes as far as the provider's answer, and gives the callback that it leads to.
-	begin := func(v *visitor) string {
-		provider.QueueUser(member("desk"))
-		atProvider := &visitor{t, "", v.withoutRedirects().client}
-		callback := atProvider.get(v.withoutRedirects().get("/sign-in/provider").header.Get("Location")).header.Get("Location")
-		return strings.TrimPrefix(callback, w.AdminURL())
-	}
+	begin := func(v *visitor) string { return w.beginSignIn(provider, v, "/") }
 	v := w.stranger()
-	w.stranger().get(begin(v)).shows(http.StatusUnauthorized, "another tab or browser")
+	w.stranger().get(begin(v)).shows(http.StatusUnauthorized, "another browser")
 	v.get(begin(v)+"&error=access_denied").shows(http.StatusUnauthorized, "refused: access_denied")
 
 	provider.FastForward(-time.Hour)
@@ -144,7 +137,26 @@ func TestANoteIsNeverLostWithItsSession(t *testing.T) {
 	ended := v.submit(reviews, "/resolve", "action", "accept", "note", "<b>fee</b>").shows(http.StatusUnauthorized, "Your note is kept")
 	v.post(ended.find(`action="([^"]*)"`), url.Values{"token": {writeToken}}).shows(http.StatusOK, "Confirm: accept", "<b>fee</b>")
 	v.submit(reviews, "/resolve", "action", "accept", "note", "old tab").shows(http.StatusForbidden, "Confirm: accept", "old tab")
-	if open := w.Node.Node.Status(t.Context()).OpenReviews; open != 1 {
+	if open := w.status().OpenReviews; open != 1 {
 		t.Errorf("%d reviews are open, though nothing was confirmed", open)
 	}
+}
+
+func TestTwoTabsSignInAtOnceAndTheOlderSignsOut(t *testing.T) {
+	w := start(t, "")
+	provider, v := w.useProvider(), w.stranger()
+	first, second := w.beginSignIn(provider, v, "/reviews"), w.beginSignIn(provider, v, "/held")
+	older := v.get(first).shows(http.StatusOK, "Nothing to decide", "ana@shop.example")
+	v.get(second).shows(http.StatusOK, "No held orders", "ana@shop.example")
+	v.submit(older, "/sign-out").shows(http.StatusOK, "Sign in with your work account")
+	v.get("/held").shows(http.StatusOK, "Sign in with your work account")
+	v.submit(older, "/sign-out").shows(http.StatusOK, "Sign in with your work account").hides("nothing was done")
+}
+
+// beginSignIn goes as far as the provider's answer, and gives the callback that it leads to.
+func (w *world) beginSignIn(provider *mockoidc.MockOIDC, v *visitor, back string) string {
+	provider.QueueUser(member("desk"))
+	atProvider := &visitor{w.t, "", v.withoutRedirects().client}
+	callback := atProvider.get(v.withoutRedirects().get("/sign-in/provider?back=" + back).header.Get("Location")).header.Get("Location")
+	return strings.TrimPrefix(callback, w.AdminURL())
 }

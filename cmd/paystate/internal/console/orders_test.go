@@ -16,7 +16,7 @@ func (w *world) price(order, amount, currency string) {
 	w.t.Helper()
 	parsed, err := domain.ParseAmount(amount)
 	check(w.t, err)
-	_, err = w.Node.Node.ExpectOrder(w.t.Context(), "shop", "", order, input.Expectation{Amount: parsed, Currency: currency})
+	_, err = w.Node.Node.Commands.ExpectOrder(w.t.Context(), "shop", "", order, input.Expectation{Amount: parsed, Currency: currency})
 	check(w.t, err)
 }
 
@@ -30,7 +30,7 @@ func (w *world) underpayOrder(id, order string) {
 func (w *world) expectHundred(source, id, currency, order string) {
 	w.t.Helper()
 	amount, _ := domain.ParseAmount("100")
-	_, err := w.Node.Node.Expect(w.t.Context(), "shop", source, id, input.Expectation{Amount: amount, Currency: currency, OrderRef: order})
+	_, err := w.Node.Node.Commands.Expect(w.t.Context(), "shop", source, id, input.Expectation{Amount: amount, Currency: currency, OrderRef: order})
 	check(w.t, err)
 }
 
@@ -92,7 +92,7 @@ func TestAcceptingWarnsOfAnOrderThatIsAlreadyPaid(t *testing.T) {
 
 func TestAnOrderShowsWhatIsAmissWithItsCharges(t *testing.T) {
 	w := startWith(t, "", stripes)
-	w.Deliver(t, "cards", paidIntent("pi_1", "A", "cus_1", 10000, time.Now()), failedRefund("pi_1", 6000))
+	w.Deliver(t, "cards", paidIntent("pi_1", "A", "cus_1", 10000, time.Now()), refund("pi_1", "failed", 6000))
 	v := w.stranger()
 	for _, name := range []string{"A", "pi_1"} {
 		v.search(name).shows(http.StatusOK, "Paid, and a refund failed", "A refund of 60.00 EUR failed", "Needs a decision Refund failed pi_1")

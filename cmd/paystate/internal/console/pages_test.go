@@ -219,7 +219,7 @@ func TestRetryingDeliveriesOpenFirstAndAreRedrivenTogether(t *testing.T) {
 func TestAnErasedBodySaysWhoErasedIt(t *testing.T) {
 	w := start(t, "")
 	w.charge("ch_1", "A", "paid", 100)
-	_, err := w.Node.Node.Erase(t.Context(), "ana", retention.ErasureRequest{Order: "A", Confirm: true})
+	_, err := w.Node.Node.Erasure.Erase(t.Context(), "ana", retention.ErasureRequest{Order: "A", Confirm: true})
 	check(t, err)
 	v := w.stranger()
 	eventually(t, "the body is gone", func() bool { return v.get("/event/body?seq=1").status == http.StatusGone })

@@ -107,7 +107,7 @@ func TestChartsKeepATestSourcesUnmarkedMoneyApart(t *testing.T) {
 	trial := next.Sources["trial"]
 	trial.Environment = "test"
 	next.Sources["trial"] = trial
-	_, err := w.Node.Node.Reload(&next)
+	err := node.ApplyConfig(w.Node.Node, &next)
 	check(t, err)
 	for _, span := range []string{"1h", "24h"} {
 		w.stranger().get("/?span="+span).shows(http.StatusOK, "Booked in BRL Sales 10.00", "Test money in BRL Sales 7.00")

@@ -37,13 +37,28 @@ func dispute(intent, status string, cents int, due time.Time) string {
 		`"amount":%d,"currency":"eur","reason":"product_not_received","evidence_details":{"due_by":%d}}`, intent, status, cents, due.Unix()))
 }
 
-func failedRefund(intent string, cents int) string {
-	return stripeEvent("refund.failed", time.Now(), fmt.Sprintf(
-		`{"id":"re_%s","object":"refund","payment_intent":%[1]q,"status":"failed","amount":%d,"currency":"eur"}`, intent, cents))
+func refund(intent, status string, cents int) string {
+	return stripeEvent("refund.updated", time.Now(), fmt.Sprintf(
+		`{"id":"re_%s","object":"refund","payment_intent":%[1]q,"status":%q,"amount":%d,"currency":"eur"}`, intent, status, cents))
+}
+
+func cardCharge(intent, order, email, lastFour string) string {
+	return stripeEvent("charge.succeeded", time.Now(), fmt.Sprintf(`{"id":"ch_%s","object":"charge","payment_intent":%[1]q,"status":"succeeded",`+
+		`"paid":true,"captured":true,"amount":100,"amount_captured":100,"currency":"eur","metadata":{"order_id":%q},"billing_details":{"email":%q},`+
+		`"payment_method_details":{"type":"card","card":{"last4":%q}}}`, intent, order, email, lastFour))
+}
+
+func stripePayout(id, status string, cents int, trace string, arrives time.Time) string {
+	return stripeEvent("payout.updated", arrives, fmt.Sprintf(`{"id":%q,"object":"payout","status":%q,"amount":%d,"currency":"eur",`+
+		`"arrival_date":%d,"trace_id":{"status":"supported","value":%q}}`, id, status, cents, arrives.Unix(), trace))
+}
+
+func ofUser(user, event string) string {
+	return strings.Replace(event, `"metadata":{`, fmt.Sprintf(`"metadata":{"user_id":%q,`, user), 1)
 }
 
 func subscription(id, customer string, ends time.Time) string {
 	return stripeEvent("customer.subscription.updated", time.Now(), fmt.Sprintf(`{"id":%q,"object":"subscription","status":"active",`+
-		`"customer":%q,"currency":"eur","current_period_end":%d,"cancel_at":%[3]d,"items":{"data":[{"price":{"id":"price_pro"},"quantity":3}]}}`,
+		`"customer":%q,"currency":"eur","metadata":{"a":"b"},"current_period_end":%d,"cancel_at":%[3]d,"items":{"data":[{"price":{"id":"price_pro"},"quantity":3}]}}`,
 		id, customer, ends.Unix()))
 }
