@@ -78,6 +78,7 @@ func demoConfig(dir, sandboxURL string, options demoOptions) *config.Config {
 		s.API = &config.API{URL: sandboxURL, Key: config.Secret("demo_" + provider), PerMinute: new(600)}
 		c.Sources[string(provider)] = s
 	}
+	c.Plans = config.Plans{"pro": {demoWebPrice, demoAppProduct}}
 	// Nobody would watch a demo for the usual ten minutes.
 	stripe := c.Sources["stripe"]
 	stripe.Reconcile.After, stripe.Reconcile.Every = 500*time.Millisecond, 250*time.Millisecond
@@ -136,6 +137,7 @@ func (d *demo) invite(sandboxURL string) {
 	terminal.Line(d.out, "  paystate status")
 	terminal.Line(d.out, "  paystate outbox")
 	terminal.Line(d.out, "  paystate show ORDER-1002")
+	terminal.Line(d.out, "  paystate show %s", demoUser)
 	terminal.Line(d.out, "  paystate ledger export --month %s", time.Now().UTC().Format("2006-01"))
 	terminal.Line(d.out, `  curl -d '{"count": 200}' %s/control/stripe/simulate`, sandboxURL)
 	terminal.Line(d.out, "Ctrl-C stops the demo and deletes its data.")

@@ -37,11 +37,14 @@ func (d *demo) play(ctx context.Context) error {
 		terminal.Line(d.out, "%s: %s", order, scene.title)
 		err := scene.act(ctx, order)
 		if err == nil {
-			err = d.report(ctx, order)
+			err = d.reportOrder(ctx, order)
 		}
 		if err != nil {
 			return fmt.Errorf("demo: %s: %w", order, err)
 		}
+	}
+	if err := d.playCustomer(ctx); err != nil {
+		return err
 	}
 	return d.reportBooks(ctx)
 }
@@ -70,7 +73,7 @@ func (d *demo) postAll(ctx context.Context, bodies ...[]byte) error {
 func (d *demo) twoParts(ctx context.Context, order string) error {
 	price, err := domain.ParseAmount("100")
 	if err == nil {
-		_, err = d.server.Node.ExpectOrder(ctx, "shop", "", order, input.Expectation{Amount: price, Currency: "BRL"})
+		_, err = d.server.Node.Commands.ExpectOrder(ctx, "shop", "", order, input.Expectation{Amount: price, Currency: "BRL"})
 	}
 	if err != nil {
 		return err
@@ -153,11 +156,9 @@ func (d *demo) lostWebhook(ctx context.Context, order string) error {
 		err = d.sandbox.SetFaults(sandbox.Faults{})
 	}
 	for deadline := time.Now().Add(demoPatience); err == nil && time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
-		var found view.Order
-		if found, err = client.Get[view.Order](ctx, d.node, client.Path("v1", "orders", order), nil); found.Paid {
+		var found query.Order
+		if found, err = d.order(ctx, order); found.Paid {
 			break
-		} else if client.IsNotFound(err) {
-			err = nil
 		}
 	}
 	return err

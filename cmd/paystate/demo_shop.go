@@ -79,11 +79,8 @@ func (d *demo) failingShop(ctx context.Context, order string) error {
 	if err := d.server.Node.Projector.CatchUp(ctx); err != nil {
 		return err
 	}
-	facts, err := client.All[domain.Fact](ctx, d.node, "/v1/facts", url.Values{"type": {string(domain.OrderFulfill)}})
+	facts, err := d.shipments(ctx, order)
 	for _, fact := range facts {
-		if terminal.Known(fact.Data.OrderRef) != order {
-			continue
-		}
 		answers, err := d.shop.await(ctx, fact.ID)
 		if err != nil {
 			return err

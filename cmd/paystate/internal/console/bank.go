@@ -13,8 +13,7 @@ import (
 
 const (
 	importPath = "/bank/import"
-	// uploadTime is how long a statement may take to arrive and be matched.
-	uploadTime = 5 * time.Minute
+
 )
 
 type bankPage struct {
@@ -43,7 +42,7 @@ func (v *visit) readUpload() error {
 	if v.r.ContentLength > most {
 		return tooLarge
 	}
-	deadline, connection := time.Now().Add(uploadTime), http.NewResponseController(v.w)
+	deadline, connection := time.Now().Add(limits.StatementWait), http.NewResponseController(v.w)
 	if err := errors.Join(connection.SetReadDeadline(deadline), connection.SetWriteDeadline(deadline)); err != nil {
 		return err
 	}
