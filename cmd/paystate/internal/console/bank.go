@@ -90,7 +90,9 @@ func matchPayout(v *visit) error {
 	if v.params.Has("undo") {
 		change, done = v.node.Finance.UnmatchPayout, unmatched
 	}
-	if err := change(v.ctx, v.Session.Name, v.params.Get("source"), v.params.Get("id"), v.params.Get("line")); err != nil {
+	// A date in place of a line says that a person has seen the payout arrive.
+	line := cmp.Or(v.params.Get("line"), v.field("day"))
+	if err := change(v.ctx, v.Session.Name, v.params.Get("source"), v.params.Get("id"), line); err != nil {
 		return err
 	}
 	return v.done(done, v.back())
