@@ -9,12 +9,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/client"
+	"github.com/paystate/paystate/cmd/paystate/internal/query"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest/sandbox"
-	"github.com/paystate/paystate/projection/view"
 )
 
 // play prints nothing that it has not read from the node.

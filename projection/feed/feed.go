@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -85,10 +86,10 @@ func Run(ctx context.Context, conn *nats.Conn, options Options, handle func(cont
 
 type follower struct {
 	Options
-	js      jetstream.JetStream
-	stream  string
-	filters []string
-	handle  handler
+	js       jetstream.JetStream
+	stream   string
+	filters  []string
+	handle   handler
 	warnOnce sync.Once
 }
 
@@ -201,7 +202,9 @@ func (f *follower) call(ctx context.Context, m jetstream.Msg) error {
 		return fmt.Errorf("read the fact: %w", err)
 	}
 	if !f.Test && (fact.Data.Test || fact.Source == domain.TestOrders) {
-		f.warnOnce.Do(func() { f.Log.Warn("facts about test payments are skipped: set Options.Test to get them", "feed", f.Name) })
+		f.warnOnce.Do(func() {
+			f.Log.Warn("facts about test payments are skipped: set Options.Test to get them", "feed", f.Name)
+		})
 		return nil
 	}
 	defer lease.Keep(leaseTerm, m.InProgress)()

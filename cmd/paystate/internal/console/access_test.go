@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
+	"github.com/paystate/paystate/cmd/paystate/internal/node"
 )
 
 func (v *visitor) withoutRedirects() *visitor {

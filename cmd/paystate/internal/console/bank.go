@@ -1,9 +1,11 @@
 package console
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"net/http"
+	"net/url"
 	"time"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/finance/bank"
@@ -13,7 +15,6 @@ import (
 
 const (
 	importPath = "/bank/import"
-
 )
 
 type bankPage struct {

@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 )
 
@@ -58,4 +57,3 @@ func TestANightOnCallInChromium(t *testing.T) {
 	c.follow(click(`.menu [href="/"]`))
 	c.expectBadge("kroko", "Receiving, good")
 }
-

@@ -1,10 +1,8 @@
 package console_test
 
 import (
-	"fmt"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/chromedp/chromedp"
 )
@@ -67,4 +65,3 @@ func TestADayOfSupportInChromium(t *testing.T) {
 	c.expectBadge("kroko", "Receiving, good")
 	c.follow(typeInto("[name=q]", "ch_typo"), "Nothing was found", "kroko was asked", "Ask the provider now")
 }
-

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/paystate/paystate/cmd/paystate/internal/query"
 	"github.com/paystate/paystate/domain"
 )
 

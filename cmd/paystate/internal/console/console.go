@@ -12,6 +12,7 @@ import (
 
 	"github.com/paystate/paystate/cmd/paystate/internal/auth"
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
+	"github.com/paystate/paystate/cmd/paystate/internal/finance/bank"
 	"github.com/paystate/paystate/cmd/paystate/internal/node"
 	"github.com/paystate/paystate/cmd/paystate/internal/query"
 	"github.com/paystate/paystate/cmd/paystate/internal/refusal"

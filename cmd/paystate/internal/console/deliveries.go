@@ -3,7 +3,8 @@ package console
 import (
 	"context"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/node"
+	"github.com/paystate/paystate/cmd/paystate/internal/query"
+	"github.com/paystate/paystate/cmd/paystate/internal/refusal"
 	"github.com/paystate/paystate/projection/outbox"
 	"github.com/paystate/paystate/projection/view"
 )

@@ -7,9 +7,11 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/paystate/paystate/cmd/paystate/internal/operator"
+	"github.com/paystate/paystate/cmd/paystate/internal/query"
 	"github.com/paystate/paystate/cmd/paystate/internal/refusal"
 	"github.com/paystate/paystate/domain/input"
-	"github.com/paystate/paystate/cmd/paystate/internal/operator"
+	"github.com/paystate/paystate/projection/view"
 )
 
 // form is where a button posts.

@@ -1,6 +1,7 @@
 package console_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"html"
@@ -18,7 +19,10 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
+	"github.com/paystate/paystate/cmd/paystate/internal/node"
 	"github.com/paystate/paystate/cmd/paystate/internal/nodetest"
+	"github.com/paystate/paystate/cmd/paystate/internal/status"
+	"github.com/paystate/paystate/domain/input"
 )
 
 const (

@@ -3,7 +3,6 @@ package console
 import (
 	"cmp"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/refusal"
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/projection/view"
 )

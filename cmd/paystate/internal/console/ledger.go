@@ -5,10 +5,9 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/finance"
-	"github.com/paystate/paystate/cmd/paystate/internal/node"
+	"github.com/paystate/paystate/cmd/paystate/internal/refusal"
 	"github.com/paystate/paystate/domain"
 )
 

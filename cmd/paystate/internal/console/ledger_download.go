@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/finance"
-	"github.com/paystate/paystate/cmd/paystate/internal/node"
+	"github.com/paystate/paystate/cmd/paystate/internal/refusal"
 )
 
 // downloadStall is how long one write of a download may take.

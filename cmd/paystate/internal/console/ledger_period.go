@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/finance"
-	"github.com/paystate/paystate/cmd/paystate/internal/node"
+	"github.com/paystate/paystate/cmd/paystate/internal/refusal"
 )
 
 const (

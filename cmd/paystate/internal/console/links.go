@@ -4,7 +4,6 @@ import (
 	"maps"
 	"net/url"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -89,4 +88,3 @@ func (v *visit) hereWith(name, value string) string {
 	}
 	return (&url.URL{Path: v.path, RawQuery: params.Encode()}).String()
 }
-

@@ -2,12 +2,12 @@ package console
 
 import (
 	"cmp"
-	"errors"
 	"net/http"
 	"strings"
 	"time"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/node"
+	"github.com/paystate/paystate/cmd/paystate/internal/query"
+	"github.com/paystate/paystate/cmd/paystate/internal/refusal"
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/projection/view"

@@ -13,6 +13,7 @@ import (
 	"github.com/oauth2-proxy/mockoidc"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
+	"github.com/paystate/paystate/cmd/paystate/internal/node"
 )
 
 // useProvider starts an identity provider, at which the group "desk" may write and "audit" may read all but bodies.

@@ -3,6 +3,7 @@ package console
 import (
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/query"
 	"github.com/paystate/paystate/cmd/paystate/internal/refusal"

@@ -1,28 +1,34 @@
 package console
 
 import (
-	"regexp"
+	"cmp"
+	"slices"
 	"strings"
+	"time"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/node"
+	"github.com/paystate/paystate/cmd/paystate/internal/query"
+	"github.com/paystate/paystate/cmd/paystate/internal/status"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/ingest"
+	"github.com/paystate/paystate/ingest/signature"
+	"github.com/paystate/paystate/projection/outbox"
 )
 
 type overviewPage struct {
 	status.Status
 	Rows              []sourceRow
-	Held, Unreadable int64
+	Held, Unreadable  int64
 	Dead, Undelivered uint64
 	// OutboxUnknown says that those two could not be counted.
 	OutboxUnknown bool
-	Leads []tab
+	Leads         []tab
 	// Trends is nil while the view cannot be read.
 	Trends *trends
 }
 
 type sourceRow struct {
 	status.SourceStatus
-	Health badge
+	Health          badge
 	Events, Refused int64
 }
 

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paystate/paystate/cmd/paystate/internal/node"
 	"github.com/paystate/paystate/internal/clocktest"
 )
 

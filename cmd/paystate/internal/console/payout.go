@@ -3,6 +3,7 @@ package console
 import (
 	"errors"
 	"io"
+	"net/url"
 	"slices"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/finance"

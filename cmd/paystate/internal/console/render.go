@@ -35,9 +35,9 @@ func newTemplates(now func() time.Time) templates {
 			"text": terminal.Text, "place": place, "attempts": attempts, "count": count, "plural": plural, "clock": clock, "date": date,
 			"label": label, "badge": badgeOf, "sentence": sentence, "plainTimes": plainTimes, "origin": originText,
 			"deliveryState": deliveryState, "isTrue": func(b *bool) bool { return b != nil && *b }, "lower": strings.ToLower, "join": strings.Join,
-			"ago": func(t time.Time) string { return ago(now().Sub(t)) },
+			"ago":    func(t time.Time) string { return ago(now().Sub(t)) },
 			"passed": func(t time.Time) bool { return !t.After(now()) },
-			"due": func(t time.Time) badge { return due(t.Sub(now())) },
+			"due":    func(t time.Time) badge { return due(t.Sub(now())) },
 		}).ParseFS(pageFiles, "pages/shared/*.html"))
 	})
 	names, _ := fs.Glob(pageFiles, "pages/*.html") // fails only on a bad pattern

@@ -2,7 +2,6 @@ package console
 
 import (
 	"cmp"
-	"net/url"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/query"
 	"github.com/paystate/paystate/cmd/paystate/internal/refusal"

@@ -2,8 +2,9 @@ package console
 
 import (
 	"slices"
+	"strings"
 
-	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/cmd/paystate/internal/query"
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/projection/view"
 )

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/auth"
-	"github.com/paystate/paystate/cmd/paystate/internal/node"
+	"github.com/paystate/paystate/cmd/paystate/internal/refusal"
 )
 
 const sessionCookie = "paystate_session"

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,7 +20,7 @@ const (
 	signInCookie = "paystate_sign_in_"
 	// maxSignIns may be under way in one browser. A further one ends the oldest.
 	maxSignIns = 5
-	signInLife   = 15 * time.Minute
+	signInLife = 15 * time.Minute
 )
 
 type signInPage struct {

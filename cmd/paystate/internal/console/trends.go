@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/finance"
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/projection/view"

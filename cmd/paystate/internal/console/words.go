@@ -10,12 +10,11 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/bojanz/currency"
-
+	"github.com/paystate/paystate/cmd/paystate/internal/query"
+	"github.com/paystate/paystate/cmd/paystate/internal/refusal"
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/internal/limits"
-	"github.com/paystate/paystate/projection/view"
 )
 
 func grouped(digits string) string {
@@ -145,4 +144,3 @@ func originText(o input.Origin) string {
 		input.FromLookup: "Provider’s answer", input.FromOperator: "Command",
 	}[o]
 }
-
