@@ -12,11 +12,9 @@ type heldPage struct {
 	Reasons []tab
 }
 
-func heldOrders(counts view.Counts) (all int64) {
-	for _, n := range counts.HeldOrders {
-		all += n
-	}
-	return all
+// heldOrders counts the live and the test orders with a hold, which may be view.AnyHold.
+func heldOrders(counts view.Counts, hold domain.Hold) int64 {
+	return counts.HeldOrders[hold] + counts.HeldTestOrders[hold]
 }
 
 // listHeld shows the newest first, since imported history can be long and needs nobody.
@@ -26,9 +24,9 @@ func listHeld(v *visit) error {
 		return err
 	}
 	chosen := domain.Hold(v.params.Get("hold"))
-	p := heldPage{Reasons: []tab{{"All", "/held", chosen == "", count(heldOrders(counts))}}}
+	p := heldPage{Reasons: []tab{{"All", "/held", chosen == "", count(heldOrders(counts, view.AnyHold))}}}
 	for _, hold := range domain.Holds() {
-		if n := counts.HeldOrders[hold]; n > 0 || hold == chosen {
+		if n := heldOrders(counts, hold); n > 0 || hold == chosen {
 			p.Reasons = append(p.Reasons, tab{label(hold), link("/held", "hold", string(hold)), hold == chosen, count(n)})
 		}
 	}

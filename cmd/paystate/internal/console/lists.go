@@ -78,7 +78,7 @@ func (v *visit) typedAmount(name string) (*domain.Amount, error) {
 	if err != nil {
 		return nil, refusal.New(refusal.Invalid, "%.40q is not an amount such as 49.90 or -5: write it without commas or a currency", v.typed(name))
 	}
-	return &amount, nil
+	return amount, nil
 }
 
 // typedDay gives the start of a day in UTC, some days later.

@@ -23,16 +23,20 @@ var financeMenu = []menuItem{
 // menu gives the groups of links for a page in the given section.
 func (v *visit) menu(section string) [][]menuItem {
 	var counts view.Counts
+	var reviews, disputes int64
 	if v.view != nil {
-		counts, _ = v.view.Counts(v.ctx, v.now()) // a page is of use without them
+		// A page is of use without these.
+		counts, _ = v.view.Counts(v.ctx, v.now())
+		reviews, _ = v.view.OpenReviews(v.ctx)
+		disputes, _ = v.view.CountOpenDisputes(v.ctx)
 	}
 	var kinds []menuItem
 	for _, kind := range domain.Kinds() {
 		kinds = append(kinds, menuItem{Name: label(kind.Plural()), Path: listPath(kind)})
 	}
 	queues := []menuItem{
-		{Name: "Held orders", Path: "/held", Waiting: heldOrders(counts)}, {Name: "Reviews", Path: "/reviews", Waiting: counts.OpenReviews},
-		{Name: "Disputes", Path: "/disputes", Waiting: counts.OpenDisputes}, {Name: "Events", Path: "/events"},
+		{Name: "Held orders", Path: "/held", Waiting: heldOrders(counts, view.AnyHold)}, {Name: "Reviews", Path: "/reviews", Waiting: reviews},
+		{Name: "Disputes", Path: "/disputes", Waiting: disputes}, {Name: "Events", Path: "/events"},
 		{Name: "Deliveries", Path: "/deliveries"},
 	}
 	finance := slices.Clone(financeMenu)

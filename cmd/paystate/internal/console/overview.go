@@ -66,7 +66,7 @@ func showOverview(v *visit) (err error) {
 	}
 	if v.view != nil {
 		counts, _ := v.view.Counts(v.ctx, v.now()) // the status says so if the view cannot be read
-		p.Held = heldOrders(counts)
+		p.Held = heldOrders(counts, view.AnyHold)
 		if p.Trends, err = newTrends(v, v.view.Head().Event.Seq); err != nil {
 			p.Trends, p.Healthy, p.Problems = nil, false, append(p.Problems, "The charts cannot be drawn. "+v.describe(err))
 		}
