@@ -33,7 +33,7 @@ type question struct {
 
 // canAsk is false for text that could not be one of the provider's ids, such as an email address.
 func (v *visit) canAsk(source, id string) bool {
-	return v.config.Sources[source].API != nil && v.node.Commands.CouldBeID(source, id)
+	return v.config.Sources[source].API != nil && v.node.Reconciler().CouldBeID(source, id)
 }
 
 // latestQuestion gives nil if none is among the charge's latest events.

@@ -28,7 +28,7 @@ func listDeliveries(v *visit) (err error) {
 	ctx, cancel := context.WithTimeout(v.ctx, 3*natsWait)
 	defer cancel()
 	p := deliveriesPage{State: outbox.Dead}
-	if p.Destinations, err = v.node.Destinations(ctx); err != nil {
+	if p.Destinations, err = v.node.Outbox.Destinations(ctx); err != nil {
 		return err
 	}
 	failed, known := map[outbox.State]uint64{}, true
@@ -48,7 +48,7 @@ func listDeliveries(v *visit) (err error) {
 		}
 		p.Tabs = append(p.Tabs, t)
 	}
-	if p.Failed, err = v.node.FailedDeliveries(ctx, outbox.Filter{State: p.State}, v.window("after", false)); err != nil {
+	if p.Failed, err = v.node.Outbox.Failed(ctx, outbox.Filter{State: p.State}, v.window("after", false)); err != nil {
 		return err
 	}
 	return render(v, "deliveries", heading{Title: "Deliveries", Section: "/deliveries"}, p)
@@ -58,9 +58,9 @@ func redrive(v *visit) (err error) {
 	destination, fact, moved := v.params.Get("destination"), v.params.Get("fact"), 0
 	switch state := outbox.State(v.params.Get("state")); {
 	case fact != "":
-		moved, err = v.node.Redrive(v.ctx, v.Session.Name, destination, fact, false)
+		moved, err = v.node.Outbox.Redrive(v.ctx, v.Session.Name, destination, fact, false)
 	case state == outbox.Dead || state == outbox.Retrying:
-		moved, err = v.node.RedriveAll(v.ctx, v.Session.Name, outbox.Filter{Destination: destination, State: state})
+		moved, err = v.node.Outbox.RedriveAll(v.ctx, v.Session.Name, outbox.Filter{Destination: destination, State: state})
 	default:
 		err = refusal.New(refusal.Invalid, "the address names neither a fact nor a state")
 	}
@@ -76,7 +76,7 @@ func redrive(v *visit) (err error) {
 
 func pause(v *visit) error {
 	resume := v.params.Has("resume")
-	switch err := v.node.Pause(v.ctx, v.Session.Name, v.params.Get("destination"), !resume); {
+	switch err := v.node.Outbox.Pause(v.ctx, v.Session.Name, v.params.Get("destination"), !resume); {
 	case err != nil:
 		return err
 	case resume:

@@ -25,7 +25,7 @@ func (v *visit) history(key domain.Key, known bool) (h history, err error) {
 	}
 	ctx, cancel := context.WithTimeout(v.ctx, natsWait)
 	defer cancel()
-	facts, outboxErr := v.node.Deliveries(ctx, view.FactFilter{Source: key.Source, ObjectID: key.ID}, v.window("deliveries_after", false))
+	facts, outboxErr := v.node.Outbox.OfFacts(ctx, view.FactFilter{Source: key.Source, ObjectID: key.ID}, v.window("deliveries_after", false))
 	for _, fact := range facts.Items {
 		h.Deliveries.Items = append(h.Deliveries.Items, fact.Deliveries...)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/paystate/paystate/ingest"
 	"github.com/paystate/paystate/ingest/signature"
 	"github.com/paystate/paystate/projection/outbox"
+	"github.com/paystate/paystate/projection/view"
 )
 
 type overviewPage struct {
