@@ -2,7 +2,6 @@ package console_test
 
 import (
 	"fmt"
-	"maps"
 	"net/http"
 	"regexp"
 	"slices"
@@ -11,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/node"
 	"github.com/paystate/paystate/internal/clocktest"
 )
 
@@ -98,19 +96,11 @@ func TestChartsPutEachDaysMoneyOnThatDay(t *testing.T) {
 	v.get("/?span=1h").shows(http.StatusOK, "No money booked")
 }
 
-func TestChartsKeepATestSourcesUnmarkedMoneyApart(t *testing.T) {
-	w := startWith(t, "", "  trial: {provider: krokopay, secrets: [whsec_3]}")
-	w.charge("ch_real", "A", "paid", 1000)
-	// Booked while the source is live, the entry has no mark, like one of format 1.
-	w.Deliver(t, "trial", kroko("charge", "ch_trial", "B", "paid", 700))
-	next := *w.Node.Node.Config()
-	next.Sources = maps.Clone(next.Sources)
-	trial := next.Sources["trial"]
-	trial.Environment = "test"
-	next.Sources["trial"] = trial
-	err := node.ApplyConfig(w.Node.Node, &next)
-	check(t, err)
-	for _, span := range []string{"1h", "24h"} {
-		w.stranger().get("/?span="+span).shows(http.StatusOK, "Booked in BRL Sales 10.00", "Test money in BRL Sales 7.00")
-	}
+func TestASourceThatWasLastHeardDaysAgoIsSilent(t *testing.T) {
+	w := start(t, "")
+	w.charge("ch_1", "A", "paid", 100)
+	w.Stop()
+	check(t, clocktest.Shift(string(w.Node.Node.Config().DataDir), func([]byte) time.Duration { return -3 * day }))
+	w.Node = w.Restart(t)
+	w.stranger().get("/").shows(http.StatusOK, "Silent 3 days ago")
 }

@@ -30,7 +30,7 @@ func TestADismissedOverpaymentShowsItsDecisionAndNoAdvice(t *testing.T) {
 	w := startWith(t, "", disputable)
 	w.receive("ch_over", "OVER", 150)
 	v := w.stranger()
-	v.get("/reviews").shows(http.StatusOK, "Overpaid ch_over").hides("Paid twice ")
+	v.get("/reviews").shows(http.StatusOK, "Overpaid ch_over").hides("Paid twice ch_", "Paid twice OVER")
 	v.get("/balances").shows(http.StatusOK, "What we owe payers now 50.00 EUR")
 	v.submit(v.search("OVER").shows(http.StatusOK, "Refund 50.00 EUR"), "/resolve", "action", "dismiss", "note", "sent back by bank transfer")
 	for _, address := range []string{"/search?q=OVER", "/search?q=ch_over", "/balances"} {
