@@ -129,7 +129,7 @@ func TestEveryWriteNeedsTheRoleAndItsOwnForm(t *testing.T) {
 		}
 	}
 	delete(actions, "/sign-out")
-	if len(actions) != 4 {
+	if len(actions) != 9 {
 		t.Fatalf("the writes are %v", actions)
 	}
 	form := func(v *visitor) url.Values {
@@ -140,8 +140,8 @@ func TestEveryWriteNeedsTheRoleAndItsOwnForm(t *testing.T) {
 	for _, action := range actions {
 		w.stranger().post(action, own).shows(http.StatusUnauthorized, "nothing was done")
 		reader.post(action, readers).shows(http.StatusForbidden, "may only read")
-		writer.post(action, url.Values{"action": {"accept"}}).shows(http.StatusForbidden, "another session")
-		writer.post(action, otherSessions).shows(http.StatusForbidden, "another session")
+		writer.post(action, url.Values{"action": {"accept"}}).shows(http.StatusForbidden, "your latest sign-in")
+		writer.post(action, otherSessions).shows(http.StatusForbidden, "your latest sign-in")
 		writer.post(action, own, "Sec-Fetch-Site", "same-site").shows(http.StatusForbidden, "another origin")
 		writer.post(action, own, "Origin", "http://example.test").shows(http.StatusForbidden, "another origin")
 		writer.get(action).shows(http.StatusNotFound)

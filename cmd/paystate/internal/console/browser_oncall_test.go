@@ -29,7 +29,7 @@ func TestANightOnCallInChromium(t *testing.T) {
 	w.Deliver(t, "trial", paidIntent("pi_live", "B", "cus_1", 100, time.Now()))
 	outsider := func() *visitor { return &visitor{t, w.WebhookURL(), w.API.HTTP} }
 	outsider().post("/webhooks/kroko", url.Values{"not": {"signed"}}).shows(http.StatusBadRequest)
-	eventually(t, "the delivery fails", func() bool { return strings.Contains(w.stranger().get("/deliveries").text(), "Retrying 1") })
+	eventually(t, "the delivery fails", func() bool { return strings.Contains(w.stranger().get("/deliveries").text(), "Will retry 1") })
 
 	w.Node = w.Restart(t)
 	outsider().get("/webhooks/kripto").shows(http.StatusMethodNotAllowed)
@@ -37,7 +37,7 @@ func TestANightOnCallInChromium(t *testing.T) {
 	v := w.stranger()
 	eventually(t, "the refusal is read back", func() bool { return strings.Contains(v.get("/").text(), "Refusing") })
 	c := openChromium(t, w.AdminURL())
-	c.follow(chromedp.Navigate(w.AdminURL()), "on this node, the last just now")
+	c.follow(chromedp.Navigate(w.AdminURL()), "It was not signed")
 	for name, want := range map[string]string{
 		"kroko": "Refusing, bad", "trial": "Wrong environment, bad", "kripto": "Receiving, good", "cards": "Nothing booked yet, neutral",
 		"korko": "Not configured, warning",
@@ -45,7 +45,7 @@ func TestANightOnCallInChromium(t *testing.T) {
 		c.expectBadge(name, want)
 	}
 
-	c.follow(click(`.alert [href="/deliveries"]`), "HTTP 503", "ch_1")
+	c.follow(click(`main .button[href="/deliveries"]`), "1 attempt failed", "ch_1")
 	c.expectBadge("shop", "Failing, bad")
 	w.shopDown.Store(false)
 	c.follow(click(`[action*="state=retrying"] button`), "Queued to be sent again.")

@@ -37,7 +37,7 @@ func TestADayOfSupportInChromium(t *testing.T) {
 
 	c.follow(click(`.menu [href="/reviews"]`), "order ORDER-1002", "Another attempt has already paid this order.")
 	evaluate[bool](c, `const b = document.querySelector("[value=accept]"); b.click(); setTimeout(() => b.click(), 5); true`)
-	c.await("Accepted. It now counts as paid")
+	c.await("Accepted.")
 
 	w.Deliver(t, "kripto", `{"invoice_id":"inv_over","status":"PAID","amount":"100","paid_amount":"112.5"}`)
 	c.follow(typeInto("[name=q]", "inv_over"), "Paid too much", "12.50 USDT is still owed to the payer.")

@@ -174,7 +174,7 @@ func TestInChromium(t *testing.T) {
 	c.follow(click(".records a"), "Booked a sale of 49.90 BRL")
 	c.follow(click(".timeline a"), `"id": "evt_ch_dead_paid"`)
 
-	c.follow(click(`.menu [href="/deliveries"]`), "HTTP 503")
+	c.follow(click(`.menu [href="/deliveries"]`), "2 attempts failed")
 	eventually(t, "the other order is shipped", func() bool { return w.shipped.Load() == 1 })
 	c.follow(click(`[action^="/redrive"] button`), "Queued to be sent again")
 	eventually(t, "the dead delivery arrives", func() bool { return w.shipped.Load() == 2 })

@@ -242,7 +242,7 @@ func (p page) find(pattern string) string {
 	p.t.Helper()
 	found := p.findAll(pattern)
 	if len(found) == 0 {
-		p.t.Fatalf("%s has nothing like %s:\n%s", p.address, pattern, p.body)
+		p.t.Fatalf("%s has nothing like %s: %s", p.address, pattern, p.text())
 	}
 	return found[0]
 }

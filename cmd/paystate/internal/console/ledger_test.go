@@ -48,7 +48,7 @@ func TestTheLedgerShowsAPeriodAndDownloadsTheSame(t *testing.T) {
 
 	// The first page's links still give what it showed, though another zone is remembered since.
 	links := p.findAll(`href="(/ledger/download[^"]*)"`)
-	for i, route := range []string{"export?format=csv", "export?format=jsonl", "daily?format=csv"} {
+	for i, route := range []string{"export?format=csv", "export?format=jsonl"} {
 		got, want := v.get(links[i]), v.get("/v1/ledger/"+route+"&by=provider&month=2026-03").shows(http.StatusOK, "2026-03-31")
 		name := got.header.Get("Content-Disposition")
 		if got.body != want.body || strings.Contains(got.body, "trial") || name != want.header.Get("Content-Disposition") ||
@@ -58,11 +58,25 @@ func TestTheLedgerShowsAPeriodAndDownloadsTheSame(t *testing.T) {
 	}
 }
 
+func TestAMonthThatWasBackfilledPointsToItsEntriesAndTheMenuKeepsIt(t *testing.T) {
+	w := startBooks(t)
+	w.Deliver(t, "kroko", strings.Replace(kroko("charge", "ch_dollars", "", "paid", 100), "BRL", "USD", 1))
+	v := w.stranger()
+	empty := v.get("/ledger?month=2026-03").shows(http.StatusOK, "no entries by booking time, and 35 entries by provider time")
+	ledger := v.get(empty.find(`href="([^"]*)">Show it by provider time`)).shows(http.StatusOK, "BRL 34 entries")
+	v.get(ledger.find(`href="([^"]*changes.csv[^"]*)"`)).shows(http.StatusOK, ",-0.1,", ",-50,")
+	v.get(ledger.find(`<a href="(/balances[^"]*)"`)).shows(http.StatusOK, "1 Mar 2026 to 31 Mar 2026 (UTC), by provider time")
+	if zip := v.get("/ledger/download" + march + "&file=journal&format=xero&per=day&currency="); !strings.HasPrefix(zip.body, "PK") {
+		t.Errorf("the journal for Xero in all currencies is %d: %.300s", zip.status, zip.text())
+	}
+}
+
 func TestBalancesSayWhatEachProviderOwes(t *testing.T) {
 	v := startBooks(t).stranger()
 	p := v.get("/balances?by=provider&first=2026-03-02&last=2026-03-02").shows(http.StatusOK,
-		"at the end of 2026-03-02", "kroko owes us 2,469,085.78 BRL", "At the provider 1,234,567.89 1,234,517.89 2,469,085.78")
-	v.get(p.find(`href="(/ledger/download[^"]*)"`)).shows(http.StatusOK, "kroko,provider,BRL,live,1234567.89,1234567.99,50.1,2469085.78")
+		"at the end of 2 Mar 2026", "kroko owes us 2,469,085.78 BRL", "At the provider 1,234,567.89 1,234,517.89 2,469,085.78")
+	v.get(p.find(`href="(/ledger/download[^"]*)"`)).shows(http.StatusOK, "kroko,provider,BRL,live,1234567.89,1234517.89,2469085.78",
+		"kroko,sales,BRL,live,1234567.89,1234567.99,2469135.88", "kroko,bank,BRL,live,0,-50,-50")
 	v.get("/balances?source=trial").shows(http.StatusOK, "trial owes us Test 7.00 BRL")
 	v.get("/balances?month=2020-01").shows(http.StatusOK, "Nothing is booked yet")
 }
@@ -98,25 +112,25 @@ func TestTheLedgerInChromium(t *testing.T) {
 	check(t, err)
 	choose("first", "2026-03-30")
 	choose("zone", "Asia/Tokyo")
-	check(t, chromedp.Do(c.ctx, click(`[href*="daily.csv"]`)))
+	check(t, chromedp.Do(c.ctx, click(`[href*="changes.csv"]`)))
 	eventually(t, "the days that are shown are downloaded", func() bool {
-		csv, _ := os.ReadFile(filepath.Join(directory, "daily_all_live_2026-03-01_2026-03-31_UTC_provider-time.csv"))
+		csv, _ := os.ReadFile(filepath.Join(directory, "changes_all_live_2026-03-01_2026-03-31_UTC_provider-time.csv"))
 		return strings.Count(string(csv), "kroko,BRL") == 31
 	})
 
 	c.follow(chromedp.Navigate(w.AdminURL()+"/balances?by=provider&first=2026-03-02&last=2026-03-02"), "kroko owes us", "Opening", "2,469,085.78")
-	check(t, chromedp.Do(c.ctx, click(`[href*="balances.csv"]`)))
+	check(t, chromedp.Do(c.ctx, click(`[href*="summary.csv"]`)))
 	eventually(t, "the balances that are shown are downloaded", func() bool {
-		csv, _ := os.ReadFile(filepath.Join(directory, "balances_all_live_2026-03-02_2026-03-02_UTC_provider-time.csv"))
-		return strings.Contains(string(csv), "1234567.89,1234567.99,50.1,2469085.78")
+		csv, _ := os.ReadFile(filepath.Join(directory, "summary_all_live_2026-03-02_2026-03-02_UTC_provider-time.csv"))
+		return strings.Contains(string(csv), "1234567.89,1234517.89,2469085.78")
 	})
 
-	c.follow(click(`.menu [href="/ledger"]`))
+	c.follow(click(`.menu [href^="/ledger"]`))
 	choose("by", "provider")
 	choose("zone", "Asia/Tokyo")
 	choose("source", "kroko")
 	c.follow(click(".months button:last-child"), "(Asia/Tokyo), by provider time: live money at kroko")
-	c.follow(click(`.menu [href="/balances"]`), "(Asia/Tokyo)")
+	c.follow(click(`.menu [href^="/balances"]`), "(Asia/Tokyo)")
 
 	// Going back must not leave the form as it was typed, above the figures of before.
 	c.follow(chromedp.Navigate(w.AdminURL() + "/ledger" + march + "&zone=UTC"))

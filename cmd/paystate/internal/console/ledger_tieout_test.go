@@ -74,10 +74,11 @@ func TestTheTieOutAndThePayoutsContents(t *testing.T) {
 		"Payments 1,244.56 1,234.56 10.00", "Closing 10.00 −5.00 15.00", "po_2 In transit")
 	v.get(p.find(`href="(/charge\?[^"]*)"`)).shows(http.StatusOK, "pi_phantom")
 	v.get(p.find(`href="(/ledger/download[^"]*)"`)).shows(http.StatusOK, "txn_1,payment,charge,USD,1234.56,0.56,0,1234,1234,,,pi_1,po_1")
-	v.get("/tie-out?source=kroko").shows(http.StatusOK, "Nothing to tie to")
+	v.get("/tie-out?source=kroko").shows(http.StatusOK, "not tied out")
 	v.get("/tie-out?month=2020-01").shows(http.StatusOK, "Neither side has a movement in this period")
 
-	v.get(payoutPage("po_1")).shows(http.StatusOK, "Payments 1 1,234.56 −0.56 1,234.00", "Charge pi_1")
+	p = v.get(payoutPage("po_1")).shows(http.StatusOK, "Payments 1 1,234.56 −0.56 1,234.00", "Charge pi_1")
+	v.get(p.find(`href="(/payout/download[^"]*)"`)).shows(http.StatusOK, "txn_1")
 	p = v.get(payoutPage("po_2")).shows(http.StatusOK, "Its balance went from 0.00 to −5.00 USD")
 	v.get(p.find(`href="(/ledger/download[^"]*)"`)).shows(http.StatusOK, "txn_3")
 
@@ -90,7 +91,7 @@ func TestTheTieOutAndThePayoutsContents(t *testing.T) {
 	v.get("/tie-out?environment=all").shows(http.StatusUnprocessableEntity, "choose one environment")
 	v.get("/v1/status").shows(http.StatusOK, "stripe: 1 object differs from the provider's transactions")
 	overview := v.get("/")
-	overview.find(`<a href="(/tie-out\?source=stripe)">stripe</a>`)
+	v.get(overview.find(`href="(/tie-out\?month[^"]*)"`)).shows(http.StatusOK, "pi_phantom")
 	overview.find(`1 unexplained, as of ([0-9]+ [A-Z][a-z]+ [0-9]+, [0-9:]+ UTC)`)
 }
 

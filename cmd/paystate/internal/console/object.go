@@ -12,6 +12,7 @@ import (
 
 // objectPage is that of a charge, a subscription or anything else at one source.
 type objectPage struct {
+	domain.Object
 	query.Story
 	history
 	// Known is false where events name the object, but none has said what state it is in.
@@ -32,13 +33,13 @@ func showObject(v *visit, kind domain.Kind) error {
 		return refusal.New(refusal.NotFound, "the address lacks a source or an id")
 	}
 	story, err := v.node.Query.Story(v.ctx, v.viewer(), key)
-	p := objectPage{Story: story, Known: err == nil}
+	p := objectPage{Object: story.Object, Story: story, Known: err == nil}
 	if isNotFound(err) {
-		p.Story = query.Story{Object: domain.Object{Source: key.Source, Kind: kind, ID: key.ID}}
+		p.Object = domain.Object{Source: key.Source, Kind: kind, ID: key.ID}
 	} else if err != nil {
 		return err
 	}
-	if p.history, err = v.history(p.Object.Key(), p.Known); err != nil {
+	if p.history, err = v.history(p.Key(), p.Known); err != nil {
 		return err
 	}
 	switch events := p.Timeline.Items; {
@@ -52,7 +53,7 @@ func showObject(v *visit, kind domain.Kind) error {
 	if err != nil {
 		return err
 	}
-	return render(v, "object", heading{Title: label(kind) + " " + p.Object.ID, Section: listPath(kind)}, &p)
+	return render(v, "object", heading{Title: label(kind) + " " + p.ID, Section: listPath(kind)}, &p)
 }
 
 func (p *objectPage) addDetails(v *visit) error {
@@ -75,7 +76,7 @@ func (p *objectPage) addDetails(v *visit) error {
 
 // OrderVerdict is that of a charge's order. It is nil if it would only repeat the charge's.
 func (p *objectPage) OrderVerdict() *query.Verdict {
-	if p.Order == nil || !p.Order.Formed || p.Order.Nearest != nil && p.Order.Nearest.Key() == p.Object.Key() {
+	if p.Order == nil || !p.Order.Formed || p.Order.Nearest != nil && p.Order.Nearest.Key() == p.Key() {
 		return nil
 	}
 	return &p.Order.Verdict

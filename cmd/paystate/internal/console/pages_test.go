@@ -30,7 +30,7 @@ func TestEveryLinkLeadsToAGuardedPageWhereTextStaysText(t *testing.T) {
 			t.Errorf("%s has the headers %v", p.address, p.header)
 		}
 	}
-	for path := range strings.FieldsSeq("/ /search /order /orders /disputes /charge /charges /subscription /subscriptions /payout /payouts /event /events /reviews /deliveries /ledger /balances") {
+	for path := range strings.FieldsSeq("/ /search /order /orders /disputes /charge /charges /subscription /subscriptions /payout /payouts /event /events /reviews /deliveries /ledger /balances /customer /customers /held /bank /corrections /tie-out") {
 		if !paths[path] {
 			t.Errorf("no link leads to %s", path)
 		}
@@ -42,8 +42,8 @@ func TestAnEmptyConsoleSaysWhatWillAppear(t *testing.T) {
 	for address, phrase := range map[string]string{
 		"/": "No webhooks in this period", "/orders": "No orders yet", "/disputes": "No open disputes",
 		"/charges": "No charges yet", "/payouts?status=paid": "No payouts match", "/events": "No events yet",
-		"/events?outcome=unreadable": "No unreadable events", "/reviews": "Nothing to decide", "/deliveries": "No dead deliveries",
-		"/balances": "Nothing is booked yet", "/ledger": "No entries in this period", "/search?q=+": "Paste an order reference",
+		"/events?outcome=unreadable": "No unreadable events", "/reviews": "Nothing to decide", "/deliveries": "No deliveries were given up",
+		"/balances": "Nothing is booked yet", "/ledger": "No entries in this period", "/search?q=+": "an email address",
 	} {
 		v.get(address).shows(http.StatusOK, phrase)
 	}
@@ -88,7 +88,7 @@ func TestAnOrderOpensWithItsVerdict(t *testing.T) {
 	v.search("A").shows(http.StatusOK, "Paid, but your system has not been told", "49.90 BRL", "to “shop” has failed")
 	v.search("ch_1").shows(http.StatusOK, "The order A : Paid, but", "Not paid: the payment failed")
 
-	charge := v.search("ch_2").shows(http.StatusOK, "Booked a sale of 49.90 BRL", "Order paid 49.90 BRL Provider Sales", "charge.fulfill shop Dead HTTP 503")
+	charge := v.search("ch_2").shows(http.StatusOK, "Booked a sale of 49.90 BRL", "Order paid 49.90 BRL Provider Sales", "charge.fulfill shop Given up 2 attempts failed")
 	v.submit(charge, "/redrive").shows(http.StatusOK, "Queued to be sent again.")
 	eventually(t, "the order shows as told", func() bool { return strings.Contains(v.search("A").text(), "The news was delivered to “shop”.") })
 }
@@ -108,7 +108,8 @@ func TestADecisionHoldsOnlyForWhatWasShown(t *testing.T) {
 	v := w.signIn(writeToken)
 	stale := v.search(hostile).shows(http.StatusOK, "Not paid: the payment fell short Received 90.00 of 100.00 USDT.", `<script>alert(1)</script>\x00\r\n\u202e=é`)
 	w.Deliver(t, "kripto", fmt.Sprintf(`{"invoice_id":%s,"status":"PAID","amount":"100","paid_amount":"95"}`, quoted(hostile)))
-	v.submit(stale, "/resolve", "action", "accept").shows(http.StatusConflict, "The review has changed")
+	v.submit(stale, "/resolve", "action", "accept", "note", "agreed by phone").shows(http.StatusConflict, "The review has changed").
+		find(`>(agreed by phone)</textarea>`)
 
 	fresh := v.search(hostile)
 	v.submit(fresh, "/resolve", "action", "accept", "note", "<b>5 USDT</b> is the fee").shows(http.StatusOK, "Paid", "Booked a sale of 95.00 USDT", "(<b>5 USDT</b> is the fee)")
@@ -182,12 +183,12 @@ func TestTheOverviewShowsASourceThatIsRefusing(t *testing.T) {
 	w := start(t, "")
 	w.charge("ch_1", "A", "pending", 100)
 	v := w.stranger()
-	v.get("/").shows(http.StatusOK, "Healthy", "live Receiving just now 1 None", "Nothing booked yet")
+	v.get("/").shows(http.StatusOK, "live Receiving just now 1 None", "Nothing booked yet")
 	provider := &visitor{t, w.WebhookURL(), v.client}
 	provider.post("/webhooks/kroko", url.Values{"not": {"signed"}}).shows(http.StatusBadRequest)
 	eventually(t, "the refusal shows", func() bool { return strings.Contains(v.get("/").text(), "live Refusing") })
 	provider.post("/webhooks/korko", nil).shows(http.StatusNotFound)
-	v.get("/").shows(http.StatusOK, "on this node, the last just now", "korko Not configured").hides("Healthy")
+	v.get("/").shows(http.StatusOK, "It was not signed", "This node has refused 1 since it started", "korko Not configured")
 }
 
 func TestWithoutNATSAChargeStillShowsAndSaysThatItMayBeStale(t *testing.T) {
@@ -208,9 +209,9 @@ func TestRetryingDeliveriesOpenFirstAndAreRedrivenTogether(t *testing.T) {
 	w.shopDown.Store(true)
 	w.charge("ch_1", "A", "paid", 100)
 	w.charge("ch_2", "B", "paid", 100)
-	eventually(t, "both fail", func() bool { return strings.Contains(v.get("/deliveries").text(), "Dead 0 Retrying 2") })
-	v.get("/").find(`<li><a href="(/deliveries)">shop</a>`)
-	failing := v.get("/deliveries").shows(http.StatusOK, "HTTP 503 Service Unavailable Failing", "ch_2", "Redrive all retrying")
+	eventually(t, "both fail", func() bool { return strings.Contains(v.get("/deliveries").text(), "Given up 0 Will retry 2") })
+	v.get("/").find(`<a class="button" href="(/deliveries)">`)
+	failing := v.get("/deliveries").shows(http.StatusOK, "HTTP 503 Service Unavailable Failing", "ch_2", "Retry all now")
 	w.shopDown.Store(false)
 	v.submit(failing, "/redrive").shows(http.StatusOK, "Queued to be sent again.")
 	eventually(t, "both arrive", func() bool { return w.shipped.Load() == 2 })

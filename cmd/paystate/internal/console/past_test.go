@@ -3,6 +3,8 @@ package console_test
 import (
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -101,6 +103,8 @@ func TestASourceThatWasLastHeardDaysAgoIsSilent(t *testing.T) {
 	w.charge("ch_1", "A", "paid", 100)
 	w.Stop()
 	check(t, clocktest.Shift(string(w.Node.Node.Config().DataDir), func([]byte) time.Duration { return -3 * day }))
+	// The nodes also share the time of each source's latest webhook, which Shift does not move.
+	check(t, os.RemoveAll(filepath.Join(string(w.Node.Node.Config().DataDir), "nats/jetstream/paystate/streams/KV_paystate_shared")))
 	w.Node = w.Restart(t)
 	w.stranger().get("/").shows(http.StatusOK, "Silent 3 days ago")
 }
