@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -100,6 +101,13 @@ func runDemo(ctx context.Context, out io.Writer, dir string, options demoOptions
 			options.adminListen)
 	}
 	c.Destinations = d.shop.destinations()
+	if c.Sources["apple"], err = demoAppStore(filepath.Join(dir, "app-stores"), sandboxURL); err != nil {
+		return err
+	}
+	appStores, err := appStoreSources(c)
+	if err != nil {
+		return err
+	}
 	if d.server, err = server.Open(c, newLogger(os.Stderr, config.Log{Level: slog.LevelError})); err != nil {
 		return err
 	}
@@ -110,7 +118,8 @@ func runDemo(ctx context.Context, out io.Writer, dir string, options demoOptions
 	group.Go(func() error { return d.server.Run(ctx) })
 	group.Go(func() (err error) {
 		defer d.node.HTTP.CloseIdleConnections()
-		if d.sandbox, err = sandbox.New(sandbox.Config{Sources: sandboxSources(c), Target: d.server.WebhookURL(), Seed: 1}); err != nil {
+		settings := sandbox.Config{Sources: sandboxSources(c), AppStores: appStores, Target: d.server.WebhookURL(), Seed: 1}
+		if d.sandbox, err = sandbox.New(settings); err != nil {
 			return err
 		}
 		group.Go(func() error { return serveSandbox(ctx, d.sandbox, sandboxListener) })

@@ -3,12 +3,16 @@ package main
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/client"
+	"github.com/paystate/paystate/cmd/paystate/internal/config"
 	"github.com/paystate/paystate/cmd/paystate/internal/query"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
+	"github.com/paystate/paystate/ingest/providers"
 	"github.com/paystate/paystate/ingest/sandbox"
+	"github.com/paystate/paystate/ingest/sandbox/appstore"
 )
 
 const (
@@ -30,7 +34,11 @@ func (d *demo) playCustomer(ctx context.Context) error {
 			web, err = d.sandbox.Subscribe("stripe", sandbox.Plan{Price: demoWebPrice, Metadata: map[string]string{"user_id": demoUser}})
 			return err
 		}},
-		{"cancels there", func() error {
+		{"buys in the App Store", func() error {
+			_, err := d.sandbox.AppStores.Buy(ctx, "apple", appstore.Order{Product: demoAppProduct, User: demoUser})
+			return err
+		}},
+		{"cancels on the web", func() error {
 			_, err := d.sandbox.ChangeSubscription("stripe", web.ID, sandbox.Cancel)
 			return err
 		}},
@@ -46,6 +54,18 @@ func (d *demo) playCustomer(ctx context.Context) error {
 	return nil
 }
 
+// demoAppStore gives a source that trusts the sandbox's App Store, whose keys it makes in dir.
+func demoAppStore(dir, sandboxURL string) (config.Source, error) {
+	if err := appstore.WriteKeys(dir, sandboxURL); err != nil {
+		return config.Source{}, err
+	}
+	c, err := config.Load(filepath.Join(dir, appstore.ConfigFile), providers.All())
+	if err != nil {
+		return config.Source{}, err
+	}
+	return c.Sources["apple"], nil
+}
+
 func (d *demo) reportCustomer(ctx context.Context, step string) error {
 	if _, err := d.sandbox.Drain(ctx); err != nil {
 		return err
@@ -59,7 +79,11 @@ func (d *demo) reportCustomer(ctx context.Context, step string) error {
 	}
 	access := "no plan"
 	if len(customer.Plans) > 0 {
-		access = "the plan " + strings.Join(customer.Plans, " and ") + " through " + customer.Access.Entitlements[0].Source
+		var sources []string
+		for _, e := range customer.Access.Entitlements {
+			sources = append(sources, e.Source)
+		}
+		access = "the plan " + strings.Join(customer.Plans, " and ") + " through " + strings.Join(sources, " and ")
 	}
 	terminal.Line(d.out, "  %-24s %s, with %s", step, customer.Status, access)
 	return nil
