@@ -14,9 +14,11 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/paystate/paystate/cmd/paystate/internal/api"
 	"github.com/paystate/paystate/cmd/paystate/internal/client"
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
-	"github.com/paystate/paystate/cmd/paystate/internal/server"
+	"github.com/paystate/paystate/cmd/paystate/internal/console"
+	"github.com/paystate/paystate/cmd/paystate/internal/node"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
 	"github.com/paystate/paystate/ingest/providers"
 	"github.com/paystate/paystate/ingest/sandbox"
@@ -64,8 +66,8 @@ func demoCommand() *cobra.Command {
 // demo is a node, and a sandbox that stands in for its providers.
 type demo struct {
 	out     io.Writer
-	server  *server.Server
-	node    *client.Client
+	node    *node.Node
+	api     *client.Client
 	sandbox *sandbox.Sandbox
 	shop    *demoShop
 }
@@ -108,22 +110,22 @@ func runDemo(ctx context.Context, out io.Writer, dir string, options demoOptions
 	if err != nil {
 		return err
 	}
-	if d.server, err = server.Open(c, newLogger(os.Stderr, config.Log{Level: slog.LevelError})); err != nil {
+	if d.node, err = node.Open(c, newLogger(os.Stderr, config.Log{Level: slog.LevelError})); err != nil {
 		return err
 	}
-	d.node = &client.Client{URL: d.server.AdminURL(), HTTP: &http.Client{}}
+	d.api = &client.Client{URL: d.node.AdminURL(), HTTP: &http.Client{}}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return d.server.Run(ctx) })
+	group.Go(func() error { return d.node.Run(ctx, api.Handler(d.node, console.New(d.node))) })
 	group.Go(func() (err error) {
-		defer d.node.HTTP.CloseIdleConnections()
-		settings := sandbox.Config{Sources: sandboxSources(c), AppStores: appStores, Target: d.server.WebhookURL(), Seed: 1}
+		defer d.api.HTTP.CloseIdleConnections()
+		settings := sandbox.Config{Sources: sandboxSources(c), AppStores: appStores, Target: d.node.WebhookURL(), Seed: 1}
 		if d.sandbox, err = sandbox.New(settings); err != nil {
 			return err
 		}
 		group.Go(func() error { return serveSandbox(ctx, d.sandbox, sandboxListener) })
-		if err := d.server.Node.AwaitReady(ctx, demoPatience); err != nil {
+		if err := d.node.AwaitReady(ctx, demoPatience); err != nil {
 			return err
 		}
 		if err := d.play(ctx); err != nil {
@@ -141,8 +143,8 @@ func runDemo(ctx context.Context, out io.Writer, dir string, options demoOptions
 
 func (d *demo) invite(sandboxURL string) {
 	fmt.Fprintln(d.out)
-	terminal.Line(d.out, "The console is at %s. Search it for ORDER-1002, or in another terminal:", d.node.URL)
-	terminal.Line(d.out, "  export PAYSTATE_ADMIN_URL=%s", d.node.URL)
+	terminal.Line(d.out, "The console is at %s. Search it for ORDER-1002, or in another terminal:", d.api.URL)
+	terminal.Line(d.out, "  export PAYSTATE_ADMIN_URL=%s", d.api.URL)
 	terminal.Line(d.out, "  paystate status")
 	terminal.Line(d.out, "  paystate outbox")
 	terminal.Line(d.out, "  paystate show ORDER-1002")

@@ -70,10 +70,10 @@ func (d *demo) reportCustomer(ctx context.Context, step string) error {
 	if _, err := d.sandbox.Drain(ctx); err != nil {
 		return err
 	}
-	if err := d.server.Node.Projector.CatchUp(ctx); err != nil {
+	if err := d.node.Projector.CatchUp(ctx); err != nil {
 		return err
 	}
-	customer, err := client.Get[query.Customer](ctx, d.node, client.Path("v1", "customers", demoUser), nil)
+	customer, err := client.Get[query.Customer](ctx, d.api, client.Path("v1", "customers", demoUser), nil)
 	if err != nil {
 		return err
 	}

@@ -21,10 +21,10 @@ import (
 
 // order gives the zero value for one that the node has not heard of.
 func (d *demo) order(ctx context.Context, ref string) (query.Order, error) {
-	if err := d.server.Node.Projector.CatchUp(ctx); err != nil {
+	if err := d.node.Projector.CatchUp(ctx); err != nil {
 		return query.Order{}, err
 	}
-	order, err := d.server.Node.Query.Order(ctx, query.Viewer{CanWrite: true}, "", ref, time.Time{})
+	order, err := d.node.Query.Order(ctx, query.Viewer{CanWrite: true}, "", ref, time.Time{})
 	if err != nil && refusal.HTTPStatus(err) == http.StatusNotFound {
 		return query.Order{}, nil
 	}
@@ -42,7 +42,7 @@ func (d *demo) reportOrder(ctx context.Context, ref string) error {
 	}
 	var told []string
 	for _, charge := range order.Charges {
-		events, eventsErr := client.All[view.Event](ctx, d.node, "/v1/events", url.Values{"source": {charge.Source}, "object_id": {charge.ID}})
+		events, eventsErr := client.All[view.Event](ctx, d.api, "/v1/events", url.Values{"source": {charge.Source}, "object_id": {charge.ID}})
 		err = errors.Join(err, eventsErr)
 		for _, e := range events {
 			told = append(told, fmt.Sprintf("%s (%s)", e.Type, e.Outcome))
@@ -60,11 +60,11 @@ func (d *demo) reportOrder(ctx context.Context, ref string) error {
 }
 
 func (d *demo) shipments(ctx context.Context, ref string) ([]domain.Fact, error) {
-	return client.All[domain.Fact](ctx, d.node, "/v1/facts", url.Values{"object_id": {ref}, "type": {string(domain.OrderFulfill)}})
+	return client.All[domain.Fact](ctx, d.api, "/v1/facts", url.Values{"object_id": {ref}, "type": {string(domain.OrderFulfill)}})
 }
 
 func (d *demo) reportBooks(ctx context.Context) error {
-	balances, err := client.All[finance.Balance](ctx, d.node, "/v1/balances", nil)
+	balances, err := client.All[finance.Balance](ctx, d.api, "/v1/balances", nil)
 	if err != nil {
 		return err
 	}

@@ -72,7 +72,7 @@ func (d *demo) postAll(ctx context.Context, bodies ...[]byte) error {
 func (d *demo) twoParts(ctx context.Context, order string) error {
 	price, err := domain.ParseAmount("100")
 	if err == nil {
-		_, err = d.server.Node.Commands.ExpectOrder(ctx, "shop", "", order, input.Expectation{Amount: price, Currency: "BRL"})
+		_, err = d.node.Commands.ExpectOrder(ctx, "shop", "", order, input.Expectation{Amount: price, Currency: "BRL"})
 	}
 	if err != nil {
 		return err
@@ -93,11 +93,11 @@ func (d *demo) refundLater(ctx context.Context, order string) error {
 
 // post signs with the source's secret, unless another is given.
 func (d *demo) post(ctx context.Context, body []byte, secret ...string) (answer string, err error) {
-	signed, err := d.server.Node.Config().Sources["krokopay"].Sign(body, cmp.Or(secret...))
+	signed, err := d.node.Config().Sources["krokopay"].Sign(body, cmp.Or(secret...))
 	if err != nil {
 		return "", err
 	}
-	status, text, err := deliver(ctx, d.node.HTTP, d.server.WebhookURL()+"/webhooks/krokopay", signed)
+	status, text, err := deliver(ctx, d.api.HTTP, d.node.WebhookURL()+"/webhooks/krokopay", signed)
 	return strings.TrimSpace(fmt.Sprint(status, " ", text)), err
 }
 

@@ -74,7 +74,7 @@ func (d *demo) failingShop(ctx context.Context, order string) error {
 	if _, err := d.post(ctx, krokoPayment(order, "", 49700)); err != nil {
 		return err
 	}
-	if err := d.server.Node.Projector.CatchUp(ctx); err != nil {
+	if err := d.node.Projector.CatchUp(ctx); err != nil {
 		return err
 	}
 	facts, err := d.shipments(ctx, order)
