@@ -43,7 +43,7 @@ func TestOnlyAnUnmarkedEntryFollowsItsObjectIntoTestMoney(t *testing.T) {
 			booked.Facts = append(booked.Facts, journal.Fact{Fact: record.Fact{Source: f.Source, Type: f.Type, JSON: text}, Entry: f.Entry})
 		}
 		for _, c := range []*journal.Commit{booked, {Format: journal.Format, Head: head, Objects: []journal.Object{marked}}} {
-			if err := v.Apply(slices.Values([]*journal.Commit{c})); err != nil {
+			if err := v.Memory().Apply(slices.Values([]*journal.Commit{c})); err != nil {
 				t.Fatal(err)
 			}
 		}

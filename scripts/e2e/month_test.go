@@ -73,7 +73,7 @@ func await(t *testing.T, want figures, got func() (figures, error)) {
 	}))
 }
 
-// PAYSTATE_LONG=1 runs this at the size that the docs report.
+// PAYSTATE_LONG=1 runs this with 5,000 payments.
 func TestAMonthTiesOutInTheBooksInHLedgerAndInPostgreSQL(t *testing.T) {
 	t.Parallel()
 	if _, err := exec.LookPath("hledger"); err != nil && os.Getenv("CI") == "" {
@@ -91,7 +91,7 @@ sources:
     provider: stripe
     secrets: [%s]
     api: {url: 'http://%s', key: key, per_minute: 600000}
-    reconcile: {transactions: true, after: 1s, every: 1s}
+    reconcile: {after: 1s, every: 1s}
 `, postgres.Address("postgres"), rig.Secret, address))
 	box := &rig.Process{LogFile: filepath.Join(n.Dir, "sandbox.log"), Command: []string{
 		binaries.Paystate, "sandbox", "--config", n.ConfigFile(), "--listen", address,
@@ -186,6 +186,8 @@ func correctAPaymentThatStripeNeverTook(t *testing.T, n *rig.Node) {
 	expectText(t, run(t, n, 0, correct...), "Booked 12345.67 USD")
 	expectText(t, run(t, n, 0, correct...), "Nothing more was booked")
 	run(t, n, 0, "ledger", "open", "--source", "stripe", "--amount", "-77", "--currency", "CHF", "--at", "2020-01-01")
-	words := strings.Join(strings.Fields(run(t, n, 0, "ledger", "tie-out", "--from", "2021-01-01")), " ")
+	expectText(t, run(t, n, 1, "ledger", "tie-out", "--from", "2021-01-01"), "its transactions have not been fetched")
+	fetched := time.Now().AddDate(0, 0, -31).Format(time.RFC3339)
+	words := strings.Join(strings.Fields(run(t, n, 0, "ledger", "tie-out", "--from", fetched)), " ")
 	expectText(t, words, "CHF OURS PROVIDER DIFFERENCE opening -77 -77 0", "0 unexplained, 0 explained.")
 }

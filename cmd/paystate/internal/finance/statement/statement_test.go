@@ -3,7 +3,9 @@ package statement
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -136,17 +138,35 @@ func FuzzAFileIsRefusedOrGivesLinesThatCanBeStored(f *testing.F) {
 		f.Add([]byte(sample(f, name)))
 	}
 	f.Add([]byte("Buchungstag;Soll;Haben;S/H\n3.11.26;1.234,5;;S\n13 Nov 2026;;(€5);"))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		file, _ := Read(data, Options{Currency: "EUR"})
-		for _, l := range file.Lines {
-			if l.Date.Year() < 1970 || !currencyCode.MatchString(l.Currency) || !utf8.ValidString(l.Text) || len(l.Text) > limits.BankText {
-				t.Fatalf("it gave %+v", l)
+	f.Fuzz(checkStorable)
+}
+
+// The seeds are cut and spliced at random, which reaches further in a moment than the fuzzer's seeds alone do.
+func TestADamagedFileIsRefusedOrGivesLinesThatCanBeStored(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, name := range samples {
+		text := sample(t, name)
+		for range 1000 {
+			data := []byte(text)
+			for range 1 + random.IntN(4) {
+				at, from := random.IntN(len(data)), random.IntN(len(text)-12)
+				data = slices.Replace(data, at, min(at+random.IntN(12), len(data)), []byte(text[from:from+1+random.IntN(11)])...)
 			}
+			checkStorable(t, data)
 		}
-		for _, s := range file.Spans {
-			if s.First.Year() < 1970 || s.Last.Before(s.First) || !currencyCode.MatchString(s.Currency) {
-				t.Fatalf("it covers %+v", s)
-			}
+	}
+}
+
+func checkStorable(t *testing.T, data []byte) {
+	file, _ := Read(data, Options{Currency: "EUR"})
+	for _, l := range file.Lines {
+		if l.Date.Year() < 1970 || !currencyCode.MatchString(l.Currency) || !utf8.ValidString(l.Text) || len(l.Text) > limits.BankText {
+			t.Fatalf("%q gave %+v", data, l)
 		}
-	})
+	}
+	for _, s := range file.Spans {
+		if s.First.Year() < 1970 || s.Last.Before(s.First) || !currencyCode.MatchString(s.Currency) {
+			t.Fatalf("%q covers %+v", data, s)
+		}
+	}
 }
