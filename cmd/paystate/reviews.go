@@ -25,7 +25,7 @@ func reviewsCommand(g *globals) *cobra.Command {
   paystate reviews dismiss review_3f9c... --note "Returned the excess"`
 	c.AddCommand(
 		listReviewsCommand(g, "list", "List the open reviews"),
-		resolveCommand(g, domain.Accept, "Treat a withheld charge or order as paid for what was received"),
+		resolveCommand(g, domain.Accept, "Take a short payment as paid, or a doubtful one as a new purchase, so that it ships"),
 		resolveCommand(g, domain.Dismiss, "Close a review, and change nothing else"),
 	)
 	return c
@@ -73,18 +73,24 @@ func resolveCommand(g *globals, action domain.Action, short string) *cobra.Comma
 	note := c.Flags().String("note", "", "why, which is recorded with the token's name and the time")
 	asJSON := jsonFlag(c)
 	c.RunE = g.run(func(c *cobra.Command, admin *client.Client, args []string) error {
-		receipt, err := client.Send[node.Receipt](c.Context(), admin, http.MethodPost,
+		receipt, err := client.Send[operator.Receipt](c.Context(), admin, http.MethodPost,
 			client.Path("v1", "reviews", args[0], "resolve"), api.Decision{Action: action, Note: *note})
-		switch {
-		case err != nil:
+		if err != nil {
 			return err
-		case receipt.Outcome != nil && *receipt.Outcome != input.Applied:
-			return fmt.Errorf("the decision is recorded, and had no effect: %s", receipt.Reason)
-		case *asJSON:
-			return terminal.JSON(c.OutOrStdout(), receipt)
 		}
-		terminal.Line(c.OutOrStdout(), "Recorded as event %s. %s", receipt.EventID, receipt.Reason)
-		return nil
+		return printReceipt(c.OutOrStdout(), receipt, *asJSON)
 	})
 	return c
+}
+
+// printReceipt fails for a command that was stored and changed nothing.
+func printReceipt(out io.Writer, receipt operator.Receipt, asJSON bool) error {
+	switch {
+	case receipt.Outcome != nil && *receipt.Outcome != input.Applied:
+		return fmt.Errorf("it is recorded, and had no effect: %s", receipt.Reason)
+	case asJSON:
+		return terminal.JSON(out, receipt)
+	}
+	terminal.Line(out, "Recorded as event %s. %s", receipt.EventID, receipt.Reason)
+	return nil
 }

@@ -23,23 +23,25 @@ const maxShown = 100
 
 // shown is all that goes by one name.
 type shown struct {
-	Order        *view.Order     `json:"order"`
+	Order        *query.Order     `json:"order"`
 	OrderReviews []domain.Review `json:"order_reviews,omitempty"`
+	Customers []query.CustomerStory `json:"customers,omitempty"`
 	Objects      []story         `json:"objects"`
 	// More says that further objects go by the name.
 	More bool `json:"more,omitempty"`
 	// Events are those that belong to no known object, such as unreadable ones.
 	Events []view.Event `json:"events"`
+
+	matches query.Matches
 }
 
-func (s *shown) isEmpty() bool { return s.Order == nil && len(s.Objects)+len(s.Events) == 0 }
+func (s *shown) isEmpty() bool { return s.Order == nil && len(s.Customers)+len(s.Objects)+len(s.Events) == 0 }
 
 // story is an object and how it came to be so.
 type story struct {
-	Object  domain.Object   `json:"object"`
+	query.Story
 	Events  []view.Event    `json:"events"`
 	Ledger  []domain.Entry  `json:"ledger"`
-	Reviews []domain.Review `json:"reviews"`
 }
 
 func showCommand(g *globals) *cobra.Command {
@@ -47,10 +49,14 @@ func showCommand(g *globals) *cobra.Command {
 	var filters showFilters
 	c := &cobra.Command{
 		Use:   "show ID",
-		Short: "Show the timeline of an order, charge, subscription, payout, transaction, customer or event",
-		Long:  "Show the timeline of whatever goes by an id or an order's reference. With filters in place of the id, list what matches.",
+		Short: "Show how an order, customer, charge, subscription or payout stands, and why",
+		Long:  "Show whatever goes by an id, a reference, an email address or a card's last four digits, with its timeline. " +
+			"With filters in place of the id, list what matches.",
 		Example: `  paystate show ORDER-1042
+  paystate show user_7
+  paystate show ana@example.com
   paystate show pi_3QxK --json
+  paystate show --kind order --hold before_start
   paystate show --declined --min-amount 50 --from 2026-11-01`,
 		Args: func(c *cobra.Command, args []string) error {
 			switch {
@@ -78,7 +84,7 @@ func showCommand(g *globals) *cobra.Command {
 		case err != nil:
 			return err
 		case found.isEmpty():
-			return nothingGoesBy(c.Context(), node, args[0])
+			return nothingGoesBy(args[0], found.matches)
 		case *asJSON:
 			return terminal.JSON(c.OutOrStdout(), found)
 		}
@@ -88,6 +94,7 @@ func showCommand(g *globals) *cobra.Command {
 	return c
 }
 
+// find gives all that goes by a name. A source of live or test orders picks that money, and any other that source's objects.
 func find(ctx context.Context, node *client.Client, source, name string) (shown, error) {
 	found := shown{Objects: []story{}, Events: []view.Event{}}
 	if err := found.addOrder(ctx, node, source, name); err != nil {
@@ -115,6 +122,9 @@ func find(ctx context.Context, node *client.Client, source, name string) (shown,
 			return found, err
 		}
 	}
+	if err := found.addMatches(ctx, node, source, orderSource, name); err != nil {
+		return found, err
+	}
 	if len(found.Objects) == 0 {
 		found.Events = append(append(found.Events, byID...), byObject...)
 	}
@@ -122,11 +132,11 @@ func find(ctx context.Context, node *client.Client, source, name string) (shown,
 }
 
 func (s *shown) addOrder(ctx context.Context, node *client.Client, source, ref string) error {
-	query := url.Values{}
+	of := url.Values{}
 	if source == domain.LiveOrders || source == domain.TestOrders {
-		query.Set("source", source)
+		of.Set("source", source)
 	}
-	order, err := client.Get[view.Order](ctx, node, client.Path("v1", "orders", ref), query)
+	order, err := client.Get[query.Order](ctx, node, client.Path("v1", "orders", ref), of)
 	if client.IsNotFound(err) {
 		return nil
 	} else if err != nil {
@@ -137,29 +147,60 @@ func (s *shown) addOrder(ctx context.Context, node *client.Client, source, ref s
 	return err
 }
 
-// addObjects leaves out the other environment's, if it is given the source of live or of test orders.
+
+// addObjects adds the objects of every kind that match a filter.
 func (s *shown) addObjects(ctx context.Context, node *client.Client, orderSource string, filter url.Values) error {
 	filter.Set("limit", strconv.Itoa(maxShown))
-	for _, path := range []string{"/v1/charges", "/v1/subscriptions", "/v1/payouts", "/v1/transactions"} {
-		page, err := client.Get[api.List[domain.Object]](ctx, node, path, filter)
+	for _, kind := range slices.DeleteFunc(domain.Kinds(), domain.Kind.SpansSources) {
+		page, err := client.Get[api.List[domain.Object]](ctx, node, client.Path("v1", kind.Plural()), filter)
+		for i := 0; i < len(page.Data) && err == nil; i++ {
+			err = s.addStory(ctx, node, orderSource, page.Data[i])
+		}
 		if err != nil {
 			return err
 		}
 		s.More = s.More || page.NextCursor != nil
-		for _, o := range page.Data {
-			foreign := orderSource != "" && o.Test != (orderSource == domain.TestOrders)
-			if foreign || slices.ContainsFunc(s.Objects, func(have story) bool { return have.Object.Key() == o.Key() }) {
-				continue
-			}
-			of := url.Values{"source": {o.Source}, "object_id": {o.ID}}
-			events, eventsErr := client.All[view.Event](ctx, node, "/v1/events", of)
-			ledger, ledgerErr := client.All[domain.Entry](ctx, node, "/v1/ledger", of)
-			reviews, reviewsErr := client.All[domain.Review](ctx, node, "/v1/reviews", of)
-			if err := errors.Join(eventsErr, ledgerErr, reviewsErr); err != nil {
-				return err
-			}
-			s.Objects = append(s.Objects, story{o, events, ledger, reviews})
-		}
 	}
 	return nil
+}
+
+// addStory leaves out the other environment's objects, if it is given the source of live or of test orders.
+func (s *shown) addStory(ctx context.Context, node *client.Client, orderSource string, o domain.Object) error {
+	foreign := orderSource != "" && o.Test != (orderSource == domain.TestOrders)
+	if foreign || slices.ContainsFunc(s.Objects, func(have story) bool { return have.Object.Key() == o.Key() }) {
+		return nil
+	}
+	of := url.Values{"source": {o.Source}, "object_id": {o.ID}}
+	told, storyErr := client.Get[query.Story](ctx, node, client.Path("v1", o.Kind.Plural(), o.Source, o.ID, "story"), nil)
+	events, eventsErr := client.All[view.Event](ctx, node, "/v1/events", of)
+	ledger, ledgerErr := client.All[domain.Entry](ctx, node, "/v1/ledger", of)
+	if s.Order != nil && told.Order != nil && told.Order.Key() == s.Order.Key() {
+		told.Order = nil
+	}
+	s.Objects = append(s.Objects, story{told, events, ledger})
+	return errors.Join(storyErr, eventsErr, ledgerErr)
+}
+
+// addMatches adds what only a search finds: customers, and objects by a dispute, a bank reference, an email address or a card.
+func (s *shown) addMatches(ctx context.Context, node *client.Client, source, orderSource, name string) error {
+	matches, err := client.Get[query.Matches](ctx, node, "/v1/search", url.Values{"q": {name}})
+	if err != nil {
+		return err
+	}
+	s.matches = matches
+	if !matches.Exact {
+		return nil
+	}
+	for _, o := range matches.Objects {
+		if source == "" || o.Source == source {
+			err = errors.Join(err, s.addStory(ctx, node, orderSource, o.Object))
+		}
+	}
+	for _, user := range matches.Users {
+		if orderSource == "" || user.Source == orderSource {
+			told, storyErr := client.Get[query.CustomerStory](ctx, node, client.Path("v1", "customers", user.ID, "story"), url.Values{"source": {user.Source}})
+			s.Customers, err = append(s.Customers, told), errors.Join(err, storyErr)
+		}
+	}
+	return err
 }

@@ -19,20 +19,20 @@ import (
 	"github.com/paystate/paystate/domain"
 )
 
-var listedKinds = []domain.Kind{domain.Charge, domain.Order, domain.Subscription, domain.Payout, domain.Transaction}
-
 // showFilters are the flags with which show lists objects instead of finding one by name.
 type showFilters struct {
-	kind, status, customer         string
+	kind, status, hold, customer, user         string
 	minAmount, maxAmount, currency string
 	from, to                       string
 	declined                       bool
 }
 
 func (f *showFilters) addFlags(c *cobra.Command) {
-	c.Flags().StringVar(&f.kind, "kind", "", "list this `KIND`: charge (the default), order, subscription, payout or transaction")
-	c.Flags().StringVar(&f.status, "status", "", "list those with this `STATUS`")
-	c.Flags().StringVar(&f.customer, "customer", "", "list those of the customer with this `ID`")
+	c.Flags().StringVar(&f.kind, "kind", "", fmt.Sprintf("list this `KIND`, one of %s (default charge, or with --hold order)", domain.Kinds()))
+	c.Flags().StringVar(&f.hold, "hold", "", "list those held for this `REASON`, or for any")
+	c.Flags().StringVar(&f.user, "user", "", "list those of your user with this `REF`")
+	c.Flags().StringVar(&f.status, "status", "", "list those with this `STATUS`; failed includes declined cards")
+	c.Flags().StringVar(&f.customer, "customer", "", "list those of the provider's customer with this `ID`")
 	c.Flags().StringVar(&f.minAmount, "min-amount", "", "list those of at least this `AMOUNT`")
 	c.Flags().StringVar(&f.maxAmount, "max-amount", "", "list those of at most this `AMOUNT`")
 	c.Flags().StringVar(&f.currency, "currency", "", "list those in the currency with this `CODE`")
@@ -44,42 +44,56 @@ func (f *showFilters) addFlags(c *cobra.Command) {
 func (f *showFilters) given() bool { return *f != showFilters{} }
 
 // request leaves the check of statuses and amounts to the node.
-func (f *showFilters) request(source string) (path string, query url.Values, err error) {
-	kind := domain.Kind(strings.ToLower(f.kind))
+func (f *showFilters) request(source string) (path string, filter url.Values, err error) {
+	kind, status := domain.Kind(strings.ToLower(f.kind)), strings.ToLower(f.status)
 	switch {
+	case kind == "" && f.hold != "":
+		kind = domain.Order
 	case kind == "":
 		kind = domain.Charge
-	case !slices.Contains(listedKinds, kind):
-		return "", nil, fmt.Errorf("--kind is %.40q, and must be one of %s", f.kind, listedKinds)
-	case kind == domain.Order && (f.customer+f.from+f.to != "" || f.declined):
-		return "", nil, errors.New("an order has no customer, provider's date or declines: filter its charges by those")
+	case kind.Plural() == "":
+		return "", nil, fmt.Errorf("--kind is %.40q, and must be one of %s", f.kind, domain.Kinds())
 	}
-	query = url.Values{
-		"source": {source}, "status": {strings.ToLower(f.status)}, "customer_id": {f.customer},
+	switch {
+	case kind == domain.Order && (f.customer != "" || f.declined):
+		return "", nil, errors.New("an order has no provider's customer and no declines: filter its charges by those")
+	case kind == domain.Customer && *f != showFilters{kind: f.kind, status: f.status, customer: f.customer}:
+		return "", nil, errors.New("customers can be filtered only by --status and --customer")
+	}
+	filter = url.Values{
+		"source": {source}, "status": {status}, "hold": {strings.ToLower(f.hold)}, "customer_id": {f.customer}, "customer_ref": {f.user},
 		"min_amount": {f.minAmount}, "max_amount": {f.maxAmount}, "currency": {f.currency},
 		"newest_first": {"true"}, "limit": {strconv.Itoa(maxShown)},
 	}
 	if f.declined {
-		query.Set("declined", "true")
+		filter.Set("declined", "true")
 	}
-	for name, text := range map[string]string{"from": f.from, "to": f.to} {
+	if kind == domain.Charge && status == string(domain.Failed) {
+		filter.Set("or_declined", "true")
+	}
+	return client.Path("v1", kind.Plural()), filter, setPeriod(filter, f.from, f.to)
+}
+
+// setPeriod puts the flags --from and --to into a list's filter.
+func setPeriod(filter url.Values, from, to string) error {
+	for name, text := range map[string]string{"from": from, "to": to} {
 		at, err := finance.Instant(text, time.UTC)
 		if err != nil {
-			return "", nil, fmt.Errorf("--%s: %w", name, err)
+			return fmt.Errorf("--%s: %w", name, err)
 		}
 		if !at.IsZero() {
-			query.Set(name, at.Format(time.RFC3339Nano))
+			filter.Set(name, at.Format(time.RFC3339Nano))
 		}
 	}
-	return "/v1/" + string(kind) + "s", query, nil
+	return nil
 }
 
 func (f *showFilters) list(c *cobra.Command, node *client.Client, source string, asJSON bool) error {
-	path, query, err := f.request(source)
+	path, filter, err := f.request(source)
 	if err != nil {
 		return err
 	}
-	page, err := client.Get[api.List[domain.Object]](c.Context(), node, path, query)
+	page, err := client.Get[api.List[domain.Object]](c.Context(), node, path, filter)
 	out := c.OutOrStdout()
 	switch {
 	case err != nil:
@@ -92,7 +106,7 @@ func (f *showFilters) list(c *cobra.Command, node *client.Client, source string,
 	}
 	rows := [][]string{{"ID", "SOURCE", "STATUS", "MONEY"}}
 	for _, o := range page.Data {
-		rows = append(rows, []string{o.ID, o.Source, string(o.Status), describeMoney(o)})
+		rows = append(rows, []string{o.ID, o.Source, describeStatus(o), describeMoney(o)})
 	}
 	terminal.Table(out, rows)
 	if page.NextCursor != nil {

@@ -14,9 +14,7 @@ import (
 const maxOffered = 10
 
 // nothingGoesBy is the error for a name that matches nothing, with the near matches.
-func nothingGoesBy(ctx context.Context, node *client.Client, name string) error {
-	// A node of an earlier release has no search, and the error is right without it.
-	near, _ := client.Get[view.Matches](ctx, node, "/v1/search", url.Values{"q": {name}})
+func nothingGoesBy(name string, near query.Matches) error {
 	var offered []string
 	for _, r := range near.References {
 		offered = append(offered, fmt.Sprintf("the order %.80q", r.Ref))
@@ -25,7 +23,9 @@ func nothingGoesBy(ctx context.Context, node *client.Client, name string) error 
 		offered = append(offered, fmt.Sprintf("the %s %.80q at %s", o.Kind, o.ID, o.Source))
 	}
 	hint := " (letter case counts)"
-	if len(offered) > 0 {
+	if near.Indexing {
+		hint = ". The node is still reading old events for email addresses and cards, so try again in a minute"
+	} else if len(offered) > 0 {
 		hint = ". Did you mean " + strings.Join(offered[:min(len(offered), maxOffered)], ", or ") + "?"
 	}
 	return fmt.Errorf("no order, charge, subscription, payout, customer or event goes by %.80q%s", name, hint)

@@ -13,11 +13,20 @@ import (
 )
 
 func (s *shown) print(out io.Writer) {
+	if s.matches.FoundBy == payers.Card {
+		terminal.Line(out, "These were paid with a card that ends in those digits. Many cards do, so check the amount and the date.")
+	}
 	if s.Order != nil {
-		printOrder(out, s.Order, s.OrderReviews)
+		printOrder(out, s.Order)
+	}
+	for i, customer := range s.Customers {
+		if i > 0 || s.Order != nil {
+			fmt.Fprintln(out)
+		}
+		printCustomer(out, customer)
 	}
 	for i, story := range s.Objects {
-		if i > 0 || s.Order != nil {
+		if i > 0 || s.Order != nil || len(s.Customers) > 0 {
 			fmt.Fprintln(out)
 		}
 		story.print(out)
@@ -31,34 +40,75 @@ func (s *shown) print(out io.Writer) {
 	}
 }
 
-func printOrder(out io.Writer, o *view.Order, reviews []domain.Review) {
-	verdict := map[domain.Status]string{
+func printOrder(out io.Writer, o *query.Order) {
+	status := map[domain.Status]string{
 		domain.Pending: "not paid", domain.PartiallyPaid: "partly paid", domain.Paid: "paid", domain.Revoked: "REVOKED",
 	}[o.Status]
-	if o.PaidTwice {
-		verdict = "PAID TWICE"
+	if o.Test {
+		status += ", with test money"
 	}
-	if o.Source == domain.TestOrders {
-		verdict += ", with test money"
+	terminal.Line(out, "Order %s is %s. Attempts: %d.", o.Ref, status, o.Attempts)
+	printVerdict(out, o.Verdict)
+	if o.CustomerRef != "" {
+		terminal.Line(out, "  bought by %s", o.CustomerRef)
 	}
-	terminal.Line(out, "Order %s is %s. Attempts: %d.", o.Ref, verdict, o.Attempts)
-	if o.Amount != nil {
-		terminal.Line(out, "  %s of %s %s is paid", o.AmountPaid, o.Amount, terminal.Known(o.Currency))
+	for _, hold := range o.Holds {
+		terminal.Line(out, "  held as %s", hold.Reason)
 	}
-	for _, extra := range o.Surplus {
-		key := domain.Key{Source: extra.Source, Kind: domain.Charge, ID: extra.ID}
-		if slices.ContainsFunc(o.Charges, func(c domain.Object) bool { return c.Key() == key && c.InDispute() }) {
-			terminal.Line(out, "  refund nothing of %s at %s until its dispute is decided", extra.ID, extra.Source)
-		} else {
-			terminal.Line(out, "  refund %s %s from %s at %s", extra.Amount, extra.Currency, extra.ID, extra.Source)
+	// A verdict spells out only a few.
+	for _, share := range o.Shares {
+		if !strings.Contains(o.Verdict.Reason+o.Verdict.Advice, share.Advice) && share.Next != query.Keep {
+			terminal.Line(out, "  %s", share.Advice)
 		}
 	}
-	printReviews(out, reviews)
+	printReviews(out, slices.DeleteFunc(slices.Clone(o.Reviews), func(r query.Review) bool { return r.Kind != domain.Order }))
 }
 
-func printReviews(out io.Writer, reviews []domain.Review) {
+func printCustomer(out io.Writer, c query.CustomerStory) {
+	money := ""
+	if c.Test {
+		money = ", with test money"
+	}
+	terminal.Line(out, "Customer %s is %s%s.", c.ID, c.Status, money)
+	printVerdict(out, c.Verdict)
+	for _, right := range c.Rights {
+		terminal.Line(out, "  %d x %s: %s", right.Quantity, right.Product, right.Why)
+	}
+	rows := [][]string{{"  KIND", "ID", "SOURCE", "STATUS", "MONEY"}}
+	for _, s := range c.Subscriptions {
+		rows = append(rows, []string{"  " + string(s.Object.Kind), s.Object.ID, s.Object.Source, s.Verdict.Title, describeMoney(s.Object)})
+	}
+	for _, o := range slices.Concat(c.Orders, c.Charges) {
+		rows = append(rows, []string{"  " + string(o.Kind), o.ID, o.Source, describeStatus(o), describeMoney(o)})
+	}
+	if len(rows) > 1 {
+		fmt.Fprintln(out)
+		terminal.Table(out, rows)
+	}
+}
+
+func describeStatus(o domain.Object) string {
+	if o.Hold != "" {
+		return string(o.Status) + ", held as " + string(o.Hold)
+	}
+	return string(o.Status)
+}
+
+func printVerdict(out io.Writer, v query.Verdict) {
+	terminal.Line(out, "  %s. %s", v.Title, v.Reason)
+	if v.Advice != "" {
+		terminal.Line(out, "  %s", v.Advice)
+	}
+}
+
+// printReviews leaves out those that cleared by themselves, and the words of a closed one, whose advice no longer holds.
+func printReviews(out io.Writer, reviews []query.Review) {
 	for _, r := range reviews {
-		terminal.Line(out, "  needs review (%s): %s", r.ID, r.Detail)
+		if end := r.Resolution; end == nil {
+			terminal.Line(out, "  needs review (%s): %s", r.ID, r.Text)
+		} else if end.Action != domain.Cleared {
+			terminal.Line(out, "  %s review %sed by %s at %s: %s", r.Reason, end.Action, end.By, terminal.Time(end.At), end.Note)
+		}
 	}
 }
 
@@ -66,9 +116,9 @@ func printReviews(out io.Writer, reviews []domain.Review) {
 func describeDetails(o domain.Object) (lines []string) {
 	var parts []string
 	for _, field := range [][2]string{
-		{"customer", o.CustomerID}, {"invoice", o.InvoiceID}, {"subscription", o.SubscriptionID}, {"paid at", timeOrNothing(o.PaidAt)},
+		{"user", o.CustomerRef}, {"customer", o.CustomerID}, {"invoice", o.InvoiceID}, {"subscription", o.SubscriptionID}, {"paid at", timeOrNothing(o.PaidAt)},
 		{"period ends", timeOrNothing(o.CurrentPeriodEnd)}, {"trial ends", timeOrNothing(o.TrialEnd)}, {"ends", timeOrNothing(o.CancelAt)},
-		{"arrives", timeOrNothing(o.ArrivesAt)}, {"bank reference", o.BankReference},
+		{"arrives", timeOrNothing(o.ArrivesAt)}, {"bank reference", o.BankReference}, {"received on", o.ReceivedOn},
 		{"category", o.Category}, {"for", o.ChargeID}, {"in payout", o.PayoutID},
 	} {
 		if field[1] != "" {
@@ -88,9 +138,6 @@ func describeDetails(o domain.Object) (lines []string) {
 		}
 		lines = append(lines, line)
 	}
-	if o.InDispute() {
-		lines = append(lines, "refund nothing until the dispute is decided, or the payer may get the money twice")
-	}
 	if len(o.Aliases) > 0 {
 		lines = append(lines, "also known as "+strings.Join(o.Aliases, ", "))
 	}
@@ -106,10 +153,16 @@ func timeOrNothing(t *time.Time) string {
 
 func (s story) print(out io.Writer) {
 	o := s.Object
-	terminal.Line(out, "%s %s at %s: %s", o.Kind, o.ID, o.Source, o.Status)
+	terminal.Line(out, "%s %s at %s: %s", o.Kind, o.ID, o.Source, describeStatus(o))
+	if s.Verdict != nil {
+		printVerdict(out, *s.Verdict)
+	}
 	terminal.Line(out, "  %s", describeMoney(o))
 	for _, line := range describeDetails(o) {
 		terminal.Line(out, "  %s", line)
+	}
+	for _, c := range s.Corrections {
+		terminal.Line(out, "  correction of %s by %s: %s", query.Money(c.Amount, c.Currency), c.By, c.Note)
 	}
 	printReviews(out, s.Reviews)
 	fmt.Fprintln(out)

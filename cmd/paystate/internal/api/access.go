@@ -17,6 +17,11 @@ import (
 // bodyRoutes give or search raw bodies.
 var bodyRoutes = []string{"GET /v1/events/{seq}/body", "POST /v1/backup", "POST /v1/erasures"}
 
+// shopRoutes are those of the role shop, beside registering prices. The first two are open to readers as well.
+var shopRoutes = []string{
+	"GET /v1/orders/{ref}", "GET /v1/customers/{ref}", "PUT /v1/customers/{ref}/links/{source}/{id}", "POST /v1/sources/{source}/confirm",
+}
+
 type callerKey struct{}
 
 func caller(ctx context.Context) auth.Caller { return ctx.Value(callerKey{}).(auth.Caller) }
@@ -24,7 +29,7 @@ func caller(ctx context.Context) auth.Caller { return ctx.Value(callerKey{}).(au
 // authorize answers a request that it does not allow. The pattern is the route's, or empty if there is none.
 func (a *api) authorize(w http.ResponseWriter, r *http.Request, pattern string) (who auth.Caller, allowed bool) {
 	settings := a.node.Config().Admin
-	who, err := a.gate.Identify(settings, r, bearerToken(r))
+	who, err := a.node.Gate.Identify(settings, r, bearerToken(r))
 	if errors.Is(err, auth.ErrTooManyFailures) {
 		w.Header().Set("Retry-After", strconv.Itoa(int(limits.FailedSignInEvery.Seconds())))
 		writeProblem(w, huma.Error429TooManyRequests(err.Error()))
@@ -61,6 +66,8 @@ func checkRole(who auth.Caller, method, pattern string) error {
 		allowed = who.CanScrape
 	case method == http.MethodPut && strings.HasSuffix(pattern, "/expectation"):
 		allowed = who.CanExpect
+	case who.CanShop && slices.Contains(shopRoutes, pattern):
+		allowed = true
 	case method == http.MethodGet || method == http.MethodHead:
 		allowed = who.CanRead
 	default:
@@ -73,8 +80,10 @@ func checkRole(who auth.Caller, method, pattern string) error {
 		return nil
 	case who.CanRead:
 		return errors.New("this token may only read")
+	case who.CanShop:
+		return errors.New("this token may only register prices, link customers, confirm payments, and read one order or one customer")
 	case who.CanExpect:
-		return errors.New("this token may only register expectations")
+		return errors.New("this token may only register prices")
 	}
 	return errors.New("this token may only read /metrics")
 }

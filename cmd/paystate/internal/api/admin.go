@@ -24,13 +24,21 @@ func init() { huma.DefaultArrayNullable = false }
 type api struct {
 	huma.API
 	node     *node.Node
-	gate     *auth.Gate
-	schedule *jobs.Schedule
 	mux      *http.ServeMux
 }
 
+// Handler serves a node's admin port: the API, and the console's pages for every other path.
+func Handler(n *node.Node, pages http.Handler) http.Handler {
+	mux, routes := http.NewServeMux(), New(n, nil, nil)
+	for _, path := range Paths {
+		mux.Handle(path, routes)
+	}
+	mux.Handle("/", pages)
+	return mux
+}
+
 // New serves a node.
-func New(n *node.Node, gate *auth.Gate, jobs *jobs.Schedule) http.Handler {
+func New(n *node.Node, _ *auth.Gate, _ *jobs.Schedule) http.Handler {
 	config := huma.DefaultConfig("paystate", build.Version())
 	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil
 	// A misspelt filter would otherwise list everything.
@@ -39,16 +47,18 @@ func New(n *node.Node, gate *auth.Gate, jobs *jobs.Schedule) http.Handler {
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	config.Security = []map[string][]string{{"token": {}}}
 
-	a := &api{node: n, gate: gate, schedule: jobs, mux: http.NewServeMux()}
+	a := &api{node: n, mux: http.NewServeMux()}
 	a.API = humago.New(a.mux, config)
 	a.healthRoutes()
-	a.orderRoutes()
 	a.objectRoutes()
+	a.searchRoutes()
+	a.confirmRoute()
 	a.eventRoutes()
 	a.ledgerRoutes()
 	a.reviewRoutes()
 	a.outboxRoutes()
 	a.jobRoutes()
+	a.reportRoutes()
 	a.scheduleRoutes()
 	a.clockRoutes()
 	return a
@@ -82,10 +92,13 @@ type answer[T any] struct{ Body T }
 
 // route serves one JSON operation.
 func route[In, Out any](a *api, op huma.Operation, handle func(context.Context, *In) (Out, error)) {
-	op.MaxBodyBytes = maxRequestBody
+	op.MaxBodyBytes = cmp.Or(op.MaxBodyBytes, maxRequestBody)
 	huma.Register(a.API, op, func(ctx context.Context, in *In) (*answer[Out], error) {
 		out, err := handle(ctx, in)
 		if err != nil {
+			if _, isAnswer := errors.AsType[huma.StatusError](err); isAnswer {
+				return nil, err
+			}
 			return nil, a.problem(op, err)
 		}
 		return &answer[Out]{out}, nil

@@ -158,9 +158,9 @@ func TestABadRequestIsToldItsCause(t *testing.T) {
 			t.Errorf("%.100s gave %d %.300s, not %s", request, status, text, want)
 		}
 	}
-	status, err := client.Get[node.Status](t.Context(), n.API, "/v1/status", nil)
+	stands, err := client.Get[status.Status](t.Context(), n.API, "/v1/status", nil)
 	check(t, err)
-	expect(t, "events stored", *status.Events, 0)
+	expect(t, "events stored", *stands.Events, 0)
 }
 
 func TestAnIDMayHoldAnyText(t *testing.T) {
@@ -173,7 +173,7 @@ func TestAnIDMayHoldAnyText(t *testing.T) {
 			t.Errorf("%q: %v", id, err)
 			continue
 		}
-		order, err := client.Get[view.Order](t.Context(), n.API, client.Path("v1", "orders", id), nil)
+		order, err := client.Get[query.Order](t.Context(), n.API, client.Path("v1", "orders", id), nil)
 		check(t, err)
 		events, err := client.All[view.Event](t.Context(), n.API, "/v1/events", url.Values{"object_id": {id}})
 		check(t, err)
@@ -185,7 +185,7 @@ func TestAnIDMayHoldAnyText(t *testing.T) {
 func TestTwoDecisionsAtOnceHaveOneEffect(t *testing.T) {
 	t.Parallel()
 	n := nodetest.Start(t, sources+tokens)
-	_, err := client.Call[node.Receipt](t.Context(), n.API, "PUT", "/v1/charges/shop/ch/expectation", nil, []byte(`{"amount":"25","currency":"brl","order_ref":null}`))
+	_, err := client.Call[operator.Receipt](t.Context(), n.API, "PUT", "/v1/charges/shop/ch/expectation", nil, []byte(`{"amount":"25","currency":"brl","order_ref":null}`))
 	check(t, err)
 	n.Deliver(t, "shop", charge("ch", "paid", 0, "order"))
 	fulfilments := func() int {
@@ -200,7 +200,7 @@ func TestTwoDecisionsAtOnceHaveOneEffect(t *testing.T) {
 	var people sync.WaitGroup
 	for range 8 {
 		people.Go(func() {
-			_, _ = client.Send[node.Receipt](t.Context(), n.API, "POST", "/v1/reviews/"+open[0].ID+"/resolve", api.Decision{Action: domain.Accept, Note: "agreed"}) // all but one may be refused
+			_, _ = client.Send[operator.Receipt](t.Context(), n.API, "POST", "/v1/reviews/"+open[0].ID+"/resolve", api.Decision{Action: domain.Accept, Note: "agreed"}) // all but one may be refused
 		})
 	}
 	people.Wait()

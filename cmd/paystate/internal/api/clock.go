@@ -13,7 +13,7 @@ type Redated struct {
 func (a *api) clockRoutes() {
 	redate := post("redate", "/v1/redate", "Take what was booked in the future back to now")
 	route(a, redate, func(ctx context.Context, _ *struct{}) (Redated, error) {
-		from, err := a.node.Redate(ctx, caller(ctx).Name)
+		from, err := a.node.Maintenance.Redate(ctx, caller(ctx).Name)
 		return Redated{from}, err
 	})
 }

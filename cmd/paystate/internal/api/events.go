@@ -39,7 +39,7 @@ func (a *api) eventRoutes() {
 	// A body is whatever was signed, so no browser may take it for a page.
 	stream(a, get("get-event-body", "/v1/events/{seq}/body", "An event's bytes, as they arrived; 410 once they are erased or have expired"),
 		[]string{"text/plain"}, func(ctx context.Context, in *bodyQuery, out *streamWriter) error {
-			body, err := a.node.Body(ctx, in.Seq)
+			body, err := a.node.Query.Body(ctx, in.Seq)
 			if err != nil {
 				return missing(err, "there is no event %d", in.Seq)
 			}

@@ -17,13 +17,13 @@ func (a *api) healthRoutes() {
 	route(a, alive, func(context.Context, *struct{}) (health, error) { return health{"alive"}, nil })
 	route(a, ready, func(ctx context.Context, _ *struct{}) (health, error) {
 		if err := a.node.Ready(ctx); err != nil {
-			return health{}, node.Refuse(node.Unavailable, "%s", err)
+			return health{}, refusal.New(refusal.Unavailable, "%s", err)
 		}
 		return health{"ready"}, nil
 	})
 	route(a, get("get-status", "/v1/status", "How this node and its store stand"),
-		func(ctx context.Context, _ *struct{}) (node.Status, error) {
-			return a.node.Status(ctx), nil
+		func(ctx context.Context, _ *struct{}) (status.Status, error) {
+			return a.node.Monitor.Status(ctx), nil
 		})
-	a.mux.Handle("GET /metrics", a.node.Metrics())
+	a.mux.Handle("GET /metrics", a.node.Monitor.Metrics())
 }

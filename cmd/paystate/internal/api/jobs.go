@@ -47,13 +47,13 @@ type backfillQuery struct {
 func (a *api) jobRoutes() {
 	job(a, post("verify", "/v1/verify", "Fold the events again, and compare with the journal and the view"),
 		func(ctx context.Context, _ *struct{}, j *jobWriter) (JobLine, error) {
-			summary, err := a.node.Verify(ctx, j)
+			summary, err := a.node.Maintenance.Verify(ctx, j)
 			return JobLine{Summary: &summary}, err
 		})
 	job(a, post("replay", "/v1/replay", "Rebuild this node's view"),
 		func(ctx context.Context, in *replayQuery, j *jobWriter) (JobLine, error) {
 			how := audit.Repairs{By: caller(ctx).Name, UseSettings: in.CurrentSettings, NoFulfill: in.NoFulfill, DryRun: in.DryRun}
-			summary, err := a.node.Replay(ctx, in.Repair, how, j)
+			summary, err := a.node.Maintenance.Replay(ctx, in.Repair, how, j)
 			return JobLine{Summary: &summary}, err
 		})
 	job(a, post("backfill", "/v1/sources/{source}/backfill", "Store what the provider's list has and the log lacks"),

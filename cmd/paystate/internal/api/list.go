@@ -33,7 +33,7 @@ func (p Paging) window() (view.Window, error) {
 	}
 	var err error
 	if w.After, err = strconv.ParseInt(p.Cursor, 10, 64); err != nil {
-		return w, node.Refuse(node.Invalid, "cursor is not a next_cursor that this API gave")
+		return w, refusal.New(refusal.Invalid, "cursor is not a next_cursor that this API gave")
 	}
 	return w, nil
 }
@@ -72,7 +72,7 @@ func pageOf[T any](all []T, w view.Window) view.Page[T] {
 // read serves an operation from the view.
 func read[In, Out any](a *api, op huma.Operation, handle func(context.Context, *view.View, *In) (Out, error)) {
 	route(a, op, func(ctx context.Context, in *In) (out Out, err error) {
-		v, err := a.node.View(ctx)
+		v, err := a.node.Query.View(ctx)
 		if err != nil {
 			return out, err
 		}
@@ -94,11 +94,11 @@ func list[In paged, T any](a *api, op huma.Operation, handle func(context.Contex
 
 // checkQuery refuses the filters that huma would drop in silence, which would list more or less than was asked for.
 func checkQuery(raw string) error {
-	query, err := url.ParseQuery(strings.ReplaceAll(raw, ";", "%3B"))
+	parameters, err := url.ParseQuery(strings.ReplaceAll(raw, ";", "%3B"))
 	if err != nil {
 		return fmt.Errorf("the query is not percent-encoded (%% itself is %%25): %w", err)
 	}
-	for name, values := range query {
+	for name, values := range parameters {
 		if len(values) > 1 {
 			return fmt.Errorf("the parameter %.40q takes one value, and has %d", name, len(values))
 		}
@@ -111,5 +111,5 @@ func checkChoice[T ~string](name string, value T, possible []T) error {
 	if value == "" || slices.Contains(possible, value) {
 		return nil
 	}
-	return node.Refuse(node.Invalid, "%s is %.40q, and must be one of %s", name, string(value), fmt.Sprint(possible))
+	return refusal.New(refusal.Invalid, "%s is %.40q, and must be one of %s", name, string(value), fmt.Sprint(possible))
 }

@@ -24,9 +24,8 @@ type orderQuery struct {
 
 type ordersQuery struct {
 	TwoWayPaging
-	AmountBounds
+	Filters
 	Source string        `query:"source" enum:"@live,@test"`
-	Status domain.Status `query:"status"`
 }
 
 type orderExpectationRequest struct {
@@ -37,37 +36,34 @@ type orderExpectationRequest struct {
 	}
 }
 
+type orderReleaseRequest struct {
+	OrderPath
+	Body Release
+}
+
 func (a *api) orderRoutes() {
-	route(a, get("get-order", "/v1/orders/{ref}", "One order, with every attempt to pay for it"), a.getOrder)
-	route(a, get("list-orders", "/v1/orders", "List orders"), a.listOrders)
-	route(a, command(http.MethodPut, "expect-order", "/v1/orders/{ref}/expectation", "Say what an order costs"),
-		func(ctx context.Context, in *orderExpectationRequest) (node.Receipt, error) {
+	route(a, get("get-order", "/v1/orders/{ref}", "One order's whole story, with every attempt to pay for it"),
+		func(ctx context.Context, in *orderQuery) (query.Order, error) {
+			return a.node.Query.Order(ctx, viewer(ctx), in.Source, in.Ref, in.AsOf)
+		})
+	list(a, get("list-orders", "/v1/orders", "List orders"),
+		func(ctx context.Context, _ *view.View, in *ordersQuery, w view.Window) (view.Page[domain.Object], error) {
+			v, err := a.node.Query.Orders(ctx)
+			if err != nil {
+				return view.Page[domain.Object]{}, err
+			}
+			return in.list(ctx, v, view.ObjectFilter{Kind: domain.Order, Source: in.Source}, w)
+		})
+	route(a, command(http.MethodPost, "release-order", "/v1/orders/{ref}/release", "Lift an order's holds, so that it ships"),
+		func(ctx context.Context, in *orderReleaseRequest) (operator.Receipt, error) {
+			key := domain.Key{Source: in.Source, Kind: domain.Order, ID: in.Ref}
+			return a.node.Commands.Release(ctx, caller(ctx).Name, key, in.Body.Note)
+		})
+	route(a, command(http.MethodPut, "expect-order", "/v1/orders/{ref}/expectation", "Register an order's price"),
+		func(ctx context.Context, in *orderExpectationRequest) (operator.Receipt, error) {
 			price := input.Expectation{Amount: in.Body.Amount, Currency: in.Body.Currency}
-			return a.node.ExpectOrder(ctx, caller(ctx).Name, in.Source, in.Ref, price)
+			return a.node.Commands.ExpectOrder(ctx, caller(ctx).Name, in.Source, in.Ref, price)
 		})
 }
 
-func (a *api) getOrder(ctx context.Context, in *orderQuery) (view.Order, error) {
-	v, err := a.node.Orders(ctx)
-	if err != nil {
-		return view.Order{}, err
-	}
-	order, err := v.OrderAt(ctx, in.Source, in.Ref, in.AsOf)
-	if !in.AsOf.IsZero() {
-		return order, missing(err, "the order %.80q was not known by then", in.Ref)
-	}
-	return order, missing(err, "no charge or expectation has the order reference %.80q", in.Ref)
-}
 
-func (a *api) listOrders(ctx context.Context, in *ordersQuery) (none List[domain.Object], err error) {
-	w, err := in.window()
-	if err != nil {
-		return none, err
-	}
-	v, err := a.node.Orders(ctx)
-	if err != nil {
-		return none, err
-	}
-	page, err := listObjects(ctx, v, view.ObjectFilter{Kind: domain.Order, Source: in.Source, Status: in.Status}, in.AmountBounds, w)
-	return listOf(page), err
-}

@@ -13,7 +13,7 @@ import (
 
 // problem turns an error into an RFC 9457 document.
 func (a *api) problem(op huma.Operation, err error) huma.StatusError {
-	status := node.HTTPStatus(err)
+	status := refusal.HTTPStatus(err)
 	if status == http.StatusInternalServerError && !errors.Is(err, context.Canceled) {
 		a.node.Log.Error("admin request failed", "operation", op.OperationID, "error", err)
 	}

@@ -44,7 +44,7 @@ func (a *api) reviewRoutes() {
 			return review, missing(err, "there is no review %.80q", in.ID)
 		})
 	route(a, command(http.MethodPost, "resolve-review", "/v1/reviews/{id}/resolve", "Accept or dismiss a review"),
-		func(ctx context.Context, in *resolveRequest) (node.Receipt, error) {
-			return a.node.Resolve(ctx, caller(ctx).Name, in.ID, in.Body.Action, in.Body.Note, in.Body.Cause)
+		func(ctx context.Context, in *resolveRequest) (operator.Receipt, error) {
+			return a.node.Commands.Resolve(ctx, caller(ctx).Name, in.ID, in.Body.Action, in.Body.Note, in.Body.Cause)
 		})
 }

@@ -20,12 +20,12 @@ func (a *api) scheduleRoutes() {
 }
 
 func (a *api) listJobs(ctx context.Context, _ *Paging, w view.Window) (view.Page[jobs.JobStatus], error) {
-	due := pageOf(a.schedule.Jobs(), w)
+	due := pageOf(a.node.Jobs.Jobs(), w)
 	page := view.Page[jobs.JobStatus]{Next: due.Next}
 	for _, job := range due.Items {
-		status, err := a.schedule.Status(ctx, job)
+		status, err := a.node.Jobs.Status(ctx, job)
 		if err != nil {
-			return page, node.Refuse(node.Unavailable, "the jobs' records cannot be read: %s", err)
+			return page, refusal.New(refusal.Unavailable, "the jobs' records cannot be read: %s", err)
 		}
 		page.Items = append(page.Items, status)
 	}
@@ -34,17 +34,17 @@ func (a *api) listJobs(ctx context.Context, _ *Paging, w view.Window) (view.Page
 
 func (a *api) requestJob(ctx context.Context, in *jobName) (jobs.JobStatus, error) {
 	var names []string
-	for _, job := range a.schedule.Jobs() {
+	for _, job := range a.node.Jobs.Jobs() {
 		if job.Name() != in.Name {
 			names = append(names, job.Name())
 			continue
 		}
 		a.node.Log.Info("a job was requested", "job", in.Name, "by", caller(ctx).Name)
-		status, err := a.schedule.Request(ctx, job)
+		status, err := a.node.Jobs.Request(ctx, job)
 		if err != nil {
-			return status, node.Refuse(node.Unavailable, "the request is not known to be stored: %s", err)
+			return status, refusal.New(refusal.Unavailable, "the request is not known to be stored: %s", err)
 		}
 		return status, nil
 	}
-	return jobs.JobStatus{}, node.Refuse(node.NotFound, "no job %.80q is scheduled, only these: [%s]", in.Name, strings.Join(names, ", "))
+	return jobs.JobStatus{}, refusal.New(refusal.NotFound, "no job %.80q is scheduled, only these: [%s]", in.Name, strings.Join(names, ", "))
 }

@@ -19,6 +19,9 @@ func schemaName(t reflect.Type, hint string) string {
 	if t.PkgPath() == reflect.TypeFor[reconcile.Status]().PkgPath() {
 		return "Reconciliation" + t.Name()
 	}
+	if t == reflect.TypeFor[query.Review]() {
+		return "DescribedReview"
+	}
 	if t == reflect.TypeFor[outbox.Status]() {
 		return "DestinationStatus"
 	}
@@ -47,6 +50,8 @@ func init() {
 	listValues(slices.Compact(statuses))
 	listValues(domain.FactTypes())
 	listValues(domain.Reasons())
+	listValues(domain.Holds())
+	listValues([]domain.Interval{domain.Day, domain.Week, domain.Month, domain.Year})
 	listValues(domain.EntryTypes())
 	listValues(domain.Accounts())
 	listValues(domain.DisputeStatuses())
@@ -62,10 +67,21 @@ func listValues[T ~string](values []T) {
 	}
 }
 
+// access stands in for domain.Access, whose JSON has two forms.
+type access struct{}
+
+func (access) Schema(r huma.Registry) *huma.Schema {
+	return &huma.Schema{OneOf: []*huma.Schema{
+		{Type: huma.TypeBoolean, Description: "A subscription's."},
+		{Type: huma.TypeArray, Description: "A customer's.", Items: r.Schema(reflect.TypeFor[domain.Entitlement](), true, "")},
+	}}
+}
+
 func newRegistry() huma.Registry {
 	registry := huma.NewMapRegistry("#/components/schemas/", schemaName)
 	for t, standIn := range enumTypes {
 		registry.RegisterTypeAlias(t, standIn)
 	}
+	registry.RegisterTypeAlias(reflect.TypeFor[domain.Access](), reflect.TypeFor[access]())
 	return registry
 }

@@ -21,14 +21,25 @@ func sortedWords[T ~string](values []T) []string {
 func TestTheOpenAPIDocumentListsTheValuesOfEachEnum(t *testing.T) {
 	t.Parallel()
 	type schema struct {
-		Properties map[string]struct{ Enum []string }
+		Properties map[string]struct {
+Enum []string
+OneOf []struct{ Type string }
+}
 	}
 	document, err := client.Get[struct {
 		Components struct{ Schemas map[string]schema }
 	}](t.Context(), nodetest.Start(t, sources).API, "/openapi.json", nil)
 	check(t, err)
-	statuses := sortedWords(slices.Concat(domain.Order.Statuses(), domain.Charge.Statuses(), domain.Subscription.Statuses(),
-		domain.Payout.Statuses(), domain.Transaction.Statuses()))
+	var all []domain.Status
+	for _, kind := range domain.Kinds() {
+		all = append(all, kind.Statuses()...)
+	}
+	statuses := sortedWords(all)
+	var forms []string
+	for _, form := range document.Components.Schemas["Object"].Properties["access"].OneOf {
+		forms = append(forms, form.Type)
+	}
+	expect(t, "the forms of access", forms, []string{"boolean", "array"})
 	for _, c := range []struct {
 		schema, field string
 		want          []string
@@ -36,6 +47,7 @@ func TestTheOpenAPIDocumentListsTheValuesOfEachEnum(t *testing.T) {
 		{"Object", "status", statuses},
 		{"Order", "status", statuses},
 		{"Fact", "type", sortedWords(domain.FactTypes())},
+		{"Order", "hold", sortedWords(domain.Holds())},
 		{"Review", "reason", sortedWords(domain.Reasons())},
 		{"Entry", "type", sortedWords(domain.EntryTypes())},
 		{"Entry", "debit", sortedWords(domain.Accounts())},

@@ -76,7 +76,7 @@ func TestAnOrderCountsEveryAttemptInItsOwnMoney(t *testing.T) {
 		{"@test", "", "1 attempts from ch_trial"},
 		{"", before, "1002 attempts from ch_trial"},
 	} {
-		o, err := client.Get[view.Order](t.Context(), n.API, "/v1/orders/A", url.Values{"source": {c.source}, "as_of": {c.asOf}})
+		o, err := client.Get[query.Order](t.Context(), n.API, "/v1/orders/A", url.Values{"source": {c.source}, "as_of": {c.asOf}})
 		check(t, err)
 		expect(t, c.source+" "+c.asOf, fmt.Sprintf("%d attempts from %s", o.Attempts, o.Charges[0].ID), c.want)
 	}

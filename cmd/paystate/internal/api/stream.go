@@ -40,7 +40,7 @@ func stream[In any](a *api, op huma.Operation, mediaTypes []string, handle func(
 	for _, name := range mediaTypes {
 		content[name] = &huma.MediaType{}
 	}
-	op.MaxBodyBytes, op.Responses = maxRequestBody, map[string]*huma.Response{
+	op.MaxBodyBytes, op.Responses = cmp.Or(op.MaxBodyBytes, maxRequestBody), map[string]*huma.Response{
 		"200": {Description: "A stream. If it fails midway, the connection is cut.", Content: content},
 	}
 	huma.Register(a.API, op, func(ctx context.Context, in *In) (*huma.StreamResponse, error) {

@@ -124,12 +124,17 @@ func Get[Out any](ctx context.Context, c *Client, path string, query url.Values)
 }
 
 // Send is Call with a JSON body.
-func Send[Out, In any](ctx context.Context, c *Client, method, path string, in In) (out Out, err error) {
+func Send[Out, In any](ctx context.Context, c *Client, method, path string, in In) (Out, error) {
+	return SendTo[Out](ctx, c, method, path, nil, in)
+}
+
+// SendTo is Send with a query.
+func SendTo[Out, In any](ctx context.Context, c *Client, method, path string, query url.Values, in In) (out Out, err error) {
 	body, err := json.Marshal(in)
 	if err != nil {
 		return out, err
 	}
-	return Call[Out](ctx, c, method, path, nil, body)
+	return Call[Out](ctx, c, method, path, query, body)
 }
 
 // All fetches every page of a list.

@@ -102,7 +102,7 @@ func (q *Reads) Books(ctx context.Context, r view.Range) (*view.View, error) {
 	waitCtx, cancel := context.WithTimeout(ctx, booksWait)
 	defer cancel()
 	if err := q.node.Projector.CatchUp(waitCtx); err != nil {
-		return nil, refusal.New(refusal.Unavailable, "this node's books are not known to be complete: %s", err)
+		return nil, refusal.New(refusal.Unavailable, "this node's books are not known to be complete. paystate status says why")
 	}
 	activity, err := q.node.View.Activity(ctx)
 	if err != nil {
@@ -127,7 +127,7 @@ func (q *Reads) Body(ctx context.Context, seq uint64) ([]byte, error) {
 	}
 	e, _, err := q.node.Store.Event(ctx, seq)
 	if err != nil {
-		return nil, refusal.New(refusal.Unavailable, "%s", err)
+		return nil, refusal.New(refusal.Unavailable, "the body cannot be read from the log just now. paystate status says why")
 	}
 	return q.node.BodyOf(ctx, e)
 }

@@ -33,7 +33,7 @@ func (q *Reads) Search(ctx context.Context, text string) (Matches, error) {
 	}
 	events, complete, err := q.node.Payers.Find(ctx, value)
 	if err != nil {
-		return m, refusal.New(refusal.Unavailable, "email addresses and cards cannot be searched just now: %s", err)
+		return m, refusal.New(refusal.Unavailable, "email addresses and cards cannot be searched just now. paystate status says why")
 	}
 	m.Indexing = !complete
 	keys, err := v.ObjectsOf(ctx, events)

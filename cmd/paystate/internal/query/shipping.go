@@ -136,7 +136,7 @@ func (s shipping) verdict(viewer Viewer) Verdict {
 		return Verdict{Reason: "It was not released to ship."}
 	case dead != "":
 		return Verdict{Bad, "Paid, but your system has not been told", "Every attempt to deliver the news to " + dead + " has failed.",
-			"Once the destination works again, " + viewer.step("redrive the delivery") + "."}
+			"Once the destination works again, " + viewer.step("send the delivery again") + "."}
 	case late != "":
 		return Verdict{Warning, "Paid, but your system has not been told yet", "The news is still to be delivered to " + late + ".", ""}
 	case s.newsUnavailable:
