@@ -2,13 +2,13 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"strconv"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/node"
-
 	"github.com/paystate/paystate/cmd/paystate/internal/api"
+	"github.com/paystate/paystate/cmd/paystate/internal/operator"
 
 	"github.com/spf13/cobra"
 

@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/api"
+	"github.com/paystate/paystate/cmd/paystate/internal/query"
 
 	"github.com/spf13/cobra"
 
@@ -23,10 +24,10 @@ const maxShown = 100
 
 // shown is all that goes by one name.
 type shown struct {
-	Order        *query.Order     `json:"order"`
-	OrderReviews []domain.Review `json:"order_reviews,omitempty"`
-	Customers []query.CustomerStory `json:"customers,omitempty"`
-	Objects      []story         `json:"objects"`
+	Order        *query.Order          `json:"order"`
+	OrderReviews []domain.Review       `json:"order_reviews,omitempty"`
+	Customers    []query.CustomerStory `json:"customers,omitempty"`
+	Objects      []story               `json:"objects"`
 	// More says that further objects go by the name.
 	More bool `json:"more,omitempty"`
 	// Events are those that belong to no known object, such as unreadable ones.
@@ -35,13 +36,15 @@ type shown struct {
 	matches query.Matches
 }
 
-func (s *shown) isEmpty() bool { return s.Order == nil && len(s.Customers)+len(s.Objects)+len(s.Events) == 0 }
+func (s *shown) isEmpty() bool {
+	return s.Order == nil && len(s.Customers)+len(s.Objects)+len(s.Events) == 0
+}
 
 // story is an object and how it came to be so.
 type story struct {
 	query.Story
-	Events  []view.Event    `json:"events"`
-	Ledger  []domain.Entry  `json:"ledger"`
+	Events []view.Event   `json:"events"`
+	Ledger []domain.Entry `json:"ledger"`
 }
 
 func showCommand(g *globals) *cobra.Command {
@@ -50,7 +53,7 @@ func showCommand(g *globals) *cobra.Command {
 	c := &cobra.Command{
 		Use:   "show ID",
 		Short: "Show how an order, customer, charge, subscription or payout stands, and why",
-		Long:  "Show whatever goes by an id, a reference, an email address or a card's last four digits, with its timeline. " +
+		Long: "Show whatever goes by an id, a reference, an email address or a card's last four digits, with its timeline. " +
 			"With filters in place of the id, list what matches.",
 		Example: `  paystate show ORDER-1042
   paystate show user_7
@@ -146,7 +149,6 @@ func (s *shown) addOrder(ctx context.Context, node *client.Client, source, ref s
 	s.OrderReviews, err = client.All[domain.Review](ctx, node, "/v1/reviews", url.Values{"source": {order.Source}, "object_id": {ref}})
 	return err
 }
-
 
 // addObjects adds the objects of every kind that match a filter.
 func (s *shown) addObjects(ctx context.Context, node *client.Client, orderSource string, filter url.Values) error {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -21,10 +20,10 @@ import (
 
 // showFilters are the flags with which show lists objects instead of finding one by name.
 type showFilters struct {
-	kind, status, hold, customer, user         string
-	minAmount, maxAmount, currency string
-	from, to                       string
-	declined                       bool
+	kind, status, hold, customer, user string
+	minAmount, maxAmount, currency     string
+	from, to                           string
+	declined                           bool
 }
 
 func (f *showFilters) addFlags(c *cobra.Command) {

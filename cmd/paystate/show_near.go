@@ -1,13 +1,10 @@
 package main
 
 import (
-	"context"
 	"fmt"
-	"net/url"
 	"strings"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/client"
-	"github.com/paystate/paystate/projection/view"
+	"github.com/paystate/paystate/cmd/paystate/internal/query"
 )
 
 // maxOffered is the most near matches that an error names.

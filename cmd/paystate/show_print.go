@@ -7,8 +7,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/paystate/paystate/cmd/paystate/internal/query"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/projection/payers"
 	"github.com/paystate/paystate/projection/view"
 )
 

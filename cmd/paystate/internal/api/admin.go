@@ -2,7 +2,9 @@
 package api
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"net/http"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -23,8 +25,8 @@ func init() { huma.DefaultArrayNullable = false }
 
 type api struct {
 	huma.API
-	node     *node.Node
-	mux      *http.ServeMux
+	node *node.Node
+	mux  *http.ServeMux
 }
 
 // Handler serves a node's admin port: the API, and the console's pages for every other path.

@@ -1,15 +1,17 @@
 package api
 
 import (
-"cmp"
-"context"
-"strings"
-"time"
+	"cmp"
+	"context"
+	"strings"
+	"time"
 
-"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2"
 
-"github.com/paystate/paystate/domain"
-"github.com/paystate/paystate/projection/view"
+	"github.com/paystate/paystate/cmd/paystate/internal/query"
+	"github.com/paystate/paystate/cmd/paystate/internal/refusal"
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/projection/view"
 )
 
 // Filters narrow a list of objects. It is exported because huma reads only exported embedded fields.

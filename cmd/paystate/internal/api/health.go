@@ -3,7 +3,8 @@ package api
 import (
 	"context"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/node"
+	"github.com/paystate/paystate/cmd/paystate/internal/refusal"
+	"github.com/paystate/paystate/cmd/paystate/internal/status"
 )
 
 type health struct {

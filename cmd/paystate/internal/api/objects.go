@@ -6,7 +6,9 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/node"
+	"github.com/paystate/paystate/cmd/paystate/internal/operator"
+	"github.com/paystate/paystate/cmd/paystate/internal/query"
+	"github.com/paystate/paystate/cmd/paystate/internal/refusal"
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/projection/view"
@@ -26,14 +28,14 @@ type objectQuery struct {
 type objectsQuery struct {
 	TwoWayPaging
 	Filters
-	Source     string        `query:"source"`
-	OrderRef   string        `query:"order_ref"`
-	CustomerID string        `query:"customer_id"`
-	ID         string        `query:"id" doc:"An id or alias, at any source."`
+	Source     string `query:"source"`
+	OrderRef   string `query:"order_ref"`
+	CustomerID string `query:"customer_id"`
+	ID         string `query:"id" doc:"An id or alias, at any source."`
 
 	SubscriptionID string `query:"subscription_id" doc:"The charges that pay this subscription."`
 	Declined       bool   `query:"declined" doc:"Only charges with a declined attempt."`
-	OrDeclined bool `query:"or_declined" doc:"Beside status=failed: also the unpaid charges with a declined attempt, which some providers leave pending."`
+	OrDeclined     bool   `query:"or_declined" doc:"Beside status=failed: also the unpaid charges with a declined attempt, which some providers leave pending."`
 }
 
 type expectationRequest struct {
@@ -79,7 +81,9 @@ func (a *api) objectRoutes() {
 		})
 }
 
-func (p ObjectPath) key(kind domain.Kind) domain.Key { return domain.Key{Source: p.Source, Kind: kind, ID: p.ID} }
+func (p ObjectPath) key(kind domain.Kind) domain.Key {
+	return domain.Key{Source: p.Source, Kind: kind, ID: p.ID}
+}
 
 func (a *api) kindRoutes(kind domain.Kind) {
 	name, path := string(kind), "/v1/"+kind.Plural()

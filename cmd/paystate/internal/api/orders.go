@@ -5,7 +5,8 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/node"
+	"github.com/paystate/paystate/cmd/paystate/internal/operator"
+	"github.com/paystate/paystate/cmd/paystate/internal/query"
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/projection/view"
@@ -25,7 +26,7 @@ type orderQuery struct {
 type ordersQuery struct {
 	TwoWayPaging
 	Filters
-	Source string        `query:"source" enum:"@live,@test"`
+	Source string `query:"source" enum:"@live,@test"`
 }
 
 type orderExpectationRequest struct {
@@ -65,5 +66,3 @@ func (a *api) orderRoutes() {
 			return a.node.Commands.ExpectOrder(ctx, caller(ctx).Name, in.Source, in.Ref, price)
 		})
 }
-
-

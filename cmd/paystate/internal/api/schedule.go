@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/jobs"
-	"github.com/paystate/paystate/cmd/paystate/internal/node"
+	"github.com/paystate/paystate/cmd/paystate/internal/refusal"
 	"github.com/paystate/paystate/projection/view"
 )
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/paystate/paystate/cmd/paystate/internal/query"
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/ingest/reconcile"
 	"github.com/paystate/paystate/projection/outbox"

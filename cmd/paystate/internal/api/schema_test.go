@@ -22,9 +22,9 @@ func TestTheOpenAPIDocumentListsTheValuesOfEachEnum(t *testing.T) {
 	t.Parallel()
 	type schema struct {
 		Properties map[string]struct {
-Enum []string
-OneOf []struct{ Type string }
-}
+			Enum  []string
+			OneOf []struct{ Type string }
+		}
 	}
 	document, err := client.Get[struct {
 		Components struct{ Schemas map[string]schema }

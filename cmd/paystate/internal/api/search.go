@@ -2,11 +2,8 @@ package api
 
 import (
 	"context"
-	"strings"
-	"time"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/node"
-	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/cmd/paystate/internal/query"
 	"github.com/paystate/paystate/projection/view"
 )
 
