@@ -119,10 +119,42 @@ func TestShowAdvisesNoRefundDuringADispute(t *testing.T) {
 	t.Parallel()
 	n := startNode(t, rig.Sources)
 	postStripe(t, n, cardPayment("pi_a", "twice", 10000), cardPayment("pi_b", "twice", 10000))
-	expectText(t, run(t, n, 0, "show", "twice"), "PAID TWICE", "refund 100 USD from pi_b at stripe")
+	expectText(t, run(t, n, 0, "show", "twice"), "Paid more than once", "Refund 100.00 USD of pi_b at stripe")
 
 	postStripe(t, n, stripeEvent(5, "charge.dispute.created",
 		`"id":"du_a","object":"dispute","payment_intent":"pi_b","charge":"ch_b","amount":3000,"status":"needs_response"`))
-	expectText(t, run(t, n, 0, "show", "twice"), "refund nothing of pi_b at stripe until its dispute is decided")
-	expectText(t, run(t, n, 0, "show", "pi_b"), "refund nothing until the dispute is decided")
+	for _, name := range []string{"twice", "pi_b", "du_a"} {
+		if shown := run(t, n, 0, "show", name); strings.Count(shown, "Refund ") != strings.Count(shown, "Refund nothing") {
+			t.Errorf("show %s advises a refund:\n%s", name, shown)
+		} else {
+			expectText(t, shown, "until its dispute is decided")
+		}
+	}
+}
+
+func TestHeldOrdersAreReleasedAndAccessIsGranted(t *testing.T) {
+	t.Parallel()
+	n := startNode(t, rig.Sources)
+	for id, created := range map[string]int{"a": 1735732800, "b": 1738411200, "c": 1738411200} { // 1 January and 1 February 2025
+		postStripe(t, n, stripeEvent(5, "charge.refunded", fmt.Sprintf(`"id":"ch_%s","object":"charge","payment_intent":"pi_%[1]s",`+
+			`"status":"succeeded","paid":true,"captured":true,"amount":10000,"amount_captured":10000,"amount_refunded":500,"created":%[2]d,`+
+			`"customer":"cus_1","receipt_email":"%[1]s@example.com","metadata":{"order_id":"old_%[1]s"}`, id, created)))
+	}
+	command := func(status int, line string) string { return run(t, n, status, strings.Fields(line)...) }
+	expectText(t, command(0, "show old_a"), "Paid, and held", "held as before_start")
+	expectText(t, command(0, "show a@example.com"), "charge pi_a at stripe")
+	expectText(t, command(1, "release --hold before_start"), "needs --note")
+	expectText(t, command(0, "release --hold before_start --from 2025-01-15 --dry-run"), "old_b", "2 of 2 would ship")
+	expectText(t, command(0, "release --hold before_start --from 2025-01-15 --note checked"), "Released 2 of 2")
+	expectText(t, command(0, "show --hold any"), "old_a")
+	expectText(t, command(0, "release old_a --note checked"), "Ready to ship")
+	expectText(t, command(1, "release old_a --note checked"), "already been released")
+	expect(t, "shipments", len(list[domain.Fact](t, n, "/v1/facts?type=order.fulfill")), 3)
+
+	command(0, "link ana stripe cus_1")
+	command(0, "grant ana pro --until 2999-01-01 --note goodwill")
+	expectText(t, command(0, "show ana"), "Customer ana is active", "pro until 1 Jan 2999", "goodwill", "old_c")
+	command(0, "grant ana pro --withdraw")
+	expectText(t, command(1, "grant ana pro --withdraw"), "no grant")
+	command(0, "verify")
 }

@@ -18,6 +18,7 @@ admin:
     - {name: ana, role: write, token: w}
     - {name: prometheus, role: metrics, token: m}
     - {name: shop, role: expect, token: e}
+    - {name: site, role: shop, token: s}
     - {name: desk, role: write, token: h, hide_bodies: true}
 `
 
@@ -34,7 +35,11 @@ func TestNarrowRolesReachOnlyTheirOwnRoutes(t *testing.T) {
 	for pattern, operations := range document.Paths {
 		for method := range operations {
 			method, path := strings.ToUpper(method), regexp.MustCompile(`\{\w+\}`).ReplaceAllString(pattern, "expectation")
-			for token, allowed := range map[string]bool{"m": pattern == "/metrics", "e": strings.HasSuffix(pattern, "/expectation")} {
+			isPrice := strings.HasSuffix(pattern, "/expectation")
+			isShops := slices.Contains([]string{
+				"/v1/orders/{ref}", "/v1/customers/{ref}", "/v1/customers/{ref}/links/{source}/{id}", "/v1/sources/{source}/confirm",
+			}, pattern)
+			for token, allowed := range map[string]bool{"m": pattern == "/metrics", "e": isPrice, "s": isPrice || isShops} {
 				status, _ := call(t, n, method, path, "", "Authorization", "Bearer "+token)
 				expect(t, fmt.Sprintf("%s %s is refused to %s", method, pattern, token), status == http.StatusForbidden, !allowed)
 			}
