@@ -9,9 +9,9 @@ import (
 )
 
 var bodies = map[string]string{
-	`{"payer":{"email_address":"Ana@Example.com"},"card":{"last_digits":"1111"}}`:                 "ana@example.com 1111",
-	`{"additionalData":{"cardSummary":"0004","shopperEmail":"o'neil\u002Ba\u0040mail.co.uk"}}`:    "0004 o'neil+a@mail.co.uk",
-	`{"card":{"last_4":"5858"},"description":"For jürgen@müller.de.","cc":["jürgen@müller.de"]}`:  "5858 jürgen@müller.de",
+	`{"payer":{"email_address":"Ana@Example.com"},"card":{"last_digits":"1111"}}`:                   "ana@example.com 1111",
+	`{"additionalData":{"cardSummary":"0004","shopperEmail":"o'neil\u002Ba\u0040mail.co.uk"}}`:      "0004 o'neil+a@mail.co.uk",
+	`{"card":{"last_4":"5858"},"description":"For jürgen@müller.de.","cc":["jürgen@müller.de"]}`:    "5858 jürgen@müller.de",
 	`{"postal_code":"4242","amount":4242,"last4":null,"exp_year":"2030","vpa":"ana@upi","a@b.c":1}`: "",
 	`id=tr_123`: "",
 }

@@ -2,6 +2,7 @@ package query
 
 import (
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -39,7 +40,9 @@ func TestOnlyAChargeThatWasPaidIsCalledPaid(t *testing.T) {
 
 func TestAVerdictGivesItsReason(t *testing.T) {
 	paid, sumless := chargeAt(domain.Paid), domain.Object{Kind: domain.Charge, Status: domain.Paid}
-	open := func(reason domain.Reason, text string) []Review { return []Review{{Review: domain.Review{Reason: reason}, Text: text}} }
+	open := func(reason domain.Reason, text string) []Review {
+		return []Review{{Review: domain.Review{Reason: reason}, Text: text}}
+	}
 	told := func(states ...outbox.State) shipping {
 		s := shipping{released: true}
 		for _, state := range states {
