@@ -31,7 +31,7 @@ const (
 
 // Apply writes one or more commits, which follow the view's head in order, in one transaction.
 // The fold can go on using the view while Apply waits for the next.
-func (v *View) Apply(commits iter.Seq[*journal.Commit]) error {
+func (v *Memory) Apply(commits iter.Seq[*journal.Commit]) error {
 	v.mu.RLock()
 	defer v.mu.RUnlock()
 	head := v.Head()

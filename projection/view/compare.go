@@ -35,7 +35,7 @@ var tables = []table{
 	{"marks", "mark, scope, at, object", "object"}, {"mark_counts", "mark, scope, detail", ""}, {"ignored", "source, code, type", ""},
 }
 
-func (v *View) connect() (*sql.DB, error) {
+func (v *Memory) connect() (*sql.DB, error) {
 	v.mu.RLock()
 	defer v.mu.RUnlock()
 	db, err := sql.Open("sqlite", dataSource(v.file.path, smallCache))
@@ -46,7 +46,7 @@ func (v *View) connect() (*sql.DB, error) {
 }
 
 // beside opens a connection of its own to the view, with other attached under that name.
-func (v *View) beside(ctx context.Context, other *View) (*sql.DB, error) {
+func (v *Memory) beside(ctx context.Context, other *Memory) (*sql.DB, error) {
 	db, err := v.connect()
 	if err != nil {
 		return nil, err
@@ -59,7 +59,7 @@ func (v *View) beside(ctx context.Context, other *View) (*sql.DB, error) {
 
 // CompareWithCopy compares the view, row for row, with a fresh copy of the journal.
 // It holds the view still for itself alone, and has advance bring the copy to the same head.
-func (v *View) CompareWithCopy(ctx context.Context, fresh *View, advance func(journal.Head) error, found Found) error {
+func (v *Memory) CompareWithCopy(ctx context.Context, fresh *Memory, advance func(journal.Head) error, found Found) error {
 	db, err := v.beside(ctx, fresh)
 	if err != nil {
 		return err
@@ -103,7 +103,7 @@ func (v *View) CompareWithCopy(ctx context.Context, fresh *View, advance func(jo
 }
 
 // unsoundness has a connection of its own, since another's cache could hide what is on the disk.
-func (v *View) unsoundness(ctx context.Context) (verdicts []string, err error) {
+func (v *Memory) unsoundness(ctx context.Context) (verdicts []string, err error) {
 	db, err := v.connect()
 	if err != nil {
 		return nil, err
@@ -172,7 +172,7 @@ func (t table) compare(ctx context.Context, db *sql.DB, found Found) error {
 }
 
 // CompareStates compares each object's state, and the balances, with those of a view folded from EVENTS.
-func (v *View) CompareStates(ctx context.Context, want *View, found Found) error {
+func (v *Memory) CompareStates(ctx context.Context, want *Memory, found Found) error {
 	if err := v.write(ctx, objectsByID); err != nil {
 		return err
 	}
@@ -215,7 +215,7 @@ func (v *View) CompareStates(ctx context.Context, want *View, found Found) error
 }
 
 // compareBalances checks the journal's entries themselves, apart from what its states say was booked.
-func (v *View) compareBalances(ctx context.Context, want *View, found Found) error {
+func (v *Memory) compareBalances(ctx context.Context, want *Memory, found Found) error {
 	surplus := books{}
 	subtract := func(t Total) {
 		t.Amount = t.Amount.Neg()

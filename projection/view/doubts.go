@@ -37,15 +37,6 @@ func (v *View) CountDoubts(ctx context.Context, source string, doubt fold.Doubt,
 		source, int64(doubt), int64(journal.TimeOf(from)), int64(journal.TimeOf(to)))
 }
 
-// InDoubt lists a source's charges with that degree of doubt, in the order in which they became known, from after the
-// one with the given id. Doubts is cheaper.
-func (v *View) InDoubt(ctx context.Context, source string, doubt fold.Doubt, after string, limit int) ([]Doubtful, error) {
-	return all(ctx, v, scanDoubtful, `SELECT id, doubt_since FROM objects INDEXED BY objects_in_doubt
-		WHERE source = ?1 AND doubt = ?2 AND doubt > 0
-		AND number > coalesce((SELECT number FROM objects WHERE id = ?3 AND source = ?1 AND kind = 'charge'), 0) ORDER BY number LIMIT ?4`,
-		source, int64(doubt), after, limit)
-}
-
 // Ask is a lookup that a person or an event asked for, and that no lookup begun since has answered.
 type Ask struct {
 	Ref     input.Ref
@@ -70,10 +61,4 @@ func (v *View) CountAsks(ctx context.Context, source string, from, to time.Time)
 	return one(ctx, v, scanValue[int],
 		"SELECT count(*) FROM asks INDEXED BY asks_by_time WHERE source = ? AND asked_at >= ? AND asked_at < ?",
 		source, int64(journal.TimeOf(from)), int64(journal.TimeOf(to)))
-}
-
-// Asks lists a source's open asks, ordered by ref, from after the one given.
-func (v *View) Asks(ctx context.Context, source string, after input.Ref, limit int) ([]Ask, error) {
-	return all(ctx, v, scanAsk, "SELECT type, id, asked_at FROM asks WHERE source = ? AND (type, id) > (?, ?) ORDER BY type, id LIMIT ?",
-		source, after.Type, after.ID, limit)
 }

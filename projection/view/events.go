@@ -5,6 +5,8 @@ import (
 	"database/sql"
 	"time"
 
+	"github.com/segmentio/encoding/json"
+
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/fold"
 	"github.com/paystate/paystate/domain/input"
@@ -115,4 +117,12 @@ func (v *View) activity(ctx context.Context, from, to journal.Time) ([]Activity,
 		err = rows.Scan(timeInto{&a.Hour}, &a.Source, &a.Origin, &a.Outcome, &a.Events, timeInto{&a.LastAt})
 		return a, err
 	}, "SELECT * FROM activity WHERE hour BETWEEN ? AND ? AND events > 0", int64(from), int64(to))
+}
+
+// ObjectsOf gives the objects that the events spoke of, newest first.
+func (v *View) ObjectsOf(ctx context.Context, events []uint64) ([]domain.Key, error) {
+	list, _ := json.Marshal(events) // numbers always encode
+	return all(ctx, v, scanKey, `SELECT source, kind, id FROM objects WHERE number IN (
+		SELECT object FROM events WHERE seq IN (SELECT value FROM json_each(?1)) AND outcome != 'duplicate'
+		UNION SELECT object FROM mentions WHERE seq IN (SELECT value FROM json_each(?1))) ORDER BY number DESC`, string(list))
 }

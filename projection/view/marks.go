@@ -121,16 +121,16 @@ const clockSlack = time.Minute
 func (v *Memory) Due(ctx context.Context, now time.Time, limit int) ([]domain.Key, error) {
 	const query = `SELECT source, kind, id FROM marks CROSS JOIN objects ON number = object
 		WHERE mark = ? AND scope = '' AND at > ? AND at <= ? ORDER BY at, object LIMIT ?`
-	due, err := all(ctx, v, scanKey, query, string(markWake), int64(math.MinInt64), now.UnixMicro(), limit)
+	due, err := all(ctx, v.View, scanKey, query, string(markWake), int64(math.MinInt64), now.UnixMicro(), limit)
 	if err != nil {
 		return nil, err
 	}
-	ahead, err := all(ctx, v, scanKey, query, string(markJudged), now.Add(clockSlack).UnixMicro(), int64(math.MaxInt64), limit-len(due))
+	ahead, err := all(ctx, v.View, scanKey, query, string(markJudged), now.Add(clockSlack).UnixMicro(), int64(math.MaxInt64), limit-len(due))
 	return append(due, slices.DeleteFunc(ahead, func(key domain.Key) bool { return slices.Contains(due, key) })...), err
 }
 
 // HeldFor lists the charges and then the orders that are held for a reason, oldest first by the provider's time.
 func (v *Memory) HeldFor(ctx context.Context, reason domain.Hold, limit int) ([]domain.Key, error) {
-	return all(ctx, v, scanKey, `SELECT source, kind, id FROM marks CROSS JOIN objects ON number = object
+	return all(ctx, v.View, scanKey, `SELECT source, kind, id FROM marks CROSS JOIN objects ON number = object
 		WHERE mark = ? ORDER BY kind != 'charge', provider_at, number LIMIT ?`, string(holdMark(reason)), limit)
 }

@@ -45,7 +45,7 @@ func scanStoredAnd(rows *sql.Rows, more ...any) (Stored, error) {
 }
 
 // Recall finds which of the events have been seen, and the states of those objects that are known.
-func (v *View) Recall(events []EventKey, objects []domain.Key) (seen []EventKey, states []Stored, err error) {
+func (v *Memory) Recall(events []EventKey, objects []domain.Key) (seen []EventKey, states []Stored, err error) {
 	// A context that can end costs a goroutine for each statement, and these are short.
 	ctx := context.Background()
 	v.mu.RLock()
@@ -95,7 +95,7 @@ func (v *View) Recall(events []EventKey, objects []domain.Key) (seen []EventKey,
 }
 
 // Owners gives the ids of a source's charges that have the alias.
-func (v *View) Owners(source, alias string) ([]string, error) {
+func (v *Memory) Owners(source, alias string) ([]string, error) {
 	v.mu.RLock()
 	defer v.mu.RUnlock()
 	v.writing.Lock()
@@ -118,9 +118,9 @@ type Origin struct {
 }
 
 // Origins gives the objects with numbers above the one and up to the other, in order.
-func (v *View) Origins(ctx context.Context, after, through int64) ([]Origin, error) {
+func (v *Memory) Origins(ctx context.Context, after, through int64) ([]Origin, error) {
 	const folded = "FROM events WHERE object = number AND seq > 0 AND outcome NOT IN ('duplicate', 'ignored', 'unreadable')"
-	return all(ctx, v, func(rows *sql.Rows) (o Origin, err error) {
+	return all(ctx, v.View, func(rows *sql.Rows) (o Origin, err error) {
 		o.Stored, err = scanStoredAnd(rows, &o.Seq)
 		return o, err
 	}, "SELECT "+storedColumns+", coalesce((SELECT min(seq) "+folded+" AND origin != 'operator'), (SELECT max(seq) "+folded+"), 0) "+
@@ -136,7 +136,7 @@ type Timeline struct {
 }
 
 // Timeline gives what an object can be worked out again from.
-func (v *View) Timeline(ctx context.Context, key domain.Key) (Timeline, error) {
+func (v *Memory) Timeline(ctx context.Context, key domain.Key) (Timeline, error) {
 	t, lost := Timeline{Outcomes: map[uint64]input.Outcome{}}, map[string]bool{}
 	err := v.each(ctx, func(rows *sql.Rows) error {
 		var seq int64

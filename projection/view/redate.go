@@ -15,13 +15,6 @@ func bookedAfter(table string) string {
 	return "seq > coalesce((SELECT seq FROM " + table + " WHERE booked_at <= ?1 ORDER BY seq DESC LIMIT 1), 0)"
 }
 
-// LastBookedBefore gives the booking time of the last event up to a moment, or ErrNotFound. It reads all the later ones.
-func (v *View) LastBookedBefore(ctx context.Context, moment time.Time) (time.Time, error) {
-	const query = "SELECT booked_at FROM events WHERE booked_at <= ? ORDER BY seq DESC LIMIT 1"
-	at, err := one(ctx, v, scanValue[journal.Time], query, int64(journal.TimeOf(moment)))
-	return at.UTC(), err
-}
-
 // redate moves all that was booked after a time back to it, so that booking times are in order again.
 func (w *writing) redate(to journal.Time) error {
 	if err := errors.Join(w.flushRows(), w.writeBooks(), w.writeObjects(), w.sums.write(w.statements)); err != nil {

@@ -46,7 +46,7 @@ func withReferences(t testing.TB, count int, reference func(int) string) *View {
 		}
 	}
 	must(t, db.exec("COMMIT"))
-	must(t, v.Finish(t.Context()))
+	must(t, v.Memory().Finish(t.Context()))
 	return v
 }
 

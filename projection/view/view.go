@@ -23,7 +23,7 @@ var (
 	ErrDamaged = errors.New("the view is damaged (paystate replay rebuilds it)")
 )
 
-// View is safe for any number of readers and one writer.
+// View is the query model, which any number of readers may use at once. Only its Memory writes.
 type View struct {
 	dir      string
 	mu       sync.RWMutex // held for writing only to change files
@@ -33,12 +33,6 @@ type View struct {
 	complete atomic.Bool
 	scratch  bool
 }
-
-// Memory is the view as the projector uses it.
-type Memory = View
-
-// Memory gives the side of the view that writes it, and that the fold reads.
-func (v *View) Memory() *Memory { return v }
 
 type published struct {
 	journal.Head
@@ -93,59 +87,6 @@ func (v *View) Head() journal.Head { return v.head.Load().Head }
 
 // Changed is closed when the view next moves.
 func (v *View) Changed() <-chan struct{} { return v.head.Load().superseded }
-
-// Complete reports whether the view has reached the journal's end, now or at some time before, and has its indexes.
-func (v *View) Complete() bool { return v.complete.Load() }
-
-// Finish makes the view complete. Indexes come last because building one is much cheaper than keeping it up.
-func (v *View) Finish(ctx context.Context) error {
-	err := v.write(ctx, foldIndexes+queryIndexes+"UPDATE head SET complete = 1;")
-	v.complete.Store(err == nil)
-	return err
-}
-
-// IndexForFold lets a scratch view be folded into.
-func (v *View) IndexForFold(ctx context.Context) error { return v.write(ctx, foldIndexes) }
-
-func (v *View) write(ctx context.Context, script string) error {
-	v.mu.RLock()
-	defer v.mu.RUnlock()
-	v.writing.Lock()
-	defer v.writing.Unlock()
-	// Building an index sorts the whole history, which must not be done in memory.
-	_, err := v.file.writer.db.ExecContext(ctx, "PRAGMA temp_store = FILE;"+script+"PRAGMA temp_store = MEMORY")
-	return classify(err)
-}
-
-// Scratch starts an empty view beside this one. Close deletes it.
-func (v *View) Scratch(name string) (*View, error) {
-	scratch := &View{dir: v.dir, scratch: true}
-	path := filepath.Join(v.scratchDir(), name+".db")
-	if err := errors.Join(os.MkdirAll(v.scratchDir(), 0o700), removeFile(path)); err != nil {
-		return nil, err
-	}
-	return scratch, scratch.open(path)
-}
-
-// Replace makes a scratch view the real one, in one step for readers. Nothing may be writing to either.
-func (v *View) Replace(scratch *View) error {
-	if err := errors.Join(scratch.file.close(), syncFile(scratch.file.path)); err != nil {
-		return err
-	}
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	path := v.file.path
-	_ = v.file.close() // it may be damaged, and is about to go
-	return errors.Join(removeFile(path), os.Rename(scratch.file.path, path), v.open(path))
-}
-
-func syncFile(path string) error {
-	f, err := os.OpenFile(path, os.O_RDWR, 0)
-	if err != nil {
-		return err
-	}
-	return errors.Join(f.Sync(), f.Close())
-}
 
 // Close closes the files.
 func (v *View) Close() error {

@@ -33,7 +33,7 @@ const (
 
 // BenchmarkCustomer reads customers over HTTP from a whole node. The clients share the node's cores.
 func BenchmarkCustomer(b *testing.B) {
-	n := nodetest.Start(b, stripeShop+tokens)
+	n := nodetest.Start(b, shopWithPlans+tokens)
 	web := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: benchSenders}}
 	send := func(request *http.Request, want string) error {
 		response, err := web.Do(request)

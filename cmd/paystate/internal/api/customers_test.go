@@ -21,7 +21,7 @@ func describeCustomer(c query.Customer) string {
 
 func TestACustomerIsRightToTheSecond(t *testing.T) {
 	t.Parallel()
-	n := nodetest.Start(t, stripeShop)
+	n := nodetest.Start(t, shopWithPlans)
 	end := time.Now().Add(time.Hour).Truncate(time.Second)
 	before := time.Now().UTC().Format(time.RFC3339Nano)
 	n.Deliver(t, "stripe", subscription("sub_1", "cus_1", `"user_id":"ana"`, fmt.Sprint(`,"cancel_at":`, end.Unix())))
@@ -44,7 +44,7 @@ func TestACustomerIsRightToTheSecond(t *testing.T) {
 
 func TestAccessIsGrantedAndWithdrawn(t *testing.T) {
 	t.Parallel()
-	n := nodetest.Start(t, stripeShop)
+	n := nodetest.Start(t, shopWithPlans)
 	const grant = "/v1/customers/ana/grants/pro"
 	status, _ := call(t, n, http.MethodPut, grant, `{"until":"2020-01-01T00:00:00Z"}`)
 	expect(t, "a grant that has ended", status, http.StatusUnprocessableEntity)
@@ -57,7 +57,7 @@ func TestAccessIsGrantedAndWithdrawn(t *testing.T) {
 
 func TestPastPurchasesFollowALink(t *testing.T) {
 	t.Parallel()
-	n := nodetest.Start(t, stripeShop)
+	n := nodetest.Start(t, shopWithPlans)
 	const ofCustomer = `,"customer":"cus_1"`
 	n.Deliver(t, "stripe", payment("pi_1", "A", 100, ofCustomer), payment("pi_twice", "A", 100, ofCustomer), payment("pi_other", "C", 100),
 		strings.Replace(payment("pi_gift", "B", 100, ofCustomer), `"order_id"`, `"user_id":"bob","order_id"`, 1),
@@ -85,7 +85,7 @@ func confirm(t *testing.T, n *nodetest.Node, id string) (query.Purchase, error) 
 
 func TestConfirmWaitsForTheWebhookWhenItCannotAsk(t *testing.T) {
 	t.Parallel()
-	n := nodetest.Start(t, stripeShop)
+	n := nodetest.Start(t, shopWithPlans)
 	answered := make(chan query.Purchase)
 	go func() {
 		purchase, _ := confirm(t, n, "pi_1")

@@ -32,7 +32,7 @@ func search(t *testing.T, n *nodetest.Node, text string) string {
 
 func TestAPayerIsFoundUntilTheBodyIsGone(t *testing.T) {
 	t.Parallel()
-	n := nodetest.Start(t, stripeShop)
+	n := nodetest.Start(t, shopWithPlans)
 	n.Deliver(t, "stripe",
 		payment("pi_1", "A", 100, `,"customer":"cus_1","receipt_email":"Ana.Lopez+shop@Example.com","payment_method":{"card":{"last4":"4242"}}`),
 		payment("pi_2", "ORDER-4242", 100, `,"receipt_email":"bob@example.com","shipping":{"address":{"postal_code":"4242"}}`),

@@ -23,7 +23,7 @@ func describeShares(shares []query.Share) string {
 
 func TestAnOrderAndItsChargesGiveOneAdvice(t *testing.T) {
 	t.Parallel()
-	n := nodetest.Start(t, stripeShop)
+	n := nodetest.Start(t, shopWithPlans)
 	twice := func(order string) []string {
 		return []string{payment(order+"1", order, 10000), payment(order+"2", order, 10000)}
 	}
@@ -76,7 +76,7 @@ func TestAnOrderAndItsChargesGiveOneAdvice(t *testing.T) {
 
 func TestADoubtfulPurchaseIsAQuestion(t *testing.T) {
 	t.Parallel()
-	n := nodetest.Start(t, stripeShop)
+	n := nodetest.Start(t, shopWithPlans)
 	for _, id := range []string{"a", "b"} {
 		n.Deliver(t, "stripe", stripeEvent("checkout.session.completed", `"id":"cs_%s","object":"checkout.session","mode":"payment",`+
 			`"status":"complete","payment_intent":"pi_%[1]s","payment_status":"paid","amount_total":10000,"client_reference_id":"user_7"`, id))
@@ -92,7 +92,7 @@ func TestADoubtfulPurchaseIsAQuestion(t *testing.T) {
 
 func TestAHeldOrderSaysWhyAndIsReleasedOnce(t *testing.T) {
 	t.Parallel()
-	n := nodetest.Start(t, stripeShop)
+	n := nodetest.Start(t, shopWithPlans)
 	n.Deliver(t, "stripe", oldRefund("pi_old", "old"), oldRefund("pi_lone", ""), payment("pi_new", "new", 100))
 	write(t, n, http.MethodPut, "/v1/orders/unpaid/expectation", `{"amount":"1","currency":"USD"}`)
 	order := get[query.Order](t, n, "/v1/orders/old")
@@ -132,7 +132,7 @@ func TestAHeldOrderSaysWhyAndIsReleasedOnce(t *testing.T) {
 
 func TestStatusCountsWhatHasLasted(t *testing.T) {
 	t.Parallel()
-	n := nodetest.Start(t, stripeShop)
+	n := nodetest.Start(t, shopWithPlans)
 	unreferenced := func(id string) string { return strings.Replace(payment(id, "1", 100), "order_id", "cart", 1) }
 	n.Deliver(t, "stripe", unreferenced("pi_1"), unreferenced("pi_2"), unreferenced("pi_3"), payment("pi_3", "learnt", 100),
 		payment("pi_4", "ana@example.com", 100), subscription("sub_1", "cus_1", ""), stripeEvent("never.heard_of", `"id":"x"`))
@@ -152,7 +152,7 @@ func TestStatusCountsWhatHasLasted(t *testing.T) {
 
 func TestListsPutFirstWhatSupportLooksFor(t *testing.T) {
 	t.Parallel()
-	n := nodetest.Start(t, stripeShop)
+	n := nodetest.Start(t, shopWithPlans)
 	declined := func(id string) string {
 		return stripeEvent("payment_intent.payment_failed", `"id":%q,"object":"payment_intent","status":"requires_payment_method","amount":100,`+
 			`"latest_charge":"ch_%[1]s"`, id)

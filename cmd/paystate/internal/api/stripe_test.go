@@ -14,7 +14,7 @@ import (
 	"github.com/paystate/paystate/domain"
 )
 
-const stripeShop = `
+const shopWithPlans = `
 sources: {stripe: {provider: stripe, secrets: [whsec_test]}}
 plans: {pro: [price_pro]}
 `
