@@ -29,16 +29,6 @@ type api struct {
 	mux  *http.ServeMux
 }
 
-// Handler serves a node's admin port: the API, and the console's pages for every other path.
-func Handler(n *node.Node, pages http.Handler) http.Handler {
-	mux, routes := http.NewServeMux(), New(n, nil, nil)
-	for _, path := range Paths {
-		mux.Handle(path, routes)
-	}
-	mux.Handle("/", pages)
-	return mux
-}
-
 // New serves a node.
 func New(n *node.Node, _ *auth.Gate, _ *jobs.Schedule) http.Handler {
 	config := huma.DefaultConfig("paystate", build.Version())
