@@ -236,8 +236,8 @@ func TestAClosedRangeExportsTheSameBytesLater(t *testing.T) {
 	expect(t, "the JSON Lines", export("/v1/ledger/export?format=jsonl&"+closed), asLines)
 	expect(t, "rows with the late reference in an open range", strings.Count(export("/v1/ledger/export"), "known_at_last"), 2)
 
-	const header = "day,source,currency,sales,owed_to_payers,refunds,chargebacks,bank,provider,entries,fees,tax,conversion,other,environment\n"
-	expect(t, "days in UTC", export("/v1/ledger/daily?by=provider"), header+"2026-03-01,shop,BRL,30,0,2.5,0,0,27.5,4,0,0,0,0,live\n")
-	expect(t, "days in Berlin", export("/v1/ledger/daily?by=provider&zone=Europe/Berlin"), header+"2026-03-02,shop,BRL,30,0,2.5,0,0,27.5,4,0,0,0,0,live\n")
+	const header = "day,source,currency,sales,owed_to_payers,refunds,chargebacks,bank,provider,entries,fees,tax,conversion,other,environment,estimate\n"
+	expect(t, "days in UTC", export("/v1/ledger/daily?by=provider"), header+"2026-03-01,shop,BRL,30,0,2.5,0,0,27.5,4,0,0,0,0,live,false\n")
+	expect(t, "days in Berlin", export("/v1/ledger/daily?by=provider&zone=Europe/Berlin"), header+"2026-03-02,shop,BRL,30,0,2.5,0,0,27.5,4,0,0,0,0,live,false\n")
 	expect(t, "days before", export("/v1/ledger/daily?by=provider&to=2026-03-01T23:30:00Z"), header)
 }
