@@ -45,6 +45,8 @@ type story struct {
 	query.Story
 	Events []view.Event   `json:"events"`
 	Ledger []domain.Entry `json:"ledger"`
+	// Reviews are the open ones alone.
+	Reviews []domain.Review `json:"reviews"`
 }
 
 func showCommand(g *globals) *cobra.Command {
@@ -179,7 +181,13 @@ func (s *shown) addStory(ctx context.Context, node *client.Client, orderSource s
 	if s.Order != nil && told.Order != nil && told.Order.Key() == s.Order.Key() {
 		told.Order = nil
 	}
-	s.Objects = append(s.Objects, story{told, events, ledger})
+	open := []domain.Review{}
+	for _, r := range told.Reviews {
+		if r.Resolution == nil {
+			open = append(open, r.Review)
+		}
+	}
+	s.Objects = append(s.Objects, story{told, events, ledger, open})
 	return errors.Join(storyErr, eventsErr, ledgerErr)
 }
 

@@ -166,7 +166,7 @@ func (s story) print(out io.Writer) {
 	for _, c := range s.Corrections {
 		terminal.Line(out, "  correction of %s by %s: %s", query.Money(c.Amount, c.Currency), c.By, c.Note)
 	}
-	printReviews(out, s.Reviews)
+	printReviews(out, s.Story.Reviews)
 	fmt.Fprintln(out)
 	printTimeline(out, s.Events)
 	if len(s.Ledger) > 0 {
