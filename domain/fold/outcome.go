@@ -14,13 +14,29 @@ func (s *step) outcome(own *draft) (input.Outcome, string) {
 	case own.news.conflict != "":
 		return input.Conflict, because(contradicts, own.news.conflict)
 	case anyDraft(func(d *draft) bool { return len(d.facts) > 0 }):
-		return input.Applied, s.summary(own)
+		return input.Applied, s.whoDidIt() + s.summary(own)
 	case anyDraft(func(d *draft) bool { return d.named && d.news.learnt }):
-		return input.Applied, because(remembered)
+		return input.Applied, s.whoDidIt() + because(remembered)
 	case own.news.behind:
 		return input.Stale, because(older)
 	}
 	return input.Unchanged, because(nothingNew)
+}
+
+// whoDidIt names the person behind a command whose facts do not.
+func (s *step) whoDidIt() string {
+	switch c := s.command; {
+	case c == nil:
+	case c.Release != nil:
+		return because(releasedBy, c.By, c.Release.Note)
+	case c.Grant != nil && c.Grant.Withdraw:
+		return because(withdrawnBy, c.Grant.Product, c.By, c.Grant.Note)
+	case c.Grant != nil:
+		return because(grantedBy, c.Grant.Product, c.By, c.Grant.Note)
+	case c.Link != nil:
+		return because(linkedBy, c.Link.CustomerRef, c.By)
+	}
+	return ""
 }
 
 // summary gives a reason for each of the step's facts, the own object's first.

@@ -49,9 +49,17 @@ const (
 	enteredBefore  code = "entered_before"
 	reworked       code = "reworked"
 	noEvents       code = "no_events"
+	releasedBy     code = "released"
+	grantedBy      code = "granted"
+	withdrawnBy    code = "withdrawn"
+	linkedBy       code = "linked"
 )
 
 var sentences = map[code]string{
+	releasedBy:     "Released by %s (%s).",
+	grantedBy:      "Granted %s by %s (%s).",
+	withdrawnBy:    "Withdrew %s by %s (%s).",
+	linkedBy:       "Linked to %s by %s.",
 	contradicts:    "It reports %s, which contradicts what was reported first. The first stands.",
 	remembered:     "Remembered. It changes no status or booking now.",
 	older:          "Older than what is held, and moves nothing forward.",
