@@ -153,7 +153,7 @@ func TestLookupGivesAllOrNothing(t *testing.T) {
 	for want, handler := range map[string]http.HandlerFunc{
 		"pi_1 " + paidInFull: a.refusing("/v1/checkout/sessions", http.StatusForbidden),
 		"/v1/checkout/sessions: the provider answered 500": a.refusing("/v1/checkout/sessions", http.StatusInternalServerError),
-		"/v1/disputes: the provider answered 403":          a.refusing("/v1/disputes", http.StatusForbidden),
+		"/v1/charges: the provider answered 403":           a.refusing("/v1/charges", http.StatusForbidden),
 		`/v1/refunds: asked about "pi_1", but the list holds an item of "pi_9"`: func(w http.ResponseWriter, r *http.Request) {
 			r.URL.RawQuery = strings.ReplaceAll(r.URL.RawQuery, "payment_intent", "unheeded")
 			a.serve(w, r)

@@ -92,7 +92,7 @@ func TestInvoiceLinks(t *testing.T) {
 		says{"a charge before basil", old(0, "charge.succeeded", charge(8000, 0, "invoice", `"in_1"`, "customer", `"cus_1"`)),
 			"customer_id:cus_1 invoice_id:in_1 " + also + "payments:[pi_1]", ""},
 		says{"a sign-up", hook(0, completedEvent, signUp),
-			"object_id:sub_1 snapshots:[{fallback_ref:o1}] " + also + "fallback_ref:o1,subscription_id:sub_1}", "status"},
+			"object_id:sub_1 snapshots:[{loose:{field:client_reference_id,value:o1,checkout_at:00Z}}] " + also + "loose:{field:client_reference_id,value:o1,checkout_at:00Z},subscription_id:sub_1}", "status"},
 	)
 	checkReadings(t, readLookup,
 		says{"a thin failure", lookedUp(failing).With("failed", "true"), "failed_payment:in_1/2", ""},

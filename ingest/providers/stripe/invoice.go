@@ -29,7 +29,7 @@ func (r *reader) invoice(o *object) input.Reading {
 	if charge, is := r.withoutPayment(o, links); is {
 		return charge
 	}
-	if s, is := o.paidChange(); is && o.paid(r.event) { // CHANGE
+	if s, is := o.paidChange(); is && o.paid(r.event) {
 		links.Also = []input.Reading{readingOf(domain.Subscription, links.Snapshots[0].SubscriptionID, s)}
 	}
 	return links
@@ -46,8 +46,8 @@ func (o *object) paidChange() (s input.Snapshot, is bool) {
 	if o.BillingReason.Word() != "subscription_update" || !o.subscriptionID().Given() || unix(payload.First(o.Total, o.AmountDue)) <= 0 {
 		return s, false
 	}
-	_ = 0 // SETCHANGE
-	return s, false
+	s.Change = &input.Change{ID: payload.Optional().OptionalID("", o.ID), At: optionalTime(o.Created)}
+	return s, s.Change.ID != "" && !s.Change.At.IsZero()
 }
 
 // asRenewal dates the renewal, which would otherwise count as paid at the time of each lookup.
@@ -196,7 +196,7 @@ func (o *object) paid(event string) bool {
 	return o.Status.Word() == "paid" || !o.Status.Given() && event == "invoice.paid"
 }
 
-// renews reports whether an invoice pays for a new period. A trial that is ended early is billed as an update.
+// renews reports whether an invoice pays for a new period. One that resumes a subscription may be billed as an update.
 func (o *object) renews(event string) bool {
 	reason := o.BillingReason.Word()
 	return o.paid(event) && (reason == "subscription_cycle" || reason == "subscription_update" && o.billsWholePeriod())

@@ -75,9 +75,9 @@ func TestFieldsAgreeWithStripesLibrary(t *testing.T) {
 		reflect.TypeFor[stripego.Charge](), reflect.TypeFor[stripego.Refund](), reflect.TypeFor[stripego.CheckoutSession](), reflect.TypeFor[stripego.Invoice](),
 		reflect.TypeFor[stripego.Dispute](), reflect.TypeFor[stripego.Subscription](), reflect.TypeFor[stripego.SubscriptionItem](),
 		reflect.TypeFor[stripego.InvoicePayment](), reflect.TypeFor[stripego.InvoiceParent](), reflect.TypeFor[stripego.Payout](),
-		reflect.TypeFor[stripego.BalanceTransaction]())
+		reflect.TypeFor[stripego.BalanceTransaction](), reflect.TypeFor[stripego.CreditNote](), reflect.TypeFor[stripego.ApplicationFee]())
 	for name := range jsonNames(reflect.TypeFor[event](), reflect.TypeFor[object](), reflect.TypeFor[subscriptionItem]()) {
-		if removedIn2022 := name == "charges"; !theirs[name] && !removedIn2022 {
+		if removed := name == "charges" || name == "tax"; !theirs[name] && !removed {
 			t.Errorf("the library has no field %q", name)
 		}
 	}

@@ -54,6 +54,7 @@ func everyRequest(t *testing.T) []string {
 		intent("succeeded", 8000, "customer", `"cus_1"`), charge(8000, 0), charge(8000, 0, lone...).With("id", `"ch_2"`),
 		session("complete", "paid"), refund("re_1", 0, 5), dispute("du_1", "won", 5), part(kindFraudWarning, "issfr_1", "", 0),
 		subscription("active"), renewal("in_1"), paying("in_1"), payout("paid"), transaction("txn_1", "charge", 5300, 0, converted),
+		objectOf(kindCreditNote, "cn_1", "issued"), objectOf(kindFee, "fee_1", ""),
 	}
 	client, discard := at.Serve(t, a.serve), func(ingest.Listed) error { return nil }
 	for _, o := range a {

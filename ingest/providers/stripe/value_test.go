@@ -113,6 +113,11 @@ func TestWhatASubscriptionCostsAndWhenItWasPaidFor(t *testing.T) {
 		says{name: "a first debit bounces", body: hook(0, "invoice.voided", first.With("status", `"void"`)), has: "first_invoice_voided:true"},
 		says{name: "a later invoice is voided", body: hook(0, "invoice.voided", renewal("in_2", "status", `"void"`)), hasNone: "first_invoice_voided"},
 	)
+	at.RunHistories(t, Describe(), input.Settings{}, []at.History{{
+		Name: "a trial ended early, and a later upgrade", Objects: "sub_1 active", Facts: map[domain.FactType]int{domain.SubscriptionRenewed: 1},
+		Events: heard(hook(0, "customer.subscription.updated", subscription("active", "trial_end", at.Unix(0))), hook(0, "invoice.paid", update),
+			hook(day, "invoice.paid", update.With("id", `"in_3"`, "created", at.Unix(day)))),
+	}})
 	checkReadings(t, readLookup,
 		says{name: "an old renewal", body: lookedUp(subscription("past_due")).With("invoices", `[{"id":"in_2"}]`), has: "paid_at:00Z,renewal:in_2"},
 		says{name: "a bank debit", body: lookedUp(intent("succeeded", 8000)).With("paid_at", at.Unix(3*day)), has: "paid_at:2026-06-04", hasNone: "guessed"},
