@@ -35,19 +35,20 @@ func (s *source) coverageKey() string { return "reconcile.backfill." + s.Name }
 
 // CatchUp is the automatic backfill. It lists from where the last one began, and never from before the source started.
 // It says what it did. A list that the key may not read is no error: Status names it, and the next run asks again.
-func (r *Reconciler) CatchUp(ctx context.Context, source string) (string, error) {
+// A lastRun from before the start is an earlier release's, and is gone on from, so that an upgrade leaves no gap.
+func (r *Reconciler) CatchUp(ctx context.Context, source string, lastRun time.Time) (string, error) {
 	s, err := r.listable(source)
 	if err != nil {
 		return "", err
 	}
-	result, err := s.catchUp(ctx)
+	result, err := s.catchUp(ctx, lastRun)
 	if isForbidden(err) {
 		return "not complete, since api.key lacks a permission; " + result, nil
 	}
 	return result, withAdvice(err)
 }
 
-func (s *source) catchUp(ctx context.Context) (string, error) {
+func (s *source) catchUp(ctx context.Context, lastRun time.Time) (string, error) {
 	release, err := s.takeTurn(ctx)
 	if err != nil {
 		return "", err
@@ -66,7 +67,11 @@ func (s *source) catchUp(ctx context.Context) (string, error) {
 	if s.API.ListsByCreation && longLookDue {
 		since, covered.LongLookAt = since.Add(-limits.LongLook), now
 	}
-	since = later(since, s.start(now))
+	start := s.start(now)
+	if !lastRun.IsZero() && lastRun.Before(start) {
+		start = lastRun.Add(-overlap)
+	}
+	since = later(since, start)
 
 	l := &listing{source: s, request: Backfill{Since: since}, retries: listRetries}
 	err = l.backfill(ctx, false)
@@ -135,7 +140,7 @@ func (r *Reconciler) coverRestore(ctx context.Context, restoredAt time.Time) err
 		covered, err := kv.Load[coverage](ctx, s.shared, s.coverageKey())
 		if err == nil && s.API.List != nil && !covered.Restore.Equal(restoredAt) {
 			var result string
-			result, err = s.catchUp(ctx)
+			result, err = s.catchUp(ctx, time.Time{})
 			s.logger.Info("backfill after the restore ended", "result", result, "complete", err == nil)
 		}
 		if err != nil {

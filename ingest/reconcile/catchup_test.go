@@ -51,7 +51,7 @@ func TestAnIdleStripeSourceStaysWithinTheSmallestAllowance(t *testing.T) {
 		defer cancel()
 		go newWorker(s, progress{}).followTransactions(ctx)
 		for range month / (BackfillRounds * every) {
-			must(r.CatchUp(ctx, "shop"))
+			must(r.CatchUp(ctx, "shop", time.Time{}))
 			time.Sleep(BackfillRounds * every)
 		}
 		reads := stripe.reads.Load()
@@ -72,7 +72,7 @@ func (w *world) listedSince(r *Reconciler) time.Duration {
 		}
 		return false
 	})
-	must(r.CatchUp(w.t.Context(), foldtest.Source))
+	must(r.CatchUp(w.t.Context(), foldtest.Source, w.lastRun))
 	return time.Since(since).Round(time.Hour)
 }
 
@@ -82,6 +82,17 @@ func TestTheAutomaticBackfillBeginsAtTheStartAndGoesOnFromTheLast(t *testing.T) 
 	r := w.reconciler()
 	if first, second := w.listedSince(r), w.listedSince(r); first != 10*day || second != overlap {
 		t.Errorf("it listed the last %s, and then the last %s", first, second)
+	}
+}
+
+func TestAnUpgradeGoesOnFromWhereTheEarlierReleaseStopped(t *testing.T) {
+	w := newWorld(t, "stripe", sandbox.Faults{})
+	w.source.Settings.Started, w.lastRun = time.Now(), time.Now().Add(-day)
+	must(w.shared.SwapShared(t.Context(), "reconcile.transactions.shop",
+		[]byte(`{"format":1,"value":{"start":"2026-01-01T00:00:00Z","until":"2026-02-01T00:00:00Z"}}`), 0))
+	r := w.reconciler()
+	if since, at := w.listedSince(r), must(r.sources[foldtest.Source].loadPosition(t.Context())); since != day+overlap || at.Until.Month() != time.February {
+		t.Errorf("it listed the last %s, and transactions go on from %s", since, at.Until)
 	}
 }
 

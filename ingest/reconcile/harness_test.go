@@ -28,9 +28,10 @@ import (
 // world is a sandbox, a fold in memory, and what a cluster shares. The end-to-end tests use a real node instead.
 type world struct {
 	*foldtest.Books
-	t      *testing.T
-	source Source
-	shared kv.Memory
+	t       *testing.T
+	source  Source
+	lastRun time.Time
+	shared  kv.Memory
 
 	mu       sync.Mutex
 	restore  fold.Restore
@@ -67,7 +68,9 @@ func newWorld(t *testing.T, provider string, faults sandbox.Faults) *world {
 
 func (w *world) reconciler() *Reconciler {
 	r := must(New(Config{Sources: []Source{w.source}, View: w, Log: w, Shared: &w.shared, TempDir: w.t.TempDir(), Logger: slog.New(slog.NewTextHandler(w, nil))}))
-	r.sources[foldtest.Source].reportEvery = 20 * time.Millisecond
+	for _, s := range r.sources {
+		s.reportEvery = 20 * time.Millisecond
+	}
 	return r
 }
 

@@ -38,6 +38,18 @@ type position struct {
 
 func (s *source) positionKey() string { return "reconcile.position." + s.Name }
 
+// loadPosition goes on from where a release before format 3 stopped, so that an upgrade leaves no gap.
+func (s *source) loadPosition(ctx context.Context) (position, error) {
+	at, err := kv.Load[position](ctx, s.shared, s.positionKey())
+	if err != nil || !at.Start.IsZero() {
+		return at, err
+	}
+	old, err := kv.Load[struct {
+		Value position `json:"value"`
+	}](ctx, s.shared, "reconcile.transactions."+s.Name)
+	return old.Value, err
+}
+
 func (s *source) earliestKey() string { return "reconcile.earliest." + s.Name }
 
 // noteTransactionsFrom records that a backfill has listed the transactions from that time up to now.
@@ -99,7 +111,7 @@ func (w *worker) awaitNews(ctx context.Context, lastEvent time.Time) error {
 // listTransactions makes one round. An unreadable transaction does not hold the others up, and is the round's error.
 func (w *worker) listTransactions(ctx context.Context) error {
 	now := time.Now().UTC()
-	at, err := kv.Load[position](ctx, w.shared, w.positionKey())
+	at, err := w.loadPosition(ctx)
 	if err != nil {
 		return err
 	}

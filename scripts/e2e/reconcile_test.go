@@ -17,7 +17,7 @@ import (
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
 
-// PAYSTATE_LONG=1 runs this at the size that the docs report.
+// PAYSTATE_LONG=1 runs this with 5,000 charges at each provider.
 func TestWithAThirdOfWebhooksLostTheBooksEndAsTheProvidersOwn(t *testing.T) {
 	t.Parallel()
 	charges := 200

@@ -19,11 +19,11 @@ func (m *Maintenance) BackfillJobs(reconciler *reconcile.Reconciler) (all []Job)
 			continue
 		}
 		every := cmp.Or(r.BackfillEvery, max(reconcile.BackfillRounds*r.Every, limits.ShortestJobInterval))
-		run := func(ctx context.Context, _ Record) (string, error) {
+		run := func(ctx context.Context, last Record) (string, error) {
 			if !m.Projector.Status().Readable {
 				return "", ErrNotNow
 			}
-			return reconciler.CatchUp(ctx, name)
+			return reconciler.CatchUp(ctx, name, last.SucceededAt)
 		}
 		all = append(all, Job{Kind: kindBackfill, Source: name, Every: every, Retry: limits.JobRetry, WaitsFirst: true, Run: run})
 	}

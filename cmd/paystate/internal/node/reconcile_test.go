@@ -85,7 +85,7 @@ func TestTransactionsBringWhatWebhooksLostAndShipNoHistory(t *testing.T) {
 	old := a.pay(t, sandbox.Order{})
 	time.Sleep(time.Second) // Stripe's times have whole seconds
 	hidden.Store(true)
-	a.start(t, "transactions: true, every: 20ms, after: 1h")
+	a.start(t, "backfill_every: 0, every: 20ms, after: 1h")
 	a.lose(t, 0)
 	heard := a.pay(t, sandbox.Order{})
 	a.lose(t, 100)
@@ -93,6 +93,9 @@ func TestTransactionsBringWhatWebhooksLostAndShipNoHistory(t *testing.T) {
 	must(a.Apply("shop", old, sandbox.Step{Action: sandbox.Refund, Amount: must(domain.ParseAmount("5"))}))
 	await(t, "true", func() string { return fmt.Sprint(time.Since(time.Unix(listedFrom.Load(), 0)) < time.Hour) })
 	hidden.Store(false)
+	a.awaitShipped(t, heard, lost)
+	history := reconcile.Backfill{Source: "shop", Since: time.Now().Add(-24 * time.Hour)}
+	must(a.node.Node.Reconciler().Backfill(t.Context(), history, nil))
 
 	var want []string
 	for _, b := range must(a.Totals("shop")).Balances {
@@ -145,4 +148,16 @@ func TestAnImportShipsNoOpenChargeThatOnlyItsTransactionShowsPaid(t *testing.T) 
 	must(a.node.Node.Reconciler().Backfill(t.Context(), request, func(reconcile.Report, *reconcile.Finding) {}))
 	await(t, fmt.Sprint([]string{id}), func() string { return fmt.Sprint(facts(t, a.node, "shop", "charge.paid")) })
 	a.awaitShipped(t)
+}
+
+func TestTwoSourcesOnOneAccountAreAProblem(t *testing.T) {
+	t.Parallel()
+	a := newAccount(t, sandbox.Source{Provider: "stripe"}, sandbox.Faults{})
+	a.node = nodetest.Start(t, "sources: {shop: {provider: stripe, secrets: secret}, again: {provider: stripe, secrets: secret}}")
+	reported := func() string {
+		return fmt.Sprint(strings.Contains(fmt.Sprint(a.node.Node.Monitor.Status(t.Context()).Problems), "again and shop hear the same account"))
+	}
+	await(t, "false", reported)
+	a.pay(t, sandbox.Order{})
+	await(t, "true", reported)
 }
