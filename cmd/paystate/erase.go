@@ -20,29 +20,37 @@ import (
 func eraseCommand(g *globals) *cobra.Command {
 	var request retention.ErasureRequest
 	var history bool
+	var replaced string
 	c := &cobra.Command{
 		Use:   "erase",
 		Short: "Remove one person's webhook bodies, and leave the books whole",
 		Long: `List the webhook bodies that hold a text, or belong to an order or a customer. With --yes, overwrite them for good.
-A match takes every body of its charge or subscription. States, the ledger and timelines stay. Earlier backups keep the bodies.`,
+A match takes every body of its payment or subscription, and the answer says what else belongs to the same customer.
+States, the ledger and timelines stay. Earlier backups keep the bodies until they are pruned.`,
 		Example: `  paystate erase --containing ana@example.com          # only lists
   paystate erase --containing - --yes < address.txt    # keeps the text out of the shell's history
-  paystate erase --customer cus_Nx7 --yes
+  paystate erase --customer user_42 --yes              # all their payments, at every provider
   paystate erase --history`,
 		Args: takes(),
 	}
 	c.Flags().StringVar(&request.Containing, "containing", "", "choose by `TEXT` in any letter case; - reads it from standard input")
 	c.Flags().StringVar(&request.Order, "order", "", "choose by order `REF`")
-	c.Flags().StringVar(&request.Customer, "customer", "", "choose by the provider's customer `ID`")
+	c.Flags().StringVar(&request.Customer, "customer", "", "choose by your user's `ID`, or by a provider's customer id")
 	c.Flags().BoolVar(&request.Confirm, "yes", false, "erase, instead of only listing")
 	c.Flags().BoolVar(&history, "history", false, "list the erasures so far")
-	c.MarkFlagsOneRequired("containing", "order", "customer", "history")
-	c.MarkFlagsMutuallyExclusive("containing", "order", "customer", "history")
+	c.Flags().StringVar(&replaced, "replaced", "", "say that this NATS `SERVER`, which missed a removal, now has a new store")
+	c.MarkFlagsOneRequired("containing", "order", "customer", "history", "replaced")
+	c.MarkFlagsMutuallyExclusive("containing", "order", "customer", "history", "replaced")
 	c.MarkFlagsMutuallyExclusive("yes", "history")
 	asJSON := jsonFlag(c)
 	c.RunE = g.run(func(c *cobra.Command, node *client.Client, _ []string) error {
 		if history {
 			return showErasures(c, node, *asJSON)
+		}
+		if c.Flags().Changed("replaced") {
+			path := client.Path("v1", "erasures", "servers", replaced, "replaced")
+			_, err := client.Call[struct{}](c.Context(), node, http.MethodPost, path, nil, nil)
+			return err
 		}
 		plan, err := askToErase(c, node, request)
 		if err != nil {
@@ -82,7 +90,7 @@ func showErasurePlan(out io.Writer, plan retention.ErasurePlan) {
 	showErasureEvents(out, plan.Bodies)
 	switch n := len(plan.Bodies); {
 	case plan.Erasure != nil:
-		terminal.Line(out, "Bodies erased: %d. The record is %s. Earlier backups still hold them.", n, plan.Erasure.ID)
+		terminal.Line(out, "Bodies erased: %d. The record is %s. Earlier backups hold them until they are pruned.", n, plan.Erasure.ID)
 	case n == 0:
 		terminal.Line(out, "No stored body matches.")
 	default:
@@ -90,6 +98,11 @@ func showErasurePlan(out io.Writer, plan retention.ErasurePlan) {
 	}
 	for _, file := range plan.Damaged {
 		terminal.Line(out, "%s was cut out of a damaged store, and may hold a body: delete it once that is mended.", file)
+	}
+	for _, other := range plan.Others {
+		fmt.Fprintln(out)
+		terminal.Line(out, "The same customer has these bodies too. To take them, run paystate erase --customer %s", other.Customer)
+		showErasureEvents(out, other.Bodies)
 	}
 	if len(plan.Remains) > 0 {
 		fmt.Fprintln(out)

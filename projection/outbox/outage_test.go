@@ -11,6 +11,7 @@ import (
 
 	"github.com/paystate/paystate/projection/internal/booktest"
 	"github.com/paystate/paystate/store"
+	"github.com/paystate/paystate/store/backup"
 	"github.com/paystate/paystate/store/queues"
 	"github.com/paystate/paystate/store/record"
 )
@@ -112,18 +113,18 @@ func TestARestoreKeepsWhatIsOwedAndResendsNothingElse(t *testing.T) {
 	r.use(d)
 	owed := r.book(300)
 	until(t, "retries are under way", func() bool { return len(shop.tried(owed[len(owed)-1])) > 1 })
-	var backup bytes.Buffer
-	must(t, r.store.Backup(t.Context(), &backup))
+	var copied bytes.Buffer
+	must(t, r.store.Backup(t.Context(), &copied))
 	r.Close()
 
 	path, dir := filepath.Join(t.TempDir(), "backup"), t.TempDir()
-	must(t, os.WriteFile(path, backup.Bytes(), 0o600))
-	file, err := store.OpenBackup(path)
+	must(t, os.WriteFile(path, copied.Bytes(), 0o600))
+	file, err := backup.Open(path)
 	must(t, err)
 	defer file.Close()
 	empty, err := store.Open(store.Options{Namespace: "paystate", Replicas: 1, Dir: dir, Log: booktest.Silent})
 	must(t, err)
-	must(t, empty.Restore(t.Context(), file))
+	must(t, backup.Restore(t.Context(), empty.Target(), backup.Source{File: file}, false))
 	empty.Close()
 
 	shop.set(always(http.StatusOK))

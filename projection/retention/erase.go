@@ -18,7 +18,7 @@ var ErrBusy = errors.New("this node is busy with another erasure: try again when
 
 // Erase finds the bodies that a request is about. If it is confirmed, it returns once they are overwritten.
 // The record comes first, so that any node can finish an erasure that was cut short.
-func (k *Keeper) Erase(ctx context.Context, by string, r ErasureRequest) (ErasurePlan, error) {
+func (k *Remover) Erase(ctx context.Context, by string, r ErasureRequest) (ErasurePlan, error) {
 	selector, err := r.selector()
 	if err != nil {
 		return ErasurePlan{}, err
@@ -60,7 +60,7 @@ func (k *Keeper) Erase(ctx context.Context, by string, r ErasureRequest) (Erasur
 }
 
 // finish removes those of an erasure's bodies that are still there.
-func (k *Keeper) finish(ctx context.Context, erasure archive.Erasure) error {
+func (k *Remover) finish(ctx context.Context, erasure archive.Erasure) error {
 	seqs, err := archive.ParseRanges(erasure.Events)
 	if err != nil {
 		return err
@@ -97,7 +97,7 @@ func (k *Keeper) finish(ctx context.Context, erasure archive.Erasure) error {
 	return nil
 }
 
-func (k *Keeper) resumeErasures(ctx context.Context) {
+func (k *Remover) resumeErasures(ctx context.Context) {
 	for first := true; ; {
 		err := k.resume(ctx, first)
 		if err != nil && ctx.Err() == nil && k.Conn.Connected() == nil {
@@ -112,7 +112,7 @@ func (k *Keeper) resumeErasures(ctx context.Context) {
 
 // resume finishes the erasures that are not done. At a start it may go over the others too: a backup taken during an
 // erasure can hold both a body and the record that it is gone.
-func (k *Keeper) resume(ctx context.Context, atStart bool) error {
+func (k *Remover) resume(ctx context.Context, atStart bool) error {
 	erasures, err := k.Erasures(ctx)
 	if err != nil || len(erasures) == 0 {
 		return err

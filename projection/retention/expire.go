@@ -2,7 +2,6 @@ package retention
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"time"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/paystate/paystate/internal/tuning"
 	"github.com/paystate/paystate/projection/view"
 	"github.com/paystate/paystate/store/archive"
+	"github.com/paystate/paystate/store/kv"
 	"github.com/paystate/paystate/store/streams"
 )
 
@@ -37,7 +37,7 @@ type Expiry struct {
 }
 
 // Expiry gives how it stands.
-func (k *Keeper) Expiry() Expiry { return *k.expiry.Load() }
+func (k *Remover) Expiry() Expiry { return *k.expiry.Load() }
 
 // schedule is shared by the nodes. Losing it only gives unreadable events more time.
 type schedule struct {
@@ -61,8 +61,8 @@ func roundPause(retention time.Duration) time.Duration {
 	return min(retention/24, tuning.Store.ExpiryRound)
 }
 
-// tendExpiry runs a round if one is due, and counts the unreadable events.
-func (k *Keeper) tendExpiry(ctx context.Context) {
+// expireIfDue runs a round if one is due, and counts the unreadable events.
+func (k *Remover) expireIfDue(ctx context.Context) {
 	x, retention := k.Expiry(), k.Retention()
 	if retention == 0 {
 		k.expiry.Store(&Expiry{dropped: x.dropped || k.dropSchedule(ctx) == nil})
@@ -87,15 +87,15 @@ func (k *Keeper) tendExpiry(ctx context.Context) {
 }
 
 // dropSchedule makes the next retention give its notice afresh, since nothing is warned of while none is set.
-func (k *Keeper) dropSchedule(ctx context.Context) error {
-	value, _, err := k.Conn.Shared(ctx, scheduleKey)
-	if err != nil || len(value) == 0 {
-		return err
-	}
-	return k.Conn.PutShared(ctx, scheduleKey, nil)
+func (k *Remover) dropSchedule(ctx context.Context) error {
+	_, err := kv.Update(ctx, k.Conn, scheduleKey, func(s *schedule) (changed bool, _ error) {
+		changed, *s = !s.Since.IsZero(), schedule{}
+		return changed, nil
+	})
+	return err
 }
 
-func (k *Keeper) countUnreadable(ctx context.Context, x *Expiry) error {
+func (k *Remover) countUnreadable(ctx context.Context, x *Expiry) error {
 	v, err := k.View(ctx)
 	if err != nil {
 		return err
@@ -117,28 +117,21 @@ func (k *Keeper) countUnreadable(ctx context.Context, x *Expiry) error {
 }
 
 // advance moves the shared clock on by a day at most, so that a wrong clock cannot expire everything at once.
-func (k *Keeper) advance(ctx context.Context, retention time.Duration) (s schedule, err error) {
-	value, _, err := k.Conn.Shared(ctx, scheduleKey)
-	if err != nil {
-		return s, err
-	}
-	now := time.Now().UTC()
-	if json.Unmarshal(value, &s) != nil {
-		s = schedule{Since: now, Clock: now}
-	}
-	if retention < s.Retention || s.Since.After(now) {
-		s.Since = now
-	}
-	s.Retention = retention
-	s.Clock = s.Clock.Add(min(now.Sub(s.Clock), limits.ExpiryStep))
-	value, err = json.Marshal(s)
-	if err != nil {
-		return s, err
-	}
-	return s, k.Conn.PutShared(ctx, scheduleKey, value)
+func (k *Remover) advance(ctx context.Context, retention time.Duration) (schedule, error) {
+	return kv.Update(ctx, k.Conn, scheduleKey, func(s *schedule) (bool, error) {
+		now := time.Now().UTC()
+		if s.Since.IsZero() {
+			*s = schedule{Since: now, Clock: now}
+		}
+		if retention < s.Retention || s.Since.After(now) {
+			s.Since = now
+		}
+		s.Retention, s.Clock = retention, s.Clock.Add(min(now.Sub(s.Clock), limits.ExpiryStep))
+		return true, nil
+	})
 }
 
-func (k *Keeper) expire(ctx context.Context, x *Expiry) error {
+func (k *Remover) expire(ctx context.Context, x *Expiry) error {
 	if err := k.archive.CheckDeletable(ctx); err != nil {
 		return err
 	}
@@ -150,7 +143,7 @@ func (k *Keeper) expire(ctx context.Context, x *Expiry) error {
 	if err != nil {
 		return err
 	}
-	r := &round{Keeper: k, schedule: x.schedule, view: v, retention: x.Retention, moves: mover{archive: k.archive}}
+	r := &round{Remover: k, schedule: x.schedule, view: v, retention: x.Retention, moves: mover{archive: k.archive}}
 	r.cutoff = x.schedule.Clock.Add(-x.Retention)
 	err = k.archive.ReadBodies(ctx, v.Head().Event.Seq, func(m streams.Message) error { return r.take(ctx, m) })
 	if err == nil || errors.Is(err, errEnough) {
@@ -168,9 +161,10 @@ func (k *Keeper) expire(ctx context.Context, x *Expiry) error {
 // round is one pass over the oldest events.
 //
 // A plain delete is cheap, but leaves the bytes in their block file until all its events have gone. So it is used only
-// for an event that is followed by a block's worth of others that have expired or soon will. The rest are overwritten.
+// for an event that is followed by a block's worth of others that have expired or soon will, or by none that stays.
+// The rest are overwritten, for which the server writes the whole block anew each time.
 type round struct {
-	*Keeper
+	*Remover
 	schedule  schedule
 	view      *view.View
 	retention time.Duration
@@ -184,10 +178,12 @@ type round struct {
 	moves          mover
 	misread        int
 
-	// leapEnds is the event after the last that a clock which was ahead is known to have stamped.
-	leapEnds uint64
+	// aheadUntil is the event after the last that a clock which was ahead is known to have stamped.
+	aheadUntil uint64
 	// ending says that the round has met an event which is rightly not due.
 	ending bool
+	// lastDue is the last event that was due.
+	lastDue uint64
 }
 
 type expired struct {
@@ -199,17 +195,17 @@ func (r *round) take(ctx context.Context, m streams.Message) error {
 	storedAt := time.Unix(0, m.Time)
 	due := !storedAt.After(r.cutoff)
 	var err error
-	if !due && !r.ending && m.Seq >= r.leapEnds {
-		r.leapEnds, err = r.leapEnd(ctx, m)
+	if !due && !r.ending && m.Seq >= r.aheadUntil {
+		r.aheadUntil, err = r.endOfClockAhead(ctx, m)
 		if err != nil {
 			return err
 		}
-		r.ending = r.leapEnds == 0
+		r.ending = r.aheadUntil == 0
 	}
 	switch {
 	case due:
-		err = r.judge(ctx, m)
-	case m.Seq < r.leapEnds: // it must not shield the events after it
+		r.lastDue, err = m.Seq, r.judge(ctx, m)
+	case m.Seq < r.aheadUntil: // it must not shield the events after it
 		return r.keep(ctx)
 	case len(r.waiting) == 0 || storedAt.Sub(r.cutoff) > min(r.retention, limits.ExpiredBytesStay):
 		return errEnough
@@ -251,12 +247,12 @@ func (r *round) judge(ctx context.Context, m streams.Message) error {
 // keep passes over an event whose body stays.
 func (r *round) keep(ctx context.Context) error {
 	r.overwriteUntil = r.read + tuning.Store.BlockBytes
-	return r.overwriteWaiting(ctx)
+	return r.moveWaiting(ctx, true)
 }
 
-func (r *round) overwriteWaiting(ctx context.Context) error {
+func (r *round) moveWaiting(ctx context.Context, overwrite bool) error {
 	for _, e := range r.waiting {
-		e.Overwrite = true
+		e.Overwrite = e.Overwrite || overwrite
 		if err := r.moves.add(ctx, e.Move); err != nil {
 			return err
 		}
@@ -266,7 +262,15 @@ func (r *round) overwriteWaiting(ctx context.Context) error {
 }
 
 func (r *round) end(ctx context.Context) error {
-	if err := r.overwriteWaiting(ctx); err != nil {
+	if err := r.moves.flush(ctx); err != nil {
+		return err
+	}
+	info, err := r.Conn.Info(ctx, r.Conn.Events())
+	if err != nil {
+		return err
+	}
+	// The server deletes a block file with its last message, so bodies that nothing follows need no overwriting.
+	if err := r.moveWaiting(ctx, info.State.LastSeq != r.lastDue); err != nil {
 		return err
 	}
 	return r.moves.flush(ctx)

@@ -43,7 +43,7 @@ func TestTheNoticeBeginsAgainWhenRetentionIsShortenedOrSetAnew(t *testing.T) {
 		began := time.Now()
 		for _, days := range c.days {
 			if days == 0 {
-				k.tendExpiry(t.Context())
+				k.expireIfDue(t.Context())
 				continue
 			}
 			got, err = k.advance(t.Context(), time.Duration(days)*day)

@@ -3,6 +3,7 @@ package retention
 import (
 	"encoding/hex"
 	"html"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -34,11 +35,16 @@ func containing(text string) func(body []byte) bool {
 	}
 }
 
-// naming matches a body that has the id as a whole string.
-func naming(id string) func(body []byte) bool {
-	quoted := `"` + id + `"`
+// naming matches a body that has one of the ids as a whole string.
+func naming(ids ...string) func(body []byte) bool {
+	var quoted []string
+	for _, id := range ids {
+		quoted = append(quoted, `"`+id+`"`)
+	}
 	return func(body []byte) bool {
-		return anyLayer(body, func(s string) bool { return strings.Contains(s, quoted) })
+		return len(quoted) > 0 && anyLayer(body, func(s string) bool {
+			return slices.ContainsFunc(quoted, func(id string) bool { return strings.Contains(s, id) })
+		})
 	}
 }
 

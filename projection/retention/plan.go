@@ -28,16 +28,26 @@ var ErrInvalid = errors.New("nothing was erased")
 type ErasureRequest struct {
 	Containing string `json:"containing,omitempty" doc:"Text, such as an email address. Letter case and escaping do not matter."`
 	Order      string `json:"order,omitempty" doc:"An order reference."`
-	Customer   string `json:"customer,omitempty" doc:"A provider's customer id."`
+	Customer   string `json:"customer,omitempty" doc:"Your user's id, or a provider's customer id."`
 	Confirm    bool   `json:"confirm,omitempty" doc:"Without it, nothing is removed."`
 }
 
 // ErasurePlan is what an erasure takes.
 type ErasurePlan struct {
 	Bodies  []view.Event     `json:"bodies" doc:"The events that lose their bodies."`
+	Others  []OtherBodies    `json:"others" doc:"What else belongs to the same people. Erase it by customer."`
 	Remains []view.Event     `json:"remains" doc:"Up to 100 events that will still hold the text: in an id, a reference or a note."`
 	Damaged []string         `json:"damaged_files" doc:"Files on this node with bytes cut out of a damaged store. They are not searched."`
 	Erasure *archive.Erasure `json:"erasure" doc:"Its record, or null without confirm."`
+}
+
+// maxOtherBodies is the most that a plan lists of one customer's other bodies.
+const maxOtherBodies = 1000
+
+// OtherBodies are the bodies of a customer that a request does not take.
+type OtherBodies struct {
+	Customer string       `json:"customer"`
+	Bodies   []view.Event `json:"bodies" doc:"Up to 1,000."`
 }
 
 // selector trims the request, and names its one criterion.
@@ -62,41 +72,68 @@ func (r *ErasureRequest) selector() (string, error) {
 
 // search gathers the events that a request is about.
 type search struct {
-	*Keeper
+	*Remover
 	ErasureRequest
-	view    *view.View
-	matches func([]byte) bool
-	through uint64
+	view *view.View
+	// matches finds what was asked for in a body, and namesObject the provider's id of a customer or a subscription of theirs.
+	matches, namesObject func([]byte) bool
+	through              uint64
 
 	// withBody are the providers' events that still have one.
 	withBody archive.Ranges
-	objects  map[domain.Key]bool
+	objects  objectSet
 	chosen   map[uint64]view.Event
 	remains  []view.Event
 }
 
-func (k *Keeper) plan(ctx context.Context, v *view.View, r ErasureRequest) (ErasurePlan, error) {
+func (k *Remover) plan(ctx context.Context, v *view.View, r ErasureRequest) (ErasurePlan, error) {
 	s := &search{
-		Keeper: k, ErasureRequest: r, view: v, matches: naming(r.Order + r.Customer), through: v.Head().Event.Seq,
-		objects: map[domain.Key]bool{}, chosen: map[uint64]view.Event{}, remains: []view.Event{},
+		Remover: k, ErasureRequest: r, view: v, matches: naming(r.Order + r.Customer), through: v.Head().Event.Seq,
+		objects: newObjectSet(), chosen: map[uint64]view.Event{}, remains: []view.Event{},
 	}
-	if r.Containing != "" {
+	var err error
+	switch {
+	case r.Containing != "":
 		s.matches = containing(r.Containing)
+	case r.Order != "":
+		err = s.objects.addOrder(ctx, v, r.Order)
+	default:
+		err = s.objects.addCustomer(ctx, v, r.Customer)
 	}
+	if err != nil {
+		return ErasurePlan{}, err
+	}
+	s.namesObject = naming(slices.Collect(maps.Keys(s.objects.ids))...)
 	if err := k.archive.Read(ctx, record.Position{}, s.through, func(m streams.Message) error { return s.examine(ctx, m) }); err != nil {
 		return ErasurePlan{}, err
 	}
-	if err := s.addMembers(ctx); err != nil {
+	if err := s.eachBody(ctx, s.objects, s.choose); err != nil {
 		return ErasurePlan{}, err
 	}
-	for key := range s.objects {
-		if err := eachEvent(ctx, v, view.EventFilter{Source: key.Source, Kind: key.Kind, ObjectID: key.ID}, s.choose); err != nil {
-			return ErasurePlan{}, err
+	others, err := s.findOthers(ctx)
+	return ErasurePlan{Bodies: inOrder(s.chosen), Others: others, Remains: s.remains}, err
+}
+
+func inOrder(bySeq map[uint64]view.Event) []view.Event {
+	events := slices.AppendSeq([]view.Event{}, maps.Values(bySeq))
+	slices.SortFunc(events, func(a, b view.Event) int { return cmp.Compare(*a.Seq, *b.Seq) })
+	return events
+}
+
+// eachBody visits the objects' events that still have their bodies.
+func (s *search) eachBody(ctx context.Context, objects objectSet, each func(view.Event) error) error {
+	for key := range objects.keys {
+		err := eachEvent(ctx, s.view, view.EventFilter{Source: key.Source, Kind: key.Kind, ObjectID: key.ID}, func(e view.Event) error {
+			if !s.withBody.Has(*e.Seq) {
+				return nil
+			}
+			return each(e)
+		})
+		if err != nil {
+			return err
 		}
 	}
-	bodies := slices.AppendSeq([]view.Event{}, maps.Values(s.chosen))
-	slices.SortFunc(bodies, func(a, b view.Event) int { return cmp.Compare(*a.Seq, *b.Seq) })
-	return ErasurePlan{Bodies: bodies, Remains: s.remains}, nil
+	return nil
 }
 
 func (s *search) examine(ctx context.Context, m streams.Message) error {
@@ -110,7 +147,8 @@ func (s *search) examine(ctx context.Context, m streams.Message) error {
 	} else if !isOwn(e) {
 		s.withBody = s.withBody.Add(e.Seq)
 	}
-	if !s.matches(searched) {
+	named := s.namesObject(searched)
+	if !named && !s.matches(searched) {
 		return nil
 	}
 	folded, err := s.view.Event(ctx, e.Seq)
@@ -125,11 +163,11 @@ func (s *search) examine(ctx context.Context, m streams.Message) error {
 		}
 		stays = move.Stays
 	}
-	if s.Order != "" && !isOfOrder(stays, s.Order) {
+	if !named && s.Containing == "" && !s.readsAsAsked(stays) {
 		return nil
 	}
 	if folded.Kind != nil && folded.ObjectID != nil && *folded.ObjectID != "" {
-		s.objects[domain.Key{Source: folded.Source, Kind: *folded.Kind, ID: *folded.ObjectID}] = true
+		s.objects.keys[domain.Key{Source: folded.Source, Kind: *folded.Kind, ID: *folded.ObjectID}] = true
 	}
 	if s.Containing != "" && len(s.remains) < limits.ErasureRemains {
 		if stays == nil || s.matches(textOf(stays)) || s.matches([]byte(folded.ID+"\n"+folded.Reason)) {
@@ -139,16 +177,18 @@ func (s *search) examine(ctx context.Context, m streams.Message) error {
 	return s.choose(folded)
 }
 
-// isOfOrder judges an event that has the reference somewhere. One such as 1042 may be anything in another order's event,
-// so the reading decides where there is one.
-func isOfOrder(a *input.Archived, ref string) bool {
+// readsAsAsked judges an event that has the order's reference or the user's id somewhere. One such as 1042 may be anything
+// in somebody else's event, so the reading decides where there is one.
+func (s *search) readsAsAsked(a *input.Archived) bool {
 	if a == nil {
 		return false
 	}
 	if a.Unreadable != "" || a.Reading.Ignored != "" {
 		return true
 	}
-	return slices.ContainsFunc(a.Reading.Snapshots, func(s input.Snapshot) bool { return s.OrderRef == ref || s.FallbackRef == ref })
+	return slices.ContainsFunc(a.Reading.Snapshots, func(read input.Snapshot) bool {
+		return slices.Contains([]string{read.OrderRef, read.FallbackRef, read.CustomerRef}, s.Order+s.Customer)
+	})
 }
 
 // fieldName matches a key in the JSON of a reading.
@@ -158,22 +198,6 @@ var fieldName = regexp.MustCompile(`"[a-z_]+":`)
 func textOf(a *input.Archived) []byte {
 	whole, _ := json.Marshal(a) // whatever is archived can be encoded
 	return fieldName.ReplaceAll(whole, nil)
-}
-
-// addMembers adds the objects that the view files under the order or the customer, and the invoices that they pay.
-func (s *search) addMembers(ctx context.Context) error {
-	if s.Containing != "" {
-		return nil
-	}
-	filter := view.ObjectFilter{OrderRef: s.Order, CustomerID: s.Customer}
-	list := func(w view.Window) (view.Page[domain.Object], error) { return s.view.Objects(ctx, filter, w) }
-	return eachItem(list, func(o domain.Object) error {
-		s.objects[domain.Key{Source: o.Source, Kind: o.Kind, ID: o.ID}] = true
-		if o.InvoiceID != "" {
-			s.objects[domain.Key{Source: o.Source, Kind: domain.Invoice, ID: o.InvoiceID}] = true
-		}
-		return nil
-	})
 }
 
 func (s *search) choose(e view.Event) error {

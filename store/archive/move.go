@@ -39,35 +39,26 @@ func (a *Archive) CheckDeletable(ctx context.Context) error {
 	return err
 }
 
-// CheckReplicas fails while a replica of EVENTS is away, since one that catches up from a snapshot overwrites nothing.
-func (a *Archive) CheckReplicas(ctx context.Context) error {
-	info, err := a.conn.Info(ctx, a.conn.Events())
-	if err != nil || info.Cluster == nil {
-		return err
-	}
-	for _, peer := range info.Cluster.Replicas {
-		if peer.Offline || peer.Active > limits.Publish {
-			return fmt.Errorf("the NATS server %s does not answer, and would keep the bytes: erase when it is back", peer.Name)
-		}
-	}
-	return nil
-}
-
 // Move packs the events, which are in order, and then deletes them from EVENTS. After a failure it can be repeated.
 func (a *Archive) Move(ctx context.Context, moves []Move) error {
 	handles, err := a.conn.Handles()
 	if err != nil {
 		return err
 	}
-	if err := a.write(ctx, func() ([]*nats.Msg, error) { return a.packsFor(ctx, moves) }); err != nil {
-		return err
+	if len(moves) == 0 {
+		return a.DropReplaced(ctx)
 	}
-	for _, m := range moves {
-		if err := deleteMessage(ctx, handles.Events, m.Position, m.Overwrite); err != nil {
-			return fmt.Errorf("delete event %d: %w", m.Seq, err)
+	return a.withReplicas(ctx, func() error {
+		if err := a.write(ctx, func() ([]*nats.Msg, error) { return a.packsFor(ctx, moves) }); err != nil {
+			return err
 		}
-	}
-	return a.DropReplaced(ctx)
+		for _, m := range moves {
+			if err := deleteMessage(ctx, handles.Events, m.Position, m.Overwrite); err != nil {
+				return fmt.Errorf("delete event %d: %w", m.Seq, err)
+			}
+		}
+		return a.DropReplaced(ctx)
+	})
 }
 
 // packsFor leaves out what another node, or an attempt that was cut short, has packed already.

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/nats-io/nats-server/v2/server"
+
 	"github.com/paystate/paystate/internal/wait"
 	"github.com/paystate/paystate/store/internal/blocks"
 )
@@ -39,6 +41,11 @@ func (s *Server) Corrected() int64 { return s.corrected.Load() }
 
 // checkFiles runs while no server has the files open.
 func (s *Server) checkFiles(thorough bool) error {
+	if server.VERSION != blocks.ServerVersion {
+		s.options.Log.Warn("this build has a NATS server whose files paystate does not know, so they are not checked for damage",
+			"server", server.VERSION, "known", blocks.ServerVersion)
+		return nil
+	}
 	dirs, err := entriesOf(filepath.Join(s.options.Dir, "jetstream", ownAccount, "streams"))
 	if err != nil {
 		return err

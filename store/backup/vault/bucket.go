@@ -134,7 +134,9 @@ func (b *bucket) list(ctx context.Context, prefix, after string, each func(name 
 
 // remove deletes every version, since in a versioned bucket a plain delete only hides a file, with the bodies in it.
 func (b *bucket) remove(ctx context.Context, prefix string, matches func(name string) bool) error {
-	doomed, err := b.matching(ctx, prefix, true, matches)
+	versioning, err := b.client.GetBucketVersioning(ctx, b.name)
+	neverVersioned := err == nil && versioning.Status == ""
+	doomed, err := b.matching(ctx, prefix, !neverVersioned, matches)
 	// A server with no versions, or a key that may not list them. If the bucket has them after all, the deletes show it.
 	if code := minio.ToErrorResponse(err).Code; code == minio.NotImplemented || code == minio.AccessDenied {
 		doomed, err = b.matching(ctx, prefix, false, matches)

@@ -18,6 +18,10 @@ import (
 	"github.com/paystate/paystate/internal/limits"
 )
 
+// ServerVersion is the only version whose files this package may touch, since their format is private. Raise it with
+// the dependency, once this package's tests pass against the new server.
+const ServerVersion = "2.15.3"
+
 // A record is its length (4 bytes), sequence (8), time (8) and subject's length (2), the subject, the headers' length (4)
 // if it has headers, the headers, the body and a checksum (8). The checksum covers none of the three lengths.
 const (

@@ -14,6 +14,10 @@ type erasureInput struct{ Body retention.ErasureRequest }
 
 type erasuresQuery struct{ Paging }
 
+type serverPath struct {
+	Server string `path:"server" doc:"The NATS server's name."`
+}
+
 func (a *api) erasureRoutes() {
 	a.restoreRoutes()
 	const mediaType = "application/json"
@@ -28,6 +32,11 @@ func (a *api) erasureRoutes() {
 	})
 	schema := a.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[retention.ErasurePlan](), true, "")
 	a.OpenAPI().Paths[op.Path].Post.Responses["200"].Content[mediaType].Schema = schema
+
+	op = post("server-replaced", "/v1/erasures/servers/{server}/replaced", "Say that a server which missed a removal has a new store")
+	route(a, op, func(ctx context.Context, in *serverPath) (struct{}, error) {
+		return struct{}{}, a.node.Erasure.ServerReplaced(ctx, caller(ctx).Name, in.Server)
+	})
 
 	op = get("list-erasures", "/v1/erasures", "Who erased how many bodies, and when")
 	route(a, op, func(ctx context.Context, in *erasuresQuery) (List[archive.Erasure], error) {

@@ -32,7 +32,7 @@ func wireStorage(n *Node) {
 	n.addLoop(n.Backups.Run)
 }
 
-func newKeeper(n *Node) *retention.Keeper {
+func newKeeper(n *Node) *retention.Remover {
 	wireStorage(n)
 	return n.Erasure.Remover
 }

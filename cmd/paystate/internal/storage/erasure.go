@@ -3,10 +3,13 @@ package storage
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/refusal"
 	"github.com/paystate/paystate/cmd/paystate/internal/status"
+	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/internal/limits"
 	"github.com/paystate/paystate/projection/retention"
@@ -16,7 +19,7 @@ import (
 
 // Erasure removes bodies for a request, and says what became of one that is gone.
 type Erasure struct {
-	Remover *retention.Keeper
+	Remover *retention.Remover
 	Store   *store.Store
 	// Started reports whether the streams are in place.
 	Started func() bool
@@ -65,7 +68,10 @@ func (e *Erasure) BodyOf(ctx context.Context, event input.Event) ([]byte, error)
 // Report adds erasure and expiry to the status.
 func (e *Erasure) Report(ctx context.Context, r status.Report) {
 	e.reportExpiry(r)
-	e.reportErasures(ctx, r)
+	if e.Started() {
+		e.reportErasures(ctx, r)
+		e.reportAbsentServers(ctx, r)
+	}
 }
 
 func (e *Erasure) reportExpiry(r status.Report) {
@@ -101,9 +107,6 @@ func (e *Erasure) reportExpiry(r status.Report) {
 }
 
 func (e *Erasure) reportErasures(ctx context.Context, r status.Report) {
-	if !e.Started() {
-		return
-	}
 	erasures, _ := e.Remover.Erasures(ctx) // the status says elsewhere that NATS is out of reach
 	late := 0.0
 	for _, erasure := range erasures {
@@ -117,4 +120,31 @@ func (e *Erasure) reportErasures(ctx context.Context, r status.Report) {
 		}
 	}
 	r.Gauge("late_erasures", "Erasures that should have finished by now.", late, nil)
+}
+
+func (e *Erasure) reportAbsentServers(ctx context.Context, r status.Report) {
+	if e.Store.Embedded() {
+		return
+	}
+	servers, err := e.Remover.AbsentServers(ctx)
+	if err != nil { // the status says elsewhere that NATS is out of reach
+		return
+	}
+	for _, name := range slices.Sorted(maps.Keys(servers)) {
+		r.Problem("The NATS server %s went away at %s while bodies were being removed, and may still hold them. "+
+			"Stop it, empty its store_dir and start it. Then run paystate erase --replaced %[1]s", name, terminal.Time(servers[name]))
+	}
+	r.Gauge("servers_with_removed_bodies", "NATS servers that missed an erasure or an expiry.", float64(len(servers)), nil)
+}
+
+// ServerReplaced ends the alarm about a server that missed a removal.
+func (e *Erasure) ServerReplaced(ctx context.Context, by, server string) error {
+	switch wasAbsent, err := e.Remover.ServerReplaced(ctx, server); {
+	case err != nil:
+		return refusal.New(refusal.Unavailable, "%s", err)
+	case !wasAbsent:
+		return refusal.New(refusal.NotFound, "no server named %.80q has missed a removal: paystate status names those that have", server)
+	}
+	e.Remover.Log.Info("a server's store was replaced", "by", by, "server", server)
+	return nil
 }

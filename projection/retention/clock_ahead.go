@@ -8,15 +8,15 @@ import (
 	"github.com/paystate/paystate/store/streams"
 )
 
-// searched says that no event after from, up to the sequence through, ends a leap that from began.
+// searched says that the events after from, up to the sequence through, were all stamped while the clock was still ahead.
 type searched struct {
 	from    record.Position
 	through uint64
 }
 
-// leapEnd tells whether a clock that was ahead stamped an event which is not due. It gives the first later event whose
+// endOfClockAhead tells whether a clock that was ahead stamped an event which is not due. It gives the first later event whose
 // time lies between this one's and that of the one before, or 0. One that is earlier than both had a clock that was behind.
-func (r *round) leapEnd(ctx context.Context, m streams.Message) (end uint64, err error) {
+func (r *round) endOfClockAhead(ctx context.Context, m streams.Message) (end uint64, err error) {
 	// A search can read every header, so it is spared where this event is due by the next round anyway.
 	slack := roundPause(r.retention).Nanoseconds()
 	if m.Time-r.cutoff.UnixNano() <= slack {
@@ -28,7 +28,7 @@ func (r *round) leapEnd(ctx context.Context, m streams.Message) (end uint64, err
 		if err != nil {
 			return 0, err
 		}
-		// One that lost its body before it was due may be of the same leap.
+		// One that lost its body before it was due may have been stamped by the same wrong clock.
 		if before.Time <= r.cutoff.UnixNano() {
 			floor = before.Time
 		}

@@ -18,7 +18,7 @@ import (
 	"github.com/paystate/paystate/store/streams"
 )
 
-// Options are what a Keeper needs of its node.
+// Options are what a Remover needs of its node.
 type Options struct {
 	Conn *streams.Conn
 	// View gives the view once it holds every stored event.
@@ -30,8 +30,8 @@ type Options struct {
 	Log       *slog.Logger
 }
 
-// Keeper erases and expires bodies. Every node has one, and they may work on the same events at once.
-type Keeper struct {
+// Remover erases and expires bodies. Every node has one, and they may work on the same events at once.
+type Remover struct {
 	Options
 	archive *archive.Archive
 	// erasing is held for one erasure at a time.
@@ -42,19 +42,19 @@ type Keeper struct {
 }
 
 // New does nothing until Run or Erase is called.
-func New(o Options) *Keeper {
-	k := &Keeper{Options: o, archive: archive.Of(o.Conn)}
+func New(o Options) *Remover {
+	k := &Remover{Options: o, archive: archive.Of(o.Conn)}
 	k.expiry.Store(&Expiry{})
 	return k
 }
 
 // Run finishes erasures that were cut short, and expires bodies, until ctx ends.
-func (k *Keeper) Run(ctx context.Context) {
+func (k *Remover) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	running.Go(func() { k.resumeErasures(ctx) })
 	running.Go(func() {
 		for {
-			k.tendExpiry(ctx)
+			k.expireIfDue(ctx)
 			if wait.Sleep(ctx, tuning.Store.ExpiryCheck) != nil {
 				return
 			}
@@ -64,12 +64,22 @@ func (k *Keeper) Run(ctx context.Context) {
 }
 
 // Erasures gives every erasure, oldest first.
-func (k *Keeper) Erasures(ctx context.Context) ([]archive.Erasure, error) {
+func (k *Remover) Erasures(ctx context.Context) ([]archive.Erasure, error) {
 	return k.archive.Erasures(ctx)
 }
 
+// AbsentServers gives the cluster's servers that may still hold removed bodies, and when each last missed a removal.
+func (k *Remover) AbsentServers(ctx context.Context) (map[string]time.Time, error) {
+	return k.archive.AbsentServers(ctx)
+}
+
+// ServerReplaced forgets that a server missed a removal, and reports whether it had.
+func (k *Remover) ServerReplaced(ctx context.Context, name string) (bool, error) {
+	return k.archive.ServerReplaced(ctx, name)
+}
+
 // WhyGone says in a sentence what became of an archived event's body.
-func (k *Keeper) WhyGone(ctx context.Context, e input.Event) (string, error) {
+func (k *Remover) WhyGone(ctx context.Context, e input.Event) (string, error) {
 	if e.Archived.Unreadable == archive.Lost {
 		return archive.Lost, nil
 	}
@@ -88,7 +98,7 @@ func isOwn(e input.Event) bool {
 }
 
 // moveOf works out what stays of an event, and gives what the view says of it.
-func (k *Keeper) moveOf(ctx context.Context, v *view.View, m streams.Message) (archive.Move, view.Event, error) {
+func (k *Remover) moveOf(ctx context.Context, v *view.View, m streams.Message) (archive.Move, view.Event, error) {
 	move := archive.Move{Message: m}
 	e, err := streams.DecodeEvent(m)
 	if err != nil || isOwn(e) {
@@ -108,7 +118,7 @@ func (k *Keeper) moveOf(ctx context.Context, v *view.View, m streams.Message) (a
 }
 
 // settingsInForce are those under which the books have an event: its own, unless a later repair brought others.
-func (k *Keeper) settingsInForce(ctx context.Context, v *view.View, e input.Event, folded view.Event) (input.Settings, error) {
+func (k *Remover) settingsInForce(ctx context.Context, v *view.View, e input.Event, folded view.Event) (input.Settings, error) {
 	settings := e.Settings
 	err := eachOfObject(ctx, v, folded, func(other view.Event) error {
 		if other.Origin != input.FromOperator || other.Type != "reread" || *other.Seq < e.Seq {

@@ -1,0 +1,4 @@
+package retention
+
+// Keeper is Remover.
+type Keeper = Remover
