@@ -146,7 +146,7 @@ func (a *api) outboxRoutes() {
 		if err != nil {
 			return List[domain.Fact]{}, err
 		}
-		facts, next, err := a.node.Tail(ctx, view.FactFilter{Source: in.Source, Type: in.Type}, w, in.Cursor == "")
+		facts, next, err := a.node.Query.Tail(ctx, view.FactFilter{Source: in.Source, Type: in.Type}, w, in.Cursor == "")
 		return List[domain.Fact]{facts, new(strconv.FormatInt(next, 10))}, err
 	})
 }

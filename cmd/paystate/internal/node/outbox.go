@@ -8,15 +8,12 @@ import (
 
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
 	"github.com/paystate/paystate/cmd/paystate/internal/storage"
-	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/projection/outbox"
 	"github.com/paystate/paystate/projection/view"
 )
 
 const (
 	configureTimeout = 30 * time.Second
-	// tailWait is how long a request for the next facts waits for one.
-	tailWait = 2 * time.Second
 )
 
 // startOutbox returns once every destination is in place, or ctx has ended.
@@ -78,35 +75,4 @@ func (n *Node) RedriveAll(ctx context.Context, by string, f outbox.Filter) (int,
 // Pause is in Outbox.
 func (n *Node) Pause(ctx context.Context, by, destination string, paused bool) error {
 	return n.Outbox.Pause(ctx, by, destination, paused)
-}
-
-// Tail gives the facts after the window's start, waiting briefly for one, and where to go on from.
-// With fromNow it gives only the journal's end.
-func (n *Node) Tail(ctx context.Context, f view.FactFilter, w view.Window, fromNow bool) (facts []domain.Fact, next int64, err error) {
-	facts = []domain.Fact{}
-	for timeout := time.After(tailWait); ; {
-		v, err := n.View(ctx)
-		if err != nil {
-			return nil, 0, err
-		}
-		changed, end := v.Changed(), int64(v.Head().Journal.Seq)
-		if fromNow {
-			return facts, end, nil
-		}
-		page, err := v.NumberedFacts(ctx, f, w)
-		for _, fact := range page.Items {
-			facts, w.After = append(facts, fact.Fact), fact.Seq
-		}
-		if err != nil || len(facts) > 0 {
-			return facts, w.After, err
-		}
-		w.After = max(w.After, end)
-		select {
-		case <-changed:
-		case <-timeout:
-			return facts, w.After, nil
-		case <-ctx.Done():
-			return nil, 0, ctx.Err()
-		}
-	}
 }

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/storage"
-	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/projection/retention"
 	"github.com/paystate/paystate/projection/view"
 )
@@ -30,13 +29,4 @@ func wireStorage(n *Node) {
 	n.Monitor.Add(n.Erasure.Report)
 	n.Monitor.Add(n.Backups.Report)
 	n.addLoop(n.Backups.Run)
-}
-
-func newKeeper(n *Node) *retention.Remover {
-	wireStorage(n)
-	return n.Erasure.Remover
-}
-
-func (n *Node) bodyOf(ctx context.Context, e input.Event) ([]byte, error) {
-	return n.Erasure.BodyOf(ctx, e)
 }

@@ -1,4 +1,0 @@
-package retention
-
-// Keeper is Remover.
-type Keeper = Remover
