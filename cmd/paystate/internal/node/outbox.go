@@ -7,9 +7,6 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
-	"github.com/paystate/paystate/cmd/paystate/internal/storage"
-	"github.com/paystate/paystate/projection/outbox"
-	"github.com/paystate/paystate/projection/view"
 )
 
 const (
@@ -45,34 +42,4 @@ func (n *Node) reloadOutbox(old, next *config.Config) error {
 		return errors.New("destinations cannot change while the node is starting")
 	}
 	return n.configureOutbox(context.Background(), next)
-}
-
-// Destinations is in Outbox.
-func (n *Node) Destinations(ctx context.Context) ([]outbox.Status, error) {
-	return n.Outbox.Destinations(ctx)
-}
-
-// FailedDeliveries is in Outbox.
-func (n *Node) FailedDeliveries(ctx context.Context, f outbox.Filter, w view.Window) (view.Page[outbox.Delivery], error) {
-	return n.Outbox.Failed(ctx, f, w)
-}
-
-// Deliveries is in Outbox.
-func (n *Node) Deliveries(ctx context.Context, f view.FactFilter, w view.Window) (view.Page[storage.FactDeliveries], error) {
-	return n.Outbox.OfFacts(ctx, f, w)
-}
-
-// Redrive is in Outbox.
-func (n *Node) Redrive(ctx context.Context, by, destination, factID string, withRetrying bool) (int, error) {
-	return n.Outbox.Redrive(ctx, by, destination, factID, withRetrying)
-}
-
-// RedriveAll is in Outbox.
-func (n *Node) RedriveAll(ctx context.Context, by string, f outbox.Filter) (int, error) {
-	return n.Outbox.RedriveAll(ctx, by, f)
-}
-
-// Pause is in Outbox.
-func (n *Node) Pause(ctx context.Context, by, destination string, paused bool) error {
-	return n.Outbox.Pause(ctx, by, destination, paused)
 }
