@@ -3,6 +3,8 @@ package view
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -15,13 +17,6 @@ type Balance struct {
 	Account  domain.Account `json:"account"`
 	Currency string         `json:"currency"`
 	Balance  domain.Amount  `json:"balance"`
-}
-
-// Balances gives every account that has had an entry, for one source or for all. They sum to zero in each currency.
-func (v *View) Balances(ctx context.Context, source string) ([]Balance, error) {
-	b := books{}
-	err := v.eachTotal(ctx, bookingTotals, allTime, allTime, b.post)
-	return b.balances(source), err
 }
 
 type accountKey struct {
@@ -46,4 +41,25 @@ func (b books) balances(source string) []Balance {
 		}
 	}
 	return balances
+}
+
+// compareAccounts checks the journal's entries themselves, apart from what its states say was booked.
+func (v *View) compareAccounts(ctx context.Context, want *View, found Found) error {
+	excess := map[accountKey]domain.Amount{}
+	post := func(t Total, amount domain.Amount) {
+		debit, credit := accountKey{t.Source, t.Currency, t.Debit}, accountKey{t.Source, t.Currency, t.Credit}
+		excess[debit], excess[credit] = excess[debit].Add(amount), excess[credit].Sub(amount)
+	}
+	err := errors.Join(
+		v.eachTotal(ctx, bookingTotals, allTime, allTime, func(t Total) { post(t, t.Amount) }),
+		want.eachTotal(ctx, bookingTotals, allTime, allTime, func(t Total) { post(t, t.Amount.Neg()) }),
+	)
+	for _, key := range slices.SortedFunc(maps.Keys(excess), func(x, y accountKey) int {
+		return cmp.Or(cmp.Compare(x.source, y.source), cmp.Compare(x.currency, y.currency), cmp.Compare(x.account, y.account))
+	}) {
+		if err == nil && !excess[key].IsZero() {
+			err = found(domain.Key{Source: key.source}, fmt.Sprintf("the balance of %s is off by %s %s", key.account, excess[key], key.currency))
+		}
+	}
+	return err
 }

@@ -32,8 +32,8 @@ func Zone(name string) (*time.Location, error) {
 
 const monthLayout = "2006-01"
 
-// Month gives the first instant of a month such as 2026-11, and that of the next.
-func Month(text string, zone *time.Location) (from, to time.Time, err error) {
+// monthBounds gives the first instant of a month such as 2026-11, and that of the next.
+func monthBounds(text string, zone *time.Location) (from, to time.Time, err error) {
 	first, err := time.Parse(monthLayout, strings.TrimSpace(text))
 	if err != nil {
 		return from, to, fmt.Errorf("the month %.40q is not like 2026-11", text)

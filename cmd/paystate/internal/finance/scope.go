@@ -62,7 +62,7 @@ func (c Choice) bounds(zone *time.Location) (from, to time.Time, err error) {
 	case c.Month != "" && c.From+c.To != "":
 		return from, to, errors.New("give either a month, or from and to")
 	case c.Month != "":
-		return Month(c.Month, zone)
+		return monthBounds(c.Month, zone)
 	}
 	from, fromErr := Instant(c.From, zone)
 	to, toErr := Instant(c.To, zone)
@@ -89,9 +89,6 @@ func EnvironmentOf(test bool) Environment {
 	}
 	return Live
 }
-
-// EnvironmentOf is the function of that name.
-func (Scope) EnvironmentOf(_ string, test bool) Environment { return EnvironmentOf(test) }
 
 func (s Scope) holds(test bool) bool {
 	return s.Environment == Both || s.Environment == EnvironmentOf(test)

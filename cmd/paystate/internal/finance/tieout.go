@@ -175,6 +175,3 @@ func (t TieOut) caveats() []string {
 	}
 	return caveats
 }
-
-// ErrNoTransactions is no longer returned.
-var ErrNoTransactions = errors.New("no transactions")

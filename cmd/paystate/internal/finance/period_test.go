@@ -28,7 +28,7 @@ func TestAMonthBeginsAtItsZonesFirstInstant(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		from, to, err := Month(c[0], zone)
+		from, to, err := monthBounds(c[0], zone)
 		if got := [4]string{c[0], c[1], from.UTC().Format(time.RFC3339), to.UTC().Format(time.RFC3339)}; err != nil || got != c {
 			t.Errorf("got %v, %v; want %v", got, err, c)
 		}
