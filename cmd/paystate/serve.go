@@ -24,7 +24,8 @@ func serveCommand(g *globals) *cobra.Command {
 SIGTERM drains and exits.
 
 With no configuration file, each of these that is set makes a source named after its provider:
-` + config.Variables(providers.All()) + `PAYSTATE_ENVIRONMENT=test makes them take test payments instead of live ones.`,
+` + config.Variables(providers.All()) + `With an API key, paystate also finds lost webhooks and books fees.
+PAYSTATE_ENVIRONMENT=test makes them take test payments instead of live ones.`,
 		Example: `  STRIPE_WEBHOOK_SECRET=whsec_... STRIPE_API_KEY=rk_... paystate serve
   paystate serve --config paystate.yaml`,
 		Args: takes(),

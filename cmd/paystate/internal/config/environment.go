@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"reflect"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -13,18 +14,20 @@ import (
 	"github.com/paystate/paystate/ingest/provider"
 )
 
-// Variables gives an indented line for each provider, with the variables that make a source of it.
+// Variables gives an indented line for each provider, with the variables that make a source of it. Optional ones are in brackets.
 func Variables(providers provider.Set) string {
 	var choices strings.Builder
 	for _, name := range providers.Names() {
-		var required []string
+		var required, optional []string
 		for _, v := range providers[name].Variables {
 			if v.Need == provider.Required {
 				required = append(required, v.Name)
+			} else {
+				optional = append(optional, "["+v.Name+"]")
 			}
 		}
 		if len(required) > 0 {
-			fmt.Fprintf(&choices, "      %s\n", strings.Join(required, " with "))
+			fmt.Fprintf(&choices, "      %s\n", strings.Join(slices.Insert(optional, 0, strings.Join(required, " with ")), " "))
 		}
 	}
 	return choices.String()
