@@ -12,14 +12,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/node"
-
 	"github.com/paystate/paystate/cmd/paystate/internal/api"
 
 	"github.com/spf13/cobra"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/client"
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
+	"github.com/paystate/paystate/cmd/paystate/internal/status"
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/ingest/providers"
 	"github.com/paystate/paystate/projection/view"
@@ -59,7 +58,7 @@ func checkSource(ctx context.Context, admin *client.Client, name string) error {
 	if eventsErr != nil || len(events.Data) > 0 {
 		return nil //nolint:nilerr // the command's own request reports the failure, or waits for the view
 	}
-	status, err := client.Get[node.Status](ctx, admin, "/v1/status", nil)
+	status, err := client.Get[status.Status](ctx, admin, "/v1/status", nil)
 	if err != nil {
 		return err
 	}

@@ -63,7 +63,7 @@ PAYSTATE_ENVIRONMENT=test makes them take test payments instead of live ones.`,
 					_ = n.Reload() // the log and the status say why
 				}
 			}()
-			return n.Run(c.Context(), api.Handler(n, console.New(n, n.Gate)))
+			return n.Run(c.Context(), api.Handler(n, console.New(n)))
 		},
 	}
 	c.Flags().StringVar(&profile, "cpu-profile", "", "write a Go CPU profile of the whole run to this new `FILE`")

@@ -13,7 +13,6 @@ func wireMirror(n *Node) {
 	}
 	m := mirror.New(mirror.Options{
 		Journal: n.Store, Projector: n.Projector, Postgres: string(c.Postgres), Schema: string(c.Schema), Node: n.Name, Log: n.Log,
-		IsTest: func(source string) bool { return n.Config().Sources[source].Environment == "test" },
 	})
 	n.Monitor.Add(status.Mirror(m))
 	n.addLoop(m.Run)

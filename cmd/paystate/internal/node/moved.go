@@ -15,6 +15,7 @@ import (
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/projection/audit"
+	"github.com/paystate/paystate/projection/view"
 )
 
 // These names have moved. They stay until their users have followed.
@@ -73,3 +74,10 @@ func (n *Node) Replay(ctx context.Context, repair bool, how audit.Repairs, o aud
 func (n *Node) Redate(ctx context.Context, by string) (time.Time, error) {
 	return n.Maintenance.Redate(ctx, by)
 }
+
+func (n *Node) View(ctx context.Context) (*view.View, error)   { return n.Query.View(ctx) }
+func (n *Node) Orders(ctx context.Context) (*view.View, error) { return n.Query.Orders(ctx) }
+func (n *Node) Books(ctx context.Context, r view.Range) (*view.View, error) {
+	return n.Query.Books(ctx, r)
+}
+func (n *Node) Body(ctx context.Context, seq uint64) ([]byte, error) { return n.Query.Body(ctx, seq) }

@@ -103,7 +103,10 @@ func (n *Node) wire(c *config.Config) error {
 	n.outbox = outbox.New(n.Store, n.Log)
 	n.Gate = auth.NewGate(n.Store, n.Log)
 	n.Query = newQuery(n)
-	n.Commands = &operator.Commands{Log: n.Log, Projector: n.Projector, Config: n.Config, View: n.View, Store: n.mappings.Append}
+	n.Commands = &operator.Commands{
+		Log: n.Log, Projector: n.Projector, Config: n.Config, View: n.Query.View, Store: n.mappings.Append,
+		CouldBeID: func(source, text string) bool { return n.Reconciler().CouldBeID(source, text) },
+	}
 	n.Maintenance = &jobs.Maintenance{Log: n.Log, Projector: n.Projector, View: n.view, Config: n.Config, StoreMappings: n.mappings.storeAll}
 	n.Maintenance.Auditor = audit.New(n.Projector, n.Store, n.view)
 	n.Jobs = &jobs.Schedule{

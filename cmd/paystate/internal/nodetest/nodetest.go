@@ -57,7 +57,7 @@ func run(t testing.TB, c *config.Config) *Node {
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
-		if err := s.Run(ctx, api.Handler(s, console.New(s, s.Gate))); err != nil {
+		if err := s.Run(ctx, api.Handler(s, console.New(s))); err != nil {
 			t.Error(err)
 		}
 	}()

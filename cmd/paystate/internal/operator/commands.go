@@ -12,8 +12,8 @@ import (
 	"github.com/oklog/ulid/v2"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
+	"github.com/paystate/paystate/cmd/paystate/internal/query"
 	"github.com/paystate/paystate/cmd/paystate/internal/refusal"
-	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/projection"
 	"github.com/paystate/paystate/projection/view"
@@ -40,6 +40,8 @@ type Commands struct {
 	Config func() *config.Config
 	// View gives the view once it can be read.
 	View func(context.Context) (*view.View, error)
+	// CouldBeID reports whether text has the form of an id at a source's provider.
+	CouldBeID func(source, text string) bool
 	// Store returns once an event is on disk.
 	Store func(context.Context, input.Event) (repeat bool, err error)
 }
@@ -56,11 +58,7 @@ func (c *Commands) Source(name string) (config.Source, error) {
 // OrderSource gives the source of an order or a customer. If none is named it is the live one, unless the node has only
 // test sources.
 func (c *Commands) OrderSource(named string) string {
-	live := len(c.Config().Sources) == 0
-	for _, s := range c.Config().Sources {
-		live = live || s.Environment != "test"
-	}
-	return cmp.Or(named, domain.OrderKey("", !live).Source)
+	return cmp.Or(named, query.DefaultSource(c.Config()))
 }
 
 // CurrentView lets a command see what another node has just shown to the person who gives it.
