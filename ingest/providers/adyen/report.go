@@ -157,7 +157,8 @@ func (r *row) addPayment(m *input.Movement) {
 	m.Amount = r.Net.Add(m.Fee)
 	if m.Cause == domain.ByRefund {
 		m.RefundID = r.Modification
-	} else if m.Cause == domain.ByDispute {
+	}
+	if m.Cause == domain.ByDispute {
 		m.DisputeID = r.Modification
 	}
 }

@@ -41,6 +41,11 @@ func readLookup(body []byte, settings input.Settings) (input.Reading, error) {
 			parts = append(parts, read(r, e.Resource))
 		}
 	}
+	for _, p := range a.payments() {
+		if slices.Contains(a.OldRefunds, p.ID.Text()) {
+			parts = append(parts, r.oldRefunds(&p, a.Order)...)
+		}
+	}
 	for _, text := range a.Disputes {
 		parts = append(parts, r.dispute(text))
 	}
@@ -50,6 +55,19 @@ func readLookup(body []byte, settings input.Settings) (input.Reading, error) {
 	reading := together(parts)
 	reading.Type, reading.Also = payload.LookupType, lastOfEachTransaction(reading.Also)
 	return reading, r.Err()
+}
+
+// oldRefunds takes a payment's refunds from its order. If that lists none, a payment that is refunded in full says so.
+func (r reader) oldRefunds(p *payment, itsOrder payload.Value) (refunds []input.Reading) {
+	for _, text := range resource[order](r.optional(), "order", itsOrder).unitOf(p).Payments.Refunds.Value {
+		if resource[refund](r.optional(), "refund", text).chargeID() == p.ID.Text() {
+			refunds = append(refunds, r.refund(text))
+		}
+	}
+	if refunds == nil && p.status().Word() == "refunded" {
+		return []input.Reading{{Kind: domain.Charge, ObjectID: p.ID.Text(), Snapshots: []input.Snapshot{{AllReturned: true}}}}
+	}
+	return refunds
 }
 
 // lastOfEachTransaction lets a dispute's word on a returned fee replace its reversal's, which is older.

@@ -202,7 +202,7 @@ func disputeFees(o *dispute, chargeID string, movements []movement) (transaction
 	sums := map[string]movement{}
 	for _, m := range movements {
 		id := o.ID.Text() + ":fee:" + m.Currency
-		if m.kind == saleFee {
+		if m.kind != disputeFee {
 			id = returnedFeeID(chargeID, m.Currency)
 		}
 		if m.kind == saleFee && o.endedByRefund() { // the refund's own event books it

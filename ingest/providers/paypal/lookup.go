@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
@@ -75,6 +76,8 @@ type answer struct {
 	// Completions are the events that alone say when a payment was completed. A webhook's word would not do, since it
 	// may be forged.
 	Completions []payload.Value `json:"completions,omitempty"`
+	// OldRefunds are the ids of payments that were refunded so long ago that PayPal no longer lists the events.
+	OldRefunds []string `json:"old_refunds,omitempty"`
 }
 
 func lookup(ctx context.Context, client provider.Client, ref input.Ref) ([]byte, error) {
@@ -182,7 +185,7 @@ func (a *answer) addHistory(ctx context.Context, client provider.Client, p *paym
 	if !p.paid() {
 		return nil
 	}
-	id, returned := p.ID.Text(), p.status().Word() != "completed"
+	id, returned, listed := p.ID.Text(), p.status().Word() != "completed", len(a.Returns)+len(a.Disputes)
 	if returned || p.UpdateTime != p.CreateTime {
 		err := walk(ctx, client, events, url.Values{"transaction_id": {id}, "page_size": {"100"}}, func(e payload.Value) error {
 			switch name := e.Member("event_type").Text(); {
@@ -198,10 +201,16 @@ func (a *answer) addHistory(ctx context.Context, client provider.Client, p *paym
 			return err
 		}
 	}
-	return eachDispute(ctx, client, url.Values{"disputed_transaction_id": {id}}, func(d payload.Value) error {
+	err := eachDispute(ctx, client, url.Values{"disputed_transaction_id": {id}}, func(d payload.Value) error {
 		a.Disputes = append(a.Disputes, d)
 		return nil
 	})
+	// A recent change may be a reversal whose event is not listed yet.
+	changed := optionalTime(p.UpdateTime)
+	if returned && len(a.Returns)+len(a.Disputes) == listed && !changed.IsZero() && time.Since(changed) > retryPeriod {
+		a.OldRefunds = append(a.OldRefunds, id)
+	}
+	return err
 }
 
 // eachDispute fetches each in full, since the list has no outcomes. An app that may not read disputes has none to give.

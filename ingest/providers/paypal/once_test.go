@@ -116,3 +116,21 @@ func TestAnOrdersPartsAndTax(t *testing.T) {
 		},
 	}})
 }
+
+func TestARefundWhoseEventIsNoLongerListedIsStillBooked(t *testing.T) {
+	old := captured.With("status", `"REFUNDED"`, "update_time", ago(90))
+	inPart := old.With("status", `"PARTIALLY_REFUNDED"`, "links", link("up", "v2/checkout/orders/O1"))
+	payments := at.Object{"captures": at.Array(inPart), "refunds": at.Array(refunded)}
+	order := orderOf("COMPLETED").With("purchase_units", at.Array(at.Object{"payments": payments.String()}))
+	for want, capture := range map[string]at.Object{
+		"refunds USD=100, sales USD=-100":                 old,
+		"provider USD=75, refunds USD=25, sales USD=-100": inPart,
+		"provider USD=100, sales USD=-100":                old.With("update_time", ago(0)), // its own event is on its way
+	} {
+		s := standIn{t: t, objects: map[string]at.Object{captures + "/C1": capture, orders + "/O1": order}}
+		l := at.NewLedger(t, Describe(), input.Settings{})
+		if _ = l.Hear(s.answerTo("C1", 5)); l.Balances() != want {
+			t.Errorf("got %s, want %s", l.Balances(), want)
+		}
+	}
+}

@@ -21,8 +21,9 @@ type purchaseUnit struct {
 	references
 	Amount   money `json:"amount"`
 	Payments struct {
-		Captures       []payment `json:"captures"`
-		Authorizations []payment `json:"authorizations"`
+		Captures       []payment                      `json:"captures"`
+		Authorizations []payment                      `json:"authorizations"`
+		Refunds        payload.Maybe[[]payload.Value] `json:"refunds"`
 	} `json:"payments"`
 }
 

@@ -70,6 +70,10 @@ var subscriptionStatuses = map[string]domain.Status{
 	"canceled": domain.Canceled, "expired": domain.Canceled,
 }
 
+// pastDueAfter is how many failed payments in a row make a subscription past due. PayPal leaves it active until the
+// plan's own threshold, and for ever if the plan has none.
+const pastDueAfter = 2
+
 func count(v payload.Value) int64 { return payload.Optional().Count("", v) }
 
 // progress is how far a subscription's billing has come. PayPal counts a cycle as completed once it is billed.
@@ -130,6 +134,8 @@ func (r reader) subscription(v payload.Value) input.Reading {
 		s.PaidUntil = next
 	}
 	switch {
+	case s.Status == domain.Active && count(billing.FailedPayments) >= pastDueAfter && r.eventType != "BILLING.SUBSCRIPTION.ACTIVATED":
+		s.Status = domain.PastDue
 	case s.Status == domain.Active && progress.inTrial:
 		s.Status = domain.Trialing
 	case s.Status == domain.Active:

@@ -34,6 +34,7 @@ func TestAccess(t *testing.T) {
 	year, trial := activated(billedUntil("2027-06-01")), billedUntil("2026-06-20", "last_payment", "", "cycle_executions", cycles(1, 0, 0))
 	notBilled := billedUntil("2026-06-20", "last_payment", "", "cycle_executions", `[{"tenure_type":"REGULAR","cycles_completed":0}]`)
 	failed := at.Webhook(hook(tenDays, "BILLING.SUBSCRIPTION.PAYMENT.FAILED", billedUntil("2026-07-08", "failed_payments_count", "1")))
+	failedAgain := at.Webhook(hook(tenDays, "BILLING.SUBSCRIPTION.PAYMENT.FAILED", billedUntil("2026-07-08", "failed_payments_count", "2")))
 	for _, c := range []struct {
 		name, want string
 		events     []ingest.Listed
@@ -46,6 +47,7 @@ func TestAccess(t *testing.T) {
 		{"never paid", "canceled without access", []ingest.Listed{activated(notBilled), cancelled}},
 		{"a failed renewal pays for nothing", "canceled without access", []ingest.Listed{activated(billedUntil("2026-06-08")), failed, cancelled}},
 		{"a renewal adds the last known week", "active until 2026-06-18", []ingest.Listed{activated(billedUntil("2026-06-08")), sale(tenDays), cancelled}},
+		{"payments keep failing", "past_due until 2026-06-25", []ingest.Listed{year, failedAgain}},
 		{"a chargeback", "active without access", []ingest.Listed{year, sale(2), back("PAYMENT.SALE.REVERSED")}},
 		{"a refund", "canceled without access", []ingest.Listed{year, sale(2), back("PAYMENT.SALE.REFUNDED"), cancelled}},
 	} {
