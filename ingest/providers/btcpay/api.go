@@ -35,6 +35,9 @@ func identify(text string) (input.Ref, bool) {
 func (k *keys) invoices() string { return remote.Join("/api/v1/stores", k.StoreID) + "/invoices" }
 
 func (k *keys) lookup(ctx context.Context, client provider.Client, ref input.Ref) ([]byte, error) {
+	if ref.Type == pullPayment {
+		return k.lookUpRefund(ctx, client, ref.ID)
+	}
 	markedAt, wasMarked := strings.CutPrefix(ref.Type, markedRef)
 	if ref.Type != string(domain.Charge) && ref.Type != invoiceWithRequest && !wasMarked {
 		return nil, remote.Unsupported(ref)

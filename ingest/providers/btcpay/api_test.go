@@ -45,6 +45,19 @@ func store(t *testing.T, invoices []at.Object, between func()) (*provider.API, *
 	}
 	mux.HandleFunc("GET /api/v1/stores/S1/invoices/{id}", one)
 	mux.HandleFunc("GET /api/v1/stores/S1/invoices/{id}/payment-methods", one)
+	mux.HandleFunc("GET /api/v1/pull-payments/{id}", func(w http.ResponseWriter, r *http.Request) {
+		name := "Refund I1"
+		if r.PathValue("id") == "wages" {
+			name = "Wages"
+		}
+		currency, _, _ := strings.Cut(r.PathValue("id"), "_")
+		fmt.Fprintf(w, `{"id":%q,"name":%q,"currency":%q}`, r.PathValue("id"), name, currency)
+	})
+	mux.HandleFunc("GET /api/v1/pull-payments/{id}/payouts", func(w http.ResponseWriter, r *http.Request) {
+		_, amount, _ := strings.Cut(r.PathValue("id"), "_")
+		fmt.Fprintf(w, `[{"id":"PO1","state":"Completed","originalAmount":%q,"destination":"bc1q"},
+			{"id":"PO2","state":"AwaitingPayment","originalAmount":"1"}]`, amount)
+	})
 	account, _ := (&keys{StoreID: "S1"}).Open(provider.Source{})
 	return account.API, at.Connect(t, account.API, "key", func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") != "token key" {
@@ -84,5 +97,25 @@ func TestATransferReplacedDuringALookupIsNotBooked(t *testing.T) {
 		}
 		_ = l.Hear(remote.Answer(body, at.At(second)))
 		l.Expect("I1 underpaid order=o1 review=underpaid", balances)
+	}
+}
+
+func TestACompletedPayoutRefundsItsInvoice(t *testing.T) {
+	settled := state("Settled", "None", "25", "0").With("_payment_methods", `[{"currency":"BTC","rate":"100000","due":"0"}]`)
+	api, client := store(t, []at.Object{settled}, func() {})
+	const ten = "provider USD=15, refunds USD=10, sales USD=-25"
+	// A pull payment's id gives its currency and the amount that was claimed.
+	for id, want := range map[string]string{
+		"USD_10": ten, "BTC_0.0001": ten, "SATS_10000": ten, "BTC_0.0005": "refunds USD=25, sales USD=-25", "wages": "",
+	} {
+		l := at.NewLedger(t, Describe(), asking)
+		_ = l.Hear(hook(9, "PayoutUpdated", "invoiceId", "", "pullPaymentId", at.Text(id), "payoutState", `"Completed"`))
+		body, err := api.Lookup(t.Context(), client, l.Asks[0])
+		if err != nil || strings.Contains(string(body), "bc1q") {
+			t.Fatalf("got %s, %v", body, err)
+		}
+		if _ = l.Hear(remote.Answer(body, at.At(10))); l.Balances() != want {
+			t.Errorf("%s gave %s, want %s", id, l.Balances(), want)
+		}
 	}
 }

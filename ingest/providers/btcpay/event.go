@@ -21,6 +21,8 @@ type event struct {
 	Metadata       payload.Value `json:"metadata"`
 	ManuallyMarked payload.Value `json:"manuallyMarked"`
 	PartiallyPaid  payload.Value `json:"partiallyPaid"`
+	PullPaymentID  payload.Value `json:"pullPaymentId"`
+	PayoutState    payload.Value `json:"payoutState"`
 	Subscriber     *subscriber   `json:"subscriber"`
 	AutoRenew      payload.Value `json:"autoRenew"`
 }
@@ -49,9 +51,9 @@ var events = payload.Table[domain.Status]{
 		"subscriberneedupgrade": aboutSubscriber, "paymentreminder": aboutSubscriber, "planstarted": aboutSubscriber,
 	},
 	Ignore: map[string][]string{
-		"It only offers a refund, which the payer has yet to claim, and gives no amount.": {"invoicerefund"},
-		"It is money sent to others, and names no invoice.":                               {"payoutcreated", "payoutapproved", "payoutupdated"},
-		"A payment request's invoices have events of their own.":                          {"paymentrequest*"},
+		"It only offers a refund, which the payer has yet to claim, and gives no amount.":   {"invoicerefund"},
+		"A payout counts only as a refund, once it is completed, and only with an API key.": {"payoutcreated", "payoutapproved", "payoutupdated"},
+		"A payment request's invoices have events of their own.":                            {"paymentrequest*"},
 	},
 }
 
@@ -72,6 +74,8 @@ func read(body []byte, settings input.Settings) (input.Reading, error) {
 		reading.Ignored = "It was sent by the webhook's test button."
 	case e.Subscriber != nil:
 		reading = e.Subscriber.read(r, settings, name == "planstarted" && r.Flag("autoRenew", e.AutoRenew))
+	case e.PayoutState.Word() == "completed" && e.PullPaymentID.Text() != "" && settings.CanLookUp:
+		reading.Ask = input.Ref{Type: pullPayment, ID: r.ID("pullPaymentId", e.PullPaymentID)}
 	case !known:
 		reading = ignored
 	case status == aboutSubscriber:

@@ -21,7 +21,8 @@ type invoice struct {
 	Metadata         payload.Value `json:"metadata"`
 	CreatedTime      payload.Value `json:"createdTime"`
 	ExpirationTime   payload.Value `json:"expirationTime"`
-	// Request, Methods and MarkedAt are attached by the adapter.
+	// The rest is attached by the adapter.
+	Refunds  refunds       `json:"_refunds"`
 	Request  payload.Value `json:"_payment_request"`
 	Methods  []method      `json:"_payment_methods"`
 	MarkedAt payload.Value `json:"_marked_at"`
@@ -29,6 +30,8 @@ type invoice struct {
 
 // method is one way to pay an invoice. Only these fields are stored, and no address or transaction id.
 type method struct {
+	Currency payload.Value `json:"currency"`
+	Rate     payload.Value `json:"rate"`
 	// Due is negative if more was paid than the payer was asked for, which is rounded up to the coin's smallest unit.
 	Due      payload.Value `json:"due"`
 	Payments []struct {
@@ -55,6 +58,9 @@ const (
 )
 
 func readLookup(body []byte, settings input.Settings) (input.Reading, error) {
+	if string(body) == noRefund {
+		return input.Reading{Type: payload.LookupType, Ignored: "The pull payment is not named as the refund of an invoice."}, nil
+	}
 	return payload.ReadAs(body, settings, (*invoice).read)
 }
 
@@ -104,7 +110,7 @@ func (v *invoice) read(r *payload.Reader, settings input.Settings) input.Reading
 		s.Tentative = s.Status == domain.Canceled
 		s.Dispute = &input.Dispute{ID: "marked_invalid", Amount: *paid, Withheld: s.Tentative, Closed: true, Reversal: true}
 	}
-	reading.Snapshots = []input.Snapshot{s}
+	reading.Snapshots = append([]input.Snapshot{s}, v.refundSnapshots(r, s.Currency, paid)...)
 	return reading
 }
 

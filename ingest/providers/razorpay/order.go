@@ -88,6 +88,9 @@ func (c *charge) partOf(s *input.Snapshot, settings input.Settings) {
 	case id == "":
 	case c.lookedUp || c.Order != nil: // the order cannot be read, and nothing else will tell its total
 		s.PartOf = &input.PartOf{ID: id, Total: s.Amount}
+	case settings.CanLookUp && len(c.Refunds)+len(c.Disputes) > 0:
+		// Its order may have been paid long ago, and must not begin to wait. If it has none yet, a lookup gives it one.
+		s.OrderRef = ""
 	default:
 		s.PartOf = &input.PartOf{ID: id, Partial: settings.CanLookUp || linkDescription.MatchString(c.payment.Description.Text())}
 	}

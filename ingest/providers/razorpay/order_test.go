@@ -1,9 +1,11 @@
 package razorpay
 
 import (
+	"strconv"
 	"testing"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/fold"
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest"
 	at "github.com/paystate/paystate/ingest/internal/adaptertest"
@@ -123,5 +125,21 @@ func TestASellersSettlementIsNotBooked(t *testing.T) {
 			_ = l.Hear(from(c.account, settlement))
 			l.Expect(c.objects, c.balances)
 		})
+	}
+}
+
+func TestARefundLeavesAnOrderPaidThatWasPaidBeforeTotalsWereRead(t *testing.T) {
+	payment := captured.With("fee", "null", "notes", `{"order_id":"o1"}`)
+	objects, facts := fold.Objects{}, map[domain.FactType]int{}
+	for i, n := range []at.Object{notification(1, "payment.captured", payment), notification(9, "refund.processed", payment, processed)} {
+		e := input.Event{Source: "shop", ID: strconv.Itoa(i), Origin: input.FromWebhook, StoredAt: at.At(i), Settings: input.Settings{CanLookUp: i > 0}}
+		for _, change := range objects.Apply(e, at.Must(t)(read([]byte(n.String()), e.Settings))).Others {
+			for _, f := range change.Facts {
+				facts[f.Type]++
+			}
+		}
+	}
+	if order := objects[domain.OrderKey("o1", false)]; order.Object().Status != domain.Paid || len(order.Reviews()) > 0 {
+		t.Errorf("the order is %s, after %v", order.Object().Status, facts)
 	}
 }

@@ -85,7 +85,7 @@ func (c *charge) ask(id string, s input.Snapshot, settings input.Settings) input
 	case !settings.CanLookUp || c.lookedUp:
 	case c.mayBeRenewal():
 		return input.Ref{Type: string(domain.Charge), ID: id}
-	case s.PartOf != nil && s.PartOf.Partial:
+	case s.Status == domain.Paid && c.payment.OrderID.Text() != "" && c.Subscription == nil && (s.PartOf == nil || s.PartOf.Total == nil):
 		return input.Ref{Type: paymentWithOrder, ID: id}
 	}
 	return input.Ref{}
