@@ -23,7 +23,7 @@ func newReconciler(n *Node, c *config.Config) (*reconciler, error) {
 	r := &reconciler{node: n, replaced: make(chan struct{}, 1)}
 	first, err := r.build(c)
 	r.current.Store(first)
-	n.Monitor.Add(status.SharedAccounts(n.Config, n.View))
+	n.Monitor.Add(status.SharedAccounts(n.Config, n.Query.View))
 	return r, err
 }
 

@@ -37,7 +37,7 @@ func (a *account) lose(t *testing.T, percent int) {
 
 func (a *account) fixes(t *testing.T) int64 {
 	books(t, a.node)
-	return a.node.Node.Status(t.Context()).Sources[0].Fixes
+	return a.node.Node.Monitor.Status(t.Context()).Sources[0].Fixes
 }
 
 func (a *account) awaitShipped(t *testing.T, ids ...string) {

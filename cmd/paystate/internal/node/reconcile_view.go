@@ -39,7 +39,7 @@ var doubts = map[reconcile.Queue]fold.Doubt{reconcile.OpenCharges: fold.StillOpe
 func (r reconcilerView) Questions(
 	ctx context.Context, source string, queue reconcile.Queue, after reconcile.Question, limit int,
 ) ([]reconcile.Question, error) {
-	v, err := r.node.View(ctx)
+	v, err := r.node.Query.View(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +50,7 @@ func (r reconcilerView) Questions(
 }
 
 func (r reconcilerView) CountQuestions(ctx context.Context, source string, queue reconcile.Queue, before time.Time) (int, error) {
-	v, err := r.node.View(ctx)
+	v, err := r.node.Query.View(ctx)
 	if err != nil {
 		return 0, err
 	}
@@ -61,7 +61,7 @@ func (r reconcilerView) CountQuestions(ctx context.Context, source string, queue
 }
 
 func (r reconcilerView) OpenPayouts(ctx context.Context, source string) ([]reconcile.Question, error) {
-	v, err := r.node.View(ctx)
+	v, err := r.node.Query.View(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +75,7 @@ func (r reconcilerView) OpenPayouts(ctx context.Context, source string) ([]recon
 }
 
 func (r reconcilerView) Charge(ctx context.Context, source, id string) (domain.Object, error) {
-	v, err := r.node.View(ctx)
+	v, err := r.node.Query.View(ctx)
 	if err != nil {
 		return domain.Object{}, err
 	}
@@ -89,7 +89,7 @@ func (r reconcilerView) Charge(ctx context.Context, source, id string) (domain.O
 }
 
 func (r reconcilerView) LastEventAt(ctx context.Context, source string, before time.Time) (time.Time, error) {
-	v, err := r.node.View(ctx)
+	v, err := r.node.Query.View(ctx)
 	if err != nil {
 		return time.Time{}, err
 	}
@@ -108,7 +108,7 @@ func (r reconcilerView) LastEventAt(ctx context.Context, source string, before t
 }
 
 func (r reconcilerView) Restore(ctx context.Context) (fold.Restore, error) {
-	v, err := r.node.View(ctx)
+	v, err := r.node.Query.View(ctx)
 	if err != nil {
 		return fold.Restore{}, err
 	}

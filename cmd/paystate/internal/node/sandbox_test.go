@@ -69,7 +69,7 @@ func newAccount(t *testing.T, source sandbox.Source, faults sandbox.Faults) *acc
 }
 
 func books(t *testing.T, n *nodetest.Node) *view.View {
-	return must(n.Node.Books(t.Context(), view.Range{}))
+	return must(n.Node.Query.Books(t.Context(), view.Range{}))
 }
 
 func figure(account domain.Account, balance domain.Amount, currency string) string {
