@@ -9,6 +9,7 @@ import (
 
 	"github.com/paystate/paystate/cmd/paystate/internal/api"
 	"github.com/paystate/paystate/cmd/paystate/internal/operator"
+	"github.com/paystate/paystate/cmd/paystate/internal/query"
 
 	"github.com/spf13/cobra"
 
@@ -54,6 +55,7 @@ func listReviewsCommand(g *globals, use, short string) *cobra.Command {
 		}
 		rows := [][]string{{"ID", "OPENED", "SOURCE", "OBJECT", "REASON", "DETAIL"}}
 		for _, r := range reviews {
+			r.Detail = query.ReviewText(r)
 			if end := r.Resolution; end != nil && end.By != "" {
 				r.Detail += fmt.Sprintf(" [%s by %s at %s: %s]", end.Action, end.By, terminal.Time(end.At), end.Note)
 			} else if end != nil {

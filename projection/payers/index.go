@@ -93,12 +93,14 @@ func (x *Index) Run(ctx context.Context) {
 // Find gives the newest events whose bodies hold a value that Recognize gave. If the index is far behind, the answer is
 // not complete.
 func (x *Index) Find(ctx context.Context, value string) (events []uint64, complete bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*findWait)
+	defer cancel()
 	extent, err := x.Store.Extent(ctx)
 	if err != nil {
 		return nil, false, err
 	}
-	waitCtx, cancel := context.WithTimeout(ctx, findWait)
-	defer cancel()
+	waitCtx, stopWaiting := context.WithTimeout(ctx, findWait)
+	defer stopWaiting()
 	if complete, err = x.catchUp(waitCtx, extent.Events); err != nil {
 		return nil, false, err
 	}

@@ -22,8 +22,8 @@ var (
 	insertMentions = newBulk("INSERT OR FAIL INTO mentions VALUES ", 2, "")
 )
 
-// Syncing the write-ahead log holds up the syncs that deliveries wait for, so the log is kept short. For a busy
-// view throughput matters more, and a long log copies each page to the database less often.
+// A sync of a long write-ahead log delays the syncs that deliveries wait for, so the log is usually kept short. Under
+// heavy load a long one is better, since each page is then copied to the database less often.
 const (
 	shortLog = "PRAGMA wal_autocheckpoint = 1024"
 	longLog  = "PRAGMA wal_autocheckpoint = 16384"
@@ -187,7 +187,7 @@ func (w *writing) addFacts(seq int64, e *journal.Event, about journal.Effect, fa
 			from, to = new(min(at, *cmp.Or(from, &at))), new(max(at, *cmp.Or(to, &at)))
 			w.addLedgerEntry(about.Object, seq+int64(i), seq+int64(len(facts)-1), e.BookedAt, f.Entry)
 		}
-		// The id may be a charge of its own again by the end of the transaction, whose last state then shows no merge.
+		// A merged id can become a charge again later in this transaction. Its last state would then not show that it lost aliases.
 		if f.Type == domain.ChargeMerged {
 			w.reread[about.Object] = true
 		}

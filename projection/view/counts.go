@@ -13,6 +13,7 @@ import (
 	"github.com/segmentio/encoding/json"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/fold"
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/internal/limits"
 )
@@ -80,6 +81,7 @@ func (v *View) Counts(ctx context.Context, now time.Time) (Counts, error) {
 	}
 	c.Ignored, err = all(ctx, v, func(rows *sql.Rows) (i Ignored, err error) {
 		err = rows.Scan(&i.Source, &i.Code, &i.Type, &i.Events, timeInto{&i.LastAt}, &i.Reason)
+		i.Reason = fold.InWords(i.Reason)
 		return i, err
 	}, "SELECT * FROM ignored WHERE events > 0 ORDER BY last_at DESC LIMIT ?", MaxLimit)
 	return c, err

@@ -45,7 +45,7 @@ func (v *View) CountOpenDisputes(ctx context.Context) (int64, error) {
 	return one(ctx, v, scanValue[int64], "SELECT count(*) FROM disputes WHERE open")
 }
 
-// A charge's rows are deleted and written again at each change, since its last state does not say whether it had any.
+// A charge's rows are deleted and written again at each change, since its new state does not say which it had before.
 var (
 	deleteDisputes = newBulk("DELETE FROM disputes WHERE object IN (VALUES ", 1, ")")
 	insertDisputes = newBulk("INSERT INTO disputes VALUES ", 4, "")

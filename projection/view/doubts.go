@@ -30,7 +30,7 @@ func (v *View) Doubts(ctx context.Context, source string, doubt fold.Doubt, afte
 }
 
 // CountDoubts counts the charges whose doubt dates from the one time up to but not including the other.
-// It walks their index entries, so a caller keeps a running count of the old ones.
+// Its cost grows with the count, so a caller should count old ones once and keep the figure.
 func (v *View) CountDoubts(ctx context.Context, source string, doubt fold.Doubt, from, to time.Time) (int, error) {
 	return one(ctx, v, scanValue[int], `SELECT count(*) FROM objects INDEXED BY objects_in_doubt
 		WHERE source = ? AND doubt = ? AND doubt > 0 AND doubt_since >= ? AND doubt_since < ?`,

@@ -82,19 +82,25 @@ func (v *View) List(ctx context.Context, f ObjectFilter, w Window) (Page[Listed]
 	l := f.listing(listedColumns)
 	if low, high, bounded := f.amountRange(); bounded && f.Kind != "" && !f.isNamed() && f.Hold == "" {
 		// Where few amounts match, their index is quicker than a walk through the list.
-		const matches = "SELECT number FROM objects INDEXED BY objects_by_amount WHERE kind = ? AND amount BETWEEN ? AND ?"
-		count, err := one(ctx, v, scanValue[int], "SELECT count(*) FROM ("+matches+" LIMIT ?)", string(f.Kind), low, high, limits.SearchScan)
+		count, err := one(ctx, v, scanValue[int], "SELECT count(*) FROM ("+withAmounts+" LIMIT ?)", string(f.Kind), low, high, limits.SearchScan)
 		if err != nil {
 			return Page[Listed]{}, err
 		}
 		if count < limits.SearchScan {
-			l = listing{from: "SELECT " + listedColumns + " FROM objects NOT INDEXED", key: "number"}
-			l.where("number IN ("+matches+")", string(f.Kind), low, high)
-			f.whereNamed(&l)
-			f.whereBounded(&l)
+			l = f.listingByAmount(low, high)
 		}
 	}
 	return page(ctx, v, l, w, scanListed)
+}
+
+const withAmounts = "SELECT number FROM objects INDEXED BY objects_by_amount WHERE kind = ? AND amount BETWEEN ? AND ?"
+
+func (f ObjectFilter) listingByAmount(low, high string) listing {
+	l := listing{from: "SELECT " + listedColumns + " FROM objects NOT INDEXED", key: "number"}
+	l.where("number IN ("+withAmounts+")", string(f.Kind), low, high)
+	f.whereNamed(&l)
+	f.whereBounded(&l)
+	return l
 }
 
 var listedColumns = storedColumns + ", (SELECT count(*) FROM declines WHERE object = number), coalesce(" + customerColumn + ", '')"

@@ -12,8 +12,8 @@ import (
 	"github.com/paystate/paystate/domain/input"
 )
 
-// unannouncedOrder is an order at a time before its first fact, when it was pending or was history at an upgrade.
-// Nothing recorded it then, so it is folded again from its members as they stood.
+// unannouncedOrder gives an order at a time before its first fact. A pending order gives no facts, and nor does one that
+// an upgrade made from history, so it is folded again from its members as they then stood.
 func (v *View) unannouncedOrder(ctx context.Context, s Stored, at time.Time) (domain.Object, error) {
 	key := s.State.Object().Key()
 	next, err := v.firstRecorded(ctx, s)
@@ -44,7 +44,7 @@ func (v *View) unannouncedOrder(ctx context.Context, s Stored, at time.Time) (do
 	return domain.Object{}, ErrNotFound
 }
 
-// expectationsAround reports whether an order got an expectation by one time, and another from then until a second.
+// expectationsAround reports whether an order had a price at one time, and whether it got another between then and until.
 func (v *View) expectationsAround(ctx context.Context, order int64, at, until time.Time) (before, after bool, err error) {
 	err = v.each(ctx, func(rows *sql.Rows) error { return rows.Scan(&before, &after) },
 		`SELECT coalesce(min(booked_at) <= ?2, 0), coalesce(max(booked_at) > ?2, 0) FROM events

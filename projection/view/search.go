@@ -188,7 +188,7 @@ func (v *View) findReference(ctx context.Context, m *Matches, ref string) error 
 // IsQuestion reports whether the event is a person's request that a provider be asked.
 func (e Event) IsQuestion() bool { return e.Origin == input.FromOperator && e.Type == "refresh" }
 
-// IsTrace reports whether the event suggests that its object exists. A question does not, nor does "no such charge".
+// IsTrace reports whether the event is evidence that its object exists. A question does not, nor does "no such charge".
 func (e Event) IsTrace() bool {
 	return !e.IsQuestion() && (e.Origin != input.FromLookup || e.Outcome != input.Ignored)
 }

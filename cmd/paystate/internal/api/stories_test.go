@@ -58,6 +58,7 @@ func TestAnOrderAndItsChargesGiveOneAdvice(t *testing.T) {
 				expect(t, "the review's title", story.Reviews[0].Title, "Paid too much")
 				write(t, n, http.MethodPost, "/v1/reviews/"+story.Reviews[0].ID+"/resolve", `{"action":"dismiss","note":"sent back by bank transfer"}`)
 				story = get[query.Order](t, n, "/v1/orders/"+order)
+				expect(t, "the closed review's words", story.Reviews[0].Text, "Paid 20.00 USD too much.")
 			}
 			expect(t, "the title", story.Verdict.Title, c.title)
 			expect(t, "the shares", describeShares(story.Shares), c.shares)

@@ -16,7 +16,7 @@ import (
 type Review struct {
 	domain.Review
 	Title string `json:"title"`
-	Text  string `json:"text" doc:"The detail, with its figures formatted."`
+	Text  string `json:"text" doc:"The detail in plain words, without advice that no longer holds."`
 	// OrderRef is the reference of the charge that it is about.
 	OrderRef string `json:"order_ref,omitempty"`
 	Test     bool   `json:"test,omitempty"`
@@ -56,9 +56,18 @@ func (q *Reads) Review(ctx context.Context, r domain.Review) (Review, error) {
 	return describeReview(r, subject.Object, order.Object, objectsOf(members)), errors.Join(orderErr, membersErr)
 }
 
+// ReviewText is a review's detail in plain words. Once a review about too much money is closed, it keeps only its first
+// sentence, the finding, since the advice that follows no longer holds.
+func ReviewText(r domain.Review) string {
+	if finding, _, hasAdvice := strings.Cut(r.Detail, ". "); hasAdvice && r.Resolution != nil && r.Reason == domain.ReviewPaidTwice {
+		return Plain(finding + ".")
+	}
+	return Plain(r.Detail)
+}
+
 // describeReview takes the object that a review is about, with its order if it is a charge, or its members if it is an order.
 func describeReview(r domain.Review, subject, order domain.Object, members []domain.Object) Review {
-	described := Review{Review: r, Text: Plain(r.Detail), Test: subject.Test}
+	described := Review{Review: r, Text: ReviewText(r), Test: subject.Test}
 	described.Title = cmp.Or(reviewTitles[r.Reason], capital(strings.ReplaceAll(string(r.Reason), "_", " ")))
 	if subject.Kind == domain.Charge && subject.OrderRef != nil {
 		described.OrderRef = *subject.OrderRef

@@ -32,8 +32,9 @@ func (q *Reads) Search(ctx context.Context, text string) (Matches, error) {
 		return m, err
 	}
 	events, complete, err := q.node.Payers.Find(ctx, value)
-	if err != nil {
-		return m, refusal.New(refusal.Unavailable, "email addresses and cards cannot be searched just now. paystate status says why")
+	// Four digits are as likely an order's number, which can be found without the log.
+	if err != nil && detail == payers.Email && !m.Exact {
+		return m, refusal.New(refusal.Unavailable, "email addresses cannot be searched just now. paystate status says why")
 	}
 	m.Indexing = !complete
 	keys, err := v.ObjectsOf(ctx, events)

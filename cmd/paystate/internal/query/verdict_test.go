@@ -139,6 +139,8 @@ func TestTheFoldsSentencesArePutPlainlyAndWhatTheyQuoteIsKept(t *testing.T) {
 		"Booked order_paid 1234.5 EUR. Booked overpayment_reversal 1 JPY.": "Booked a sale of 1,234.50 EUR. Booked an overpayment reversal of 1 JPY.",
 		"Booked fee 0.3 USD. Booked tax_withheld_reversal 2 USD.":          "Booked a fee of 0.30 USD. Booked a tax withheld reversal of 2.00 USD.",
 		"For the order past_due 5 USD: Opened the paid_twice review.":      "For the order past_due 5 USD: Opened the paid twice review.",
+		"Received 150 EUR, which is 50 above the amount.":                  "Received 150.00 EUR, which is 50.00 EUR above the amount.",
+		"Opened the price_unknown review of my_order.":                     "Opened the price unknown review of my_order.",
 		"Closed the underpaid review: dismiss by ann ().":                  "Closed the underpaid review: dismissed by ann.",
 		"Closed the underpaid review: accept by ann (5 USD fee). For the order A: Went from partially_paid to paid.": "Closed the " +
 			"underpaid review: accepted by ann (5 USD fee). For the order A: Went from partially paid to paid.",

@@ -3,6 +3,7 @@ package query
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -100,10 +101,12 @@ var plainWords = strings.NewReplacer(
 )
 
 var (
-	bookings = regexp.MustCompile(`Booked ([a-z_]+) ([0-9])`)
-	ownWords = regexp.MustCompile(`\b(partially_paid|partially_refunded|past_due|paid_twice)\b`)
+	bookings    = regexp.MustCompile(`Booked ([a-z_]+) ([0-9])`)
+	joinedWords = regexp.MustCompile(`\b[a-z]+(_[a-z]+)+\b`)
+	// bareExcess is a figure whose currency comes earlier in its sentence.
+	bareExcess = regexp.MustCompile(`([A-Z]{3,}), which is ([0-9.]+) `)
 	// foreignText is what the fold's sentences quote: a person's name and note, or an id. It stays as it was typed.
-	foreignText = regexp.MustCompile(`(?s) by .*\)\.|For the [a-z]+ .*?: |the charge \S+ at \S+`)
+	foreignText = regexp.MustCompile(`(?s) by .*\)\.|For the [a-z_]+ .*?: |[Tt]he charge \S+ at \S+`)
 )
 
 var figures = regexp.MustCompile(`(?:([0-9.]+) of )?([0-9]+(?:\.[0-9]+)?) ([A-Z]{3,})\b`)
@@ -119,6 +122,11 @@ func Plain(text string) string {
 	return written.String() + reword(text[done:])
 }
 
+func isOwnWord(word string) bool {
+	return slices.Contains(domain.Reasons(), domain.Reason(word)) || slices.Contains(domain.Holds(), domain.Hold(word)) ||
+		slices.ContainsFunc(domain.Kinds(), func(kind domain.Kind) bool { return slices.Contains(kind.Statuses(), domain.Status(word)) })
+}
+
 func reword(text string) string {
 	text = bookings.ReplaceAllStringFunc(plainWords.Replace(text), func(booking string) string {
 		m, article := bookings.FindStringSubmatch(booking), "a "
@@ -127,7 +135,13 @@ func reword(text string) string {
 		}
 		return "Booked " + article + strings.ReplaceAll(strings.Replace(m[1], "order_paid", "sale", 1), "_", " ") + " of " + m[2]
 	})
-	text = ownWords.ReplaceAllStringFunc(text, func(word string) string { return strings.ReplaceAll(word, "_", " ") })
+	text = joinedWords.ReplaceAllStringFunc(text, func(word string) string {
+		if !isOwnWord(word) {
+			return word
+		}
+		return strings.ReplaceAll(word, "_", " ")
+	})
+	text = bareExcess.ReplaceAllString(text, "$1, which is $2 $1 ")
 	return figures.ReplaceAllStringFunc(text, func(sum string) (written string) {
 		m := figures.FindStringSubmatch(sum)
 		part, partErr := domain.ParseAmount(m[1])
