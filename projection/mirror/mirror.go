@@ -49,8 +49,6 @@ type Options struct {
 	// Node is this node's name.
 	Node string
 	Log  *slog.Logger
-	// IsTest is no longer read.
-	IsTest func(source string) bool
 }
 
 // Mirror keeps the tables up with JOURNAL. Every node runs one, and one at a time writes.

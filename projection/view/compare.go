@@ -211,22 +211,5 @@ func (v *Memory) CompareStates(ctx context.Context, want *Memory, found Found) e
 	if err != nil {
 		return err
 	}
-	return v.compareBalances(ctx, want, found)
-}
-
-// compareBalances checks the journal's entries themselves, apart from what its states say was booked.
-func (v *Memory) compareBalances(ctx context.Context, want *Memory, found Found) error {
-	surplus := books{}
-	subtract := func(t Total) {
-		t.Amount = t.Amount.Neg()
-		surplus.post(t)
-	}
-	err := errors.Join(v.eachTotal(ctx, bookingTotals, allTime, allTime, surplus.post),
-		want.eachTotal(ctx, bookingTotals, allTime, allTime, subtract))
-	for _, b := range slices.DeleteFunc(surplus.balances(""), func(b Balance) bool { return b.Balance.IsZero() }) {
-		if err == nil {
-			err = found(domain.Key{Source: b.Source}, fmt.Sprintf("the balance of %s is off by %s %s", b.Account, b.Balance, b.Currency))
-		}
-	}
-	return err
+	return v.compareAccounts(ctx, want.View, found)
 }

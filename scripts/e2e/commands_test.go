@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -137,9 +138,10 @@ func TestHeldOrdersAreReleasedAndAccessIsGranted(t *testing.T) {
 	t.Parallel()
 	n := startNode(t, rig.Sources)
 	for id, created := range map[string]int{"a": 1735732800, "b": 1738411200, "c": 1738411200} { // 1 January and 1 February 2025
-		postStripe(t, n, stripeEvent(5, "charge.refunded", fmt.Sprintf(`"id":"ch_%s","object":"charge","payment_intent":"pi_%[1]s",`+
-			`"status":"succeeded","paid":true,"captured":true,"amount":10000,"amount_captured":10000,"amount_refunded":500,"created":%[2]d,`+
-			`"customer":"cus_1","receipt_email":"%[1]s@example.com","metadata":{"order_id":"old_%[1]s"}`, id, created)))
+		refund := stripeEvent(5, "charge.refunded", fmt.Sprintf(`"id":"ch_%s","object":"charge","payment_intent":"pi_%[1]s",`+
+			`"status":"succeeded","paid":true,"captured":true,"amount":10000,"amount_captured":10000,"amount_refunded":500,`+
+			`"customer":"cus_1","receipt_email":"%[1]s@example.com","metadata":{"order_id":"old_%[1]s"}`, id))
+		postStripe(t, n, bytes.Replace(refund, fmt.Append(nil, rig.Epoch.Unix(), "}"), fmt.Append(nil, created, "}"), 1))
 	}
 	command := func(status int, line string) string { return run(t, n, status, strings.Fields(line)...) }
 	expectText(t, command(0, "show old_a"), "Paid, and held", "held as before_start")

@@ -30,7 +30,9 @@ type api struct {
 }
 
 // New serves a node.
-func New(n *node.Node, _ *auth.Gate, _ *jobs.Schedule) http.Handler {
+func New(n *node.Node, _ *auth.Gate, _ *jobs.Schedule) http.Handler { return newAPI(n) }
+
+func newAPI(n *node.Node) *api {
 	config := huma.DefaultConfig("paystate", build.Version())
 	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil
 	// A misspelt filter would otherwise list everything.
