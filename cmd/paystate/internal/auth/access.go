@@ -89,8 +89,8 @@ var crossOrigin = http.NewCrossOriginProtection()
 
 var proxyHeaders = []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Real-Ip", "Via"}
 
-// CheckOrigin refuses what another site's page made a browser send: a write from elsewhere, or, where no sign-in
-// stands in the way, any request under a name that its owner has pointed at loopback.
+// CheckOrigin refuses a write that another site's page made a browser send. With no tokens, it also refuses requests
+// that reached loopback from outside: through DNS rebinding, or through a proxy.
 func CheckOrigin(admin config.Admin, r *http.Request) error {
 	if admin.Open() && !config.IsLoopback((&url.URL{Host: r.Host}).Hostname()) {
 		return errors.New("with no admin.tokens, the Host header must be localhost or a loopback address")

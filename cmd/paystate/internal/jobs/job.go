@@ -10,7 +10,7 @@ import (
 	"github.com/paystate/paystate/internal/limits"
 )
 
-// ErrNotNow is a run that could not begin for a cause that passes by itself. It counts as no run.
+// ErrNotNow is a run that must wait, such as for the view to be built. It is neither a success nor a failure.
 var ErrNotNow = errors.New("the job cannot begin now")
 
 // The kinds of job.

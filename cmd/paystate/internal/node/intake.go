@@ -15,7 +15,8 @@ var errStarting = errors.New("the node is starting")
 type gate struct{ node *Node }
 
 func (g gate) Append(ctx context.Context, e input.Event) (repeat bool, err error) {
-	// An event with no start would be folded under an older release's rules. One that was read while the node started has none.
+	// An event with no start would be folded under an older release's rules. That is one that arrived
+	// while the node was starting.
 	if !g.node.started.Load() || e.Settings.Started.IsZero() && e.Origin != input.FromMapping {
 		return false, errStarting
 	}

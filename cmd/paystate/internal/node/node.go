@@ -98,7 +98,7 @@ func Open(c *config.Config, log *slog.Logger) (_ *Node, err error) {
 func (n *Node) wire(c *config.Config) error {
 	n.readings, n.mappings = &readings{seed: maphash.MakeSeed()}, &mappings{node: n}
 	n.Projector = projection.New(projection.Options{
-		Streams: n.Store, View: n.view, Node: n.Name, Log: n.Log, Read: n.readings.taking(c.Providers.Read), Knows: c.Providers.Knows,
+		Streams: n.Store, View: n.view, Node: n.Name, Log: n.Log, Read: n.readings.reusing(c.Providers.Read), Knows: c.Providers.Knows,
 	})
 	n.outbox = outbox.New(n.Store, n.Log)
 	n.Gate = auth.NewGate(n.Store, n.Log)

@@ -35,8 +35,9 @@ func (r *readings) slot(e input.Event) (*atomic.Pointer[handedReading], readingI
 	return &r.slots[input.bodyHash%tuning.HandedReadings], input
 }
 
-// leaving reads, and leaves the reading for taking. The caller must be done with it before the event is stored.
-func (r *readings) leaving(read readFunc) readFunc {
+// saving wraps the receiver's read, and keeps each reading for the projector.
+// The caller must be done with it before the event is stored.
+func (r *readings) saving(read readFunc) readFunc {
 	return func(e input.Event) (input.Reading, error) {
 		reading, err := read(e)
 		if err == nil && len(e.Body) <= tuning.HandedBodyBytes {
@@ -47,8 +48,8 @@ func (r *readings) leaving(read readFunc) readFunc {
 	}
 }
 
-// taking gives each reading that was left to one caller, and otherwise reads.
-func (r *readings) taking(read readFunc) readFunc {
+// reusing wraps the projector's read. It gives a saved reading once, and otherwise reads.
+func (r *readings) reusing(read readFunc) readFunc {
 	return func(e input.Event) (input.Reading, error) {
 		slot, input := r.slot(e)
 		if left := slot.Load(); left != nil && left.of == input && slot.CompareAndSwap(left, nil) {

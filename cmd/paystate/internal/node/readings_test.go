@@ -16,11 +16,11 @@ func TestAReadingIsHandedOverOnceAndOnlyForTheSameInput(t *testing.T) {
 	delivered := input.Event{Source: "shop", ID: "e", Origin: input.FromWebhook, Body: []byte(`{"amount":1}`)}
 	expectReader := func(name string, e input.Event, want string) {
 		t.Helper()
-		if got, _ := r.taking(by("projector"))(e); got.Type != want {
+		if got, _ := r.reusing(by("projector"))(e); got.Type != want {
 			t.Errorf("%s was read by the %s, not the %s", name, got.Type, want)
 		}
 	}
-	_, _ = r.leaving(by("receiver"))(delivered)
+	_, _ = r.saving(by("receiver"))(delivered)
 	for name, change := range map[string]func(*input.Event){
 		"another body under the id": func(e *input.Event) { e.Body = []byte(`{"amount":2}`) },
 		"other settings":            func(e *input.Event) { e.Settings.Currency = "EUR" },

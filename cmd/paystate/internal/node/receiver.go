@@ -17,7 +17,7 @@ func receiverSources(n *Node, c *config.Config) (map[string]ingest.Source, error
 		if err != nil {
 			return nil, fmt.Errorf("sources.%s.%w", name, err)
 		}
-		source.Read = n.readings.leaving(source.Read)
+		source.Read = n.readings.saving(source.Read)
 		if len(s.Secrets) > 0 {
 			source.Accept = n.Monitor.NoteSignatures(name, source.Accept)
 		}

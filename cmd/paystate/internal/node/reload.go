@@ -22,7 +22,7 @@ func ApplyConfig(n *Node, next *config.Config) error {
 	}
 	n.config.Store(next)
 	n.receiver.SetSources(sources)
-	if !reflect.DeepEqual(asked(old), asked(next)) {
+	if !reflect.DeepEqual(reconcilerSettings(old), reconcilerSettings(next)) {
 		n.reconciler.replace(reconciler)
 	}
 	return nil
@@ -39,8 +39,8 @@ func needingRestart(inForce, loaded *config.Config) (keys []string) {
 	return keys
 }
 
-// asked gives all that the reconciler depends on, so that a new signing secret does not interrupt it.
-func asked(c *config.Config) map[string]config.Source {
+// reconcilerSettings gives all that the reconciler depends on, so that a new signing secret does not interrupt it.
+func reconcilerSettings(c *config.Config) map[string]config.Source {
 	sources := map[string]config.Source{}
 	for name, s := range c.Sources {
 		s.Secrets, s.Tolerance = nil, 0

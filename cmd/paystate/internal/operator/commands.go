@@ -93,7 +93,11 @@ func (c *Commands) Append(ctx context.Context, source string, command input.Comm
 		c.Log.Warn("a command is not known to be stored", "source", source, "event_id", e.ID, "error", err)
 		return Receipt{}, refusal.New(refusal.Unavailable, "the store did not confirm this, and it is safe to send again")
 	}
-	c.Log.Info("command", "source", source, "event_id", e.ID, "object_id", command.ObjectID, "by", command.By)
+	objectID := command.ObjectID
+	if described := c.Config().Sources[source].Description; described != nil {
+		objectID = described.LogID(objectID) // some providers' ids are secrets
+	}
+	c.Log.Info("command", "source", source, "event_id", e.ID, "object_id", objectID, "by", command.By)
 	return c.receipt(ctx, e), nil
 }
 

@@ -17,13 +17,13 @@ import (
 )
 
 const (
-	// latestKey, in the shared bucket, holds each source's latestWebhooks, which so outlast a restart and reach every node.
+	// latestKey holds each source's latestWebhooks in the shared bucket, so that they outlast a restart and reach every node.
 	latestKey        = "webhooks"
 	shareLatestEvery = time.Second
 	// acceptedShareEvery spares a busy source a write each second.
 	acceptedShareEvery = 10 * time.Minute
-	// wrongSignatureStands is how long after a wrong signature a ping does not clear it. A provider that is refused tries
-	// again within that time. A stranger may not, and the source may never get a signed webhook to clear it with.
+	// wrongSignatureStands is how long unsigned pings cannot clear a wrong signature. A provider whose secret is wrong
+	// tries again within that time. If nobody does, the signature was a stranger's.
 	wrongSignatureStands = 24 * time.Hour
 
 	// Anyone can make names up, so only the latest are kept, and only their first bytes.
@@ -82,8 +82,8 @@ func (l latestWebhooks) merged(other latestWebhooks) latestWebhooks {
 	return l
 }
 
-// past drops the times that came from a clock which was ahead, and which nothing would supersede.
-func (l latestWebhooks) past() latestWebhooks {
+// withoutFutureTimes drops the times from a clock that was ahead, since no later webhook could replace them.
+func (l latestWebhooks) withoutFutureTimes() latestWebhooks {
 	limit := time.Now().Add(time.Minute)
 	for _, at := range []*time.Time{&l.AcceptedAt, &l.SignedAt, &l.WronglySignedAt} {
 		if at.After(limit) {
@@ -256,8 +256,8 @@ func (w *webhookStats) merge(shared map[string]latestWebhooks, sources []string)
 	defer w.mu.Unlock()
 	all = map[string]latestWebhooks{}
 	for _, source := range sources {
-		theirs, s := shared[source].past(), w.of(source)
-		s.latest = s.latest.past().merged(theirs)
+		theirs, s := shared[source].withoutFutureTimes(), w.of(source)
+		s.latest = s.latest.withoutFutureTimes().merged(theirs)
 		all[source] = s.latest
 		news = news || s.latest.RefusedAt.After(theirs.RefusedAt) || s.latest.refusing() != theirs.refusing() ||
 			s.latest.WronglySignedAt.After(theirs.WronglySignedAt) || s.latest.secretInDoubt() != theirs.secretInDoubt() ||
