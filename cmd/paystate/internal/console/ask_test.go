@@ -35,16 +35,17 @@ func TestAFailedQuestionShowsItsReasonOnItsChargeAlone(t *testing.T) {
 			w.charge("ch_other", "", "pending", 700)
 			v := w.stranger()
 			v.until(v.submit(v.search("ch_lost"), "/refresh"), "could not be asked").shows(http.StatusOK, fmt.Sprint(status))
-			v.search("ch_lost").shows(http.StatusOK, "has not answered", fmt.Sprint(status))
-			v.search("ch_other").hides("has not answered")
+			v.search("ch_lost").shows(http.StatusOK, "the question failed")
+			v.search("ch_other").hides("was asked")
 		})
 	}
 }
 
 func TestAnUnknownChargeLeavesNoPhantom(t *testing.T) {
 	v := start(t, "").stranger()
-	v.until(v.submit(v.search("1002"), "/refresh", "source", "kroko"), "knows no such charge").shows(http.StatusOK, "Ask the provider now")
-	v.search("1002").shows(http.StatusOK, "Nothing was found", "kroko was asked just now", "Ask the provider now")
+	v.until(v.submit(v.search("ch_typo"), "/refresh", "source", "kroko"), "knows no such charge").shows(http.StatusOK, "Ask the provider now")
+	v.search("ch_typo").shows(http.StatusOK, "Nothing was found", "kroko was asked just now", "Ask the provider now")
+	v.search("1002").hides("Ask the provider")
 	v.get("/charges").shows(http.StatusOK, "No charges yet")
 	v.get("/").hides("Lookups failing")
 	v.submit(v.search("ch_other"), "/refresh", "source", "kripto").shows(http.StatusConflict, "has no api.key")

@@ -49,8 +49,10 @@ func TestAStatementIsImportedAndItsDoubtsAreSettled(t *testing.T) {
 		"po_missing at cards 77.00 EUR", "STRIPE TRACE-1 <b>", "−1,724.44 EUR").hides("Salary")
 	bank = v.submit(bank, `/bank/match[^"]*po_twin_b`).shows(http.StatusOK, "Matched. That books nothing").hides("In doubt")
 	v.search("po_twin_b").shows(http.StatusOK, "On the bank statement")
-	v.submit(bank, `/bank/match[^"]*po_twin_b[^"]*undo`).shows(http.StatusOK, "Set apart", "Match them after all")
-	v.search("po_twin_b").hides("On the bank statement")
+	v.submit(bank, `/bank/match[^"]*po_1[^"]*undo`).shows(http.StatusOK, "Set apart", "Match them after all")
+	v.search("po_1").hides("On the bank statement")
+	v.submit(bank, `/bank/match[^"]*po_missing`, "day", time.Now().UTC().Format(time.DateOnly)).shows(http.StatusOK, "Matched.")
+	v.search("po_missing").shows(http.StatusOK, "On the bank statement")
 
 	v.get("/balances").shows(http.StatusOK, "Payouts in transit now", "po_coming")
 	v.search("po_coming").shows(http.StatusOK, "This payout is in transit")

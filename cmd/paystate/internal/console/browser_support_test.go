@@ -19,6 +19,7 @@ func (c chromium) await(phrase string) {
 func TestADayOfSupportInChromium(t *testing.T) {
 	w := startWith(t, "", stripes)
 	w.charge("ch_keep", "ORDER-1002", "paid", 6000)
+	w.price("ORDER-1002", "60", "BRL")
 	w.charge("ch_extra", "ORDER-1002", "paid", 4000)
 	w.underpayOrder("inv_1", "ORDER-1002")
 	w.Deliver(t, "cards", declinedIntent("pi_1", "ORDER-7", 700))

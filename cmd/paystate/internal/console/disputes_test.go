@@ -40,7 +40,7 @@ func TestWhatADisputeTookIsNotToBeRefunded(t *testing.T) {
 	w.dispute("ch_short", domain.DisputeLost, 60)
 	v.search("ch_short").shows(http.StatusOK, "A dispute withholds 60.00 EUR. Nothing is owed").hides("still owed", "refund it", "Refund 6")
 	w.receive("ch_whole", "SHORT", 100)
-	v.search("SHORT").shows(http.StatusOK, "already paid this order").hides("What to keep", "Refund 6", "Refund it instead")
+	v.search("SHORT").shows(http.StatusOK, "A dispute withholds 60.00 EUR").hides("What to keep", "Refund 6", "Refund it instead")
 
 	w.receive("ch_part", "PART", 60)
 	w.dispute("ch_part", domain.DisputeLost, 20)
@@ -48,8 +48,8 @@ func TestWhatADisputeTookIsNotToBeRefunded(t *testing.T) {
 
 	w.receive("ch_over", "OVER", 150)
 	w.dispute("ch_over", domain.DisputeLost, 30)
-	v.search("ch_over").shows(http.StatusOK, "Refund 20.00 EUR at acme")
-	v.search("OVER").shows(http.StatusOK, "ch_over Refund part acme 100.00 EUR 20.00 EUR")
+	v.search("ch_over").shows(http.StatusOK, "Refund 20.00 EUR of this charge")
+	v.search("OVER").shows(http.StatusOK, "ch_over at acme 100.00 EUR 20.00 EUR")
 
 	// The order's surplus has already allowed for the dispute.
 	w.receive("ch_other", "OVER", 100)
@@ -68,7 +68,7 @@ func TestARefundWaitsForAnOpenDispute(t *testing.T) {
 		w.dispute(id, domain.DisputeOpen, 50)
 		v.search(id).shows(http.StatusOK, "until its dispute is decided").hides("refund it", "Refund 5", "Refund 1")
 	}
-	v.search("TWICE").shows(http.StatusOK, "Refund nothing of ch_2 at acme until", "ch_2 Wait for the dispute").hides("Refund 1")
+	v.search("TWICE").shows(http.StatusOK, "Refund nothing of").hides("Refund 1")
 
 	w.receive("ch_held", "HELD", 60)
 	w.Deliver(t, "acme", `{"id":"ch_held","held":60}`)

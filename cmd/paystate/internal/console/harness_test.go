@@ -247,7 +247,7 @@ func (p page) find(pattern string) string {
 	return found[0]
 }
 
-var tag = regexp.MustCompile(`<[^>]*>`)
+var tag = regexp.MustCompile(`(?s)<select name="zone">.*?</select>|<[^>]*>`)
 
 func (p page) text() string {
 	return strings.Join(strings.Fields(html.UnescapeString(tag.ReplaceAllString(p.body, " "))), " ")
@@ -284,6 +284,7 @@ func (w *world) fill() {
 	w.charge(hostile, hostile, "paid", 123456789)
 	w.charge(strings.Repeat("long", 120), strings.Repeat("W", 500), "pending", 100)
 	w.underpay(hostile)
+	w.charge("ch_open", "OPEN", "pending", 100)
 	w.holdOld("ch_old", hostile+"old")
 	_, err := w.Node.Node.Commands.Grant(w.t.Context(), "support", "", hostile, input.Grant{Product: hostile, Note: hostile})
 	check(w.t, err)

@@ -21,6 +21,7 @@ const march = "?by=provider&first=2026-03-01&last=2026-03-31"
 func startBooks(t *testing.T) *world {
 	t.Parallel()
 	w := &world{t: t, Node: nodetest.Start(t, `
+accounting: {accounts: {sales: 200, refunds: 200, provider: 605, bank: 855}}
 sources:
   kroko: {provider: krokopay, secrets: [whsec_1]}
   trial: {provider: krokopay, secrets: [whsec_1], environment: test}

@@ -37,6 +37,8 @@ func startStripe(t *testing.T) (w *world, period string) {
 		switch {
 		case r.URL.Path == "/v1/payouts/po_1":
 			fmt.Fprint(out, automatic)
+		case r.URL.Path == "/v1/payment_intents/pi_1":
+			fmt.Fprint(out, object("payment_intent", "pi_1", `"status":"succeeded","amount":123456,"amount_received":123456`))
 		case r.URL.Path != "/v1/balance_transactions":
 			http.NotFound(out, r)
 		case r.URL.Query().Has("payout"):
@@ -49,7 +51,7 @@ func startStripe(t *testing.T) (w *world, period string) {
 	w = &world{t: t, Node: nodetest.Start(t, fmt.Sprintf(`
 sources:
   kroko: {provider: krokopay, secrets: [whsec_1]}
-  stripe: {provider: stripe, secrets: [s], api: {url: %q, key: key, per_minute: 6000}, reconcile: {transactions: true, every: 200ms}}
+  stripe: {provider: stripe, secrets: [s], api: {url: %q, key: key, per_minute: 6000}, reconcile: {backfill_every: 0, every: 200ms}}
 `, stripe.URL))}
 	for id, cents := range map[string]int{"pi_1": 123456, "pi_phantom": 1000} {
 		intent := object("payment_intent", id, fmt.Sprintf(`"status":"succeeded","amount":%d,"amount_received":%[1]d`, cents))
@@ -70,7 +72,7 @@ func TestTheTieOutAndThePayoutsContents(t *testing.T) {
 	w, period := startStripe(t)
 	v := w.stranger()
 	p := v.get("/tie-out"+period).shows(http.StatusOK, "by provider time: live money at stripe", "1 difference is unexplained",
-		"pi_phantom The books have 10 for it, and the provider lists nothing. 10.00 0.00 10.00 USD",
+		"pi_phantom The books have 10.00 USD for it, and the provider lists nothing. 10.00 0.00 10.00 USD",
 		"Payments 1,244.56 1,234.56 10.00", "Closing 10.00 −5.00 15.00", "po_2 In transit")
 	v.get(p.find(`href="(/charge\?[^"]*)"`)).shows(http.StatusOK, "pi_phantom")
 	v.get(p.find(`href="(/ledger/download[^"]*)"`)).shows(http.StatusOK, "txn_1,payment,charge,USD,1234.56,0.56,0,1234,1234,,,pi_1,po_1")

@@ -40,11 +40,12 @@ func showOrder(v *visit) (err error) {
 	if p.Order, err = v.order(); err != nil {
 		return err
 	}
-	filter := view.ObjectFilter{Kind: domain.Subscription, OrderRef: p.Ref}
-	// Without a twin, whatever else has the reference has no other page to be listed on.
-	if p.Twin != nil || v.params.Get("source") != "" {
-		filter.OrderSource = p.Source
+	// With a twin, each page lists only its own money. Without one, whatever else has the reference has no other page.
+	if p.Twin != nil && v.params.Get("source") == "" {
+		v.params.Set("source", p.Source)
+		return showOrder(v)
 	}
+	filter := view.ObjectFilter{Kind: domain.Subscription, OrderRef: p.Ref, OrderSource: v.params.Get("source")}
 	subscriptions, subscriptionsErr := v.view.List(v.ctx, filter, view.Window{Limit: pageSize})
 	p.Subscriptions, filter.Kind = subscriptions.Items, domain.Charge
 

@@ -39,12 +39,14 @@ func TestAnOrderSaysWhatToKeepAndWhatToRefund(t *testing.T) {
 	v := w.stranger()
 	w.charge("ch_small", "TWICE", "paid", 4000)
 	w.charge("ch_big", "TWICE", "paid", 6000)
+	v.search("TWICE").shows(http.StatusOK, "The order has no price").hides("Refund 4")
+	w.price("TWICE", "60", "BRL")
 	v.search("TWICE").shows(http.StatusOK, "Paid more than once", "Keep ch_big at kroko. Refund 40.00 BRL of ch_small at kroko.")
 	v.search("ch_big").shows(http.StatusOK, "Keep this payment")
 	v.search("ch_small").shows(http.StatusOK, "Refund 40.00 BRL of this charge at kroko.")
 
 	w.price("TWICE", "90", "BRL")
-	v.search("TWICE").shows(http.StatusOK, "ch_small Refund part kroko 30.00 BRL 10.00 BRL")
+	v.search("TWICE").shows(http.StatusOK, "ch_small at kroko 30.00 BRL 10.00 BRL")
 	w.price("TWICE", "100", "BRL")
 	v.search("TWICE").shows(http.StatusOK, "100.00 BRL in 2 payments").hides("Refund 1", "Paid more than once", "What to keep")
 
@@ -68,11 +70,12 @@ func TestAPartlyPaidOrderIsAcceptedOnItsPage(t *testing.T) {
 
 func TestAnOrderWithTooManyAttemptsCountsThemAll(t *testing.T) {
 	w := start(t, "")
-	for i := range limits.Members + 20 {
-		w.charge(fmt.Sprint("ch_", i), "MANY", "failed", 100)
+	var bodies []string
+	for i := range limits.Members + 1 {
+		bodies = append(bodies, kroko("charge", fmt.Sprint("ch_", i), "MANY", "failed", 100))
 	}
-	w.charge("ch_paid", "MANY", "paid", 100)
-	w.stranger().search("MANY").shows(http.StatusOK, "Paid, but it needs a look", "More than 100 charges", "121 attempts to pay", "Next page")
+	w.Deliver(t, "kroko", append(bodies, kroko("charge", "ch_paid", "MANY", "paid", 100))...)
+	w.stranger().search("MANY").shows(http.StatusOK, "Received 1.00 BRL", "102 attempts to pay", "Next page")
 }
 
 func TestAcceptingWarnsOfAnOrderThatIsAlreadyPaid(t *testing.T) {
@@ -99,7 +102,7 @@ func TestAnOrderShowsWhatIsAmissWithItsCharges(t *testing.T) {
 	}
 	w.charge("ch_late", "A", "expired", 100)
 	w.charge("ch_late", "A", "paid", 100)
-	v.search("A").shows(http.StatusOK, "Conflict ch_late")
+	v.search("A").shows(http.StatusOK, "Conflicting reports ch_late")
 }
 
 func TestTheLatestDecisionComesFirst(t *testing.T) {
@@ -142,7 +145,7 @@ func TestCardPaymentsAreFoundFilteredAndKeptApartFromTests(t *testing.T) {
 	}
 
 	w.Deliver(t, "cards", dispute("pi_1", "needs_response", 1000, now.Add(241*time.Hour)), dispute("pi_2", "needs_response", 2550, now.Add(-time.Hour)))
-	if got := v.get("/disputes").shows(http.StatusOK, "Overdue", "In 10 days").findAll(`>(pi_\d)<`); strings.Join(got, " ") != "pi_2 pi_1" {
+	if got := v.get("/disputes").shows(http.StatusOK, "Deadline passed", "In 10 days").findAll(`>(pi_\d)<`); strings.Join(got, " ") != "pi_1 pi_2" {
 		t.Errorf("the disputes are those of %v", got)
 	}
 	w.Deliver(t, "cards", dispute("pi_2", "lost", 2550, now))

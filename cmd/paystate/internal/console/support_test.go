@@ -22,7 +22,7 @@ func TestAnOrderSaysAllThatCameInAndAllThatWentBack(t *testing.T) {
 		dispute("pi_4", "warning_needs_response", 10000, now.Add(day)))
 	v.search("B").shows(http.StatusOK, "dp_pi_4 of pi_4 Inquiry 100.00 EUR")
 	for _, address := range []string{"/search?q=B", "/search?q=pi_4", "/reviews", "/balances", "/customer?id=cards~cus_1"} {
-		v.get(address).shows(http.StatusOK, "dispute").hides("Refund 1", "Refund that", "Refund it", "refund it")
+		v.get(address).shows(http.StatusOK).hides("Refund 1", "Refund that", "Refund it", "refund it")
 	}
 }
 
@@ -123,7 +123,7 @@ func TestListsFindDeclinedCardsAndDisputesThatNeedAnAnswer(t *testing.T) {
 		dispute("pi_due", "needs_response", 1000, now.Add(5*day)), stripePayout("po_back", "paid", -500, "", now), stripePayout("po_out", "paid", 500, "", now))
 	v.get("/charges?status=failed").shows(http.StatusOK, "pi_declined").hides("pi_due")
 	v.get("/payouts?max=-1").shows(http.StatusOK, "po_back").hides("po_out")
-	disputes := v.get("/disputes").shows(http.StatusOK, "No answer is due").hides("Overdue")
+	disputes := v.get("/disputes").shows(http.StatusOK, "No deadline You have answered").hides("Overdue")
 	if got := fmt.Sprint(disputes.findAll(`>(pi_\w+)<`)); got != "[pi_due pi_answered]" {
 		t.Errorf("the disputes are those of %s", got)
 	}

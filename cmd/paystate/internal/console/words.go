@@ -82,10 +82,8 @@ func ago(age time.Duration) string {
 // due says how far off a deadline is.
 func due(left time.Duration) badge {
 	switch {
-	case left < 0:
-		return badge{"Overdue", query.Bad}
 	case left < time.Hour:
-		return badge{fmt.Sprintf("In %d min", left/time.Minute), query.Bad}
+		return badge{fmt.Sprintf("In %d min", max(left, 0)/time.Minute), query.Bad}
 	case left < 72*time.Hour:
 		return badge{fmt.Sprintf("In %d h", left/time.Hour), query.Warning}
 	default:
