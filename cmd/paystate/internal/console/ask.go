@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/paystate/paystate/cmd/paystate/internal/query"
 	"github.com/paystate/paystate/cmd/paystate/internal/refusal"
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
@@ -27,6 +28,8 @@ type question struct {
 	Answer *view.Event
 	// Failure is why there is no answer yet, if an attempt has failed.
 	Failure *reconcile.Failure
+	// NotFound says that the provider knows no such charge. It is asked for two more minutes, since its API may lag.
+	NotFound bool
 	// HeldUntil is set while the provider wants no more requests.
 	HeldUntil *time.Time
 }
@@ -73,8 +76,9 @@ func (v *visit) openQuestions(charges []domain.Member) (open []question, err err
 // explainWait ignores errors from NATS. The page then says that the node may be behind, and the overview says why.
 func (v *visit) explainWait(ctx context.Context, q *question) {
 	failure, _ := v.node.Reconciler().LastFailure(ctx, q.Source, input.Ref{Type: string(domain.Charge), ID: q.ID})
-	// A 404 is tried again for a moment, and then stored as the answer.
-	if failure != nil && !failure.NotFound {
+	if failure != nil && failure.NotFound {
+		q.NotFound = failure.At.After(q.AskedAt)
+	} else {
 		q.Failure = failure
 	}
 	statuses, _ := v.node.Reconciler().Status(ctx)
@@ -138,12 +142,12 @@ type askPage struct {
 	// Name is the charge's id or the order's reference, and Address its page if it has one.
 	Name, Address string
 	Open          []question
-	// Denial is an answer that books nothing, such as "no such charge".
-	Denial *view.Event
+	// DeniedBy is the source whose answer books nothing, and Denial says why.
+	DeniedBy, Denial string
 }
 
 func (v *visit) renderAsk(p askPage, kind domain.Kind) error {
-	h := heading{Title: "Asking about " + p.Name, Section: listPath(kind), Reloads: p.Denial == nil}
+	h := heading{Title: "Asking about " + p.Name, Section: listPath(kind), Reloads: p.DeniedBy == ""}
 	if h.Reloads {
 		v.w.Header().Set("Refresh", reloadWaiting)
 	}
@@ -175,10 +179,13 @@ func showAsk(v *visit) error {
 		if p.Open, err = v.openQuestions([]domain.Member{charge}); err != nil {
 			return err
 		}
+		if len(p.Open) > 0 && p.Open[0].NotFound {
+			p.DeniedBy, p.Denial = charge.Source, "The provider knows no such charge. paystate asks again for two minutes, in case it is very new."
+		}
 	case q.Answer.IsTrace():
 		return v.done(answered, address)
 	default:
-		p.Denial = q.Answer
+		p.DeniedBy, p.Denial = charge.Source, query.Explain(*q.Answer)
 	}
 	return v.renderAsk(p, domain.Charge)
 }
@@ -193,6 +200,7 @@ func showAskOrder(v *visit) error {
 	if p.Open, err = v.openQuestions(order.OpenAttempts); err != nil {
 		return err
 	}
+	p.Open = slices.DeleteFunc(p.Open, func(q question) bool { return q.NotFound })
 	// A view that is behind may not hold the questions yet.
 	if order.Status == domain.Paid || len(p.Open) == 0 && !v.Behind {
 		return v.done(answered, p.Address)

@@ -44,7 +44,7 @@ func TestAFailedQuestionShowsItsReasonOnItsChargeAlone(t *testing.T) {
 func TestAnUnknownChargeLeavesNoPhantom(t *testing.T) {
 	v := start(t, "").stranger()
 	v.until(v.submit(v.search("ch_typo"), "/refresh", "source", "kroko"), "knows no such charge").shows(http.StatusOK, "Ask the provider now")
-	v.search("ch_typo").shows(http.StatusOK, "Nothing was found", "kroko was asked just now", "Ask the provider now")
+	v.search("ch_typo").shows(http.StatusOK, "Nothing was found", "Ask the provider now")
 	v.search("1002").hides("Ask the provider")
 	v.get("/charges").shows(http.StatusOK, "No charges yet")
 	v.get("/").hides("Lookups failing")

@@ -64,5 +64,5 @@ func TestADayOfSupportInChromium(t *testing.T) {
 	c.await("The provider knows no such charge.")
 	c.follow(click(`.menu [href="/"]`))
 	c.expectBadge("kroko", "Receiving, good")
-	c.follow(typeInto("[name=q]", "ch_typo"), "Nothing was found", "kroko was asked", "Ask the provider now")
+	c.follow(typeInto("[name=q]", "ch_typo"), "Nothing was found", "Ask the provider now")
 }

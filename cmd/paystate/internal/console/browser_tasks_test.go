@@ -13,6 +13,7 @@ import (
 // fillIn types into fields by keyboard alone, and then presses a button. It takes selectors and text in turn.
 func (c chromium) fillIn(button string, pairs ...string) chromedp.Action[chromedp.Void] {
 	c.t.Helper()
+	evaluate[bool](c, `document.querySelector(".skip").click(), true`)
 	for ; len(pairs) > 0; pairs = pairs[2:] {
 		c.tabTo(pairs[0])
 		check(c.t, chromedp.Do(c.ctx, chromedp.KeyEvent(pairs[1])))
@@ -30,6 +31,7 @@ func TestSupportAndFinanceFinishTheirWorkInChromium(t *testing.T) {
 		ofUser("user_7", paidIntent("pi_second", "ORDER-1002", "cus_1", 10000, now.Add(time.Second))),
 		ofUser("user_7", cardCharge("pi_mug", "ORDER-1003", "ana@example.com", "4242")))
 	w.holdOld("ch_old", "ORDER-17")
+	w.price("ORDER-1002", "100", "EUR")
 	statement := filepath.Join(t.TempDir(), "statement.csv")
 	check(t, os.WriteFile(statement, []byte(w.payOut()), 0o600))
 	c := openChromium(t, w.AdminURL())
@@ -57,7 +59,7 @@ func TestSupportAndFinanceFinishTheirWorkInChromium(t *testing.T) {
 	c.follow(click(`[action^="/bank/import"] .primary`), "1 payout matched, 1 missing, and 1 line in doubt")
 	c.photograph("bank")
 	c.follow(c.fillIn(`.doubt .primary`), "Matched.")
-	c.follow(c.fillIn(`[action*="undo"] button`), "Set apart")
+	c.follow(c.fillIn(`[action*="id=po_1"] button`), "Set apart")
 
 	c.follow(typeInto("[name=q]", "pi_first"))
 	c.follow(click(`main [href^="/corrections"]`))

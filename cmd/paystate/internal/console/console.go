@@ -41,7 +41,7 @@ type console struct {
 }
 
 // New serves a node.
-func New(n *node.Node, _ ...*auth.Gate) http.Handler {
+func New(n *node.Node) http.Handler {
 	c := &console{node: n, mux: http.NewServeMux(), pages: map[string]handler{}}
 	c.templates = newTemplates(c.now)
 	c.mux.Handle("GET /assets/{file}", http.FileServerFS(assets))

@@ -56,9 +56,6 @@ type refusedForm struct {
 // form adds a route that writes.
 func (c *console) form(path string, handle handler) {
 	c.mux.Handle("POST "+path, c.private(func(v *visit) error {
-		if !v.Session.CanWrite {
-			return forbidden("your role may only read")
-		}
 		if err := handle(v); err != nil {
 			return v.showRefused(err)
 		}

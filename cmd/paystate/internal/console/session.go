@@ -20,7 +20,7 @@ func (c *console) sessionRoutes() {
 	c.mux.Handle("GET "+resumePath, c.private(showResume))
 }
 
-// private serves those who are signed in.
+// private serves those who are signed in. A form also needs the role write, and its session's token.
 func (c *console) private(handle handler) http.Handler {
 	return c.open(func(v *visit) error {
 		posted := v.r.Method == http.MethodPost
@@ -29,6 +29,8 @@ func (c *console) private(handle handler) http.Handler {
 			return holdForm(v)
 		case v.Session == nil:
 			return v.redirect(link("/sign-in", "back", v.Here()))
+		case posted && !v.Session.CanWrite:
+			return forbidden("your role may only read")
 		case posted && !v.Session.MadeForm(v.r.PostForm.Get("csrf")):
 			return confirmOldForm(v)
 		}
