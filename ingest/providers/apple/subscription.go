@@ -61,6 +61,7 @@ func (n *notification) subscription(r *payload.Reader, p purchase, means meaning
 		s.Terms.GraceUntil = milliseconds(r, "gracePeriodExpiresDate", n.Data.Renewal.GraceExpires)
 	case domain.Expired:
 		s.EndedAt = cmp.Or(p.ended, p.ends)
+	default:
 	}
 	if n.Data.Renewal.AutoRenewStatus.Text() == "0" && (s.Status == domain.Active || s.Status == domain.Trialing) {
 		s.Terms.CancelAt = p.ends

@@ -76,7 +76,8 @@ func (a *answer) readSubscription(r *payload.Reader) input.Reading {
 				s.Renewal = charge.ObjectID
 			}
 		}
-		reading.Also = append(append(reading.Also, charge.Also...), input.Reading{Kind: charge.Kind, ObjectID: charge.ObjectID, Snapshots: charge.Snapshots})
+		reading.Also = append(reading.Also, input.Reading{Kind: charge.Kind, ObjectID: charge.ObjectID, Snapshots: charge.Snapshots})
+		reading.Also = append(reading.Also, charge.Also...)
 	}
 	if replaced != "" && began {
 		ended := input.Snapshot{Status: domain.Canceled, Lapses: true, EndedAt: s.StartedAt}
@@ -123,6 +124,7 @@ func (a *answer) addTerms(r *payload.Reader, s *input.Snapshot) {
 		s.FailedPayment = a.failedRenewal()
 	case domain.Expired:
 		s.EndedAt = ends
+	default:
 	}
 }
 

@@ -233,7 +233,8 @@ func (r reader) dispute(o *dispute) input.Reading {
 	d := payload.OneOf(r.Reader, "state", o.State, disputeStates)
 	s := input.Snapshot{Dispute: &d}
 	s.Currency, d.Amount = r.money("amount_money", o.Amount)
-	d.ID, d.Reason, d.RespondBy = r.ID("dispute id", payload.First(o.ID, o.DisputeID)), strings.ToLower(payload.Optional().OptionalID("", o.Reason)), optionalTime(o.DueAt)
+	d.ID, d.RespondBy = r.ID("dispute id", payload.First(o.ID, o.DisputeID)), optionalTime(o.DueAt)
+	d.Reason = strings.ToLower(payload.Optional().OptionalID("", o.Reason))
 	if strings.HasSuffix(o.State.Word(), "processing") { // the merchant has answered
 		d.RespondBy = time.Time{}
 	}

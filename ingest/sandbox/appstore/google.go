@@ -122,7 +122,8 @@ func (g *google) announce(p *purchase, action Action, at time.Time) (ingest.Deli
 	})
 	body := fmt.Appendf(nil, `{"message":{"data":%s,"messageId":%q,"publishTime":%s},"subscription":"projects/shop/subscriptions/play"}`,
 		encode([]byte(data)), millis, encode(at))
-	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: jose.RS256, Key: g.key}, new(jose.SignerOptions).WithType("JWT").WithHeader("kid", pushKeyID))
+	header := new(jose.SignerOptions).WithType("JWT").WithHeader("kid", pushKeyID)
+	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: jose.RS256, Key: g.key}, header)
 	if err != nil {
 		return ingest.Delivery{}, err
 	}
@@ -170,7 +171,8 @@ func (g *google) subscription(r *http.Request) json.RawMessage {
 	}
 	return fmt.Appendf(nil, `{%s%s"subscriptionState":"SUBSCRIPTION_STATE_%s","startTime":%s,"acknowledgementState":%q,
 		"lineItems":[{"productId":%s,"expiryTime":%s,"latestSuccessfulOrderId":%q,"autoRenewingPlan":{"autoRenewEnabled":%t}}]}`,
-		onlyIf(p.Test, `"testPurchase":{}`), onlyIf(p.User != "", `"externalAccountIdentifiers":{"obfuscatedExternalAccountId":`+string(encode(p.User))+`}`),
+		onlyIf(p.Test, `"testPurchase":{}`),
+		onlyIf(p.User != "", `"externalAccountIdentifiers":{"obfuscatedExternalAccountId":`+string(encode(p.User))+`}`),
 		state, encode(p.periods[0].began), acknowledgement(p), encode(p.Product), encode(expiry), latestOrderID(p), p.renews)
 }
 
