@@ -120,7 +120,7 @@ func printImport(out io.Writer, name string, r bank.Import) {
 	for _, warning := range r.Warnings {
 		terminal.Line(out, "%s", warning)
 	}
-	printBank(out, bank.Overview{Covered: r.Covered, Matched: r.Matched, Missing: r.Missing, Ambiguous: r.Ambiguous})
+	printBank(out, bank.Overview{Covered: r.Covered, Matched: r.Matched, MatchedCount: len(r.Matched), Missing: r.Missing, Ambiguous: r.Ambiguous})
 	if r.DryRun {
 		terminal.Line(out, "This was a dry run, so nothing was kept.")
 	}
@@ -157,7 +157,7 @@ func printBank(out io.Writer, o bank.Overview) {
 	if len(rows) > 1 {
 		terminal.Table(out, rows)
 	}
-	terminal.Line(out, "%d matched, %d missing, %d in doubt.", len(o.Matched), len(o.Missing), len(o.Ambiguous))
+	terminal.Line(out, "%d matched, %d missing, %d in doubt.", o.MatchedCount, len(o.Missing), len(o.Ambiguous))
 	if len(o.Missing)+len(o.Ambiguous) > 0 {
 		terminal.Line(out, "To say which line a payout is, run paystate bank match SOURCE PAYOUT LINE.")
 	}

@@ -35,3 +35,20 @@ func TestAProviderThatListsOnlyWhatItHasSettledTiesOut(t *testing.T) {
 	expect(t, "without a key it is tied", tieOut.Tied, false)
 	expect(t, "the closing balances", fmt.Sprint(tieOut.Rows[0].Closing), "{1000 0 1000}")
 }
+
+func TestAProviderThatSendsReportsTiesOutOnlyWhereOneWasImported(t *testing.T) {
+	t.Parallel()
+	n := nodetest.Start(t, "sources: {shop: {provider: adyen, secrets: [00ff]}}")
+	tied := func(month string) bool {
+		tieOut, err := client.Get[finance.TieOut](t.Context(), n.API, "/v1/tie-out", url.Values{"month": {month}})
+		check(t, err)
+		return tieOut.Tied
+	}
+	expect(t, "March before any report", tied("2026-03"), false)
+	status, text := call(t, n, "POST", "/v1/sources/shop/reports", "Merchant Account,Psp Reference,Merchant Reference,Creation Date,TimeZone,Type,"+
+		"Modification Reference,Gross Currency,Gross Debit (GC),Gross Credit (GC),Exchange Rate,Net Currency,Net Debit (NC),Net Credit (NC),"+
+		"Commission (NC),Markup (NC),Scheme Fees (NC),Interchange (NC),Batch Number\n"+
+		"Shop,,,2026-03-10 10:00:00,CET,Fee,Transaction Fees,,,,,EUR,0.11,,,,,,7\n")
+	expect(t, text, status, 200)
+	expect(t, "March and April", []bool{tied("2026-03"), tied("2026-04")}, []bool{true, false})
+}

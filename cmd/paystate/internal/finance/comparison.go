@@ -20,7 +20,9 @@ type comparison struct {
 	complete, byReports, listsOnPayout bool
 	// listedFrom is the time of the provider's first transaction, or zero if there is none.
 	listedFrom time.Time
-	lines      map[string]map[MovementKind]Sides // by currency
+	// listed is how many transactions the provider has in the period.
+	listed int
+	lines  map[string]map[MovementKind]Sides // by currency
 	// open is ours less the provider's, for the subjects where that is not 0.
 	open map[subject]domain.Amount
 }
@@ -41,13 +43,13 @@ func (b Books) newComparison(ctx context.Context) (*comparison, error) {
 
 // compare takes the two sides in turns, so that it only has to remember what has not matched yet.
 func (c *comparison) compare(ctx context.Context) error {
-	oursFrom, taken := c.From, 0
+	oursFrom := c.From
 	err := c.eachTransaction(ctx, c.From, c.To, func(t view.Transaction) error {
 		for _, m := range theirMovements(t) {
 			c.add(m, theirs(m.amount))
 		}
-		taken++
-		if taken%tuning.TieOutTurn != 0 {
+		c.listed++
+		if c.listed%tuning.TieOutTurn != 0 {
 			return nil
 		}
 		from := oursFrom

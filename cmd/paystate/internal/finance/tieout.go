@@ -127,19 +127,19 @@ func (c *comparison) notCompared(read listing, statuses map[DifferenceStatus]int
 	case c.complete:
 	case !configured:
 		return []string{"The provider's balance was not compared: the source is no longer configured."}
+	case account.API == nil || account.API.Transactions == nil:
+		return []string{"The provider's balance was not compared, and fees may be missing: paystate cannot list this provider's transactions."}
 	case source.API == nil:
-		return []string{"The provider's balance was not compared, and fees may be missing: the source has no api.key with which to list its transactions."}
-	case account.API != nil && account.API.Transactions != nil:
-		return []string{"The provider's balance was not compared, and fees may be missing: the source has reconcile.transactions off."}
+		return []string{"The provider's balance was not compared, and fees may be missing: the source has no api.key."}
 	default:
-		return []string{"The provider's balance was not compared: paystate cannot list this provider's transactions."}
+		return []string{"The provider's balance was not compared, and fees may be missing: the source has reconcile.transactions off."}
 	}
 	reasons, end := []string{}, now.Add(-limits.TooRecent)
 	if !c.To.IsZero() && c.To.Before(end) {
 		end = c.To
 	}
 	day := func(t time.Time) string { return t.In(c.Zone).Format("2 Jan 2006 15:04") }
-	if start := cmp.Or(read.from, c.listedFrom); c.byReports && !c.To.IsZero() && !c.To.After(c.listedFrom) {
+	if start := cmp.Or(read.from, c.listedFrom); c.byReports && c.listed == 0 {
 		reasons = append(reasons, "Nothing was compared: no report that has been imported covers this period.")
 	} else if !c.byReports && !c.From.IsZero() && c.From.Before(start) && c.From.Before(c.listedFrom) {
 		reasons = append(reasons, fmt.Sprintf("The time before %s was not compared, since its transactions have not been fetched: "+

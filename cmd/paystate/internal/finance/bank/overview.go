@@ -11,12 +11,13 @@ import (
 
 // Overview is how the payouts stand against all the statements that have been imported.
 type Overview struct {
-	Covered   []Days   `json:"covered"`
-	Matched   []Payout `json:"matched" doc:"The newest 1,000, newest first."`
-	Missing   []Payout `json:"missing" doc:"Paid, and on no statement although the 7 days from their arrival are covered."`
-	Awaited   []Payout `json:"awaited" doc:"Paid, and no statement covers their days yet. The newest 1,000, newest first."`
-	Ambiguous []Doubt  `json:"ambiguous" doc:"The first 1,000 lines about which a person must choose."`
-	Dismissed []Doubt  `json:"dismissed" doc:"Lines that a person has said are not these payouts, which are still unmatched."`
+	Covered      []Days   `json:"covered"`
+	Matched      []Payout `json:"matched" doc:"The newest 1,000, newest first."`
+	MatchedCount int      `json:"matched_count"`
+	Missing      []Payout `json:"missing" doc:"Paid, and on no statement although the 7 days from their arrival are covered."`
+	Awaited      []Payout `json:"awaited" doc:"Paid, and no statement covers their days yet. The newest 1,000, newest first."`
+	Ambiguous    []Doubt  `json:"ambiguous" doc:"The first 1,000 lines about which a person must choose."`
+	Dismissed    []Doubt  `json:"dismissed" doc:"Lines that a person has said are not these payouts, which are still unmatched."`
 }
 
 // standing is where a payout stands with the bank.
@@ -64,7 +65,11 @@ func (r *Records) Overview() Overview {
 		Missing: m.missing(covered, func(*payout) bool { return true }), Ambiguous: m.doubts(func(*line) bool { return true }),
 	}
 	for _, p := range slices.Backward(m.payouts) {
-		if s := p.standing(covered); s == received && len(o.Matched) < limits.BankListed {
+		s := p.standing(covered)
+		if s == received {
+			o.MatchedCount++
+		}
+		if s == received && len(o.Matched) < limits.BankListed {
 			o.Matched = append(o.Matched, p.shown())
 		} else if s == awaited && len(o.Awaited) < limits.BankListed {
 			o.Awaited = append(o.Awaited, p.shown())
