@@ -8,7 +8,7 @@ import (
 
 // Handler serves a node's admin port: the API on its own paths, and the console's pages on all others.
 func Handler(n *node.Node, pages http.Handler) http.Handler {
-	mux, routes := http.NewServeMux(), New(n, n.Gate, n.Jobs)
+	mux, routes := http.NewServeMux(), newAPI(n)
 	for _, path := range Paths {
 		mux.Handle(path, routes)
 	}

@@ -29,15 +29,15 @@ const (
 
 // Error is a refusal.
 type Error struct {
-	Kind, Ground Kind
-	text         string
+	Kind Kind
+	text string
 }
 
 func (r *Error) Error() string { return r.text }
 
 // New makes a refusal.
 func New(kind Kind, format string, args ...any) error {
-	return &Error{kind, kind, fmt.Sprintf(format, args...)}
+	return &Error{kind, fmt.Sprintf(format, args...)}
 }
 
 // HTTPStatus is the answer that suits an error.
