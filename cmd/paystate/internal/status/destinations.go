@@ -32,13 +32,13 @@ func (s *Status) judgeDestination(d outbox.Status) {
 		s.problem("%s: its outbox cannot be read: %s", d.Name, d.Unknown)
 	}
 	if d.Dead > 0 {
-		s.problem("%s: %s dead (paystate outbox list shows why)", d.Name, Count(d.Dead, "delivery is", "deliveries are"))
+		s.problem("%s: %s dead (paystate outbox list shows why)", d.Name, count(d.Dead, "delivery is", "deliveries are"))
 	}
 	if age := ageOf(d.Oldest); age > stuckAfter {
 		s.problem("%s: %s undelivered, and the oldest, %s, was booked %s ago",
-			d.Name, Count(d.Waiting+d.Retrying, "fact is", "facts are"), d.Oldest.FactID, age.Round(time.Second))
+			d.Name, count(d.Waiting+d.Retrying, "fact is", "facts are"), d.Oldest.FactID, age.Round(time.Second))
 	} else if d.Retrying > 0 {
-		s.warn("%s: %s failed, and will be tried again", d.Name, Count(d.Retrying, "delivery has", "deliveries have"))
+		s.warn("%s: %s failed, and will be tried again", d.Name, count(d.Retrying, "delivery has", "deliveries have"))
 	}
 	if d.Paused {
 		s.warn("%s is paused", d.Name)

@@ -31,7 +31,7 @@ func (m *Monitor) diskStatus(s *Status) {
 	corrected := server.Corrected()
 	r.Counter("corrected_bits_total", "Flipped bits that were put right in the embedded server's files.", corrected, nil)
 	if corrected > 0 {
-		s.warn("%s corrected in the store's files: check the disk and the memory", Count(corrected, "flipped bit was", "flipped bits were"))
+		s.warn("%s corrected in the store's files: check the disk and the memory", count(corrected, "flipped bit was", "flipped bits were"))
 	}
 	aside, err := server.KeptAside()
 	if err != nil {

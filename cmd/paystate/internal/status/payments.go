@@ -92,14 +92,14 @@ func (s *Status) judgePayments(source *SourceStatus, c *config.Config, counts vi
 		}
 		s.warn("%s: %s no order reference, so nothing ships. %s. Put %s in each payment's metadata, or set order_key. "+
 			"If nothing should ship, set orders: off",
-			name, Count(source.Unreferenced, "live payment has", "live payments have"), has, cmp.Or(settings.OrderKey, "order_id"))
+			name, count(source.Unreferenced, "live payment has", "live payments have"), has, cmp.Or(settings.OrderKey, "order_id"))
 	}
 	source.GuessedPurchases = counts.GuessedPurchases[name]
 	if field := looseFields[settings.Provider]; source.GuessedPurchases > 0 &&
 		!input.SameKey(settings.OrderKey, field) && !input.SameKey(settings.CustomerKey, field) {
 		s.warn("%s: %s an earlier payment's %s, and shipped as a new purchase. Does that field name a user or an order? "+
 			"Set customer_key: %[3]s for a user, or order_key: %[3]s for an order",
-			name, Count(source.GuessedPurchases, "payment repeated", "payments repeated"), field)
+			name, count(source.GuessedPurchases, "payment repeated", "payments repeated"), field)
 	}
 	if n := counts.EmailReferences[name]; n > 0 {
 		s.warnOfEmails(name, n)
@@ -111,11 +111,11 @@ func (s *Status) judgePayments(source *SourceStatus, c *config.Config, counts vi
 			advice = "Asking the provider has not settled it: look it up there"
 		}
 		s.warn("%s: the period of %s ended with no news, and access goes on. %s",
-			name, Count(source.SilentSubscriptions, "subscription", "subscriptions"), advice)
+			name, count(source.SilentSubscriptions, "subscription", "subscriptions"), advice)
 	}
 	if n := counts.GuessedPaidTime[name]; n > 0 {
 		s.warn("%s: the provider did not say when the paid time of %s ends, so it is estimated from the last payment",
-			name, Count(n, "canceled subscription", "canceled subscriptions"))
+			name, count(n, "canceled subscription", "canceled subscriptions"))
 	}
 	s.judgeUnknownNames(source, counts.Ignored)
 }
@@ -125,7 +125,7 @@ var looseFields = map[string]string{"stripe": "client_reference_id", "paypal": "
 
 func (s *Status) warnOfEmails(source string, objects int64) {
 	s.warn("%s: %s an order or customer reference that looks like an email address. Facts are never erased, so send an id instead",
-		source, Count(objects, "object has", "objects have"))
+		source, count(objects, "object has", "objects have"))
 }
 
 // shipsCharges reports whether a destination asks for charge.fulfill by name, and so ships payments that have no order.
@@ -151,7 +151,7 @@ func (s *Status) judgeUnknownNames(source *SourceStatus, ignored []view.Ignored)
 	}
 	if len(recent) > 0 {
 		s.warn("%s: %s a name that this release does not know, lately %s. They are stored, and not booked",
-			source.Name, Count(source.UnknownEvents, "event has", "events have"), listed(recent))
+			source.Name, count(source.UnknownEvents, "event has", "events have"), listed(recent))
 	}
 }
 

@@ -44,7 +44,7 @@ func (m *Monitor) projectionStatus(ctx context.Context, s *Status) {
 		s.Pending = new(uint64(0))
 	}
 	if lag := time.Duration(s.LagMillis) * time.Millisecond; lag > maxLag {
-		s.problem("%s to be booked, the oldest for %s", Count(*s.Pending, "event waits", "events wait"), lag.Round(time.Second))
+		s.problem("%s to be booked, the oldest for %s", count(*s.Pending, "event waits", "events wait"), lag.Round(time.Second))
 	}
 }
 

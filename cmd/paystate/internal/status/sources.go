@@ -164,7 +164,7 @@ func (s *Status) judgeSource(source *SourceStatus, viewKnown bool, otherEnvironm
 		s.warn("%s: an event was ignored, and none booked since. %s", source.Name, otherEnvironment)
 	}
 	if unreadable > 0 {
-		s.warn("%s: %s stored but not booked", source.Name, Count(unreadable, "unreadable event is", "unreadable events are"))
+		s.warn("%s: %s stored but not booked", source.Name, count(unreadable, "unreadable event is", "unreadable events are"))
 	}
 	switch {
 	case refusing:
@@ -196,6 +196,6 @@ func (s *Status) judgeLookups(r reconcile.Status) {
 	}
 	if r.GivenUp > 0 {
 		age := time.Duration(r.GiveUpSeconds) * time.Second
-		s.warn("%s: reconciliation has given up on %s older than %s", r.Source, Count(r.GivenUp, "charge", "charges"), age)
+		s.warn("%s: reconciliation has given up on %s older than %s", r.Source, count(r.GivenUp, "charge", "charges"), age)
 	}
 }

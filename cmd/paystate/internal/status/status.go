@@ -62,8 +62,8 @@ func (s *Status) warn(format string, args ...any) {
 	s.Warnings = append(s.Warnings, fmt.Sprintf(format, args...))
 }
 
-// Count gives a number with the words that suit it, such as "1 event waits" or "2 events wait".
-func Count[N int | int64 | uint64](n N, one, several string) string {
+// count gives a number with the words that suit it, such as "1 event waits" or "2 events wait".
+func count[N int | int64 | uint64](n N, one, several string) string {
 	if n == 1 {
 		return "1 " + one
 	}
