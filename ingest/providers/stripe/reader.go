@@ -55,9 +55,10 @@ func (r *reader) read(o *object) input.Reading {
 			reading.Ask = r.contentsOf(o)
 		}
 		return reading
+	default:
+		r.Refuse("object", o.Object, "a known type of object")
+		return input.Reading{}
 	}
-	r.Refuse("object", o.Object, "a known type of object")
-	return input.Reading{}
 }
 
 // finish leaves out the problems of an object that is ignored anyway.
