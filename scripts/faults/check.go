@@ -22,6 +22,8 @@ type findings struct {
 	lost, doubled, wrong finding
 	// setAside facts are in JOURNAL's half commits, and so rightly there twice.
 	setAside int
+	// held orders are paid, and say why they have not shipped.
+	held int
 }
 
 func (f *findings) any() bool { return len(f.lost)+len(f.doubled)+len(f.wrong) > 0 }
@@ -128,15 +130,51 @@ func awaitLookupsAndShop(ctx context.Context, n *rig.Node) error {
 		if len(open) > 0 || err != nil {
 			return errors.Join(err, fmt.Errorf("%d charges are still pending", len(open)))
 		}
-		shop, err := rig.List[struct {
-			Waiting, Retrying, Dead int
-			Unknown                 string
-		}](ctx, n, "/v1/destinations")
-		if err == nil && (shop[0].Waiting+shop[0].Retrying+shop[0].Dead > 0 || shop[0].Unknown != "") {
-			return fmt.Errorf("the shop's deliveries stand at %+v", shop[0])
-		}
-		return err
+		return awaitShop(ctx, n)
 	})
+}
+
+// awaitShop fails while the shop has yet to take some fact.
+func awaitShop(ctx context.Context, n *rig.Node) error {
+	shop, err := rig.List[struct {
+		Waiting, Retrying, Dead int
+		Unknown                 string
+	}](ctx, n, "/v1/destinations")
+	if err == nil && (shop[0].Waiting+shop[0].Retrying+shop[0].Dead > 0 || shop[0].Unknown != "") {
+		return fmt.Errorf("the shop's deliveries stand at %+v", shop[0])
+	}
+	return err
+}
+
+// paidOrder is an order whose status is paid.
+type paidOrder struct {
+	ID   string `json:"id"`
+	Hold string `json:"hold"`
+}
+
+func (f *findings) checkShippedOrHeld(ctx context.Context, n *rig.Node) error {
+	paid, paidErr := rig.List[paidOrder](ctx, n, "/v1/orders?status=paid")
+	shipments, err := rig.List[fact](ctx, n, "/v1/facts?type=order.fulfill")
+	if err = errors.Join(err, paidErr); err == nil {
+		f.compareHolds(n.Name, paid, shipments)
+	}
+	return err
+}
+
+// compareHolds checks that a paid order is never silent: it has shipped once, or it has a hold and has not shipped.
+func (f *findings) compareHolds(where string, paid []paidOrder, shipments []fact) {
+	shipped := map[string]int64{}
+	for _, s := range shipments {
+		shipped[s.Object]++
+	}
+	f.held = 0
+	for _, o := range paid {
+		want := int64(1)
+		if o.Hold != "" {
+			want, f.held = 0, f.held+1
+		}
+		f.compare(where, o.ID, "order.fulfill", shipped[o.ID], want, want)
+	}
 }
 
 // checkAll compares all that each node and JOURNAL hold, and has one node fold every event again.
@@ -171,10 +209,13 @@ func (c *checker) checkAll(ctx context.Context, s *site) error {
 		}
 		return err
 	})
-	if err := group.Wait(); err != nil {
+	if err := errors.Join(c.checkShippedOrHeld(ctx, s.Nodes[0]), group.Wait()); err != nil {
 		return err
 	}
 	c.checkFacts("JOURNAL", journal)
+	if old := c.generator.oldOrders; c.held != old {
+		c.wrong.add("held orders", "%d are held, and %d were paid before paystate began", c.held, old)
+	}
 	atShop, _ := s.outside.shipped()
 	c.checkOrders("the shop", atShop)
 	for i, b := range all {

@@ -17,6 +17,16 @@ func TestARunPassesUnlessAFaultIsPlanted(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	t.Run(loseDisk, func(t *testing.T) {
+		t.Parallel()
+		o, err := parse([]string{"-faults=2", "-only=" + loseDisk})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if r, err := run(t.Context(), o, binaries, t.TempDir(), io.Discard); err != nil || r.shipped == 0 {
+			t.Errorf("the run ended with %v, %d shipments and %+v", err, r.shipped, r.findings)
+		}
+	})
 	for plant, want := range map[string]struct{ lost, doubled int }{"": {}, plantLoss: {lost: 1}, plantDouble: {doubled: 2}} {
 		t.Run("plant "+plant, func(t *testing.T) {
 			t.Parallel()
@@ -36,7 +46,7 @@ func TestARunPassesUnlessAFaultIsPlanted(t *testing.T) {
 }
 
 func TestEachWrongFactIsFound(t *testing.T) {
-	g := &generator{charges: []charge{{"sold", "order_1", 500, 100}, {"returned", "order_1", 300, 300}, {"expired", "order_2", 0, 0}}}
+	g := &generator{charges: []charge{{"sold", "order_1", 500, 100, false}, {"returned", "order_1", 300, 300, false}, {"expired", "order_2", 0, 0, false}}}
 	shipOrder := func(id, order string) fact { return fact{ID: id, Type: "order.fulfill", Object: order} }
 	ship := func(id, charge string) fact { return fact{ID: id, Type: "charge.fulfill", Object: charge} }
 	book := func(id, charge, entryType string, amount cents) fact {
@@ -67,14 +77,39 @@ func TestEachWrongFactIsFound(t *testing.T) {
 	} {
 		var f findings
 		newChecker(g, &f).checkFacts("here", c.facts)
-		var got []string
-		for _, found := range []finding{f.lost, f.doubled, f.wrong} {
-			got = append(got, strings.Join(slices.Sorted(maps.Keys(found)), ","))
-		}
-		if got := strings.Join(got, "|"); got != c.want {
+		if got := namesIn(f); got != c.want {
 			t.Errorf("%s: found %q, want %q", name, got, c.want)
 		}
 	}
+}
+
+func TestAPaidOrderMustHaveShippedOnceOrHaveAHold(t *testing.T) {
+	var f findings
+	f.compareHolds("here", []paidOrder{{"shipped", ""}, {"held", "imported"}, {"silent", ""}, {"twice", ""}, {"both", "imported"}},
+		[]fact{{Object: "shipped"}, {Object: "twice"}, {Object: "twice"}, {Object: "both"}})
+	if got := namesIn(f); got != "silent order.fulfill|both order.fulfill,twice order.fulfill|" {
+		t.Errorf("found %q", got)
+	}
+}
+
+func TestEachWrongRowOfTheShopIsFound(t *testing.T) {
+	s, shipped := newShop(), row{Status: "paid", Released: true, shipped: true}
+	s.rows = map[string]row{"right": shipped, "short": shipped, "refunded": shipped, "stray": shipped, "sub": {Status: "active"}}
+	f := s.compare(map[string]cents{"right": 100, "short": 100, "refunded": 100, "missed": 0, "unpaid": 100},
+		[]trueCharge{{"right", 100, 30, 0}, {"short", 40, 0, 0}, {"refunded", 100, 30, 70}, {"missed", 5, 0, 0}},
+		[]trueSubscription{{"sub", "canceled"}})
+	if got := namesIn(f); got != "missed|short,stray|refunded,sub" {
+		t.Errorf("found %q", got)
+	}
+}
+
+// namesIn lists what is lost, doubled and wrong.
+func namesIn(f findings) string {
+	var names []string
+	for _, found := range []finding{f.lost, f.doubled, f.wrong} {
+		names = append(names, strings.Join(slices.Sorted(maps.Keys(found)), ","))
+	}
+	return strings.Join(names, "|")
 }
 
 func TestARunSaysWhichKindsItSkipped(t *testing.T) {

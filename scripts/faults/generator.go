@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
@@ -17,12 +18,15 @@ const (
 	// One charge in retryEvery is a further attempt at the order before it, and one in silentEvery has only its first webhook sent.
 	retryEvery  = 5
 	silentEvery = 40
+	// One charge in oldEvery was paid before paystate began, and only its refund is sent.
+	oldEvery = 50
 )
 
 // charge is what the provider knows to have happened, in cents.
 type charge struct {
 	id, order      string
 	paid, refunded int64
+	old            bool
 }
 
 // event is a charge as it stood at some second.
@@ -47,7 +51,8 @@ type generator struct {
 	// events are those that are sent, and latest each charge's last, sent or not.
 	events, latest []event
 	// checked events have been found in the books, so sending one again can hide no loss.
-	checked int
+	checked   int
+	oldOrders int
 }
 
 func newGenerator(seed uint64) *generator { return &generator{random: rand.New(rand.NewPCG(seed, 2))} }
@@ -79,7 +84,13 @@ func (g *generator) block() (deliveries []event) {
 func (g *generator) addCharge() {
 	c, amount, second := charge{id: fmt.Sprintf("ch_%07d", len(g.charges)+1)}, 100+g.random.Int64N(100_000), 0
 	c.order = "order_" + c.id
-	if g.random.IntN(retryEvery) == 0 && len(g.charges) > 0 {
+	if g.random.IntN(oldEvery) == 0 {
+		c.paid, c.refunded, c.old = amount, amount/4, true
+		refund := event{c.id, c.order, 9, "partially_refunded", amount, c.refunded}
+		g.charges, g.events, g.latest, g.oldOrders = append(g.charges, c), append(g.events, refund), append(g.latest, refund), g.oldOrders+1
+		return
+	}
+	if g.random.IntN(retryEvery) == 0 && len(g.charges) > 0 && !g.charges[len(g.charges)-1].old {
 		c.order = g.charges[len(g.charges)-1].order
 	}
 	silent, last := g.random.IntN(silentEvery) == 0, event{}
@@ -108,11 +119,21 @@ func (g *generator) addCharge() {
 	g.charges, g.latest = append(g.charges, c), append(g.latest, last)
 }
 
+// isSilent reports whether a charge's first event is the only one that is sent.
+func (g *generator) isSilent(first event) bool {
+	return !slices.ContainsFunc(g.events, func(e event) bool { return e.charge == first.charge && e != first })
+}
+
 // shipments are the fewest and the most times that something may ship.
 type shipments struct{ least, most int64 }
 
 // shipments allows for a full refund that is heard before its payment, after which a charge rightly never ships.
-func (c charge) shipments() shipments { return shipments{min(1, c.paid-c.refunded), min(1, c.paid)} }
+func (c charge) shipments() shipments {
+	if c.old {
+		return shipments{}
+	}
+	return shipments{min(1, c.paid-c.refunded), min(1, c.paid)}
+}
 
 // orders gives one shipment to an order, however many of its charges were paid.
 func (g *generator) orders() map[string]shipments {

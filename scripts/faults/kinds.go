@@ -55,7 +55,7 @@ func (o options) kinds() ([]kind, error) {
 	if o.only == "" {
 		return kinds, nil
 	}
-	var names []string
+	names := []string{loseDisk}
 	for _, k := range kinds {
 		names = append(names, k.name)
 		if k.name == o.only {

@@ -31,8 +31,8 @@ func parse(args []string) (o options, err error) {
 	flags.DurationVar(&o.limit, "limit", 30*time.Minute, "fail if the run takes longer")
 	flags.BoolVar(&o.embedded, "embedded", false, "one node with its embedded server, instead of three nodes on three servers")
 	flags.BoolVar(&o.keep, "keep", false, "keep the logs and stores of a run that passes, as those of one that fails are")
-	flags.StringVar(&o.only, "only", "", "inflict only this `kind` of fault, named as in the report")
-	flags.StringVar(&o.plant, "plant", "", "`loss` or double: plant one, which must fail the run")
+	flags.StringVar(&o.only, "only", "", "inflict only this `kind` of fault, named as in the report; lose-disk is run only this way")
+	flags.StringVar(&o.plant, "plant", "", "`loss`, double or, with lose-disk, prices: plant one, which must fail the run")
 	switch err := flags.Parse(args); {
 	case err != nil:
 		return o, err
@@ -40,6 +40,10 @@ func parse(args []string) (o options, err error) {
 		return o, fmt.Errorf("%q is not a flag", flags.Arg(0))
 	case o.faults < -1 || o.deliveries < 1 || o.limit <= 0:
 		return o, errors.New("-deliveries and -limit must be positive, and -faults at least -1")
+	case o.only == loseDisk && o.plant != "" && o.plant != plantNoPrices:
+		return o, fmt.Errorf("-plant is %q, and with %s must be %s", o.plant, loseDisk, plantNoPrices)
+	case o.only == loseDisk:
+		return o, nil
 	case o.plant != "" && o.plant != plantLoss && o.plant != plantDouble:
 		return o, fmt.Errorf("-plant is %q, and must be %s or %s", o.plant, plantLoss, plantDouble)
 	}

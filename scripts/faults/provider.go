@@ -77,11 +77,11 @@ func (p *provider) planted(block []event) []event {
 	switch p.plant {
 	case plantLoss:
 		// A charge's first event moves no money, so this is the loss that is hardest to see.
-		lost := p.generator.events[0]
+		lost := block[slices.IndexFunc(block, func(e event) bool { return e.status == "pending" && !p.generator.isSilent(e) })]
 		block = slices.DeleteFunc(block, func(e event) bool { return e == lost })
 	case plantDouble:
 		for _, c := range p.generator.charges {
-			if c.refunded > 0 && 2*c.refunded < c.paid {
+			if !c.old && c.refunded > 0 && 2*c.refunded < c.paid {
 				block = append(block, event{c.id, c.order, 99, "partially_refunded", c.paid, 2 * c.refunded})
 				break
 			}

@@ -46,14 +46,9 @@ func (r *report) print(out io.Writer) {
 	if len(r.skipped) > 0 {
 		fmt.Fprintf(w, "SKIPPED\t%s: %s\n", strings.Join(r.skipped, ", "), strings.TrimSpace(r.skipReason.Error()))
 	}
-	fmt.Fprintf(w, "Orders\t%d\nOrders shipped\t%d\nFacts that the shop got again\t%d\n", r.orders, r.shipped, r.resent)
-	fmt.Fprintf(w, "Lookups\t%d\nFacts in a commit that was set aside\t%d\n", r.lookups, r.findings.setAside)
-	fmt.Fprintf(w, "Charges\t%d\nEvents\t%d\nDeliveries answered 200\t%d\n", r.charges, r.events, r.traffic.answered.Load())
-	fmt.Fprintf(w, "Attempts answered 503\t%d\nAttempts not answered\t%d\n", r.traffic.refused.Load(), r.traffic.unanswered.Load())
-	if moves := slices.Sorted(slices.Values(r.moves)); len(moves) > 0 {
-		inTime, _ := slices.BinarySearch(moves, promisedMove)
-		fmt.Fprintf(w, "Projection moved\t%d times: median %.2f s, longest %.2f s, %d beyond %s\n",
-			len(moves), moves[len(moves)/2].Seconds(), moves[len(moves)-1].Seconds(), len(moves)-inTime, promisedMove)
+	fmt.Fprintf(w, "Charges\t%d\nOrders\t%d\nOrders shipped\t%d\n", r.charges, r.orders, r.shipped)
+	if r.only != loseDisk {
+		r.printTraffic(w)
 	}
 	for _, sort := range []struct {
 		name  string
@@ -65,4 +60,16 @@ func (r *report) print(out io.Writer) {
 		}
 	}
 	w.Flush()
+}
+
+func (r *report) printTraffic(w io.Writer) {
+	fmt.Fprintf(w, "Orders held\t%d\nFacts that the shop got again\t%d\n", r.findings.held, r.resent)
+	fmt.Fprintf(w, "Lookups\t%d\nFacts in a commit that was set aside\t%d\n", r.lookups, r.findings.setAside)
+	fmt.Fprintf(w, "Events\t%d\nDeliveries answered 200\t%d\n", r.events, r.traffic.answered.Load())
+	fmt.Fprintf(w, "Attempts answered 503\t%d\nAttempts not answered\t%d\n", r.traffic.refused.Load(), r.traffic.unanswered.Load())
+	if moves := slices.Sorted(slices.Values(r.moves)); len(moves) > 0 {
+		inTime, _ := slices.BinarySearch(moves, promisedMove)
+		fmt.Fprintf(w, "Projection moved\t%d times: median %.2f s, longest %.2f s, %d beyond %s\n",
+			len(moves), moves[len(moves)/2].Seconds(), moves[len(moves)-1].Seconds(), len(moves)-inTime, promisedMove)
+	}
 }

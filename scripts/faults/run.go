@@ -40,17 +40,33 @@ func run(ctx context.Context, o options, b rig.Binaries, dir string, out io.Writ
 	ctx, cancel := context.WithTimeoutCause(ctx, o.limit, fmt.Errorf("the run took longer than -limit, %s", o.limit))
 	defer cancel()
 	r := &report{options: o, began: time.Now(), inflicted: map[string]int{}}
+	work := inflictAll
+	if o.only == loseDisk {
+		work = loseDisks
+	}
+	err := work(ctx, r, b, dir, out)
+	if r.findings.any() {
+		err = errors.Join(errWrongBooks, err)
+	}
+	if err != nil {
+		err = cmp.Or(context.Cause(ctx), err)
+	}
+	return r, err
+}
+
+func inflictAll(ctx context.Context, r *report, b rig.Binaries, dir string, out io.Writer) error {
+	o := r.options
 	s, err := newSite(b, dir, o.embedded)
 	defer s.close()
 	if err != nil {
-		return r, err
+		return err
 	}
 	kinds, err := r.possibleKinds(s.mountDisks())
 	if err == nil {
 		err = s.Start(ctx)
 	}
 	if err != nil {
-		return r, err
+		return err
 	}
 	if o.faults < 0 {
 		o.faults = len(kinds)
@@ -66,13 +82,7 @@ func run(ctx context.Context, o options, b rig.Binaries, dir string, out io.Writ
 	r.charges, r.events = len(t.provider.generator.charges), len(t.provider.generator.events)
 	shipped, repeats := s.outside.shipped()
 	r.orders, r.shipped, r.resent, r.lookups = len(t.provider.generator.orders()), len(shipped), repeats, s.outside.lookups.Load()
-	if r.findings.any() {
-		err = errors.Join(errWrongBooks, err)
-	}
-	if err != nil {
-		err = cmp.Or(context.Cause(ctx), err)
-	}
-	return r, err
+	return err
 }
 
 // possibleKinds leaves out, and notes, the kinds that need a disk of their own if none could be mounted.
@@ -130,7 +140,7 @@ func (t *trial) stretch(ctx context.Context, faults []kind, perSecond int, total
 	return group.Wait()
 }
 
-// awaitAnswers does not wait for a full recovery, so that a fault can strike while the one before is being mended.
+// awaitAnswers does not wait for a full recovery, so that a fault can strike while the one before is being recovered from.
 func (t *trial) awaitAnswers(ctx context.Context) error {
 	enough := t.report.traffic.answered.Load() + 50
 	return rig.Until(ctx, recovery, func() error {
