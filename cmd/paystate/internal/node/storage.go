@@ -19,10 +19,10 @@ type storageParts struct {
 func wireStorage(n *Node) {
 	remover := retention.New(retention.Options{
 		Conn: n.Store.Conn(), Read: n.Projector.Archive, Log: n.Log,
-		View:      func(ctx context.Context) (*view.View, error) { return n.Books(ctx, view.Range{}) },
+		View:      func(ctx context.Context) (*view.View, error) { return n.Query.Books(ctx, view.Range{}) },
 		Retention: func() time.Duration { return n.Config().Retention.OfBodies() },
 	})
-	n.Outbox = &storage.Deliveries{Outbox: n.outbox, Log: n.Log, View: n.View, Started: n.started.Load}
+	n.Outbox = &storage.Deliveries{Outbox: n.outbox, Log: n.Log, View: n.Query.View, Started: n.started.Load}
 	n.Erasure = &storage.Erasure{Remover: remover, Store: n.Store, Started: n.started.Load}
 	n.Backups = storage.NewBackups(n.Store, n.Config, n.Jobs, n.Log)
 	n.outbox.OnChange = n.Backups.Request
