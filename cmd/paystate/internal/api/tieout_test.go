@@ -38,7 +38,7 @@ func TestAProviderThatListsOnlyWhatItHasSettledTiesOut(t *testing.T) {
 
 func TestAProviderThatSendsReportsTiesOutOnlyWhereOneWasImported(t *testing.T) {
 	t.Parallel()
-	n := nodetest.Start(t, "sources: {shop: {provider: adyen, secrets: [00ff]}}")
+	n := nodetest.Start(t, "sources: {shop: {provider: adyen, secrets: [00ff], capture: manual}}")
 	tied := func(month string) bool {
 		tieOut, err := client.Get[finance.TieOut](t.Context(), n.API, "/v1/tie-out", url.Values{"month": {month}})
 		check(t, err)

@@ -52,7 +52,8 @@ func (f *File) readMT940(text string, _ Options) error {
 	for line := range strings.Lines(text) {
 		number++
 		line = strings.TrimRight(line, " \t\n\x03")
-		if found := mt940Tag.FindStringSubmatch(line); found != nil || line == "-" || strings.HasPrefix(line, "-}") {
+		switch found := mt940Tag.FindStringSubmatch(line); {
+		case found != nil || line == "-" || strings.HasPrefix(line, "-}"):
 			if err := flush(); err != nil {
 				return err
 			}
@@ -60,11 +61,11 @@ func (f *File) readMT940(text string, _ Options) error {
 				tag = strings.ToUpper(found[1])
 				value.WriteString(line[len(found[0]):])
 			}
-		} else if line == "" {
+		case line == "":
 			continue
-		} else if tag == "86" && (lastWidth >= mt940Wrap || strings.Contains(line, "?")) {
+		case tag == "86" && (lastWidth >= mt940Wrap || strings.Contains(line, "?")):
 			value.WriteString(line)
-		} else {
+		default:
 			value.WriteString(" " + line)
 		}
 		lastWidth = len(line)
@@ -73,7 +74,7 @@ func (f *File) readMT940(text string, _ Options) error {
 		return err
 	}
 	if r.open || r.span.Currency == "" {
-		return errors.New("the file is cut short: its last statement has no closing balance, :62F:")
+		return errors.New("the file is cut short: its last statement has no closing balance (field 62F)")
 	}
 	return nil
 }
@@ -90,7 +91,7 @@ func (r *mt940Reader) field(tag, value string) error {
 		return errors.New("this is an intraday report, MT942, whose lines are not final: export MT940")
 	case "60F", "60M":
 		if r.open {
-			return errors.New("a statement begins before the one above has its closing balance, :62F:")
+			return errors.New("a statement begins before the one above has its closing balance (field 62F)")
 		}
 		date, currency, amount, err := readMT940Balance(value)
 		// The opening balance is dated like the closing one of the statement before.
@@ -131,7 +132,7 @@ func (r *mt940Reader) movement(value string) error {
 	case found == nil:
 		return fmt.Errorf("the movement %.40q is not like 2611301130C49,90NTRFNONREF", value)
 	case !r.open:
-		return errors.New("a movement comes before the opening balance, :60F:")
+		return errors.New("a movement comes before the opening balance (field 60F)")
 	}
 	mark := code(found[3])
 	if mark[0] == 'E' { // expected, and not booked
