@@ -4,7 +4,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -39,7 +38,7 @@ func TestASignOutOnOneNodeEndsTheSessionOnAnother(t *testing.T) {
 	cookies = (&http.Response{Header: signedIn}).Cookies()
 	_, page := visit(second, http.MethodGet, "/", nil)
 	expectText(t, page, `action="/sign-out"`)
-	visit(first, http.MethodPost, "/sign-out", url.Values{"csrf": regexp.MustCompile(`name="csrf" value="(\w+)"`).FindStringSubmatch(page)[1:]})
+	visit(first, http.MethodPost, "/sign-out", nil)
 
 	expectSignedOut := func() {
 		reused, _ := visit(second, http.MethodGet, "/", nil)
