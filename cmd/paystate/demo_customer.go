@@ -24,7 +24,7 @@ const (
 
 // playCustomer follows one user, and after each step asks what a shop would ask.
 func (d *demo) playCustomer(ctx context.Context) error {
-	terminal.Line(d.out, "%s: A user moves from the web to the App Store", demoUser)
+	terminal.Line(d.out, "A user moves from the web to the App Store")
 	var web sandbox.Subscription
 	for _, step := range []struct {
 		title string

@@ -2,6 +2,7 @@ package feed_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"os/exec"
 	"slices"
@@ -16,6 +17,7 @@ import (
 	"github.com/paystate/paystate/projection/feed"
 	"github.com/paystate/paystate/projection/internal/booktest"
 	"github.com/paystate/paystate/store"
+	"github.com/paystate/paystate/store/record"
 )
 
 func connect(t *testing.T, s *store.Store) *nats.Conn {
@@ -106,6 +108,19 @@ func TestAFailingFactComesAgainAndHoldsBackNoOther(t *testing.T) {
 		}
 		return nil
 	}).expect(t, append(slices.Clone(ids[1:]), ids[0]))
+}
+
+func TestATestPaymentComesOnlyToThoseWhoAsk(t *testing.T) {
+	t.Parallel()
+	s := booktest.Open(t, t.TempDir(), "127.0.0.1:0")
+	body, err := json.Marshal(domain.Fact{ID: "fact_test", Type: domain.OrderFulfill, Source: domain.TestOrders})
+	booktest.Must(t, err)
+	facts := []record.Fact{{ID: "fact_test", Source: domain.TestOrders, Type: domain.OrderFulfill, JSON: body}}
+	_, err = s.Commit(t.Context(), record.Position{}, record.Commit{ID: "first", Facts: facts, Checkpoint: []byte("private")})
+	booktest.Must(t, err)
+	live, _ := booktest.Book(t, s, domain.ChargeFulfill, 1)
+	start(t, connect(t, s), feed.Options{Name: "shop"}, accept).expect(t, live)
+	start(t, connect(t, s), feed.Options{Name: "staging", Test: true}, accept).expect(t, []string{"fact_test", live[0]})
 }
 
 func TestFromNowSkipsHistory(t *testing.T) {

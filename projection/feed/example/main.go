@@ -56,9 +56,6 @@ func open(path string) (*sql.DB, error) {
 
 // save keeps the greatest version, since facts repeat and overtake each other.
 func save(ctx context.Context, db *sql.DB, fact domain.Fact) error {
-	if fact.Source != domain.LiveOrders { // test money ships nothing
-		return nil
-	}
 	order := fact.Data
 	_, err := db.ExecContext(ctx, `INSERT INTO orders (id, version, status, released) VALUES (?1, ?2, ?3, ?4)
 		ON CONFLICT DO UPDATE SET version = ?2, status = ?3, released = ?4 WHERE version < ?2`,

@@ -10,15 +10,14 @@ import (
 )
 
 func TestOnlyWhatIsReleasedAndStillPaidShipsInAnyOrderOfFacts(t *testing.T) {
-	fact := func(source, id string, version int, status domain.Status, released bool) domain.Fact {
-		return domain.Fact{Source: source, Data: domain.Object{ID: id, Version: version, Status: status, Released: &released}}
+	fact := func(id string, version int, status domain.Status, released bool) domain.Fact {
+		return domain.Fact{Data: domain.Object{ID: id, Version: version, Status: status, Released: &released}}
 	}
-	const live = domain.LiveOrders
 	facts := slices.Repeat([]domain.Fact{
-		fact(live, "paid", 1, domain.PartiallyPaid, false), fact(live, "paid", 2, domain.Paid, true),
-		fact(live, "refunded", 1, domain.Paid, true), fact(live, "refunded", 2, domain.Revoked, true),
-		fact(live, "won_back", 1, domain.Paid, true), fact(live, "won_back", 2, domain.Revoked, true), fact(live, "won_back", 3, domain.Paid, true),
-		fact(live, "held", 1, domain.Paid, false), fact(domain.TestOrders, "test", 1, domain.Paid, true),
+		fact("paid", 1, domain.PartiallyPaid, false), fact("paid", 2, domain.Paid, true),
+		fact("refunded", 1, domain.Paid, true), fact("refunded", 2, domain.Revoked, true),
+		fact("won_back", 1, domain.Paid, true), fact("won_back", 2, domain.Revoked, true), fact("won_back", 3, domain.Paid, true),
+		fact("held", 1, domain.Paid, false),
 	}, 2)
 	db, err := open(filepath.Join(t.TempDir(), "orders.db?_pragma=synchronous(0)"))
 	if err != nil {
