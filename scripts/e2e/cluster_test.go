@@ -120,11 +120,11 @@ func TestABackupUnderLoadIsRestoredIntoAFreshCluster(t *testing.T) {
 	check(t, old.Nodes[0].Settle(t.Context()))
 	old.Kill()
 
-	// One node keeps a view that is ahead of the backup, and the other has none.
+	// One node keeps a view that is ahead of the backup, and the one that restores has none.
 	stale := fresh.Nodes[0]
 	check(t, os.Rename(old.Nodes[0].DataDir(), stale.DataDir()))
-	expectText(t, run(t, stale, 0, "restore", file), "Restored")
-	expectText(t, run(t, stale, 1, "restore", file), "overwrites nothing")
+	expectText(t, run(t, fresh.Nodes[1], 0, "restore", file), "Restored")
+	expectText(t, run(t, fresh.Nodes[1], 1, "restore", file), "overwrites nothing")
 	check(t, errors.Join(fresh.Nodes[1].Start(t.Context()), stale.Start(t.Context())))
 	expectBookedOnce(t, stale, before)
 	expectText(t, stale.Log(), "the view belongs to another journal")
