@@ -230,7 +230,8 @@ func (k *subscription) paidThrough() (end instant, guessed bool) {
 	for _, p := range k.Payments {
 		end, paidAt = max(end, p.Until), max(paidAt, p.PaidAt)
 	}
-	if paidAt == 0 {
+	// A report that already knew of the last payment needs no guess, however short the period, as with a paid trial.
+	if paidAt == 0 || k.PeriodBegan != 0 && paidAt <= k.PeriodBegan+hour && end > paidAt {
 		return end, false
 	}
 	// Providers charge a little early or late, so a payment belongs to a new period only if it is well into the known one.

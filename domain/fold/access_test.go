@@ -84,12 +84,15 @@ func TestAccessInEveryOrder(t *testing.T) {
 		"until it ends":                  {steps{year, stopped}, 365, "", "status=canceled"},
 		"unless it is refunded":          {steps{year, stopped, paid, refunds("a", 9, "100")}, 1, "", "status=canceled"},
 		"its renewal is only a payment":  {steps{year, paysPeriod("b", 365*days), reports(366*days, Canceled, keepsPaidTime)}, 400, "pro:730", ""},
-		"a store's subscription lapses":  {steps{reports(0, Active, lapses, endsAt(30*days))}, 30, "", "status=expired"},
-		"and comes back":                 {steps{reports(30*days, Expired, lapses), reports(35*days, Active, lapses)}, 36, "pro", "status=active"},
-		"a store with no grace":          {steps{reports(0, PastDue, lapses)}, 1, "", ""},
-		"a lasting purchase":             {steps{lasting}, 999, "pro", ""},
-		"that is refunded":               {steps{lasting, refunds("a", 9, "100")}, 0, "", ""},
-		"a link":                         {steps{subscribes(Active, "x"), subscribes(Active, "y"), link}, 0, "pro pro", ""},
+		"a paid trial is not a whole period": {steps{reports(0, Trialing, paidAt(0), paidUntil(7*days), func(s *input.Snapshot) {
+			s.Period = &input.Period{Interval: Year, Count: 1}
+		}), paid, stopped}, 1, "pro:7", ""},
+		"a store's subscription lapses": {steps{reports(0, Active, lapses, endsAt(30*days))}, 30, "", "status=expired"},
+		"and comes back":                {steps{reports(30*days, Expired, lapses), reports(35*days, Active, lapses)}, 36, "pro", "status=active"},
+		"a store with no grace":         {steps{reports(0, PastDue, lapses)}, 1, "", ""},
+		"a lasting purchase":            {steps{lasting}, 999, "pro", ""},
+		"that is refunded":              {steps{lasting, refunds("a", 9, "100")}, 0, "", ""},
+		"a link":                        {steps{subscribes(Active, "x"), subscribes(Active, "y"), link}, 0, "pro pro", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var written *shop

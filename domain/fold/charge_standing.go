@@ -145,7 +145,8 @@ func (c *charge) standing(in *situation) standing {
 	st.object = c.shown(in, status, f, t)
 	st.member = member{
 		Member: memberOf(in.key), Currency: f.currency, Waits: c.Orders == input.OrdersExpected, PartOf: c.PartOf,
-		Loose: a.Purchase != nil && a.Purchase.InDoubt, CustomerRef: in.customerRef, Metadata: st.object.Metadata,
+		Loose: a.Purchase != nil && a.Purchase.InDoubt, OfUser: c.looseOrderRef().meansUser(),
+		CustomerRef: in.customerRef, Metadata: st.object.Metadata,
 	}
 	if id := st.object.SubscriptionID; id != "" {
 		st.member.Subscription, st.member.Invoice = id, st.object.InvoiceID

@@ -83,7 +83,7 @@ func (l *link) buyer() buyer {
 }
 
 func buyerFrom(user string, loose *looseRef, providerID string) buyer {
-	if loose != nil && loose.Means == meansUser {
+	if loose.meansUser() {
 		user = cmp.Or(user, loose.Value)
 	}
 	return buyer{user, loose.user(), providerID}

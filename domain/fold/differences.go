@@ -75,7 +75,7 @@ func (o *order) inputs() string {
 		return text
 	}
 	for _, m := range o.Members {
-		m.Loose, m.CustomerRef = false, ""
+		m.Loose, m.OfUser, m.CustomerRef = false, false, ""
 		if m.wasPaid() {
 			m.Payment = new(*m.Payment)
 			m.Payment.Holds, m.Payment.BeforeUpgrade = nil, false

@@ -130,6 +130,7 @@ func (e *earlierOrder) today(a *announced) *order {
 	if a.Object.Status != "" {
 		a.Object.Released = &shipped
 	}
+	o.markUsedForShipment(&a.Object)
 	if !shipped && a.Object.Status == domain.Paid {
 		a.Reasons = o.holds(&situation{announced: a, store: &store{}})
 		a.Reasons = a.Reasons.with(domain.HoldImported, len(a.Reasons) == 0)

@@ -205,3 +205,13 @@ func TestTheUpgradeShipsNothingAndReopensNothing(t *testing.T) {
 		story{facts: ships}.check(s)
 	})
 }
+
+func TestARepairsHoldFollowsThePaymentToAnotherOrder(t *testing.T) {
+	s := newShop(t)
+	s.settings = today
+	s.deliver(succeeded(pays("a", 1, "100", ref(""))))
+	s.history = []Past{s.event(pays("a", 1, "100"))}
+	s.rework(Key{Source: "shop", Kind: Charge, ID: "a"}, input.Reread{NoFulfill: true})
+	s.deliver(pays("a", 2, "100", ref("p")))
+	story{shows: shows{"order p": "hold=imported"}, facts: facts{"o order.fulfill": 0, "p order.fulfill": 0}}.check(s)
+}

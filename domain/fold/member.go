@@ -17,6 +17,8 @@ type member struct {
 	Waits bool `json:"waits,omitempty"`
 	// Loose says that the charge has only a loose reference, which may be a user's.
 	Loose bool `json:"loose,omitempty"`
+	// OfUser says that a setting calls that reference a user's.
+	OfUser bool `json:"of_user,omitempty"`
 	// Subscription and Invoice tell a subscription's first payment from its later ones, where the provider does not.
 	Subscription string            `json:"subscription,omitempty"`
 	Invoice      string            `json:"invoice,omitempty"`
@@ -109,6 +111,11 @@ func (s *step) tellOrder(d *draft, c *charge, st *standing) {
 	if old := a.Order; old != nil && !sameValue(old, name) {
 		left := s.noteOrder(*old, d)
 		o := left.known.(*order)
+		// A repair that was told not to ship may have held only the order, since the charge had given its own fact.
+		heldThere := left.announced.Reasons.has(domain.HoldImported) && slices.ContainsFunc(o.Members, func(m member) bool {
+			return m.Member == me && m.wasPaid() && len(o.paymentsByTime()) == 1
+		})
+		a.Reasons = a.Reasons.with(holdRepaired, heldThere && a.hasGiven(domain.ChargeFulfill) && len(a.Reasons.lasting()) == 0)
 		left.changed = o.remove(me) || left.changed
 		used = used || hasMember(o.Used, memberMark(me))
 	}
@@ -170,8 +177,8 @@ func (o *order) remove(name domain.Member) bool {
 	if i < 0 {
 		return false
 	}
-	// A payment that only waited here for the end of a restore leaves nothing behind.
-	waited := o.Members[i].wasPaid() && o.Members[i].Payment.Holds.has(domain.HoldRestored)
+	// A payment that only waited here, for the end of a restore or for a person's decision, leaves nothing behind.
+	waited := waitsForRestore(o.Members[i]) || o.mayBeAnotherPurchase(o.Members[i])
 	was := o.status()
 	o.Members = slices.Concat(o.Members[:i], o.Members[i+1:])
 	if was == domain.Paid && !waited {

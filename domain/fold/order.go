@@ -254,17 +254,19 @@ func (o *order) markUsed(m domain.Member) {
 	o.Used = withLeast(o.Used, []string{memberMark(m)}, limits.Items)
 }
 
-// leaveNotes marks the payments that a shipped order rests on, so that none of them ships a second order if its reference
-// changes. That includes a payment that took the place of a refunded one.
-func (o *order) leaveNotes(_ *step, _ *draft, st *standing) {
+func (o *order) leaveNotes(_ *step, _ *draft, st *standing) { o.markUsedForShipment(&st.object) }
+
+// markUsedForShipment marks the payments that a shipped order rests on, so that none of them ships a second order if its
+// reference changes. That includes a payment that took the place of a refunded one.
+func (o *order) markUsedForShipment(shown *domain.Object) {
 	used := func(m member) bool { return m.counts() && !o.unused(m) }
-	if st.object.Released == nil || !*st.object.Released || !st.shipping.paid || len(o.Used) > 0 && o.reallyCovers(used) {
+	if shown.Released == nil || !*shown.Released || shown.Status != domain.Paid || len(o.Used) > 0 && o.reallyCovers(used) {
 		return
 	}
 	// Payments that are free to ship come first, since those are what the order shipped on.
 	for _, picked := range []func(member) bool{o.canShip, o.unused} {
 		for _, m := range o.Members {
-			if picked(m) && (o.Expected != nil || o.PaidAtPrice != nil || !m.Waits) {
+			if picked(m) && (o.Expected != nil || o.PaidAtPrice != nil || !m.Waits) && !o.mayBeAnotherPurchase(m) {
 				if o.markUsed(m.Member); o.reallyCovers(used) {
 					return
 				}

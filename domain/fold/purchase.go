@@ -64,6 +64,8 @@ func (l *looseRef) value() string {
 	return l.Value
 }
 
+func (l *looseRef) meansUser() bool { return l != nil && l.Means == meansUser }
+
 // user is the reference as a customer's, unless order_key says that it is not.
 func (l *looseRef) user() string {
 	if l == nil || l.Means == meansOrder {
@@ -125,8 +127,7 @@ const doublePaymentWithin = 10 * minute
 func (p referencePayment) followsAsNewPurchase(earlier referencePayment) bool {
 	began := cmp.Or(p.CheckoutAt, p.PaidAt)
 	sameAmount := p.Paid.Currency == earlier.Paid.Currency && p.Paid.Amount.Equal(earlier.Paid.Amount)
-	samePurchase := p.PartOf != "" && p.PartOf == earlier.PartOf && p.Source == earlier.Source
-	return !samePurchase && began > earlier.PaidAt && (!sameAmount || began-earlier.PaidAt > doublePaymentWithin)
+	return began > earlier.PaidAt && (!sameAmount || began-earlier.PaidAt > doublePaymentWithin)
 }
 
 func (r *reference) position(p referencePayment) int {
@@ -136,9 +137,15 @@ func (r *reference) position(p referencePayment) int {
 	return i
 }
 
-// doubtfulWith gives the order of a neighbouring payment that this one may repeat, or "".
-func (r *reference) doubtfulWith(p referencePayment) string {
+// sharedOrder gives the order of a payment that this one is a part with, or of a neighbour that it may repeat, or "".
+func (r *reference) sharedOrder(p referencePayment, mayRepeat bool) string {
+	for _, part := range r.Payments {
+		if p.PartOf != "" && p.PartOf == part.PartOf && p.Source == part.Source {
+			return part.OrderID
+		}
+	}
 	switch i := r.position(p); {
+	case !mayRepeat:
 	case i > 0 && !p.followsAsNewPurchase(r.Payments[i-1]):
 		return r.Payments[i-1].OrderID
 	case i < len(r.Payments) && !r.Payments[i].followsAsNewPurchase(p):
@@ -180,7 +187,7 @@ func (s *step) placePurchase(d *draft, c *charge) {
 	if a.Purchase == nil || a.Purchase.OrderID == "" {
 		a.Purchase = s.choosePurchase(d, c, loose)
 	}
-	if a.Purchase.InDoubt {
+	if a.Purchase.InDoubt || loose.meansUser() && c.PartOf != nil {
 		s.recordPurchase(d, c, loose.Value, a.Purchase.OrderID)
 	}
 }
@@ -192,7 +199,7 @@ func (s *step) choosePurchase(d *draft, c *charge, loose *looseRef) *purchase {
 		o = &order{}
 	}
 	other := func(m member) bool { return m.Member != me && m.wasPaid() && !m.Payment.Holds.has(domain.HoldRestored) }
-	namedFirmly := slices.ContainsFunc(o.Members, func(m member) bool { return other(m) && !m.Loose })
+	namedFirmly := slices.ContainsFunc(o.Members, func(m member) bool { return other(m) && !m.Loose && !m.OfUser })
 	namesOrder := loose.Means == meansOrder || loose.Means == meantOrder ||
 		loose.Means == meansEither && (o.Expected != nil || namedFirmly || hasMember(s.store().LooseOrders, d.key.Source))
 	// A payment that was already in the plain order, before its reference was read as a loose one, stays there.
@@ -201,18 +208,22 @@ func (s *step) choosePurchase(d *draft, c *charge, loose *looseRef) *purchase {
 		return &purchase{Ref: loose.Value, OrderID: loose.Value}
 	}
 
-	taken := slices.ContainsFunc(o.Members, other) || len(o.Used) > 0
+	// An older payment that a restore still holds keeps its claim on the plain id. An order with a price is no user's.
+	older := func(m member) bool {
+		return m.Member != me && waitsForRestore(m) && m.Payment.PaidAt < c.PaidAt.value()
+	}
+	taken := slices.ContainsFunc(o.Members, other) || len(o.Used) > 0 || o.Expected != nil
 	if s.store().holdsPurchases(s.event.Settings.CanLookUp) && !d.announced.Lifted {
 		return &purchase{Ref: loose.Value, Apart: taken}
 	}
 	chosen := &purchase{Ref: loose.Value, OrderID: loose.Value, InDoubt: loose.Means == meansEither}
-	if r, known := peek[*reference](s, domain.SpanningKey(domain.Reference, loose.Value, c.Test)); known && chosen.InDoubt {
-		if repeated := r.doubtfulWith(c.asReferencePayment(me, "")); repeated != "" {
+	if r, known := peek[*reference](s, domain.SpanningKey(domain.Reference, loose.Value, c.Test)); known {
+		if repeated := r.sharedOrder(c.asReferencePayment(me, ""), chosen.InDoubt); repeated != "" {
 			chosen.OrderID = repeated
 			return chosen
 		}
 	}
-	if taken {
+	if taken || slices.ContainsFunc(o.Members, older) {
 		chosen.OrderID, chosen.Guessed = joinedID(loose.Value, d.key.ID), chosen.InDoubt
 	}
 	return chosen

@@ -38,6 +38,12 @@ func TestALooseReferenceNamesAnOrderOrAUser(t *testing.T) {
 			shows: shows{"order u": "reviews=paid_twice surplus="}, facts: one},
 		{name: "accepted", settings: today, first: steps{first, otherTab, decidesOrder("u", Accept, ReviewPaidTwice)}, facts: two,
 			shows: shows{"order u": "reviews= amount_paid=20", "order u~b": "reviews= amount_paid=20"}},
+		{name: "another pack, and the first is refunded", settings: today, events: steps{buys("b", 30, 5*days, "90"), refunds("a", 99, "20")},
+			first: steps{first}, last: steps{decidesOrder("u", Accept, ReviewPaidTwice)}, facts: two, shows: shows{"order u": "status=revoked reviews="}},
+		{name: "parts around another purchase", settings: today, facts: facts{"u order.fulfill": 1, "u~b order.fulfill": 1, "u~c order.fulfill": 0},
+			first: steps{half(buys("a", 0, 60, "50")), buys("b", days, days+9, "5"), half(buys("c", 2*days, 2*days+9, "50"))}},
+		{name: "a user whose id is an order's", settings: asUser, first: steps{orderCosts("u", "15", "USD"), first},
+			facts: facts{"u order.fulfill": 0, "u~a order.fulfill": 1}},
 		{name: "order_key names the field", settings: asOrder, events: steps{first, nextMonth}, shows: shows{"order u": "reviews=paid_twice customer_ref="}},
 		{name: "customer_key does", settings: asUser, first: steps{first, otherTab}, facts: two},
 		{name: "it has a price", settings: today, first: steps{orderCosts("u", "20", "USD")}, events: steps{first, nextMonth}, shows: double, facts: one},
@@ -92,4 +98,28 @@ func TestEveryPurchaseShipsOnceOrIsAskedAbout(t *testing.T) {
 		shipped := slices.DeleteFunc(slices.Clone(s.facts), func(f Fact) bool { return f.Type != OrderFulfill })
 		same(t, "shipments", len(shipped), len(sent))
 	})
+}
+
+func half(s step) step {
+	partOf("po", "100", true)(&s.reading.Snapshots[0])
+	return s
+}
+
+func TestASettingAtOneSourceDoesNotMakeTheUserAnOrderAtAnother(t *testing.T) {
+	s := newShop(t)
+	s.settings = today
+	s.settings.CustomerKey = "client_reference_id"
+	s.deliver(buys("a", 0, 60, "20"))
+	s.source, s.settings = "other", today
+	s.deliver(buys("b", 30*days, 30*days+60, "20"))
+	story{facts: facts{"u order.fulfill": 1, "u~b order.fulfill": 1}}.check(s)
+}
+
+func TestAPaymentAfterTheBackfillLeavesThePlainIDToALostPurchase(t *testing.T) {
+	s := newShop(t)
+	s.settings = today
+	s.settings.CanLookUp = true
+	s.deliver(restores(input.Restored, second(900)), buys("lost", 0, 60, "20"), restores(input.Backfilled, second(2000)))
+	s.deliver(buys("new", days, days+60, "20"), wakes(Charge, "lost", second(2001)))
+	story{shows: shows{"order u": "members=[{source:shop,id:lost}]"}, facts: facts{"u order.fulfill": 1, "u~new order.fulfill": 1}}.check(s)
 }

@@ -55,7 +55,7 @@ func (o *order) surplusWithNoPrice(payments []member) (found surplus) {
 		})
 	}
 	if allParts {
-		return surplus{}
+		return surplus{doubtful: slices.ContainsFunc(payments, o.mayBeAnotherPurchase)}
 	}
 	found.doubtful = !slices.ContainsFunc(payments, func(m member) bool { return !m.Loose })
 	if found.priceUnknown {
@@ -129,9 +129,20 @@ func (s surplus) refundable(o *order) []domain.Surplus {
 	})
 }
 
+// mayBeAnotherPurchase reports a payment with a loose reference that is for another amount than the order shipped on. It
+// cannot simply take the place of that payment if that is refunded.
+func (o *order) mayBeAnotherPurchase(m member) bool {
+	return m.Loose && o.price() == nil && o.unused(m) && slices.ContainsFunc(o.Members, func(first member) bool {
+		return first.wasPaid() && hasMember(o.Used, first.mark()) && !m.samePartOf(first) && !m.Payment.Worth.Equal(first.Payment.Worth)
+	})
+}
+
 // furtherPayments are all but the one that the order has shipped on, or else all but the earliest.
 func (o *order) furtherPayments() []member {
 	payments := o.paymentsByTime()
-	first := max(slices.IndexFunc(payments, func(m member) bool { return !o.unused(m) }), 0)
-	return slices.Delete(payments, first, first+1)
+	first := slices.IndexFunc(payments, func(m member) bool { return !o.unused(m) })
+	if first < 0 && slices.ContainsFunc(payments, o.mayBeAnotherPurchase) {
+		return payments
+	}
+	return slices.Delete(payments, max(first, 0), max(first, 0)+1)
 }
