@@ -86,6 +86,9 @@ func (p *Projector) foldInto(ctx context.Context, v *view.Memory, through uint64
 					return err
 				}
 				last, c.Latest = c.Head.Journal, lastRead.Load() == c.Head.Event.Seq
+			} else { // the view tells facts apart by their sequences
+				c.FirstSeq, last.Seq = last.Seq+1, last.Seq+uint64(len(c.Facts))
+				c.Head.Journal = last
 			}
 			if err := wait.Send(ctx, committed, c); err != nil {
 				return err

@@ -111,6 +111,10 @@ func (a *announcer) status(ships bool) {
 		a.once(domain.ChargeMerged)
 	case was.Status != next.Status && (kind != domain.Order || next.Status != domain.Pending):
 		a.changed(kind.StatusFact(next.Status))
+	case a.step.mustRestate(was) && kind == domain.Order && next.Status != domain.Pending:
+		a.changed(kind.StatusFact(next.Status)) // a shop may listen only for order.paid and order.revoked
+	case a.step.mustRestate(was):
+		a.changed(kind.UpdatedFact())
 	case !sameFigures(was, next, a.FromFormat2):
 		a.changed(kind.UpdatedFact())
 	case a.FromFormat1 && kind != domain.Subscription: // a shop needs a subscription's terms, to grant access

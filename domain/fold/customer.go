@@ -56,8 +56,8 @@ type holder interface{ held() *holdings }
 // leaveHolding tells a customer or a provider's customer what one object gives.
 func (s *step) leaveHolding(to, from domain.Key, h *holding) {
 	d := s.note(to)
-	// A repair passes the note on even if it is no news here, since the customer behind a link may lack it.
-	d.changed = d.known.(holder).held().replace(from, h) || d.changed || s.repairing() && d.before.Exists()
+	// After a repair or a restore the note is passed on even if it is no news here, since the customer behind a link may lack it.
+	d.changed = d.known.(holder).held().replace(from, h) || d.changed || (s.repairing() || s.restated) && d.before.Exists()
 	d.silent = d.silent || s.reread().NoFulfill
 }
 

@@ -116,7 +116,8 @@ func TestARestoreHoldsWhatMayHaveLostItsPrice(t *testing.T) {
 	runStories(t, []story{
 		{name: "no price", first: restored, shows: shows{"order o": "hold=restored"}, facts: shipsNot},
 		{name: "the price comes", first: restored, last: steps{orderCosts("o", "100", "USD")}, facts: ships},
-		{name: "a higher one comes", first: slices.Concat(restored, steps{orderCosts("o", "1000", "USD")}, finished), facts: shipsNot},
+		{name: "a higher one comes", first: slices.Concat(restored, steps{orderCosts("o", "1000", "USD")}, finished), facts: shipsNot,
+			shows: shows{"order o": "status=partially_paid reviews=underpaid"}},
 		{name: "the restore is finished", first: restored, last: finished, facts: ships},
 		{name: "a store that never had a price", first: restored[1:], facts: ships},
 	})
@@ -214,4 +215,13 @@ func TestARepairsHoldFollowsThePaymentToAnotherOrder(t *testing.T) {
 	s.rework(Key{Source: "shop", Kind: Charge, ID: "a"}, input.Reread{NoFulfill: true})
 	s.deliver(pays("a", 2, "100", ref("p")))
 	story{shows: shows{"order p": "hold=imported"}, facts: facts{"o order.fulfill": 0, "p order.fulfill": 0}}.check(s)
+}
+
+// The shop may have been told of a dispute that the restore has lost.
+func TestTheFirstEventAfterARestoreRestatesItsObjects(t *testing.T) {
+	s := newShop(t)
+	s.deliver(pays("a", 1, "100"), subscribes(Active, "x"), restores(input.Restored, second(2000)))
+	same(t, "facts", types(factsOf(s.deliver(pays("a", 1, "100")))), "charge.updated order.paid")
+	same(t, "facts", types(factsOf(s.deliver(subscribes(Active, "x")))), "subscription.updated customer.updated")
+	same(t, "facts of the next", types(factsOf(s.deliver(pays("a", 1, "100")))), "")
 }

@@ -163,7 +163,11 @@ func (o *order) obey(s *step, d *draft) news {
 		return s.release(d)
 	}
 	s.notePrices()
-	return news{learnt: o.expect(s.command.Expect)}
+	learnt := o.expect(s.command.Expect)
+	if learnt && d.announced.Reasons.has(domain.HoldRestored) && o.PaidAtPrice != nil && !o.PaidAtPrice.Accepted {
+		o.PaidAtPrice = nil // it looked paid only because this price had been lost
+	}
+	return news{learnt: learnt}
 }
 
 // expect registers the order's price. It does not unpay an order that has been paid.

@@ -65,6 +65,8 @@ type step struct {
 	succeeded, test bool
 	// upgrading says that the step has no event, and gives no facts.
 	upgrading bool
+	// restated says that an object has given its first fact since a restore.
+	restated bool
 
 	drafts []*draft
 	asks   []input.Ref
@@ -272,7 +274,8 @@ func each[K knowledge](s *step, visit func(*draft, K)) {
 func (s *step) announceAll() {
 	for _, row := range kinds {
 		for i := 0; i < len(s.drafts); i++ {
-			if d := s.drafts[i]; d.changed && d.key.Kind == row.kind {
+			if d := s.drafts[i]; d.key.Kind == row.kind && (d.changed || s.mustRestate(&d.announced.Object)) {
+				d.changed, s.restated = true, s.restated || s.mustRestate(&d.announced.Object)
 				d.known.prepare(s, d)
 				st := s.standing(d)
 				s.announce(d, &st)

@@ -69,6 +69,13 @@ func (k *store) holdsPurchases(canBackfill bool) bool {
 	return k.RestoredAt != 0 && !k.Finished && (!k.Backfilled || !canBackfill)
 }
 
+// mustRestate reports whether a provider's event has reached an object for the first time since a restore. The shop may
+// have been told of a dispute that was then lost with the disk. If its end arrives first, nothing changes here, and only
+// a fact that says how the object stands sets the shop right.
+func (s *step) mustRestate(announced *domain.Object) bool {
+	return s.command == nil && !s.upgrading && announced.Version > 0 && announced.Version < s.store().LeastVersion
+}
+
 // store gives the one store, for reading.
 func (s *step) store() *store {
 	if k, known := peek[*store](s, domain.StoreKey()); known {

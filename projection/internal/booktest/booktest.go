@@ -12,6 +12,7 @@ import (
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/store"
+	"github.com/paystate/paystate/store/record"
 )
 
 // Token opens the subscribers' port.
@@ -42,18 +43,18 @@ func Book(t testing.TB, s *store.Store, factType domain.FactType, n int) (ids []
 	t.Helper()
 	extent, err := s.Extent(t.Context())
 	Must(t, err)
-	var facts []store.Fact
+	var facts []record.Fact
 	for i := range n {
 		id := fmt.Sprintf("fact_%d_%06d", extent.Journal, i)
 		body, err := json.Marshal(domain.Fact{
 			ID: id, Type: factType, Timestamp: time.Now().UTC(), Source: "shop", ObjectID: "charge of\r\n" + id,
 		})
 		Must(t, err)
-		ids, facts = append(ids, id), append(facts, store.Fact{ID: id, Source: "shop", Type: factType, JSON: body})
+		ids, facts = append(ids, id), append(facts, record.Fact{ID: id, Source: "shop", Type: factType, JSON: body})
 	}
-	at := store.Position{Seq: extent.Journal}
+	at := record.Position{Seq: extent.Journal}
 	for part := range slices.Chunk(facts, 900) {
-		at, err = s.Commit(t.Context(), at, store.Commit{ID: rand.Text(), Facts: part, Checkpoint: []byte("private")})
+		at, err = s.Commit(t.Context(), at, record.Commit{ID: rand.Text(), Facts: part, Checkpoint: []byte("private")})
 		Must(t, err)
 	}
 	return ids, extent.Journal + 1
