@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -70,9 +71,9 @@ newest ones again and run restore --finish. Until then, an order that has no pri
 }
 
 func finishRestore(c *cobra.Command, node *client.Client, _ []string) error {
-	_, err := client.Call[operator.Receipt](c.Context(), node, http.MethodPost, "/v1/restore/finish", nil, nil)
+	receipt, err := client.Call[operator.Receipt](c.Context(), node, http.MethodPost, "/v1/restore/finish", nil, nil)
 	if err == nil {
-		terminal.Line(c.OutOrStdout(), "The restore is finished. Any order that it held is now judged by the prices that are registered.")
+		terminal.Line(c.OutOrStdout(), "%s", cmp.Or(receipt.Reason, "The restore is finished, and holds no order any more."))
 	}
 	return err
 }

@@ -37,14 +37,16 @@ func TestAfterAnOlderBackupRedeliveriesBookOnce(t *testing.T) {
 	expect(t, "the books of the backup", balances(t, n), map[string]string{"krokopay provider BRL": "10", "krokopay sales BRL": "-10"})
 	deliver(t, n, append(later, paid("before"))...)
 	expect(t, "the books", balances(t, n), want)
-	expect(t, "the facts' ids, on which receivers deduplicate", factIDs(t, n), ids)
+	expect(t, "the ids of shipments and entries, on which receivers deduplicate", factIDs(t, n), ids)
 	run(t, n, 0, "verify")
 }
 
 func factIDs(t *testing.T, n *rig.Node) (ids []string) {
 	t.Helper()
 	for _, f := range list[domain.Fact](t, n, "/v1/facts") {
-		ids = append(ids, f.ID)
+		if f.Entry != nil || strings.HasSuffix(string(f.Type), ".fulfill") {
+			ids = append(ids, f.ID)
+		}
 	}
 	return ids
 }

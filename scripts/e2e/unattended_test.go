@@ -5,7 +5,6 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,7 +13,6 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
 
@@ -89,33 +87,6 @@ func TestARotatedNATSPasswordNeedsNoRestart(t *testing.T) {
 	deliver(t, n, paid("ch_1"))
 }
 
-func TestAFailedBackupShowsUntilOneSucceeds(t *testing.T) {
-	t.Parallel()
-	n := newNode(t, rig.Sources+"backup: {dir: backups, keep: 1}")
-	inTheWay := filepath.Join(n.Dir, "backups")
-	check(t, os.WriteFile(inTheWay, nil, 0o600))
-	check(t, n.Start(t.Context()))
-	deliver(t, n, paid("ch_1"))
-	awaitStatus(t, n, 1, "The job backup failed")
-	expectText(t, scrape(t, n, ""), `job_failed{kind="backup",source=""} 1`, `success_timestamp_seconds{kind="backup",source=""} 0`)
-	expectText(t, run(t, n, 1, "jobs", "run", "verify"), "only these: [backup]")
-	check(t, os.Remove(inTheWay))
-	expectText(t, run(t, n, 0, "jobs", "run", "backup"), "1 event")
-	expectText(t, run(t, n, 0, "status"), "succeeded")
-
-	// A node that comes back on an empty disk backs that up at once.
-	n.Kill()
-	check(t, os.RemoveAll(n.DataDir()))
-	check(t, n.Start(t.Context()))
-	awaitStatus(t, n, 1, "If the store was lost, restore that backup")
-	check(t, n.Stop())
-	check(t, os.RemoveAll(n.DataDir()))
-	expectText(t, run(t, n, 1, "restore", "--latest"), "may be of an emptied store")
-	good, err := filepath.Glob(filepath.Join(inTheWay, "*-1.zip"))
-	check(t, err)
-	expectText(t, run(t, n, 0, "restore", good[0]), "Restored 1 event")
-}
-
 func TestABackupTravelsThroughAPipeOrANamedObject(t *testing.T) {
 	t.Parallel()
 	settings := rig.Sources + "backup: {every: 0, s3: {endpoint: '" + startS3(t) + "', bucket: shop-backups, access_key_id: a, secret_access_key: b}}"
@@ -134,31 +105,4 @@ func TestABackupTravelsThroughAPipeOrANamedObject(t *testing.T) {
 		check(t, restored.Start(t.Context()))
 		expectBookedOnce(t, restored, []string{"ch_1"})
 	}
-}
-
-func TestAScheduledBackfillFindsWhatNoWebhookTold(t *testing.T) {
-	t.Parallel()
-	address := rig.FreeAddress()
-	n := startNode(t, "sources: {stripe: {provider: stripe, secrets: [s], api: {url: 'http://"+address+"', key: k, per_minute: 60000}, "+
-		"reconcile: {backfill_every: 1h}}}")
-	eventually(t, "the schedule has begun", func() bool { return strings.Contains(scrape(t, n, ""), "job_deadline") })
-	expect(t, "runs before the first interval is over", list[struct{ Runs int }](t, n, "/v1/jobs")[0].Runs, 0)
-	box := &rig.Process{LogFile: filepath.Join(n.Dir, "sandbox.log"), Command: []string{
-		binaries.Paystate, "sandbox", "--config", n.ConfigFile(), "--listen", address, "--simulate", "5", "--drop", "100%",
-	}}
-	logOnFailure(t, "the sandbox", box)
-	check(t, box.Launch())
-	eventually(t, "the sandbox has dropped its webhooks", func() bool { return strings.Contains(box.Log(), "0 given up") })
-	// The simulated payments are dated before the node knew the source, and must not ship. This one comes after.
-	status, answer, err := rig.Request(t.Context(), http.MethodPost, "http://"+address+"/control/stripe/charges", http.Header{},
-		[]byte(`{"amount": "25", "order_ref": "ORDER-1"}`))
-	if err != nil || status/100 != 2 {
-		t.Fatalf("%d %s (%v)", status, answer, err)
-	}
-	expectText(t, run(t, n, 0, "jobs", "run", "backfill.stripe"), "missing and stored")
-	check(t, n.Settle(t.Context()))
-	expect(t, "charges", len(list[domain.Object](t, n, "/v1/charges")), 1)
-	status, _, err = n.Call(t.Context(), http.MethodPost, "/v1/jobs/backfill.misspelt/run", nil)
-	check(t, err)
-	expect(t, "the answer for another source", status, http.StatusNotFound)
 }

@@ -17,7 +17,7 @@ import (
 const (
 	absentServersKey = "erasure.absent_servers"
 	// applyTime is how long a server that has a delete in its log is given to apply it.
-	applyTime = 250 * time.Millisecond
+	applyTime = time.Second
 )
 
 // CheckReplicas fails while a replica of EVENTS is away or behind.
@@ -63,7 +63,7 @@ func (a *Archive) withReplicas(ctx context.Context, deletes func() error) error 
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), limits.Delete)
 	defer cancel()
 	var absent []string
-	for applied := time.Now().Add(applyTime); wait.Sleep(ctx, applyTime) == nil; {
+	for applied := time.Now().Add(applyTime); wait.Sleep(ctx, applyTime/4) == nil; {
 		absent, _, err = a.notHeardSince(ctx, applied)
 		if err == nil && (len(absent) == 0 || time.Since(applied) > limits.Publish) {
 			break

@@ -51,6 +51,8 @@ func (c *Conn) ArchiveConfig() jetstream.StreamConfig {
 func (c *Conn) JournalConfig() jetstream.StreamConfig {
 	// The expected sequence keeps a commit from landing twice, so a longer window would only cost memory.
 	config := c.History(c.Journal(), c.Subject("commit", ">"), time.Second)
+	// Facts repeat their field names. EVENTS is left plain, so that a flipped bit there can still be put right.
+	config.Compression = jetstream.S2Compression
 	// A plain subscriber sees even a commit that is then refused, so facts get their public subject only in the stream.
 	config.SubjectTransform = &jetstream.SubjectTransformConfig{Source: c.Subject("commit", ">"), Destination: c.Subject(">")}
 	return config
@@ -177,8 +179,8 @@ func (c *Conn) ensure(ctx context.Context, want jetstream.StreamConfig) (jetstre
 	if faults := unsafeSettings(got, want); len(faults) > 0 {
 		return nil, fmt.Errorf("%w: stream %s could lose history: %s", ErrUnfit, want.Name, strings.Join(faults, "; "))
 	}
-	if got.Duplicates != want.Duplicates {
-		got.Duplicates = want.Duplicates
+	if got.Duplicates != want.Duplicates || got.Compression < want.Compression {
+		got.Duplicates, got.Compression = want.Duplicates, max(got.Compression, want.Compression)
 		return c.JS.UpdateStream(ctx, got)
 	}
 	return stream, nil

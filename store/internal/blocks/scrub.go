@@ -52,7 +52,7 @@ func (s Stream) dropUnswapped() error {
 
 // records gives none for a block that has damage, which is left to Salvage.
 func (s Stream) records(number int) ([][]byte, error) {
-	data, err := os.ReadFile(s.blockFile(number))
+	data, err := s.read(number)
 	if found := newBlock(s.name(), number).salvage(data, false); !found.changed() {
 		return found.records, err
 	}

@@ -67,7 +67,7 @@ func (s Stream) Salvage(thorough bool) (corrected int, err error) {
 	}
 	checked := 0
 	for i, number := range slices.Backward(numbers) {
-		data, err := os.ReadFile(s.blockFile(number))
+		data, err := s.read(number)
 		if err != nil {
 			return corrected, err
 		}
@@ -133,7 +133,7 @@ func (s Stream) lastSequence(earlier []int, found salvaged) (uint64, error) {
 		if found.lastSequence() > 0 {
 			break
 		}
-		data, err := os.ReadFile(s.blockFile(number))
+		data, err := s.read(number)
 		if err != nil {
 			return 0, err
 		}

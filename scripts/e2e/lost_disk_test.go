@@ -1,0 +1,77 @@
+package e2e
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/paystate/paystate/scripts/internal/rig"
+)
+
+func awaitCopy(t *testing.T, n *rig.Node) {
+	t.Helper()
+	eventually(t, "the backup has every event", func() bool { return strings.Contains(scrape(t, n, ""), "paystate_backup_lag_seconds 0\n") })
+}
+
+func TestALostClusterComesBackFromTheCopiesWithTheSameFacts(t *testing.T) {
+	t.Parallel()
+	settings := rig.Sources + "backup: {dir: '" + t.TempDir() + "'}"
+	lost := startCluster(t, 3, 2, settings)
+	deliver(t, lost.Nodes[0], paidBy("ana", "ana@example.com"))
+	run(t, lost.Nodes[0], 0, "jobs", "run", "backup")
+	deliver(t, lost.Nodes[1], paid("later"), rig.KrokoCharge("ana", 2, "partially_refunded", 1000, 300))
+	run(t, lost.Nodes[1], 0, "erase", "--containing", "ana@example.com", "--yes")
+	deliver(t, lost.Nodes[0], paid("last"))
+	want := books(t, lost.Nodes[0])
+	awaitCopy(t, lost.Nodes[0])
+	awaitCopy(t, lost.Nodes[1])
+	lost.Kill()
+
+	c := newCluster(t, 3, 1, settings)
+	for _, s := range c.Servers {
+		check(t, s.Launch())
+	}
+	for _, s := range c.Servers {
+		check(t, s.AwaitHealthy(t.Context()))
+	}
+	n := c.Nodes[0]
+	expectText(t, run(t, n, 0, "restore", "--latest"), "Restored 4 events")
+	check(t, errors.Join(n.Start(t.Context()), n.Settle(t.Context())))
+	expect(t, "the books", books(t, n), want)
+	expect(t, "erased bodies", goneBodies(t, n), "1,3")
+	expect(t, "files with the erased text", filesHolding(t, filepath.Dir(n.Dir), "ana@example.com"), nil)
+	run(t, n, 0, "verify")
+}
+
+func TestANodeOnAnEmptyDiskSaysSoUntilTheLostStoreIsRestored(t *testing.T) {
+	t.Parallel()
+	n := newNode(t, rig.Sources+"backup: {dir: backups, keep: 1}")
+	inTheWay := filepath.Join(n.Dir, "backups")
+	check(t, os.WriteFile(inTheWay, nil, 0o600))
+	check(t, n.Start(t.Context()))
+	deliver(t, n, paid("ch_1"))
+	awaitStatus(t, n, 1, "The job backup failed")
+	awaitStatus(t, n, 1, "New events are not being copied")
+	expectText(t, scrape(t, n, ""), `job_failed{kind="backup",source=""} 1`, "paystate_backup_copy_failing 1")
+	check(t, os.Remove(inTheWay))
+	expectText(t, run(t, n, 0, "jobs", "run", "backup"), "1 event")
+	deliver(t, n, paid("ch_2"))
+	awaitStatus(t, n, 0, "up to event 2")
+
+	n.Kill()
+	check(t, errors.Join(os.RemoveAll(n.DataDir()), n.Start(t.Context())))
+	awaitStatus(t, n, 1, "If the store was lost, restore that backup")
+	expectText(t, scrape(t, n, ""), "paystate_backup_other_store 1")
+	expectText(t, n.Log(), "MAY HAVE LOST ITS HISTORY")
+	deliver(t, n, paid("ch_3"))
+	check(t, errors.Join(n.Stop(), os.RemoveAll(n.DataDir())))
+	choices := strings.Split(run(t, n, 1, "restore", "--latest"), "--store ")
+	expectText(t, choices[2], "events: 2")
+	expectText(t, run(t, n, 0, "restore", "--store", strings.Fields(choices[2])[0]), "Restored 2 events")
+	check(t, n.Start(t.Context()))
+	run(t, n, 0, "restore", "--finish")
+	awaitStatus(t, n, 0, "0 to copy")
+	expectText(t, run(t, n, 0, "restore", "--finish"), "No restore")
+}

@@ -1,0 +1,48 @@
+package blocks
+
+import (
+	"bytes"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+func TestACompressedBlockIsLeftAloneAndItsDamageCostsNoOtherBlock(t *testing.T) {
+	const count = 100
+	dir := t.TempDir()
+	serve(t, dir, func(js jetstream.JetStream) {
+		// A small limit makes the server use small blocks.
+		_, err := js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "log", Compression: jetstream.S2Compression, MaxBytes: 120_000})
+		check(t, err)
+		for range count {
+			_, err := js.Publish(t.Context(), "log", []byte(strings.Repeat("fact ", 200)))
+			check(t, err)
+		}
+	})
+	s := streamIn(dir)
+	block, err := os.ReadFile(s.blockFile(1))
+	if err != nil || !bytes.HasPrefix(block, []byte(compressedMark)) {
+		t.Fatalf("the server's first block begins with %.8q (%v)", block, err)
+	}
+	_, err = s.Salvage(true)
+	check(t, err)
+	if after, _ := os.ReadFile(s.blockFile(1)); !bytes.Equal(after, block) {
+		t.Fatal("a sound block was rewritten")
+	}
+
+	lost, err := s.records(1)
+	check(t, err)
+	block[len(block)/2] ^= 1
+	check(t, os.WriteFile(s.blockFile(1), block, 0o600))
+	_, err = s.Salvage(true)
+	check(t, err)
+	serve(t, dir, func(js jetstream.JetStream) {
+		stream, err := js.Stream(t.Context(), "log")
+		check(t, err)
+		if state := stream.CachedInfo().State; state.LastSeq != count || state.Msgs != uint64(count-len(lost)) {
+			t.Errorf("the stream is %+v, and should lack only the first block's %d messages", state, len(lost))
+		}
+	})
+}
