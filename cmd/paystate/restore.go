@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,6 +18,7 @@ import (
 	"github.com/paystate/paystate/cmd/paystate/internal/node"
 	"github.com/paystate/paystate/cmd/paystate/internal/operator"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
+	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/store"
 	"github.com/paystate/paystate/store/backup"
 	"github.com/paystate/paystate/store/backup/vault"
@@ -72,10 +72,15 @@ newest ones again and run restore --finish. Until then, an order that has no pri
 
 func finishRestore(c *cobra.Command, node *client.Client, _ []string) error {
 	receipt, err := client.Call[operator.Receipt](c.Context(), node, http.MethodPost, "/v1/restore/finish", nil, nil)
-	if err == nil {
-		terminal.Line(c.OutOrStdout(), "%s", cmp.Or(receipt.Reason, "The restore is finished, and holds no order any more."))
+	switch {
+	case err != nil:
+		return err
+	case receipt.Outcome != nil && *receipt.Outcome == input.Unchanged:
+		terminal.Line(c.OutOrStdout(), "No restore was waiting to be finished.")
+	default:
+		terminal.Line(c.OutOrStdout(), "The restore is finished. What it held is now released, if it is paid in full.")
 	}
-	return err
+	return nil
 }
 
 func (g *globals) restore(c *cobra.Command, args []string, choice vault.Choice) error {

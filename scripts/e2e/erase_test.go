@@ -72,7 +72,7 @@ func books(t *testing.T, n *rig.Node) map[string][]record {
 	all := map[string][]record{}
 	for _, route := range []string{"/v1/ledger", "/v1/facts", "/v1/charges", "/v1/events"} {
 		// A restore adds its own events to the log.
-		all[route] = slices.DeleteFunc(list[record](t, n, route), func(r record) bool { return r["type"] == "restore" })
+		all[route] = slices.DeleteFunc(list[record](t, n, route), func(r record) bool { return string(r["type"]) == `"restore"` })
 	}
 	return all
 }
