@@ -19,7 +19,7 @@ import (
 // format is the schema's version. A view of any other is rebuilt from JOURNAL, so it needs no migration.
 const format = 8
 
-const maxReaders = 8
+const maxReaders, maxQuickReaders = 8, 4
 
 // The sizes are in KiB, and the driver's allocator takes twice as much.
 const smallCache, largeCache = "cache_size(-8192)", "cache_size(-65536)"
@@ -64,6 +64,8 @@ type file struct {
 	path    string
 	writer  *statements
 	readers *statements
+	// quick serves only reads of one row, so that a shop's request never waits behind reports and searches.
+	quick *statements
 }
 
 func dataSource(path string, pragmas ...string) string {
@@ -86,7 +88,11 @@ func openFile(path string, durable bool) (*file, error) {
 	if err != nil {
 		return nil, errors.Join(err, writer.Close())
 	}
-	f := &file{path, newStatements(writer, 1), newStatements(readers, maxReaders)}
+	quick, err := sql.Open("sqlite", dataSource(path, "query_only(1)", smallCache))
+	if err != nil {
+		return nil, errors.Join(err, readers.Close(), writer.Close())
+	}
+	f := &file{path, newStatements(writer, 1), newStatements(readers, maxReaders), newStatements(quick, maxQuickReaders)}
 	var version int
 	switch err = writer.QueryRow("PRAGMA user_version").Scan(&version); {
 	case err != nil, version == format:
@@ -101,7 +107,9 @@ func openFile(path string, durable bool) (*file, error) {
 	return f, nil
 }
 
-func (f *file) close() error { return errors.Join(f.readers.db.Close(), f.writer.db.Close()) }
+func (f *file) close() error {
+	return errors.Join(f.quick.db.Close(), f.readers.db.Close(), f.writer.db.Close())
+}
 
 func removeFile(path string) error {
 	// The log goes last: a database without it would look sound.

@@ -25,11 +25,25 @@ func (v *View) Object(ctx context.Context, key domain.Key) (Listed, error) {
 const byIDOrAlias = " FROM objects WHERE number IN " + objectsNamed + " AND +source = ? AND +kind = ? AND +status != '' ORDER BY id != ?, number LIMIT 1"
 
 func (v *View) stored(ctx context.Context, key domain.Key) (Stored, error) {
-	if key.Kind.SpansSources() { // it has no aliases
-		return one(ctx, v, scanStored, "SELECT "+storedColumns+" FROM objects WHERE id = ? AND source = ? AND kind = ? AND (+status != '' OR ?)",
-			key.ID, key.Source, string(key.Kind), key == domain.StoreKey())
+	if key.Kind.SpansSources() {
+		return v.storedByID(ctx, key)
 	}
 	return one(ctx, v, scanStored, "SELECT "+storedColumns+byIDOrAlias, key.ID, key.ID, key.Source, string(key.Kind), key.ID)
+}
+
+// storedByID is for the kinds that have no aliases, such as customers.
+func (v *View) storedByID(ctx context.Context, key domain.Key) (s Stored, err error) {
+	v.mu.RLock()
+	defer v.mu.RUnlock()
+	err = v.file.quick.each(ctx, func(rows *sql.Rows) (err error) {
+		s, err = scanStored(rows)
+		return err
+	}, "SELECT "+storedColumns+" FROM objects WHERE id = ? AND source = ? AND kind = ? AND (+status != '' OR ?)",
+		key.ID, key.Source, string(key.Kind), key == domain.StoreKey())
+	if err == nil && !s.State.Exists() {
+		err = ErrNotFound
+	}
+	return s, classify(err)
 }
 
 // ObjectAt is the object as its last fact booked by that time showed it.
