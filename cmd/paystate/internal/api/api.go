@@ -10,9 +10,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/auth"
 	"github.com/paystate/paystate/cmd/paystate/internal/build"
-	"github.com/paystate/paystate/cmd/paystate/internal/jobs"
 	"github.com/paystate/paystate/cmd/paystate/internal/node"
 )
 
@@ -28,9 +26,6 @@ type api struct {
 	node *node.Node
 	mux  *http.ServeMux
 }
-
-// New serves a node.
-func New(n *node.Node, _ *auth.Gate, _ *jobs.Schedule) http.Handler { return newAPI(n) }
 
 func newAPI(n *node.Node) *api {
 	config := huma.DefaultConfig("paystate", build.Version())

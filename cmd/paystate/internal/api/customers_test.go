@@ -33,7 +33,7 @@ func TestACustomerIsRightToTheSecond(t *testing.T) {
 	expect(t, "the active", listed(t, n, "/v1/customers?status=active"), "ana")
 	expect(t, "by the provider's id", listed(t, n, "/v1/customers?customer_id=cus_1"), "ana")
 
-	later := *n.Node.Query
+	later := *n.Query
 	for at, want := range map[time.Time]string{end.Add(-time.Second): "active 1 [pro] Active, and set to end", end: "inactive 0 [] No access: ended"} {
 		later.Now = func() time.Time { return at }
 		story, err := later.CustomerStory(t.Context(), "", "ana")

@@ -106,7 +106,7 @@ func TestAHeldOrderSaysWhyAndIsReleasedOnce(t *testing.T) {
 		t.Errorf("an empty hold lists %s", text)
 	}
 	counts := func() view.Counts {
-		v, err := n.Node.Query.View(t.Context())
+		v, err := n.Query.View(t.Context())
 		check(t, err)
 		c, err := v.Counts(t.Context(), time.Now())
 		check(t, err)
@@ -137,7 +137,7 @@ func TestStatusCountsWhatHasLasted(t *testing.T) {
 	unreferenced := func(id string) string { return strings.Replace(payment(id, "1", 100), "order_id", "cart", 1) }
 	n.Deliver(t, "stripe", unreferenced("pi_1"), unreferenced("pi_2"), unreferenced("pi_3"), payment("pi_3", "learnt", 100),
 		payment("pi_4", "ana@example.com", 100), subscription("sub_1", "cus_1", ""), stripeEvent("never.heard_of", `"id":"x"`))
-	v, err := n.Node.Query.View(t.Context())
+	v, err := n.Query.View(t.Context())
 	check(t, err)
 	early, err := v.Counts(t.Context(), time.Now().Add(-time.Hour))
 	check(t, err)

@@ -206,7 +206,7 @@ func (t teller) addShares(order *Order, charges []domain.Object) error {
 		}
 	}
 	if len(owed) > 0 {
-		order.Shares = append(kept, owed...)
+		order.Shares = slices.Concat(kept, owed)
 	}
 	return nil
 }
