@@ -40,8 +40,9 @@ func TestTheDocumentedAccountsLetASubscriberConsumeAndNoMore(t *testing.T) {
 	}
 
 	ctx, s := t.Context(), booktest.OpenWith(t, store.Options{URL: external.ClientURL(), User: "paystate", Password: "first"})
-	booktest.Must(t, s.Outbox("orders").Follow(ctx, 1, []string{"*.*"}))
 	_, operator := as("paystate", "first")
+	_, err = operator.CreateConsumer(ctx, "paystate_journal", jetstream.ConsumerConfig{Durable: "outbox_orders"})
+	booktest.Must(t, err)
 	consumer, err := operator.CreateConsumer(ctx, "paystate_journal", jetstream.ConsumerConfig{Durable: "shipping", FilterSubject: "paystate.facts.*.charge.fulfill"})
 	booktest.Must(t, err)
 	conn, subscriber := as("shipping", "second")

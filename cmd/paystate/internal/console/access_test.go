@@ -31,11 +31,24 @@ func (v *visitor) sessionCookie(token string, headers ...string) *http.Cookie {
 	return cookie
 }
 
-func TestStrangersSeeOnlyTheSignIn(t *testing.T) {
+func TestEveryPageAndForm(t *testing.T) {
 	w := start(t, tokens)
 	w.fill()
+	writer, reader := w.signIn(writeToken), w.signIn(readToken)
+	writable, readable := writer.crawl(), reader.crawl()
+	pagesAreGuardedAndTextStaysText(t, writable)
+	strangersSeeOnlyTheSignIn(t, w, readable)
+	writesNeedTheRoleAndTheirOwnForm(t, w, writer, reader, writable)
+	for _, p := range readable {
+		if posts := p.findAll(`method="post" action="([^"]*)"`); !slices.Equal(posts, []string{"/sign-out"}) {
+			t.Errorf("%s offers a reader %v", p.address, posts)
+		}
+	}
+}
+
+func strangersSeeOnlyTheSignIn(t *testing.T, w *world, pages []page) {
 	addresses := []string{"/event/body?seq=1", "/ledger/download?file=ledger.csv"}
-	for _, p := range w.signIn(readToken).crawl() {
+	for _, p := range pages {
 		addresses = append(addresses, p.address)
 	}
 	for _, address := range addresses {
@@ -117,12 +130,9 @@ func TestASessionWorksOnAnotherNodeAndFollowsItsToken(t *testing.T) {
 	})
 }
 
-func TestEveryWriteNeedsTheRoleAndItsOwnForm(t *testing.T) {
-	w := start(t, tokens)
-	w.fill()
-	writer, reader := w.signIn(writeToken), w.signIn(readToken)
+func writesNeedTheRoleAndTheirOwnForm(t *testing.T, w *world, writer, reader *visitor, pages []page) {
 	actions := map[string]string{}
-	for _, p := range writer.crawl() {
+	for _, p := range pages {
 		for _, action := range p.findAll(`method="post" action="([^"]*)"`) {
 			path, _, _ := strings.Cut(action, "?")
 			actions[path] = action
@@ -149,11 +159,6 @@ func TestEveryWriteNeedsTheRoleAndItsOwnForm(t *testing.T) {
 	writer.post(actions["/resolve"], url.Values{"note": {strings.Repeat("x", 70<<10)}}).shows(http.StatusUnprocessableEntity, "too large")
 	if after := w.status(); *after.Events != *before.Events || after.Destinations[0].Dead != 1 || after.Destinations[0].Paused {
 		t.Errorf("a refused write changed something: %+v", after)
-	}
-	for _, p := range reader.crawl() {
-		if posts := p.findAll(`method="post" action="([^"]*)"`); !slices.Equal(posts, []string{"/sign-out"}) {
-			t.Errorf("%s offers a reader %v", p.address, posts)
-		}
 	}
 }
 

@@ -76,6 +76,13 @@ func TestACorrectionIsBookedOnceAndShowsOnItsCharge(t *testing.T) {
 	}
 	v.search("ch_1").shows(http.StatusOK, "a fee on the invoice by support −1.50 BRL")
 	v.get("/balances").shows(http.StatusOK, "kroko owes us 98.50 BRL")
+
+	// If the store fails, the entry may be booked or not, so sending the form again must not make another.
+	w.Node.Node.Store.Close()
+	const key = `action="/correct[^"]*key=(\w+)`
+	if again := book("2", "BRL").shows(http.StatusServiceUnavailable, "may not have been done"); again.find(key) != form.find(key) {
+		t.Error("the form has a new key")
+	}
 }
 
 func TestBalancesShowASurplusAndAFailedRefundAsOwed(t *testing.T) {

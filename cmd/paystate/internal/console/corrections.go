@@ -20,8 +20,12 @@ type correctionsPage struct {
 }
 
 func showCorrections(v *visit) (err error) {
+	key := rand.Text()
+	if v.Refused != nil && v.Refused.Uncertain() {
+		key = v.r.URL.Query().Get("key") // it may have been booked after all, and must not be again
+	}
 	p := correctionsPage{
-		Form:     v.Form("/correct", "key", rand.Text()),
+		Form:     v.Form("/correct", "key", key),
 		Accounts: slices.DeleteFunc(slices.Clone(accounts), func(a account) bool { return a.Account == domain.AccountProvider }),
 	}
 	if p.Booked, err = v.view.Facts(v.ctx, view.FactFilter{Type: domain.EntryManual.Fact()}, v.window("after", true)); err != nil {
@@ -43,7 +47,8 @@ func correct(v *visit) (err error) {
 		return refusal.New(refusal.Invalid, "choose whether the provider holds more or less than the books say")
 	}
 	if e.Amount, err = domain.ParseAmount(v.field("amount")); err != nil {
-		return refusal.New(refusal.Invalid, "%.40q is not an amount such as 49.90: %s", v.field("amount"), "write it without a sign, commas or a currency")
+		return refusal.New(refusal.Invalid, "%.40q is not an amount such as 49.90: write it without a sign, commas or a currency",
+			v.field("amount"))
 	}
 	if day := v.field("day"); day != "" {
 		if e.OccurredAt, err = parseDay(day); err != nil {
@@ -64,11 +69,12 @@ func correct(v *visit) (err error) {
 	return v.done(corrected, v.back())
 }
 
-// correctionLink leads to the form, filled in for a charge or a payout.
+// correctionLink leads to the form, filled in for a charge or a payout. The source goes by another name, or the menu would
+// take it for a chosen filter.
 func correctionLink(o domain.Object) string {
 	currency := ""
 	if o.Currency != nil {
 		currency = *o.Currency
 	}
-	return link("/corrections", "source", o.Source, "object", o.ID, "currency", currency)
+	return link("/corrections", "at", o.Source, "object", o.ID, "currency", currency)
 }

@@ -53,6 +53,9 @@ type refusedForm struct {
 	status       int
 }
 
+// Uncertain reports whether the node failed, in which case the command may still have been stored.
+func (r *refusedForm) Uncertain() bool { return r.status >= http.StatusInternalServerError }
+
 // form adds a route that writes.
 func (c *console) form(path string, handle handler) {
 	c.mux.Handle("POST "+path, c.private(func(v *visit) error {

@@ -36,8 +36,15 @@ sources:
 	return w
 }
 
-func TestTheLedgerShowsAPeriodAndDownloadsTheSame(t *testing.T) {
-	v := startBooks(t).stranger()
+func TestAMonthsBooks(t *testing.T) {
+	w := startBooks(t)
+	theLedgerShowsAPeriodAndDownloadsTheSame(t, w.stranger())
+	balancesSayWhatEachProviderOwes(w.stranger())
+	theFormNamesWhatIsWrongWithIt(w.stranger())
+	aBackfilledMonthPointsToItsEntriesAndTheMenuKeepsIt(t, w)
+}
+
+func theLedgerShowsAPeriodAndDownloadsTheSame(t *testing.T, v *visitor) {
 	const total = "BRL 34 entries Sales 38,271,604.69 Refunds −0.10 To the bank −50.00 Change at the provider 38,271,554.59"
 	p := v.get("/ledger"+march).shows(http.StatusOK, "1 Mar 2026 to 31 Mar 2026 (UTC), by provider time: live money at all sources", total)
 	v.get("/ledger"+march+"&environment=all").shows(http.StatusOK, total, "BRL Test 1 entry Sales 7.00")
@@ -59,8 +66,7 @@ func TestTheLedgerShowsAPeriodAndDownloadsTheSame(t *testing.T) {
 	}
 }
 
-func TestAMonthThatWasBackfilledPointsToItsEntriesAndTheMenuKeepsIt(t *testing.T) {
-	w := startBooks(t)
+func aBackfilledMonthPointsToItsEntriesAndTheMenuKeepsIt(t *testing.T, w *world) {
 	w.Deliver(t, "kroko", strings.Replace(kroko("charge", "ch_dollars", "", "paid", 100), "BRL", "USD", 1))
 	v := w.stranger()
 	empty := v.get("/ledger?month=2026-03").shows(http.StatusOK, "no entries by booking time, and 35 entries by provider time")
@@ -72,8 +78,7 @@ func TestAMonthThatWasBackfilledPointsToItsEntriesAndTheMenuKeepsIt(t *testing.T
 	}
 }
 
-func TestBalancesSayWhatEachProviderOwes(t *testing.T) {
-	v := startBooks(t).stranger()
+func balancesSayWhatEachProviderOwes(v *visitor) {
 	p := v.get("/balances?by=provider&first=2026-03-02&last=2026-03-02").shows(http.StatusOK,
 		"at the end of 2 Mar 2026", "kroko owes us 2,469,085.78 BRL", "At the provider 1,234,567.89 1,234,517.89 2,469,085.78")
 	v.get(p.find(`href="(/ledger/download[^"]*)"`)).shows(http.StatusOK, "kroko,provider,BRL,live,1234567.89,1234517.89,2469085.78",
@@ -82,8 +87,7 @@ func TestBalancesSayWhatEachProviderOwes(t *testing.T) {
 	v.get("/balances?month=2020-01").shows(http.StatusOK, "Nothing is booked yet")
 }
 
-func TestTheLedgerNamesWhatIsWrongWithItsForm(t *testing.T) {
-	v := start(t, "").stranger()
+func theFormNamesWhatIsWrongWithIt(v *visitor) {
 	for query, phrase := range map[string]string{
 		"zone=Mars": "not an IANA name", "first=2026-02-30&last=2026-03-01": "a first and a last day",
 		"first=2026-03-02&last=2026-03-01": "in that order", "by=moon": "booking provider", "environment=real": "live test all",

@@ -13,12 +13,10 @@ import (
 	"github.com/paystate/paystate/projection/retention"
 )
 
-func TestEveryLinkLeadsToAGuardedPageWhereTextStaysText(t *testing.T) {
-	w := start(t, tokens)
-	w.fill()
+func pagesAreGuardedAndTextStaysText(t *testing.T, pages []page) {
 	active := regexp.MustCompile("<script|<style|<img src=x|style=|ZgotmplZ|0x[0-9a-f]{8}|<nil>|[\x00\r\x1b\u202e]")
 	paths := map[string]bool{}
-	for _, p := range w.signIn(writeToken).crawl() {
+	for _, p := range pages {
 		path, _, _ := strings.Cut(p.address, "?")
 		paths[path] = true
 		if found := active.FindString(p.body); found != "" || !utf8.ValidString(p.body) {

@@ -25,9 +25,11 @@ const (
 // those days end, and is not one of them.
 func startPast(t *testing.T) (w *world, today time.Time) {
 	w = start(t, "")
+	var sales []string
 	for age := pastDays; age > 0; age-- {
-		w.charge(fmt.Sprint("ch_age_", age), "", "paid", 100*age)
+		sales = append(sales, kroko("charge", fmt.Sprint("ch_age_", age), "", "paid", 100*age))
 	}
+	w.Deliver(t, "kroko", sales...)
 	w.Stop()
 	now, ageOf := time.Now().UTC(), regexp.MustCompile(`ch_age_([0-9]+)`)
 	today = now.Truncate(day)
@@ -50,8 +52,13 @@ func soldBetween(today, from, to time.Time) (sum int) {
 	return sum
 }
 
-func TestAnEndedMonthHoldsItsEntriesAndNeverChanges(t *testing.T) {
+func TestThePast(t *testing.T) {
 	w, today := startPast(t)
+	chartsPutEachDaysMoneyOnThatDay(t, w, today)
+	anEndedMonthHoldsItsEntriesAndNeverChanges(t, w, today)
+}
+
+func anEndedMonthHoldsItsEntriesAndNeverChanges(t *testing.T, w *world, today time.Time) {
 	end := today.AddDate(0, 0, 1-today.Day())
 	begin := end.AddDate(0, -1, 0)
 	month, days := "?month="+begin.Format("2006-01"), int(end.Sub(begin)/day)
@@ -77,8 +84,7 @@ func TestAnEndedMonthHoldsItsEntriesAndNeverChanges(t *testing.T) {
 	v.get("/ledger").shows(http.StatusOK, "Refunds −40.00", "This period has not ended")
 }
 
-func TestChartsPutEachDaysMoneyOnThatDay(t *testing.T) {
-	w, today := startPast(t)
+func chartsPutEachDaysMoneyOnThatDay(t *testing.T, w *world, today time.Time) {
 	v := w.stranger()
 	month := v.get("/?span=30d")
 	if !time.Now().Truncate(day).Equal(today) {
