@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/chromedp"
+
 	"github.com/paystate/paystate/internal/clocktest"
 )
 
@@ -104,7 +106,7 @@ func chartsPutEachDaysMoneyOnThatDay(t *testing.T, w *world, today time.Time) {
 	v.get("/?span=1h").shows(http.StatusOK, "No money booked")
 }
 
-func TestASourceThatWasLastHeardDaysAgoIsSilent(t *testing.T) {
+func TestASourceThatWasLastHeardDaysAgoIsSilentInChromium(t *testing.T) {
 	w := start(t, "")
 	w.charge("ch_1", "A", "paid", 100)
 	w.Stop()
@@ -112,5 +114,7 @@ func TestASourceThatWasLastHeardDaysAgoIsSilent(t *testing.T) {
 	// The nodes also share the time of each source's latest webhook, which Shift does not move.
 	check(t, os.RemoveAll(filepath.Join(string(w.Node.Node.Config().DataDir), "nats/jetstream/paystate/streams/KV_paystate_shared")))
 	w.Node = w.Restart(t)
-	w.stranger().get("/").shows(http.StatusOK, "Silent 3 days ago")
+	c := openChromium(t, w.AdminURL())
+	c.follow(chromedp.Navigate(w.AdminURL()), "3 days ago")
+	c.expectBadge("kroko", "Silent, warning")
 }
