@@ -116,12 +116,12 @@ func TestASessionWorksOnAnotherNodeAndFollowsItsToken(t *testing.T) {
 			tokens []config.Token
 			shows  string
 		}{
-			{w.Node.Node.Config().Admin.Tokens, "support Sign out"},
+			{w.Config().Admin.Tokens, "support Sign out"},
 			{[]config.Token{{Name: "support", Role: config.RoleRead, Token: writeToken}}, "support · read only"},
 			{[]config.Token{reader, {Name: "support", Role: config.RoleWrite, Token: "changed"}}, "Sign in Token"},
 			{[]config.Token{reader}, "Sign in Token"},
 		} {
-			next := *w.Node.Node.Config()
+			next := *w.Config()
 			next.Admin.Tokens = c.tokens
 			err := node.ApplyConfig(w.Node.Node, &next)
 			check(t, err)

@@ -27,8 +27,8 @@ func (v *visitor) upload(p page, statement string, pairs ...string) page {
 	v.t.Helper()
 	var body bytes.Buffer
 	form := multipart.NewWriter(&body)
-	for fields := append(pairs, "csrf", p.formToken()); len(fields) > 0; fields = fields[2:] {
-		check(v.t, form.WriteField(fields[0], fields[1]))
+	for pairs = append(pairs, "csrf", p.formToken()); len(pairs) > 0; pairs = pairs[2:] {
+		check(v.t, form.WriteField(pairs[0], pairs[1]))
 	}
 	file, err := form.CreateFormFile("statement", "statement.csv")
 	check(v.t, err)
@@ -78,7 +78,7 @@ func TestACorrectionIsBookedOnceAndShowsOnItsCharge(t *testing.T) {
 	v.get("/balances").shows(http.StatusOK, "kroko owes us 98.50 BRL")
 
 	// If the store fails, the entry may be booked or not, so sending the form again must not make another.
-	w.Node.Node.Store.Close()
+	w.Store.Close()
 	const key = `action="/correct[^"]*key=(\w+)`
 	if again := book("2", "BRL").shows(http.StatusServiceUnavailable, "may not have been done"); again.find(key) != form.find(key) {
 		t.Error("the form has a new key")

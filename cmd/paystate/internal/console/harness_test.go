@@ -83,13 +83,13 @@ sources:
 destinations:
   shop: {url: "%[1]s/shop", secret: whsec_c2VjcmV0LXNlY3JldC1zZWNyZXQtc2VjcmV0, types: [charge.fulfill], retry: [1ms]}
 `, outside.URL))
-	w.Node.Node.Query.Now = func() time.Time { return time.Now().Add(time.Duration(w.ahead.Load())) }
+	w.Query.Now = func() time.Time { return time.Now().Add(time.Duration(w.ahead.Load())) }
 	return w
 }
 
 func (w *world) moveClock(by time.Duration) { w.ahead.Add(int64(by)) }
 
-func (w *world) status() status.Status { return w.Node.Node.Monitor.Status(w.t.Context()) }
+func (w *world) status() status.Status { return w.Monitor.Status(w.t.Context()) }
 
 // holdOld leaves a paid order that is held, since all that is heard of it is a refund, long after the payment.
 func (w *world) holdOld(id, order string) {
@@ -136,7 +136,7 @@ func (w *world) kill(id, order string) {
 // retryHourly keeps a failed delivery retrying, where it would otherwise die at once.
 func (w *world) retryHourly() {
 	w.t.Helper()
-	next := *w.Node.Node.Config()
+	next := *w.Config()
 	shop := next.Destinations["shop"]
 	shop.Retry = slices.Clone(shop.Retry)
 	shop.Retry[0] *= 3_600_000
@@ -286,7 +286,7 @@ func (w *world) fill() {
 	w.underpay(hostile)
 	w.charge("ch_open", "OPEN", "pending", 100)
 	w.holdOld("ch_old", hostile+"old")
-	_, err := w.Node.Node.Commands.Grant(w.t.Context(), "support", "", hostile, input.Grant{Product: hostile, Note: hostile})
+	_, err := w.Commands.Grant(w.t.Context(), "support", "", hostile, input.Grant{Product: hostile, Note: hostile})
 	check(w.t, err)
 	w.Deliver(w.t, "kroko", kroko("subscription", "sub_1", "", "past_due", 900), kroko("payout", "po_1", "", "paid", 5000), kroko("charge", "ch_odd", "", "paid", -1))
 	w.Deliver(w.t, "kripto", "<script>alert(1)</script>\xff\x1b[2J", `{"invoice_id":"inv_odd","status":"<img src=x onerror=alert(1)>"}`)

@@ -34,7 +34,7 @@ func (w *world) useProvider() *mockoidc.MockOIDC {
 
 func (w *world) changeAdmin(change func(*config.Admin)) {
 	w.t.Helper()
-	next := *w.Node.Node.Config()
+	next := *w.Config()
 	if next.Admin.OIDC != nil {
 		next.Admin.OIDC = new(*next.Admin.OIDC)
 	}

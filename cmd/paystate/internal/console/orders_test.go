@@ -16,7 +16,7 @@ func (w *world) price(order, amount, currency string) {
 	w.t.Helper()
 	parsed, err := domain.ParseAmount(amount)
 	check(w.t, err)
-	_, err = w.Node.Node.Commands.ExpectOrder(w.t.Context(), "shop", "", order, input.Expectation{Amount: parsed, Currency: currency})
+	_, err = w.Commands.ExpectOrder(w.t.Context(), "shop", "", order, input.Expectation{Amount: parsed, Currency: currency})
 	check(w.t, err)
 }
 
@@ -30,7 +30,7 @@ func (w *world) underpayOrder(id, order string) {
 func (w *world) expectHundred(source, id, currency, order string) {
 	w.t.Helper()
 	amount, _ := domain.ParseAmount("100")
-	_, err := w.Node.Node.Commands.Expect(w.t.Context(), "shop", source, id, input.Expectation{Amount: amount, Currency: currency, OrderRef: order})
+	_, err := w.Commands.Expect(w.t.Context(), "shop", source, id, input.Expectation{Amount: amount, Currency: currency, OrderRef: order})
 	check(w.t, err)
 }
 

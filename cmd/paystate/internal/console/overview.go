@@ -76,10 +76,14 @@ func showOverview(v *visit) (err error) {
 }
 
 var sourceHealth = map[status.SourceHealth]badge{
-	status.Refusing: {"Refusing", query.Bad}, status.WrongEnvironment: {"Wrong environment", query.Bad}, status.LookupsFailing: {"Lookups failing", query.Warning},
-	status.UnreadableEvents: {"Unreadable events", query.Warning}, status.HealthUnknown: {"Unknown", query.Neutral},
-	status.Untried: {"Nothing booked yet", query.Neutral},
-	status.Silent:  {"Silent", query.Warning}, status.Receiving: {"Receiving", query.Good},
+	status.Refusing:         {"Refusing", query.Bad},
+	status.WrongEnvironment: {"Wrong environment", query.Bad},
+	status.LookupsFailing:   {"Lookups failing", query.Warning},
+	status.UnreadableEvents: {"Unreadable events", query.Warning},
+	status.HealthUnknown:    {"Unknown", query.Neutral},
+	status.Untried:          {"Nothing booked yet", query.Neutral},
+	status.Silent:           {"Silent", query.Warning},
+	status.Receiving:        {"Receiving", query.Good},
 }
 
 // leads gives a link to each page that has more on the status's problems and warnings.

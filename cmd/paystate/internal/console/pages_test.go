@@ -192,7 +192,7 @@ func TestTheOverviewShowsASourceThatIsRefusing(t *testing.T) {
 func TestWithoutNATSAChargeStillShowsAndSaysThatItMayBeStale(t *testing.T) {
 	w := start(t, "")
 	w.charge("ch_1", "A", "paid", 100)
-	w.Node.Node.Store.Close()
+	w.Store.Close()
 	v := w.stranger()
 	v.search("A").shows(http.StatusOK, "This node may be behind", "The provider received 1.00 BRL.", "cannot be read just now")
 	v.get("/").shows(http.StatusOK, "Webhooks cannot be stored")
@@ -218,7 +218,7 @@ func TestRetryingDeliveriesOpenFirstAndAreRedrivenTogether(t *testing.T) {
 func TestAnErasedBodySaysWhoErasedIt(t *testing.T) {
 	w := start(t, "")
 	w.charge("ch_1", "A", "paid", 100)
-	_, err := w.Node.Node.Erasure.Erase(t.Context(), "ana", retention.ErasureRequest{Order: "A", Confirm: true})
+	_, err := w.Erasure.Erase(t.Context(), "ana", retention.ErasureRequest{Order: "A", Confirm: true})
 	check(t, err)
 	v := w.stranger()
 	eventually(t, "the body is gone", func() bool { return v.get("/event/body?seq=1").status == http.StatusGone })

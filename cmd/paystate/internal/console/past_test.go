@@ -35,14 +35,14 @@ func startPast(t *testing.T) (w *world, today time.Time) {
 	w.Stop()
 	now, ageOf := time.Now().UTC(), regexp.MustCompile(`ch_age_([0-9]+)`)
 	today = now.Truncate(day)
-	check(t, clocktest.Shift(string(w.Node.Node.Config().DataDir), func(record []byte) time.Duration {
+	check(t, clocktest.Shift(string(w.Config().DataDir), func(record []byte) time.Duration {
 		age, err := strconv.Atoi(string(ageOf.FindSubmatch(record)[1]))
 		check(t, err)
 		noon := today.Add(day/2).AddDate(0, 0, -age)
 		return noon.Sub(now)
 	}))
 	w.Node = w.Restart(t)
-	check(t, w.Node.Node.Projector.CatchUp(t.Context()))
+	check(t, w.Projector.CatchUp(t.Context()))
 	return w, today
 }
 
@@ -110,9 +110,9 @@ func TestASourceThatWasLastHeardDaysAgoIsSilentInChromium(t *testing.T) {
 	w := start(t, "")
 	w.charge("ch_1", "A", "paid", 100)
 	w.Stop()
-	check(t, clocktest.Shift(string(w.Node.Node.Config().DataDir), func([]byte) time.Duration { return -3 * day }))
+	check(t, clocktest.Shift(string(w.Config().DataDir), func([]byte) time.Duration { return -3 * day }))
 	// The nodes also share the time of each source's latest webhook, which Shift does not move.
-	check(t, os.RemoveAll(filepath.Join(string(w.Node.Node.Config().DataDir), "nats/jetstream/paystate/streams/KV_paystate_shared")))
+	check(t, os.RemoveAll(filepath.Join(string(w.Config().DataDir), "nats/jetstream/paystate/streams/KV_paystate_shared")))
 	w.Node = w.Restart(t)
 	c := openChromium(t, w.AdminURL())
 	c.follow(chromedp.Navigate(w.AdminURL()), "3 days ago")

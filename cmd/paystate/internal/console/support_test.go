@@ -71,7 +71,7 @@ func TestAPayerIsFoundByEmailOrCardUntilErased(t *testing.T) {
 		t.Error("an email address was stored, or was offered a grant")
 	}
 
-	_, err := w.Node.Node.Erasure.Erase(t.Context(), "desk", retention.ErasureRequest{Order: "ORDER-1", Confirm: true})
+	_, err := w.Erasure.Erase(t.Context(), "desk", retention.ErasureRequest{Order: "ORDER-1", Confirm: true})
 	check(t, err)
 	eventually(t, "the address is forgotten", func() bool { return strings.Contains(v.search("ana@example.com").text(), "Nothing was found") })
 }

@@ -126,12 +126,17 @@ type badge struct {
 	Tone query.Tone
 }
 
+// tones gives the colour of a status or an outcome. Any other is neutral.
 var tones = map[string]query.Tone{
-	"Paid": query.Good, "Active": query.Good, "Completed": query.Good, "Applied": query.Good, "Delivered": query.Good, "Working": query.Good, "Won": query.Good,
-	"Pending": query.Waiting, "Authorized": query.Waiting, "Requested": query.Waiting, "Trialing": query.Waiting, "Incomplete": query.Waiting, "Waiting": query.Waiting,
-	"Partially paid": query.Warning, "Underpaid": query.Warning, "Past due": query.Warning, "Conflict": query.Warning, "Retrying": query.Warning, "Below minimum": query.Warning,
-	"Open": query.Warning, "Unapplied": query.Warning, "Inquiry": query.Warning,
-	"Failed": query.Bad, "Unpaid": query.Bad, "Unreadable": query.Bad, "Dead": query.Bad, "Failing": query.Bad, "Revoked": query.Bad, "Lost": query.Bad,
+	"Paid": query.Good, "Active": query.Good, "Completed": query.Good, "Applied": query.Good, "Working": query.Good, "Won": query.Good,
+
+	"Pending": query.Waiting, "Authorized": query.Waiting, "Requested": query.Waiting, "Trialing": query.Waiting,
+	"Incomplete": query.Waiting, "Waiting": query.Waiting,
+
+	"Partially paid": query.Warning, "Underpaid": query.Warning, "Past due": query.Warning, "Conflict": query.Warning,
+	"Below minimum": query.Warning, "Open": query.Warning, "Unapplied": query.Warning, "Inquiry": query.Warning,
+
+	"Failed": query.Bad, "Unpaid": query.Bad, "Unreadable": query.Bad, "Failing": query.Bad, "Revoked": query.Bad, "Lost": query.Bad,
 }
 
 func badgeOf(word any) badge { return badge{label(word), cmp.Or(tones[label(word)], query.Neutral)} }
