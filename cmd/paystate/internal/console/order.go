@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"time"
@@ -37,7 +38,8 @@ func (v *visit) order() (query.Order, error) {
 
 func showOrder(v *visit) (err error) {
 	var p orderPage
-	if p.Order, err = v.order(); err != nil {
+	// A subscription on trial has a reference and no charge yet, so an order that is not found may still have a page.
+	if p.Order, err = v.order(); err != nil && (!isNotFound(err) || p.Ref == "") {
 		return err
 	}
 	// With a twin, each page lists only its own money. Without one, whatever else has the reference has no other page.
@@ -48,6 +50,9 @@ func showOrder(v *visit) (err error) {
 	filter := view.ObjectFilter{Kind: domain.Subscription, OrderRef: p.Ref, OrderSource: v.params.Get("source")}
 	subscriptions, subscriptionsErr := v.view.List(v.ctx, filter, view.Window{Limit: pageSize})
 	p.Subscriptions, filter.Kind = subscriptions.Items, domain.Charge
+	if err != nil && len(p.Subscriptions) == 0 {
+		return cmp.Or(subscriptionsErr, err)
+	}
 
 	var attemptsErr, historyErr, questionsErr error
 	p.Listed, attemptsErr = v.view.List(v.ctx, filter, v.window("attempts_after", true))

@@ -135,6 +135,8 @@ func TestCardPaymentsAreFoundFilteredAndKeptApartFromTests(t *testing.T) {
 	v.get("/charges?min=1,5").shows(http.StatusUnprocessableEntity, "without commas")
 	v.search("C").shows(http.StatusOK, "the payment was declined", "1 attempt to pay 7.00 EUR was declined.")
 	v.search("cus_1").shows(http.StatusOK, "customer cus_1", "sub_1", "pi_1").hides("pi_2")
+	w.Deliver(t, "cards", strings.Replace(subscription("sub_2", "cus_9", now.AddDate(0, 1, 0)), `"a":"b"`, `"order_id":"TRIAL"`, 1))
+	v.search("TRIAL").shows(http.StatusOK, "forms no order", "sub_2")
 	v.search("sub_1").shows(http.StatusOK, "Active, and set to end", "price_pro × 3")
 	v.search("A").shows(http.StatusOK, "received 10.00 EUR.", "A test order has the same reference", "1 attempt to pay").hides("pi_4")
 	v.get("/order?ref=A&source=@live").shows(http.StatusOK, "pi_1").hides("pi_4")
