@@ -183,3 +183,14 @@ func TestAnyOrderOfACustomersEventsAtTwoProvidersEndsInTheSameAccess(t *testing.
 		same(t, "differences", shuffled.differences(written), "")
 	})
 }
+
+func TestAStoresPlanChangesKeepTheirUser(t *testing.T) {
+	s := newShop(t)
+	s.deliver(named("t1", reports(1, Active, lapses)))
+	for i := 2; i < 5; i++ {
+		replaced := fmt.Sprint("t", i-1)
+		s.deliver(named(fmt.Sprint("t", i), reports(i, Active, lapses, anonymous, func(s *input.Snapshot) { s.CustomerID = replaced })))
+		s.deliver(named(replaced, about(Subscription, i, input.Snapshot{Status: Canceled})))
+		same(t, "access", s.accessOf("u"), "pro")
+	}
+}

@@ -101,17 +101,47 @@ func (s *step) buyerOf(d *draft) buyer {
 	b := d.known.shared().buyer()
 	c, isCharge := d.known.(*charge)
 	if !isCharge {
-		return b
+		return s.buyerOfReplaced(d.key.Source, d.known.(*subscription), b)
 	}
 	b = b.or(c.Link.buyer())
-	if id := c.subscriptionID(); id != "" {
-		if k, known := peek[*subscription](s, domain.Key{Source: d.key.Source, Kind: domain.Subscription, ID: id}); known && c.recurs() {
-			b = k.buyer().or(b)
-		} else if known {
-			b = b.or(k.buyer())
+	id := c.subscriptionID()
+	if id == "" {
+		return b
+	}
+	k, known := peek[*subscription](s, domain.Key{Source: d.key.Source, Kind: domain.Subscription, ID: id})
+	switch {
+	case !known:
+		return b
+	case c.recurs():
+		return s.buyerOfReplaced(d.key.Source, k, k.buyer().or(b))
+	}
+	return s.buyerOfReplaced(d.key.Source, k, b.or(k.buyer()))
+}
+
+// buyerOfReplaced follows an app store's plan changes back. Each is a new subscription, which may name no user, and has
+// the one that it replaces in the place of a customer id.
+func (s *step) buyerOfReplaced(source string, k *subscription, b buyer) buyer {
+	for range limits.Aliases {
+		if !k.Lapses || b.user != "" || b.providerID == "" || s.linkedUser(source, b.providerID) != "" {
+			break
 		}
+		earlier, known := peek[*subscription](s, domain.Key{Source: source, Kind: domain.Subscription, ID: b.providerID})
+		if !known || earlier == k {
+			break
+		}
+		k, b = earlier, earlier.buyer().or(b)
 	}
 	return b
+}
+
+func (s *step) linkedUser(source, providerID string) string {
+	if providerID == "" || !s.store().HasLinks {
+		return ""
+	}
+	if k, known := peek[*providerCustomer](s, domain.Key{Source: source, Kind: domain.ProviderCustomer, ID: providerID}); known {
+		return k.User
+	}
+	return ""
 }
 
 // customerRef is the first of these: the user in the metadata, the user that the provider's customer is linked to, a loose
@@ -121,12 +151,10 @@ func (s *step) customerRef(d *draft) string {
 		return ""
 	}
 	b := s.buyerOf(d)
-	if b.user == "" && b.providerID != "" && s.store().HasLinks {
-		if k, known := peek[*providerCustomer](s, domain.Key{Source: d.key.Source, Kind: domain.ProviderCustomer, ID: b.providerID}); known {
-			b.user = k.User
-		}
+	if b.user != "" {
+		return b.user
 	}
-	return cmp.Or(b.user, b.unlinked(d.key.Source))
+	return cmp.Or(s.linkedUser(d.key.Source, b.providerID), b.unlinked(d.key.Source))
 }
 
 // tellCustomer leaves the access that an object gives with its customer. With no user id the note goes by way of the

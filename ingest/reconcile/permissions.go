@@ -19,8 +19,8 @@ type denials map[string]time.Time
 
 func (s *source) denialsKey() string { return "reconcile.denied." + s.Name }
 
-// collection matches the start of a path that holds no id, such as /v1/disputes or /transactions.
-var collection = regexp.MustCompile(`^(/api)?(/v\d+)?/[^/?]*`)
+// collection matches the start of a path that holds no id, such as /v1/disputes or /transactions. Google's has the app's name first.
+var collection = regexp.MustCompile(`^(/\w+/v\d+/applications/[^/]+(/purchases)?|(/api)?(/v\d+)?)/[^/?]*`)
 
 func isForbidden(err error) bool { return hasStatus(err, http.StatusForbidden) }
 

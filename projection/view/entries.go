@@ -86,10 +86,6 @@ func (w *writing) restateEntries(object int64, state fold.State, o *domain.Objec
 	if len(old) == 0 {
 		return nil, nil
 	}
-	// The facts of a fold that only checks the journal have no sequences, so each commit's would begin again at 0.
-	for i := max(len(stored), 1); i < len(old); i++ {
-		old[i].seq = max(old[i].seq, old[i-1].seq+1)
-	}
 	rows := restated(asBooked(old), state.Movements(), o.Test)
 	if slices.EqualFunc(old, rows, func(a, b entryRow) bool {
 		return a.seq == b.seq && a.movedAt == b.movedAt && a.test == b.test && a.amount.Equal(b.amount)

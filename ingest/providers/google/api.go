@@ -220,7 +220,12 @@ func (q *question) addByOrder(ctx context.Context, id string) error {
 
 // addOrders leaves out an order that cannot be read yet, or with this key. The stored answer then asks for it by itself.
 func (q *question) addOrders(ctx context.Context) error {
+	// Google names only the latest order, so a period whose push came after the next renewal would never be booked.
+	ids := q.orderIDs()
 	for _, id := range q.orderIDs() {
+		ids = append(ids, previousOrder(id))
+	}
+	for _, id := range ids {
 		if id == "" || q.order(id) != nil {
 			continue
 		}

@@ -22,6 +22,8 @@ type notice struct {
 	Type    payload.Value `json:"notificationType"`
 	Token   payload.Value `json:"purchaseToken"`
 	OrderID payload.Value `json:"orderId"`
+	// ProductType is 2 where a voided purchase is a one-off one.
+	ProductType payload.Value `json:"productType"`
 }
 
 // subscriptionTypes name Google's numbers, which are only shown. Every one causes the same lookup, and so does a new one.
@@ -67,6 +69,8 @@ func (n *notification) read(r *payload.Reader, settings input.Settings) input.Re
 		return ask("ONE_TIME_PRODUCT_PURCHASED", newProduct, "purchaseToken", n.Product.Token)
 	case n.Product != nil:
 		return ask("ONE_TIME_PRODUCT_CANCELED", anyProduct, "purchaseToken", n.Product.Token)
+	case n.Voided != nil && n.Voided.ProductType.Text() == "2" && n.Voided.Token.Text() != "": // its order may not be readable
+		return ask("VOIDED_PURCHASE", anyProduct, "purchaseToken", n.Voided.Token)
 	case n.Voided != nil && n.Voided.OrderID.Text() != "":
 		return ask("VOIDED_PURCHASE", anyOrder, "orderId", n.Voided.OrderID)
 	case n.Voided != nil:

@@ -2,6 +2,7 @@ package google
 
 import (
 	"cmp"
+	"strconv"
 	"strings"
 
 	"github.com/paystate/paystate/domain"
@@ -138,4 +139,26 @@ func (o *order) returns(r *payload.Reader, currency string, left *remainder) (sn
 	}
 	*left = remainder{}
 	return append(snapshots, s)
+}
+
+// settled takes a pending refund as made once Google has voided the purchase, since no notification tells when it is.
+func (o *order) settled(voided bool) *order {
+	if !voided || o.State.Word() != "pending_refund" {
+		return o
+	}
+	refunded := *o
+	refunded.State = `"REFUNDED"`
+	return &refunded
+}
+
+// previousOrder gives the id of the period before a renewal's, or "". GPA.1 is followed by GPA.1..0 and then GPA.1..1.
+func previousOrder(id string) string {
+	first, renewal, renews := strings.Cut(id, "..")
+	switch n, err := strconv.Atoi(renewal); {
+	case !renews || err != nil:
+		return ""
+	case n > 0:
+		return first + ".." + strconv.Itoa(n-1)
+	}
+	return first
 }

@@ -37,7 +37,7 @@ func (a *answer) readProduct(r *payload.Reader) input.Reading {
 	s := input.Snapshot{CustomerRef: optionalID(p.User), CustomerID: token, OrderRef: orderID}
 	reading := input.Reading{Kind: domain.Charge, ObjectID: cmp.Or(orderID, token), Snapshots: []input.Snapshot{s}}
 	if o := a.order(orderID); o != nil {
-		reading = o.read(r, s)
+		reading = o.settled(state == domain.Canceled).read(r, s)
 	}
 	charge := &reading.Snapshots[0]
 	if charge.Status != domain.Paid { // CANCELLED is also the state of a purchase that was paid and refunded
@@ -56,6 +56,9 @@ func (a *answer) readProduct(r *payload.Reader) input.Reading {
 	}
 	if state != domain.Pending {
 		a.addProducts(r, charge, state == domain.Paid)
+	}
+	if charge.Status == domain.Canceled { // that may contradict an earlier payment, which must not keep the access
+		reading.Snapshots = append(reading.Snapshots, input.Snapshot{Grants: charge.Grants, PaidUntil: charge.PaidUntil})
 	}
 	reading.Succeeded, reading.Test = a.JustPurchased && state == domain.Paid, p.Test.Given()
 	return reading

@@ -131,6 +131,10 @@ func TestOneOffPurchases(t *testing.T) {
 		{Name: "by promo code", Events: events{justPurchased(unlock.With("orderId", ""))}, Access: "unlock", Facts: shipped(1)},
 		{Name: "its order comes late", Events: events{justPurchased(unlock), asked(2, "product", unlock, firstOrder)}, Access: "unlock", Balances: once, Facts: shipped(1)},
 		{Name: "voided before its order shows it", Events: events{bought, asked(2, "product", voided, firstOrder)}, Balances: once},
+		{
+			Name: "voided while its refund is pending", Events: events{justPurchased(voided, firstOrder.With("state", `"PENDING_REFUND"`))},
+			Balances: "refunds USD=9.99, sales USD=-9.99", Facts: shipped(0),
+		},
 		{Name: "tax and the fee", Events: events{justPurchased(unlock, taxed)}, Access: "unlock", Balances: "fees USD=1.5, provider USD=8.5, sales USD=-10"},
 		{
 			Name: "half is refunded", Events: events{justPurchased(unlock, taxed), halved}, Access: "unlock",
@@ -229,4 +233,21 @@ func FuzzRead(f *testing.F) {
 	refunded := firstOrder.With("state", `"REFUNDED"`, "tax", usd(1, 0), "developerRevenueInBuyerCurrency", usd(5, 0))
 	at.Fuzz(f, Describe(), push("subscription", `{"notificationType":4,"purchaseToken":"t1"}`), answerOf(0, "product", unlock, refunded),
 		answerOf(0, "subscription", inState("ACTIVE", pro).With("linkedPurchaseToken", `"t0"`), firstOrder))
+}
+
+func TestAVoidedPromoCodeEndsAccess(t *testing.T) {
+	l, promo := at.NewLedger(t, Describe(), settings), unlock.With("orderId", "")
+	_ = l.Hear(asked(0, "product", promo))
+	_ = l.Hear(asked(1, "product", promo.With("purchaseStateContext", `{"purchaseState":"CANCELLED"}`)))
+	if access := l.Access("u1"); access != "" {
+		t.Errorf("access is %q", access)
+	}
+}
+
+func TestTheOrderBeforeARenewal(t *testing.T) {
+	for id, want := range map[string]string{"GPA.1": "", "GPA.1..0": "GPA.1", "GPA.1..10": "GPA.1..9", "": ""} {
+		if got := previousOrder(id); got != want {
+			t.Errorf("%q follows %q, not %q", id, want, got)
+		}
+	}
 }

@@ -65,7 +65,7 @@ func (a *answer) readSubscription(r *payload.Reader) input.Reading {
 		o := &a.Orders[i]
 		links := buyer
 		links.SubscriptionID, links.Recurring = token, o.isRenewal()
-		charge := o.read(r, links)
+		charge := o.settled(s.Status == domain.Expired).read(r, links)
 		paid := &charge.Snapshots[0]
 		if paid.Status != domain.Paid || paid.Amount == nil || paid.Amount.IsZero() {
 			continue

@@ -48,12 +48,12 @@ func (a *api) confirm(ctx context.Context, in *confirmRequest) (query.Purchase, 
 	case askErr == nil:
 		// If the answer is not folded in time, the purchase is shown as it stands.
 		_ = a.node.Projector.CatchUp(waitCtx)
-		return a.node.Query.Purchase(ctx, source, cmp.Or(key.ID, id))
+		return a.purchase(ctx, source, cmp.Or(key.ID, id))
 	case errors.Is(askErr, reconcile.ErrNoKey):
 		return a.awaitWebhook(ctx, waitCtx.Done(), source, id)
 	}
 	// A refused or failed question does not matter if a webhook has brought the outcome.
-	purchase, err := a.node.Query.Purchase(ctx, source, id)
+	purchase, err := a.purchase(ctx, source, id)
 	switch {
 	case err != nil || purchase.HasOutcome():
 		return purchase, err
@@ -69,13 +69,18 @@ func (a *api) confirm(ctx context.Context, in *confirmRequest) (query.Purchase, 
 	return purchase, refusal.New(refusal.Unavailable, "the provider could not be asked, and no webhook has brought the outcome: %s", askErr)
 }
 
+func (a *api) purchase(ctx context.Context, source, id string) (query.Purchase, error) {
+	settings, _ := a.node.Config().SettingsOf(source)
+	return a.node.Query.Purchase(ctx, source, id, settings.Test)
+}
+
 // recheckEvery keeps a busy node from reading a purchase again at every commit.
 const recheckEvery = 50 * time.Millisecond
 
 // awaitWebhook gives the purchase once it has an outcome, or as it stands when the wait is over.
 func (a *api) awaitWebhook(ctx context.Context, over <-chan struct{}, source, id string) (query.Purchase, error) {
 	for {
-		purchase, err := a.node.Query.Purchase(ctx, source, id)
+		purchase, err := a.purchase(ctx, source, id)
 		if err != nil || purchase.HasOutcome() {
 			return purchase, err
 		}

@@ -27,14 +27,21 @@ func (b Books) Owed(ctx context.Context) ([]Debt, error) {
 	}
 	// A failed refund of a surplus or an overpayment is the same money, so only what exceeds those is listed.
 	owed, others := []Debt{}, map[[2]string]domain.Amount{}
+	// A person who dismisses that failed refund has paid the same money back another way.
+	paidBack := map[[2]string]domain.Amount{}
 	for _, d := range debts {
-		if charge := [2]string{d.Source, d.ChargeID}; d.Reason != domain.ReviewRefundFailed && d.Decision == nil {
+		switch charge, failed := [2]string{d.Source, d.ChargeID}, d.Reason == domain.ReviewRefundFailed; {
+		case !failed && d.Decision == nil:
 			others[charge] = others[charge].Add(d.Amount)
+		case failed && d.Decision != nil:
+			paidBack[charge] = d.Amount
 		}
 	}
 	for _, d := range debts {
 		if d.Reason == domain.ReviewRefundFailed {
 			d.Amount = d.Amount.Sub(others[[2]string{d.Source, d.ChargeID}])
+		} else if d.Decision == nil {
+			d.Amount = d.Amount.Sub(paidBack[[2]string{d.Source, d.ChargeID}])
 		}
 		if d.Amount.Sign() <= 0 || !b.holds(d.Test) || b.Source != "" && b.Source != d.Source {
 			continue

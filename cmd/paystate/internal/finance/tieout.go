@@ -139,7 +139,14 @@ func (c *comparison) notCompared(read listing, statuses map[DifferenceStatus]int
 		end = c.To
 	}
 	day := func(t time.Time) string { return t.In(c.Zone).Format("2 Jan 2006 15:04") }
-	if start := cmp.Or(read.from, c.listedFrom); c.byReports && c.listed == 0 {
+	start := cmp.Or(read.from, c.listedFrom)
+	switch {
+	case c.From.After(now):
+		return []string{"Nothing was compared: the period has not begun."}
+	case !c.byReports && c.From.IsZero() && !c.To.IsZero() && !c.To.After(start) && !c.To.After(c.listedFrom):
+		return []string{"Nothing was compared: no transactions from before " + day(start) + " have been fetched."}
+	}
+	if c.byReports && c.listed == 0 {
 		reasons = append(reasons, "Nothing was compared: no report that has been imported covers this period.")
 	} else if !c.byReports && !c.From.IsZero() && c.From.Before(start) && c.From.Before(c.listedFrom) {
 		reasons = append(reasons, fmt.Sprintf("The time before %s was not compared, since its transactions have not been fetched: "+

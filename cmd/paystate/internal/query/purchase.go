@@ -26,7 +26,7 @@ func (p Purchase) HasOutcome() bool {
 }
 
 // Purchase gives all that belongs to the charge or the subscription with an id or an alias.
-func (q *Reads) Purchase(ctx context.Context, source, id string) (p Purchase, err error) {
+func (q *Reads) Purchase(ctx context.Context, source, id string, testSource bool) (p Purchase, err error) {
 	t, err := q.teller(ctx, Viewer{})
 	if err != nil {
 		return p, err
@@ -47,7 +47,8 @@ func (q *Reads) Purchase(ctx context.Context, source, id string) (p Purchase, er
 		}
 	}
 	for _, o := range []*domain.Object{p.Charge, p.Subscription} {
-		if o != nil && err == nil {
+		// An app store's sandbox purchase at a live source costs nothing, so it must unlock nothing.
+		if o != nil && err == nil && (testSource || !o.Test) {
 			err = t.addBuyer(&p, *o)
 		}
 	}

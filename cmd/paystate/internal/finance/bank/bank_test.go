@@ -210,3 +210,15 @@ func BenchmarkImport(b *testing.B) {
 		})
 	}
 }
+
+func TestARivalLineInTheNextFileIsPointedOut(t *testing.T) {
+	r := paidOut("a 10 5")
+	r.importLines(t, "1 -1", "10 5 a customer")
+	next, err := statement.Read(csvOf("11 5 the provider", "30 -1"), statement.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if result, _ := r.Import(next, now); len(result.Warnings) != 1 || !strings.Contains(result.Warnings[0], "fits it too") {
+		t.Errorf("the warnings are %q", result.Warnings)
+	}
+}

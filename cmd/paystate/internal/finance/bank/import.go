@@ -63,6 +63,10 @@ func (r *Records) Import(f statement.File, now time.Time) (result Import, stages
 		if p.line != nil && inFile[p.line.ID] {
 			result.Matched = append(result.Matched, p.shown())
 		}
+		if rival := m.rivalOf(p, inFile); rival != nil && len(result.Warnings) < limits.BankListed {
+			result.Warnings = append(result.Warnings, fmt.Sprintf("The payout %s was matched with the line of %s by its date alone, "+
+				"and the line of %s in this file fits it too. Check which is right.", p.ID, p.line.Date, rival.Date))
+		}
 	}
 	return result, stages
 }
@@ -175,4 +179,18 @@ func otherAccount(a, b string) bool {
 	formatA, _, _ := strings.Cut(a, ":")
 	formatB, _, _ := strings.Cut(b, ":")
 	return formatA == formatB && a != b
+}
+
+// rivalOf gives a new, free line that would have left a payout in doubt if it had come in the same file as its match.
+func (m *matching) rivalOf(p *payout, inFile map[string]bool) *line {
+	if p.line == nil || p.settled() || inFile[p.line.ID] {
+		return nil
+	}
+	near := field{lines: m.groups[moneyOf(p.Amount, p.Currency)].lines, dated: true}
+	for _, l := range near.linesFor(p, limits.BankCandidates) {
+		if l.payout == nil && len(l.references) == 0 && inFile[l.ID] {
+			return l
+		}
+	}
+	return nil
 }

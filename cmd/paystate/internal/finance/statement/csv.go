@@ -213,9 +213,18 @@ func isSummary(row []string) bool {
 // isBalance reports a dated row that gives a balance in the place of an amount. A payment to Total is no such row.
 func (t *csvTable) isBalance(row []string) bool {
 	return slices.ContainsFunc(row, func(cell string) bool {
-		return len(cell) > len("total") && len(cell) < 30 && !strings.ContainsAny(cell, "0123456789") && summaryWords.has(cell)
+		if len(cell) > 60 {
+			return false
+		}
+		if dated := dateAfterLabel.FindStringSubmatch(cell); dated != nil && len(dated[1]) > 5 && isDate(dated[1]) {
+			cell = strings.TrimSuffix(cell, dated[0])
+		}
+		return len(cell) >= len("saldo") && !strings.EqualFold(cell, "total") && !strings.ContainsAny(cell, "0123456789") && summaryWords.has(cell)
 	})
 }
+
+// dateAfterLabel finds the date in a label such as "Kontostand am 30.11.2026".
+var dateAfterLabel = regexp.MustCompile(`(?i)\s+(?:(?:am|au|al|per|on|at|as of)\s+)?(\d.*)$`)
 
 // findDirection looks for a column that says which unsigned amounts are debits, under a heading such as Type.
 func (t *csvTable) findDirection(rows []csvRow) {
@@ -228,14 +237,21 @@ func (t *csvTable) findDirection(rows []csvRow) {
 			t.direction = i
 		}
 	}
+	// A column that calls some rows debits is one of directions even if it has other words too. Those are then refused by name.
+	for i, heading := range t.headings {
+		saysDebit := func(r csvRow) bool { return len(cellAt(r.cells, i)) > 1 && debitWords.has(cellAt(r.cells, i)) }
+		if t.direction == none && !textHeadings.has(heading) && slices.ContainsFunc(rows, saysDebit) {
+			t.direction = i
+		}
+	}
 }
 
 // direction is -1 for a word that means debit, 1 for credit, and otherwise 0.
 func direction(cell string) int {
 	switch {
-	case cell == "-" || debitWords.has(cell):
+	case cell == "-" || debitWords.has(cell) || debitHeadings.has(cell):
 		return -1
-	case cell == "+" || creditWords.has(cell):
+	case cell == "+" || creditWords.has(cell) || creditHeadings.has(cell):
 		return 1
 	}
 	return 0
@@ -272,6 +288,9 @@ func (t *csvTable) amountOf(r *csvRow, mark, currency string, debitsAreNegative 
 }
 
 func (t *csvTable) currencyOf(r *csvRow, o Options) string {
+	if t.named != "" { // a column of currencies beside it is that of an original amount
+		return t.named
+	}
 	own := cellAt(r.cells, t.currency)
 	if named := currencyOf(own); named != "" {
 		return named
@@ -280,7 +299,7 @@ func (t *csvTable) currencyOf(r *csvRow, o Options) string {
 	if slices.Contains(vagueSigns, code(own)) || isDate(own) {
 		own = ""
 	}
-	return cmp.Or(code(own), r.figures[0].currency, r.figures[1].currency, r.figures[2].currency, t.named, o.Currency, t.titled)
+	return cmp.Or(code(own), r.figures[0].currency, r.figures[1].currency, r.figures[2].currency, o.Currency, t.titled)
 }
 
 // text is all the cells that could hold a name or a reference.

@@ -142,6 +142,9 @@ func splitHeading(heading string) (name, currency string) {
 	if len(heading) > 200 {
 		return "", ""
 	}
+	if whole := simple(heading); debitHeadings[whole]+creditHeadings[whole] > 0 { // such as "Amount (Debit)"
+		return whole, ""
+	}
 	name, remark := heading, ""
 	if at := strings.IndexAny(heading, "(["); at > 0 {
 		name, remark = heading[:at], heading[at:]

@@ -80,6 +80,10 @@ func TestCSVAsBanksAndSpreadsheetsWriteIt(t *testing.T) {
 		"Date,Type,Amount in EUR\n\"Nov 13th, 2026\",Credit,1'234.50\n04-Nov-26,Debit,20",
 		"Date,Paid out EUR,Paid in EUR,Text\n2026/11/01,,99.00,Opening balance\n2026/11/13,,1234.5,a\nDate,Paid out EUR,Paid in EUR,Text\n46330,20,,Total",
 		"Buchung;Saldo;Waehrung;Umsatz;Waehrung;S/H\n2026-11-13T23:00:00Z;1;USD;=\"1234,5\";EUR;H\n'2026-11-04;1;USD;20;EUR;S",
+		"Datum;Art;Betrag;Währung\n13.11.2026;Gutschrift;1.234,50;EUR\n04.11.2026;Lastschrift;20,00;EUR",
+		"Datum;Text;Betrag;Währung\n01.11.2026;Saldo;9,00;EUR\n13.11.2026;a;1.234,50;EUR\n04.11.2026;b;-20;EUR\n30.11.2026;Kontostand am 30.11.2026;4.500,00;EUR",
+		"Date,Amount (Debit),Amount (Credit),Currency\n2026-11-13,,1234.50,EUR\n2026-11-04,20,,EUR",
+		"Date,Amount (EUR),Original amount,Currency\n2026-11-13,1234.50,1300,USD\n2026-11-04,-20,-20,EUR",
 		"Date;Amount;Currency\n13.11.2026;1.234,5 CR;EUR\n04.11.2026;20,00-;EUR",
 	} {
 		if got := summary(text, Options{}); got != want {
@@ -103,6 +107,7 @@ func TestWhatIsOpenOrWrongIsNamed(t *testing.T) {
 		{head + "13/04/2026,5,EUR,a", Options{DateOrder: "mdy"}, "no day of the calendar in the order mdy"},
 		{head + "26-11-03,5,EUR,a\n26-11-20,5,EUR,a", Options{}, "begin or end with its year"},
 		{head + "26-11-03,5,EUR,a", Options{DateOrder: "ymd"}, "2026-11-03 5 EUR"},
+		{"Date,Type,Amount,Currency\n2026-11-03,Debit,5,EUR\n2026-11-04,Fee,1,EUR", Options{}, `"Fee" under "Type" says neither debit nor credit`},
 		{head + "2026-02-30,5,EUR,a", Options{}, `line 2: the date "2026-02-30"`},
 		{head + "2026-11-03,1.234,EUR,a", Options{}, "give decimal_mark"},
 		{head + "2026-11-03,1.234,EUR,a", Options{DecimalMark: "comma"}, "2026-11-03 1234 EUR"},
