@@ -15,6 +15,7 @@ import (
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
 	"github.com/paystate/paystate/store"
 	"github.com/paystate/paystate/store/backup"
+	"github.com/paystate/paystate/store/backup/vault"
 	"github.com/paystate/paystate/store/salvage"
 )
 
@@ -27,11 +28,14 @@ func mendCommand(g *globals) *cobra.Command {
 With the embedded server, stop the node first. Its files are then checked too, and single flipped bits are put right.
 The nodes of a cluster can stay up, and resume by themselves.`,
 		Example: `  paystate mend
+  paystate mend --latest                         # from backup.dir or backup.s3
   paystate mend --from paystate-2026-11-30.zip
   paystate mend --accept-loss                    # no backup has them`,
 		Args: takes(),
 	}
 	from := c.Flags().String("from", "", "put back the missing events that this backup `FILE` has; it may be - or s3://BUCKET/KEY")
+	latest := c.Flags().Bool("latest", false, "put back the missing events that backup.dir or backup.s3 has")
+	c.MarkFlagsMutuallyExclusive("from", "latest")
 	acceptLoss := c.Flags().Bool("accept-loss", false, "give up the events that are still missing; what they booked stays booked")
 	c.RunE = func(c *cobra.Command, _ []string) error {
 		if c.Flags().Changed("from") && *from == "" {
@@ -55,22 +59,46 @@ The nodes of a cluster can stay up, and resume by themselves.`,
 			return err
 		}
 		defer streams.Close()
-		open := func(from string) (*backup.File, error) {
-			return g.openBackup(c, from, string(loaded.DataDir))
+		work := salvaging{streams: streams, dir: options.Dir, out: c.OutOrStdout()}
+		v, vaultErr := g.vault()
+		switch {
+		case *from != "":
+			work.openBackup = func() (backup.Source, error) {
+				file, err := g.openBackup(c, *from, string(loaded.DataDir))
+				return backup.Source{File: file}, err
+			}
+		case *latest && vaultErr != nil:
+			return vaultErr
+		case *latest:
+			work.openBackup = func() (backup.Source, error) { return ownCopy(c.Context(), v, streams, string(loaded.DataDir)) }
 		}
-		return salvaging{streams: streams, dir: options.Dir, out: c.OutOrStdout(), open: open}.run(c.Context(), *from, *acceptLoss)
+		return work.run(c.Context(), *acceptLoss)
 	}
 	return c
+}
+
+// ownCopy gives as much as the vault has of the store's present history.
+func ownCopy(ctx context.Context, v *vault.Vault, s *store.Store, dir string) (backup.Source, error) {
+	history, err := backup.HistoryOf(ctx, s.Conn())
+	if err != nil {
+		return backup.Source{}, err
+	}
+	copied, err := v.Assemble(ctx, vault.Choice{Store: history.String(), AllowDamage: true, Dir: dir})
+	if err != nil {
+		return backup.Source{}, err
+	}
+	return copied.Source, nil
 }
 
 type salvaging struct {
 	streams *store.Store
 	dir     string
 	out     io.Writer
-	open    func(from string) (*backup.File, error)
+	// openBackup is nil if none was named.
+	openBackup func() (backup.Source, error)
 }
 
-func (m salvaging) run(ctx context.Context, from string, acceptLoss bool) error {
+func (m salvaging) run(ctx context.Context, acceptLoss bool) error {
 	if server := m.streams.EmbeddedServer(); server != nil {
 		if err := server.Recheck(); err != nil {
 			return err
@@ -82,8 +110,8 @@ func (m salvaging) run(ctx context.Context, from string, acceptLoss bool) error 
 	}
 	log := salvage.Of(m.streams.Conn())
 	holes, err := log.Holes(ctx)
-	if err == nil && from != "" && len(holes) > 0 {
-		holes, err = m.fromBackup(ctx, log, holes, from)
+	if err == nil && m.openBackup != nil && len(holes) > 0 {
+		holes, err = m.fromBackup(ctx, log, holes)
 	}
 	if err != nil {
 		return err
@@ -100,7 +128,7 @@ func (m salvaging) run(ctx context.Context, from string, acceptLoss bool) error 
 		}
 		terminal.Line(m.out, "They are recorded as lost. Have the providers resend that time's webhooks, or run paystate reconcile.")
 	default:
-		terminal.Line(m.out, "Fill the holes with --from BACKUP, or give their events up with --accept-loss.")
+		terminal.Line(m.out, "Fill the holes with --latest or --from BACKUP, or give their events up with --accept-loss.")
 	}
 	journalIsWhole, err := m.checkJournal(ctx, log)
 	if err != nil {
@@ -110,15 +138,15 @@ func (m salvaging) run(ctx context.Context, from string, acceptLoss bool) error 
 }
 
 // fromBackup gives the holes that are left.
-func (m salvaging) fromBackup(ctx context.Context, log salvage.Log, holes []salvage.Hole, path string) ([]salvage.Hole, error) {
-	file, err := m.open(path)
+func (m salvaging) fromBackup(ctx context.Context, log salvage.Log, holes []salvage.Hole) ([]salvage.Hole, error) {
+	from, err := m.openBackup()
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	restored, erased, err := log.FromBackup(ctx, holes, file)
+	defer from.Close()
+	restored, erased, err := log.FromBackup(ctx, holes, from)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, fmt.Errorf("the backup cannot be used: %w", err)
 	}
 	terminal.Line(m.out, "Events put back from the backup: %d.", restored)
 	if erased > 0 {

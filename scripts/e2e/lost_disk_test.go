@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bytes"
 	"errors"
 	"os"
 	"path/filepath"
@@ -74,4 +75,19 @@ func TestANodeOnAnEmptyDiskSaysSoUntilTheLostStoreIsRestored(t *testing.T) {
 	run(t, n, 0, "restore", "--finish")
 	awaitStatus(t, n, 0, "0 to copy")
 	expectText(t, run(t, n, 0, "restore", "--finish"), "No restore")
+}
+
+func TestAHoleIsFilledFromTheCopies(t *testing.T) {
+	t.Parallel()
+	n := startNode(t, rig.Sources+"backup: {dir: backups}")
+	run(t, n, 0, "jobs", "run", "backup")
+	deliver(t, n, paid("first"), paidBy("second", "to be damaged"), paid("third"))
+	check(t, n.Stop())
+	editFile(t, filepath.Join(streamDir(n, "events"), "msgs", "1.blk"), func(block []byte) []byte {
+		return bytes.Replace(block, []byte("to be damaged"), []byte("XXXXXXXXXXXXX"), 1)
+	})
+	expectText(t, run(t, n, 1, "mend"), "Missing: event 2", "--latest")
+	expectText(t, run(t, n, 0, "mend", "--latest"), "put back from the backup: 1")
+	check(t, errors.Join(n.Start(t.Context()), n.Settle(t.Context())))
+	run(t, n, 0, "verify")
 }

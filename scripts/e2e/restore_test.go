@@ -42,7 +42,7 @@ func TestTheBackupOfADamagedStoreSaysSoAndRestoresOnRequest(t *testing.T) {
 	expectText(t, run(t, other, 1, "restore", file), "paystate_events lacks 1", "--allow-damage")
 	run(t, other, 0, "restore", "--allow-damage", file)
 	check(t, other.Start(t.Context()))
-	expectText(t, halted(t, other), "2 of its 3 messages")
+	expectText(t, halted(t, other), "3 of its 4 messages")
 	check(t, other.Stop())
 	run(t, other, 0, "mend", "--accept-loss")
 	check(t, errors.Join(other.Start(t.Context()), other.Settle(t.Context())))

@@ -48,6 +48,21 @@ func (s Source) Events() uint64 {
 	return s.File.Events
 }
 
+// Messages calls each for every message that it has of EVENTS, ARCHIVE or the identity stream, in order.
+// It can be called once for each stream.
+func (s Source) Messages(stream string, each func(streams.Message) error) error {
+	if s.File != nil {
+		if err := s.File.Messages(stream, each); err != nil {
+			return err
+		}
+	}
+	if s.Tail == nil {
+		return nil
+	}
+	n := s.Tail.namespace
+	return map[string]*spool{n.Events(): s.Tail.events, n.Archive(): s.Tail.archive, n.Identity(): s.Tail.identity}[stream].read(each)
+}
+
 // Close closes both.
 func (s Source) Close() (err error) {
 	if s.File != nil {

@@ -136,28 +136,21 @@ func (t *Tail) isEmpty() bool { return t == nil || t.reached == t.base }
 func (t *Tail) restore(ctx context.Context, conn *streams.Conn, base *File) error {
 	for _, stream := range []struct {
 		config jetstream.StreamConfig
-		later  *spool
 		last   uint64
 		edit   func(streams.Message) (_ streams.Message, keep bool, _ error)
 	}{
-		{conn.EventsConfig(), t.events, t.reached.Events, t.editEvent},
-		{conn.ArchiveConfig(), t.archive, t.reached.Archive, t.editArchived},
-		{conn.IdentityConfig(), t.identity, t.reached.Identity, func(m streams.Message) (streams.Message, bool, error) { return m, true, nil }},
+		{conn.EventsConfig(), t.reached.Events, t.editEvent},
+		{conn.ArchiveConfig(), t.reached.Archive, t.editArchived},
+		{conn.IdentityConfig(), t.reached.Identity, func(m streams.Message) (streams.Message, bool, error) { return m, true, nil }},
 	} {
 		err := makeStream(ctx, conn, stream.config, stream.last, func(write func(streams.Message) error) error {
-			each := func(m streams.Message) error {
+			return Source{base, t}.Messages(stream.config.Name, func(m streams.Message) error {
 				m, keep, err := stream.edit(m)
 				if err != nil || !keep {
 					return err
 				}
 				return write(m)
-			}
-			if base != nil {
-				if err := base.Messages(stream.config.Name, each); err != nil {
-					return err
-				}
-			}
-			return stream.later.read(each)
+			})
 		})
 		if err != nil {
 			return fmt.Errorf("%s: %w", stream.config.Name, err)

@@ -83,8 +83,11 @@ func (l Log) position(ctx context.Context, seq uint64) (record.Position, error) 
 // FromBackup puts back the events of the holes that the backup has. It says how many, and how many of their bodies a node
 // has to erase again. It writes nothing unless the backup agrees with the store on the events beside them, since a
 // sequence alone does not name an event.
-func (l Log) FromBackup(ctx context.Context, holes []Hole, file *backup.File) (salvaged, erased int, err error) {
-	found, err := eventsAround(holes, file)
+func (l Log) FromBackup(ctx context.Context, holes []Hole, from backup.Source) (salvaged, erased int, err error) {
+	if from.File != nil && from.File.Namespace() != l.conn.Namespace {
+		return 0, 0, fmt.Errorf("%w: its namespace is %.80q", backup.ErrOtherHistory, from.File.Namespace())
+	}
+	found, err := eventsAround(holes, l.conn.Namespace, from)
 	if err != nil {
 		return 0, 0, err
 	}
@@ -152,18 +155,18 @@ func covers(holes []Hole, seq, margin uint64) bool {
 }
 
 // eventsAround reads ARCHIVE last, so that an event which had lost its body by then does not get it back.
-func eventsAround(holes []Hole, file *backup.File) (map[uint64]streams.Message, error) {
-	found, namespace := map[uint64]streams.Message{}, file.Namespace()
+func eventsAround(holes []Hole, namespace streams.Namespace, from backup.Source) (map[uint64]streams.Message, error) {
+	found := map[uint64]streams.Message{}
 	keep := func(m streams.Message) error {
 		if covers(holes, m.Seq, 1) {
 			found[m.Seq] = m
 		}
 		return nil
 	}
-	if err := file.Messages(namespace.Events(), keep); err != nil {
+	if err := from.Messages(namespace.Events(), keep); err != nil {
 		return nil, err
 	}
-	err := file.Messages(namespace.Archive(), func(pack streams.Message) error {
+	err := from.Messages(namespace.Archive(), func(pack streams.Message) error {
 		events, err := archive.Unpack(namespace, pack)
 		for _, m := range events {
 			_ = keep(m) // it never fails

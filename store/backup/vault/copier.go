@@ -44,10 +44,12 @@ type Copier struct {
 
 // Progress is how far the copy has come.
 type Progress struct {
-	// Address is the vault's. It is empty until a node has begun.
+	// Address is the vault's. It is empty until a node has found where the copy ends.
 	Address string `json:"address"`
 	// Last is the newest event that the vault has.
 	Last record.Position `json:"last"`
+	// CatchingUp says that the events which were there when the node began are still being copied.
+	CatchingUp bool `json:"catching_up,omitempty"`
 	// Error is why the last attempt failed.
 	Error string `json:"error,omitempty"`
 	// Rivals are other histories in the vault that nothing has replaced.
@@ -111,7 +113,6 @@ func (c *Copier) copyUntilFailure(ctx context.Context, at Location, p *Progress)
 	if err != nil {
 		return err
 	}
-	p.Address = v.Address()
 	// Reading outlasts ctx by a moment, so that a node which is stopped leaves nothing uncopied.
 	reading, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
@@ -121,6 +122,7 @@ func (c *Copier) copyUntilFailure(ctx context.Context, at Location, p *Progress)
 		return err
 	}
 	defer chain.close()
+	p.Address = v.Address()
 	var listedAt time.Time
 	for pause := time.Duration(0); c.Location() == at; {
 		began := time.Now()
@@ -136,7 +138,7 @@ func (c *Copier) copyUntilFailure(ctx context.Context, at Location, p *Progress)
 				listedAt = time.Now()
 			}
 		}
-		p.Last = chain.last
+		p.Last, p.CatchingUp = chain.last, err == nil && chain.last.Seq < chain.startEnd
 		c.noteOutcome(ctx, p, err)
 		switch {
 		case err != nil:

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -109,6 +110,10 @@ func (b *Backups) Report(ctx context.Context, r status.Report) {
 		r.Line(name, "not known: %s", err)
 		return
 	}
+	if p.Address == "" && p.Error == "" {
+		r.Line(name, "no node has begun yet")
+		return
+	}
 	r.Gauge("backup_lag_seconds", "How long the oldest event that the backup lacks has waited, or 0.", lag.Seconds(), nil)
 	r.Flag("backup_copy_failing", "The last attempt to copy events to the backup failed.", p.Error != "", nil)
 	line := "no event copied yet"
@@ -118,12 +123,14 @@ func (b *Backups) Report(ctx context.Context, r status.Report) {
 		r.Gauge("backup_newest_event_age_seconds", "The age of the newest event in the backup.", max(0, time.Since(storedAt).Seconds()), nil)
 	}
 	r.Line(name, "%s; %d to copy", line, waiting)
-	switch begun := p.Address != "" || p.Error != ""; {
-	case lag > limits.CopyLate && begun && p.Error == "":
-		r.Problem("A lost disk would lose %s: the copy to the backup is %s behind", terminal.Count(waiting, "event"), lag.Round(time.Second))
-	case lag > limits.CopyLate && begun:
-		r.Problem("A lost disk would lose %s: nothing has been copied to the backup for %s: %s",
-			terminal.Count(waiting, "event"), lag.Round(time.Second), p.Error)
+	switch {
+	case p.Address == "":
+		r.Problem("New events are not being copied to the backup, which cannot be read: %s", p.Error)
+	case p.CatchingUp:
+		r.Warn("The backup is catching up with the log, and has %s left", terminal.Count(waiting, "event"))
+	case lag > limits.CopyLate:
+		r.Problem("A lost disk would lose %s, since the backup is %s behind: %s",
+			terminal.Count(waiting, "event"), lag.Round(time.Second), cmp.Or(p.Error, "it is slow, or no node is copying"))
 	case p.Error != "":
 		r.Warn("New events are not being copied to the backup: %s", p.Error)
 	}
