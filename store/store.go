@@ -162,7 +162,7 @@ func (s *Store) SourceStart(ctx context.Context, source string) (time.Time, erro
 	if _, err := s.conn.Handles(); err != nil {
 		return time.Time{}, err
 	}
-	return s.conn.SourceStart(ctx, source)
+	return s.conn.SourceStart(ctx, source, time.Now())
 }
 
 // Close stops the connection and the embedded server. Appends still waiting fail at once.

@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -95,6 +97,7 @@ func (g *globals) restore(c *cobra.Command, args []string, choice vault.Choice) 
 			return err
 		}
 		defer from.Close()
+		t.Sources = slices.Sorted(maps.Keys(loaded.Sources))
 		t.DropView = func() error { return os.RemoveAll(filepath.Join(choice.Dir, "view")) }
 		if err := backup.Restore(c.Context(), t, from.Source, choice.AllowDamage); err != nil {
 			return err

@@ -47,6 +47,8 @@ const (
 	SegmentRequest = time.Minute
 	// LastSegment is how long a node that is stopping may take to copy its last events.
 	LastSegment = 3 * time.Second
+	// BackupAnswer is how long a node may take to find where the copy ends before it is unwell.
+	BackupAnswer = 10 * time.Second
 	// CopyLate is how long an event may wait to be copied before the node is unwell.
 	CopyLate = time.Minute
 )

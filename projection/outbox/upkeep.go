@@ -15,7 +15,7 @@ import (
 
 const upkeepEvery = 5 * time.Second
 
-// upkeep mends what a crash or a damaged file can do to a destination's queues, and records its progress.
+// upkeep undoes what a crash or a damaged file can do to a destination's queues, and records its progress.
 func (w *worker) upkeep(ctx context.Context) {
 	suspects := map[queues.Queue]uint64{}
 	for {

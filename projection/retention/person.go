@@ -4,6 +4,8 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/projection/view"
@@ -58,21 +60,24 @@ func (s objectSet) addOrder(ctx context.Context, v *view.View, ref string) error
 
 // addCustomer adds the objects of one of the merchant's users, at every provider, or those of a provider's customer id.
 func (s objectSet) addCustomer(ctx context.Context, v *view.View, name string) error {
-	isUser := false
+	providerIDs := map[string]bool{name: true}
 	err := eachObject(ctx, v, view.ObjectFilter{CustomerRef: name}, func(o domain.Object) {
 		s.add(o)
-		if isUser = true; o.CustomerID != "" {
-			s.ids[o.CustomerID] = true
+		if o.CustomerID != "" {
+			providerIDs[o.CustomerID] = true
 		}
 	})
-	// A user's id, such as 42, could be anything in somebody else's body. A provider's id could not.
-	if !isUser {
-		s.ids[name] = true
-	}
-	for _, id := range append(slices.Collect(maps.Keys(s.ids)), name) {
-		if err == nil {
-			err = eachObject(ctx, v, view.ObjectFilter{CustomerID: id}, s.add)
+	for id := range providerIDs {
+		if err != nil {
+			break
 		}
+		err = eachObject(ctx, v, view.ObjectFilter{CustomerID: id}, func(o domain.Object) {
+			s.add(o)
+			// A number such as 1042 could be anything in somebody else's body.
+			if strings.ContainsFunc(id, unicode.IsLetter) {
+				s.ids[id] = true
+			}
+		})
 	}
 	return err
 }

@@ -187,7 +187,10 @@ func (s *search) readsAsAsked(a *input.Archived) bool {
 		return true
 	}
 	return slices.ContainsFunc(a.Reading.Snapshots, func(read input.Snapshot) bool {
-		return slices.Contains([]string{read.OrderRef, read.FallbackRef, read.CustomerRef}, s.Order+s.Customer)
+		if s.Order != "" {
+			return read.OrderRef == s.Order || read.FallbackRef == s.Order
+		}
+		return read.CustomerRef == s.Customer || read.CustomerID == s.Customer
 	})
 }
 

@@ -25,8 +25,7 @@ func storedAhead(id string) func([]byte) time.Duration {
 
 func TestBooksComeBackFromTheFuture(t *testing.T) {
 	t.Parallel()
-	// With no booking before the leap, a node cannot tell that its own clock is the right one.
-	for wrong, needsHelp := range map[string]bool{"evt_ch_1": true, "evt_ch_2": false} {
+	for _, wrong := range []string{"evt_ch_1", "evt_ch_2"} {
 		t.Run(wrong, func(t *testing.T) {
 			t.Parallel()
 			began, n := time.Now(), startNode(t, rig.Sources)
@@ -34,11 +33,9 @@ func TestBooksComeBackFromTheFuture(t *testing.T) {
 			expectText(t, run(t, n, 1, "redate", "--yes"), "nothing is booked in the future")
 			check(t, n.Stop())
 			check(t, errors.Join(clocktest.Shift(n.DataDir(), storedAhead(wrong)), n.Start(t.Context()), n.Settle(t.Context())))
-			if needsHelp {
-				expectStatus(t, n, false, "in this node's future")
-				run(t, n, 1, "redate")
-				expectText(t, run(t, n, 0, "redate", "--yes"), "back in the present")
-			}
+			expectStatus(t, n, false, "in this node's future")
+			run(t, n, 1, "redate")
+			expectText(t, run(t, n, 0, "redate", "--yes"), "back in the present")
 			expectStatus(t, n, true, "")
 			deliver(t, n, paid("ch_4"))
 			for range 2 {

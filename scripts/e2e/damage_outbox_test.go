@@ -3,6 +3,7 @@ package e2e
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"path/filepath"
 	"testing"
 	"time"
@@ -37,7 +38,13 @@ func TestADeliveredFactStaysDeliveredAfterAKill(t *testing.T) {
 	n := startNode(t, s.settings("node", s.secret, "[1h, 1h]"))
 	expect(t, "health before any fact", destination(t, n).Health, outbox.Untried)
 	// While an earlier delivery is retrying, the consumer's floor says nothing of the later one.
-	failOnce(t, s, n, "ch_stuck", 1)
+	// Retry-After keeps it from being sent again at the next success.
+	s.answerOnce("ch_stuck", func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Retry-After", "3600")
+		fail(w, r)
+	})
+	deliver(t, n, paid("ch_stuck"))
+	awaitOutbox(t, n, 0, 1, 0)
 	failOnce(t, s, n, "ch_done", 2)
 	run(t, n, 0, "outbox", "redrive", "orders", s.attempts("ch_done")[0])
 	awaitOutbox(t, n, 0, 1, 0)

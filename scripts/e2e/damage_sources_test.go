@@ -33,7 +33,7 @@ func expectSource(t *testing.T, n *rig.Node, name, health string) (refusedAt map
 
 func TestASourceIsWellOnlyWhileItIsKnownToWork(t *testing.T) {
 	t.Parallel()
-	n := startNode(t, rig.Sources)
+	n := startNode(t, rig.Sources+"backup: {dir: backups}")
 	send := func(method, source string, header http.Header) {
 		_, _, err := rig.Request(t.Context(), method, "http://"+n.Listen+"/webhooks/"+source, header, paid("ch_refused"))
 		check(t, err)

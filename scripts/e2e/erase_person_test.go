@@ -41,6 +41,7 @@ func TestErasingFollowsSubscriptionsAndCustomers(t *testing.T) {
 	send("customer.updated", `"id":"cus_guest","object":"customer","name":"Ana"`)
 	pay("pi_other", "cus_bo", `"description":"42","metadata":{"order_id":"B-1","user_id":"7"}`)
 
+	expectText(t, run(t, n, 0, "erase", "--customer", "B-1"), "No stored body matches")
 	expectText(t, run(t, n, 0, "erase", "--containing", "ana@example.com"), "would be erased: 1", "erase --customer 42", "pi_guest")
 	expectText(t, run(t, n, 0, "erase", "--order", "A-1", "--yes"), "erase --customer 42", "pi_book")
 	expect(t, "gone by order", goneBodies(t, n), "1-4")

@@ -107,7 +107,7 @@ func TestErasingTakesOnePersonAndLeavesTheBooks(t *testing.T) {
 	run(t, n, 0, "erase", "--order", "order_bo", "--yes")
 	expect(t, "gone by order", goneBodies(t, n), "1-5")
 	run(t, n, 0, "erase", "--customer", "cus_1", "--yes")
-	expect(t, "gone by customer", goneBodies(t, n), "1-5,7,9")
+	expect(t, "gone by customer", goneBodies(t, n), "1-5,9")
 
 	var plan retention.ErasurePlan
 	check(t, json.Unmarshal([]byte(run(t, n, 0, "erase", "--containing", "order_ana", "--json")), &plan))
@@ -116,14 +116,14 @@ func TestErasingTakesOnePersonAndLeavesTheBooks(t *testing.T) {
 	for _, e := range list[archive.Erasure](t, n, "/v1/erasures") {
 		records = append(records, fmt.Sprintln(e.By, e.Selector, e.Bodies, e.Done, e.At.IsZero()))
 	}
-	expect(t, "records", records, []string{"local containing 4 true false\n", "local order 1 true false\n", "local customer 2 true false\n"})
+	expect(t, "records", records, []string{"local containing 4 true false\n", "local order 1 true false\n", "local customer 1 true false\n"})
 	expectBooksSurvive(t, n, want)
 
 	file, other := filepath.Join(t.TempDir(), "backup.zip"), newNode(t, rig.Sources)
 	run(t, n, 0, "backup", file)
 	run(t, other, 0, "restore", file)
 	check(t, errors.Join(other.Start(t.Context()), other.Settle(t.Context())))
-	expect(t, "gone after a restore", goneBodies(t, other), "1-5,7,9")
+	expect(t, "gone after a restore", goneBodies(t, other), "1-5,9")
 	expectBooksSurvive(t, other, want)
 	deliver(t, other, paid("ana"))
 	expect(t, "the ledger after a redelivery", books(t, other)["/v1/ledger"], want["/v1/ledger"])

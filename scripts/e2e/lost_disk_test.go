@@ -3,8 +3,10 @@ package e2e
 import (
 	"bytes"
 	"errors"
+	"net"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -90,4 +92,26 @@ func TestAHoleIsFilledFromTheCopies(t *testing.T) {
 	expectText(t, run(t, n, 0, "mend", "--latest"), "put back from the backup: 1")
 	check(t, errors.Join(n.Start(t.Context()), n.Settle(t.Context())))
 	run(t, n, 0, "verify")
+}
+
+func TestTheSourcesOfAnOlderFormatsBackupStartWhenItWasTaken(t *testing.T) {
+	t.Parallel()
+	n := newNode(t, fixtureSettings())
+	_, takenAt, _ := strings.Cut(run(t, n, 0, "restore", "testdata/format2/backup.zip"), "as of ")
+	takenAt, _, _ = strings.Cut(takenAt, ".")
+	identity := readText(t, filepath.Join(streamDir(n, "identity"), "msgs", "1.blk"))
+	if !regexp.MustCompile(`(?s)started\.krokopay.{0,100}` + takenAt).MatchString(identity) {
+		t.Errorf("the source does not start at %s: %q", takenAt, identity)
+	}
+}
+
+func TestABucketThatNeverAnswersSlowsNothingAndShows(t *testing.T) {
+	t.Parallel()
+	silent, err := net.Listen("tcp", rig.FreeAddress())
+	check(t, err)
+	defer silent.Close()
+	n := startNode(t, rig.Sources+"backup: {s3: {endpoint: 'http://"+silent.Addr().String()+"', bucket: shop, access_key_id: a, secret_access_key: b}}")
+	deliver(t, n, paid("ch_1"))
+	awaitStatus(t, n, 1, "it does not answer")
+	check(t, n.Stop())
 }

@@ -20,8 +20,8 @@ const (
 	fullCause = "the store is full"
 )
 
-// cut stalls or severs links, until mend is called.
-func (t *trial) cut(links []*rig.Link) (mend func()) {
+// cut stalls or severs links, until rejoin is called.
+func (t *trial) cut(links []*rig.Link) (rejoin func()) {
 	how := []func(*rig.Link){(*rig.Link).Stall, (*rig.Link).Sever}[t.random.IntN(2)]
 	for _, l := range links {
 		how(l)

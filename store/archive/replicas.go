@@ -39,7 +39,8 @@ func (a *Archive) notHeardSince(ctx context.Context, since time.Time) (absent, a
 	all = []string{info.Cluster.Leader}
 	for _, peer := range info.Cluster.Replicas {
 		all = append(all, peer.Name)
-		if peer.Offline || peer.Active > elapsed || peer.Lag > limits.Batch {
+		// A new leader shows 0 for a server that it has never heard from.
+		if peer.Offline || peer.Active > elapsed || peer.Active == 0 && !peer.Current || peer.Lag > limits.Batch {
 			absent = append(absent, peer.Name)
 		}
 	}

@@ -30,6 +30,8 @@ type Target struct {
 	Conn func() *streams.Conn
 	// Sync puts on disk all that was written so far. It may replace the connection.
 	Sync func() error
+	// Sources are the configured ones.
+	Sources []string
 	// DropView, if set, deletes what was worked out from the streams that a restore replaces.
 	DropView func() error
 }
@@ -93,6 +95,9 @@ func Restore(ctx context.Context, t Target, from Source, allowDamage bool) error
 		return err
 	}
 	err := from.restoreStreams(ctx, conn, allowDamage)
+	if err == nil && from.File != nil && from.File.History.Store == "" {
+		err = startSources(ctx, conn, t.Sources, from.File.TakenAt)
+	}
 	if err == nil {
 		err = recordRestore(ctx, conn)
 	}
@@ -154,13 +159,24 @@ func (b *File) relist(ctx context.Context, conn *streams.Conn, dir string, allow
 	return check(file, "the backup as the server gave it back")
 }
 
+// startSources is for a backup of format 1 or 2, which does not say when its sources started. They were running when it
+// was taken, so what was paid since must be backfilled and shipped.
+func startSources(ctx context.Context, conn *streams.Conn, sources []string, at time.Time) error {
+	for _, source := range append([]string{domain.LiveOrders}, sources...) {
+		if _, err := conn.SourceStart(ctx, source, at); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // recordRestore begins a new branch, and appends the event on which the fold raises its versions and holds what is in doubt.
 func recordRestore(ctx context.Context, conn *streams.Conn) error {
 	id := newID(time.Now())
 	if err := conn.SetAnew(ctx, branchName, restoredBranch+id); err != nil {
 		return err
 	}
-	started, err := conn.SourceStart(ctx, domain.LiveOrders)
+	started, err := conn.SourceStart(ctx, domain.LiveOrders, time.Now())
 	if err != nil {
 		return err
 	}

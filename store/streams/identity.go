@@ -17,9 +17,9 @@ func (c *Conn) IdentityConfig() jetstream.StreamConfig {
 	return c.History(c.Identity(), c.Subject("identity", ">"), time.Second)
 }
 
-// SourceStart is when a node first ran with the source, in whole seconds. The first node to ask sets it.
-func (c *Conn) SourceStart(ctx context.Context, source string) (time.Time, error) {
-	text, err := c.SetOnce(ctx, "started."+source, time.Now().UTC().Format(time.RFC3339))
+// SourceStart is when a node first ran with the source, in whole seconds. If that is not yet known, it becomes at.
+func (c *Conn) SourceStart(ctx context.Context, source string, at time.Time) (time.Time, error) {
+	text, err := c.SetOnce(ctx, "started."+source, at.UTC().Format(time.RFC3339))
 	if err != nil {
 		return time.Time{}, err
 	}

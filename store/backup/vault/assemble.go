@@ -48,7 +48,11 @@ func (v *Vault) Assemble(ctx context.Context, c Choice) (_ *Assembly, err error)
 			err = errors.Join(err, a.Close())
 		}
 	}()
-	h, err := v.choose(ctx, c, a)
+	all, err := v.Histories(ctx)
+	if err != nil {
+		return nil, err
+	}
+	h, err := v.choose(all, c)
 	if err != nil {
 		return nil, err
 	}
@@ -81,16 +85,13 @@ func (v *Vault) Assemble(ctx context.Context, c Choice) (_ *Assembly, err error)
 	default:
 		a.note("Only the first %d of the %d events are restored, since %s.", reached, h.Events, broken)
 	}
+	a.noteLeftOut(h.ID, all)
 	return a, v.addErasures(ctx, h.ID, files, a)
 }
 
 // choose refuses to pick between rivals.
-func (v *Vault) choose(ctx context.Context, c Choice, a *Assembly) (History, error) {
-	all, err := v.Histories(ctx)
-	if err != nil {
-		return History{}, err
-	}
-	all = slices.DeleteFunc(all, func(h History) bool {
+func (v *Vault) choose(all []History, c Choice) (History, error) {
+	all = slices.DeleteFunc(slices.Clone(all), func(h History) bool {
 		return !h.CaughtUp || !strings.HasPrefix(h.ID.String(), strings.ToLower(c.Store))
 	})
 	current := slices.DeleteFunc(slices.Clone(all), func(h History) bool { return replaced(h, all) })
@@ -117,11 +118,25 @@ func (v *Vault) choose(ctx context.Context, c Choice, a *Assembly) (History, err
 	for _, h := range all {
 		sameStore := h.ID.Store == chosen.ID.Store || h.ID.Store == ""
 		if !c.Until.IsZero() && chosen.ID.Restored() && c.Until.Before(chosen.ID.Began()) && sameStore && chosen.replaces(h) {
-			a.note("That time is before the restore of %s. Repeat any erasure that was made since.", chosen.ID.Began().Format(time.RFC3339))
 			chosen = h
 		}
 	}
 	return chosen, nil
+}
+
+// noteLeftOut names the other histories that have something which the restored one lacks.
+func (a *Assembly) noteLeftOut(restored backup.HistoryID, all []History) {
+	for _, h := range all {
+		switch later := h.ID.Began().After(restored.Began()); {
+		case h.ID == restored || h.Events == 0:
+		case h.ID.Store == restored.Store && later:
+			a.note("ERASED BODIES MAY BE BACK. This store was restored before, and what it did after that is left out: %s. "+
+				"Repeat every erasure that was made since %s.", h, h.ID.Began().Format(time.RFC3339))
+		case later || h.Events > a.Events():
+			a.note("The backups also have %s, which is left out. Its webhooks must be sent again or backfilled, "+
+				"or restore it instead with --store.", h)
+		}
+	}
 }
 
 // openBase takes the newest full backup that is whole and has no event after the chosen time. There may be none.
@@ -184,10 +199,13 @@ func (v *Vault) follow(ctx context.Context, h backup.HistoryID, files []segmentF
 	return broken, err
 }
 
-// addErasures takes the erasures and expiry that came after the last restored event.
+// addErasures takes the erasures, the expiry and the starts of sources that came after the last restored event.
 func (v *Vault) addErasures(ctx context.Context, h backup.HistoryID, files []segmentFile, a *Assembly) error {
 	a.Tail.Stop()
-	wanted := func(file segmentFile) bool { return file.to.Archive > max(file.from.Archive, a.Tail.Reached().Archive) }
+	wanted := func(file segmentFile) bool {
+		reached := a.Tail.Reached()
+		return file.to.Archive > max(file.from.Archive, reached.Archive) || file.to.Identity > max(file.from.Identity, reached.Identity)
+	}
 	complete := true
 	err := v.fetchEach(ctx, h, files, wanted, func(file segmentFile, s *backup.Segment, damage error) error {
 		complete = complete && damage == nil && file.from.Archive <= a.Tail.Reached().Archive
@@ -204,6 +222,11 @@ func (v *Vault) addErasures(ctx context.Context, h backup.HistoryID, files []seg
 
 // AroundFile adds to a backup that was named by hand the erasures and expiry that the vault has of its store.
 func (v *Vault) AroundFile(ctx context.Context, a *Assembly, dir string) error {
+	all, err := v.Histories(ctx)
+	if err != nil {
+		return err
+	}
+	a.noteLeftOut(a.File.History, all)
 	files, err := v.segments(ctx, a.File.History, a.File.Events)
 	if err != nil || len(files) == 0 {
 		return err

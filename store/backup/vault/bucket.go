@@ -37,6 +37,7 @@ func openBucket(c S3) (*bucket, error) {
 	if err != nil {
 		return nil, err
 	}
+	transport.ResponseHeaderTimeout = limits.SegmentRequest / 2
 	if secure && c.CAFile != "" {
 		certificates, err := os.ReadFile(c.CAFile)
 		if err != nil {

@@ -46,6 +46,8 @@ type Copier struct {
 type Progress struct {
 	// Address is the vault's. It is empty until a node has found where the copy ends.
 	Address string `json:"address"`
+	// BegunAt is when the node that copies took the work up.
+	BegunAt time.Time `json:"begun_at,omitzero"`
 	// Last is the newest event that the vault has.
 	Last record.Position `json:"last"`
 	// CatchingUp says that the events which were there when the node began are still being copied.
@@ -87,7 +89,8 @@ func (c *Copier) Run(ctx context.Context) {
 
 // serve copies to one location, until the configuration names another.
 func (c *Copier) serve(ctx context.Context, at Location) {
-	p := Progress{}
+	p := Progress{BegunAt: time.Now().UTC()}
+	c.noteOutcome(ctx, &p, nil)
 	defer c.progress.Store(nil)
 	for pause := tuning.Store.CopyEvery; c.Location() == at; pause = min(2*pause, longestPause) {
 		err := c.copyUntilFailure(ctx, at, &p)
@@ -187,8 +190,10 @@ func (c *Copier) noteOutcome(ctx context.Context, p *Progress, err error) {
 		p.Error = err.Error()
 	}
 	c.progress.Store(new(*p))
-	changed := p.Last != c.shared.Last || p.Error != c.shared.Error || p.Address != c.shared.Address || !slices.Equal(p.Rivals, c.shared.Rivals)
-	if changed && !c.Store.Embedded() && time.Since(c.sharedAt) > shareEvery && kv.Save(ctx, c.Store, copierName, *p) == nil {
+	changed := p.Last != c.shared.Last || p.BegunAt != c.shared.BegunAt ||
+		p.Error != c.shared.Error || p.Address != c.shared.Address || !slices.Equal(p.Rivals, c.shared.Rivals)
+	due := time.Since(c.sharedAt) > shareEvery || p.Address != c.shared.Address
+	if changed && due && !c.Store.Embedded() && kv.Save(ctx, c.Store, copierName, *p) == nil {
 		c.shared, c.sharedAt = *p, time.Now()
 	}
 }

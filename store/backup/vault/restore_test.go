@@ -25,11 +25,12 @@ func TestARestoreGivesEveryEventWithItsTimeAndNoErasedBody(t *testing.T) {
 		same(t, "the events, from segments alone", events, eventsOf(t, s.Store))
 
 		s.takeFull(2)
-		started, err := s.SourceStart(t.Context(), "later")
-		check(t, err)
 		s.deliver(2)
 		noon := time.Now()
-		s.deliver(2)
+		s.deliver(1)
+		started, err := s.SourceStart(t.Context(), "later")
+		check(t, err)
+		s.deliver(1)
 		for _, seq := range []uint64{2, 4, 7} { // in the full backup, before noon, and after it
 			s.erase(seq)
 		}
@@ -44,12 +45,15 @@ func TestARestoreGivesEveryEventWithItsTimeAndNoErasedBody(t *testing.T) {
 		if err != nil || after.Store != before.Store || !after.Restored() {
 			t.Fatalf("the store %s was restored as %s (%v)", before, after, err)
 		}
-		identity, err := restored.Conn().SetOnce(t.Context(), "started.later", "lost")
-		check(t, err)
-		same(t, "the source's start", identity, started.Format(time.RFC3339))
 
-		restored, events, _ = restore(t, s.vault, Choice{Until: noon})
+		runSite(t, restored, at).deliver(1)
+
+		restored, events, notes := restore(t, s.vault, Choice{Until: noon})
 		same(t, "the events until noon", events, want[:5])
+		same(t, "the later branch is named", strings.Contains(notes, "ERASED BODIES MAY BE BACK"), true)
+		start, err := restored.Conn().SourceStart(t.Context(), "later", time.Time{})
+		check(t, err)
+		same(t, "the start of a source that was added after noon", start, started)
 		erasures, err := archive.Of(restored.Conn()).Erasures(t.Context())
 		check(t, err)
 		same(t, "what the last erasure would take from the new event 7", erasures[2].Events, "")
@@ -143,7 +147,8 @@ func TestAnEmptyNodeRaisesTheAlarmAndPrunesNothingOfTheLostStore(t *testing.T) {
 		empty.stop()
 		refused(t, assembleError(t, lost.vault, Choice{}), "several stores", "--store "+id+" (events: 2")
 
-		store, events, _ := restore(t, lost.vault, Choice{Store: strings.ToUpper(id[:26])})
+		store, events, notes := restore(t, lost.vault, Choice{Store: strings.ToUpper(id[:26])})
+		same(t, "what is left out is named", strings.Contains(notes, "(events: 5,"), true)
 		same(t, "the events", events, want)
 		restored := runSite(t, store, at)
 		restored.deliver(1)

@@ -110,6 +110,9 @@ func (b *Backups) Report(ctx context.Context, r status.Report) {
 		r.Line(name, "not known: %s", err)
 		return
 	}
+	if p.Address == "" && !p.BegunAt.IsZero() && time.Since(p.BegunAt) > limits.BackupAnswer {
+		p.Error = cmp.Or(p.Error, "it does not answer")
+	}
 	if p.Address == "" && p.Error == "" {
 		r.Line(name, "no node has begun yet")
 		return

@@ -35,7 +35,8 @@ func (d *Deliveries) use(use func() error) error {
 	case errors.Is(err, outbox.ErrInUse), errors.Is(err, outbox.ErrUndelivered):
 		return refusal.New(refusal.Conflict, "%s", err)
 	default:
-		return refusal.New(refusal.Unavailable, "the outbox cannot be reached: %s", err)
+		d.Log.Warn("the outbox cannot be reached", "error", err)
+		return refusal.New(refusal.Unavailable, "the outbox cannot be reached just now: see paystate status")
 	}
 }
 

@@ -60,7 +60,8 @@ func (e *Erasure) BodyOf(ctx context.Context, event input.Event) ([]byte, error)
 	}
 	why, err := e.Remover.WhyGone(ctx, event)
 	if err != nil {
-		return nil, refusal.New(refusal.Unavailable, "%s", err)
+		e.Remover.Log.Warn("the erasures cannot be read", "error", err)
+		return nil, refusal.New(refusal.Unavailable, "the body is gone, and why cannot be read just now: see paystate status")
 	}
 	return nil, refusal.New(refusal.Gone, "%s", why)
 }
