@@ -24,6 +24,7 @@ const (
 	restoreChunk = 128 << 10
 	// snapshotTries is how often a snapshot may fail to begin, as it does in the middle of a commit.
 	snapshotTries = 40
+	snapshotPause = 25 * time.Millisecond
 )
 
 // snapshot is what JetStream says of a snapshot, and wants to hear again before it restores one.
@@ -46,7 +47,7 @@ func openSnapshot(ctx context.Context, conn *streams.Conn, name string) (*snapsh
 		if err == nil || try == snapshotTries || streams.HasCode(err, jetstream.JSErrCodeStreamNotFound) {
 			return r, err
 		}
-		if wait.Sleep(ctx, 25*time.Millisecond) != nil {
+		if wait.Sleep(ctx, snapshotPause) != nil {
 			return nil, err
 		}
 	}
@@ -174,6 +175,10 @@ func askSnapshotAPI(ctx context.Context, conn *streams.Conn, subject string, req
 	ctx, cancel := context.WithTimeout(ctx, chunkTimeout)
 	defer cancel()
 	reply, err := conn.NATS.RequestWithContext(ctx, subject, request)
+	// In a cluster, the first chunk can outrun the news that another server listens for it. Nobody has it then.
+	for try := 1; errors.Is(err, nats.ErrNoResponders) && try < snapshotTries && wait.Sleep(ctx, snapshotPause) == nil; try++ {
+		reply, err = conn.NATS.RequestWithContext(ctx, subject, request)
+	}
 	if err != nil || len(reply.Data) == 0 {
 		return answer, err
 	}
