@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/paystate/paystate/store/backup"
 	"github.com/paystate/paystate/store/record"
 )
 
@@ -107,10 +108,11 @@ func TestABackupNeverEndsInTheMiddleOfACommit(t *testing.T) {
 	stop.Store(true)
 	writer.Wait()
 	for _, path := range paths {
-		backup, err := OpenBackup(path)
+		file, err := backup.Open(path)
 		noError(t, err)
 		restored := unprepared(t, t.TempDir())
-		noError(t, errors.Join(restored.Restore(t.Context(), backup), backup.Close(), restored.Prepare(t.Context())))
+		noError(t, backup.Restore(t.Context(), restored.Target(), backup.Source{File: file}, false))
+		noError(t, errors.Join(file.Close(), restored.Prepare(t.Context())))
 		storedCommits(t, restored)
 	}
 }
@@ -131,8 +133,8 @@ func TestABackupThatIsCutOrAlteredIsRefused(t *testing.T) {
 	}
 	for i, content := range spoilt {
 		noError(t, os.WriteFile(path, content, 0o600))
-		if _, err := OpenBackup(path); err == nil || !strings.Contains(err.Error(), path) {
-			t.Errorf("file %d: OpenBackup gave %v", i, err)
+		if _, err := backup.Open(path); err == nil || !strings.Contains(err.Error(), path) {
+			t.Errorf("file %d: Open gave %v", i, err)
 		}
 	}
 }

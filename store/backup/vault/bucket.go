@@ -105,9 +105,9 @@ func WriteNewObject(ctx context.Context, c S3, address string, content *io.Secti
 
 func (b *bucket) address(name string) string { return s3Scheme + b.name + "/" + b.prefix + name }
 
-// put sends each part's MD5, which the server checks and a bucket with object lock requires.
+// put signs each part's MD5, which the server checks and a bucket with object lock requires. So no second hash is needed.
 func (b *bucket) put(ctx context.Context, name string, content *io.SectionReader) error {
-	options := minio.PutObjectOptions{SendContentMd5: true}
+	options := minio.PutObjectOptions{SendContentMd5: true, DisableContentSha256: true}
 	_, err := b.client.PutObject(ctx, b.name, b.prefix+name, content, content.Size(), options)
 	return err
 }
