@@ -101,7 +101,7 @@ func (l *log) check(after int) {
 	}
 	l.must(l.store.ReadEvents(l.Context(), from, extent.Events, func(got input.Event, at record.Position) error {
 		want, err := streams.DecodeEvent(l.want[after])
-		if diff := cmp.Diff(want, got); diff != "" || record.Position(at) != l.want[after].Position {
+		if diff := cmp.Diff(want, got); diff != "" || at != l.want[after].Position {
 			l.Fatalf("event %d at %v (-want +got):\n%s", after+1, at, diff)
 		}
 		after++

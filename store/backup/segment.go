@@ -141,8 +141,9 @@ func (w *snapshotWriter) writeMessage(m streams.Message) error {
 		b = append(b, "\r\n"...)
 	}
 	h := entries.Header{Name: m.Subject, Sequence: m.Seq, Timestamp: m.Time, HeaderSize: int64(len(b)), PayloadSize: int64(len(m.Data))}
-	w.buffer = append(b, m.Data...)
-	return w.write(h, w.buffer)
+	b = append(b, m.Data...)
+	w.buffer = b
+	return w.write(h, b)
 }
 
 // finish writes the empty entry that marks the end.

@@ -116,7 +116,7 @@ func TestAnIdleStoreAsksNothingAndAnAbsentBucketLosesNothing(t *testing.T) {
 	same(t, "requests while idle", server.requests.Load(), before)
 
 	server.down.Store(true)
-	for _, id := range strings.Fields("a b c d e f g h i j k l m n o p q r s t") { // more than the copier keeps in memory
+	for id := range strings.FieldsSeq("a b c d e f g h i j k l m n o p q r s t") { // more than the copier keeps in memory
 		_, err := s.Append(t.Context(), input.Event{Source: "shop", ID: id, Origin: input.FromWebhook, Body: make([]byte, limits.Body)})
 		check(t, err)
 	}

@@ -54,7 +54,7 @@ func openPort(t *testing.T) port {
 	p.must(p.store.Prepare(t.Context()))
 	p.must(queues.Of(p.store.Conn(), "orders").Follow(t.Context(), 1, []string{"*.*"}))
 	facts := []record.Fact{{ID: "fact_1", Source: "shop", Type: domain.ChargeFulfill, JSON: []byte("{}")}}
-	_, err = p.record.Commit(t.Context(), record.Position{}, record.Commit{ID: "c", Facts: facts, Checkpoint: []byte("private")})
+	_, err = p.store.Commit(t.Context(), record.Position{}, record.Commit{ID: "c", Facts: facts, Checkpoint: []byte("private")})
 	p.must(err)
 	p.conn, err = nats.Connect(p.store.SubscriberAddress().String(), nats.Token("token"),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { p.denied <- err }))
