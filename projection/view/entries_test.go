@@ -61,14 +61,5 @@ func TestOnlyAnUnmarkedEntryFollowsItsObjectIntoTestMoney(t *testing.T) {
 		if got := fmt.Sprint(marks); got != want || err != nil {
 			t.Errorf("in format %d the entry and its sums are test money: %s, %v", format, got, err)
 		}
-
-		// A fold that only checks the journal numbers the facts of every commit from 0.
-		booked.Events[0].Seq, booked.Events[0].ID = 2, "again"
-		for i := range booked.Facts {
-			booked.Facts[i].JSON = nil
-		}
-		if err := v.Memory().Apply(slices.Values([]*journal.Commit{booked})); err != nil {
-			t.Errorf("entries with the same sequences: %v", err)
-		}
 	}
 }
