@@ -226,7 +226,7 @@ func checkUnused(ctx context.Context, conn *streams.Conn) error {
 }
 
 func (t Target) mark(ctx context.Context, job streams.Job) error {
-	if err := t.Conn().MarkUnfinished(ctx, job); err != nil {
+	if err := awaitPeers(ctx, func() error { return t.Conn().MarkUnfinished(ctx, job) }); err != nil {
 		return err
 	}
 	return t.Sync()

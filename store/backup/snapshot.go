@@ -71,7 +71,11 @@ func sendSnapshot(ctx context.Context, conn *streams.Conn, taken snapshot, chunk
 	if err != nil {
 		return jetstream.StreamState{}, err
 	}
-	begun, err := askSnapshotAPI(ctx, conn, "$JS.API.STREAM.RESTORE."+taken.Config.Name, request)
+	var begun snapshotAnswer
+	err = awaitPeers(ctx, func() (err error) {
+		begun, err = askSnapshotAPI(ctx, conn, "$JS.API.STREAM.RESTORE."+taken.Config.Name, request)
+		return err
+	})
 	if err != nil {
 		return jetstream.StreamState{}, err
 	}
@@ -83,6 +87,17 @@ func sendSnapshot(ctx context.Context, conn *streams.Conn, taken snapshot, chunk
 		answer, err := askSnapshotAPI(ctx, conn, begun.DeliverSubject, chunk[:n])
 		if err != nil || n == 0 {
 			return answer.State, err
+		}
+	}
+}
+
+// awaitPeers repeats the making of a stream while a cluster that has just started counts one of its servers as offline.
+func awaitPeers(ctx context.Context, create func() error) error {
+	const noSuitablePeers jetstream.ErrorCode = 10005
+	for began := time.Now(); ; {
+		err := create()
+		if !streams.HasCode(err, noSuitablePeers) || time.Since(began) > reachTimeout || wait.Sleep(ctx, 10*snapshotPause) != nil {
+			return err
 		}
 	}
 }
