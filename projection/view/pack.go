@@ -1,7 +1,10 @@
 package view
 
 import (
+	"bytes"
 	_ "embed"
+	"encoding/hex"
+	"errors"
 	"slices"
 
 	"github.com/klauspost/compress/s2"
@@ -14,16 +17,55 @@ var usualText []byte
 
 var dictionary = s2.MakeDict(usualText, nil)
 
-// packer compresses states and facts. A row is too small to repeat itself much, so it refers to the dictionary.
-type packer struct{ spare []byte }
+// A fact's id is random, so it does not compress. It is stored as its 16 bytes, after a mark that JSON never holds.
+const (
+	idPrefix = `"id":"fact_`
+	idMark   = "\x00"
+	idBytes  = 16
+)
+
+// packer compresses the JSON of states and facts. A row is too small to repeat itself much, so it refers to the dictionary.
+type packer struct{ spare, short []byte }
 
 func (p *packer) pack(text []byte) []byte {
-	if need := s2.MaxEncodedLen(len(text)); len(p.spare) < need {
+	p.short = shortenIDs(p.short[:0], text)
+	if need := s2.MaxEncodedLen(len(p.short)); len(p.spare) < need {
 		p.spare = make([]byte, max(need, 32<<10))
 	}
-	packed := dictionary.Encode(p.spare, text)
+	packed := dictionary.Encode(p.spare, p.short)
 	p.spare = p.spare[len(packed):]
 	return slices.Clip(packed)
 }
 
-func unpack(packed []byte) ([]byte, error) { return dictionary.Decode(nil, packed) }
+func shortenIDs(to, text []byte) []byte {
+	for {
+		before, after, found := bytes.Cut(text, []byte(idPrefix))
+		if to, text = append(to, before...), after; !found {
+			return to
+		}
+		id := after[:min(len(after), 2*idBytes)]
+		short, err := hex.AppendDecode(append(to, idMark...), id)
+		if err == nil && len(id) == 2*idBytes && !bytes.ContainsAny(id, "ABCDEF") {
+			to, text = short, after[len(id):]
+		} else { // a provider's id that only begins like ours
+			to = append(to, idPrefix...)
+		}
+	}
+}
+
+func unpack(packed []byte) ([]byte, error) {
+	short, err := dictionary.Decode(nil, packed)
+	if err != nil || !bytes.Contains(short, []byte(idMark)) {
+		return short, err
+	}
+	for text := make([]byte, 0, len(short)+256); ; {
+		before, after, found := bytes.Cut(short, []byte(idMark))
+		if text = append(text, before...); !found {
+			return text, nil
+		}
+		if len(after) < idBytes {
+			return nil, errors.New("a fact's id is cut short")
+		}
+		text, short = hex.AppendEncode(append(text, idPrefix...), after[:idBytes]), after[idBytes:]
+	}
+}

@@ -2,6 +2,7 @@ package view
 
 import (
 	"bytes"
+	"fmt"
 	"hash/crc32"
 	"math/rand/v2"
 	"testing"
@@ -16,7 +17,9 @@ func TestPackedRowsUnpackAndNeverChangeWithinAFormat(t *testing.T) {
 		var text []byte
 		for range random.IntN(1 << random.IntN(10)) {
 			from := random.IntN(len(usualText) - 200)
-			text = append(append(text, usualText[from:from+random.IntN(200)]...), byte(random.Uint32()))
+			text = append(append(text, usualText[from:from+random.IntN(200)]...), byte(1+random.IntN(255)))
+			id := fmt.Sprintf([]string{"%032x", "%032X", "%x", "%032xff", "z%x"}[random.IntN(5)], random.Uint64())
+			text = append(text, idPrefix+id...)
 		}
 		texts, rows = append(texts, text), append(rows, p.pack(text))
 	}
@@ -28,7 +31,7 @@ func TestPackedRowsUnpackAndNeverChangeWithinAFormat(t *testing.T) {
 		sum.Write(row)
 	}
 	// Verify compares a view with a fresh copy byte for byte.
-	if got := sum.Sum32(); got != 4110115634 {
+	if got := sum.Sum32(); got != 732525973 {
 		t.Fatalf("rows are packed otherwise now (%d): raise the view's format", got)
 	}
 }

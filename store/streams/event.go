@@ -21,6 +21,8 @@ const (
 	eventFormat = 3
 	// EventHeader holds all that the fold needs beside the body, as a query string, so any text in it stays text.
 	EventHeader = "Paystate"
+	// usualGrace is what a header without "grace" means. It is part of format 3, whatever the default becomes.
+	usualGrace = "336h0m0s"
 )
 
 var (
@@ -40,11 +42,13 @@ func EventMessageID(e input.Event) string { return e.Source + ":" + url.QueryEsc
 // EventMessage is an event as EVENTS holds it.
 func (c *Conn) EventMessage(e input.Event, id string) *nats.Msg {
 	h := strconv.AppendInt(append(make([]byte, 0, 96), "format="...), eventFormat, 10)
-	put := func(key, value string) {
-		if value != "" {
+	// Every event carries this header for ever, so it leaves out the usual values.
+	putUnless := func(key, value, usual string) {
+		if value != usual {
 			h = append(append(append(append(h, '&'), key...), '='), url.QueryEscape(value)...)
 		}
 	}
+	put := func(key, value string) { putUnless(key, value, "") }
 	flag := func(key string, on bool) {
 		if on {
 			put(key, "1")
@@ -55,8 +59,8 @@ func (c *Conn) EventMessage(e input.Event, id string) *nats.Msg {
 			put(key, t.UTC().Format(time.RFC3339Nano))
 		}
 	}
-	put("origin", string(e.Origin))
-	put("provider", e.Settings.Provider)
+	putUnless("origin", string(e.Origin), string(input.FromWebhook))
+	putUnless("provider", e.Settings.Provider, e.Source)
 	put("currency", e.Settings.Currency)
 	put("order_key", e.Settings.OrderKey)
 	flag("test", e.Settings.Test)
@@ -64,12 +68,12 @@ func (c *Conn) EventMessage(e input.Event, id string) *nats.Msg {
 	flag("can_look_up", e.Settings.CanLookUp)
 	put("orders", string(e.Settings.Orders))
 	putTime("fulfill_from", e.Settings.FulfillFrom)
-	putTime("started", e.Settings.Started)
+	if !e.Settings.Started.IsZero() {
+		put("started", strconv.FormatInt(e.Settings.Started.Unix(), 10))
+	}
 	put("customer_key", e.Settings.CustomerKey)
 	put("metadata", e.Settings.Metadata)
-	if e.Settings.Grace != 0 {
-		put("grace", e.Settings.Grace.String())
-	}
+	putUnless("grace", e.Settings.Grace.String(), usualGrace)
 	put("options", e.Settings.Options)
 	put("mapping", e.Settings.Mapping)
 	flag("imported", e.Imported)
@@ -95,18 +99,29 @@ func DecodeEvent(m Message) (input.Event, error) {
 		e.ID = "foreign_" + strconv.FormatInt(m.Time, 10)
 		return e, nil
 	}
-	e.ID, e.Origin, e.Imported = id, input.Origin(h.Get("origin")), h.Has("imported")
+	get := func(key, usual string) string {
+		if format >= 3 && !h.Has(key) {
+			return usual
+		}
+		return h.Get(key)
+	}
+	e.ID, e.Origin, e.Imported = id, input.Origin(get("origin", string(input.FromWebhook))), h.Has("imported")
 	e.Answers = input.Ref{Type: h.Get("answers_type"), ID: h.Get("answers_id")}
 	e.Settings = input.Settings{
-		Provider: h.Get("provider"), Currency: h.Get("currency"), OrderKey: h.Get("order_key"),
+		Provider: get("provider", e.Source), Currency: h.Get("currency"), OrderKey: h.Get("order_key"),
 		Test: h.Has("test"), FulfillOnSettled: h.Has("fulfill_on_settled"), CanLookUp: h.Has("can_look_up"),
 		Orders: input.OrderMode(h.Get("orders")), Options: h.Get("options"), Mapping: h.Get("mapping"),
 		CustomerKey: h.Get("customer_key"), Metadata: h.Get("metadata"),
 	}
 	timeErr := errors.Join(readTime(h, "started_at", &e.StartedAt), readTime(h, "fulfill_from", &e.Settings.FulfillFrom),
-		readTime(h, "started", &e.Settings.Started), readTime(h, "provider_at", &e.ProviderAt))
-	if timeErr == nil && h.Has("grace") {
-		e.Settings.Grace, timeErr = time.ParseDuration(h.Get("grace"))
+		readTime(h, "provider_at", &e.ProviderAt))
+	if timeErr == nil && h.Has("started") {
+		var seconds int64
+		seconds, timeErr = strconv.ParseInt(h.Get("started"), 10, 64)
+		e.Settings.Started = time.Unix(seconds, 0).UTC()
+	}
+	if grace := get("grace", usualGrace); timeErr == nil && grace != "" {
+		e.Settings.Grace, timeErr = time.ParseDuration(grace)
 	}
 	if timeErr != nil || format == 1 && !slices.Contains(format1Origins, e.Origin) {
 		e.Origin = ""

@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -16,11 +17,28 @@ import (
 )
 
 // Lock takes the data directory for this process alone. The lock ends with the process, however that ends.
+//
+// Releases before format 3 lock a file named "lock", and would cut compressed blocks out of JOURNAL as damage.
+// That name becomes a directory here, so they refuse to start.
 func Lock(dir config.Path) (unlock func() error, err error) {
-	if err := os.MkdirAll(string(dir), 0o700); err != nil {
+	path := filepath.Join(string(dir), "lock")
+	if info, err := os.Stat(path); err == nil && !info.IsDir() {
+		release, err := lockFile(dir, path)
+		if err != nil {
+			return nil, err
+		}
+		if err := errors.Join(release(), os.Remove(path)); err != nil {
+			return nil, fmt.Errorf("data_dir: %w", err)
+		}
+	}
+	if err := os.MkdirAll(path, 0o700); err != nil {
 		return nil, fmt.Errorf("data_dir: %w", err)
 	}
-	lock := flock.New(filepath.Join(string(dir), "lock"))
+	return lockFile(dir, filepath.Join(path, "held"))
+}
+
+func lockFile(dir config.Path, path string) (unlock func() error, err error) {
+	lock := flock.New(path)
 	if held, err := lock.TryLock(); err != nil {
 		return nil, fmt.Errorf("lock the data directory: %w", err)
 	} else if !held {
