@@ -9,6 +9,6 @@ var Busy = 100
 // How long a busy stage gathers.
 const (
 	BusyBatch       = 20 * time.Millisecond
-	BusyCommit      = 80 * time.Millisecond
-	BusyTransaction = 1000 * time.Millisecond
+	BusyCommit      = 50 * time.Millisecond
+	BusyTransaction = 400 * time.Millisecond
 )

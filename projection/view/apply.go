@@ -1,6 +1,7 @@
 package view
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -17,7 +18,7 @@ import (
 
 // OR FAIL spares SQLite a journal for each statement. After a failure the whole transaction is rolled back.
 var (
-	insertEvents   = newBulk("INSERT OR FAIL INTO events VALUES ", 14, "")
+	insertEvents   = newBulk("INSERT OR FAIL INTO events VALUES ", 15, "")
 	insertFacts    = newBulk("INSERT OR FAIL INTO facts VALUES ", 8, "")
 	insertMentions = newBulk("INSERT OR FAIL INTO mentions VALUES ", 2, "")
 )
@@ -141,7 +142,11 @@ func (w *writing) addCommit(c *journal.Commit) error {
 }
 
 func (w *writing) addEvent(e *journal.Event) error {
-	w.events = append(w.events, int64(e.Seq), e.Source, e.ID, string(e.Origin), e.Type, string(e.Outcome), e.Reason,
+	reason, changes := e.Reason, []byte(nil)
+	if e.Outcome == input.Applied {
+		reason, changes = "", w.pack(bytes.ReplaceAll([]byte(e.Reason), []byte(idMark), nil))
+	}
+	w.events = append(w.events, int64(e.Seq), e.Source, e.ID, string(e.Origin), e.Type, string(e.Outcome), reason, changes,
 		orNull(string(e.Code)), e.Object, orNull(string(e.Kind)), orNull(e.ObjectID), int64(e.OccurredAt), int64(e.BookedAt), e.Resendable())
 	w.sums.addEvent(e)
 	var problems []error

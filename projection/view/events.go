@@ -40,7 +40,7 @@ type EventFilter struct {
 }
 
 const selectEvents = `SELECT e.seq, e.source, e.id, origin, type, coalesce(o.kind, e.kind), coalesce(o.id, object_id), outcome, reason,
-	occurred_at, booked_at FROM events AS e `
+	changes, occurred_at, booked_at FROM events AS e `
 
 const joinObject = " LEFT JOIN objects AS o ON o.number = e.object"
 
@@ -79,9 +79,13 @@ func (v *View) Event(ctx context.Context, seq uint64) (Event, error) {
 
 func scanEvent(rows *sql.Rows, key *int64) (e Event, err error) {
 	var occurredAt time.Time
+	var changes []byte
 	err = rows.Scan(key, &e.Source, &e.ID, &e.Origin, &e.Type, &e.Kind, &e.ObjectID, &e.Outcome, &e.Reason,
-		timeInto{&occurredAt}, timeInto{&e.ReceivedAt})
-	e.Reason = fold.InWords(e.Reason)
+		&changes, timeInto{&occurredAt}, timeInto{&e.ReceivedAt})
+	if err == nil && len(changes) > 0 {
+		changes, err = unpack(changes)
+	}
+	e.Reason = fold.InWords(e.Reason) + fold.InWords(string(changes))
 	if *key > 0 {
 		e.Seq = new(uint64(*key))
 	}

@@ -17,14 +17,14 @@ var usualText []byte
 
 var dictionary = s2.MakeDict(usualText, nil)
 
-// A fact's id is random, so it does not compress. It is stored as its 16 bytes, after a mark that JSON never holds.
+// A fact's id is random, so it does not compress. It is stored as its 16 bytes, after a mark that neither JSON nor a reason holds.
 const (
 	idPrefix = `"id":"fact_`
 	idMark   = "\x00"
 	idBytes  = 16
 )
 
-// packer compresses the JSON of states and facts. A row is too small to repeat itself much, so it refers to the dictionary.
+// packer compresses states, facts and reasons. A row is too small to repeat itself much, so it refers to the dictionary.
 type packer struct{ spare, short []byte }
 
 func (p *packer) pack(text []byte) []byte {

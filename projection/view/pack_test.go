@@ -31,7 +31,7 @@ func TestPackedRowsUnpackAndNeverChangeWithinAFormat(t *testing.T) {
 		sum.Write(row)
 	}
 	// Verify compares a view with a fresh copy byte for byte.
-	if got := sum.Sum32(); got != 732525973 {
+	if got := sum.Sum32(); got != 1467704111 {
 		t.Fatalf("rows are packed otherwise now (%d): raise the view's format", got)
 	}
 }

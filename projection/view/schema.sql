@@ -97,6 +97,7 @@ CREATE TABLE events (
   type TEXT NOT NULL,
   outcome TEXT NOT NULL,
   reason TEXT NOT NULL,
+  changes BLOB,            -- what an applied event did, packed; it continues the reason
   code TEXT,
   object INTEGER NOT NULL, -- 0 if it was not known; then the next two hold what the event named
   kind TEXT,

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -20,7 +21,7 @@ var newFixture = flag.String("new-fixture", "", "add testdata/`NAME` with today'
 
 var fixtureRoutes = []string{
 	"/v1/charges", "/v1/subscriptions", "/v1/payouts", "/v1/events", "/v1/facts", "/v1/ledger", "/v1/balances",
-	"/v1/reviews", "/v1/reviews?resolved=true", "/v1/outbox", "/v1/orders", "/v1/transactions",
+	"/v1/reviews", "/v1/reviews?resolved=true", "/v1/outbox", "/v1/orders", "/v1/transactions", "/v1/customers",
 }
 
 // record is one item of a list. A later release may add fields to it.
@@ -67,6 +68,9 @@ func TestWhatEarlierReleasesStoredOpensWhole(t *testing.T) {
 			check(t, n.Settle(t.Context()))
 			for route, records := range want {
 				got := list[record](t, n, route)
+				if route == "/v1/events" && from == "backup.zip" { // a restore records itself
+					got = slices.DeleteFunc(got, func(r record) bool { return string(r["kind"]) == `"store"` })
+				}
 				expect(t, fmt.Sprint("items at ", route, " from ", dir, "/", from), len(got), len(records))
 				for i, r := range records {
 					r.check(t, fmt.Sprint(route, "[", i, "]"), got[i])
@@ -140,6 +144,10 @@ func writeFixture(t *testing.T, dir string) {
 	postStripe(t, n, cardPayment("pi_a", "in_parts", 6000), cardPayment("pi_b", "in_parts", 6000), cardDispute(5, "pi_a", "won"))
 	run(t, n, 0, "ledger", "open", "--source", "stripe", "--amount", "12.5", "--currency", "USD", "--at", "2026-01-01", "--note", "Carried over.")
 	run(t, n, 0, "erase", "--order", "in_parts", "--yes")
+	write("PUT", "/v1/customers/user_7/grants/pro", `{"note":"A gift."}`)
+	statement := filepath.Join(n.Dir, "statement.csv")
+	check(t, os.WriteFile(statement, []byte("Date,Amount,Currency,Description\n2026-03-03,5.00,BRL,po_1\n"), 0o600))
+	run(t, n, 0, "bank", "import", statement)
 	box := &rig.Process{LogFile: filepath.Join(n.Dir, "sandbox.log"), Command: []string{
 		binaries.Paystate, "sandbox", "--config", n.ConfigFile(), "--listen", rig.FreeAddress(), "--simulate", "5", "--subscriptions", "1", "--shuffle",
 	}}
