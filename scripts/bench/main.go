@@ -1,5 +1,5 @@
 // Bench measures paystate beside a hand-written PostgreSQL handler and a receiver that stores nothing.
-// docs/performance.md gives the method and the figures.
+// README.md gives the method, and docs/performance.md the figures.
 //
 //	go run ./scripts/bench [flags] [measure...]
 package main
@@ -24,6 +24,7 @@ type bench struct {
 	dir             string
 	charges, rounds int
 	history         int
+	released        string         // an earlier release's binary
 	postgres        *pgtest.Server // started when first needed
 }
 
@@ -41,6 +42,7 @@ var measures = []measure{
 	{"checkout", "Stripe Checkout payments a second until a destination has the last order.fulfill", (*bench).checkout},
 	{"latency", "time to the 200, and from it to a subscriber, at 1,000 deliveries a second", (*bench).latency},
 	{"rebuild", "replay and verify against the live rate, and disk bytes per charge", (*bench).rebuild},
+	{"upgrade", "the upgrade of what -released stored, then verify and a repair", (*bench).upgrade},
 	{"restore", "the time of a backup, and of its restore", (*bench).restore},
 	{"expiry", "disk bytes per Stripe payment, before and after its bodies expire", (*bench).expiry},
 	{"overload", "ten times more than a node can take", (*bench).overload},
@@ -52,7 +54,8 @@ func main() {
 	b := &bench{}
 	flag.IntVar(&b.charges, "charges", 20_000, "charges in a round, with three events each")
 	flag.IntVar(&b.rounds, "rounds", 3, "rounds, of which the median is reported")
-	flag.IntVar(&b.history, "history", 1_000_000, "charges at the end of growth")
+	flag.IntVar(&b.history, "history", 1_000_000, "charges at the end of growth, and in upgrade")
+	flag.StringVar(&b.released, "released", "", "the binary of an earlier release, for upgrade")
 	flag.StringVar(&b.binaries.Paystate, "paystate", "", "measure this binary instead of building one")
 	listen := flag.String("rival", "", "used by the benchmark itself: be the baseline or the ceiling at this address")
 	dsn := flag.String("dsn", "", "with -rival, the baseline's database")

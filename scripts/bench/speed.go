@@ -25,6 +25,7 @@ func medianSpeed(speeds []speed) speed {
 }
 
 func speedOf(deliveries int, work func() error) (speed, error) {
+	syscall.Sync() // or this run would pay for the writes of the one before
 	before, err := othersCPU()
 	if err != nil {
 		return speed{}, err

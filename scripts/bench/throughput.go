@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
@@ -55,18 +56,23 @@ func (b *bench) race(ctx context.Context, w workload, deploy deployment) error {
 		}
 	}
 	for round := range b.rounds {
-		err := deploy(ctx, func(nodes []*rig.Node) error {
-			s, err := feed(ctx, deliveries, nodes...)
-			if err != nil {
-				return err
-			}
-			ours = append(ours, s)
-			return checkBooks(ctx, w.charges, nodes...)
-		})
-		if err == nil {
-			err = errors.Join(b.withBaseline(ctx, w.charges, rival(&baseline)), b.withRival(ctx, "", rival(&ceiling)))
+		turns := []func() error{
+			func() error {
+				return deploy(ctx, func(nodes []*rig.Node) error {
+					s, err := feed(ctx, deliveries, nodes...)
+					if err != nil {
+						return err
+					}
+					ours = append(ours, s)
+					return checkBooks(ctx, w.charges, nodes...)
+				})
+			},
+			func() error { return b.withBaseline(ctx, w.charges, rival(&baseline)) },
 		}
-		if err != nil {
+		if round%2 == 1 { // whoever goes second inherits the other's disk and caches
+			slices.Reverse(turns)
+		}
+		if err := errors.Join(turns[0](), turns[1](), b.withRival(ctx, "", rival(&ceiling))); err != nil {
 			return err
 		}
 		ratios = append(ratios, ours[round].rate/baseline[round].rate)
