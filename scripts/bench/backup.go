@@ -13,7 +13,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/minio/minio-go/v7"
@@ -125,7 +124,6 @@ func (b *bench) backupCost(ctx context.Context) error {
 				if (round+side)%2 == 1 {
 					settings, speeds = place.settings(), &with
 				}
-				syscall.Sync()
 				err := b.withNode(ctx, settings, func(n *rig.Node) error {
 					s, err := feed(ctx, deliveries, n)
 					*speeds = append(*speeds, s)

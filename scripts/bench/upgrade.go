@@ -18,8 +18,7 @@ func (b *bench) upgrade(ctx context.Context) error {
 	earlier.binaries.Paystate = b.released
 	w := b.usual()
 	w.charges = b.history
-	// A history that was loaded in minutes has to leave the duplicate window, as a real one has.
-	return earlier.withNode(ctx, rig.Sources+"\nnats: {duplicate_window: 30s}\n", func(n *rig.Node) error {
+	return earlier.withNode(ctx, rig.Sources+fmt.Sprintf("nats: {duplicate_window: %s}", growthWindow), func(n *rig.Node) error {
 		_, err := feed(ctx, w.deliveries(), n)
 		if err := errors.Join(err, n.Stop()); err != nil {
 			return err
