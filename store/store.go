@@ -97,6 +97,7 @@ func (s *Store) connect() (err error) {
 	}
 	s.conn, err = streams.Connect(o.URL, streams.Settings{
 		Namespace: namespace, Replicas: o.Replicas, DuplicateWindow: o.DuplicateWindow, Log: o.Log, OnDisconnect: s.appender.forget,
+		Embedded: s.Embedded(),
 	}, options...)
 	return err
 }

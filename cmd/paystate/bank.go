@@ -112,11 +112,11 @@ func settleAcrossFiles(results []bank.Import) {
 }
 
 func printImport(out io.Writer, name string, r bank.Import) {
-	summary := name + ": " + terminal.Count(int64(r.Lines), "booked line")
+	summary := []string{terminal.Count(int64(r.Lines), "booked line")}
 	for _, currency := range slices.Sorted(maps.Keys(r.Totals)) {
-		summary += fmt.Sprintf(", %s %s", r.Totals[currency], currency)
+		summary = append(summary, fmt.Sprintf("%s %s", r.Totals[currency], currency))
 	}
-	terminal.Line(out, "%s.", summary)
+	terminal.Line(out, "%s: %s.", name, strings.Join(summary, ", "))
 	for _, warning := range r.Warnings {
 		terminal.Line(out, "%s", warning)
 	}

@@ -120,7 +120,7 @@ func (a *announcer) status(ships bool) {
 	case a.FromFormat1 && kind != domain.Subscription: // a shop needs a subscription's terms, to grant access
 	case !sameDetails(was, next), !a.FromFormat2 && !samePurchase(was, next):
 		a.changed(kind.UpdatedFact())
-	case was.Hold != next.Hold && !ships && !(a.FromFormat2 && a.step.repairing()): // the fact to ship on says that a hold has ended
+	case was.Hold != next.Hold && !ships && (!a.FromFormat2 || !a.step.repairing()): // the fact to ship on says that a hold has ended
 		a.changed(kind.UpdatedFact())
 	}
 }

@@ -79,10 +79,10 @@ func TestAfterARestorePurchasesTakeTheirIDsOldestFirst(t *testing.T) {
 func TestEveryPurchaseShipsOnceOrIsAskedAbout(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var sent []step
-		at, clear := 0, true
+		at, distinct := 0, true
 		for i := range oneOf(t, 2, 3, 5) {
 			gap := oneOf(t, 30, 601, days)
-			clear = clear && (i == 0 || gap > 600)
+			distinct = distinct && (i == 0 || gap > 600)
 			at += gap + 10
 			sent = append(sent, buys(fmt.Sprint("c", i), at-10, at, "20"))
 		}
@@ -91,7 +91,7 @@ func TestEveryPurchaseShipsOnceOrIsAskedAbout(t *testing.T) {
 		s.deliver(rapid.Permutation(append(sent, sent[0])).Draw(t, "order")...)
 		for key, state := range maps.Clone(s.objects) {
 			if len(state.Reviews()) > 0 {
-				same(t, "a question about purchases that are far apart", clear, false)
+				same(t, "a question about purchases that are far apart", distinct, false)
 				s.deliver(decidesOrder(key.ID, Accept, ReviewPaidTwice))
 			}
 		}

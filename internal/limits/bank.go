@@ -12,8 +12,10 @@ const (
 	StatementLines = 2_000_000
 	// BankText is the most bytes kept of a line's text.
 	BankText = 2000
-	// BankDaysEarly and BankDaysLate are how far from a payout's arrival a line without its reference may be dated.
-	BankDaysEarly, BankDaysLate = 2, 7
+	// BankDaysEarly is how long before a payout's arrival a line without its reference may be dated.
+	BankDaysEarly = 2
+	// BankDaysLate is how long after it.
+	BankDaysLate = 7
 	// BankCandidates is the most payouts that are offered for one doubtful line.
 	BankCandidates = 20
 	// BankRejections is the most lines that a person can rule out for one payout.

@@ -22,6 +22,8 @@ type Settings struct {
 	Replicas        int
 	DuplicateWindow time.Duration
 	Log             *slog.Logger
+	// Embedded is whether the server is this process's own.
+	Embedded bool
 	// OnDisconnect is called each time that the connection is lost.
 	OnDisconnect func()
 }

@@ -52,7 +52,11 @@ func (c *Conn) JournalConfig() jetstream.StreamConfig {
 	// The expected sequence keeps a commit from landing twice, so a longer window would only cost memory.
 	config := c.History(c.Journal(), c.Subject("commit", ">"), time.Second)
 	// Facts repeat their field names. EVENTS is left plain, so that a flipped bit there can still be put right.
-	config.Compression = jetstream.S2Compression
+	// Only the embedded server compresses. After a power cut a clustered one can fail to truncate a compressed block,
+	// and the stream then has no leader.
+	if c.Embedded {
+		config.Compression = jetstream.S2Compression
+	}
 	// A plain subscriber sees even a commit that is then refused, so facts get their public subject only in the stream.
 	config.SubjectTransform = &jetstream.SubjectTransformConfig{Source: c.Subject("commit", ">"), Destination: c.Subject(">")}
 	return config
@@ -179,8 +183,8 @@ func (c *Conn) ensure(ctx context.Context, want jetstream.StreamConfig) (jetstre
 	if faults := unsafeSettings(got, want); len(faults) > 0 {
 		return nil, fmt.Errorf("%w: stream %s could lose history: %s", ErrUnfit, want.Name, strings.Join(faults, "; "))
 	}
-	if got.Duplicates != want.Duplicates || got.Compression < want.Compression {
-		got.Duplicates, got.Compression = want.Duplicates, max(got.Compression, want.Compression)
+	if got.Duplicates != want.Duplicates || got.Compression != want.Compression {
+		got.Duplicates, got.Compression = want.Duplicates, want.Compression
 		return c.JS.UpdateStream(ctx, got)
 	}
 	return stream, nil

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/klauspost/compress/s2"
 )
@@ -33,4 +34,23 @@ func (s Stream) read(number int) ([]byte, error) {
 		plain = append(plain, undecodable...)
 	}
 	return plain, nil
+}
+
+// unpackLast leaves the newest block that holds anything uncompressed. A crash can lose the block after a compressed
+// one, and the server would then append plain records to the compressed bytes.
+func (s Stream) unpackLast(numbers []int) error {
+	for _, number := range slices.Backward(numbers) {
+		data, err := os.ReadFile(s.blockFile(number))
+		if err != nil || len(data) > 0 && !bytes.HasPrefix(data, []byte(compressedMark)) {
+			return err
+		}
+		if len(data) > 0 {
+			plain, err := s.read(number)
+			if err != nil {
+				return err
+			}
+			return replaceFile(s.blockFile(number), plain)
+		}
+	}
+	return nil
 }

@@ -2,6 +2,7 @@ package blocks
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"strings"
 	"testing"
@@ -45,4 +46,37 @@ func TestACompressedBlockIsLeftAloneAndItsDamageCostsNoOtherBlock(t *testing.T) 
 			t.Errorf("the stream is %+v, and should lack only the first block's %d messages", state, len(lost))
 		}
 	})
+}
+
+func TestAStreamThatEndsInACompressedBlockCanBeWrittenTo(t *testing.T) {
+	dir := t.TempDir()
+	serve(t, dir, func(js jetstream.JetStream) {
+		_, err := js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "log", Compression: jetstream.S2Compression, MaxBytes: 120_000})
+		check(t, err)
+		for range 100 {
+			_, err := js.Publish(t.Context(), "log", []byte(strings.Repeat("fact ", 200)))
+			check(t, err)
+		}
+	})
+	s := streamIn(dir)
+	numbers, err := s.blockNumbers()
+	check(t, errors.Join(err, s.DropIndex()))
+	for _, number := range numbers[1:] {
+		check(t, os.Remove(s.blockFile(number)))
+	}
+	kept, err := s.records(1)
+	check(t, err)
+	for round := range 2 {
+		_, err = s.Salvage(true)
+		check(t, err)
+		serve(t, dir, func(js jetstream.JetStream) {
+			ack, err := js.Publish(t.Context(), "log", []byte("one more"))
+			check(t, err)
+			stream, err := js.Stream(t.Context(), "log")
+			check(t, err)
+			if want := uint64(len(kept) + round + 1); ack.Sequence != want || stream.CachedInfo().State.Msgs != want {
+				t.Errorf("message %d was stored as %d, of %d", want, ack.Sequence, stream.CachedInfo().State.Msgs)
+			}
+		})
+	}
 }

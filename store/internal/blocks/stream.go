@@ -62,6 +62,9 @@ func (s Stream) blockNumbers() (numbers []int, err error) {
 // Unless thorough, it leaves out the older blocks of a stream that the server will open from its index without reading them.
 func (s Stream) Salvage(thorough bool) (corrected int, err error) {
 	numbers, err := s.blockNumbers()
+	if err == nil {
+		err = s.unpackLast(numbers)
+	}
 	if err != nil {
 		return 0, err
 	}

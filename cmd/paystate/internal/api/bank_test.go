@@ -69,7 +69,7 @@ func TestAStatementIsMatchedAndAPersonSettlesTheRest(t *testing.T) {
 	expect(t, "the ledger", fetch(t, n, "/v1/ledger"), ledger)
 
 	overview := fetch(t, n, "/v1/bank")
-	_, err := n.Node.Commands.Append(t.Context(), "stripe", input.Command{Kind: domain.Payout, ObjectID: "po_b", Reread: &input.Reread{}})
+	_, err := n.Commands.Append(t.Context(), "stripe", input.Command{Kind: domain.Payout, ObjectID: "po_b", Reread: &input.Reread{}})
 	check(t, err)
 	for _, job := range []string{"/v1/replay", "/v1/verify"} {
 		last, err := n.API.Job(t.Context(), job, nil, func(api.JobLine) {})

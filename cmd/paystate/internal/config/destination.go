@@ -25,7 +25,7 @@ type Destination struct {
 	Secret      Secret          `yaml:"secret"`
 	Secrets     []Secret        `yaml:"secrets"`
 	Types       []Word          `yaml:"types"`
-	Environment Word `yaml:"environment"`
+	Environment Word            `yaml:"environment"`
 	Retry       []time.Duration `yaml:"retry"`
 	Timeout     time.Duration   `yaml:"timeout"`
 	Concurrency int             `yaml:"concurrency"`
@@ -117,7 +117,7 @@ func (d Destination) check(p *problems, at string) {
 	p.require(d.Timeout > 0 && d.Timeout <= maxTimeout, at+".timeout", "must be above 0 and at most 5m")
 	p.require(d.Concurrency >= 1 && d.Concurrency <= maxConcurrency, at+".concurrency", "must be from 1 to %d", maxConcurrency)
 	if d.Environment != "" {
-p.oneOf(at+".environment", d.Environment, "live", "test", "both")
-}
+		p.oneOf(at+".environment", d.Environment, "live", "test", "both")
+	}
 	p.oneOf(at+".start", d.Start, "now", "beginning")
 }

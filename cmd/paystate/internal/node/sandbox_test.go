@@ -69,7 +69,7 @@ func newAccount(t *testing.T, source sandbox.Source, faults sandbox.Faults) *acc
 }
 
 func books(t *testing.T, n *nodetest.Node) *view.View {
-	return must(n.Node.Query.Books(t.Context(), view.Range{}))
+	return must(n.Query.Books(t.Context(), view.Range{}))
 }
 
 func figure(account domain.Account, balance domain.Amount, currency string) string {
@@ -79,7 +79,7 @@ func figure(account domain.Account, balance domain.Amount, currency string) stri
 // balances is such as "fees=1.5USD provider=98.5USD sales=-100USD".
 func balances(t *testing.T, n *nodetest.Node, source string) string {
 	var figures []string
-	chosen := must(n.Node.Finance.Books(t.Context(), finance.Choice{Source: source, Environment: "all"}))
+	chosen := must(n.Finance.Books(t.Context(), finance.Choice{Source: source, Environment: "all"}))
 	for _, b := range must(chosen.Balances(t.Context())) {
 		if !b.Closing.IsZero() {
 			figures = append(figures, figure(b.Account, b.Closing, b.Currency))
@@ -118,7 +118,7 @@ func (silent) Difference(audit.Difference) {}
 
 func verify(t *testing.T, n *nodetest.Node) {
 	t.Helper()
-	if summary := must(n.Node.Maintenance.Verify(t.Context(), silent{})); summary.Differences > 0 {
+	if summary := must(n.Maintenance.Verify(t.Context(), silent{})); summary.Differences > 0 {
 		t.Errorf("verify: %+v", summary)
 	}
 }
