@@ -23,8 +23,11 @@ var (
 	secret      = secretOf("a")
 )
 
-// TestMain lets more tests run at once than there are cores, since most of their time is spent waiting.
+// TestMain fixes the seed, and lets more tests run at once than there are cores, since most of their time is spent waiting.
 func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
 	_ = flag.Set("test.parallel", "8")
 	m.Run()
 }

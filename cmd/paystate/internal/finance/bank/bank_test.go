@@ -222,3 +222,10 @@ func TestARivalLineInTheNextFileIsPointedOut(t *testing.T) {
 		t.Errorf("the warnings are %q", result.Warnings)
 	}
 }
+
+func TestTheLastOfTwoPayoutsWithOneReferenceGetsTheLastLine(t *testing.T) {
+	r := paidOut("a 1 2 TRACE0001", "b 4 2 TRACE0001")
+	if r.importLines(t, "1 2 TRACE0001", "12 2 TRACE0001"); r.String() != "a:1 b:12" {
+		t.Errorf("the payouts stand as %s", r)
+	}
+}

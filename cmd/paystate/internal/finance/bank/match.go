@@ -114,11 +114,12 @@ func (g *group) matchByReference(mayMatch func(*line) bool) {
 	alone := func(l *line) bool { return len(l.references) == 1 && mayMatch(l) }
 	order := slices.Sorted(maps.Keys(fields))
 	for _, reference := range order {
-		// Where several share a reference, their dates may still tell them apart.
+		// Where several share a reference, their dates may still tell them apart, and that may leave one of each.
 		f := fields[reference]
-		f.pairUp(alone)
-		rest := field{without(f.payouts, (*payout).settled), without(f.lines, func(l *line) bool { return l.payout.settled() }), true}
-		rest.pairUp(alone)
+		for _, dated := range []bool{false, true, false} {
+			rest := field{without(f.payouts, (*payout).settled), without(f.lines, func(l *line) bool { return l.payout.settled() }), dated}
+			rest.pairUp(alone)
+		}
 	}
 	for _, reference := range order {
 		fields[reference].noteDoubts()
