@@ -166,12 +166,12 @@ func (r *Reconciler) Status(ctx context.Context) ([]Status, error) {
 		shared, loadErr := kv.Load[progress](ctx, s.shared, s.progressKey())
 		running, leaseErr := s.lease.Held(ctx)
 		denied, deniedErr := s.deniedCollections(ctx)
-		listedFrom, fromErr := s.transactionsFrom(ctx)
+		listedFrom, listedUntil, fromErr := s.transactionsListed(ctx)
 		if err := cmp.Or(loadErr, leaseErr, deniedErr, fromErr); err != nil {
 			return nil, err
 		}
 		status := shared.Status
-		status.TransactionsFrom = listedFrom
+		status.TransactionsFrom, status.TransactionsUntil = listedFrom, listedUntil
 		status.Source, status.GiveUpSeconds, status.Running, status.Denied = name, int64(s.GiveUp/time.Second), running, denied
 		statuses = append(statuses, status)
 	}

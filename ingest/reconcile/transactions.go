@@ -62,11 +62,11 @@ func (s *source) noteTransactionsFrom(ctx context.Context, since time.Time) erro
 	return err
 }
 
-// transactionsFrom is zero until the first round has ended.
-func (s *source) transactionsFrom(ctx context.Context) (time.Time, error) {
+// transactionsListed gives the period that has been listed with no gap. It is zero until the first round has ended.
+func (s *source) transactionsListed(ctx context.Context) (from, until time.Time, err error) {
 	followed, positionErr := kv.Load[position](ctx, s.shared, s.positionKey())
 	backfilled, err := kv.Load[time.Time](ctx, s.shared, s.earliestKey())
-	return earlier(followed.Start, cmp.Or(backfilled, followed.Start)), cmp.Or(positionErr, err)
+	return earlier(followed.Start, cmp.Or(backfilled, followed.Start)), followed.Until, cmp.Or(positionErr, err)
 }
 
 func (w *worker) followTransactions(ctx context.Context) {
@@ -141,7 +141,6 @@ func (w *worker) listTransactions(ctx context.Context) error {
 		if err := kv.Save(ctx, w.shared, w.positionKey(), at); err != nil {
 			return err
 		}
-		w.update(func() { w.status.TransactionsUntil = at.Until })
 	}
 	return l.unreadable
 }

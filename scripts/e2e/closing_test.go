@@ -71,6 +71,9 @@ func TestAMonthClosesFromOnePageOfTheManual(t *testing.T) {
 	}
 	check(t, os.WriteFile(statement, []byte(text), 0o600))
 	month := now.Format("2006-01")
+	eventually(t, "the node has reached the sandbox, which started after it", func() bool {
+		return strings.Contains(string(get[json.RawMessage](t, n, "/v1/status")), "transactions_until")
+	})
 	expectText(t, run(t, n, 1, "ledger", "tie-out", "--month", month), "compared", "not tied out")
 
 	var printed string

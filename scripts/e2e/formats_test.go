@@ -120,6 +120,8 @@ authorization {users: [{user: node, permissions: {publish: {deny: "paystate.comm
 	for _, ref := range []string{"order_ch_short", "order_ch_new"} {
 		expect(t, ref, get[struct{ Status string }](t, n, "/v1/orders/"+ref).Status, "paid")
 	}
+	run(t, n, 0, "restore", "--finish")
+	check(t, n.Settle(t.Context()))
 	expect(t, "shipments", len(list[record](t, n, "/v1/facts?type=order.fulfill")), 1)
 	report, _, err = n.Run(t.Context(), "status")
 	check(t, err)
