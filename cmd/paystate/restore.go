@@ -80,7 +80,7 @@ func finishRestore(c *cobra.Command, node *client.Client, _ []string) error {
 	case receipt.Outcome != nil && *receipt.Outcome == input.Unchanged:
 		terminal.Line(c.OutOrStdout(), "No restore was waiting to be finished.")
 	default:
-		terminal.Line(c.OutOrStdout(), "The restore is finished. What it held is now released, if it is paid in full.")
+		terminal.Line(c.OutOrStdout(), "The restore is finished. What it held is being released, if it is paid in full.")
 	}
 	return nil
 }

@@ -121,8 +121,7 @@ authorization {users: [{user: node, permissions: {publish: {deny: "paystate.comm
 		expect(t, ref, get[struct{ Status string }](t, n, "/v1/orders/"+ref).Status, "paid")
 	}
 	run(t, n, 0, "restore", "--finish")
-	check(t, n.Settle(t.Context()))
-	expect(t, "shipments", len(list[record](t, n, "/v1/facts?type=order.fulfill")), 1)
+	eventually(t, "the new order alone has shipped", func() bool { return len(list[record](t, n, "/v1/facts?type=order.fulfill")) == 1 })
 	report, _, err = n.Run(t.Context(), "status")
 	check(t, err)
 	expect(t, "status speaks of an upgrade", strings.Contains(report, "Upgrade"), false)
