@@ -120,6 +120,9 @@ func (r reconcilerView) Restore(ctx context.Context) (fold.Restore, error) {
 }
 
 func (r reconcilerView) Preview(ctx context.Context, e input.Event) (reconcile.Preview, error) {
+	if _, err := r.node.Query.View(ctx); err != nil { // a node that has just started is still checking it
+		return reconcile.Preview{}, err
+	}
 	_, result, err := r.node.Projector.Preview(ctx, e)
 	preview := reconcile.Preview{Outcome: result.Outcome, Reason: result.Reason}
 	for _, fact := range result.Facts {
