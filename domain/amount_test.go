@@ -10,17 +10,13 @@ import (
 	"pgregory.net/rapid"
 
 	. "github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/assert"
+	_ "github.com/paystate/paystate/internal/fixedseed"
 )
-
-// failer is what *testing.T and *rapid.T share.
-type failer interface {
-	Helper()
-	Fatalf(format string, args ...any)
-}
 
 var plainDecimal = regexp.MustCompile(`^-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?$`)
 
-func exact(t failer, text string) *big.Rat {
+func exact(t assert.T, text string) *big.Rat {
 	t.Helper()
 	r, ok := new(big.Rat).SetString(text)
 	if !ok {
@@ -29,16 +25,16 @@ func exact(t failer, text string) *big.Rat {
 	return r
 }
 
-func checkAmount(t failer, a Amount, want *big.Rat) {
+func checkAmount(t assert.T, a Amount, want *big.Rat) {
 	t.Helper()
 	if text := a.String(); !plainDecimal.MatchString(text) || text == "-0" || exact(t, text).Cmp(want) != 0 {
 		t.Fatalf("got %s, want %s written plainly", text, want)
 	}
 	var back Amount
-	if err := json.Unmarshal([]byte(asJSON(a)), &back); err != nil || !back.Equal(a) {
+	if err := json.Unmarshal([]byte(assert.JSON(a)), &back); err != nil || !back.Equal(a) {
 		t.Fatalf("%s came back from JSON as %s, %v", a, back, err)
 	}
-	same(t, "IsZero", a.IsZero(), want.Sign() == 0)
+	assert.Same(t, "IsZero", a.IsZero(), want.Sign() == 0)
 }
 
 func TestArithmeticIsExact(t *testing.T) {
@@ -49,12 +45,12 @@ func TestArithmeticIsExact(t *testing.T) {
 		checkAmount(t, a.Add(b), new(big.Rat).Add(p, q))
 		checkAmount(t, a.Sub(b), new(big.Rat).Sub(p, q))
 		checkAmount(t, a.Sub(b).Add(b).Sub(a), new(big.Rat))
-		same(t, "Cmp", a.Cmp(b), p.Cmp(q))
+		assert.Same(t, "Cmp", a.Cmp(b), p.Cmp(q))
 		checkAmount(t, a, p) // the operands are untouched
 		checkAmount(t, b, q)
 
 		minor, err := ParseMinorUnits(x, digits)
-		same(t, "read as minor units", err == nil, p.IsInt())
+		assert.Same(t, "read as minor units", err == nil, p.IsInt())
 		if err == nil {
 			checkAmount(t, minor, p.Quo(p, exact(t, "1"+strings.Repeat("0", int(digits)))))
 		}
@@ -64,11 +60,11 @@ func TestArithmeticIsExact(t *testing.T) {
 func TestParseAmountRefuses(t *testing.T) {
 	for _, text := range []string{"", "-1", "+1", "12,5", " 1", "1\n", ".5", "5.", "NaN", "Infinity", "0x10", "1_000", "1e1000", "١"} {
 		_, err := ParseAmount(text)
-		wantError(t, err, "not a non-negative decimal")
+		assert.ErrorSays(t, err, "not a non-negative decimal")
 	}
 	for _, text := range []string{strings.Repeat("1", MaxText+1), "1e512", "1e-511"} {
 		_, err := ParseAmount(text)
-		wantError(t, err, "longer than 512 bytes")
+		assert.ErrorSays(t, err, "longer than 512 bytes")
 	}
 }
 
@@ -91,7 +87,7 @@ func TestShareRoundsHalfUp(t *testing.T) {
 		decimals         uint8
 		want             string
 	}{{"20", "30", "120", 2, "5"}, {"1", "1", "3", 2, "0.33"}, {"0.05", "1", "2", 2, "0.03"}, {"100", "2", "3", 0, "67"}, {"5", "1", "0", 2, "0"}} {
-		same(t, "share", amount(c.tax).Share(*amount(c.part), *amount(c.whole), c.decimals).String(), c.want)
+		assert.Same(t, "share", amount(c.tax).Share(*amount(c.part), *amount(c.whole), c.decimals).String(), c.want)
 	}
 }
 
@@ -101,26 +97,4 @@ func amount(text string) *Amount {
 		panic(err)
 	}
 	return &a
-}
-
-func asJSON[T any](value T) string {
-	data, err := json.Marshal(value)
-	if err != nil {
-		panic(err)
-	}
-	return string(data)
-}
-
-func same[T comparable](t failer, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Fatalf("%s:\n got %v\nwant %v", what, got, want)
-	}
-}
-
-func wantError(t *testing.T, err error, cause string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), cause) {
-		t.Errorf("got error %v, want one that says %q", err, cause)
-	}
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/projection"
 	"github.com/paystate/paystate/projection/view"
 )
@@ -39,13 +40,13 @@ func TestAChargeKeepsNoRowOfADisputeThatItNoLongerLists(t *testing.T) {
 			r.settle(t)
 
 			open, err := r.view.OpenDisputes(t.Context(), "", view.Window{})
-			check(t, err)
+			assert.NoError(t, err)
 			var charges []string
 			for _, d := range open.Items {
 				charges = append(charges, d.Charge.ID)
 			}
-			expect(t, "charges with an open dispute", charges, c.want)
-			expect(t, "differences", r.differences(t), nil)
+			assert.Equal(t, "charges with an open dispute", charges, c.want)
+			assert.Equal(t, "differences", r.differences(t), nil)
 		})
 	}
 }

@@ -12,30 +12,15 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/projection"
 	"github.com/paystate/paystate/projection/audit"
 	"github.com/paystate/paystate/projection/view"
 	"github.com/paystate/paystate/store"
 	"github.com/paystate/paystate/store/record"
 )
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func expect[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Fatalf("%s (-want +got):\n%s", what, diff)
-	}
-}
 
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
@@ -54,9 +39,9 @@ func logger(t *testing.T) *slog.Logger {
 func openStore(t *testing.T) *store.Store {
 	t.Helper()
 	s, err := store.Open(store.Options{Namespace: "test", Replicas: 1, DuplicateWindow: 100 * time.Millisecond, Dir: t.TempDir(), Log: logger(t)})
-	check(t, err)
+	assert.NoError(t, err)
 	t.Cleanup(s.Close)
-	check(t, s.Prepare(t.Context()))
+	assert.NoError(t, s.Prepare(t.Context()))
 	return s
 }
 
@@ -114,7 +99,7 @@ func appendAll(t *testing.T, s projection.Streams, events ...input.Event) {
 		appends.Go(func() { _, failures[i] = s.Append(t.Context(), e) })
 	}
 	appends.Wait()
-	check(t, errors.Join(failures...))
+	assert.NoError(t, errors.Join(failures...))
 }
 
 // running is a projector with its view.
@@ -136,7 +121,7 @@ func start(t *testing.T, dir string, o projection.Options) running {
 	var err error
 	o.Log, o.Node = logger(t), filepath.Base(dir)
 	o.View, err = view.Open(dir, o.Log)
-	check(t, err)
+	assert.NoError(t, err)
 	if o.Read == nil {
 		o.Read = readReport
 	}
@@ -152,7 +137,7 @@ func start(t *testing.T, dir string, o projection.Options) running {
 	stop := sync.OnceFunc(func() {
 		cancel()
 		<-ended
-		check(t, o.View.Close())
+		assert.NoError(t, o.View.Close())
 	})
 	t.Cleanup(stop)
 	return running{p, audit.New(p, o.Streams, o.View), o.View.Memory(), o.Streams, dir, stop}
@@ -162,7 +147,7 @@ func (r running) settle(t *testing.T) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()
-	check(t, r.CatchUp(ctx))
+	assert.NoError(t, r.CatchUp(ctx))
 }
 
 // sales is the balance of that account, over all sources and currencies, as a positive figure.
@@ -170,7 +155,7 @@ func (r running) sales(t *testing.T) string {
 	t.Helper()
 	r.settle(t)
 	totals, err := r.view.Totals(t.Context(), view.Range{})
-	check(t, err)
+	assert.NoError(t, err)
 	var sum domain.Amount
 	for _, total := range totals {
 		if total.Credit == domain.AccountSales {
@@ -186,10 +171,10 @@ func (r running) sales(t *testing.T) string {
 func (r running) edit(t *testing.T, statement string) {
 	t.Helper()
 	db, err := sql.Open("sqlite", "file:"+filepath.Join(r.dir, "view.db")+"?_pragma=busy_timeout(30000)")
-	check(t, err)
+	assert.NoError(t, err)
 	defer db.Close()
 	_, err = db.Exec(statement)
-	check(t, err)
+	assert.NoError(t, err)
 }
 
 // findings is an audit.Observer.
@@ -217,8 +202,8 @@ func (r running) differences(t *testing.T) []audit.Difference {
 	t.Helper()
 	var found findings
 	summary, err := r.Verify(t.Context(), &found)
-	check(t, err)
-	expect(t, "the differences in the summary", summary.Differences, len(found.differences))
+	assert.NoError(t, err)
+	assert.Equal(t, "the differences in the summary", summary.Differences, len(found.differences))
 	return found.differences
 }
 
@@ -226,9 +211,9 @@ func (r running) differences(t *testing.T) []audit.Difference {
 func journalFacts(t *testing.T, s projection.Streams) map[domain.FactType]int {
 	t.Helper()
 	extent, err := s.Extent(t.Context())
-	check(t, err)
+	assert.NoError(t, err)
 	counts, ids := map[domain.FactType]int{}, map[string]bool{}
-	check(t, s.ReadJournal(t.Context(), record.Position{}, extent.Journal, func(c record.Commit, _ uint64, _ record.Position) error {
+	assert.NoError(t, s.ReadJournal(t.Context(), record.Position{}, extent.Journal, func(c record.Commit, _ uint64, _ record.Position) error {
 		for _, f := range c.Facts {
 			if ids[f.ID] {
 				return fmt.Errorf("the fact %s is in the journal twice", f.ID)
@@ -243,7 +228,7 @@ func journalFacts(t *testing.T, s projection.Streams) map[domain.FactType]int {
 
 func expectPaidOnce(t *testing.T, r running, charges int) {
 	t.Helper()
-	expect(t, "sales", r.sales(t), fmt.Sprint(10*charges))
-	expect(t, "facts", journalFacts(t, r.streams), map[domain.FactType]int{"charge.paid": charges, "ledger.order_paid": charges, "charge.fulfill": charges})
-	expect(t, "differences", r.differences(t), nil)
+	assert.Equal(t, "sales", r.sales(t), fmt.Sprint(10*charges))
+	assert.Equal(t, "facts", journalFacts(t, r.streams), map[domain.FactType]int{"charge.paid": charges, "ledger.order_paid": charges, "charge.fulfill": charges})
+	assert.Equal(t, "differences", r.differences(t), nil)
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/projection"
 	"github.com/paystate/paystate/projection/view"
 	"github.com/paystate/paystate/store/record"
@@ -29,10 +30,10 @@ func randomBooks(t *testing.T) (running, []domain.Fact) {
 	}
 	r.settle(t)
 	var facts []domain.Fact
-	check(t, s.ReadJournal(t.Context(), record.Position{}, r.view.Head().Journal.Seq, func(c record.Commit, _ uint64, _ record.Position) error {
+	assert.NoError(t, s.ReadJournal(t.Context(), record.Position{}, r.view.Head().Journal.Seq, func(c record.Commit, _ uint64, _ record.Position) error {
 		for _, stored := range c.Facts {
 			var f domain.Fact
-			check(t, json.Unmarshal(stored.JSON, &f))
+			assert.NoError(t, json.Unmarshal(stored.JSON, &f))
 			facts = append(facts, f)
 		}
 		return nil
@@ -47,7 +48,7 @@ func everyWay[T any](t *testing.T, what string, want []T, list func(view.Window)
 		var got []T
 		for more := true; more; more = w.After != 0 {
 			p, err := list(w)
-			check(t, err)
+			assert.NoError(t, err)
 			w.After = p.Next
 			if p.Next != 0 && len(p.Items) != w.Limit || len(p.Items) == 0 && len(want) > 0 {
 				t.Fatalf("%s: a page has %d items with a limit of %d", what, len(p.Items), w.Limit)
@@ -57,7 +58,7 @@ func everyWay[T any](t *testing.T, what string, want []T, list func(view.Window)
 		if w.NewestFirst {
 			slices.Reverse(got)
 		}
-		expect(t, fmt.Sprintf("%s, %+v", what, w), got, want)
+		assert.Equal(t, fmt.Sprintf("%s, %+v", what, w), got, want)
 	}
 }
 
@@ -125,19 +126,19 @@ func TestThePastIsWhatHadBeenBookedByThen(t *testing.T) {
 				}
 			}
 			totals, err := r.view.Totals(t.Context(), view.Range{To: at.Truncate(time.Microsecond).Add(time.Microsecond)})
-			check(t, err)
+			assert.NoError(t, err)
 			clear(sums)
 			for _, total := range totals {
 				debit, credit := total.Source+string(total.Debit), total.Source+string(total.Credit)
 				sums[debit], sums[credit] = sums[debit].Add(total.Amount), sums[credit].Sub(total.Amount)
 				got[debit], got[credit] = sums[debit].String(), sums[credit].String()
 			}
-			expect(t, fmt.Sprint("balances at ", at), got, want)
+			assert.Equal(t, fmt.Sprint("balances at ", at), got, want)
 			then, err := r.view.ObjectAt(t.Context(), facts[i].Data.Key(), at)
 			if object.ID != "" {
-				check(t, err)
+				assert.NoError(t, err)
 			}
-			expect(t, fmt.Sprint("the object at ", at), then, object)
+			assert.Equal(t, fmt.Sprint("the object at ", at), then, object)
 		}
 	}
 }

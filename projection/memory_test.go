@@ -8,6 +8,7 @@ import (
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/internal/tuning"
 	"github.com/paystate/paystate/projection"
 	"github.com/paystate/paystate/projection/view"
@@ -32,11 +33,11 @@ func TestWhatTheFoldHasForgottenStillCountsOnce(t *testing.T) {
 	appendAll(t, s, events...)
 
 	r := start(t, "", projection.Options{Streams: s, Read: misreading(nil)})
-	expect(t, "sales", r.sales(t), fmt.Sprint(10*count))
+	assert.Equal(t, "sales", r.sales(t), fmt.Sprint(10*count))
 	facts := journalFacts(t, s)
-	expect(t, "orders shipped, and pending charges", [2]int{facts[domain.OrderFulfill], facts["charge.pending"]}, [2]int{count / 2, 0})
+	assert.Equal(t, "orders shipped, and pending charges", [2]int{facts[domain.OrderFulfill], facts["charge.pending"]}, [2]int{count / 2, 0})
 	duplicates, err := r.view.Events(t.Context(), view.EventFilter{Outcome: input.Duplicate}, view.Window{Limit: view.MaxLimit})
-	check(t, err)
-	expect(t, "some repeats reached the fold", len(duplicates.Items) > count/2, true)
-	expect(t, "differences", r.differences(t), nil)
+	assert.NoError(t, err)
+	assert.Equal(t, "some repeats reached the fold", len(duplicates.Items) > count/2, true)
+	assert.Equal(t, "differences", r.differences(t), nil)
 }

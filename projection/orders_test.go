@@ -11,6 +11,7 @@ import (
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/projection"
 	"github.com/paystate/paystate/projection/view"
 	"github.com/paystate/paystate/store"
@@ -24,7 +25,7 @@ func (r running) orderAt(t *testing.T, at time.Time) string {
 	if errors.Is(err, view.ErrNotFound) {
 		return "unknown"
 	}
-	check(t, err)
+	assert.NoError(t, err)
 	text := fmt.Sprintf("v%d %s %s", o.Version, o.Status, o.AmountPaid)
 	if o.Amount != nil {
 		text += " of " + o.Amount.String()
@@ -78,7 +79,7 @@ func TestAnOrderAsItStoodAtEachEvent(t *testing.T) {
 		times = append(times, r.booked(t, step.event))
 	}
 	for i, step := range story {
-		expect(t, "the order after "+step.event.ID, r.orderAt(t, times[i]), step.want)
+		assert.Equal(t, "the order after "+step.event.ID, r.orderAt(t, times[i]), step.want)
 	}
 }
 
@@ -104,11 +105,11 @@ func paidInFormat1(t *testing.T, s *store.Store, first time.Time, ids ...string)
 		objects = append(objects, fmt.Sprintf(`{"number":%d,"state":%s}`, i+1, state))
 	}
 	_, last, err := s.Event(t.Context(), uint64(len(ids)))
-	check(t, err)
+	assert.NoError(t, err)
 	checkpoint := fmt.Sprintf(`{"format":1,"previous":"","head":{"event":{"seq":%d,"id":%q},"booked_at":%d,"objects":%[1]d,"node":"old"},`+
 		`"events":[%[4]s],"objects":[%s]}`, last.Seq, last.ID, at.UnixMicro(), strings.Join(events, ","), strings.Join(objects, ","))
 	_, err = s.Commit(t.Context(), record.Position{}, record.Commit{ID: "old", Facts: facts, Checkpoint: s2.Encode(nil, []byte(checkpoint))})
-	check(t, err)
+	assert.NoError(t, err)
 }
 
 func TestAnUpgradedOrderKeepsItsPast(t *testing.T) {
@@ -119,13 +120,13 @@ func TestAnUpgradedOrderKeepsItsPast(t *testing.T) {
 	r.settle(t)
 	checkPast := func() {
 		t.Helper()
-		expect(t, "before its payment", r.orderAt(t, first.Add(-time.Second)), "unknown")
-		expect(t, "after one", r.orderAt(t, first), "v0 paid 10 EUR b")
-		expect(t, "after both", r.orderAt(t, first.Add(time.Hour)), "v0 paid 20 EUR a b surplus=a:10")
+		assert.Equal(t, "before its payment", r.orderAt(t, first.Add(-time.Second)), "unknown")
+		assert.Equal(t, "after one", r.orderAt(t, first), "v0 paid 10 EUR b")
+		assert.Equal(t, "after both", r.orderAt(t, first.Add(time.Hour)), "v0 paid 20 EUR a b surplus=a:10")
 	}
 	checkPast()
 	refunded := r.booked(t, report{Charge: "a", Status: domain.Paid, Amount: "10", Refunded: "3", Order: "o"}.event("shop", "refund"))
-	expect(t, "after a refund", r.orderAt(t, refunded), "v1 paid 17 EUR a b surplus=a:7")
-	expect(t, "just before it", r.orderAt(t, refunded.Add(-time.Microsecond)), "v0 paid 20 EUR a b surplus=a:10")
+	assert.Equal(t, "after a refund", r.orderAt(t, refunded), "v1 paid 17 EUR a b surplus=a:7")
+	assert.Equal(t, "just before it", r.orderAt(t, refunded.Add(-time.Microsecond)), "v0 paid 20 EUR a b surplus=a:10")
 	checkPast()
 }

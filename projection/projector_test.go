@@ -12,6 +12,7 @@ import (
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/projection"
 	"github.com/paystate/paystate/projection/view"
 	"github.com/paystate/paystate/store"
@@ -99,8 +100,8 @@ func TestACommitThatTheViewMissedIsAppliedAndNotFoldedAgain(t *testing.T) {
 	r.edit(t, "CREATE TRIGGER broken BEFORE UPDATE ON head BEGIN SELECT raise(ABORT, 'injected'); END")
 	appendAll(t, s, payment("second"))
 	eventually(t, "projection halts", func() bool { return errors.Is(r.Status().Halted, view.ErrDamaged) })
-	expect(t, "objects in the view, whose transaction failed", r.view.Head().Objects, 1)
-	expect(t, "fulfilments in the journal", journalFacts(t, s)[domain.ChargeFulfill], 2)
+	assert.Equal(t, "objects in the view, whose transaction failed", r.view.Head().Objects, 1)
+	assert.Equal(t, "fulfilments in the journal", journalFacts(t, s)[domain.ChargeFulfill], 2)
 	r.stop()
 
 	r.edit(t, "DROP TRIGGER broken")
@@ -141,7 +142,7 @@ func TestARepeatIsFoundLongAfterTheWindowAndARestart(t *testing.T) {
 	appendAll(t, s, payment("ch"))
 	r.settle(t)
 	r.stop()
-	check(t, os.RemoveAll(r.dir))
+	assert.NoError(t, os.RemoveAll(r.dir))
 
 	r = start(t, r.dir, projection.Options{Streams: s})
 	altered := report{Charge: "ch", Status: domain.Refunded, Amount: "10", Refunded: "10"}.event("shop", "paid_ch")
@@ -151,8 +152,8 @@ func TestARepeatIsFoundLongAfterTheWindowAndARestart(t *testing.T) {
 	})
 	expectPaidOnce(t, r, 1)
 	second, err := r.view.Event(t.Context(), 2)
-	check(t, err)
-	expect(t, "the copy's outcome", second.Outcome, input.Duplicate)
+	assert.NoError(t, err)
+	assert.Equal(t, "the copy's outcome", second.Outcome, input.Duplicate)
 }
 
 func TestAViewOfAnotherJournalIsRebuilt(t *testing.T) {
@@ -179,7 +180,7 @@ func TestAnEventFromANewerNodeIsLeftToIt(t *testing.T) {
 	}
 	old := start(t, "", projection.Options{Streams: s})
 	eventually(t, "the old node halts", func() bool { return errors.Is(old.Status().Halted, record.ErrNewerFormat) })
-	expect(t, "the last event folded", old.view.Head().Event.Seq, 1)
+	assert.Equal(t, "the last event folded", old.view.Head().Event.Seq, 1)
 
 	expectPaidOnce(t, start(t, "", projection.Options{Streams: s, Knows: func(string) bool { return true }}), 3)
 	eventually(t, "the old node follows", func() bool { return old.view.Head().Event.Seq == 3 && old.Status().Halted == nil })
@@ -203,10 +204,10 @@ func TestNoPayloadStopsProjection(t *testing.T) {
 		events = append(events, report{Charge: fmt.Sprint(longest, i), Status: domain.Paid, Amount: "10", Order: fmt.Sprint(longest, i)}.event("shop", fmt.Sprint(longest, i)))
 	}
 	appendAll(t, s, events...)
-	expect(t, "sales", r.sales(t), "4010")
-	expect(t, "orders shipped", journalFacts(t, s)[domain.OrderFulfill], 400)
-	expect(t, "differences", r.differences(t), nil)
+	assert.Equal(t, "sales", r.sales(t), "4010")
+	assert.Equal(t, "orders shipped", journalFacts(t, s)[domain.OrderFulfill], 400)
+	assert.Equal(t, "differences", r.differences(t), nil)
 	unreadable, err := r.view.Events(t.Context(), view.EventFilter{Outcome: input.Unreadable}, view.Window{Limit: 10})
-	check(t, err)
-	expect(t, "unreadable events", len(unreadable.Items), 2)
+	assert.NoError(t, err)
+	assert.Equal(t, "unreadable events", len(unreadable.Items), 2)
 }

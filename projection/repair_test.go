@@ -12,6 +12,7 @@ import (
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/fold"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/projection"
 	"github.com/paystate/paystate/projection/audit"
 	"github.com/paystate/paystate/projection/view"
@@ -64,8 +65,8 @@ func afterMending(t *testing.T, fault func(input.Event, *input.Reading), how aud
 	before.stop()
 	mended := start(t, before.dir, projection.Options{Streams: s, Read: misreading(nil)})
 	mended.settle(t)
-	expect(t, "differences left", mended.repair(t, how).Differences, 0)
-	expect(t, "differences", mended.differences(t), nil)
+	assert.Equal(t, "differences left", mended.repair(t, how).Differences, 0)
+	assert.Equal(t, "differences", mended.differences(t), nil)
 	return mended
 }
 
@@ -73,18 +74,18 @@ func TestARepairConvergesWhenAnObjectsOnlyEventIsIgnored(t *testing.T) {
 	t.Parallel()
 	r := afterMending(t, func(_ input.Event, r *input.Reading) { *r = paidFor("ch", "") }, audit.Repairs{},
 		literal("e", input.Reading{Ignored: "It is of no interest."}))
-	expect(t, "sales", r.sales(t), "0")
+	assert.Equal(t, "sales", r.sales(t), "0")
 	doubtful, err := r.view.Doubts(t.Context(), "shop", fold.StillOpen, view.Doubtful{}, 1)
-	check(t, err)
-	expect(t, "charges to poll", len(doubtful), 0)
+	assert.NoError(t, err)
+	assert.Equal(t, "charges to poll", len(doubtful), 0)
 }
 
 func TestAPaymentFiledUnderAnotherIDDoesNotShipAgain(t *testing.T) {
 	t.Parallel()
 	r := afterMending(t, func(_ input.Event, r *input.Reading) { *r = paidFor("wrong", "another") }, audit.Repairs{}, literal("e", paidFor("right", "order")))
 	facts := journalFacts(t, r.streams)
-	expect(t, "sales", r.sales(t), "10")
-	expect(t, "shipments", [2]int{facts[domain.ChargeFulfill], facts[domain.OrderFulfill]}, [2]int{1, 1})
+	assert.Equal(t, "sales", r.sales(t), "10")
+	assert.Equal(t, "shipments", [2]int{facts[domain.ChargeFulfill], facts[domain.OrderFulfill]}, [2]int{1, 1})
 }
 
 func TestAPaymentThatMustNotShipDoesNotHoweverOftenItIsRefiled(t *testing.T) {
@@ -115,12 +116,12 @@ func TestAPaymentThatMustNotShipDoesNotHoweverOftenItIsRefiled(t *testing.T) {
 			for _, id := range []string{"b", "c", "d"} {
 				r.stop()
 				r = filingUnder(r.dir, id)
-				expect(t, "differences left", r.repair(t, how).Differences, 0)
+				assert.Equal(t, "differences left", r.repair(t, how).Differences, 0)
 				how = audit.Repairs{}
 				facts := journalFacts(t, s)
-				expect(t, "shipments once it is "+id, [2]int{facts[domain.ChargeFulfill], facts[domain.OrderFulfill]}, [2]int{c.shipments, c.shipments})
+				assert.Equal(t, "shipments once it is "+id, [2]int{facts[domain.ChargeFulfill], facts[domain.OrderFulfill]}, [2]int{c.shipments, c.shipments})
 			}
-			expect(t, "sales", r.sales(t), "10")
+			assert.Equal(t, "sales", r.sales(t), "10")
 		})
 	}
 }
@@ -130,8 +131,8 @@ func TestARepairShipsWhatItFindsUnlessToldNotTo(t *testing.T) {
 	for noFulfill, want := range map[bool]int{false: 1, true: 0} {
 		r := afterMending(t, func(_ input.Event, r *input.Reading) { r.Ignored = "Misjudged." }, audit.Repairs{NoFulfill: noFulfill}, literal("e", paidFor("ch", "order")))
 		facts := journalFacts(t, r.streams)
-		expect(t, "sales", r.sales(t), "10")
-		expect(t, "shipments", [2]int{facts[domain.ChargeFulfill], facts[domain.OrderFulfill]}, [2]int{want, want})
+		assert.Equal(t, "sales", r.sales(t), "10")
+		assert.Equal(t, "shipments", [2]int{facts[domain.ChargeFulfill], facts[domain.OrderFulfill]}, [2]int{want, want})
 	}
 }
 
@@ -139,9 +140,9 @@ func TestAnAliasThatARepairRemovesIsGone(t *testing.T) {
 	t.Parallel()
 	r := afterMending(t, func(_ input.Event, r *input.Reading) { *r = paidFor("ch", "", "kept", "stray") }, audit.Repairs{}, literal("e", paidFor("ch", "", "kept")))
 	_, err := r.view.State(t.Context(), domain.Key{Source: "shop", Kind: domain.Charge, ID: "stray"})
-	expect(t, "the stray alias is unknown", errors.Is(err, view.ErrNotFound), true)
+	assert.Equal(t, "the stray alias is unknown", errors.Is(err, view.ErrNotFound), true)
 	_, err = r.view.State(t.Context(), domain.Key{Source: "shop", Kind: domain.Charge, ID: "kept"})
-	check(t, err)
+	assert.NoError(t, err)
 }
 
 func TestARepairTiesAnExpectationToItsPayment(t *testing.T) {
@@ -150,9 +151,9 @@ func TestARepairTiesAnExpectationToItsPayment(t *testing.T) {
 		operator("expect", input.Command{Kind: domain.Charge, ObjectID: "cs", Expect: &input.Expectation{Amount: decimal("99"), Currency: "EUR"}}),
 		literal("e", paidFor("pi", "", "cs")))
 	charges, err := r.view.Objects(t.Context(), view.ObjectFilter{Kind: domain.Charge}, view.Window{Limit: 9})
-	check(t, err)
-	expect(t, "charges", len(charges.Items), 1)
-	expect(t, "its status", charges.Items[0].Status, domain.Underpaid)
+	assert.NoError(t, err)
+	assert.Equal(t, "charges", len(charges.Items), 1)
+	assert.Equal(t, "its status", charges.Items[0].Status, domain.Underpaid)
 }
 
 // bodiless is a store in which no event has kept its body or a reading.
@@ -170,10 +171,10 @@ func TestARereadReversesNothingForWantOfABody(t *testing.T) {
 	r := start(t, "", projection.Options{Streams: bodiless{s}})
 	appendAll(t, s, payment("ch"))
 	appendAll(t, s, operator("again", input.Command{Kind: domain.Charge, ObjectID: "ch", Reread: &input.Reread{}}))
-	expect(t, "sales", r.sales(t), "10")
+	assert.Equal(t, "sales", r.sales(t), "10")
 	reread, err := r.view.Event(t.Context(), 2)
-	check(t, err)
-	expect(t, "the reason", reread.Reason, "Left as it is: event 1 counted for it, and can no longer be read.")
+	assert.NoError(t, err)
+	assert.Equal(t, "the reason", reread.Reason, "Left as it is: event 1 counted for it, and can no longer be read.")
 }
 
 // tangledEvents are a few charges, checkouts, invoices and fees that all refer to each other.
@@ -221,11 +222,11 @@ func TestWhateverAnAdapterGotWrongOneRepairPutsRight(t *testing.T) {
 					s.OrderRef = "elsewhere"
 				}
 			}, audit.Repairs{}, events...)
-			expect(t, "rereads of a second repair", r.repair(t, audit.Repairs{}).Rereads, 0)
+			assert.Equal(t, "rereads of a second repair", r.repair(t, audit.Repairs{}).Rereads, 0)
 			shipped, err := r.view.Facts(t.Context(), view.FactFilter{Type: domain.OrderFulfill}, view.Window{Limit: 99})
-			check(t, err)
+			assert.NoError(t, err)
 			for i, f := range shipped.Items {
-				expect(t, "the first shipment of "+f.ObjectID, slices.IndexFunc(shipped.Items, func(g domain.Fact) bool { return g.ObjectID == f.ObjectID }), i)
+				assert.Equal(t, "the first shipment of "+f.ObjectID, slices.IndexFunc(shipped.Items, func(g domain.Fact) bool { return g.ObjectID == f.ObjectID }), i)
 			}
 		})
 	}

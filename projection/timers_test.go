@@ -10,6 +10,7 @@ import (
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/projection"
 )
 
@@ -43,9 +44,9 @@ func TestAccessEndsOnceThoughTwoNodesRunTimers(t *testing.T) {
 		return err == nil && len(due) == 0 && r.view.Head().Objects == customers
 	})
 	facts := journalFacts(t, s)
-	expect(t, "ends of access", facts[domain.CustomerInactive], facts[domain.CustomerActive])
-	expect(t, "some had access", facts[domain.CustomerActive] > 0, true)
-	expect(t, "differences", r.differences(t), nil)
+	assert.Equal(t, "ends of access", facts[domain.CustomerInactive], facts[domain.CustomerActive])
+	assert.Equal(t, "some had access", facts[domain.CustomerActive] > 0, true)
+	assert.Equal(t, "differences", r.differences(t), nil)
 }
 
 func TestFinishingARestoreShipsWhatItHeld(t *testing.T) {
@@ -60,8 +61,8 @@ func TestFinishingARestoreShipsWhatItHeld(t *testing.T) {
 	r := start(t, "", projection.Options{Streams: s})
 	r.runTimers(t)
 	r.settle(t)
-	expect(t, "shipments while it is held", journalFacts(t, s)[domain.OrderFulfill], 0)
+	assert.Equal(t, "shipments while it is held", journalFacts(t, s)[domain.OrderFulfill], 0)
 	appendAll(t, s, stage(input.Finished))
 	eventually(t, "it ships", func() bool { return journalFacts(t, s)[domain.OrderFulfill] == 1 })
-	expect(t, "differences", r.differences(t), nil)
+	assert.Equal(t, "differences", r.differences(t), nil)
 }

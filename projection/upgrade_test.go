@@ -13,6 +13,7 @@ import (
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/projection"
 	"github.com/paystate/paystate/projection/view"
 	"github.com/paystate/paystate/store"
@@ -39,12 +40,12 @@ func format1History(t *testing.T, s *store.Store, refs ...string) (record.Positi
 		objects = append(objects, fmt.Sprintf(`{"number":%d,"state":%s}`, i+1, fmt.Sprintf(shippedInFormat1, id, ref)))
 	}
 	_, last, err := s.Event(t.Context(), uint64(len(refs)))
-	check(t, err)
+	assert.NoError(t, err)
 	head := fmt.Sprintf(`{"event":{"seq":%d,"id":%q},"booked_at":1,"objects":%[1]d,"node":"old"}`, last.Seq, last.ID)
 	checkpoint := fmt.Sprintf(`{"format":1,"previous":"","head":%s,"events":[%s],"objects":[%s]}`,
 		head, strings.Join(events, ","), strings.Join(objects, ","))
 	at, err := s.Commit(t.Context(), record.Position{}, record.Commit{ID: "old", Checkpoint: s2.Encode(nil, []byte(checkpoint))})
-	check(t, err)
+	assert.NoError(t, err)
 	return at, head
 }
 
@@ -68,19 +69,19 @@ func TestHistorysOrdersAreWorkedOutInSilence(t *testing.T) {
 	format1History(t, s, "twice", "a", "b", "c", "d", "e", "f", "twice", "g", "a")
 	r := start(t, "", projection.Options{Streams: &flaky{Streams: s}})
 	r.settle(t)
-	expect(t, "facts", journalFacts(t, s), map[domain.FactType]int{})
+	assert.Equal(t, "facts", journalFacts(t, s), map[domain.FactType]int{})
 	for source, want := range map[string]int{domain.LiveOrders: 8, domain.TestOrders: 1} {
 		orders, err := r.view.Objects(t.Context(), view.ObjectFilter{Kind: domain.Order, Source: source, Status: domain.Paid}, view.Window{Limit: 99})
-		check(t, err)
-		expect(t, "paid orders at "+source, len(orders.Items), want)
+		assert.NoError(t, err)
+		assert.Equal(t, "paid orders at "+source, len(orders.Items), want)
 	}
 	twice, err := r.view.State(t.Context(), domain.OrderKey("twice", false))
-	check(t, err)
-	expect(t, "paid twice", len(twice.Object().Surplus), 1)
+	assert.NoError(t, err)
+	assert.Equal(t, "paid twice", len(twice.Object().Surplus), 1)
 
 	appendAll(t, s, report{Charge: "new", Status: domain.Paid, Amount: "10", Order: "b"}.event("shop", "new"))
 	r.settle(t)
-	expect(t, "facts of a further payment", journalFacts(t, s), map[domain.FactType]int{
+	assert.Equal(t, "facts of a further payment", journalFacts(t, s), map[domain.FactType]int{
 		"charge.paid": 1, "ledger.order_paid": 1, "charge.fulfill": 1, "order.updated": 1, "review.opened": 1,
 	})
 }
@@ -113,7 +114,7 @@ func TestABusyOldNodeDoesNotHoldTheUpgradeOff(t *testing.T) {
 	r := start(t, "", projection.Options{Streams: &busyOldNode{Streams: s, last: last, head: head}})
 	eventually(t, "the upgrade ends", func() bool { h := r.view.Head(); return h.Objects > 0 && !h.Upgrading() })
 	_, err := r.view.State(t.Context(), domain.OrderKey("a", false))
-	check(t, err)
+	assert.NoError(t, err)
 }
 
 func TestWhatANewerNodeWroteIsLeftToIt(t *testing.T) {
@@ -128,12 +129,12 @@ func TestWhatANewerNodeWroteIsLeftToIt(t *testing.T) {
 		appendAll(t, s, e)
 		r := start(t, "", projection.Options{Streams: s})
 		eventually(t, "it halts at "+name, func() bool { return errors.Is(r.Status().Halted, input.ErrNewerFormat) })
-		expect(t, "the last event folded", r.view.Head().Event.Seq, 0)
+		assert.Equal(t, "the last event folded", r.view.Head().Event.Seq, 0)
 	}
 
 	s := openStore(t)
 	_, err := s.Commit(t.Context(), record.Position{}, record.Commit{ID: "newer", Checkpoint: s2.Encode(nil, []byte(`{"format":2,"later":1}`))})
-	check(t, err)
+	assert.NoError(t, err)
 	r := start(t, "", projection.Options{Streams: s})
 	eventually(t, "it halts at a commit's field", func() bool { return errors.Is(r.Status().Halted, input.ErrNewerFormat) })
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/projection"
 	"github.com/paystate/paystate/projection/audit"
 	"github.com/paystate/paystate/projection/view"
@@ -45,7 +46,7 @@ func TestVerifyFindsAViewEditedByHandAndReplayMendsIt(t *testing.T) {
 			t.Fatalf("after %s, verify found %+v", statement, found)
 		}
 		_, err := r.Replay(t.Context(), &findings{})
-		check(t, err)
+		assert.NoError(t, err)
 		expectPaidOnce(t, r, 2)
 	}
 }
@@ -64,7 +65,7 @@ func TestTheFoldRefusesAnEditedState(t *testing.T) {
 		appendAll(t, s, report{Charge: "ch", Status: domain.Paid, Amount: "10"}.event("shop", "another"))
 		eventually(t, "projection halts", func() bool { return errors.Is(r.Status().Halted, view.ErrDamaged) })
 		_, err := r.Replay(t.Context(), &findings{})
-		check(t, err)
+		assert.NoError(t, err)
 		expectPaidOnce(t, r, 1)
 	}
 }
@@ -90,7 +91,7 @@ func TestReadsDuringReplaysSeeWholeBooks(t *testing.T) {
 	for _, prefix := range []string{"a", "b", "c"} {
 		appendAll(t, s, payments(prefix, 50)...)
 		_, err := r.Replay(t.Context(), &findings{})
-		check(t, err)
+		assert.NoError(t, err)
 	}
 	done.Store(true)
 	reader.Wait()
@@ -100,7 +101,7 @@ func TestReadsDuringReplaysSeeWholeBooks(t *testing.T) {
 func (r running) repair(t *testing.T, repairs audit.Repairs) audit.Summary {
 	t.Helper()
 	summary, err := r.Repair(t.Context(), repairs, &findings{})
-	check(t, err)
+	assert.NoError(t, err)
 	return summary
 }
 
@@ -118,18 +119,18 @@ func TestAnUnreadableEventIsBookedOnceAfterItsAdapterIsMended(t *testing.T) {
 	before.stop()
 
 	mended := start(t, before.dir, projection.Options{Streams: s})
-	expect(t, "sales after the upgrade alone", mended.sales(t), "10")
+	assert.Equal(t, "sales after the upgrade alone", mended.sales(t), "10")
 	found := mended.differences(t)
 	if i := slices.IndexFunc(found, func(d audit.Difference) bool { return d.ObjectID == "odd" }); i < 0 || !strings.Contains(found[i].Detail, "should be paid") {
 		t.Fatalf("verify found %+v", found)
 	}
-	expect(t, "rereads", mended.repair(t, audit.Repairs{By: "ops"}).Rereads, 1)
-	expect(t, "rereads of a second repair", mended.repair(t, audit.Repairs{By: "ops"}).Rereads, 0)
+	assert.Equal(t, "rereads", mended.repair(t, audit.Repairs{By: "ops"}).Rereads, 1)
+	assert.Equal(t, "rereads of a second repair", mended.repair(t, audit.Repairs{By: "ops"}).Rereads, 0)
 	appendAll(t, s, payment("odd"))
 	expectPaidOnce(t, mended, 2)
 	left, err := mended.view.Events(t.Context(), view.EventFilter{Outcome: input.Unreadable}, view.Window{Limit: 1})
-	check(t, err)
-	expect(t, "unreadable events left", len(left.Items), 0)
+	assert.NoError(t, err)
+	assert.Equal(t, "unreadable events left", len(left.Items), 0)
 }
 
 func TestAMisreadAmountIsCorrectedByBookingTheDifference(t *testing.T) {
@@ -140,17 +141,17 @@ func TestAMisreadAmountIsCorrectedByBookingTheDifference(t *testing.T) {
 		e.Body = []byte(strings.Replace(string(e.Body), `"10"`, `"1000"`, 1))
 		return readReport(e)
 	}})
-	expect(t, "sales as misread", before.sales(t), "1000")
+	assert.Equal(t, "sales as misread", before.sales(t), "1000")
 	before.stop()
 
 	mended := start(t, before.dir, projection.Options{Streams: s})
 	mended.settle(t)
 	mended.repair(t, audit.Repairs{By: "ops"})
-	expect(t, "sales", mended.sales(t), "10")
-	expect(t, "facts", journalFacts(t, s), map[domain.FactType]int{
+	assert.Equal(t, "sales", mended.sales(t), "10")
+	assert.Equal(t, "facts", journalFacts(t, s), map[domain.FactType]int{
 		"charge.paid": 1, "ledger.order_paid": 1, "charge.fulfill": 1, "charge.updated": 1, "ledger.adjustment_reversal": 1,
 	})
-	expect(t, "differences", mended.differences(t), nil)
+	assert.Equal(t, "differences", mended.differences(t), nil)
 }
 
 func TestTodaysSettingsApplyOnlyWhenAskedFor(t *testing.T) {
@@ -161,11 +162,11 @@ func TestTodaysSettingsApplyOnlyWhenAskedFor(t *testing.T) {
 	r := start(t, "", projection.Options{Streams: s})
 	r.settle(t)
 	repairs := audit.Repairs{By: "ops", Settings: map[string]input.Settings{"shop": payment("ch").Settings}}
-	expect(t, "rereads under the stored settings", r.repair(t, repairs).Rereads, 0)
+	assert.Equal(t, "rereads under the stored settings", r.repair(t, repairs).Rereads, 0)
 
 	repairs.UseSettings = true
-	expect(t, "rereads under today's", r.repair(t, repairs).Rereads, 1)
-	expect(t, "rereads of a second repair", r.repair(t, repairs).Rereads, 0)
+	assert.Equal(t, "rereads under today's", r.repair(t, repairs).Rereads, 1)
+	assert.Equal(t, "rereads of a second repair", r.repair(t, repairs).Rereads, 0)
 	expectPaidOnce(t, r, 1)
 }
 
@@ -179,13 +180,13 @@ func TestADryRunSaysWhatARepairWouldShipAndChangesNothing(t *testing.T) {
 	r.settle(t)
 	var found findings
 	summary, err := r.Repair(t.Context(), audit.Repairs{DryRun: true, UseSettings: true, Settings: map[string]input.Settings{"shop": shopSettings}}, &found)
-	check(t, err)
-	expect(t, "orders that would ship", summary.WouldShip, 1)
-	expect(t, "notes", found.notes, []string{
+	assert.NoError(t, err)
+	assert.Equal(t, "orders that would ship", summary.WouldShip, 1)
+	assert.Equal(t, "notes", found.notes, []string{
 		`Would book order_paid 10 EUR for the charge "ch" at shop.`, `Would give charge.fulfill for the charge "ch" at shop.`,
 		`Would ship the order "o".`,
 	})
-	expect(t, "facts", journalFacts(t, s), map[domain.FactType]int{})
+	assert.Equal(t, "facts", journalFacts(t, s), map[domain.FactType]int{})
 }
 
 func TestTheResendOfAnUnreadableEventIsBooked(t *testing.T) {

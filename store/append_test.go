@@ -11,36 +11,22 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/internal/limits"
 	"github.com/paystate/paystate/internal/tuning"
 	"github.com/paystate/paystate/store/record"
 	"github.com/paystate/paystate/store/streams"
 )
 
-func noError(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func same[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Fatalf("%s (-want +got):\n%s", what, diff)
-	}
-}
-
 func unprepared(t *testing.T, dir string) *Store {
 	t.Helper()
 	s, err := Open(Options{Namespace: "test", Replicas: 1, DuplicateWindow: time.Hour, Dir: dir, Log: slog.New(slog.DiscardHandler)})
-	noError(t, err)
+	assert.NoError(t, err)
 	t.Cleanup(s.Close)
 	return s
 }
@@ -48,7 +34,7 @@ func unprepared(t *testing.T, dir string) *Store {
 func ready(t *testing.T) *Store {
 	t.Helper()
 	s := unprepared(t, t.TempDir())
-	noError(t, s.Prepare(t.Context()))
+	assert.NoError(t, s.Prepare(t.Context()))
 	return s
 }
 
@@ -59,8 +45,8 @@ func webhook(id string) input.Event {
 func storedEvents(t *testing.T, s *Store) (events []input.Event) {
 	t.Helper()
 	extent, err := s.Extent(t.Context())
-	noError(t, err)
-	noError(t, s.ReadEvents(t.Context(), record.Position{}, extent.Events, func(e input.Event, _ record.Position) error {
+	assert.NoError(t, err)
+	assert.NoError(t, s.ReadEvents(t.Context(), record.Position{}, extent.Events, func(e input.Event, _ record.Position) error {
 		events = append(events, e)
 		return nil
 	}))
@@ -93,11 +79,11 @@ func TestCopiesSentAtOnceAreStoredOnce(t *testing.T) {
 
 	stored := map[string]bool{}
 	for _, e := range storedEvents(t, s) {
-		same(t, e.ID+" was stored before", stored[e.ID], false)
+		assert.Equal(t, e.ID+" was stored before", stored[e.ID], false)
 		stored[e.ID] = true
 	}
-	same(t, "events stored", len(stored), ids)
-	same(t, "appends that were told they were first", firsts.Load(), ids)
+	assert.Equal(t, "events stored", len(stored), ids)
+	assert.Equal(t, "appends that were told they were first", firsts.Load(), ids)
 }
 
 func TestAnEventComesBackAsItWasStored(t *testing.T) {
@@ -111,20 +97,20 @@ func TestAnEventComesBackAsItWasStored(t *testing.T) {
 	}
 	for _, e := range want {
 		_, err := s.Append(t.Context(), e)
-		noError(t, err)
+		assert.NoError(t, err)
 	}
 	for i, got := range storedEvents(t, s) {
 		want[i].Seq, want[i].StoredAt = uint64(i+1), got.StoredAt
-		same(t, "the event", got, want[i])
+		assert.Equal(t, "the event", got, want[i])
 	}
 }
 
 func TestAFullStoreRefusesAndIsNotReady(t *testing.T) {
 	t.Parallel()
 	s, err := Open(Options{Namespace: "test", Replicas: 1, DuplicateWindow: time.Hour, Dir: t.TempDir(), MaxBytes: 1 << 20, Log: slog.New(slog.DiscardHandler)})
-	noError(t, err)
+	assert.NoError(t, err)
 	t.Cleanup(s.Close)
-	noError(t, s.Prepare(t.Context()))
+	assert.NoError(t, s.Prepare(t.Context()))
 	accepted := 0
 	for ; err == nil && accepted < 100; accepted++ {
 		e := webhook(fmt.Sprint(accepted))
@@ -134,7 +120,7 @@ func TestAFullStoreRefusesAndIsNotReady(t *testing.T) {
 	if err == nil || s.Ready(t.Context()) == nil {
 		t.Fatalf("after %d appends: %v, and Ready gives %v", accepted, err, s.Ready(t.Context()))
 	}
-	same(t, "events stored", len(storedEvents(t, s)), accepted-1)
+	assert.Equal(t, "events stored", len(storedEvents(t, s)), accepted-1)
 }
 
 func FuzzDecodeEvent(f *testing.F) {
@@ -164,13 +150,13 @@ func TestStreamsThatCouldLoseHistoryAreRefused(t *testing.T) {
 		config := s.conn.EventsConfig()
 		spoil(&config)
 		_, err := s.conn.JS.CreateStream(t.Context(), config)
-		noError(t, err)
+		assert.NoError(t, err)
 		if err := s.Prepare(t.Context()); !errors.Is(err, streams.ErrUnfit) || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%s: Prepare gave %v", cause, err)
 		}
 	}
 	for version, fit := range map[string]bool{"2.11.9": false, "2.12.0": false, "2.12.1": true, "2.15.3-RC.1": true, "3.0.0": true} {
-		same(t, version+" is fit", streams.CheckServer(version, 1<<20) == nil, fit)
+		assert.Equal(t, version+" is fit", streams.CheckServer(version, 1<<20) == nil, fit)
 	}
 }
 
@@ -189,7 +175,7 @@ func TestABatchThatWaitsForSendersStoresAllWhoCame(t *testing.T) {
 		}
 		senders.Wait()
 		sent += size
-		same(t, "events stored", len(storedEvents(t, s)), sent)
+		assert.Equal(t, "events stored", len(storedEvents(t, s)), sent)
 	}
 }
 
@@ -204,7 +190,7 @@ func TestCloseFailsWaitingAppends(t *testing.T) {
 			results <- err
 		}()
 	}
-	noError(t, <-results)
+	assert.NoError(t, <-results)
 	s.Close()
 	for range senders - 1 {
 		select {

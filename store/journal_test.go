@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/store/backup"
 	"github.com/paystate/paystate/store/record"
 )
@@ -26,12 +27,12 @@ func commitOf(id string, facts int, checkpoint []byte) record.Commit {
 func storedCommits(t *testing.T, s *Store) (commits []record.Commit, end record.Position) {
 	t.Helper()
 	extent, err := s.Extent(t.Context())
-	noError(t, err)
-	noError(t, s.ReadJournal(t.Context(), record.Position{}, extent.Journal, func(c record.Commit, _ uint64, last record.Position) error {
+	assert.NoError(t, err)
+	assert.NoError(t, s.ReadJournal(t.Context(), record.Position{}, extent.Journal, func(c record.Commit, _ uint64, last record.Position) error {
 		commits, end = append(commits, c), last
 		return nil
 	}))
-	same(t, "where the last whole commit ends", end.Seq, extent.Journal)
+	assert.Equal(t, "where the last whole commit ends", end.Seq, extent.Journal)
 	return commits, end
 }
 
@@ -58,31 +59,31 @@ func TestOfCommitsFromOneStateExactlyOneLands(t *testing.T) {
 			})
 		}
 		racers.Wait()
-		same(t, "winners so far", len(want), round+1)
+		assert.Equal(t, "winners so far", len(want), round+1)
 	}
 	got, _ := storedCommits(t, s)
-	same(t, "the journal", got, want)
+	assert.Equal(t, "the journal", got, want)
 }
 
 func TestACheckpointOfAnySizeComesBackWhole(t *testing.T) {
 	t.Parallel()
 	s, want := ready(t), commitOf("large", 900, bytes.Repeat([]byte("0123456"), 500_000))
 	_, err := s.Commit(t.Context(), record.Position{}, want)
-	noError(t, err)
+	assert.NoError(t, err)
 	got, end := storedCommits(t, s)
-	same(t, "the checkpoint is the same", len(got) == 1 && bytes.Equal(got[0].Checkpoint, want.Checkpoint), true)
-	same(t, "the facts", got[0].Facts, want.Facts)
+	assert.Equal(t, "the checkpoint is the same", len(got) == 1 && bytes.Equal(got[0].Checkpoint, want.Checkpoint), true)
+	assert.Equal(t, "the facts", got[0].Facts, want.Facts)
 	for _, lie := range []record.Position{{Seq: end.Seq, ID: "another"}, {Seq: end.Seq + 1, ID: end.ID}} {
-		same(t, fmt.Sprint(lie, " has diverged"), errors.Is(s.CheckJournal(t.Context(), lie), record.ErrDiverged), true)
+		assert.Equal(t, fmt.Sprint(lie, " has diverged"), errors.Is(s.CheckJournal(t.Context(), lie), record.ErrDiverged), true)
 	}
 }
 
 func backUp(t *testing.T, s *Store) string {
 	t.Helper()
 	var copied bytes.Buffer
-	noError(t, s.Backup(t.Context(), &copied))
+	assert.NoError(t, s.Backup(t.Context(), &copied))
 	path := filepath.Join(t.TempDir(), "backup.zip")
-	noError(t, os.WriteFile(path, copied.Bytes(), 0o600))
+	assert.NoError(t, os.WriteFile(path, copied.Bytes(), 0o600))
 	return path
 }
 
@@ -109,10 +110,10 @@ func TestABackupNeverEndsInTheMiddleOfACommit(t *testing.T) {
 	writer.Wait()
 	for _, path := range paths {
 		file, err := backup.Open(path)
-		noError(t, err)
+		assert.NoError(t, err)
 		restored := unprepared(t, t.TempDir())
-		noError(t, backup.Restore(t.Context(), restored.Target(), backup.Source{File: file}, false))
-		noError(t, errors.Join(file.Close(), restored.Prepare(t.Context())))
+		assert.NoError(t, backup.Restore(t.Context(), restored.Target(), backup.Source{File: file}, false))
+		assert.NoError(t, errors.Join(file.Close(), restored.Prepare(t.Context())))
 		storedCommits(t, restored)
 	}
 }
@@ -121,10 +122,10 @@ func TestABackupThatIsCutOrAlteredIsRefused(t *testing.T) {
 	t.Parallel()
 	s := ready(t)
 	_, err := s.Append(t.Context(), webhook("evt_1"))
-	noError(t, err)
+	assert.NoError(t, err)
 	path := backUp(t, s)
 	whole, err := os.ReadFile(path)
-	noError(t, err)
+	assert.NoError(t, err)
 	spoilt := [][]byte{nil, whole[:len(whole)/2], whole[:len(whole)-1]}
 	for _, member := range []string{"S2sTwO", `"namespace"`} {
 		altered := bytes.Clone(whole)
@@ -132,7 +133,7 @@ func TestABackupThatIsCutOrAlteredIsRefused(t *testing.T) {
 		spoilt = append(spoilt, altered)
 	}
 	for i, content := range spoilt {
-		noError(t, os.WriteFile(path, content, 0o600))
+		assert.NoError(t, os.WriteFile(path, content, 0o600))
 		if _, err := backup.Open(path); err == nil || !strings.Contains(err.Error(), path) {
 			t.Errorf("file %d: Open gave %v", i, err)
 		}

@@ -11,6 +11,7 @@ import (
 
 	. "github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/internal/assert"
 )
 
 // reports is a snapshot of the user u's subscription x, whose period ends after 30 days.
@@ -41,7 +42,7 @@ func (s *shop) accessOf(user string) string {
 	if o.Access == nil {
 		return ""
 	}
-	same(s.t, "active", o.Status == Active, len(o.Access.Entitlements) > 0)
+	assert.Same(s.t, "active", o.Status == Active, len(o.Access.Entitlements) > 0)
 	return words(o.Access.Entitlements, func(e Entitlement) string {
 		if e.Until == nil {
 			return e.Product
@@ -103,13 +104,13 @@ func TestAccessInEveryOrder(t *testing.T) {
 					s.deliver(c.events[i])
 				}
 				s.passTime(second(c.day*days + 2000))
-				same(s.t, "access", s.accessOf("u"), c.access)
-				same(s.t, "access left under the provider's id", s.accessOf("shop~cus"), "")
+				assert.Same(s.t, "access", s.accessOf("u"), c.access)
+				assert.Same(s.t, "access left under the provider's id", s.accessOf("shop~cus"), "")
 				if c.status != "" {
 					story{shows: shows{"subscription x": c.status}}.check(s)
 				}
 				written = cmp.Or(written, s)
-				same(s.t, "differences from the written order", s.differences(written), "")
+				assert.Same(s.t, "differences from the written order", s.differences(written), "")
 			}
 		})
 	}
@@ -121,9 +122,9 @@ func TestAccessEndsOnceAndAClockThatJumpedGivesItBack(t *testing.T) {
 	s.deliver(reports(0, Active, endsAt(30*days)))
 	s.passTime(second(3650 * days))
 	s.deliver(wakes(Subscription, "x", second(3650*days)))
-	same(t, "ends", s.count("u", CustomerInactive), 1)
+	assert.Same(t, "ends", s.count("u", CustomerInactive), 1)
 	s.passTime(second(days))
-	same(t, "access once the clock is right", s.accessOf("u"), "pro:30")
+	assert.Same(t, "access once the clock is right", s.accessOf("u"), "pro:30")
 }
 
 func TestTheProviderIsAskedWhenAPeriodEndsWithNoNews(t *testing.T) {
@@ -131,18 +132,18 @@ func TestTheProviderIsAskedWhenAPeriodEndsWithNoNews(t *testing.T) {
 	s.settings = today
 	s.settings.CanLookUp = true
 	s.deliver(reports(0, Active))
-	same(t, "asks at the end", len(s.passTime(second(30*days))), 0)
-	same(t, "asks an hour later", fmt.Sprint(s.passTime(second(31*days))), fmt.Sprint([]input.Ref{{Type: "subscription", ID: "x"}}))
+	assert.Same(t, "asks at the end", len(s.passTime(second(30*days))), 0)
+	assert.Same(t, "asks an hour later", fmt.Sprint(s.passTime(second(31*days))), fmt.Sprint([]input.Ref{{Type: "subscription", ID: "x"}}))
 }
 
 func TestAGrantGivesAccessUntilItsEnd(t *testing.T) {
 	grant := func(g input.Grant) step { return commandTo(Customer, "u", input.Command{Grant: &g}) }
 	s := newShop(t)
 	s.deliver(grant(input.Grant{Product: "pro", Until: second(7 * days)}), grant(input.Grant{Product: "beta"}))
-	same(t, "access", s.accessOf("u"), "beta pro:7")
+	assert.Same(t, "access", s.accessOf("u"), "beta pro:7")
 	s.deliver(grant(input.Grant{Product: "beta", Withdraw: true}))
 	s.passTime(second(7 * days))
-	same(t, "facts", types(s.facts), "customer.active customer.updated customer.updated customer.inactive")
+	assert.Same(t, "facts", types(s.facts), "customer.active customer.updated customer.updated customer.inactive")
 }
 
 func TestAnyOrderOfACustomersEventsAtTwoProvidersEndsInTheSameAccess(t *testing.T) {
@@ -178,9 +179,9 @@ func TestAnyOrderOfACustomersEventsAtTwoProvidersEndsInTheSameAccess(t *testing.
 		repeats := rapid.SliceOfN(rapid.SampledFrom(history), 0, 3).Draw(t, "repeats")
 		written, shuffled := deliver(history), deliver(rapid.Permutation(slices.Concat(history, repeats)).Draw(t, "order"))
 		for _, user := range []string{"u", "web~cus", "app~cus"} {
-			same(t, "access of "+user, shuffled.accessOf(user), written.accessOf(user))
+			assert.Same(t, "access of "+user, shuffled.accessOf(user), written.accessOf(user))
 		}
-		same(t, "differences", shuffled.differences(written), "")
+		assert.Same(t, "differences", shuffled.differences(written), "")
 	})
 }
 
@@ -191,6 +192,6 @@ func TestAStoresPlanChangesKeepTheirUser(t *testing.T) {
 		replaced := fmt.Sprint("t", i-1)
 		s.deliver(named(fmt.Sprint("t", i), reports(i, Active, lapses, anonymous, func(s *input.Snapshot) { s.CustomerID = replaced })))
 		s.deliver(named(replaced, about(Subscription, i, input.Snapshot{Status: Canceled})))
-		same(t, "access", s.accessOf("u"), "pro")
+		assert.Same(t, "access", s.accessOf("u"), "pro")
 	}
 }

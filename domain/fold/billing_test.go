@@ -9,6 +9,7 @@ import (
 	. "github.com/paystate/paystate/domain"
 	. "github.com/paystate/paystate/domain/fold"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/internal/assert"
 )
 
 func paidAt(t int) change { return func(s *input.Snapshot) { s.PaidAt = second(t) } }
@@ -77,7 +78,7 @@ func TestAnEntryIsDatedWhenItsMoneyMoved(t *testing.T) {
 			entries = append(entries, fmt.Sprint(e.Type, " ", e.Amount, " at ", int(e.OccurredAt.Sub(epoch).Seconds())))
 		}
 	}
-	same(t, "entries", strings.Join(entries, ", "), "order_paid 100 at 1, refund 10 at 20, refund 20 at 30, refund 5 at 1000, chargeback 5 at 40, refund 1 at 10")
+	assert.Same(t, "entries", strings.Join(entries, ", "), "order_paid 100 at 1, refund 10 at 20, refund 20 at 30, refund 5 at 1000, chargeback 5 at 40, refund 1 at 10")
 }
 
 func TestAliases(t *testing.T) {
@@ -141,8 +142,8 @@ func TestSubscriptionTerms(t *testing.T) {
 
 	s := newShop(t)
 	s.settings.CanLookUp = true
-	same(t, "asks after a chained change", len(s.deliver(becomes(1, small, nil), becomes(1, large, small)).Asks), 0)
-	same(t, "asks after a tie", fmt.Sprint(s.deliver(becomes(1, overdue, nil)).Asks), "[{subscription x}]")
+	assert.Same(t, "asks after a chained change", len(s.deliver(becomes(1, small, nil), becomes(1, large, small)).Asks), 0)
+	assert.Same(t, "asks after a tie", fmt.Sprint(s.deliver(becomes(1, overdue, nil)).Asks), "[{subscription x}]")
 }
 
 func TestTransactions(t *testing.T) {
@@ -174,12 +175,12 @@ func TestATransactionThatTheBooksLackCausesALookup(t *testing.T) {
 	}
 	s := newShop(t)
 	s.settings.CanLookUp = true
-	same(t, "asks for an unknown payment", fmt.Sprint(s.deliver(imported(about("1", ByPayment, "100"))).Asks), "[{charge ch}]")
+	assert.Same(t, "asks for an unknown payment", fmt.Sprint(s.deliver(imported(about("1", ByPayment, "100"))).Asks), "[{charge ch}]")
 	s.deliver(lookup(is(Paid, alias("ch"), ref("o")), refund("re", "10", -50)))
-	same(t, "shipments of imported history", s.count("x", ChargeFulfill)+s.count("o", OrderFulfill), 0)
-	same(t, "asks for a known refund", len(s.deliver(about("2", ByRefund, "-10")).Asks), 0)
-	same(t, "asks for an unknown refund", fmt.Sprint(s.deliver(about("3", ByRefund, "-11")).Asks), "[{charge x}]")
-	same(t, "asks for a repeat", len(s.deliver(about("3", ByRefund, "-11")).Asks), 0)
+	assert.Same(t, "shipments of imported history", s.count("x", ChargeFulfill)+s.count("o", OrderFulfill), 0)
+	assert.Same(t, "asks for a known refund", len(s.deliver(about("2", ByRefund, "-10")).Asks), 0)
+	assert.Same(t, "asks for an unknown refund", fmt.Sprint(s.deliver(about("3", ByRefund, "-11")).Asks), "[{charge x}]")
+	assert.Same(t, "asks for a repeat", len(s.deliver(about("3", ByRefund, "-11")).Asks), 0)
 }
 
 func TestADebitThatWasListedButOpenAtTheImportShips(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	. "github.com/paystate/paystate/domain"
 	. "github.com/paystate/paystate/domain/fold"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/internal/assert"
 )
 
 func TestRefoldBooksOnlyTheDifference(t *testing.T) {
@@ -31,10 +32,10 @@ func TestRefoldBooksOnlyTheDifference(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r, mended := play(t, c.was...), play(t, c.now...).history
-			same(t, "facts", types(r.refold(mended).Facts), c.facts)
-			same(t, "ledger", r.ledger(), c.ledger)
-			same(t, "a second refold", r.refold(mended).Outcome, input.Unchanged)
-			same(t, "exists", r.state.Exists(), c.facts != "")
+			assert.Same(t, "facts", types(r.refold(mended).Facts), c.facts)
+			assert.Same(t, "ledger", r.ledger(), c.ledger)
+			assert.Same(t, "a second refold", r.refold(mended).Outcome, input.Unchanged)
+			assert.Same(t, "exists", r.state.Exists(), c.facts != "")
 		})
 	}
 }
@@ -60,9 +61,9 @@ func TestAnEntryHasItsTimesAndItsCause(t *testing.T) {
 		p := (&run{}).event(s)
 		p.Event.StoredAt = p.Event.StoredAt.In(time.FixedZone("", -3*3600))
 		entry := foldAlone(State{}, p.Event, p.Reading).Facts[1].Entry
-		same(t, "occurred_at", asJSON(entry.OccurredAt), asJSON(want))
-		same(t, "booked_at", asJSON(entry.BookedAt), asJSON(second(1001)))
-		same(t, "event_id", entry.EventID, "evt_1")
+		assert.Same(t, "occurred_at", assert.JSON(entry.OccurredAt), assert.JSON(want))
+		assert.Same(t, "booked_at", assert.JSON(entry.BookedAt), assert.JSON(second(1001)))
+		assert.Same(t, "event_id", entry.EventID, "evt_1")
 	}
 }
 
@@ -92,12 +93,12 @@ func TestAnEventBeyondALimitIsUnreadableAndChangesNothing(t *testing.T) {
 			snapshots, r := many(c.fits+1, c.snapshot), &run{t: t}
 			p := r.event(about(c.kind, 1, snapshots[:c.fits]...))
 			full := foldAlone(State{}, p.Event, p.Reading)
-			same(t, "outcome at the limit", full.Outcome, input.Applied)
+			assert.Same(t, "outcome at the limit", full.Outcome, input.Applied)
 			p.Reading.Snapshots = snapshots[c.fits:]
 			over := foldAlone(full.State, p.Event, p.Reading)
-			same(t, "outcome beyond it", over.Outcome, input.Unreadable)
-			same(t, "state", over.State, full.State)
-			same(t, over.Reason, strings.Contains(over.Reason, c.reason), true)
+			assert.Same(t, "outcome beyond it", over.Outcome, input.Unreadable)
+			assert.Same(t, "state", over.State, full.State)
+			assert.Same(t, over.Reason, strings.Contains(over.Reason, c.reason), true)
 		})
 	}
 }
@@ -105,15 +106,15 @@ func TestAnEventBeyondALimitIsUnreadableAndChangesNothing(t *testing.T) {
 func TestRenewalsBeyondOneEventsShareFollowWithTheNext(t *testing.T) {
 	r := play(t, about(Subscription, 1, many(MaxFactsPerEvent+1, func(id string) input.Snapshot { return is(Active, renewal(id)) })...))
 	r.deliver(about(Subscription, 2, is(Active)))
-	same(t, "renewals", r.count(SubscriptionRenewed), MaxFactsPerEvent+1)
+	assert.Same(t, "renewals", r.count(SubscriptionRenewed), MaxFactsPerEvent+1)
 }
 
 func TestTheSameAliasesAreKeptInAnyOrder(t *testing.T) {
 	snapshots := many(70, func(id string) input.Snapshot { return input.Snapshot{Aliases: []string{id}} })
 	forward := play(t, hook(1, snapshots...)).state.Object().Aliases
 	slices.Reverse(snapshots)
-	same(t, "aliases", asJSON(play(t, hook(1, snapshots...)).state.Object().Aliases), asJSON(forward))
-	same(t, "count", len(forward), 64)
+	assert.Same(t, "aliases", assert.JSON(play(t, hook(1, snapshots...)).state.Object().Aliases), assert.JSON(forward))
+	assert.Same(t, "count", len(forward), 64)
 }
 
 func TestCheckNamesTheCause(t *testing.T) {
@@ -139,7 +140,7 @@ func TestCheckNamesTheCause(t *testing.T) {
 		"not a non-negative decimal":   command(input.Command{Expect: &input.Expectation{Amount: negative, Currency: "USD"}}).reading,
 		"note is longer":               command(input.Command{Decide: &input.Decision{Note: strings.Repeat(long, 32)}}).reading,
 	} {
-		wantError(t, reading.Check(), cause)
+		assert.ErrorSays(t, reading.Check(), cause)
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	. "github.com/paystate/paystate/domain"
 	. "github.com/paystate/paystate/domain/fold"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/internal/assert"
 )
 
 // Subscribers deduplicate on these ids, so a change here would ship goods twice.
@@ -22,7 +23,7 @@ func TestFactIDsAreStoredFormat(t *testing.T) {
 	for _, f := range append(charge.facts, subscription.facts...) {
 		ids.WriteString(string(f.Type) + " " + f.ID + "\n")
 	}
-	same(t, "ids", ids.String(), readFile(t, "testdata/fact_ids.txt"))
+	assert.Same(t, "ids", ids.String(), readFile(t, "testdata/fact_ids.txt"))
 }
 
 // The journal holds states for ever. Fields may be added to them, but none may be renamed or change its meaning.
@@ -45,11 +46,11 @@ func TestStatesAreStoredFormat(t *testing.T) {
 	}
 	slices.Sort(written)
 	stored := readFile(t, "testdata/states3.jsonl")
-	same(t, "written", strings.Join(written, "\n")+"\n", stored)
+	assert.Same(t, "written", strings.Join(written, "\n")+"\n", stored)
 	for line := range strings.Lines(stored) {
 		read, err := DecodeState([]byte(line))
-		same(t, "error", err, nil)
-		same(t, "read", encode(t, read)+"\n", line)
+		assert.Same(t, "error", err, nil)
+		assert.Same(t, "read", encode(t, read)+"\n", line)
 	}
 }
 
@@ -57,7 +58,7 @@ func TestStatesOfFormat2GoOnWhereTheyStopped(t *testing.T) {
 	s := newShop(t)
 	for line := range strings.Lines(readFile(t, "testdata/states2.jsonl")) {
 		state, err := DecodeState([]byte(line))
-		same(t, "error", err, nil)
+		assert.Same(t, "error", err, nil)
 		s.objects[state.Object().Key()] = state
 	}
 	s.upgrade()
@@ -67,34 +68,34 @@ func TestStatesOfFormat2GoOnWhereTheyStopped(t *testing.T) {
 	}}.check(s)
 	s.settings = today
 	s.deliver(hook(9, is(Paid, captured("60"), settled(SettlementCompleted))))
-	same(t, "shipments once it has settled", s.count("order_1", OrderFulfill), 1)
+	assert.Same(t, "shipments once it has settled", s.count("order_1", OrderFulfill), 1)
 }
 
 func TestAStateOfFormat1GoesOnWhereItStopped(t *testing.T) {
 	state, err := DecodeState([]byte(readFile(t, "testdata/state.json")))
-	same(t, "error", err, nil)
-	same(t, "disputes", asJSON(state.Object().Disputes), `[{"id":"du_1","status":"lost","amount":"10","reason":null,"respond_by":null}]`)
+	assert.Same(t, "error", err, nil)
+	assert.Same(t, "disputes", assert.JSON(state.Object().Disputes), `[{"id":"du_1","status":"lost","amount":"10","reason":null,"respond_by":null}]`)
 	s := newShop(t)
 	s.settings.FulfillOnSettled = true
 	s.objects[state.Object().Key()] = state
 	upgraded, err := Upgrade(s.objects, state.Object().Key(), Origin{}, second(0))
-	same(t, "error", err, nil)
+	assert.Same(t, "error", err, nil)
 	s.objects.Keep(upgraded)
-	same(t, "facts of the upgrade", types(factsOf(upgraded)), "")
-	same(t, "the order", s.order("order_1").Object().Status, Paid)
+	assert.Same(t, "facts of the upgrade", types(factsOf(upgraded)), "")
+	assert.Same(t, "the order", s.order("order_1").Object().Status, Paid)
 
-	same(t, "facts of old news", types(factsOf(s.deliver(hook(3, dispute("du_1", "10", lost))))), "")
+	assert.Same(t, "facts of old news", types(factsOf(s.deliver(hook(3, dispute("du_1", "10", lost))))), "")
 	facts := factsOf(s.deliver(hook(9, dispute("du_1", "10", won), is(Paid, captured("60"), settled(SettlementCompleted)))))
-	same(t, "facts of a win and a settlement", types(facts),
+	assert.Same(t, "facts of a win and a settlement", types(facts),
 		"charge.updated charge.dispute_won ledger.chargeback_reversal ledger.settlement charge.fulfill order.updated order.fulfill")
-	same(t, "the reversal's accounts", string(facts[2].Entry.Debit+" "+facts[2].Entry.Credit), "provider chargebacks")
+	assert.Same(t, "the reversal's accounts", string(facts[2].Entry.Debit+" "+facts[2].Entry.Credit), "provider chargebacks")
 }
 
 func TestAStateFromANewerReleaseIsRefused(t *testing.T) {
 	whole := encode(t, play(t, hook(1, is(Paid))).state)
 	for _, field := range []string{`{"newest":`, `{"object":`, `{"source":`} {
 		_, err := DecodeState([]byte(strings.Replace(whole, field, `{"later":1,`+field[1:], 1)))
-		same(t, "refused for a field beside "+field, errors.Is(err, input.ErrNewerFormat), true)
+		assert.Same(t, "refused for a field beside "+field, errors.Is(err, input.ErrNewerFormat), true)
 	}
 }
 
@@ -102,8 +103,8 @@ func TestDecodeStateRefusesDamage(t *testing.T) {
 	whole := encode(t, play(t, hook(1, is(Paid))).state)
 	for _, damaged := range []string{"", whole[:len(whole)/2], strings.Replace(whole, `"100"`, `"NaN"`, 1)} {
 		_, err := DecodeState([]byte(damaged))
-		wantError(t, err, "object state")
-		same(t, "taken for a newer format", errors.Is(err, input.ErrNewerFormat), false)
+		assert.ErrorSays(t, err, "object state")
+		assert.Same(t, "taken for a newer format", errors.Is(err, input.ErrNewerFormat), false)
 	}
 }
 
@@ -113,12 +114,12 @@ func TestReadCommand(t *testing.T) {
 		`"refresh":true`: "refresh", `"reread":{}`: "reread",
 	} {
 		r, err := input.ReadCommand([]byte(`{"kind":"charge","object_id":"x","by":"ops",` + action + `}`))
-		same(t, "error", err, nil)
-		same(t, "check", r.Check(), nil)
-		same(t, "type", r.Type, want)
+		assert.Same(t, "error", err, nil)
+		assert.Same(t, "check", r.Check(), nil)
+		assert.Same(t, "type", r.Type, want)
 	}
 	_, err := input.ReadCommand([]byte(`{"kind":"payout","object_id":"x","expect":{"amount":"1","currency":"USD"}}`))
-	wantError(t, err, "an action that a payout does not take")
+	assert.ErrorSays(t, err, "an action that a payout does not take")
 }
 
 func TestTheCatalogNamesEveryFact(t *testing.T) {
@@ -133,9 +134,9 @@ func TestTheCatalogNamesEveryFact(t *testing.T) {
 func TestTheCatalogShowsRealFacts(t *testing.T) {
 	s := newShop(t)
 	s.deliver(hook(0, is(Pending)), hook(1, is(Paid, got("60"), ref("order_8421"))), decide(Accept, ReviewUnderpaid))
-	facts := asJSON(s.facts)
+	facts := assert.JSON(s.facts)
 	blocks := strings.Split(readFile(t, "../../docs/facts.md"), "```json")[1:]
-	same(t, "examples", len(blocks), 3)
+	assert.Same(t, "examples", len(blocks), 3)
 	for _, block := range blocks {
 		example, _, _ := strings.Cut(block, "```")
 		var compact bytes.Buffer

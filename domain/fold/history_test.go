@@ -7,6 +7,7 @@ import (
 	. "github.com/paystate/paystate/domain"
 	. "github.com/paystate/paystate/domain/fold"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/internal/assert"
 )
 
 func TestWhatCountsAsHistory(t *testing.T) {
@@ -26,9 +27,9 @@ func TestADismissalDoesNotCoverTheNextDoublePayment(t *testing.T) {
 	s := newShop(t)
 	s.deliver(pays("a", 1, "100"), pays("b", 2, "100"))
 	s.deliver(commandTo(Order, "o", input.Command{Decide: &input.Decision{Reason: ReviewPaidTwice, Action: Dismiss}}), refunds("b", 3, "100"))
-	same(t, "reviews after the refund", len(s.order("o").Reviews()), 0)
+	assert.Same(t, "reviews after the refund", len(s.order("o").Reviews()), 0)
 	s.deliver(pays("c", 4, "100"))
-	same(t, "reviews after another payment", len(s.order("o").Reviews()), 1)
+	assert.Same(t, "reviews after another payment", len(s.order("o").Reviews()), 1)
 }
 
 // upgradeCharge adds a charge of format 1 for 100 USD, with further fields of its knowledge and of what it showed.
@@ -43,10 +44,10 @@ func (s *shop) upgradeCharge(id string, status Status, known, shown string) {
 	state, err := DecodeState(fmt.Appendf(nil, `{"known":{"newest":1,"status":{"v":%[2]q,"r":%[3]d,"t":1},"price":{"v":"100","c":"USD"}%[4]s},
 		"told":{"object":{"source":"shop","kind":"charge","id":%[1]q,"version":1,"status":%[2]q,"currency":"USD","amount":"100",
 		"amount_refunded":"0","amount_disputed":"0","updated_at":"2026-01-01T00:00:00Z"%[5]s}%[6]s}}`, id, status, rank, known, shown, past))
-	same(s.t, "error", err, nil)
+	assert.Same(s.t, "error", err, nil)
 	s.objects[state.Object().Key()] = state
 	result, err := Upgrade(s.objects, state.Object().Key(), Origin{}, second(0))
-	same(s.t, "error", err, nil)
+	assert.Same(s.t, "error", err, nil)
 	s.objects.Keep(result)
 }
 
@@ -55,7 +56,7 @@ func paidTwiceInFormat1(t *testing.T) *shop {
 	for _, id := range []string{"a", "b"} {
 		s.upgradeCharge(id, Paid, `,"order_ref":{"v":"o"}`, `,"order_ref":"o"`)
 	}
-	same(t, "surplus", len(s.order("o").Object().Surplus), 1)
+	assert.Same(t, "surplus", len(s.order("o").Object().Surplus), 1)
 	return s
 }
 
@@ -63,18 +64,18 @@ func TestTheRepairAfterAnUpgradeLeavesOrdersSilent(t *testing.T) {
 	s := paidTwiceInFormat1(t)
 	s.history = []Past{s.event(pays("a", 1, "100", ref("p"))), s.event(pays("b", 2, "100", ref("q")))}
 	for _, id := range []string{"a", "b"} {
-		same(t, "facts", types(factsOf(s.rework(Key{Source: "shop", Kind: Charge, ID: id}, input.Reread{NoFulfill: true}))), "charge.updated")
+		assert.Same(t, "facts", types(factsOf(s.rework(Key{Source: "shop", Kind: Charge, ID: id}, input.Reread{NoFulfill: true}))), "charge.updated")
 	}
-	same(t, "the order that it moved to", s.order("p").Object().Status, Paid)
-	same(t, "facts of a later payment", types(s.deliver(pays("c", 3, "100", ref("p"))).Others[0].Facts), "order.updated review.opened")
+	assert.Same(t, "the order that it moved to", s.order("p").Object().Status, Paid)
+	assert.Same(t, "facts of a later payment", types(s.deliver(pays("c", 3, "100", ref("p"))).Others[0].Facts), "order.updated review.opened")
 }
 
 func TestTurningOrdersOffQuietensThoseThatThereAre(t *testing.T) {
 	s := paidTwiceInFormat1(t)
 	s.deliver(pays("c", 1, "100", ref("p")), pays("d", 2, "100", ref("p")))
 	s.settings.Orders = input.OrdersOff
-	same(t, "facts of history's refund", types(factsOf(s.deliver(refunds("b", 3, "5")))), "charge.partially_refunded ledger.refund")
-	same(t, "facts of a later one's", types(s.deliver(refunds("d", 3, "5")).Others[0].Facts), "order.updated review.resolved")
+	assert.Same(t, "facts of history's refund", types(factsOf(s.deliver(refunds("b", 3, "5")))), "charge.partially_refunded ledger.refund")
+	assert.Same(t, "facts of a later one's", types(s.deliver(refunds("d", 3, "5")).Others[0].Facts), "order.updated review.resolved")
 }
 
 func TestAnExpectationOfFormat1FollowsItsCheckout(t *testing.T) {

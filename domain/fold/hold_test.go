@@ -11,6 +11,7 @@ import (
 	. "github.com/paystate/paystate/domain"
 	. "github.com/paystate/paystate/domain/fold"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/internal/assert"
 )
 
 // today is a source with nothing set, which started at second 0.
@@ -143,8 +144,8 @@ func TestVersionsAndIDsAfterARestoreAreNew(t *testing.T) {
 func (s *shop) upgrade() {
 	for key := range maps.Clone(s.objects) {
 		result, err := Upgrade(s.objects, key, Origin{}, second(1000))
-		same(s.t, "error", err, nil)
-		same(s.t, "facts of the upgrade", types(factsOf(result)), "")
+		assert.Same(s.t, "error", err, nil)
+		assert.Same(s.t, "facts of the upgrade", types(factsOf(result)), "")
 		s.objects.Keep(result)
 	}
 }
@@ -167,7 +168,7 @@ func inFormat2(t *testing.T, known, announced string, amounts ...string) *shop {
 	}
 	for _, text := range states {
 		state, err := DecodeState([]byte(text))
-		same(t, "error", err, nil)
+		assert.Same(t, "error", err, nil)
 		s.objects[state.Object().Key()] = state
 	}
 	s.upgrade()
@@ -221,7 +222,7 @@ func TestARepairsHoldFollowsThePaymentToAnotherOrder(t *testing.T) {
 func TestTheFirstEventAfterARestoreRestatesItsObjects(t *testing.T) {
 	s := newShop(t)
 	s.deliver(pays("a", 1, "100"), subscribes(Active, "x"), restores(input.Restored, second(2000)))
-	same(t, "facts", types(factsOf(s.deliver(pays("a", 1, "100")))), "charge.updated order.paid")
-	same(t, "facts", types(factsOf(s.deliver(subscribes(Active, "x")))), "subscription.updated customer.updated")
-	same(t, "facts of the next", types(factsOf(s.deliver(pays("a", 1, "100")))), "")
+	assert.Same(t, "facts", types(factsOf(s.deliver(pays("a", 1, "100")))), "charge.updated order.paid")
+	assert.Same(t, "facts", types(factsOf(s.deliver(subscribes(Active, "x")))), "subscription.updated customer.updated")
+	assert.Same(t, "facts of the next", types(factsOf(s.deliver(pays("a", 1, "100")))), "")
 }

@@ -9,6 +9,7 @@ import (
 
 	. "github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/internal/assert"
 )
 
 // example plays one table of docs/rules.md. Each row is a sentence of a small language, and happens a minute after the last.
@@ -88,7 +89,7 @@ func inWords(f Fact, entries bool) string {
 
 func TestTheExamplesOnTheRulesPage(t *testing.T) {
 	tables := strings.Split(strings.ReplaceAll(readFile(t, "../../docs/rules.md"), "`", ""), "\n| What happens | ")[1:]
-	same(t, "tables", len(tables), 6)
+	assert.Same(t, "tables", len(tables), 6)
 	for _, table := range tables {
 		table, _, _ = strings.Cut(table, "\n\n")
 		e := &example{shop: newShop(t), disputed: map[string]string{}}
@@ -102,7 +103,7 @@ func TestTheExamplesOnTheRulesPage(t *testing.T) {
 					given = append(given, text)
 				}
 			}
-			same(t, cells[1], strings.Join(given, ", "), strings.TrimSpace(cells[2]))
+			assert.Same(t, cells[1], strings.Join(given, ", "), strings.TrimSpace(cells[2]))
 		}
 	}
 }

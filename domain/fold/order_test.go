@@ -10,6 +10,7 @@ import (
 	. "github.com/paystate/paystate/domain"
 	. "github.com/paystate/paystate/domain/fold"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/internal/limits"
 )
 
@@ -130,14 +131,14 @@ func TestAnOrderKeepsALimitedNumberOfMembers(t *testing.T) {
 	for i := range limits.Members + 5 {
 		apply(named(fmt.Sprint("declined", i), hook(i, is(Failed, ref("o")))))
 	}
-	same(t, "others changed by one more failure", len(apply(named("z", hook(1, is(Failed, ref("o"))))).Others), 0)
-	same(t, "facts of a payment", types(apply(pays("zz", 1, "100")).Others[0].Facts), "order.paid order.fulfill")
+	assert.Same(t, "others changed by one more failure", len(apply(named("z", hook(1, is(Failed, ref("o"))))).Others), 0)
+	assert.Same(t, "facts of a payment", types(apply(pays("zz", 1, "100")).Others[0].Facts), "order.paid order.fulfill")
 	order := objects[OrderKey("o", false)]
-	same(t, "members", len(order.Object().Members), limits.Members)
+	assert.Same(t, "members", len(order.Object().Members), limits.Members)
 	for i := range limits.Members {
 		apply(pays(fmt.Sprint("paid", i), 2, "100"))
 	}
-	same(t, "reviews once payments no longer fit", (&run{state: objects[OrderKey("o", false)]}).reviews(), "paid_twice mismatch")
+	assert.Same(t, "reviews once payments no longer fit", (&run{state: objects[OrderKey("o", false)]}).reviews(), "paid_twice mismatch")
 }
 
 func TestARepairCanBeToldToShipNothing(t *testing.T) {
@@ -145,8 +146,8 @@ func TestARepairCanBeToldToShipNothing(t *testing.T) {
 		s := newShop(t)
 		s.history = []Past{s.event(pays("a", 1, "100"))}
 		found := s.rework(Key{Source: "shop", Kind: Charge, ID: "a"}, how)
-		same(t, "facts of the repair", types(factsOf(found)), "charge.paid ledger.order_paid order.paid")
-		same(t, "facts of a later refund", types(factsOf(s.deliver(refunds("a", 2, "1")))), "charge.partially_refunded ledger.refund order.updated")
+		assert.Same(t, "facts of the repair", types(factsOf(found)), "charge.paid ledger.order_paid order.paid")
+		assert.Same(t, "facts of a later refund", types(factsOf(s.deliver(refunds("a", 2, "1")))), "charge.partially_refunded ledger.refund order.updated")
 	}
 }
 
@@ -189,7 +190,7 @@ func TestARepairBarsOnlyTheOrdersThatItFindsCovered(t *testing.T) {
 
 			sound := newShop(t)
 			sound.deliver(slices.Concat(c.before, c.found, c.after)...)
-			same(t, "differences from a log that needed no repair", s.differences(sound), "")
+			assert.Same(t, "differences from a log that needed no repair", s.differences(sound), "")
 		})
 	}
 }
@@ -245,9 +246,9 @@ func TestAnyOrderOfSeveralChargesEventsEndsInTheSameOrders(t *testing.T) {
 		}
 		written.deliver(sent...)
 		shuffled.deliver(rapid.Permutation(slices.Concat(sent, rapid.SliceOfN(rapid.SampledFrom(sent), 0, 3).Draw(t, "repeats"))).Draw(t, "order")...)
-		same(t, "differences", shuffled.differences(written), "")
+		assert.Same(t, "differences", shuffled.differences(written), "")
 		for _, s := range []*shop{written, shuffled} {
-			same(t, "shipments elsewhere", s.count("elsewhere", OrderFulfill), 0)
+			assert.Same(t, "shipments elsewhere", s.count("elsewhere", OrderFulfill), 0)
 			for _, ref := range []string{"o", "p"} {
 				checkOrder(s, ref, cost, attempts)
 			}
@@ -268,15 +269,15 @@ func checkOrder(s *shop, ref string, cost int, attempts []attempt) {
 	o, shipments := s.order(ref).Object(), s.count(ref, OrderFulfill)
 	switch {
 	case counted >= cost:
-		same(s.t, "status and shipments", fmt.Sprint(o.Status, shipments), "paid1")
+		assert.Same(s.t, "status and shipments", fmt.Sprint(o.Status, shipments), "paid1")
 	case ever >= cost:
-		same(s.t, "status", o.Status, Revoked)
-		same(s.t, "at most one shipment", shipments <= 1, true)
+		assert.Same(s.t, "status", o.Status, Revoked)
+		assert.Same(s.t, "at most one shipment", shipments <= 1, true)
 	case counted > 0:
-		same(s.t, "status and shipments", fmt.Sprint(o.Status, shipments), "partially_paid0")
+		assert.Same(s.t, "status and shipments", fmt.Sprint(o.Status, shipments), "partially_paid0")
 	default:
-		same(s.t, "shipments", shipments, 0)
+		assert.Same(s.t, "shipments", shipments, 0)
 		return
 	}
-	same(s.t, "amount_paid", o.AmountPaid.String(), fmt.Sprint(net))
+	assert.Same(s.t, "amount_paid", o.AmountPaid.String(), fmt.Sprint(net))
 }

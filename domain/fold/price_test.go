@@ -7,6 +7,7 @@ import (
 
 	. "github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/internal/assert"
 )
 
 func subtotal(a string) change { return func(s *input.Snapshot) { s.Subtotal = amount(a) } }
@@ -72,10 +73,10 @@ func TestNobodyIsToldToRefundAChargeInDispute(t *testing.T) {
 	s := newShop(t)
 	s.deliver(pays("a", 1, "100"), pays("b", 2, "100"), named("b", hook(3, dispute("d", "100", warning))))
 	order := s.order("o")
-	same(t, "surplus", len(order.Object().Surplus), 0)
-	same(t, "advice", strings.Contains(strings.ToLower(order.Reviews()[0].Detail), "refund"), false)
+	assert.Same(t, "surplus", len(order.Object().Surplus), 0)
+	assert.Same(t, "advice", strings.Contains(strings.ToLower(order.Reviews()[0].Detail), "refund"), false)
 	s.deliver(named("b", hook(4, dispute("d", "100", won))))
-	same(t, "advice once it is decided", s.order("o").Reviews()[0].Detail, "Paid 100 USD too much. Refund that from the charge b at shop.")
+	assert.Same(t, "advice once it is decided", s.order("o").Reviews()[0].Detail, "Paid 100 USD too much. Refund that from the charge b at shop.")
 }
 
 func concerns(reason Reason, from int, over bool) change {
@@ -143,8 +144,8 @@ func TestEachMovementHasItsOwnTimeInAnyOrder(t *testing.T) {
 		for _, m := range r.state.Movements() {
 			dated = append(dated, fmt.Sprint(m.Type, " ", m.Amount, " at ", m.At.Sub(epoch).Seconds()))
 		}
-		same(r.t, "movements", strings.Join(dated, ", "), "order_paid 100 at 100, refund 10 at 200, refund 20 at 300, chargeback 50 at 400")
+		assert.Same(r.t, "movements", strings.Join(dated, ", "), "order_paid 100 at 100, refund 10 at 200, refund 20 at 300, chargeback 50 at 400")
 	}
 	r := play(t, events[4], events[1])
-	same(t, "the entry of a chargeback that was heard first", r.facts[len(r.facts)-2].Entry.OccurredAt, second(400))
+	assert.Same(t, "the entry of a chargeback that was heard first", r.facts[len(r.facts)-2].Entry.OccurredAt, second(400))
 }

@@ -1,9 +1,7 @@
 package fold_test
 
 import (
-	"flag"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -14,17 +12,9 @@ import (
 	. "github.com/paystate/paystate/domain"
 	. "github.com/paystate/paystate/domain/fold"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/internal/assert"
+	_ "github.com/paystate/paystate/internal/fixedseed"
 )
-
-// TestMain fixes the seed. -rapid.seed=0 -rapid.checks=N searches afresh.
-func TestMain(m *testing.M) {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.nofailfile": "true"} {
-		if err := flag.Set(name, value); err != nil {
-			panic(err)
-		}
-	}
-	os.Exit(m.Run())
-}
 
 func TestAnyOrderOfARealHistoryEndsAsTheProviderDid(t *testing.T) {
 	for name, simulate := range map[string]func(*provider){
@@ -39,17 +29,17 @@ func TestAnyOrderOfARealHistoryEndsAsTheProviderDid(t *testing.T) {
 			repeats := rapid.SliceOfN(rapid.SampledFrom(p.sent), 0, 3).Draw(t, "repeats")
 			shuffled.deliver(rapid.Permutation(slices.Concat(p.sent, repeats)).Draw(t, "order")...)
 
-			same(t, "differences", strings.Join(shuffled.state.Differences(written.state), "; "), "")
+			assert.Same(t, "differences", strings.Join(shuffled.state.Differences(written.state), "; "), "")
 			for _, r := range []*run{written, shuffled} {
-				same(t, "status", r.state.Object().Status, p.status)
-				same(t, "balances", r.balances(), p.balances())
-				same(t, "renewals", r.count(SubscriptionRenewed), p.renewals)
-				same(t, "order_paid entries", r.count(EntryOrderPaid.Fact()), min(p.sold, 1))
+				assert.Same(t, "status", r.state.Object().Status, p.status)
+				assert.Same(t, "balances", r.balances(), p.balances())
+				assert.Same(t, "renewals", r.count(SubscriptionRenewed), p.renewals)
+				assert.Same(t, "order_paid entries", r.count(EntryOrderPaid.Fact()), min(p.sold, 1))
 				mayShip := p.sold > 0 && (p.settled > 0 || !settings.FulfillOnSettled)
 				if !mayShip {
-					same(t, "fulfilments", r.count(ChargeFulfill), 0)
+					assert.Same(t, "fulfilments", r.count(ChargeFulfill), 0)
 				} else if max(p.refunded, p.disputed) < p.received {
-					same(t, "fulfilments", r.count(ChargeFulfill), 1)
+					assert.Same(t, "fulfilments", r.count(ChargeFulfill), 1)
 				}
 			}
 		}))
@@ -60,7 +50,7 @@ func TestAnyOrderOfARealHistoryEndsAsTheProviderDid(t *testing.T) {
 func TestAnyEventsAtAllKeepTheBooksSound(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		r := play(t, rapid.SliceOfN(rapid.Custom(anyStep), 1, 20).Draw(t, "events")...)
-		same(t, "facts of a refold", types(r.refold(r.history).Facts), "")
+		assert.Same(t, "facts of a refold", types(r.refold(r.history).Facts), "")
 
 		kept := slices.DeleteFunc(slices.Clone(r.history), func(Past) bool { return rapid.Bool().Draw(t, "unreadable") })
 		partial := &run{t: t}
@@ -68,8 +58,8 @@ func TestAnyEventsAtAllKeepTheBooksSound(t *testing.T) {
 			partial.apply(func(before State) Result { return foldAlone(before, p.Event, p.Reading) })
 		}
 		partial.refold(r.history)
-		same(t, "differences after a repair", strings.Join(partial.state.Differences(r.state), "; "), "")
-		same(t, "ledger after a repair", partial.ledger(), r.ledger())
+		assert.Same(t, "differences after a repair", strings.Join(partial.state.Differences(r.state), "; "), "")
+		assert.Same(t, "ledger after a repair", partial.ledger(), r.ledger())
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 
 	. "github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/internal/assert"
 )
 
 const days = 24 * 3600
@@ -91,12 +92,12 @@ func TestEveryPurchaseShipsOnceOrIsAskedAbout(t *testing.T) {
 		s.deliver(rapid.Permutation(append(sent, sent[0])).Draw(t, "order")...)
 		for key, state := range maps.Clone(s.objects) {
 			if len(state.Reviews()) > 0 {
-				same(t, "a question about purchases that are far apart", distinct, false)
+				assert.Same(t, "a question about purchases that are far apart", distinct, false)
 				s.deliver(decidesOrder(key.ID, Accept, ReviewPaidTwice))
 			}
 		}
 		shipped := slices.DeleteFunc(slices.Clone(s.facts), func(f Fact) bool { return f.Type != OrderFulfill })
-		same(t, "shipments", len(shipped), len(sent))
+		assert.Same(t, "shipments", len(shipped), len(sent))
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	. "github.com/paystate/paystate/domain"
 	. "github.com/paystate/paystate/domain/fold"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/internal/assert"
 )
 
 func TestConflicts(t *testing.T) {
@@ -118,7 +119,7 @@ func TestAResolutionSaysWhoAndWhy(t *testing.T) {
 				resolved = f.Review
 			}
 		}
-		same(t, "resolved review", asJSON(resolved), asJSON(review))
+		assert.Same(t, "resolved review", assert.JSON(resolved), assert.JSON(review))
 	}
 }
 
@@ -140,32 +141,32 @@ func TestDoubt(t *testing.T) {
 		"left for a person": {steps{paid, expired, lookup(is(Expired))}, NoDoubt},
 	} {
 		doubt, _ := play(t, c.steps...).state.Doubt()
-		same(t, name, doubt, c.want)
+		assert.Same(t, name, doubt, c.want)
 	}
 }
 
 func TestTheLastExpectationIsTheOneShown(t *testing.T) {
 	r := play(t, hook(0, is(Pending)))
 	_, found := r.state.Expectation()
-	same(t, "found before any", found, false)
+	assert.Same(t, "found before any", found, false)
 	r.deliver(expect("90", "USD"), hook(1, is(Paid)), expect("80", "USD"))
 	last, _ := r.state.Expectation()
-	same(t, "expectation", last.String(), "80 USD")
+	assert.Same(t, "expectation", last.String(), "80 USD")
 }
 
 func TestHoldsPayment(t *testing.T) {
 	for status, want := range map[Status]bool{Paid: true, PartiallyRefunded: true, Refunded: false, Underpaid: false, Authorized: false} {
-		same(t, string(status), play(t, hook(1, is(status))).state.Object().HoldsPayment(), want)
+		assert.Same(t, string(status), play(t, hook(1, is(status))).state.Object().HoldsPayment(), want)
 	}
-	same(t, "a paid payout", play(t, about(Payout, 1, is(Paid))).state.Object().HoldsPayment(), false)
+	assert.Same(t, "a paid payout", play(t, about(Payout, 1, is(Paid))).state.Object().HoldsPayment(), false)
 }
 
 func TestAReasonIsStoredAsCodesAndReadAsSentences(t *testing.T) {
 	r := play(t, hook(1, is(Paid, got("60"))))
 	decision := command(input.Command{Decide: &input.Decision{Reason: ReviewUnderpaid, Action: Dismiss, Note: "50% = a/b"}})
 	stored := r.deliver(decision).Reason
-	same(t, "stored", stored, "=review_decided/underpaid/dismiss/ops/50%25 %3D a%2Fb")
-	same(t, "in words", InWords(stored), "Closed the underpaid review: dismiss by ops (50% = a/b).")
-	same(t, "cut short", InWords("=ships=booked/refu"), "Ready to ship. …")
-	same(t, "an earlier release's", InWords("It says nothing new."), "It says nothing new.")
+	assert.Same(t, "stored", stored, "=review_decided/underpaid/dismiss/ops/50%25 %3D a%2Fb")
+	assert.Same(t, "in words", InWords(stored), "Closed the underpaid review: dismiss by ops (50% = a/b).")
+	assert.Same(t, "cut short", InWords("=ships=booked/refu"), "Ready to ship. …")
+	assert.Same(t, "an earlier release's", InWords("It says nothing new."), "It says nothing new.")
 }

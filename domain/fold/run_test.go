@@ -2,28 +2,21 @@ package fold_test
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
-	"testing"
 	"time"
 
 	. "github.com/paystate/paystate/domain"
 	. "github.com/paystate/paystate/domain/fold"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/internal/assert"
 )
-
-// failer is what *testing.T and *rapid.T share.
-type failer interface {
-	Helper()
-	Fatalf(format string, args ...any)
-}
 
 // run is one object's log. It checks after each event what must hold after any event.
 type run struct {
-	t        failer
+	t        assert.T
 	settings input.Settings
 	state    State
 	history  []Past
@@ -31,7 +24,7 @@ type run struct {
 	outcomes []input.Outcome
 }
 
-func play(t failer, steps ...step) *run {
+func play(t assert.T, steps ...step) *run {
 	t.Helper()
 	r := &run{t: t}
 	r.deliver(steps...)
@@ -80,7 +73,7 @@ func (r *run) refold(history []Past) Result {
 	p.Reading.Kind = cmp.Or(r.state.Object().Kind, Charge)
 	return r.apply(func(before State) Result {
 		result, err := Rework(Objects{keyOf(p.Event, p.Reading): before}, p.Event, p.Reading, history)
-		same(r.t, "error", err, nil)
+		assert.Same(r.t, "error", err, nil)
 		return result
 	})
 }
@@ -89,15 +82,15 @@ func (r *run) apply(fold func(State) Result) Result {
 	r.t.Helper()
 	stored := encode(r.t, r.state)
 	result := fold(r.state)
-	same(r.t, "the earlier state after folding", encode(r.t, r.state), stored)
+	assert.Same(r.t, "the earlier state after folding", encode(r.t, r.state), stored)
 
 	decoded, err := DecodeState([]byte(stored))
 	if err != nil {
 		r.t.Fatalf("decoding %s: %v", stored, err)
 	}
 	again := fold(decoded)
-	same(r.t, "state from a decoded state", encode(r.t, again.State), encode(r.t, result.State))
-	same(r.t, "result from a decoded state", asJSON(again), asJSON(result))
+	assert.Same(r.t, "state from a decoded state", encode(r.t, again.State), encode(r.t, result.State))
+	assert.Same(r.t, "result from a decoded state", assert.JSON(again), assert.JSON(result))
 
 	r.checkFacts(result)
 	r.state, r.outcomes = result.State, append(r.outcomes, result.Outcome)
@@ -115,7 +108,7 @@ func (r *run) checkFacts(result Result) {
 	if len(result.Facts) > 0 {
 		version++
 	}
-	same(r.t, "version", result.State.Object().Version, version)
+	assert.Same(r.t, "version", result.State.Object().Version, version)
 	if result.Reason == "" || len(result.Facts) > MaxFactsPerEvent || len(result.Facts) > 0 && result.Outcome != input.Applied && result.Outcome != input.Conflict {
 		r.t.Fatalf("%d facts from an event that is %s, with reason %q", len(result.Facts), result.Outcome, result.Reason)
 	}
@@ -123,16 +116,16 @@ func (r *run) checkFacts(result Result) {
 		if !idShape.MatchString(f.ID) || !slices.Contains(factTypes, f.Type) || slices.ContainsFunc(r.facts, func(g Fact) bool { return g.ID == f.ID }) {
 			r.t.Fatalf("fact %s of type %s is malformed, unlisted or a repeat", f.ID, f.Type)
 		}
-		same(r.t, "a fact's object", asJSON(f.Data), asJSON(result.State.Object()))
+		assert.Same(r.t, "a fact's object", assert.JSON(f.Data), assert.JSON(result.State.Object()))
 		if e := f.Entry; e != nil && (e.Amount.Cmp(Amount{}) <= 0 || e.Debit == e.Credit || input.CheckCurrency(e.Currency) != nil) {
-			r.t.Fatalf("bad entry %s", asJSON(e))
+			r.t.Fatalf("bad entry %s", assert.JSON(e))
 		}
 		r.facts = append(r.facts, f)
 	}
 	if r.count(ChargeFulfill) > 1 || r.count(EntryOrderPaid.Fact()) > 1 {
 		r.t.Fatalf("fulfilled or booked twice: %s", types(r.facts))
 	}
-	same(r.t, "reviews opened and not resolved", r.count(ReviewOpened)-r.count(ReviewResolved), len(result.State.Reviews()))
+	assert.Same(r.t, "reviews opened and not resolved", r.count(ReviewOpened)-r.count(ReviewResolved), len(result.State.Reviews()))
 }
 
 func (r *run) count(t FactType) (n int) {
@@ -201,35 +194,13 @@ func words[T any, W ~string](items []T, word func(T) W) string {
 	return strings.Join(all, " ")
 }
 
-func encode(t failer, s State) string {
+func encode(t assert.T, s State) string {
 	t.Helper()
 	data, err := s.Encode()
 	if err != nil {
 		t.Fatalf("encoding: %v", err)
 	}
 	return string(data)
-}
-
-func asJSON[T any](value T) string {
-	data, err := json.Marshal(value)
-	if err != nil {
-		panic(err)
-	}
-	return string(data)
-}
-
-func same[T comparable](t failer, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Fatalf("%s:\n got %v\nwant %v", what, got, want)
-	}
-}
-
-func wantError(t *testing.T, err error, cause string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), cause) {
-		t.Errorf("got error %v, want one that says %q", err, cause)
-	}
 }
 
 func keyOf(e input.Event, r input.Reading) Key {

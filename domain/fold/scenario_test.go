@@ -10,6 +10,7 @@ import (
 	. "github.com/paystate/paystate/domain"
 	. "github.com/paystate/paystate/domain/fold"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/internal/assert"
 )
 
 // scenario is a history and its right ending.
@@ -46,38 +47,38 @@ func runScenarios(t *testing.T, scenarios []scenario) {
 					r.deliver(s.events[n])
 				}
 				if len(order) > 0 {
-					same(r.t, "facts of a repeat", types(r.deliver(s.events[i%len(order)]).Facts), "")
+					assert.Same(r.t, "facts of a repeat", types(r.deliver(s.events[i%len(order)]).Facts), "")
 				}
 				r.deliver(s.last...)
 				s.check(r)
 				if i == 0 {
 					firstEnd = r.state
 				}
-				same(r.t, "differences from the written order", strings.Join(r.state.Differences(firstEnd), "; "), "")
-				same(r.t, "facts of a refold", types(r.refold(r.history).Facts), "")
+				assert.Same(r.t, "differences from the written order", strings.Join(r.state.Differences(firstEnd), "; "), "")
+				assert.Same(r.t, "facts of a refold", types(r.refold(r.history).Facts), "")
 			}
 		})
 	}
 }
 
 func (s scenario) check(r *run) {
-	same(r.t, "status", r.state.Object().Status, s.status)
+	assert.Same(r.t, "status", r.state.Object().Status, s.status)
 	var fields map[string]json.RawMessage
-	if err := json.Unmarshal([]byte(asJSON(r.state.Object())), &fields); err != nil {
+	if err := json.Unmarshal([]byte(assert.JSON(r.state.Object())), &fields); err != nil {
 		r.t.Fatalf("%v", err)
 	}
 	for field := range strings.FieldsSeq(s.shows) {
 		name, want, _ := strings.Cut(field, "=")
-		same(r.t, name, strings.Trim(string(fields[name]), `"`), want)
+		assert.Same(r.t, name, strings.Trim(string(fields[name]), `"`), want)
 	}
-	same(r.t, "ledger", r.ledger(), s.ledger)
-	same(r.t, "order_paid entries", r.count(EntryOrderPaid.Fact()), strings.Count(s.ledger, "order_paid"))
-	same(r.t, "open reviews", r.reviews(), s.reviews)
+	assert.Same(r.t, "ledger", r.ledger(), s.ledger)
+	assert.Same(r.t, "order_paid entries", r.count(EntryOrderPaid.Fact()), strings.Count(s.ledger, "order_paid"))
+	assert.Same(r.t, "open reviews", r.reviews(), s.reviews)
 	for fact, want := range s.facts {
-		same(r.t, string(fact)+" facts", r.count(fact), want)
+		assert.Same(r.t, string(fact)+" facts", r.count(fact), want)
 	}
 	if s.outcomes != "" {
-		same(r.t, "outcomes", words(r.outcomes, func(o input.Outcome) input.Outcome { return o }), s.outcomes)
+		assert.Same(r.t, "outcomes", words(r.outcomes, func(o input.Outcome) input.Outcome { return o }), s.outcomes)
 	}
 }
 

@@ -12,11 +12,12 @@ import (
 	. "github.com/paystate/paystate/domain"
 	. "github.com/paystate/paystate/domain/fold"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/internal/assert"
 )
 
 // shop is the log of a source with many objects. It checks after each event what must hold after any event.
 type shop struct {
-	t        failer
+	t        assert.T
 	settings input.Settings
 	// source is that of the next events.
 	source  string
@@ -25,7 +26,7 @@ type shop struct {
 	facts   []Fact
 }
 
-func newShop(t failer) *shop { return &shop{t: t, source: "shop", objects: Objects{}} }
+func newShop(t assert.T) *shop { return &shop{t: t, source: "shop", objects: Objects{}} }
 
 func (s *shop) event(st step) Past {
 	key := Key{Source: s.source, Kind: st.reading.Kind, ID: st.reading.ObjectID}
@@ -67,9 +68,9 @@ func (s *shop) apply(fold func(States) (Result, error)) Result {
 		stored[key] = encode(s.t, state)
 	}
 	result, err := fold(s.objects)
-	same(s.t, "error", err, nil)
+	assert.Same(s.t, "error", err, nil)
 	for key, state := range s.objects {
-		same(s.t, "an earlier state after folding", encode(s.t, state), stored[key])
+		assert.Same(s.t, "an earlier state after folding", encode(s.t, state), stored[key])
 	}
 	for _, change := range append([]Change{{State: result.State, Facts: result.Facts}}, result.Others...) {
 		if !change.State.Exists() {
@@ -77,11 +78,11 @@ func (s *shop) apply(fold func(States) (Result, error)) Result {
 		}
 		key := change.State.Object().Key()
 		if version := change.State.Object().Version; s.objects[StoreKey()].Restore().At.IsZero() {
-			same(s.t, "version", version, s.objects[key].Object().Version+min(len(change.Facts), 1))
+			assert.Same(s.t, "version", version, s.objects[key].Object().Version+min(len(change.Facts), 1))
 		}
 		s.checkNeverSilent(change.State)
 		s.objects[key], err = DecodeState([]byte(encode(s.t, change.State)))
-		same(s.t, "error", err, nil)
+		assert.Same(s.t, "error", err, nil)
 	}
 	for _, f := range factsOf(result) {
 		if !slices.Contains(factTypes, f.Type) || slices.ContainsFunc(s.facts, func(g Fact) bool { return g.ID == f.ID }) {
@@ -95,8 +96,8 @@ func (s *shop) apply(fold func(States) (Result, error)) Result {
 // checkNeverSilent holds after any event: a paid order has shipped or says why not.
 func (s *shop) checkNeverSilent(state State) {
 	if o := state.Object(); o.Kind == Order && o.Status == Paid {
-		same(s.t, "released", *o.Released, state.Shipped())
-		same(s.t, "a hold on "+o.ID, o.Hold != "", !state.Shipped())
+		assert.Same(s.t, "released", *o.Released, state.Shipped())
+		assert.Same(s.t, "a hold on "+o.ID, o.Hold != "", !state.Shipped())
 	}
 }
 
@@ -216,16 +217,16 @@ func runStories(t *testing.T, stories []story) {
 					s.deliver(st.events[n])
 				}
 				if len(order) > 0 {
-					same(s.t, "facts of a repeat", types(factsOf(s.deliver(st.events[i%len(order)]))), "")
+					assert.Same(s.t, "facts of a repeat", types(factsOf(s.deliver(st.events[i%len(order)]))), "")
 				}
 				s.deliver(st.last...)
 				st.check(s)
 				if written == nil || st.contested {
 					written = s
 				}
-				same(s.t, "differences from the written order", s.differences(written), "")
+				assert.Same(s.t, "differences from the written order", s.differences(written), "")
 				for key := range maps.Clone(s.objects) {
-					same(s.t, fmt.Sprint("facts of reworking ", key), types(factsOf(s.rework(key, input.Reread{}))), "")
+					assert.Same(s.t, fmt.Sprint("facts of reworking ", key), types(factsOf(s.rework(key, input.Reread{}))), "")
 				}
 			}
 		})
@@ -239,20 +240,20 @@ func (st story) check(s *shop) {
 		if Kind(kind).SpansSources() {
 			state = s.objects[SpanningKey(Kind(kind), id, false)]
 		}
-		same(s.t, name+" is shown", state.Shown(), shows != "nothing")
+		assert.Same(s.t, name+" is shown", state.Shown(), shows != "nothing")
 		fields := map[string]json.RawMessage{"reviews": []byte(strings.ReplaceAll((&run{state: state}).reviews(), " ", ","))}
-		same(s.t, "error", json.Unmarshal([]byte(asJSON(state.Object())), &fields), nil)
+		assert.Same(s.t, "error", json.Unmarshal([]byte(assert.JSON(state.Object())), &fields), nil)
 		for field := range strings.FieldsSeq(shows) {
 			if field, want, is := strings.Cut(field, "="); is {
-				same(s.t, name+": "+field, strings.ReplaceAll(string(fields[field]), `"`, ""), want)
+				assert.Same(s.t, name+": "+field, strings.ReplaceAll(string(fields[field]), `"`, ""), want)
 			}
 		}
 	}
 	for name, want := range st.facts {
 		id, factType, _ := strings.Cut(name, " ")
-		same(s.t, name+" facts", s.count(id, FactType(factType)), want)
+		assert.Same(s.t, name+" facts", s.count(id, FactType(factType)), want)
 	}
 	if st.balances != "" {
-		same(s.t, "balances", (&run{facts: s.facts}).balances(), st.balances)
+		assert.Same(s.t, "balances", (&run{facts: s.facts}).balances(), st.balances)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/ingest/internal/foldtest"
 	"github.com/paystate/paystate/ingest/sandbox"
+	"github.com/paystate/paystate/internal/assert"
 )
 
 const day = 24 * time.Hour
@@ -66,11 +67,11 @@ func TestImportedHistoryIsBookedAndNotFulfilled(t *testing.T) {
 		t.Run(provider, func(t *testing.T) {
 			w := newWorld(t, provider, sandbox.Faults{Drop: 100})
 			w.Simulate(t, sandbox.Simulation{Count: 100, Over: 60 * day})
-			open := must(w.Sandbox.Create(foldtest.Source, sandbox.Order{})).ID
+			open := assert.Must(w.Sandbox.Create(foldtest.Source, sandbox.Order{})).ID
 			w.backfill(Backfill{Imported: true})
 
 			w.setFaults(sandbox.Faults{})
-			must(w.Sandbox.Apply(foldtest.Source, open, sandbox.Step{Action: sandbox.Confirm}))
+			assert.Must(w.Sandbox.Apply(foldtest.Source, open, sandbox.Step{Action: sandbox.Confirm}))
 			w.Drain(t)
 			var fulfilled []string
 			for _, f := range w.Contents().Facts {
@@ -113,7 +114,7 @@ func TestABackfillWaitsForOneThatRuns(t *testing.T) {
 	r, second := w.reconciler(), make(chan Report, 1)
 	ctx, cancel := context.WithCancel(t.Context())
 	report, err := r.Backfill(ctx, Backfill{Source: foldtest.Source}, func(Report, *Finding) {
-		go func() { second <- must(r.Backfill(t.Context(), Backfill{Source: foldtest.Source}, nil)) }()
+		go func() { second <- assert.Must(r.Backfill(t.Context(), Backfill{Source: foldtest.Source}, nil)) }()
 		cancel()
 	})
 	if rest := <-second; !errors.Is(err, context.Canceled) || report.Missing != 1 || rest.Missing != 4 {
@@ -129,7 +130,7 @@ func TestABackfillStoresOldestFirst(t *testing.T) {
 			w.backfill(Backfill{Since: time.Now().Add(-2 * day)})
 			var times []time.Time
 			for _, e := range w.Contents().Events {
-				if r := must(w.Provider.ReadEvent(e)); !r.At.IsZero() {
+				if r := assert.Must(w.Provider.ReadEvent(e)); !r.At.IsZero() {
 					times = append(times, r.At)
 				} else if paidAt := r.Snapshots[0].PaidAt; !paidAt.IsZero() {
 					times = append(times, paidAt)

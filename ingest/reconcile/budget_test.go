@@ -1,23 +1,15 @@
 package reconcile
 
 import (
-	"errors"
-	"flag"
 	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"pgregory.net/rapid"
-)
 
-// TestMain fixes the seed. -rapid.seed=0 -rapid.checks=N searches afresh.
-func TestMain(m *testing.M) {
-	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true")); err != nil {
-		panic(err)
-	}
-	m.Run()
-}
+	_ "github.com/paystate/paystate/internal/fixedseed"
+)
 
 func TestNodesShareOneBudgetAndUrgentRequestsGoFirst(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {

@@ -22,6 +22,7 @@ import (
 	"github.com/paystate/paystate/ingest/provider"
 	"github.com/paystate/paystate/ingest/providers/stripe"
 	"github.com/paystate/paystate/ingest/sandbox"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/store/kv"
 )
 
@@ -40,8 +41,8 @@ func TestAnIdleStripeSourceStaysWithinTheSmallestAllowance(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const every, month = time.Minute, 31 * day
 		adapter, w := stripe.Describe(), &world{Books: &foldtest.Books{}}
-		api := must(adapter.Keys().Open(provider.Source{Transactions: true})).API
-		r := must(New(Config{View: w, Log: w, Shared: &kv.Memory{}, Logger: slog.New(slog.DiscardHandler), Sources: []Source{{
+		api := assert.Must(adapter.Keys().Open(provider.Source{Transactions: true})).API
+		r := assert.Must(New(Config{View: w, Log: w, Shared: &kv.Memory{}, Logger: slog.New(slog.DiscardHandler), Sources: []Source{{
 			Name: "shop", Settings: input.Settings{Started: time.Now().Add(-month)}, Read: adapter.ReadEvent, API: api, Key: "key",
 			Endpoint: ingest.Endpoint{URL: api.URL, PerMinute: api.PerMinute}, Every: every, GiveUp: month, Transactions: true,
 		}}}))
@@ -51,7 +52,7 @@ func TestAnIdleStripeSourceStaysWithinTheSmallestAllowance(t *testing.T) {
 		defer cancel()
 		go newWorker(s, progress{}).followTransactions(ctx)
 		for range month / (BackfillRounds * every) {
-			must(r.CatchUp(ctx, "shop", time.Time{}))
+			assert.Must(r.CatchUp(ctx, "shop", time.Time{}))
 			time.Sleep(BackfillRounds * every)
 		}
 		reads := stripe.reads.Load()
@@ -72,7 +73,7 @@ func (w *world) listedSince(r *Reconciler) time.Duration {
 		}
 		return false
 	})
-	must(r.CatchUp(w.t.Context(), foldtest.Source, w.lastRun))
+	assert.Must(r.CatchUp(w.t.Context(), foldtest.Source, w.lastRun))
 	return time.Since(since).Round(time.Hour)
 }
 
@@ -88,10 +89,10 @@ func TestTheAutomaticBackfillBeginsAtTheStartAndGoesOnFromTheLast(t *testing.T) 
 func TestAnUpgradeGoesOnFromWhereTheEarlierReleaseStopped(t *testing.T) {
 	w := newWorld(t, "stripe", sandbox.Faults{})
 	w.source.Settings.Started, w.lastRun = time.Now(), time.Now().Add(-day)
-	must(w.shared.SwapShared(t.Context(), "reconcile.transactions.shop",
+	assert.Must(w.shared.SwapShared(t.Context(), "reconcile.transactions.shop",
 		[]byte(`{"format":1,"value":{"start":"2026-01-01T00:00:00Z","until":"2026-02-01T00:00:00Z"}}`), 0))
 	r := w.reconciler()
-	if since, at := w.listedSince(r), must(r.sources[foldtest.Source].loadPosition(t.Context())); since != day+overlap || at.Until.Month() != time.February {
+	if since, at := w.listedSince(r), assert.Must(r.sources[foldtest.Source].loadPosition(t.Context())); since != day+overlap || at.Until.Month() != time.February {
 		t.Errorf("it listed the last %s, and transactions go on from %s", since, at.Until)
 	}
 }
@@ -115,7 +116,7 @@ func TestARestoreIsBackfilledThoughThePositionIsAheadOfTheBackup(t *testing.T) {
 	w.Simulate(t, sandbox.Simulation{Count: 20, Over: 5 * day})
 	w.restore = fold.Restore{At: time.Now(), HoldsPurchases: true}
 	w.run(w.reconciler())
-	w.until("the backfill is marked as ended", func() bool { return !must(w.Restore(t.Context())).HoldsPurchases })
+	w.until("the backfill is marked as ended", func() bool { return !assert.Must(w.Restore(t.Context())).HoldsPurchases })
 	w.Check(t)
 }
 
@@ -153,8 +154,8 @@ func TestALookupByAClockThatIsAheadLosesToLaterEvents(t *testing.T) {
 		return false
 	})
 	w.setFaults(sandbox.Faults{Drop: 100})
-	id := must(w.Sandbox.Subscribe(foldtest.Source, sandbox.Plan{})).ID
-	must(w.reconciler().Confirm(t.Context(), foldtest.Source, id))
+	id := assert.Must(w.Sandbox.Subscribe(foldtest.Source, sandbox.Plan{})).ID
+	assert.Must(w.reconciler().Confirm(t.Context(), foldtest.Source, id))
 	w.add(input.FromWebhook, []byte(`{"type":"customer.subscription.updated","created":`+strconv.FormatInt(time.Now().Add(-time.Hour).Unix(), 10)+
 		`,"data":{"object":{"object":"subscription","id":"`+id+`","status":"unpaid"}}}`))
 	if got := w.Contents().Objects[domain.Key{Source: foldtest.Source, Kind: domain.Subscription, ID: id}].Object().Status; got != domain.Unpaid {
@@ -172,8 +173,8 @@ func TestAnAskOutlastsAnAPIThatLagsBehindItsWebhook(t *testing.T) {
 		}
 		return lags
 	})
-	id := must(w.Sandbox.Create(foldtest.Source, sandbox.Order{Thin: true, Flow: sandbox.ChargeFlow})).ID
-	must(w.Sandbox.Apply(foldtest.Source, id, sandbox.Step{Action: sandbox.Confirm}))
+	id := assert.Must(w.Sandbox.Create(foldtest.Source, sandbox.Order{Thin: true, Flow: sandbox.ChargeFlow})).ID
+	assert.Must(w.Sandbox.Apply(foldtest.Source, id, sandbox.Step{Action: sandbox.Confirm}))
 	w.run(w.reconciler())
 	w.untilBooksAgree()
 }
@@ -183,7 +184,7 @@ func TestAPingThatFindsNothingIsLookedUpOnceMore(t *testing.T) {
 	w.source.After = time.Hour
 	id, r := w.charge(sandbox.Confirm), w.reconciler()
 	w.answerWith(func(rw http.ResponseWriter, _ *http.Request) bool { rw.WriteHeader(http.StatusNotFound); return true })
-	if must(r.Ping(t.Context(), foldtest.Source, input.Ref{Type: "charge", ID: id})) {
+	if assert.Must(r.Ping(t.Context(), foldtest.Source, input.Ref{Type: "charge", ID: id})) {
 		t.Fatal("a 404 was stored")
 	}
 	w.answerWith(nil)
@@ -222,7 +223,7 @@ func TestAReportIsStoredWholeOrNotAtAll(t *testing.T) {
 	if _, err := r.Import(t.Context(), request, []byte("a bad"), nil); !errors.Is(err, ErrBadReport) || len(w.Contents().Events) > 0 {
 		t.Errorf("got %v, and stored %d", err, len(w.Contents().Events))
 	}
-	first, again := must(r.Import(t.Context(), request, []byte("a b"), nil)), must(r.Import(t.Context(), request, []byte("b c"), nil))
+	first, again := assert.Must(r.Import(t.Context(), request, []byte("a b"), nil)), assert.Must(r.Import(t.Context(), request, []byte("b c"), nil))
 	if first.Missing != 2 || again.Missing != 1 || again.Known != 1 {
 		t.Errorf("got %+v, and then %+v", first, again)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/ingest/internal/foldtest"
 	"github.com/paystate/paystate/ingest/sandbox"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/internal/limits"
 )
 
@@ -33,17 +34,17 @@ func TestOneConfirmationShipsACheckoutWhoseWebhooksAreLost(t *testing.T) {
 				t.Fatal(made.Body)
 			}
 			r := w.reconciler()
-			must(r.Confirm(t.Context(), foldtest.Source, session.ID)) // before it is paid
+			assert.Must(r.Confirm(t.Context(), foldtest.Source, session.ID)) // before it is paid
 			if back := w.post("/pay/"+session.ID, "").Header().Get("Location"); back != "http://shop/thanks/"+session.ID {
 				t.Fatalf("the payer is sent to %q", back)
 			}
-			key := must(r.Confirm(t.Context(), foldtest.Source, session.ID))
+			key := assert.Must(r.Confirm(t.Context(), foldtest.Source, session.ID))
 			held, asked := w.Contents().Objects, len(w.requestsFor(""))
 			o := held[key].Object()
 			if key.Kind != kind || o.Status != domain.Paid && o.Status != domain.Active || o.CustomerRef != "ana" || !held[domain.OrderKey("A", false)].Shipped() {
 				t.Errorf("%v is %+v, and its order %+v", key, o, held[domain.OrderKey("A", false)].Object())
 			}
-			if again := must(r.Confirm(t.Context(), foldtest.Source, session.ID)); again != key || len(w.requestsFor("")) != asked {
+			if again := assert.Must(r.Confirm(t.Context(), foldtest.Source, session.ID)); again != key || len(w.requestsFor("")) != asked {
 				t.Errorf("a reload of the page gave %v after %d more requests", again, len(w.requestsFor(""))-asked)
 			}
 		})

@@ -22,6 +22,7 @@ import (
 	"github.com/paystate/paystate/ingest"
 	"github.com/paystate/paystate/ingest/internal/foldtest"
 	"github.com/paystate/paystate/ingest/sandbox"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/store/kv"
 )
 
@@ -67,7 +68,7 @@ func newWorld(t *testing.T, provider string, faults sandbox.Faults) *world {
 }
 
 func (w *world) reconciler() *Reconciler {
-	r := must(New(Config{Sources: []Source{w.source}, View: w, Log: w, Shared: &w.shared, TempDir: w.t.TempDir(), Logger: slog.New(slog.NewTextHandler(w, nil))}))
+	r := assert.Must(New(Config{Sources: []Source{w.source}, View: w, Log: w, Shared: &w.shared, TempDir: w.t.TempDir(), Logger: slog.New(slog.NewTextHandler(w, nil))}))
 	for _, s := range r.sources {
 		s.reportEvery = 20 * time.Millisecond
 	}
@@ -84,7 +85,7 @@ func (w *world) run(r *Reconciler) (stop func()) {
 	return stop
 }
 
-func (w *world) status() Status { return must(w.reconciler().Status(w.t.Context()))[0] }
+func (w *world) status() Status { return assert.Must(w.reconciler().Status(w.t.Context()))[0] }
 
 func (w *world) until(what string, holds func() bool) {
 	w.t.Helper()
@@ -104,7 +105,7 @@ func (w *world) untilBooksAgree() {
 // charge is announced as pending. The webhooks of its steps are lost.
 func (w *world) charge(actions ...sandbox.Action) string {
 	w.setFaults(sandbox.Faults{})
-	id := must(w.Sandbox.Create(foldtest.Source, sandbox.Order{})).ID
+	id := assert.Must(w.Sandbox.Create(foldtest.Source, sandbox.Order{})).ID
 	w.Drain(w.t)
 	w.secretly(id, actions...)
 	return id
@@ -113,7 +114,7 @@ func (w *world) charge(actions ...sandbox.Action) string {
 func (w *world) secretly(id string, actions ...sandbox.Action) {
 	w.setFaults(sandbox.Faults{Drop: 100})
 	for _, action := range actions {
-		must(w.Sandbox.Apply(foldtest.Source, id, sandbox.Step{Action: action}))
+		assert.Must(w.Sandbox.Apply(foldtest.Source, id, sandbox.Step{Action: action}))
 	}
 }
 
@@ -128,7 +129,7 @@ func (w *world) add(origin input.Origin, body []byte) {
 }
 
 func (w *world) refresh(id string) {
-	w.add(input.FromOperator, must(json.Marshal(input.Command{Kind: domain.Charge, ObjectID: id, By: "ops", Refresh: true})))
+	w.add(input.FromOperator, assert.Must(json.Marshal(input.Command{Kind: domain.Charge, ObjectID: id, By: "ops", Refresh: true})))
 }
 
 func (w *world) answerWith(intercept func(http.ResponseWriter, *http.Request) bool) {
@@ -222,11 +223,4 @@ func (w *world) MarkBackfilled(context.Context) error {
 	defer w.mu.Unlock()
 	w.restore.HoldsPurchases = false
 	return nil
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
 }

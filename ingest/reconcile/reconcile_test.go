@@ -18,6 +18,7 @@ import (
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest/internal/foldtest"
 	"github.com/paystate/paystate/ingest/sandbox"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/internal/limits"
 	"github.com/paystate/paystate/store/record"
 )
@@ -26,9 +27,9 @@ func TestPollingFindsEveryLostOutcomeAndStoresOnlyNews(t *testing.T) {
 	w := newWorld(t, "klappay", sandbox.Faults{})
 	const lost = 2*pageSize + 7
 	for range lost {
-		must(w.Sandbox.Create(foldtest.Source, sandbox.Order{}))
+		assert.Must(w.Sandbox.Create(foldtest.Source, sandbox.Order{}))
 	}
-	for _, c := range must(w.Sandbox.Charges(foldtest.Source)) {
+	for _, c := range assert.Must(w.Sandbox.Charges(foldtest.Source)) {
 		w.secretly(c.ID, sandbox.Overpay, sandbox.Settle)
 	}
 	open := w.charge()
@@ -119,7 +120,7 @@ func TestAnUnknownIdStaysTextInTheStatus(t *testing.T) {
 	if got, want := w.status().LastError, `charge "a\x1b[2J\n": the provider answered 502`; !strings.HasPrefix(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
-	if f := must(w.reconciler().LastFailure(t.Context(), foldtest.Source, ref)); f == nil || f.NotFound || !strings.Contains(f.Reason, "502") {
+	if f := assert.Must(w.reconciler().LastFailure(t.Context(), foldtest.Source, ref)); f == nil || f.NotFound || !strings.Contains(f.Reason, "502") {
 		t.Errorf("another node sees the failure as %+v", f)
 	}
 }
@@ -131,10 +132,10 @@ func TestA404EndsAnAskAndFailsNothing(t *testing.T) {
 	w.run(w.reconciler())
 	w.until("the ask ends", func() bool { return len(w.Contents().Asks) == 0 && w.status().NotFound == notFoundTries })
 	ending := w.stored(input.FromLookup)[0]
-	if r := must(w.Provider.ReadEvent(ending)); r.Ignored != "The provider knows no such charge." || r.ObjectID != "nobody" {
+	if r := assert.Must(w.Provider.ReadEvent(ending)); r.Ignored != "The provider knows no such charge." || r.ObjectID != "nobody" {
 		t.Errorf("it ended with %+v", r)
 	}
-	failure := must(w.reconciler().LastFailure(t.Context(), foldtest.Source, ending.Answers))
+	failure := assert.Must(w.reconciler().LastFailure(t.Context(), foldtest.Source, ending.Answers))
 	if s := w.status(); s.Failing || s.Failures > 0 || failure == nil || !failure.NotFound {
 		t.Errorf("the status is %+v, and the failure %+v", s, failure)
 	}
@@ -160,7 +161,7 @@ func TestFailuresOfPollsMakeRoomFirst(t *testing.T) {
 	for i := range 100 {
 		list = list.with(Failure{Ref: input.Ref{ID: fmt.Sprint(i)}, Reason: strings.Repeat("<", maxErrorText)})
 	}
-	if size := len(must(json.Marshal(list))); size > limits.FailureBytes || list[0].Ref.ID != "asked" || list[len(list)-1].Ref.ID != "99" {
+	if size := len(assert.Must(json.Marshal(list))); size > limits.FailureBytes || list[0].Ref.ID != "asked" || list[len(list)-1].Ref.ID != "99" {
 		t.Errorf("%d bytes, from %v to %v", size, list[0].Ref, list[len(list)-1].Ref)
 	}
 }
@@ -174,7 +175,7 @@ func TestPingsStoreOnlyNewsAndAFloodIsRefused(t *testing.T) {
 		return r.Ping(t.Context(), foldtest.Source, input.Ref{Type: "charge", ID: id})
 	}
 	for range 2 * limits.PingsInFlight {
-		id := must(w.Sandbox.Create(foldtest.Source, sandbox.Order{})).ID
+		id := assert.Must(w.Sandbox.Create(foldtest.Source, sandbox.Order{})).ID
 		w.secretly(id, sandbox.Confirm)
 		if stored, err := ping(id); !stored || err != nil {
 			t.Fatalf("a real ping gave %t and %v", stored, err)
@@ -190,14 +191,14 @@ func TestPingsStoreOnlyNewsAndAFloodIsRefused(t *testing.T) {
 	if asked := len(w.requestsFor("invented")); asked != limits.PingsInFlight || refused != 1000-asked || len(w.Contents().Events) != events {
 		t.Errorf("the flood caused %d lookups, %d refusals and %d events", asked, refused, len(w.Contents().Events)-events)
 	}
-	if first, second := must(ping(known)), must(ping(known)); !first || second {
+	if first, second := assert.Must(ping(known)), assert.Must(ping(known)); !first || second {
 		t.Errorf("after the flood, a known charge's pings stored %t and %t", first, second)
 	}
 	w.answerWith(func(rw http.ResponseWriter, _ *http.Request) bool {
 		fmt.Fprintf(rw, `{"id":%q,"status":"novel"}`, known)
 		return true
 	})
-	if first, second := must(ping(known)), must(ping(known)); !first || second {
+	if first, second := assert.Must(ping(known)), assert.Must(ping(known)); !first || second {
 		t.Errorf("an unreadable answer and its repeat were stored: %t and %t", first, second)
 	}
 }

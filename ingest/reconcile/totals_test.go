@@ -12,6 +12,7 @@ import (
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest/internal/foldtest"
 	"github.com/paystate/paystate/ingest/sandbox"
+	"github.com/paystate/paystate/internal/assert"
 )
 
 func TestHundredsOfChargesWithLostWebhooksEndInTheSandboxsTotals(t *testing.T) {
@@ -46,8 +47,8 @@ func TestAWebhookThatOvertakesALookupBooksOnce(t *testing.T) {
 				id := w.charge()
 				w.setFaults(sandbox.Faults{Repeat: 100})
 				pay := sync.OnceFunc(func() {
-					must(w.Sandbox.Apply(foldtest.Source, id, sandbox.Step{Action: sandbox.Confirm}))
-					must(w.Sandbox.Drain(t.Context()))
+					assert.Must(w.Sandbox.Apply(foldtest.Source, id, sandbox.Step{Action: sandbox.Confirm}))
+					assert.Must(w.Sandbox.Drain(t.Context()))
 				})
 				w.answerWith(func(rw http.ResponseWriter, r *http.Request) bool {
 					if !answerIsOlder || !strings.HasSuffix(r.URL.Path, id) {

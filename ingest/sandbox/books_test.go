@@ -18,6 +18,7 @@ import (
 	"github.com/paystate/paystate/ingest/provider"
 	"github.com/paystate/paystate/ingest/providers/stripe"
 	"github.com/paystate/paystate/ingest/sandbox"
+	"github.com/paystate/paystate/internal/assert"
 )
 
 var (
@@ -33,11 +34,11 @@ type shop struct {
 
 // newShop makes a sandbox that is not run, so nothing is sent to its target.
 func newShop(fees bool, seed uint64) shop {
-	box := must(sandbox.New(sandbox.Config{
+	box := assert.Must(sandbox.New(sandbox.Config{
 		Target: "http://127.0.0.1", Seed: seed, Faults: sandbox.Faults{Drop: 100},
 		Sources: []sandbox.Source{{Name: "shop", Provider: "stripe", Secret: "s", APIKey: "key", Fees: fees}},
 	}))
-	return shop{box, must(adapter.Keys().Open(provider.Source{Settings: settings, Transactions: fees})).API}
+	return shop{box, assert.Must(adapter.Keys().Open(provider.Source{Settings: settings, Transactions: fees})).API}
 }
 
 func (s shop) Get(ctx context.Context, path string, query url.Values) ([]byte, error) {
@@ -73,7 +74,7 @@ func (s shop) answer(t *rapid.T, ref input.Ref) (events []input.Event) {
 	if s.api.Contents != nil {
 		events = collect(t, func(found provider.Found) error { return s.api.Contents(t.Context(), s, ref, found) })
 	}
-	body := must(s.api.Lookup(t.Context(), s, ref))
+	body := assert.Must(s.api.Lookup(t.Context(), s, ref))
 	return append(events, input.Event{Origin: input.FromLookup, Settings: settings, Body: body, StartedAt: time.Now()})
 }
 

@@ -17,20 +17,21 @@ import (
 
 	"github.com/paystate/paystate/ingest/internal/foldtest"
 	"github.com/paystate/paystate/ingest/sandbox"
+	"github.com/paystate/paystate/internal/assert"
 )
 
 func open(t *testing.T, method, url, key, body string) *http.Response {
 	t.Helper()
-	request := must(http.NewRequestWithContext(t.Context(), method, url, strings.NewReader(body)))
+	request := assert.Must(http.NewRequestWithContext(t.Context(), method, url, strings.NewReader(body)))
 	request.Header.Set("Authorization", "Bearer "+key)
-	return must(http.DefaultClient.Do(request))
+	return assert.Must(http.DefaultClient.Do(request))
 }
 
 func call(t *testing.T, method, url, key, body string) (int, string) {
 	t.Helper()
 	response := open(t, method, url, key, body)
 	defer response.Body.Close()
-	return response.StatusCode, string(must(io.ReadAll(response.Body)))
+	return response.StatusCode, string(assert.Must(io.ReadAll(response.Body)))
 }
 
 func decode[T any](t *testing.T, method, url, body string) (out T) {
@@ -82,8 +83,8 @@ func TestControlPushesAChargeToAState(t *testing.T) {
 
 func TestBadRequestsNameTheCauseAndChangeNothing(t *testing.T) {
 	books := foldtest.Start(t, "krokopay", sandbox.Config{})
-	id := must(books.Sandbox.Create(foldtest.Source, sandbox.Order{})).ID
-	must(books.Sandbox.Apply(foldtest.Source, id, sandbox.Step{Action: sandbox.Confirm}))
+	id := assert.Must(books.Sandbox.Create(foldtest.Source, sandbox.Order{})).ID
+	assert.Must(books.Sandbox.Apply(foldtest.Source, id, sandbox.Step{Action: sandbox.Confirm}))
 	charge := "/control/shop/charges/" + id
 	for _, c := range []struct {
 		method, path, body string
@@ -111,7 +112,7 @@ func TestBadRequestsNameTheCauseAndChangeNothing(t *testing.T) {
 			t.Errorf("%s %s %s: %d %s, want %d and %q", c.method, c.path, c.body, status, reply, c.status, c.says)
 		}
 	}
-	if charges := must(books.Sandbox.Charges(foldtest.Source)); len(charges) != 1 || len(charges[0].Actions) != 1 || books.Drain(t).Delivered != 2 {
+	if charges := assert.Must(books.Sandbox.Charges(foldtest.Source)); len(charges) != 1 || len(charges[0].Actions) != 1 || books.Drain(t).Delivered != 2 {
 		t.Errorf("refused requests left %+v", charges)
 	}
 }
@@ -120,7 +121,7 @@ func TestFaultsAreSetAsShares(t *testing.T) {
 	books := foldtest.Start(t, "krokopay", sandbox.Config{})
 	for _, faults := range []string{`{"drop":1}`, `{"repeat":0.999}`} {
 		decode[struct{}](t, "PUT", books.URL+"/control/faults", faults)
-		must(books.Sandbox.Create(foldtest.Source, sandbox.Order{}))
+		assert.Must(books.Sandbox.Create(foldtest.Source, sandbox.Order{}))
 	}
 	if got := books.Drain(t); got.Dropped != 1 || got.Delivered != 2 {
 		t.Errorf("got %+v, want one webhook dropped and one sent twice", got)
@@ -152,7 +153,7 @@ func TestTheAPINeedsItsKeyAndKeepsItsRateLimit(t *testing.T) {
 
 func TestKlappayStreamsUntilDoneAndHoldsTwenty(t *testing.T) {
 	books := foldtest.Start(t, "klappay", sandbox.Config{})
-	id := must(books.Sandbox.Create(foldtest.Source, sandbox.Order{})).ID
+	id := assert.Must(books.Sandbox.Create(foldtest.Source, sandbox.Order{})).ID
 	url := books.URL + "/v1/charges/" + id + "/events"
 	var streams []*bufio.Reader
 	for range 20 {
@@ -163,9 +164,9 @@ func TestKlappayStreamsUntilDoneAndHoldsTwenty(t *testing.T) {
 	if status, _ := call(t, "GET", url, foldtest.Key, ""); status != http.StatusServiceUnavailable {
 		t.Errorf("the 21st stream got %d, want 503", status)
 	}
-	must(books.Sandbox.Apply(foldtest.Source, id, sandbox.Step{Action: sandbox.Expire}))
+	assert.Must(books.Sandbox.Apply(foldtest.Source, id, sandbox.Step{Action: sandbox.Expire}))
 	for _, stream := range streams {
-		first, rest, _ := strings.Cut(string(must(io.ReadAll(stream))), "\n\n")
+		first, rest, _ := strings.Cut(string(assert.Must(io.ReadAll(stream))), "\n\n")
 		if !strings.HasPrefix(first, "event: charge\ndata: ") || !strings.Contains(first, `"pending"`) || !strings.Contains(rest, `"expired"`) {
 			t.Fatalf("the stream gave %q, then %q", first, rest)
 		}
@@ -178,7 +179,7 @@ func TestStripesLibraryReadsTheSandbox(t *testing.T) {
 	refusedOnce, accepted := map[string]bool{}, 0
 	receiver := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		options := webhook.ConstructEventOptions{IgnoreAPIVersionMismatch: true}
-		event, err := webhook.ConstructEventWithOptions(must(io.ReadAll(r.Body)), r.Header.Get("Stripe-Signature"), foldtest.Secret, options)
+		event, err := webhook.ConstructEventWithOptions(assert.Must(io.ReadAll(r.Body)), r.Header.Get("Stripe-Signature"), foldtest.Secret, options)
 		mu.Lock()
 		defer mu.Unlock()
 		if err != nil {
@@ -191,14 +192,14 @@ func TestStripesLibraryReadsTheSandbox(t *testing.T) {
 		w.WriteHeader(http.StatusServiceUnavailable)
 	}))
 	defer receiver.Close()
-	box := must(sandbox.New(sandbox.Config{Target: receiver.URL, Sources: []sandbox.Source{{Name: "shop", Provider: "stripe", Secret: foldtest.Secret, APIKey: foldtest.Key}}}))
+	box := assert.Must(sandbox.New(sandbox.Config{Target: receiver.URL, Sources: []sandbox.Source{{Name: "shop", Provider: "stripe", Secret: foldtest.Secret, APIKey: foldtest.Key}}}))
 	go box.Run(t.Context())
 	api := httptest.NewServer(box)
 	defer api.Close()
 	if err := box.Simulate(t.Context(), "shop", sandbox.Simulation{Count: 40, Over: 20 * 24 * time.Hour}); err != nil {
 		t.Fatal(err)
 	}
-	deliveries := must(box.Drain(t.Context()))
+	deliveries := assert.Must(box.Drain(t.Context()))
 	mu.Lock()
 	defer mu.Unlock()
 	if deliveries.Delivered != accepted || deliveries.Retried != accepted || deliveries.GivenUp > 0 {
@@ -221,7 +222,7 @@ func TestStripesLibraryReadsTheSandbox(t *testing.T) {
 			t.Fatal(err)
 		}
 		if charge.PaymentIntent != nil && charge.Captured {
-			if intent := must(client.V1PaymentIntents.Retrieve(t.Context(), charge.PaymentIntent.ID, nil)); intent.AmountReceived != charge.AmountCaptured {
+			if intent := assert.Must(client.V1PaymentIntents.Retrieve(t.Context(), charge.PaymentIntent.ID, nil)); intent.AmountReceived != charge.AmountCaptured {
 				t.Errorf("%s received %d, but its charge captured %d", intent.ID, intent.AmountReceived, charge.AmountCaptured)
 			}
 		}

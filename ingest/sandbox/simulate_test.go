@@ -8,6 +8,7 @@ import (
 
 	"github.com/paystate/paystate/ingest/internal/foldtest"
 	"github.com/paystate/paystate/ingest/sandbox"
+	"github.com/paystate/paystate/internal/assert"
 )
 
 var (
@@ -27,7 +28,7 @@ func TestSimulatedPaymentsFoldToTheSandboxsBooks(t *testing.T) {
 				books.Check(t)
 
 				tried, states := map[sandbox.Action]bool{}, books.Contents().States
-				for _, c := range must(books.Sandbox.Charges(foldtest.Source)) {
+				for _, c := range assert.Must(books.Sandbox.Charges(foldtest.Source)) {
 					for _, action := range c.Actions {
 						tried[action] = true
 					}
@@ -47,7 +48,7 @@ func TestTheSeedDecidesPaymentsAndFaults(t *testing.T) {
 	run := func(seed uint64, drop int) (histories []string, dropped int) {
 		books := foldtest.Start(t, "stripe", sandbox.Config{Seed: seed, Faults: sandbox.Faults{Drop: drop}})
 		dropped = books.Simulate(t, sandbox.Simulation{Count: 40}).Dropped
-		for _, c := range must(books.Sandbox.Charges(foldtest.Source)) {
+		for _, c := range assert.Must(books.Sandbox.Charges(foldtest.Source)) {
 			histories = append(histories, fmt.Sprint(c.Amount, c.Currency, c.Actions, c.AmountRefunded))
 		}
 		if drop > 0 && len(books.Differences()) == 0 {
@@ -65,11 +66,4 @@ func TestTheSeedDecidesPaymentsAndFaults(t *testing.T) {
 	if other, _ := run(8, 0); slices.Equal(first, other) {
 		t.Error("another seed gave the same payments")
 	}
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
 }

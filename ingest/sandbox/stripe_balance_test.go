@@ -16,17 +16,18 @@ import (
 	"github.com/paystate/paystate/ingest/internal/foldtest"
 	"github.com/paystate/paystate/ingest/provider"
 	"github.com/paystate/paystate/ingest/sandbox"
+	"github.com/paystate/paystate/internal/assert"
 )
 
 // checkAgainstTheBalance compares the books with Stripe's own figures: its balance, and what each payout carried.
 func (b *books) checkAgainstTheBalance(t *rapid.T, s shop) {
 	var balance stripe.Balance
-	if err := json.Unmarshal(must(s.Get(t.Context(), "/v1/balance", nil)), &balance); err != nil {
+	if err := json.Unmarshal(assert.Must(s.Get(t.Context(), "/v1/balance", nil)), &balance); err != nil {
 		t.Fatal(err)
 	}
 	for _, held := range balance.Available {
 		got := b.balances["provider "+strings.ToUpper(string(held.Currency))]
-		if got.Abs().Cmp(must(domain.ParseMinorUnits(fmt.Sprint(max(held.Amount, -held.Amount)), 2))) != 0 || got.Sign()*int(held.Amount) < 0 {
+		if got.Abs().Cmp(assert.Must(domain.ParseMinorUnits(fmt.Sprint(max(held.Amount, -held.Amount)), 2))) != 0 || got.Sign()*int(held.Amount) < 0 {
 			t.Fatalf("provider is %s %s, and the balance %d", got, held.Currency, held.Amount)
 		}
 	}
@@ -41,7 +42,7 @@ func (b *books) checkAgainstTheBalance(t *rapid.T, s shop) {
 			t.Fatalf("%s is for %s, and carried %s", o.ID, o.Amount, carried[o.ID])
 		}
 	}
-	b.checkBalances(t, must(s.Totals("shop")).Balances)
+	b.checkBalances(t, assert.Must(s.Totals("shop")).Balances)
 }
 
 func TestTheBooksTieToStripesBalance(t *testing.T) {

@@ -1,8 +1,6 @@
 package sandbox_test
 
 import (
-	"errors"
-	"flag"
 	"slices"
 	"testing"
 	"time"
@@ -12,15 +10,9 @@ import (
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest/sandbox"
+	"github.com/paystate/paystate/internal/assert"
+	_ "github.com/paystate/paystate/internal/fixedseed"
 )
-
-// TestMain fixes the seed. -rapid.seed=0 -rapid.checks=N searches afresh.
-func TestMain(m *testing.M) {
-	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true"), flag.Set("rapid.checks", "100")); err != nil {
-		panic(err)
-	}
-	m.Run()
-}
 
 // life is one payment taken forward in time, with all that could be heard of it.
 type life struct {
@@ -43,7 +35,7 @@ var afterPayment = []sandbox.Action{
 
 func drawLife(t *rapid.T) (l life) {
 	box, began := newShop(false, 0), time.Now()
-	l.truth = must(box.Create("shop", sandbox.Order{
+	l.truth = assert.Must(box.Create("shop", sandbox.Order{
 		Currency:   rapid.SampledFrom([]string{"USD", "JPY", "KWD"}).Draw(t, "currency"),
 		Flow:       rapid.SampledFrom([]sandbox.Flow{sandbox.IntentFlow, sandbox.CheckoutFlow, sandbox.ChargeFlow}).Draw(t, "flow"),
 		APIVersion: rapid.SampledFrom([]string{"2026-03-25.dahlia", "2024-12-18.acacia", "2022-11-15", "2020-08-27", "2019-12-03"}).Draw(t, "version"),
@@ -62,20 +54,20 @@ func drawLife(t *rapid.T) (l life) {
 		// Few amounts make figures coincide, and few waits put steps into one second.
 		step := sandbox.Step{Action: rapid.SampledFrom(actions).Draw(t, "action")}
 		if slices.Contains(afterPayment, step.Action) {
-			step.Amount = must(domain.ParseAmount(rapid.SampledFrom([]string{"0", "0", "25", "50", "75"}).Draw(t, "amount")))
+			step.Amount = assert.Must(domain.ParseAmount(rapid.SampledFrom([]string{"0", "0", "25", "50", "75"}).Draw(t, "amount")))
 		}
 		time.Sleep(rapid.SampledFrom([]time.Duration{0, 0, time.Second, 24 * time.Hour}).Draw(t, "wait"))
 		if charge, err := box.Apply("shop", l.truth.ID, step); err == nil {
 			l.truth = charge
 			if rapid.IntRange(0, 3).Draw(t, "look up") == 3 {
-				l.lookups = append(l.lookups, must(lookUp()))
+				l.lookups = append(l.lookups, assert.Must(lookUp()))
 			}
 		}
 	}
 	if len(l.truth.Actions) == 0 {
 		t.Skip("Stripe allowed none of the steps")
 	}
-	l.last, l.balances = must(lookUp()), must(box.Totals("shop")).Balances
+	l.last, l.balances = assert.Must(lookUp()), assert.Must(box.Totals("shop")).Balances
 	l.webhooks = box.history(t, began)
 	return l
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/ingest/sandbox"
+	"github.com/paystate/paystate/internal/assert"
 )
 
 // wholeLife has a renewal, a failure, its recovery, an upgrade, a refund and the end.
@@ -22,7 +23,7 @@ var anyLife = rapid.SliceOfN(rapid.SampledFrom([]sandbox.Action{
 }), 0, 8)
 
 func live(t *rapid.T, s shop, actions []sandbox.Action) (truth sandbox.Subscription) {
-	truth = must(s.Subscribe("shop", sandbox.Plan{
+	truth = assert.Must(s.Subscribe("shop", sandbox.Plan{
 		OrderRef: "o1", Trial: rapid.Bool().Draw(t, "trial"),
 		APIVersion: rapid.SampledFrom([]string{"2026-03-25.dahlia", "2024-12-18.acacia", "2020-08-27"}).Draw(t, "version"),
 	}))
@@ -46,14 +47,14 @@ func (b *books) checkSubscription(t *rapid.T, s shop, truth sandbox.Subscription
 	if diff := gocmp.Diff(truth, got); diff != "" {
 		t.Fatal(diff)
 	}
-	for _, want := range must(s.Charges("shop")) {
+	for _, want := range assert.Must(s.Charges("shop")) {
 		c := b.object(domain.Charge, want.ID)
 		linked := c.SubscriptionID == truth.ID && c.InvoiceID != "" || want.Status == domain.Pending
 		if c.Status != want.Status || value(c.OrderRef) != want.OrderRef || c.CustomerID != truth.CustomerID || !linked {
 			t.Fatalf("the payment is %+v, want %+v", c, want)
 		}
 	}
-	totals := must(s.Totals("shop"))
+	totals := assert.Must(s.Totals("shop"))
 	order := b.objects[domain.Key{Source: domain.LiveOrders, Kind: domain.Order, ID: "o1"}].Object()
 	paid, fulfilments := totals.Orders[domain.Paid], b.counts[domain.OrderFulfill]
 	if len(totals.Orders) > 0 && totals.Orders[order.Status] != 1 || fulfilments < paid || fulfilments > len(totals.Orders) {

@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/projection/feed"
 	"github.com/paystate/paystate/projection/internal/booktest"
 	"github.com/paystate/paystate/store"
@@ -18,36 +19,36 @@ import (
 
 func TestTheDocumentedAccountsLetASubscriberConsumeAndNoMore(t *testing.T) {
 	page, err := os.ReadFile("../../docs/downstream.md")
-	booktest.Must(t, err)
+	assert.NoError(t, err)
 	_, accounts, _ := strings.Cut(string(page), "```conf\n")
 	accounts, _, _ = strings.Cut(accounts, "```")
 	t.Setenv("PAYSTATE_PASSWORD", "first")
 	t.Setenv("SHIPPING_PASSWORD", "second")
 	options := &server.Options{Host: "127.0.0.1", Port: server.RANDOM_PORT, JetStream: true, StoreDir: t.TempDir(), NoSigs: true}
-	booktest.Must(t, options.ProcessConfigString(accounts))
+	assert.NoError(t, options.ProcessConfigString(accounts))
 	external, err := server.NewServer(options)
-	booktest.Must(t, err)
+	assert.NoError(t, err)
 	external.Start()
 	t.Cleanup(func() { external.Shutdown(); external.WaitForShutdown() })
 	booktest.Until(t, "the server listens", func() bool { return external.ReadyForConnections(time.Second) })
 	as := func(user, password string) (*nats.Conn, jetstream.JetStream) {
 		conn, err := nats.Connect(external.ClientURL(), nats.UserInfo(user, password))
-		booktest.Must(t, err)
+		assert.NoError(t, err)
 		t.Cleanup(conn.Close)
 		js, err := jetstream.New(conn)
-		booktest.Must(t, err)
+		assert.NoError(t, err)
 		return conn, js
 	}
 
 	ctx, s := t.Context(), booktest.OpenWith(t, store.Options{URL: external.ClientURL(), User: "paystate", Password: "first"})
 	_, operator := as("paystate", "first")
 	_, err = operator.CreateConsumer(ctx, "paystate_journal", jetstream.ConsumerConfig{Durable: "outbox_orders"})
-	booktest.Must(t, err)
+	assert.NoError(t, err)
 	consumer, err := operator.CreateConsumer(ctx, "paystate_journal", jetstream.ConsumerConfig{Durable: "shipping", FilterSubject: "paystate.facts.*.charge.fulfill"})
-	booktest.Must(t, err)
+	assert.NoError(t, err)
 	conn, subscriber := as("shipping", "second")
 	overheard, err := conn.SubscribeSync("paystate.>")
-	booktest.Must(t, err)
+	assert.NoError(t, err)
 	ids, _ := booktest.Book(t, s, domain.ChargeFulfill, 50)
 	start(t, conn, feed.Options{Name: "shipping", Types: []domain.FactType{domain.ChargeFulfill}}, accept).expect(t, ids)
 	booktest.Until(t, "the facts are acknowledged", func() bool {
@@ -70,7 +71,7 @@ func TestTheDocumentedAccountsLetASubscriberConsumeAndNoMore(t *testing.T) {
 	_, err = subscriber.UpdateConsumer(ctx, "paystate_journal", jetstream.ConsumerConfig{Durable: "shipping"})
 	refused("widen its filter", err)
 	refused("delete the journal", subscriber.DeleteStream(ctx, "paystate_journal"))
-	booktest.Must(t, overheard.Unsubscribe())
+	assert.NoError(t, overheard.Unsubscribe())
 	_, err = subscriber.Publish(ctx, "paystate.events.shop", nil)
 	refused("store an event", err)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/projection/feed"
 	"github.com/paystate/paystate/projection/internal/booktest"
 	"github.com/paystate/paystate/store"
@@ -23,7 +24,7 @@ import (
 func connect(t *testing.T, s *store.Store) *nats.Conn {
 	t.Helper()
 	conn, err := nats.Connect(s.SubscriberAddress().String(), nats.Token(booktest.Token), nats.MaxReconnects(-1), nats.ReconnectWait(50*time.Millisecond))
-	booktest.Must(t, err)
+	assert.NoError(t, err)
 	t.Cleanup(conn.Close)
 	return conn
 }
@@ -114,10 +115,10 @@ func TestATestPaymentComesOnlyToThoseWhoAsk(t *testing.T) {
 	t.Parallel()
 	s := booktest.Open(t, t.TempDir(), "127.0.0.1:0")
 	body, err := json.Marshal(domain.Fact{ID: "fact_test", Type: domain.OrderFulfill, Source: domain.TestOrders})
-	booktest.Must(t, err)
+	assert.NoError(t, err)
 	facts := []record.Fact{{ID: "fact_test", Source: domain.TestOrders, Type: domain.OrderFulfill, JSON: body}}
 	_, err = s.Commit(t.Context(), record.Position{}, record.Commit{ID: "first", Facts: facts, Checkpoint: []byte("private")})
-	booktest.Must(t, err)
+	assert.NoError(t, err)
 	live, _ := booktest.Book(t, s, domain.ChargeFulfill, 1)
 	start(t, connect(t, s), feed.Options{Name: "shop"}, accept).expect(t, live)
 	start(t, connect(t, s), feed.Options{Name: "staging", Test: true}, accept).expect(t, []string{"fact_test", live[0]})
@@ -173,7 +174,7 @@ func TestWhatCannotWorkIsAnError(t *testing.T) {
 func TestThePackagePullsInNoServerAndNoDatabase(t *testing.T) {
 	t.Parallel()
 	out, err := exec.Command("go", "list", "-deps", ".").Output()
-	booktest.Must(t, err)
+	assert.NoError(t, err)
 	if !strings.Contains(string(out), "nats.go/jetstream") {
 		t.Fatalf("these are not the package's dependencies: %s", out)
 	}

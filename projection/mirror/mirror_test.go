@@ -16,6 +16,7 @@ import (
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/internal/pgtest"
 	"github.com/paystate/paystate/internal/tuning"
 	"github.com/paystate/paystate/projection"
@@ -51,7 +52,7 @@ func background(t *testing.T, work func(context.Context)) (stop func()) {
 func newBooks(t *testing.T) *books {
 	b := &books{t: t, store: booktest.Open(t, t.TempDir(), "")}
 	v, err := view.Open(t.TempDir(), booktest.Silent)
-	booktest.Must(t, err)
+	assert.NoError(t, err)
 	t.Cleanup(func() { v.Close() })
 	b.projector = projection.New(projection.Options{
 		Streams: b.store, View: v, Node: "a", Log: booktest.Silent, Knows: func(string) bool { return true },
@@ -71,8 +72,8 @@ func (b *books) tell(source string, kind domain.Kind, id, snapshot string) {
 		Source: source, ID: fmt.Sprint(b.events), Origin: input.FromWebhook, Settings: input.Settings{Provider: "any", Test: source == "trial"},
 		Body: []byte(body),
 	})
-	booktest.Must(b.t, err)
-	booktest.Must(b.t, b.projector.CatchUp(b.t.Context()))
+	assert.NoError(b.t, err)
+	assert.NoError(b.t, b.projector.CatchUp(b.t.Context()))
 }
 
 // sell books n payments of 1.01 EUR.
@@ -98,13 +99,13 @@ type database struct {
 
 func newDatabase(t *testing.T, server *pgtest.Server) database {
 	name, err := server.NewDatabase(t.Context())
-	booktest.Must(t, err)
+	assert.NoError(t, err)
 	return database{t, server, name, server.Address(name)}
 }
 
 func (d database) exec(statements string) {
 	d.t.Helper()
-	booktest.Must(d.t, d.Exec(d.t.Context(), d.name, statements))
+	assert.NoError(d.t, d.Exec(d.t.Context(), d.name, statements))
 }
 
 // await waits for a query to give these lines.
@@ -157,10 +158,10 @@ func TestOnARealPostgreSQL(t *testing.T) {
 		b, db := newBooks(t), newDatabase(t, server)
 		m, _ := b.mirror("a", db.address)
 		b.sell(3)
-		booktest.Must(t, server.Crash())
+		assert.NoError(t, server.Crash())
 		b.sell(3)
 		awaitFault(t, m, "failed to connect")
-		booktest.Must(t, server.Start())
+		assert.NoError(t, server.Start())
 		db.awaitSales(6)
 		awaitCurrent(t, m, b)
 	})
@@ -219,17 +220,17 @@ func staleNodeIsFenced(t *testing.T, b *books, db database) {
 	awaitCurrent(t, first, b)
 	awaitCurrent(t, second, b)
 	conn, err := pgx.Connect(t.Context(), db.address)
-	booktest.Must(t, err)
+	assert.NoError(t, err)
 	_, err = conn.Exec(t.Context(), "BEGIN; SELECT FROM paystate.progress FOR UPDATE")
-	booktest.Must(t, err)
+	assert.NoError(t, err)
 	// This commit has no entry, whose unique id would be a second guard.
 	b.tell("shop", domain.Subscription, "sub_1", `{"status":"active"}`)
 	db.await("SELECT count(*)::text FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND datname = current_database()", "2")
 	_, err = conn.Exec(t.Context(), `CREATE TABLE writes (id text);
 		CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO public.writes VALUES (NEW.id); RETURN NEW; END';
 		CREATE TRIGGER note AFTER INSERT ON paystate.subscriptions FOR EACH ROW EXECUTE FUNCTION note(); COMMIT`)
-	booktest.Must(t, err)
-	booktest.Must(t, conn.Close(t.Context()))
+	assert.NoError(t, err)
+	assert.NoError(t, conn.Close(t.Context()))
 	awaitCurrent(t, first, b)
 	awaitCurrent(t, second, b)
 	db.await("SELECT id FROM writes", "sub_1")
@@ -270,12 +271,12 @@ func merchantsTablesAreLeftAlone(t *testing.T, b *books, db database) {
 
 func TestASilentServerDelaysNothing(t *testing.T) {
 	silent, err := net.Listen("tcp", "127.0.0.1:0")
-	booktest.Must(t, err)
+	assert.NoError(t, err)
 	defer silent.Close()
 	b := newBooks(t)
 	m, stop := b.mirror("a", "postgres://nobody@"+silent.Addr().String())
 	held, err := silent.Accept()
-	booktest.Must(t, err)
+	assert.NoError(t, err)
 	defer held.Close()
 	b.sell(3)
 	if s := m.Status(); !s.CheckedAt.IsZero() {

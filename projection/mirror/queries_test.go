@@ -8,14 +8,14 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/domain"
-	"github.com/paystate/paystate/projection/internal/booktest"
+	"github.com/paystate/paystate/internal/assert"
 )
 
 // documented gives the query that follows a comment on the mirror's page, with each row as one text.
 func documented(t *testing.T, comment string) string {
 	t.Helper()
 	page, err := os.ReadFile("../../docs/mirror.md")
-	booktest.Must(t, err)
+	assert.NoError(t, err)
 	_, rest, found := strings.Cut(string(page), "-- "+comment)
 	if !found {
 		t.Fatalf("the page has no query for %q", comment)
@@ -58,7 +58,7 @@ func documentedQueriesAreRight(t *testing.T, b *books, db database) {
 
 func format1IsMigrated(t *testing.T, b *books, db database) {
 	old, err := os.ReadFile("testdata/format1.sql")
-	booktest.Must(t, err)
+	assert.NoError(t, err)
 	script := "CREATE SCHEMA paystate; SET LOCAL search_path = paystate;" + string(old) + "INSERT INTO progress (format) VALUES (1);"
 	for relation := range strings.SplitSeq("TABLE progress,TABLE charges,TABLE orders,TABLE subscriptions,TABLE payouts,"+
 		"TABLE transactions,TABLE entries,TABLE reviews,VIEW balances", ",") {

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/internal/pgtest"
 	"github.com/paystate/paystate/projection"
 	"github.com/paystate/paystate/projection/internal/booktest"
@@ -30,7 +31,7 @@ func TestEntriesComeBackFromTheFuture(t *testing.T) {
 	server := pgtest.ForTest(t)
 	b := &books{t: t, store: booktest.Open(t, t.TempDir(), "")}
 	v, err := view.Open(t.TempDir(), booktest.Silent)
-	booktest.Must(t, err)
+	assert.NoError(t, err)
 	t.Cleanup(func() { v.Close() })
 	b.projector = projection.New(projection.Options{
 		Streams: clockAhead{b.store}, View: v, Node: "a", Log: booktest.Silent, Knows: func(string) bool { return true },
@@ -43,7 +44,7 @@ func TestEntriesComeBackFromTheFuture(t *testing.T) {
 	b.mirror("a", following.address)
 	b.sell(3)
 	following.await(future, "2 of 3")
-	booktest.Must(t, b.projector.Redate(t.Context(), "test"))
+	assert.NoError(t, b.projector.Redate(t.Context(), "test"))
 	following.await(future, "0 of 3")
 	b.mirror("a", later.address)
 	later.await(future, "0 of 3")

@@ -14,20 +14,19 @@ import (
 	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/assert"
+	_ "github.com/paystate/paystate/internal/fixedseed"
 	"github.com/paystate/paystate/projection/internal/booktest"
 	"github.com/paystate/paystate/store"
 )
 
 var (
-	must, until = booktest.Must, booktest.Until
-	secret      = secretOf("a")
+	until  = booktest.Until
+	secret = secretOf("a")
 )
 
 // TestMain fixes the seed, and lets more tests run at once than there are cores, since most of their time is spent waiting.
 func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
 	_ = flag.Set("test.parallel", "8")
 	m.Run()
 }
@@ -146,7 +145,7 @@ func join(t testing.TB, s *store.Store, d Destination) rig {
 
 func (r rig) use(d Destination) {
 	r.Helper()
-	must(r, r.Configure(r.Context(), map[string]Destination{"shop": d}))
+	assert.NoError(r, r.Configure(r.Context(), map[string]Destination{"shop": d}))
 }
 
 func (r rig) restart(d Destination) rig {
@@ -183,17 +182,10 @@ func (r rig) list(state State) (all []Delivery) {
 	r.Helper()
 	for after := uint64(0); ; {
 		page, next, err := r.List(r.Context(), Filter{State: state}, after, 7)
-		must(r, err)
+		assert.NoError(r, err)
 		all, after = append(all, page...), next
 		if next == 0 {
 			return all
 		}
-	}
-}
-
-func equal[T comparable](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Fatalf("%s: got %v, want %v", what, got, want)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/projection/internal/booktest"
 	"github.com/paystate/paystate/store"
 	"github.com/paystate/paystate/store/backup"
@@ -53,8 +54,8 @@ func TestAShopThatIsBackGetsWhatItMissedOnceForEachOutage(t *testing.T) {
 	})
 	shop.await(t, r.book(1)...)
 	time.Sleep(3 * outageCheck)
-	equal(t, "attempts at a fact that always fails", len(shop.tried(bad)), 2)
-	equal(t, "attempts used up", r.list(Retrying)[0].Attempts, 1)
+	assert.Same(t, "attempts at a fact that always fails", len(shop.tried(bad)), 2)
+	assert.Same(t, "attempts used up", r.list(Retrying)[0].Attempts, 1)
 
 	shop.set(always(http.StatusServiceUnavailable))
 	missed = r.book(2)
@@ -82,18 +83,18 @@ func TestALiveShopGetsNoTestFactAndATestShopNoLiveOne(t *testing.T) {
 	toLive, toTest := live.destination(), test.destination()
 	toLive.Environment, toTest.Environment = Live, Test
 	r := newRig(t, toLive)
-	must(t, r.Configure(t.Context(), map[string]Destination{"shop": toLive, "staging": toTest}))
+	assert.NoError(t, r.Configure(t.Context(), map[string]Destination{"shop": toLive, "staging": toTest}))
 	_, err := r.store.Commit(t.Context(), record.Position{}, record.Commit{ID: "c", Checkpoint: []byte("private"), Facts: []record.Fact{
 		{ID: "order", Source: "@test", Type: "order.fulfill", JSON: []byte(`{"id":"order","source":"@test","data":{}}`)},
 		{ID: "charge", Source: "sandbox", Type: "charge.fulfill", JSON: []byte(`{"id":"charge","data":{"test":true}}`)},
 	}})
-	must(t, err)
+	assert.NoError(t, err)
 	live.await(t, r.book(1)...)
 	test.await(t, "order", "charge")
 	until(t, "nothing waits", func() bool { s := r.Status(t.Context()); return s[0].Waiting+s[1].Waiting == 0 })
 	triedLive, _, _ := live.counts()
 	triedTest, _, _ := test.counts()
-	equal(t, "facts tried at each", [2]int{triedLive, triedTest}, [2]int{1, 2})
+	assert.Same(t, "facts tried at each", [2]int{triedLive, triedTest}, [2]int{1, 2})
 }
 
 // A backup is taken while every record is being replaced many times a second.
@@ -114,17 +115,17 @@ func TestARestoreKeepsWhatIsOwedAndResendsNothingElse(t *testing.T) {
 	owed := r.book(300)
 	until(t, "retries are under way", func() bool { return len(shop.tried(owed[len(owed)-1])) > 1 })
 	var copied bytes.Buffer
-	must(t, r.store.Backup(t.Context(), &copied))
+	assert.NoError(t, r.store.Backup(t.Context(), &copied))
 	r.Close()
 
 	path, dir := filepath.Join(t.TempDir(), "backup"), t.TempDir()
-	must(t, os.WriteFile(path, copied.Bytes(), 0o600))
+	assert.NoError(t, os.WriteFile(path, copied.Bytes(), 0o600))
 	file, err := backup.Open(path)
-	must(t, err)
+	assert.NoError(t, err)
 	defer file.Close()
 	empty, err := store.Open(store.Options{Namespace: "paystate", Replicas: 1, Dir: dir, Log: booktest.Silent})
-	must(t, err)
-	must(t, backup.Restore(t.Context(), empty.Target(), backup.Source{File: file}, false))
+	assert.NoError(t, err)
+	assert.NoError(t, backup.Restore(t.Context(), empty.Target(), backup.Source{File: file}, false))
 	empty.Close()
 
 	shop.set(always(http.StatusOK))
@@ -132,7 +133,7 @@ func TestARestoreKeepsWhatIsOwedAndResendsNothingElse(t *testing.T) {
 	shop.await(t, append(owed, r.book(3)...)...)
 	r.reach(0, 0, uint64(len(dead)))
 	for _, id := range delivered {
-		equal(t, "attempts", len(shop.tried(id)), 1)
+		assert.Same(t, "attempts", len(shop.tried(id)), 1)
 	}
 }
 
@@ -146,7 +147,7 @@ func TestAHundredThousandFactsDrainAfterAnOutage(t *testing.T) {
 			time.Sleep(time.Second)
 		}
 		_, accepted, repeats := shop.counts()
-		equal(t, "facts accepted", accepted, facts)
+		assert.Same(t, "facts accepted", accepted, facts)
 		t.Logf("%d were accepted more than once", repeats)
 	}
 	t.Run("waiting", func(t *testing.T) {
@@ -170,12 +171,12 @@ func TestAHundredThousandFactsDrainAfterAnOutage(t *testing.T) {
 				id := "fact_" + rand.Text()
 				page[i] = failure{Attempts: 1}.on(queues.Delivery{FactID: id, JSON: []byte(`{"id":"` + id + `"}`)})
 			}
-			must(t, queues.Of(r.store.Conn(), "shop").Keep(t.Context(), queues.Dead, page...))
+			assert.NoError(t, queues.Of(r.store.Conn(), "shop").Keep(t.Context(), queues.Dead, page...))
 		}
 		r.reach(0, 0, facts)
 		began := time.Now()
 		_, err := r.Redrive(t.Context(), "shop", false)
-		must(t, err)
+		assert.NoError(t, err)
 		t.Logf("redriven in %s", time.Since(began))
 		drain(t, r, shop)
 		t.Logf("drained in %s", time.Since(began))

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/projection/internal/booktest"
 	"github.com/paystate/paystate/store/queues"
 )
@@ -31,9 +32,9 @@ func TestThreeNodesShareTheFactsAndTheirRetries(t *testing.T) {
 		}
 	}
 	for _, id := range ids {
-		equal(t, "attempts", len(shop.tried(id)), 3)
+		assert.Same(t, "attempts", len(shop.tried(id)), 3)
 	}
-	equal(t, "records left", len(first.list("")), 0)
+	assert.Same(t, "records left", len(first.list("")), 0)
 }
 
 func TestAttemptsAndDueTimesOutlastARestart(t *testing.T) {
@@ -56,11 +57,11 @@ func TestAttemptsAndDueTimesOutlastARestart(t *testing.T) {
 	if wait := d.DueAt.Sub(*d.LastAttemptAt); wait < time.Hour || d.LastError != "HTTP 503 Service Unavailable" || d.ObjectID != "charge of\r\n"+id {
 		t.Fatalf("got %+v", d)
 	}
-	equal(t, "the oldest", r.reach(0, 1, 0).Oldest.FactID, id)
+	assert.Same(t, "the oldest", r.reach(0, 1, 0).Oldest.FactID, id)
 	shop.set(always(http.StatusOK))
 	moved, err := r.Redrive(t.Context(), "shop", true)
-	must(t, err)
-	equal(t, "moved", moved, 1)
+	assert.NoError(t, err)
+	assert.Same(t, "moved", moved, 1)
 	r.reach(0, 0, 0)
 	shop.await(t, id)
 }
@@ -72,8 +73,8 @@ func TestDeadDeliveriesAreListedAndRedriven(t *testing.T) {
 	ids := r.book(redrivePage + 10)
 	r.reach(0, 0, uint64(len(ids)))
 	moved, err := r.Redrive(t.Context(), "shop", false)
-	must(t, err)
-	equal(t, "moved", moved, len(ids))
+	assert.NoError(t, err)
+	assert.Same(t, "moved", moved, len(ids))
 	r.reach(0, 0, uint64(len(ids)))
 	var listed []string
 	for _, d := range r.list(Dead) {
@@ -88,7 +89,7 @@ func TestDeadDeliveriesAreListedAndRedriven(t *testing.T) {
 	}
 
 	shop.set(always(http.StatusOK))
-	must(t, r.RedriveFact(t.Context(), "shop", ids[3]))
+	assert.NoError(t, r.RedriveFact(t.Context(), "shop", ids[3]))
 	shop.await(t, ids[3])
 	r.reach(0, 0, uint64(len(ids)-1))
 	for _, id := range []string{ids[3], "*", ">", "", "a b", "a.b\r\n"} {
@@ -100,7 +101,7 @@ func TestDeadDeliveriesAreListedAndRedriven(t *testing.T) {
 		t.Error(err)
 	}
 	_, err = r.Redrive(t.Context(), "shop", false)
-	must(t, err)
+	assert.NoError(t, err)
 	shop.await(t, ids...)
 	r.reach(0, 0, 0)
 }
@@ -131,15 +132,15 @@ func TestASlowDestinationDelaysNoOtherAndKeepsItsTasks(t *testing.T) {
 	quick, d := newReceiver(t, always(http.StatusOK)), slow.destination()
 	d.Concurrency = 3
 	r := newRig(t, d)
-	must(t, r.Configure(t.Context(), map[string]Destination{"shop": d, "the-other": quick.destination()}))
+	assert.NoError(t, r.Configure(t.Context(), map[string]Destination{"shop": d, "the-other": quick.destination()}))
 	ids := r.book(4)
 	quick.await(t, ids...)
 	time.Sleep(queues.TaskLease + time.Second)
-	equal(t, "attempts under way", open.Load(), 3)
-	equal(t, "the oldest", r.reach(4, 0, 0).Oldest.FactID, ids[0])
+	assert.Same(t, "attempts under way", open.Load(), 3)
+	assert.Same(t, "the oldest", r.reach(4, 0, 0).Oldest.FactID, ids[0])
 	close(release)
 	r.reach(0, 0, 0)
-	equal(t, "attempts", open.Load(), 4)
+	assert.Same(t, "attempts", open.Load(), 4)
 }
 
 func TestAPauseHoldsOnEveryNodeAndOverARestart(t *testing.T) {
@@ -148,7 +149,7 @@ func TestAPauseHoldsOnEveryNodeAndOverARestart(t *testing.T) {
 	r := newRig(t, shop.destination())
 	other := join(t, r.store, shop.destination())
 	shop.await(t, r.book(5)...)
-	must(t, r.Pause(t.Context(), "shop", true))
+	assert.NoError(t, r.Pause(t.Context(), "shop", true))
 	ids := r.book(100)
 	other.Close()
 	r = r.restart(shop.destination())
@@ -157,8 +158,8 @@ func TestAPauseHoldsOnEveryNodeAndOverARestart(t *testing.T) {
 		t.Fatalf("got %+v", s)
 	}
 	tried, _, _ := shop.counts()
-	equal(t, "facts tried", tried, 5)
-	must(t, r.Pause(t.Context(), "shop", false))
+	assert.Same(t, "facts tried", tried, 5)
+	assert.NoError(t, r.Pause(t.Context(), "shop", false))
 	shop.await(t, ids...)
 }
 
@@ -172,13 +173,13 @@ func TestANewDestinationStartsFromNowUnlessToldOtherwise(t *testing.T) {
 	// Said of one that exists, it changes nothing.
 	late := shop.destination()
 	late.FromBeginning = true
-	must(t, r.Configure(t.Context(), map[string]Destination{"shop": late, "the-archive": fromBeginning}))
+	assert.NoError(t, r.Configure(t.Context(), map[string]Destination{"shop": late, "the-archive": fromBeginning}))
 	ids := r.book(2)
 	archive.await(t, append(old, ids...)...)
 	shop.await(t, ids...)
 	r.reach(0, 0, 0)
 	tried, _, _ := shop.counts()
-	equal(t, "facts tried", tried, 2)
+	assert.Same(t, "facts tried", tried, 2)
 }
 
 func TestAChangeOfTypesAppliesToLaterFactsOnly(t *testing.T) {
@@ -187,7 +188,7 @@ func TestAChangeOfTypesAppliesToLaterFactsOnly(t *testing.T) {
 	d := shop.destination()
 	d.Types = []string{"charge.fulfill"}
 	r := newRig(t, d)
-	must(t, r.Pause(t.Context(), "shop", true))
+	assert.NoError(t, r.Pause(t.Context(), "shop", true))
 	want := r.book(1)
 	r.bookType("ledger.refund", 1)
 	d.Types = []string{"ledger.*", "ledger.refund"}
@@ -195,11 +196,11 @@ func TestAChangeOfTypesAppliesToLaterFactsOnly(t *testing.T) {
 	r.book(1)
 	want = append(want, r.bookType("ledger.refund", 1)...)
 	r = r.restart(d)
-	must(t, r.Pause(t.Context(), "shop", false))
+	assert.NoError(t, r.Pause(t.Context(), "shop", false))
 	shop.await(t, want...)
 	r.reach(0, 0, 0)
 	tried, _, _ := shop.counts()
-	equal(t, "facts tried", tried, 2)
+	assert.Same(t, "facts tried", tried, 2)
 }
 
 func TestEverySecretSigns(t *testing.T) {
@@ -237,12 +238,12 @@ func TestDeliveriesTellsEachState(t *testing.T) {
 	r.use(d)
 	book(domain.ChargeFulfill)
 	r.reach(0, 1, 1)
-	must(t, r.Pause(t.Context(), "shop", true))
+	assert.NoError(t, r.Pause(t.Context(), "shop", true))
 	book(domain.ChargeFulfill)
 	byFact, err := r.Deliveries(t.Context(), facts)
-	must(t, err)
-	equal(t, "deliveries of a type that is not taken", len(byFact[facts[0].ID]), 0)
+	assert.NoError(t, err)
+	assert.Same(t, "deliveries of a type that is not taken", len(byFact[facts[0].ID]), 0)
 	for i, want := range []State{Delivered, Dead, Retrying, Waiting} {
-		equal(t, "state", byFact[facts[i+1].ID][0].State, want)
+		assert.Same(t, "state", byFact[facts[i+1].ID][0].State, want)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"testing"
 
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/projection/internal/booktest"
 	"github.com/paystate/paystate/store/queues"
 )
@@ -15,7 +16,7 @@ func TestADestinationIsRemovedOnlyOnceNoNodeHasIt(t *testing.T) {
 			t.Parallel()
 			d := newReceiver(t, always(http.StatusOK)).destination()
 			r := newRig(t, d)
-			must(t, r.Pause(t.Context(), "shop", paused))
+			assert.NoError(t, r.Pause(t.Context(), "shop", paused))
 			r = r.restart(d) // no request for tasks is left from before the pause
 			other := New(r.store, booktest.Silent)
 			if _, err := other.Remove(t.Context(), "shop", true); !errors.Is(err, ErrInUse) {
@@ -27,7 +28,7 @@ func TestADestinationIsRemovedOnlyOnceNoNodeHasIt(t *testing.T) {
 			// The server counts a message for its consumers only after it has acknowledged it.
 			until(t, "the facts are counted", func() bool {
 				backlog, err := queues.Of(r.store.Conn(), "shop").Backlog(t.Context(), queues.Fresh)
-				must(t, err)
+				assert.NoError(t, err)
 				return backlog.Count == 3
 			})
 			var err error
@@ -39,8 +40,8 @@ func TestADestinationIsRemovedOnlyOnceNoNodeHasIt(t *testing.T) {
 				t.Fatalf("removing facts that have had no attempt: %v", err)
 			}
 			dropped, err := other.Remove(t.Context(), "shop", true)
-			must(t, err)
-			equal(t, "dropped", dropped, 3)
+			assert.NoError(t, err)
+			assert.Same(t, "dropped", dropped, 3)
 		})
 	}
 }

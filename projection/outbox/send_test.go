@@ -12,6 +12,7 @@ import (
 
 	"github.com/paystate/paystate/domain"
 
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/internal/retryafter"
 )
 
@@ -47,7 +48,7 @@ func TestHowAnAttemptEnds(t *testing.T) {
 				d.Timeout = 100 * time.Millisecond
 			}
 			s, err := newSender(d)
-			must(t, err)
+			assert.NoError(t, err)
 			if got := s.send(t.Context(), "fact_1", nil); got.result != c.result || !strings.Contains(got.text, c.text) || strings.Contains(got.text, "hidden") {
 				t.Fatalf("got %+v", got)
 			}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/projection/internal/booktest"
 	"github.com/paystate/paystate/store"
 )
@@ -17,7 +18,7 @@ func storeWith(t *testing.T, origins ...input.Origin) *store.Store {
 	s := booktest.Open(t, t.TempDir(), "")
 	for i, origin := range origins {
 		_, err := s.Append(t.Context(), input.Event{Source: "shop", ID: fmt.Sprint(origin, i), Origin: origin, Body: []byte(`{"email":"` + address + `"}`)})
-		booktest.Must(t, err)
+		assert.NoError(t, err)
 	}
 	return s
 }
@@ -26,7 +27,7 @@ func expectFound(t *testing.T, x *Index, want string) {
 	t.Helper()
 	defer x.close()
 	events, complete, err := x.Find(t.Context(), address)
-	booktest.Must(t, err)
+	assert.NoError(t, err)
 	if fmt.Sprint(events) != want || !complete {
 		t.Errorf("found %v, complete %t; want %s", events, complete, want)
 	}
@@ -35,7 +36,7 @@ func expectFound(t *testing.T, x *Index, want string) {
 func TestEachNodeIndexesTheBodiesThatCanBeErased(t *testing.T) {
 	s := storeWith(t, input.FromWebhook, input.FromOperator, input.FromLookup)
 	first, second := &Index{Dir: t.TempDir(), Store: s}, &Index{Dir: t.TempDir(), Store: s}
-	booktest.Must(t, os.WriteFile(second.path(), []byte("this file is damaged, and is no database at all"), 0o600))
+	assert.NoError(t, os.WriteFile(second.path(), []byte("this file is damaged, and is no database at all"), 0o600))
 	expectFound(t, first, "[3 1]")
 	expectFound(t, second, "[3 1]")
 
@@ -51,7 +52,7 @@ func TestHashesExpireWithTheirBodies(t *testing.T) {
 		want      string
 	}{{0, "[1]"}, {time.Hour, "[1]"}, {time.Nanosecond, "[]"}} {
 		x.Retention = func() time.Duration { return c.retention }
-		booktest.Must(t, x.step(t.Context(), x.dropGone))
+		assert.NoError(t, x.step(t.Context(), x.dropGone))
 		expectFound(t, x, c.want)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/assert"
 )
 
 // The view has no statistics, so SQLite plans a query on an empty one as it does on a million objects.
@@ -24,7 +25,7 @@ func TestNarrowFiltersNeverWalkAllObjects(t *testing.T) {
 		"a subscription's own": ObjectFilter{Kind: domain.Charge, SubscriptionID: "sub_1"}.listing(listedColumns),
 	} {
 		query, args := l.query(Window{NewestFirst: true})
-		must(t, v.each(t.Context(), func(rows *sql.Rows) error {
+		assert.NoError(t, v.each(t.Context(), func(rows *sql.Rows) error {
 			var step string
 			err := rows.Scan(new(int), new(int), new(int), &step)
 			if walk.MatchString(step) {

@@ -12,47 +12,41 @@ import (
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/fold"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/internal/assert"
 )
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // withReferences gives a view with a row for each reference. All share one charge's state, as only the indexes matter.
 func withReferences(t testing.TB, count int, reference func(int) string) *View {
 	t.Helper()
 	v, err := Open(t.TempDir(), slog.New(slog.DiscardHandler))
-	must(t, err)
-	t.Cleanup(func() { must(t, v.Close()) })
+	assert.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, v.Close()) })
 	price := input.Expectation{Amount: parse(t, "10"), Currency: "EUR"}
 	command := input.Command{Kind: domain.Charge, ObjectID: "ch", By: "test", Expect: &price}
 	result := fold.Objects{}.Apply(input.Event{Source: "shop", ID: "e", Origin: input.FromOperator, StoredAt: time.Now()},
 		input.Reading{Kind: domain.Charge, ObjectID: "ch", Command: &command})
 	state, err := result.State.Encode()
-	must(t, err)
+	assert.NoError(t, err)
 	state = new(packer).pack(state)
 	db, rows := v.file.writer, []any{}
-	must(t, db.exec("BEGIN"))
+	assert.NoError(t, db.exec("BEGIN"))
 	for i := range count {
 		ref, amount := reference(i), parse(t, fmt.Sprint(i%50_000))
 		rows = append(rows, i+1, "shop", "charge", fmt.Sprint("ch_", i), "pending", ref, orderKey(ref), nil, nil,
 			nil, false, sortable(&amount), false, "EUR", false, i, 0, 0, checksum(state), state)
 		if i%1024 == 1023 || i == count-1 {
-			must(t, insertObjects.run(rows, db.exec))
+			assert.NoError(t, insertObjects.run(rows, db.exec))
 			rows = rows[:0]
 		}
 	}
-	must(t, db.exec("COMMIT"))
-	must(t, v.Memory().Finish(t.Context()))
+	assert.NoError(t, db.exec("COMMIT"))
+	assert.NoError(t, v.Memory().Finish(t.Context()))
 	return v
 }
 
 func parse(t testing.TB, text string) domain.Amount {
 	amount, err := domain.ParseAmount(text)
-	must(t, err)
+	assert.NoError(t, err)
 	return amount
 }
 
@@ -72,7 +66,7 @@ func TestNearReferences(t *testing.T) {
 		"...":             "",
 	} {
 		found, err := v.Search(t.Context(), text)
-		must(t, err)
+		assert.NoError(t, err)
 		var got []string
 		if found.Exact {
 			got = append(got, "exactly")
@@ -116,7 +110,7 @@ func BenchmarkAMillionCharges(b *testing.B) {
 			filter := ObjectFilter{Kind: domain.Charge, Source: "shop", MinAmount: new(parse(b, least))}
 			for b.Loop() {
 				_, err := v.List(b.Context(), filter, Window{Limit: 50, NewestFirst: true})
-				must(b, err)
+				assert.NoError(b, err)
 			}
 		})
 	}

@@ -13,6 +13,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
 
@@ -26,7 +27,7 @@ type ruleGroup struct {
 func alertRules(t *testing.T) []ruleGroup {
 	t.Helper()
 	var file struct{ Groups []ruleGroup }
-	check(t, yaml.Unmarshal([]byte(readText(t, root, "docs/deploy/alerts.yaml")), &file))
+	assert.NoError(t, yaml.Unmarshal([]byte(readText(t, root, "docs/deploy/alerts.yaml")), &file))
 	return file.Groups
 }
 
@@ -35,16 +36,16 @@ func TestEveryAlertFiresOnItsCauseUnderPromtool(t *testing.T) {
 	t.Parallel()
 	mustTool(t, "promtool", "check", "rules", root+"/docs/deploy/alerts.yaml")
 	var all struct{ Tests []yaml.Node }
-	check(t, yaml.Unmarshal([]byte(readText(t, root, "docs/deploy/alerts.test.yaml")), &all))
+	assert.NoError(t, yaml.Unmarshal([]byte(readText(t, root, "docs/deploy/alerts.test.yaml")), &all))
 	dir, args := t.TempDir(), []string{"test", "rules"}
 	for _, rule := range alertRules(t)[0].Rules {
 		cases := slices.DeleteFunc(slices.Clone(all.Tests), func(c yaml.Node) bool {
 			return !strings.Contains(flowYAML(t, c), `alertname="`+rule.Alert+`"`)
 		})
-		expect(t, rule.Alert+" has a case", len(cases) > 0, true)
+		assert.Equal(t, rule.Alert+" has a case", len(cases) > 0, true)
 		rules, tests := filepath.Join(dir, rule.Alert+".yaml"), filepath.Join(dir, rule.Alert+".test.yaml")
-		check(t, os.WriteFile(rules, fmt.Appendf(nil, "groups: [{name: one, rules: [%s]}]", flowYAML(t, rule)), 0o600))
-		check(t, os.WriteFile(tests, fmt.Appendf(nil, "{rule_files: [%q], evaluation_interval: 1m, tests: %s}", rules, flowYAML(t, cases)), 0o600))
+		assert.NoError(t, os.WriteFile(rules, fmt.Appendf(nil, "groups: [{name: one, rules: [%s]}]", flowYAML(t, rule)), 0o600))
+		assert.NoError(t, os.WriteFile(tests, fmt.Appendf(nil, "{rule_files: [%q], evaluation_interval: 1m, tests: %s}", rules, flowYAML(t, cases)), 0o600))
 		args = append(args, tests)
 	}
 	mustTool(t, "promtool", args...)
@@ -54,10 +55,10 @@ func TestEveryAlertFiresOnItsCauseUnderPromtool(t *testing.T) {
 func flowYAML[T any](t *testing.T, value T) string {
 	t.Helper()
 	var node yaml.Node
-	check(t, node.Encode(value))
+	assert.NoError(t, node.Encode(value))
 	node.Style = yaml.FlowStyle
 	text, err := yaml.Marshal(&node)
-	check(t, err)
+	assert.NoError(t, err)
 	return string(text)
 }
 
@@ -72,17 +73,17 @@ func TestAlertsUseOnlyMetricsThatANodeServes(t *testing.T) {
 		"mirror: {postgres: 'postgres://"+nobody+"/shop'}\nbackup: {dir: backups}\nretention: {bodies: 24h}\n"+
 		"tls: {cert_file: "+cert+", key_file: "+key+"}")
 	run(t, n, 0, "jobs", "run", "backup")
-	check(t, n.Settle(t.Context()))
+	assert.NoError(t, n.Settle(t.Context()))
 	awaitStatus(t, n, 0, "expired up to")
 	awaitStatus(t, n, 0, "api.key may not read")
 	statement := filepath.Join(t.TempDir(), "bank.csv")
-	check(t, os.WriteFile(statement, []byte("Date,Amount,Currency,Description\n2026-11-02,10.00,EUR,Interest\n"), 0o600))
+	assert.NoError(t, os.WriteFile(statement, []byte("Date,Amount,Currency,Description\n2026-11-02,10.00,EUR,Interest\n"), 0o600))
 	run(t, n, 0, "bank", "import", statement)
 	metrics := scrape(t, n, "")
 	expectText(t, metrics, `paystate_api_key_denied{source="shop"} 1`)
 	names := regexp.MustCompile(`paystate_\w+`).FindAllString(readText(t, root, "docs/deploy/alerts.yaml"), -1)
-	expect(t, "the rules name metrics", len(names) > 10, true)
+	assert.Equal(t, "the rules name metrics", len(names) > 10, true)
 	for _, name := range names {
-		expect(t, "a node serves "+name, strings.Contains(metrics, "# TYPE "+name+" "), true)
+		assert.Equal(t, "a node serves "+name, strings.Contains(metrics, "# TYPE "+name+" "), true)
 	}
 }

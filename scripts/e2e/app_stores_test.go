@@ -12,24 +12,25 @@ import (
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/ingest/sandbox/appstore"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
 
 func TestBothAppStoresGiveAccessAndBooksInTheSandbox(t *testing.T) {
 	t.Parallel()
 	n, address := newNode(t, rig.Sources), rig.FreeAddress()
-	check(t, os.Remove(n.ConfigFile()))
+	assert.NoError(t, os.Remove(n.ConfigFile()))
 	run(t, n, 0, "sandbox", "keys", n.Dir, "--listen", address)
 	sources, err := os.ReadFile(n.ConfigFile())
-	check(t, err)
-	check(t, n.Configure(string(sources)+"log: {level: debug}"))
+	assert.NoError(t, err)
+	assert.NoError(t, n.Configure(string(sources)+"log: {level: debug}"))
 	box := &rig.Process{
 		LogFile: filepath.Join(n.Dir, "sandbox.log"), Command: []string{binaries.Paystate, "sandbox", "--config", n.ConfigFile(), "--listen", address},
 	}
 	logOnFailure(t, "the sandbox", box)
-	check(t, box.Launch())
+	assert.NoError(t, box.Launch())
 	eventually(t, "the sandbox listens", func() bool { return strings.Contains(box.Log(), "/purchases") })
-	check(t, n.Start(t.Context()))
+	assert.NoError(t, n.Start(t.Context()))
 
 	post := func(to *rig.Node, method, path, body string) []byte {
 		t.Helper()
@@ -44,7 +45,7 @@ func TestBothAppStoresGiveAccessAndBooksInTheSandbox(t *testing.T) {
 		control := func(path, body string) string {
 			t.Helper()
 			var p appstore.Purchase
-			check(t, json.Unmarshal(post(&rig.Node{Admin: address}, http.MethodPost, "/control/"+store+"/purchases"+path, body), &p))
+			assert.NoError(t, json.Unmarshal(post(&rig.Node{Admin: address}, http.MethodPost, "/control/"+store+"/purchases"+path, body), &p))
 			if store == "google" {
 				tokens = append(tokens, p.ID)
 			}
@@ -75,7 +76,7 @@ func TestBothAppStoresGiveAccessAndBooksInTheSandbox(t *testing.T) {
 		// The notification is lost and the purchase names no user, so the app's server confirms it and links it.
 		unlock := control("", `{"type":"lasting","product":"unlock","amount":"20","silent":true}`)
 		var confirmed struct{ Charge domain.Object }
-		check(t, json.Unmarshal(post(n, http.MethodPost, "/v1/sources/"+store+"/confirm", fmt.Sprintf(`{"id":%q}`, unlock)), &confirmed))
+		assert.NoError(t, json.Unmarshal(post(n, http.MethodPost, "/v1/sources/"+store+"/confirm", fmt.Sprintf(`{"id":%q}`, unlock)), &confirmed))
 		post(n, http.MethodPut, "/v1/customers/"+user+"/links/"+store+"/"+confirmed.Charge.CustomerID, "")
 		has("pro unlock")
 		control("/"+unlock+"/refund", `{"silent":true}`)
@@ -83,8 +84,8 @@ func TestBothAppStoresGiveAccessAndBooksInTheSandbox(t *testing.T) {
 		has("pro")
 	}
 	got := balances(t, n)
-	expect(t, "Apple's sales and refunds", got["apple sales USD"]+" "+got["apple refunds USD"], "-40 20")
-	expect(t, "Google's sales, refunds and fees", got["google sales USD"]+" "+got["google refunds USD"]+" "+got["google fees USD"], "-40 20 3")
+	assert.Equal(t, "Apple's sales and refunds", got["apple sales USD"]+" "+got["apple refunds USD"], "-40 20")
+	assert.Equal(t, "Google's sales, refunds and fees", got["google sales USD"]+" "+got["google refunds USD"]+" "+got["google fees USD"], "-40 20 3")
 	shipped := list[domain.Fact](t, n, "/v1/facts?type=order.fulfill")
 	if len(shipped) != 2 || shipped[0].Data.Metadata["product_id"] != "unlock" {
 		t.Errorf("shipped %+v", shipped)

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
 
@@ -22,22 +23,22 @@ func TestAfterAnOlderBackupRedeliveriesBookOnce(t *testing.T) {
 	want, ids := balances(t, n), factIDs(t, n)
 
 	expectText(t, run(t, n, 1, "restore", file), "in use by another paystate process")
-	check(t, n.Stop())
+	assert.NoError(t, n.Stop())
 	expectText(t, run(t, n, 1, "restore", file), "overwrites nothing")
 	// The view stays, and is now ahead of the streams.
-	check(t, os.RemoveAll(filepath.Join(n.DataDir(), "nats")))
+	assert.NoError(t, os.RemoveAll(filepath.Join(n.DataDir(), "nats")))
 	whole, err := os.ReadFile(file)
-	check(t, err)
-	check(t, os.WriteFile(file+".cut", whole[:len(whole)-10], 0o600))
+	assert.NoError(t, err)
+	assert.NoError(t, os.WriteFile(file+".cut", whole[:len(whole)-10], 0o600))
 	expectText(t, run(t, n, 1, "restore", file+".cut"), "cut short")
 	run(t, n, 0, "restore", file)
 
-	check(t, n.Start(t.Context()))
-	check(t, n.Settle(t.Context()))
-	expect(t, "the books of the backup", balances(t, n), map[string]string{"krokopay provider BRL": "10", "krokopay sales BRL": "-10"})
+	assert.NoError(t, n.Start(t.Context()))
+	assert.NoError(t, n.Settle(t.Context()))
+	assert.Equal(t, "the books of the backup", balances(t, n), map[string]string{"krokopay provider BRL": "10", "krokopay sales BRL": "-10"})
 	deliver(t, n, append(later, paid("before"))...)
-	expect(t, "the books", balances(t, n), want)
-	expect(t, "the ids of shipments and entries, on which receivers deduplicate", factIDs(t, n), ids)
+	assert.Equal(t, "the books", balances(t, n), want)
+	assert.Equal(t, "the ids of shipments and entries, on which receivers deduplicate", factIDs(t, n), ids)
 	run(t, n, 0, "verify")
 }
 
@@ -55,22 +56,22 @@ func TestAJournalAheadOfItsEventsStopsUntilItIsRepaired(t *testing.T) {
 	t.Parallel()
 	n := startNode(t, rig.Sources)
 	deliver(t, n, paid("kept"))
-	check(t, n.Stop())
+	assert.NoError(t, n.Stop())
 	found, err := filepath.Glob(filepath.Join(n.DataDir(), "nats", "jetstream", "*", "streams", "paystate_events"))
-	check(t, err)
+	assert.NoError(t, err)
 	events, older := found[0], filepath.Join(n.Dir, "older")
-	check(t, os.CopyFS(older, os.DirFS(events)))
-	check(t, n.Start(t.Context()))
+	assert.NoError(t, os.CopyFS(older, os.DirFS(events)))
+	assert.NoError(t, n.Start(t.Context()))
 	deliver(t, n, paid("lost_1"), paid("lost_2"))
-	check(t, n.Stop())
-	check(t, os.RemoveAll(events))
-	check(t, os.Rename(older, events))
+	assert.NoError(t, n.Stop())
+	assert.NoError(t, os.RemoveAll(events))
+	assert.NoError(t, os.Rename(older, events))
 
-	check(t, n.Start(t.Context()))
+	assert.NoError(t, n.Start(t.Context()))
 	// These take the sequences of the lost ones, so a count alone would skip them.
 	for _, id := range []string{"new_1", "lost_2", "new_2"} {
 		_, err := n.Post(t.Context(), "krokopay", paid(id))
-		check(t, err)
+		assert.NoError(t, err)
 	}
 	eventually(t, "projection stops", func() bool {
 		return strings.Contains(get[rig.Status](t, n, "/v1/status").Projection.Halted, "ahead of its events")

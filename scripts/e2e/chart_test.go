@@ -16,13 +16,14 @@ import (
 	"github.com/johannesboyne/gofakes3"
 	"github.com/johannesboyne/gofakes3/backend/s3mem"
 
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
 
 func startS3(t *testing.T) (endpoint string) {
 	t.Helper()
 	backend := s3mem.New()
-	check(t, backend.CreateBucket("shop-backups"))
+	assert.NoError(t, backend.CreateBucket("shop-backups"))
 	server := httptest.NewServer(gofakes3.New(backend).Server())
 	t.Cleanup(server.Close)
 	return server.URL
@@ -69,7 +70,7 @@ func awaitProbes(t *testing.T, process *rig.Process, address string, c podContai
 	t.Helper()
 	for _, p := range []probe{c.Startup, c.Liveness, c.Readiness} {
 		eventually(t, p.Get.Path+" passes", func() bool {
-			expect(t, "the process is running", process.Running(), true)
+			assert.Equal(t, "the process is running", process.Running(), true)
 			status, _, _ := rig.Request(t.Context(), http.MethodGet, "http://"+address+p.Get.Path, http.Header{}, nil)
 			return status == http.StatusOK
 		})
@@ -78,7 +79,7 @@ func awaitProbes(t *testing.T, process *rig.Process, address string, c podContai
 
 func (p *pod) start(t *testing.T) {
 	t.Helper()
-	check(t, p.Launch())
+	assert.NoError(t, p.Launch())
 	awaitProbes(t, &p.Process, p.Admin, p.container)
 }
 
@@ -86,8 +87,8 @@ func scrape(t *testing.T, n *rig.Node, token string) string {
 	t.Helper()
 	header := http.Header{"Authorization": {"Bearer " + token}}
 	status, text, err := rig.Request(t.Context(), http.MethodGet, "http://"+n.Admin+"/metrics", header, nil)
-	check(t, err)
-	expect(t, "the status of a scrape", status, http.StatusOK)
+	assert.NoError(t, err)
+	assert.Equal(t, "the status of a scrape", status, http.StatusOK)
 	return string(text)
 }
 
@@ -99,7 +100,7 @@ type listedBackup struct {
 func listBackups(t *testing.T, n *rig.Node) []listedBackup {
 	t.Helper()
 	var listed struct{ Data []listedBackup }
-	check(t, json.Unmarshal([]byte(run(t, n, 0, "backups", "--json")), &listed))
+	assert.NoError(t, json.Unmarshal([]byte(run(t, n, 0, "backups", "--json")), &listed))
 	return listed.Data
 }
 
@@ -163,7 +164,7 @@ func TestTheChartsNodeRotatesASecretAndComesBackFromS3(t *testing.T) {
 	p.files["krokopay-next"] = "next_secret\n"
 	both := render(t, "single", p.replacements, append(often, "config.sources.krokopay.secrets[0]=${file:krokopay-secret}",
 		"config.sources.krokopay.secrets[1]=${file:krokopay-next}")...)
-	expect(t, "the pod's template, which restarts it if it changes",
+	assert.Equal(t, "the pod's template, which restarts it if it changes",
 		both.find(t, "StatefulSet", "pay").Spec.Template, installed.find(t, "StatefulSet", "pay").Spec.Template)
 	maps.Copy(p.files, both.find(t, "ConfigMap", "pay").Data)
 	project(t, p.Dir, p.files)
@@ -174,12 +175,12 @@ func TestTheChartsNodeRotatesASecretAndComesBackFromS3(t *testing.T) {
 	project(t, p.Dir, p.files)
 	reloaded(2)
 	status, _ := p.Post(t.Context(), "krokopay", paid("under_the_old_secret"))
-	expect(t, "the answer to the old secret", status, http.StatusBadRequest)
+	assert.Equal(t, "the answer to the old secret", status, http.StatusBadRequest)
 	provider.awaitMore(t)
 	provider.stop()
-	expect(t, "deliveries refused", provider.refused.Load(), 0)
+	assert.Equal(t, "deliveries refused", provider.refused.Load(), 0)
 
-	check(t, p.Settle(t.Context()))
+	assert.NoError(t, p.Settle(t.Context()))
 	books := balances(t, p.Node)
 	eventually(t, "scheduled backups have every delivery, and are pruned", func() bool {
 		backups := listBackups(t, p.Node)
@@ -189,20 +190,20 @@ func TestTheChartsNodeRotatesASecretAndComesBackFromS3(t *testing.T) {
 	expectText(t, scrape(t, p.Node, "metrics_secret"), `paystate_job_last_success_timestamp_seconds{kind="backup",source=""} 1.`)
 
 	p.Kill()
-	check(t, os.RemoveAll(p.DataDir()))
+	assert.NoError(t, os.RemoveAll(p.DataDir()))
 	restoring := render(t, "single", p.replacements, "restore=--latest")
-	expect(t, "nodes during a restore", restoring.find(t, "StatefulSet", "pay").Spec.Replicas, 0)
+	assert.Equal(t, "nodes during a restore", restoring.find(t, "StatefulSet", "pay").Spec.Replicas, 0)
 	p.apply(t, restoring, "Job", "pay-restore-1")
 	expectText(t, run(t, p.Node, 0, p.container.Args...), fmt.Sprintf("Restored %d events", len(provider.stored)))
 
 	mendFromS3 := "command={mend,--from," + listBackups(t, p.Node)[0].Address + "}"
 	mending := render(t, "single", p.replacements, mendFromS3)
-	expect(t, "nodes during a command", mending.find(t, "StatefulSet", "pay").Spec.Replicas, 0)
+	assert.Equal(t, "nodes during a command", mending.find(t, "StatefulSet", "pay").Spec.Replicas, 0)
 	p.apply(t, mending, "Job", "pay-command-1")
 	block := filesHolding(t, filepath.Join(p.DataDir(), filepath.Dir(eventsFile)), "evt_ch_0_4_")[0]
 	editFile(t, block, flipAfter(6, "evt_ch_0_4_", `"amount":`))
 	expectText(t, run(t, p.Node, 0, p.container.Args...), "put back from the backup: 1")
-	check(t, os.RemoveAll(filepath.Join(p.DataDir(), "nats", "damaged")))
+	assert.NoError(t, os.RemoveAll(filepath.Join(p.DataDir(), "nats", "damaged")))
 	for mode, set := range map[string]string{"single": "restore=--latest", "cluster": "restore="} {
 		values := chart + "/ci/" + mode + "-values.yaml"
 		_, complaint, _ := tool(t, "helm", "template", "pay", chart, "--values", values, "--set", "command={convert}", "--set", set)
@@ -212,10 +213,10 @@ func TestTheChartsNodeRotatesASecretAndComesBackFromS3(t *testing.T) {
 	p.apply(t, installed, "StatefulSet", "pay")
 	p.start(t)
 	expectBookedOnce(t, p.Node, provider.stored)
-	expect(t, "the books", balances(t, p.Node), books)
+	assert.Equal(t, "the books", balances(t, p.Node), books)
 	expectText(t, run(t, p.Node, 0, "jobs", "run", "verify"), "all agree")
 	expectText(t, run(t, p.Node, 0, "verify"), "agree")
-	expect(t, "the log holds a secret", strings.Contains(p.Log(), "_secret"), false)
+	assert.Equal(t, "the log holds a secret", strings.Contains(p.Log(), "_secret"), false)
 }
 
 func TestTheChartsClusterSyncsAndRunsAJobOnce(t *testing.T) {
@@ -232,11 +233,11 @@ func TestTheChartsClusterSyncsAndRunsAJobOnce(t *testing.T) {
 			"0.0.0.0:4222", s.Listen, "0.0.0.0:6222", s.Route, "0.0.0.0:8222", s.Monitor, "/var/lib/nats", s.StoreDir(), "/etc/nats", s.Dir,
 		}, names...))
 		container = r.find(t, "StatefulSet", "pay-nats").container()
-		check(t, os.WriteFile(filepath.Join(s.Dir, "nats.conf"), []byte(r.find(t, "ConfigMap", "pay-nats").Data["nats.conf"]), 0o600))
+		assert.NoError(t, os.WriteFile(filepath.Join(s.Dir, "nats.conf"), []byte(r.find(t, "ConfigMap", "pay-nats").Data["nats.conf"]), 0o600))
 		s.Command = append([]string{binaries.NATS}, container.Args...)
 		s.Env = container.environment(map[string]string{"POD_NAME": fmt.Sprint("pay-nats-", i), "PASSWORD": natsPassword})
 		logOnFailure(t, s.Name, &s.Process)
-		check(t, s.Launch())
+		assert.NoError(t, s.Launch())
 	}
 	for _, s := range servers {
 		awaitProbes(t, &s.Process, s.Monitor, container)
@@ -254,7 +255,7 @@ func TestTheChartsClusterSyncsAndRunsAJobOnce(t *testing.T) {
 		})
 	}
 	expectText(t, run(t, pods[1].Node, 0, "jobs", "run", "verify"), "all agree on 1 event")
-	expect(t, "runs, one scheduled and one asked for", list[struct{ Runs int }](t, pods[0].Node, "/v1/jobs")[0].Runs, 2)
+	assert.Equal(t, "runs, one scheduled and one asked for", list[struct{ Runs int }](t, pods[0].Node, "/v1/jobs")[0].Runs, 2)
 }
 
 func TestTheChartLintsAndItsServicesFindTheirPods(t *testing.T) {
@@ -265,11 +266,11 @@ func TestTheChartLintsAndItsServicesFindTheirPods(t *testing.T) {
 		for _, name := range []string{"pay-webhooks", "pay-admin"} {
 			var selector map[string]string
 			service := r.find(t, "Service", name)
-			check(t, service.Spec.Selector.Decode(&selector))
-			expect(t, name+"'s selector", selector, r.find(t, "StatefulSet", "pay").Spec.Template.Metadata.Labels)
+			assert.NoError(t, service.Spec.Selector.Decode(&selector))
+			assert.Equal(t, name+"'s selector", selector, r.find(t, "StatefulSet", "pay").Spec.Template.Metadata.Labels)
 		}
 		r.find(t, "PodDisruptionBudget", "pay")
-		expect(t, "the rules", r.find(t, "PrometheusRule", "pay").Spec.Groups, alertRules(t))
+		assert.Equal(t, "the rules", r.find(t, "PrometheusRule", "pay").Spec.Groups, alertRules(t))
 	}
 	for set, cause := range map[string]string{
 		"image=": "image is empty", "mode=clustre": "mode", "replica=2": "replica",
@@ -285,11 +286,11 @@ func TestTheChartGrowsClaimsAndLeavesTheirTemplatesAlone(t *testing.T) {
 	t.Parallel()
 	before, after := render(t, "cluster", nil), render(t, "cluster", nil, "storage.size=70Gi", "nats.storageGi=200")
 	for name, size := range map[string]string{"pay": "70Gi", "pay-nats": "200Gi"} {
-		expect(t, "the claim templates of "+name+", which Kubernetes never lets change",
+		assert.Equal(t, "the claim templates of "+name+", which Kubernetes never lets change",
 			after.find(t, "StatefulSet", name).Spec.Claims, before.find(t, "StatefulSet", name).Spec.Claims)
 		for i := range 3 {
 			claim := after.find(t, "PersistentVolumeClaim", fmt.Sprintf("data-%s-%d", name, i))
-			expect(t, "the size of "+claim.Metadata.Name, claim.Spec.Resources.Requests.Storage, size)
+			assert.Equal(t, "the size of "+claim.Metadata.Name, claim.Spec.Resources.Requests.Storage, size)
 		}
 	}
 }

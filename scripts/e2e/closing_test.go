@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
 
@@ -19,7 +20,7 @@ import (
 func TestAMonthClosesFromOnePageOfTheManual(t *testing.T) {
 	t.Parallel()
 	page, err := os.ReadFile("../../docs/finance.md")
-	check(t, err)
+	assert.NoError(t, err)
 	block := func(language string) string {
 		return string(regexp.MustCompile("(?s)```" + language + "\n(.*?)```").FindSubmatch(page)[1])
 	}
@@ -33,18 +34,18 @@ func TestAMonthClosesFromOnePageOfTheManual(t *testing.T) {
 		LogFile: filepath.Join(n.Dir, "sandbox.log"), Command: []string{binaries.Paystate, "sandbox", "--config", n.ConfigFile(), "--listen", address},
 	}
 	logOnFailure(t, "the sandbox", box)
-	check(t, box.Launch())
+	assert.NoError(t, box.Launch())
 	eventually(t, "the sandbox answers", func() bool {
 		_, err := rig.Get[json.RawMessage](t.Context(), &rig.Node{Admin: address}, "/control/deliveries")
 		return err == nil
 	})
 	do := func(path, body string) string {
 		answer, err := http.Post("http://"+address+"/control/"+path, "application/json", strings.NewReader(body))
-		check(t, err)
+		assert.NoError(t, err)
 		defer answer.Body.Close()
 		var made struct{ ID string }
-		check(t, json.NewDecoder(answer.Body).Decode(&made))
-		expect(t, "the sandbox's answer to "+path, answer.StatusCode/100, 2)
+		assert.NoError(t, json.NewDecoder(answer.Body).Decode(&made))
+		assert.Equal(t, "the sandbox's answer to "+path, answer.StatusCode/100, 2)
 		return made.ID
 	}
 	sell := func(order string) string {
@@ -62,14 +63,14 @@ func TestAMonthClosesFromOnePageOfTheManual(t *testing.T) {
 	do(disputed+"/lose_dispute", "{}")
 	payOut()
 	do("drain", "{}")
-	check(t, n.Settle(t.Context()))
+	assert.NoError(t, n.Settle(t.Context()))
 
 	statement, journal := filepath.Join(t.TempDir(), "november.csv"), filepath.Join(t.TempDir(), "xero.csv")
 	text := "Date,Description,Amount,Currency\n" + now.Format(time.DateOnly) + ",A salary,-900.00,USD\n"
 	for _, p := range list[domain.Object](t, n, "/v1/payouts") {
 		text += fmt.Sprintf("%s,STRIPE %s,%s,USD\n", p.ArrivesAt.Format(time.DateOnly), p.BankReference, p.Amount)
 	}
-	check(t, os.WriteFile(statement, []byte(text), 0o600))
+	assert.NoError(t, os.WriteFile(statement, []byte(text), 0o600))
 	month := now.Format("2006-01")
 	eventually(t, "the node has reached the sandbox, which started after it", func() bool {
 		return strings.Contains(string(get[json.RawMessage](t, n, "/v1/status")), "transactions_until")
@@ -87,16 +88,16 @@ func TestAMonthClosesFromOnePageOfTheManual(t *testing.T) {
 		"stripe sales 0 80 480 -400 USD", "stripe tax 0 10 80 -70 USD", "stripe refunds 0 60 10 50 USD", "stripe chargebacks 0 120 0 120 USD",
 		"stripe fees 0 30.12 0 30.12 USD", "stripe bank 0 269.88 0 269.88 USD", "stripe provider 0 480 480 0 USD")
 	xero, err := os.ReadFile(journal)
-	check(t, err)
+	assert.NoError(t, err)
 	expectText(t, string(xero), ",sales,200,No VAT,-400,", ",tax,821,No VAT,-70,", ",bank,855,No VAT,269.88,")
 
 	// What the import kept is in the event log, and so in a backup.
 	backup, before := filepath.Join(t.TempDir(), "backup.zip"), run(t, n, 0, "bank", "list")
 	run(t, n, 0, "backup", backup)
 	n.Kill()
-	check(t, os.RemoveAll(n.DataDir()))
+	assert.NoError(t, os.RemoveAll(n.DataDir()))
 	run(t, n, 0, "restore", backup)
-	check(t, n.Start(t.Context()))
-	expect(t, "the bank after a restore", run(t, n, 0, "bank", "list"), before)
+	assert.NoError(t, n.Start(t.Context()))
+	assert.Equal(t, "the bank after a restore", run(t, n, 0, "bank", "list"), before)
 	run(t, n, 0, "verify")
 }

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
 
@@ -49,7 +50,7 @@ func sendCopiesToEveryNode(t *testing.T, c *rig.Cluster) {
 				return err
 			})
 		}
-		check(t, copies.Wait())
+		assert.NoError(t, copies.Wait())
 	}
 	expectBookedOnce(t, c.Nodes[0], ids)
 }
@@ -59,7 +60,7 @@ func loseNodesAndQuorum(t *testing.T, c *rig.Cluster) {
 	// book gives the node that committed a new payment.
 	book := func(n *rig.Node) *rig.Node {
 		ids = append(ids, deliverSomehow(t, n, fmt.Sprint("ch_", len(ids))))
-		check(t, n.Settle(t.Context()))
+		assert.NoError(t, n.Settle(t.Context()))
 		name := get[rig.Status](t, n, "/v1/status").Projection.Node
 		return c.Nodes[slices.IndexFunc(c.Nodes, func(n *rig.Node) bool { return n.Name == name })]
 	}
@@ -71,13 +72,13 @@ func loseNodesAndQuorum(t *testing.T, c *rig.Cluster) {
 	paused := book(other(killed))
 	paused.Signal(syscall.SIGSTOP)
 	last := other(killed, paused)
-	expect(t, "the projector once two are gone", book(last).Name, last.Name)
+	assert.Equal(t, "the projector once two are gone", book(last).Name, last.Name)
 	paused.Signal(syscall.SIGCONT)
-	check(t, killed.Start(t.Context()))
+	assert.NoError(t, killed.Start(t.Context()))
 	book(paused)
 
 	sales := balances(t, paused)["krokopay sales BRL"]
-	expect(t, "there are sales", sales != "", true)
+	assert.Equal(t, "there are sales", sales != "", true)
 	c.Servers[0].Kill()
 	c.Servers[1].Kill()
 	for _, n := range c.Nodes {
@@ -87,13 +88,13 @@ func loseNodesAndQuorum(t *testing.T, c *rig.Cluster) {
 		})
 	}
 	status, _ := paused.Post(t.Context(), "krokopay", paid("ch_unsure"))
-	expect(t, "the answer with no quorum", status, http.StatusServiceUnavailable)
-	expect(t, "sales, read with no quorum", balances(t, paused)["krokopay sales BRL"], sales)
+	assert.Equal(t, "the answer with no quorum", status, http.StatusServiceUnavailable)
+	assert.Equal(t, "sales, read with no quorum", balances(t, paused)["krokopay sales BRL"], sales)
 
-	check(t, c.Servers[0].Launch())
+	assert.NoError(t, c.Servers[0].Launch())
 	ids = append(ids, deliverSomehow(t, killed, "ch_unsure"))
 	for _, n := range c.Nodes {
-		check(t, n.AwaitReady(t.Context()))
+		assert.NoError(t, n.AwaitReady(t.Context()))
 		expectBookedOnce(t, n, ids)
 	}
 	expectText(t, run(t, last, 0, "verify"), "agree")
@@ -103,29 +104,29 @@ func TestABackupUnderLoadIsRestoredIntoAFreshCluster(t *testing.T) {
 	t.Parallel()
 	old, fresh := newCluster(t, 3, 2, rig.Sources), newCluster(t, 3, 2, rig.Sources)
 	for _, s := range fresh.Servers {
-		check(t, s.Launch())
+		assert.NoError(t, s.Launch())
 	}
-	check(t, old.Start(t.Context()))
+	assert.NoError(t, old.Start(t.Context()))
 	var before []string
 	for i := range 20 {
 		before = append(before, deliverSomehow(t, old.Nodes[0], fmt.Sprint("ch_before_", i)))
 	}
-	check(t, old.Nodes[0].Settle(t.Context()))
+	assert.NoError(t, old.Nodes[0].Settle(t.Context()))
 	answered, stop := flood(t, old.Nodes[1], "ch_")
 	eventually(t, "deliveries are answered", func() bool { return answered() > 200 })
 	file, storedBefore := filepath.Join(t.TempDir(), "backup.zip"), len(before)+int(answered())
 	expectText(t, run(t, old.Nodes[0], 0, "backup", file), "checked")
 	during, _ := stop()
 	all := slices.Concat(before, during, []string{deliverSomehow(t, old.Nodes[0], "ch_after")})
-	check(t, old.Nodes[0].Settle(t.Context()))
+	assert.NoError(t, old.Nodes[0].Settle(t.Context()))
 	old.Kill()
 
 	// One node keeps a view that is ahead of the backup, and the one that restores has none.
 	stale := fresh.Nodes[0]
-	check(t, os.Rename(old.Nodes[0].DataDir(), stale.DataDir()))
+	assert.NoError(t, os.Rename(old.Nodes[0].DataDir(), stale.DataDir()))
 	expectText(t, run(t, fresh.Nodes[1], 0, "restore", file), "Restored")
 	expectText(t, run(t, fresh.Nodes[1], 1, "restore", file), "overwrites nothing")
-	check(t, errors.Join(fresh.Nodes[1].Start(t.Context()), stale.Start(t.Context())))
+	assert.NoError(t, errors.Join(fresh.Nodes[1].Start(t.Context()), stale.Start(t.Context())))
 	expectBookedOnce(t, stale, before)
 	expectText(t, stale.Log(), "the view belongs to another journal")
 	if restored := len(list[struct{}](t, stale, "/v1/ledger")); restored < storedBefore || restored >= len(all) {
@@ -144,7 +145,7 @@ func TestABackupUnderLoadIsRestoredIntoAFreshCluster(t *testing.T) {
 			})
 		})
 	}
-	check(t, resent.Wait())
+	assert.NoError(t, resent.Wait())
 	for _, n := range fresh.Nodes {
 		expectBookedOnce(t, n, all)
 	}
@@ -154,16 +155,16 @@ func TestABackupUnderLoadIsRestoredIntoAFreshCluster(t *testing.T) {
 func TestASingleNodeDoesNotCarryOnInAnEmptyCluster(t *testing.T) {
 	t.Parallel()
 	single, c := startNode(t, rig.Sources), newCluster(t, 1, 1, rig.Sources)
-	check(t, c.Servers[0].Launch())
+	assert.NoError(t, c.Servers[0].Launch())
 	deliver(t, single, paid("ch_1"))
 	file := filepath.Join(t.TempDir(), "backup.zip")
 	run(t, single, 0, "backup", file)
-	check(t, single.Stop())
+	assert.NoError(t, single.Stop())
 
 	moved := c.Nodes[0]
-	check(t, os.Rename(single.DataDir(), moved.DataDir()))
+	assert.NoError(t, os.Rename(single.DataDir(), moved.DataDir()))
 	expectText(t, run(t, moved, 1, "serve"), "the books are still in")
 	run(t, moved, 0, "restore", file)
-	check(t, moved.Start(t.Context()))
+	assert.NoError(t, moved.Start(t.Context()))
 	expectBookedOnce(t, moved, []string{"ch_1"})
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
 
@@ -21,7 +22,7 @@ func TestWithNothingConfiguredServeSaysHowToBegin(t *testing.T) {
 		serve := exec.CommandContext(t.Context(), binaries.Paystate, "serve")
 		serve.Dir, serve.Env = t.TempDir(), []string{variable}
 		output, _ := serve.CombinedOutput()
-		expect(t, "the exit status", serve.ProcessState.ExitCode(), 1)
+		assert.Equal(t, "the exit status", serve.ProcessState.ExitCode(), 1)
 		expectText(t, string(output), advice)
 	}
 }
@@ -31,17 +32,17 @@ func TestSupportAndOnCallAtTheCommandLine(t *testing.T) {
 	n := newNode(t, rig.Sources)
 	expectText(t, run(t, n, 0, "config", "check"), "valid", "/webhooks/krokopay")
 	expectText(t, run(t, n, 1, "status"), "is paystate serve running?")
-	check(t, n.Start(t.Context()))
+	assert.NoError(t, n.Start(t.Context()))
 
 	_, _, err := n.Call(t.Context(), "PUT", "/v1/charges/krokopay/ch_1/expectation", []byte(`{"amount":"25","currency":"BRL"}`))
-	check(t, err)
+	assert.NoError(t, err)
 	file := filepath.Join(n.Dir, "payload.json")
-	check(t, os.WriteFile(file, paid("ch_1"), 0o600))
+	assert.NoError(t, os.WriteFile(file, paid("ch_1"), 0o600))
 	expectText(t, run(t, n, 1, "send", file), "--source must be one of")
 	expectText(t, run(t, n, 0, "send", "--source", "krokopay", file), "200 OK: evt_ch_1_1")
-	check(t, os.WriteFile(file, []byte(`{"id":"evt_\u001b[2J","type":"charge.paid"}`), 0o600))
+	assert.NoError(t, os.WriteFile(file, []byte(`{"id":"evt_\u001b[2J","type":"charge.paid"}`), 0o600))
 	expectText(t, run(t, n, 0, "send", "--source", "krokopay", file), `evt_\x1b[2J`, "unreadable")
-	check(t, n.Settle(t.Context()))
+	assert.NoError(t, n.Settle(t.Context()))
 
 	expectText(t, run(t, n, 0, "show", "order_ch_1"), "Order order_ch_1 is not paid", "underpaid", "needs review")
 	expectText(t, run(t, n, 0, "show", "evt_ch_1_1"), "charge ch_1 at krokopay")
@@ -50,7 +51,7 @@ func TestSupportAndOnCallAtTheCommandLine(t *testing.T) {
 	expectText(t, run(t, n, 0, "status"), "is healthy", "1 unreadable", "3 stored, 0 pending")
 
 	var open []domain.Review
-	check(t, json.Unmarshal([]byte(run(t, n, 0, "reviews", "--json")), &open))
+	assert.NoError(t, json.Unmarshal([]byte(run(t, n, 0, "reviews", "--json")), &open))
 	run(t, n, 0, "reviews", "accept", open[0].ID, "--note", "a discount was agreed")
 	expectText(t, run(t, n, 1, "reviews", "dismiss", open[0].ID), "already closed")
 	expectText(t, run(t, n, 0, "reviews", "--resolved"), "accept by local", "a discount was agreed")
@@ -59,7 +60,7 @@ func TestSupportAndOnCallAtTheCommandLine(t *testing.T) {
 	month := filepath.Join(n.Dir, "march.csv")
 	run(t, n, 0, "ledger", "export", "--month", rig.Epoch.Format("2006-01"), "--by", "provider", "--output", month)
 	exported, err := os.ReadFile(month)
-	check(t, err)
+	assert.NoError(t, err)
 	expectText(t, string(exported), ",underpayment,10,BRL,provider,owed_to_payers,order_ch_1,")
 	expectText(t, run(t, n, 1, "ledger", "export", "--output", month), "not overwritten")
 	expectText(t, run(t, n, 1, "ledger", "daily", "--month", "March"), "like 2026-11")
@@ -69,7 +70,7 @@ func TestSupportAndOnCallAtTheCommandLine(t *testing.T) {
 func TestShowListsWhatMatchesItsFilters(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, rig.Sources)
-	check(t, n.Start(t.Context()))
+	assert.NoError(t, n.Start(t.Context()))
 	const day = 24 * 60 * 60
 	for _, body := range [][]byte{
 		rig.KrokoCharge("ch_small", 1, "paid", 1000, 0),
@@ -77,10 +78,10 @@ func TestShowListsWhatMatchesItsFilters(t *testing.T) {
 		rig.KrokoCharge("ch_open", 2*day, "pending", 5000, 0),
 	} {
 		status, err := n.Post(t.Context(), "krokopay", body)
-		check(t, err)
-		expect(t, "the answer", status, 200)
+		assert.NoError(t, err)
+		assert.Equal(t, "the answer", status, 200)
 	}
-	check(t, n.Settle(t.Context()))
+	assert.NoError(t, n.Settle(t.Context()))
 
 	secondDay := rig.Epoch.AddDate(0, 0, 1).Format(time.DateOnly)
 	for filters, want := range map[string]string{
@@ -95,12 +96,12 @@ func TestShowListsWhatMatchesItsFilters(t *testing.T) {
 		"--customer cus_1":               "",
 	} {
 		var page struct{ Data []domain.Object }
-		check(t, json.Unmarshal([]byte(run(t, n, 0, strings.Fields("show --json "+filters)...)), &page))
+		assert.NoError(t, json.Unmarshal([]byte(run(t, n, 0, strings.Fields("show --json "+filters)...)), &page))
 		var ids []string
 		for _, o := range page.Data {
 			ids = append(ids, o.ID)
 		}
-		expect(t, filters, strings.Join(ids, " "), want)
+		assert.Equal(t, filters, strings.Join(ids, " "), want)
 	}
 	expectText(t, run(t, n, 0, "show", "--min-amount", "90"), "ch_large", "amount 90 BRL")
 	expectText(t, run(t, n, 0, "show", "--currency", "USD"), "Nothing matches")
@@ -152,7 +153,7 @@ func TestHeldOrdersAreReleasedAndAccessIsGranted(t *testing.T) {
 	expectText(t, command(0, "show --hold any"), "old_a")
 	expectText(t, command(0, "release old_a --note checked"), "Ready to ship")
 	expectText(t, command(1, "release old_a --note checked"), "already been released")
-	expect(t, "shipments", len(list[domain.Fact](t, n, "/v1/facts?type=order.fulfill")), 3)
+	assert.Equal(t, "shipments", len(list[domain.Fact](t, n, "/v1/facts?type=order.fulfill")), 3)
 
 	command(0, "link ana stripe cus_1")
 	command(0, "grant ana pro --until 2999-01-01 --note goodwill")

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/internal/clocktest"
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
@@ -31,8 +32,8 @@ func TestBooksComeBackFromTheFuture(t *testing.T) {
 			began, n := time.Now(), startNode(t, rig.Sources)
 			deliver(t, n, paid("ch_1"), paid("ch_2"), paid("ch_3"))
 			expectText(t, run(t, n, 1, "redate", "--yes"), "nothing is booked in the future")
-			check(t, n.Stop())
-			check(t, errors.Join(clocktest.Shift(n.DataDir(), storedAhead(wrong)), n.Start(t.Context()), n.Settle(t.Context())))
+			assert.NoError(t, n.Stop())
+			assert.NoError(t, errors.Join(clocktest.Shift(n.DataDir(), storedAhead(wrong)), n.Start(t.Context()), n.Settle(t.Context())))
 			expectStatus(t, n, false, "in this node's future")
 			run(t, n, 1, "redate")
 			expectText(t, run(t, n, 0, "redate", "--yes"), "back in the present")
@@ -41,10 +42,10 @@ func TestBooksComeBackFromTheFuture(t *testing.T) {
 			for range 2 {
 				expectText(t, run(t, n, 0, "verify"), "agree: 5 events")
 				entries := run(t, n, 0, "ledger", "export", "--from", began.Format(time.RFC3339Nano), "--to", time.Now().Format(time.RFC3339Nano))
-				expect(t, "entries booked so far", strings.Count(entries, ",order_paid,"), 4)
+				assert.Equal(t, "entries booked so far", strings.Count(entries, ",order_paid,"), 4)
 				later := url.QueryEscape(time.Now().Add(2 * time.Hour).Format(time.RFC3339))
 				sums := list[struct{ Balance string }](t, n, "/v1/balances?as_of="+later)
-				expect(t, "balances by the hour", sums, []struct{ Balance string }{{"40"}, {"-40"}})
+				assert.Equal(t, "balances by the hour", sums, []struct{ Balance string }{{"40"}, {"-40"}})
 				run(t, n, 0, "replay")
 			}
 		})
@@ -69,18 +70,18 @@ func TestAnEventFromAWrongClockNeitherHoldsUpExpiryNorExpiresEarly(t *testing.T)
 			for i := range c.ages {
 				deliver(t, n, paid(fmt.Sprint("ch_", i)))
 			}
-			check(t, n.Stop())
+			assert.NoError(t, n.Stop())
 			stored := 0
-			check(t, clocktest.Shift(n.DataDir(), func([]byte) time.Duration {
+			assert.NoError(t, clocktest.Shift(n.DataDir(), func([]byte) time.Duration {
 				stored++
 				return -c.ages[stored-1]
 			}))
-			check(t, errors.Join(n.Configure(rig.Sources+"retention: {bodies: 240h}"), n.Start(t.Context())))
+			assert.NoError(t, errors.Join(n.Configure(rig.Sources+"retention: {bodies: 240h}"), n.Start(t.Context())))
 			eventually(t, "a round of expiry has ended", func() bool {
 				output, _, _ := n.Run(t.Context(), "status")
 				return strings.Contains(output, "expired up to")
 			})
-			expect(t, "gone", goneBodies(t, n), c.gone)
+			assert.Equal(t, "gone", goneBodies(t, n), c.gone)
 		})
 	}
 }

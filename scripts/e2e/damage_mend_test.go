@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/scripts/internal/rig"
 	"github.com/paystate/paystate/store/archive"
 )
@@ -24,22 +25,22 @@ func ninePayments(t *testing.T, prefix string) (n *rig.Node, backup string) {
 // expectAllWorks takes a node whose sales are those of ten payments.
 func expectAllWorks(t *testing.T, n *rig.Node) {
 	t.Helper()
-	check(t, os.RemoveAll(filepath.Join(n.DataDir(), "nats", "damaged")))
-	check(t, n.Start(t.Context()))
+	assert.NoError(t, os.RemoveAll(filepath.Join(n.DataDir(), "nats", "damaged")))
+	assert.NoError(t, n.Start(t.Context()))
 	deliver(t, n, paid("ch_4"), rig.KrokoCharge("ch_4", 2, "refunded", 1000, 1000))
 	expectStatus(t, n, true, "")
 	expectText(t, run(t, n, 0, "verify"), "agree")
 	run(t, n, 0, "replay", "--repair")
 	run(t, n, 0, "ledger", "export")
 	right := map[string]string{"krokopay provider BRL": "90", "krokopay refunds BRL": "10", "krokopay sales BRL": "-100"}
-	expect(t, "balances", balances(t, n), right)
+	assert.Equal(t, "balances", balances(t, n), right)
 
 	backup, restored := filepath.Join(t.TempDir(), "mended.zip"), newNode(t, rig.Sources)
 	run(t, n, 0, "backup", backup)
 	run(t, restored, 0, "restore", backup)
-	check(t, errors.Join(restored.Start(t.Context()), restored.Settle(t.Context())))
+	assert.NoError(t, errors.Join(restored.Start(t.Context()), restored.Settle(t.Context())))
 	expectText(t, run(t, restored, 0, "verify"), "agree")
-	expect(t, "balances after a restore", balances(t, restored), right)
+	assert.Equal(t, "balances after a restore", balances(t, restored), right)
 }
 
 func TestAHoleIsMendedOrGivenUp(t *testing.T) {
@@ -47,17 +48,17 @@ func TestAHoleIsMendedOrGivenUp(t *testing.T) {
 	n, backup := ninePayments(t, "ch_")
 	n.Kill()
 	editFile(t, filepath.Join(n.DataDir(), eventsFile), flipAfter(6, "evt_ch_4", `"amount":`))
-	check(t, n.Start(t.Context()))
+	assert.NoError(t, n.Start(t.Context()))
 	expectText(t, halted(t, n), "holds 8 of its 9 messages")
 	expectStatus(t, n, false, "Run paystate mend")
 	deliverSomehow(t, n, "ch_meanwhile")
 	expectText(t, run(t, n, 1, "mend"), "in use by another paystate process")
-	check(t, n.Stop())
+	assert.NoError(t, n.Stop())
 	expectText(t, run(t, n, 1, "mend"), "Missing: event 5, stored between")
 	copyOfNode := func(t *testing.T) *rig.Node {
 		t.Parallel()
 		twin := newNode(t, rig.Sources)
-		check(t, os.CopyFS(twin.DataDir(), os.DirFS(n.DataDir())))
+		assert.NoError(t, os.CopyFS(twin.DataDir(), os.DirFS(n.DataDir())))
 		return twin
 	}
 
@@ -88,10 +89,10 @@ func TestBodiesThatAMendBringsBackAreErasedAgain(t *testing.T) {
 	editFile(t, filepath.Join(n.DataDir(), archiveFile), flipAfter(6, "archive.pack", "Paystate-Format"))
 
 	said := run(t, n, 0, "mend", "--from", backup)
-	check(t, errors.Join(n.Start(t.Context()), n.Settle(t.Context())))
+	assert.NoError(t, errors.Join(n.Start(t.Context()), n.Settle(t.Context())))
 	eventually(t, "the erasure is done", func() bool { return list[archive.Erasure](t, n, "/v1/erasures")[0].Done })
-	expect(t, "gone", goneBodies(t, n), "2")
+	assert.Equal(t, "gone", goneBodies(t, n), "2")
 	expectText(t, said, "put back from the backup: 1", "had been erased: 1")
-	expect(t, "whole copies", filesHolding(t, filepath.Join(n.DataDir(), archiveFile), "archive.mended"), nil)
+	assert.Equal(t, "whole copies", filesHolding(t, filepath.Join(n.DataDir(), archiveFile), "archive.mended"), nil)
 	expectBooksSurvive(t, n, want)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/projection/outbox"
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
@@ -36,7 +37,7 @@ func TestADeliveredFactStaysDeliveredAfterAKill(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
 	n := startNode(t, s.settings("node", s.secret, "[1h, 1h]"))
-	expect(t, "health before any fact", destination(t, n).Health, outbox.Untried)
+	assert.Equal(t, "health before any fact", destination(t, n).Health, outbox.Untried)
 	// While an earlier delivery is retrying, the consumer's floor says nothing of the later one.
 	// Retry-After keeps it from being sent again at the next success.
 	s.answerOnce("ch_stuck", func(w http.ResponseWriter, r *http.Request) {
@@ -51,15 +52,15 @@ func TestADeliveredFactStaysDeliveredAfterAKill(t *testing.T) {
 	for _, want := range []int{1, 0} {
 		awaitStateOnDisk()
 		n.Kill()
-		check(t, n.Start(t.Context()))
-		expect(t, "deliveries listed", len(list[outbox.Delivery](t, n, "/v1/outbox")), want)
+		assert.NoError(t, n.Start(t.Context()))
+		assert.Equal(t, "deliveries listed", len(list[outbox.Delivery](t, n, "/v1/outbox")), want)
 		if d := destination(t, n); want == 1 {
-			expect(t, "the destination after a restart", fmt.Sprint(d.Health, ": ", d.LastError), "failing: HTTP 500 Internal Server Error")
+			assert.Equal(t, "the destination after a restart", fmt.Sprint(d.Health, ": ", d.LastError), "failing: HTTP 500 Internal Server Error")
 		}
 		expectText(t, run(t, n, 0, "outbox", "redrive", "orders", "--retrying"), fmt.Sprint("now due: ", want))
 		awaitOutbox(t, n, 0, 0, 0)
 	}
-	expect(t, "attempts", len(s.attempts("ch_done"))+len(s.attempts("ch_stuck")), 4)
+	assert.Equal(t, "attempts", len(s.attempts("ch_done"))+len(s.attempts("ch_stuck")), 4)
 }
 
 func TestADamagedConsumerIsRebuilt(t *testing.T) {
@@ -73,11 +74,11 @@ func TestADamagedConsumerIsRebuilt(t *testing.T) {
 			s := newShop(t)
 			n := startNode(t, s.settings("node", s.secret, "[1h]"))
 			failOnce(t, s, n, "ch_retrying", 1)
-			check(t, n.Stop())
+			assert.NoError(t, n.Stop())
 			for stream, consumer := range map[string]string{"journal": "outbox_orders", "outbox": "retrying_orders"} {
 				editFile(t, filepath.Join(n.DataDir(), "nats", fmt.Sprintf(consumerState, "paystate", stream, consumer)), damage)
 			}
-			check(t, n.Start(t.Context()))
+			assert.NoError(t, n.Start(t.Context()))
 			expectText(t, n.Log(), "a consumer's files are damaged")
 			deliver(t, n, paid("ch_new"))
 			s.await(t, "ch_new")
@@ -95,7 +96,7 @@ func TestADamagedConsumerIsRebuilt(t *testing.T) {
 		awaitStateOnDisk()
 		server.Kill()
 		editFile(t, filepath.Join(server.StoreDir(), fmt.Sprintf(consumerState, "$G", "outbox", "retrying_orders")), cutShort)
-		check(t, errors.Join(server.Launch(), n.AwaitReady(t.Context())))
+		assert.NoError(t, errors.Join(server.Launch(), n.AwaitReady(t.Context())))
 		eventually(t, "the retrying fact is counted again", func() bool { return destination(t, n).Retrying == 1 })
 	})
 }
@@ -108,16 +109,16 @@ func TestALostConsumerResumesAndARemovedOneIsGone(t *testing.T) {
 	n, js := c.Nodes[0], jetStreamAt(t, c.URL())
 	deliver(t, n, paid("ch_sent"))
 	shared, err := js.KeyValue(t.Context(), "paystate_shared")
-	check(t, err)
+	assert.NoError(t, err)
 	eventually(t, "the progress is saved", func() bool { return errorOf(shared.Get(t.Context(), "outbox_progress.orders")) == nil })
-	expect(t, "health", destination(t, n).Health, outbox.Working)
-	check(t, js.DeleteConsumer(t.Context(), "paystate_journal", "outbox_orders"))
+	assert.Equal(t, "health", destination(t, n).Health, outbox.Working)
+	assert.NoError(t, js.DeleteConsumer(t.Context(), "paystate_journal", "outbox_orders"))
 	failOnce(t, s, n, "ch_failed", 1)
-	expect(t, "attempts at what had been sent", len(s.attempts("ch_sent")), 1)
+	assert.Equal(t, "attempts at what had been sent", len(s.attempts("ch_sent")), 1)
 
 	expectText(t, run(t, n, 1, "outbox", "remove", "orders"), "still configured")
 	restart := func(settings string) {
-		check(t, errors.Join(n.Stop(), n.Configure(c.NATSSettings()+settings), n.Start(t.Context())))
+		assert.NoError(t, errors.Join(n.Stop(), n.Configure(c.NATSSettings()+settings), n.Start(t.Context())))
 	}
 	restart(rig.Sources)
 	deliver(t, n, paid("ch_missed"))
@@ -126,13 +127,13 @@ func TestALostConsumerResumesAndARemovedOneIsGone(t *testing.T) {
 	expectText(t, run(t, n, 1, "outbox", "remove", "orders"), "1 with no attempt and 1 failed would be dropped")
 	expectText(t, run(t, n, 0, "outbox", "remove", "orders", "--discard"), "had not accepted: 2")
 	for stream, consumer := range map[string]string{"paystate_journal": "outbox_orders", "paystate_outbox": "retrying_orders"} {
-		expect(t, consumer+" is gone", errors.Is(errorOf(js.Consumer(t.Context(), stream, consumer)), jetstream.ErrConsumerNotFound), true)
+		assert.Equal(t, consumer+" is gone", errors.Is(errorOf(js.Consumer(t.Context(), stream, consumer)), jetstream.ErrConsumerNotFound), true)
 	}
 
 	restart(settings)
-	expect(t, "health when it is put back", destination(t, n).Health, outbox.Untried)
+	assert.Equal(t, "health when it is put back", destination(t, n).Health, outbox.Untried)
 	deliver(t, n, paid("ch_later"))
 	s.await(t, "ch_later")
 	awaitOutbox(t, n, 0, 0, 0)
-	expect(t, "attempts at the earlier facts", len(s.attempts("ch_missed"))+len(s.attempts("ch_failed")), 1)
+	assert.Equal(t, "attempts at the earlier facts", len(s.attempts("ch_missed"))+len(s.attempts("ch_failed")), 1)
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
 
@@ -36,16 +37,16 @@ func TestASourceIsWellOnlyWhileItIsKnownToWork(t *testing.T) {
 	n := startNode(t, rig.Sources+"backup: {dir: backups}")
 	send := func(method, source string, header http.Header) {
 		_, _, err := rig.Request(t.Context(), method, "http://"+n.Listen+"/webhooks/"+source, header, paid("ch_refused"))
-		check(t, err)
+		assert.NoError(t, err)
 	}
 	expectSource(t, n, "krokopay", "untried")
 	deliver(t, n, paid("ch_1"))
 	send(http.MethodGet, "krokopay", http.Header{})
-	expect(t, "the GET has no time", expectSource(t, n, "krokopay", "receiving")["wrong_method"].IsZero(), false)
-	expect(t, "warnings after a GET", get[rig.Status](t, n, "/v1/status").Warnings, []string{})
+	assert.Equal(t, "the GET has no time", expectSource(t, n, "krokopay", "receiving")["wrong_method"].IsZero(), false)
+	assert.Equal(t, "warnings after a GET", get[rig.Status](t, n, "/v1/status").Warnings, []string{})
 
 	send(http.MethodPost, "krokopay", http.Header{"Krokopay-Signature": {"t=1,v1=00"}})
-	check(t, errors.Join(n.Stop(), n.Start(t.Context())))
+	assert.NoError(t, errors.Join(n.Stop(), n.Start(t.Context())))
 	expectSource(t, n, "krokopay", "refusing")
 	deliver(t, n, paid("ch_1"))
 	expectSource(t, n, "krokopay", "receiving")
@@ -56,9 +57,9 @@ func TestASourceIsWellOnlyWhileItIsKnownToWork(t *testing.T) {
 	live := []byte(`{"id":"evt_1","object":"event","type":"charge.succeeded","created":1772442000,"livemode":true,"data":{"object":` +
 		`{"id":"ch_1","object":"charge","status":"succeeded","paid":true,"captured":true,"amount":100,"amount_captured":100,"currency":"usd"}}}`)
 	_, err := n.Post(t.Context(), "stripe", bytes.Replace(live, []byte(`"livemode":true`), []byte(`"livemode":false`), 1))
-	check(t, err)
+	assert.NoError(t, err)
 	expectSource(t, n, "stripe", "wrong_environment")
 	_, err = n.Post(t.Context(), "stripe", bytes.Replace(live, []byte("evt_1"), []byte("evt_2"), 1))
-	check(t, err)
+	assert.NoError(t, err)
 	expectSource(t, n, "stripe", "receiving")
 }

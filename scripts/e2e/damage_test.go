@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
 
@@ -21,8 +22,8 @@ const (
 func editFile(t *testing.T, path string, edit func([]byte) []byte) {
 	t.Helper()
 	content, err := os.ReadFile(path)
-	check(t, err)
-	check(t, os.WriteFile(path, edit(content), 0o600))
+	assert.NoError(t, err)
+	assert.NoError(t, os.WriteFile(path, edit(content), 0o600))
 }
 
 // flipAfter changes bits of the byte that follows the marks. A mask of 6 turns an amount of 10 into 70.
@@ -47,15 +48,15 @@ func soundBooks(t *testing.T) func(t *testing.T, file string, damage func([]byte
 	for i := range 9 {
 		deliver(t, sound, paid(fmt.Sprint("ch_", i)))
 	}
-	check(t, sound.Stop())
+	assert.NoError(t, sound.Stop())
 	return func(t *testing.T, file string, damage func([]byte) []byte, keepView bool) *rig.Node {
 		n := newNode(t, rig.Sources)
-		check(t, os.CopyFS(n.DataDir(), os.DirFS(sound.DataDir())))
+		assert.NoError(t, os.CopyFS(n.DataDir(), os.DirFS(sound.DataDir())))
 		editFile(t, filepath.Join(n.DataDir(), file), damage)
 		if !keepView {
-			check(t, os.RemoveAll(filepath.Join(n.DataDir(), "view")))
+			assert.NoError(t, os.RemoveAll(filepath.Join(n.DataDir(), "view")))
 		}
-		check(t, n.Start(t.Context()))
+		assert.NoError(t, n.Start(t.Context()))
 		return n
 	}
 }
@@ -96,19 +97,19 @@ func TestADamagedStreamGivesAnErrorAndNoWrongBooks(t *testing.T) {
 			if status, _, _ := n.Call(t.Context(), http.MethodGet, "/v1/balances", nil); status == http.StatusServiceUnavailable {
 				expectText(t, halted(t, n), "the stream is damaged")
 			} else {
-				expect(t, "sales", balances(t, n)["krokopay sales BRL"], "-90")
+				assert.Equal(t, "sales", balances(t, n)["krokopay sales BRL"], "-90")
 			}
 			deliverSomehow(t, n, "ch_new")
 			if c.file == eventsFile {
 				return
 			}
 			// The runbook's remedy: a journal can be folded anew from whole events.
-			check(t, n.Stop())
-			check(t, os.RemoveAll(filepath.Join(n.DataDir(), journalFile, "..", "..")))
-			check(t, n.Start(t.Context()))
-			check(t, n.Settle(t.Context()))
+			assert.NoError(t, n.Stop())
+			assert.NoError(t, os.RemoveAll(filepath.Join(n.DataDir(), journalFile, "..", "..")))
+			assert.NoError(t, n.Start(t.Context()))
+			assert.NoError(t, n.Settle(t.Context()))
 			expectText(t, run(t, n, 0, "verify"), "agree: 10 events")
-			expect(t, "sales from a new journal", balances(t, n)["krokopay sales BRL"], "-100")
+			assert.Equal(t, "sales from a new journal", balances(t, n)["krokopay sales BRL"], "-100")
 		})
 	}
 }
@@ -122,10 +123,10 @@ func TestAFlippedBitIsCorrected(t *testing.T) {
 		deliver(t, n, paid("ch_new"))
 		n.Kill()
 		editFile(t, filepath.Join(n.DataDir(), file), flipAfter(64, "ch_2"))
-		check(t, n.Start(t.Context()))
-		check(t, n.Settle(t.Context()))
+		assert.NoError(t, n.Start(t.Context()))
+		assert.NoError(t, n.Settle(t.Context()))
 		expectText(t, run(t, n, 0, "verify"), "agree: 10 events")
-		expect(t, "sales", balances(t, n)["krokopay sales BRL"], "-100")
+		assert.Equal(t, "sales", balances(t, n)["krokopay sales BRL"], "-100")
 	}
 }
 
@@ -140,17 +141,17 @@ func TestADamagedViewIsRebuiltOrRefused(t *testing.T) {
 	} {
 		n := startDamaged(t, viewFile, damage, true)
 		deliver(t, n, refund)
-		expect(t, "balances after damage to "+name, balances(t, n), right)
+		assert.Equal(t, "balances after damage to "+name, balances(t, n), right)
 		expectText(t, n.Log(), "is rebuilt from the journal")
 	}
 
 	// SQLite cannot see this one, and the refund would be booked in another currency.
 	n := startDamaged(t, viewFile, func(content []byte) []byte { return bytes.ReplaceAll(content, []byte("BRL"), []byte("BRM")) }, true)
 	status, _ := n.Post(t.Context(), "krokopay", refund)
-	expect(t, "the answer to a delivery", status, http.StatusOK)
+	assert.Equal(t, "the answer to a delivery", status, http.StatusOK)
 	expectText(t, halted(t, n), "checksum")
 	run(t, n, 0, "replay")
-	check(t, n.Settle(t.Context()))
-	expect(t, "balances after replay", balances(t, n), right)
+	assert.NoError(t, n.Settle(t.Context()))
+	assert.Equal(t, "balances after replay", balances(t, n), right)
 	expectText(t, run(t, n, 0, "verify"), "agree")
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
 
@@ -21,7 +22,7 @@ func jetStreamAt(t *testing.T, url string) jetstream.JetStream {
 	})
 	t.Cleanup(conn.Close)
 	js, err := jetstream.New(conn)
-	check(t, err)
+	assert.NoError(t, err)
 	return js
 }
 
@@ -34,7 +35,7 @@ func TestHalfACommitIsSetAside(t *testing.T) {
 	for i, subjects := range [][]string{{"facts.krokopay.charge.paid"}, {"facts.krokopay.charge.paid", "checkpoint.part"}} {
 		for _, subject := range subjects {
 			_, err := js.Publish(t.Context(), "paystate.commit."+subject, []byte(`{"id":`))
-			check(t, err)
+			assert.NoError(t, err)
 		}
 		ids = append(ids, fmt.Sprint("ch_", i))
 		deliver(t, n, paid(ids[i]))
@@ -50,8 +51,8 @@ func TestAFullStoreRefusesAndTearsNoCommit(t *testing.T) {
 	n := newNode(t, "")
 	var all []string
 	for round := range 3 {
-		check(t, n.Configure(fmt.Sprintf("nats: {max_bytes: %d}", 100_000+round*300_000)+rig.Sources))
-		check(t, n.Launch())
+		assert.NoError(t, n.Configure(fmt.Sprintf("nats: {max_bytes: %d}", 100_000+round*300_000)+rig.Sources))
+		assert.NoError(t, n.Launch())
 		_, stop := flood(t, n, fmt.Sprint("ch_", round, "_"))
 		eventually(t, "the node says that it is full", func() bool {
 			status, answer, _ := n.Call(t.Context(), http.MethodGet, "/readyz", nil)
@@ -60,11 +61,11 @@ func TestAFullStoreRefusesAndTearsNoCommit(t *testing.T) {
 		ids, _ := stop()
 		all = append(all, ids...)
 		status, _ := n.Post(t.Context(), "krokopay", paid("ch_refused"))
-		expect(t, "the answer while full", status, http.StatusServiceUnavailable)
+		assert.Equal(t, "the answer while full", status, http.StatusServiceUnavailable)
 		n.Kill()
 	}
-	check(t, n.Configure(rig.Sources))
-	check(t, n.Start(t.Context()))
+	assert.NoError(t, n.Configure(rig.Sources))
+	assert.NoError(t, n.Start(t.Context()))
 	expectBookedOnce(t, n, all)
 	for _, sign := range []string{"half a commit", "resource limits exceeded"} {
 		if strings.Contains(n.Log(), sign) {
@@ -78,7 +79,7 @@ func TestANewerEventStopsProjectionAndNotDeliveries(t *testing.T) {
 	c := startCluster(t, 1, 1, rig.Sources)
 	newer := &nats.Msg{Subject: "paystate.events.krokopay", Header: nats.Header{jetstream.MsgIDHeader: {"krokopay:evt_1"}, "Paystate": {"format=99"}}}
 	_, err := jetStreamAt(t, c.URL()).PublishMsg(t.Context(), newer)
-	check(t, err)
+	assert.NoError(t, err)
 	expectText(t, halted(t, c.Nodes[0]), "written by a newer paystate: upgrade this node")
 	deliverSomehow(t, c.Nodes[0], "ch_1")
 }

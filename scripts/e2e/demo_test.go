@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
 
@@ -19,8 +20,8 @@ func TestTheDemoPrintsWhatTheReadmeShowsAndThenStaysUp(t *testing.T) {
 	temporary := t.TempDir()
 	demo.Env = []string{"TMPDIR=" + temporary}
 	output, err := demo.StdoutPipe()
-	check(t, err)
-	check(t, demo.Start())
+	assert.NoError(t, err)
+	assert.NoError(t, demo.Start())
 	var printed strings.Builder
 	for lines := bufio.NewScanner(output); lines.Scan() && !strings.HasPrefix(lines.Text(), "Ctrl-C stops"); {
 		printed.WriteString(lines.Text() + "\n")
@@ -28,14 +29,14 @@ func TestTheDemoPrintsWhatTheReadmeShowsAndThenStaysUp(t *testing.T) {
 	expectText(t, printed.String(), strings.Split(codeBlocks(t, "README.md", "")[0], "...\n")...)
 
 	_, page, err := rig.Request(t.Context(), http.MethodGet, "http://"+admin+"/order?ref=ORDER-1002", http.Header{}, nil)
-	check(t, err)
+	assert.NoError(t, err)
 	expectText(t, string(page), "Order ORDER-1002")
 	status, _, err := rig.Request(t.Context(), http.MethodGet, "http://"+webhooks+"/webhooks/stripe", http.Header{}, nil)
-	check(t, err)
-	expect(t, "a GET of a source", status, http.StatusMethodNotAllowed)
-	check(t, demo.Process.Signal(os.Interrupt))
-	check(t, demo.Wait())
+	assert.NoError(t, err)
+	assert.Equal(t, "a GET of a source", status, http.StatusMethodNotAllowed)
+	assert.NoError(t, demo.Process.Signal(os.Interrupt))
+	assert.NoError(t, demo.Wait())
 	left, err := os.ReadDir(temporary)
-	check(t, err)
-	expect(t, "files left behind", len(left), 0)
+	assert.NoError(t, err)
+	assert.Equal(t, "files left behind", len(left), 0)
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/paystate/paystate/internal/assert"
 )
 
 const root = "../.."
@@ -14,16 +16,16 @@ const root = "../.."
 func readText(t *testing.T, path ...string) string {
 	t.Helper()
 	text, err := os.ReadFile(filepath.Join(path...))
-	check(t, err)
+	assert.NoError(t, err)
 	return string(text)
 }
 
 func TestEveryLinkInTheDocsLeadsSomewhere(t *testing.T) {
 	t.Parallel()
 	pages, err := filepath.Glob(root + "/docs/*.md")
-	check(t, err)
+	assert.NoError(t, err)
 	more, err := filepath.Glob(root + "/docs/*/*.md")
-	check(t, err)
+	assert.NoError(t, err)
 	checkLink := func(page, dir, link string) {
 		file, anchor, _ := strings.Cut(link, "#")
 		target := filepath.Join(dir, file)

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
 
@@ -21,8 +22,8 @@ func TestErasingFollowsSubscriptionsAndCustomers(t *testing.T) {
 		status, err := n.Post(t.Context(), "stripe", fmt.Appendf(nil,
 			`{"id":"evt_%d","object":"event","type":%q,"livemode":true,"created":%d,"data":{"object":{"created":1790000000,"currency":"usd",%s}}}`,
 			seq, eventType, 1790000000+seq, object))
-		check(t, errors.Join(err, n.Settle(t.Context())))
-		expect(t, "the answer to a delivery", status, http.StatusOK)
+		assert.NoError(t, errors.Join(err, n.Settle(t.Context())))
+		assert.Equal(t, "the answer to a delivery", status, http.StatusOK)
 	}
 	pay := func(id, customer, more string) {
 		send("payment_intent.succeeded", fmt.Sprintf(
@@ -44,11 +45,11 @@ func TestErasingFollowsSubscriptionsAndCustomers(t *testing.T) {
 	expectText(t, run(t, n, 0, "erase", "--customer", "B-1"), "No stored body matches")
 	expectText(t, run(t, n, 0, "erase", "--containing", "ana@example.com"), "would be erased: 1", "erase --customer 42", "pi_guest")
 	expectText(t, run(t, n, 0, "erase", "--order", "A-1", "--yes"), "erase --customer 42", "pi_book")
-	expect(t, "gone by order", goneBodies(t, n), "1-4")
+	assert.Equal(t, "gone by order", goneBodies(t, n), "1-4")
 	if output := run(t, n, 0, "erase", "--customer", "42", "--yes"); strings.Contains(output, "too") {
 		t.Errorf("something is left:\n%s", output)
 	}
-	expect(t, "gone by customer", goneBodies(t, n), "1-7")
+	assert.Equal(t, "gone by customer", goneBodies(t, n), "1-7")
 }
 
 func TestAServerThatGoesAwayDuringAnErasureIsNamedUntilItIsReplaced(t *testing.T) {
@@ -59,7 +60,7 @@ func TestAServerThatGoesAwayDuringAnErasureIsNamedUntilItIsReplaced(t *testing.T
 	// Only a server that neither leads a stream nor serves the node can stop unnoticed just as the erasure begins.
 	js, busy := jetStreamAt(t, c.URL()), map[string]bool{get[struct{ NATS struct{ Server string } }](t, n, "/v1/status").NATS.Server: true}
 	events, err := js.Stream(t.Context(), "paystate_events")
-	check(t, err)
+	assert.NoError(t, err)
 	busy[events.CachedInfo().Cluster.Leader] = true
 	away := c.Servers[slices.IndexFunc(c.Servers, func(s *rig.Server) bool { return !busy[s.Name] })]
 	for _, name := range []string{"paystate_journal", "paystate_archive", "KV_paystate_shared"} {

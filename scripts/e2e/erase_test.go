@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/projection/retention"
 	"github.com/paystate/paystate/scripts/internal/rig"
 	"github.com/paystate/paystate/store/archive"
@@ -30,7 +31,7 @@ func paidBy(id, payer string) []byte {
 
 func filesHolding(t *testing.T, dir, text string) (paths []string) {
 	t.Helper()
-	check(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+	assert.NoError(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		var content []byte
 		if err == nil && entry.Type().IsRegular() {
 			content, err = os.ReadFile(path)
@@ -56,7 +57,7 @@ func goneBodies(t *testing.T, n *rig.Node) string {
 	}
 	for seq := range *state.Events {
 		status, answer, err := n.Call(t.Context(), http.MethodGet, fmt.Sprintf("/v1/events/%d/body", seq+1), nil)
-		check(t, err)
+		assert.NoError(t, err)
 		if status == http.StatusGone {
 			gone = gone.Add(seq + 1)
 		} else if status != http.StatusOK {
@@ -81,7 +82,7 @@ func expectBooksSurvive(t *testing.T, n *rig.Node, want map[string][]record) {
 	t.Helper()
 	run(t, n, 0, "verify")
 	run(t, n, 0, "replay", "--repair")
-	expect(t, "the books", books(t, n), want)
+	assert.Equal(t, "the books", books(t, n), want)
 }
 
 func TestErasingTakesOnePersonAndLeavesTheBooks(t *testing.T) {
@@ -97,36 +98,36 @@ func TestErasingTakesOnePersonAndLeavesTheBooks(t *testing.T) {
 	expectText(t, run(t, n, 0, "erase", "--containing", " ANA@example.com\r\n"), "would be erased: 4")
 	expectText(t, run(t, n, 1, "erase", "--containing", "an", "--yes"), "at least 3 characters")
 	expectText(t, run(t, n, 1, "erase", "--order", " ", "--yes"), "exactly one of")
-	expect(t, "gone without --yes", goneBodies(t, n), "")
-	expect(t, "the search can find bytes", len(filesHolding(t, n.Dir, "ana@example")), 1)
+	assert.Equal(t, "gone without --yes", goneBodies(t, n), "")
+	assert.Equal(t, "the search can find bytes", len(filesHolding(t, n.Dir, "ana@example")), 1)
 	expectText(t, run(t, n, 0, "erase", "--containing", "ana@example.com", "--yes"), "erased: 4")
-	expect(t, "gone by text", goneBodies(t, n), "1-4")
+	assert.Equal(t, "gone by text", goneBodies(t, n), "1-4")
 	for _, text := range []string{"ana@example", "ana%40", "Rua Um"} {
-		expect(t, "files and logs with "+text, filesHolding(t, n.Dir, text), nil)
+		assert.Equal(t, "files and logs with "+text, filesHolding(t, n.Dir, text), nil)
 	}
 	run(t, n, 0, "erase", "--order", "order_bo", "--yes")
-	expect(t, "gone by order", goneBodies(t, n), "1-5")
+	assert.Equal(t, "gone by order", goneBodies(t, n), "1-5")
 	run(t, n, 0, "erase", "--customer", "cus_1", "--yes")
-	expect(t, "gone by customer", goneBodies(t, n), "1-5,9")
+	assert.Equal(t, "gone by customer", goneBodies(t, n), "1-5,9")
 
 	var plan retention.ErasurePlan
-	check(t, json.Unmarshal([]byte(run(t, n, 0, "erase", "--containing", "order_ana", "--json")), &plan))
-	expect(t, "bodies, and events that keep the reference", []int{len(plan.Bodies), len(plan.Remains)}, []int{0, 2})
+	assert.NoError(t, json.Unmarshal([]byte(run(t, n, 0, "erase", "--containing", "order_ana", "--json")), &plan))
+	assert.Equal(t, "bodies, and events that keep the reference", []int{len(plan.Bodies), len(plan.Remains)}, []int{0, 2})
 	var records []string
 	for _, e := range list[archive.Erasure](t, n, "/v1/erasures") {
 		records = append(records, fmt.Sprintln(e.By, e.Selector, e.Bodies, e.Done, e.At.IsZero()))
 	}
-	expect(t, "records", records, []string{"local containing 4 true false\n", "local order 1 true false\n", "local customer 1 true false\n"})
+	assert.Equal(t, "records", records, []string{"local containing 4 true false\n", "local order 1 true false\n", "local customer 1 true false\n"})
 	expectBooksSurvive(t, n, want)
 
 	file, other := filepath.Join(t.TempDir(), "backup.zip"), newNode(t, rig.Sources)
 	run(t, n, 0, "backup", file)
 	run(t, other, 0, "restore", file)
-	check(t, errors.Join(other.Start(t.Context()), other.Settle(t.Context())))
-	expect(t, "gone after a restore", goneBodies(t, other), "1-5,9")
+	assert.NoError(t, errors.Join(other.Start(t.Context()), other.Settle(t.Context())))
+	assert.Equal(t, "gone after a restore", goneBodies(t, other), "1-5,9")
 	expectBooksSurvive(t, other, want)
 	deliver(t, other, paid("ana"))
-	expect(t, "the ledger after a redelivery", books(t, other)["/v1/ledger"], want["/v1/ledger"])
+	assert.Equal(t, "the ledger after a redelivery", books(t, other)["/v1/ledger"], want["/v1/ledger"])
 }
 
 func TestAnErasureKilledMidwayIsFinished(t *testing.T) {
@@ -146,11 +147,11 @@ func TestAnErasureKilledMidwayIsFinished(t *testing.T) {
 			return status == http.StatusGone
 		})
 		n.Kill()
-		check(t, n.Start(t.Context()))
+		assert.NoError(t, n.Start(t.Context()))
 	}
 	eventually(t, "the erasure is done", func() bool { return list[archive.Erasure](t, n, "/v1/erasures")[0].Done })
-	expect(t, "gone", goneBodies(t, n), fmt.Sprint("1-", bodies))
-	expect(t, "files", filesHolding(t, n.Dir, "ana@example.com"), nil)
+	assert.Equal(t, "gone", goneBodies(t, n), fmt.Sprint("1-", bodies))
+	assert.Equal(t, "files", filesHolding(t, n.Dir, "ana@example.com"), nil)
 	expectBooksSurvive(t, n, want)
 }
 
@@ -160,7 +161,7 @@ func TestErasedBytesLeaveThreeReplicas(t *testing.T) {
 	deliver(t, c.Nodes[0], paidBy("ana", "ana@example.com"), paidBy("bo", "bo@example.com"))
 	want := books(t, c.Nodes[0])
 	run(t, c.Nodes[1], 0, "erase", "--containing", "ana@example.com", "--yes")
-	expect(t, "gone at the other node", goneBodies(t, c.Nodes[0]), "1")
+	assert.Equal(t, "gone at the other node", goneBodies(t, c.Nodes[0]), "1")
 	expectBooksSurvive(t, c.Nodes[0], want)
 	for _, s := range c.Servers {
 		streams := filepath.Join(s.StoreDir(), "jetstream", "$G")
@@ -173,7 +174,7 @@ func TestErasedBytesLeaveThreeReplicas(t *testing.T) {
 		deliverBulk(t, c.Nodes[0], 36)
 	}
 	erased := time.Now()
-	check(t, rig.Until(t.Context(), 7*time.Minute, func() error {
+	assert.NoError(t, rig.Until(t.Context(), 7*time.Minute, func() error {
 		for _, s := range c.Servers {
 			if files := filesHolding(t, s.Dir, "ana@example.com"); len(files) > 0 {
 				time.Sleep(time.Second)
@@ -190,22 +191,22 @@ func TestBodiesExpireAfterUnreadableOnesAreReported(t *testing.T) {
 	n := startNode(t, rig.Sources)
 	deliver(t, n, []byte("unreadable, from bo@example.com"), paidBy("ana", "ana@example.com"))
 	status, _, err := n.Call(t.Context(), http.MethodPut, "/v1/charges/krokopay/ana/expectation", []byte(`{"amount":"10","currency":"BRL"}`))
-	check(t, err)
-	expect(t, "the answer to an expectation", status, http.StatusAccepted)
+	assert.NoError(t, err)
+	assert.Equal(t, "the answer to an expectation", status, http.StatusAccepted)
 	// The first events are then followed by a whole block, and are deleted without being overwritten.
 	deliverBulk(t, n, 18)
 	want := books(t, n)
-	check(t, errors.Join(n.Stop(), n.Configure(rig.Sources+"retention: {bodies: 0s}")))
+	assert.NoError(t, errors.Join(n.Stop(), n.Configure(rig.Sources+"retention: {bodies: 0s}")))
 	expectText(t, run(t, n, 1, "config", "check"), "retention.bodies must be at least 1s")
 
-	check(t, errors.Join(n.Configure(rig.Sources+"retention: {bodies: 1h}"), n.Start(t.Context())))
+	assert.NoError(t, errors.Join(n.Configure(rig.Sources+"retention: {bodies: 1h}"), n.Start(t.Context())))
 	eventually(t, "the unreadable event is reported", func() bool {
 		return strings.Contains(fmt.Sprint(get[rig.Status](t, n, "/v1/status").Warnings), "once their bodies expire: 1")
 	})
-	expect(t, "gone before their time", goneBodies(t, n), "")
-	check(t, errors.Join(n.Stop(), n.Configure(rig.Sources+"retention: {bodies: 1s}"), n.Start(t.Context())))
+	assert.Equal(t, "gone before their time", goneBodies(t, n), "")
+	assert.NoError(t, errors.Join(n.Stop(), n.Configure(rig.Sources+"retention: {bodies: 1s}"), n.Start(t.Context())))
 	eventually(t, "the providers' bodies expire", func() bool { return goneBodies(t, n) == "1-2,4-21" })
-	expect(t, "files", filesHolding(t, n.Dir, "@example.com"), nil)
+	assert.Equal(t, "files", filesHolding(t, n.Dir, "@example.com"), nil)
 	expectBooksSurvive(t, n, want)
 }
 
@@ -213,11 +214,11 @@ func TestAnErasedEventKeepsTheSettingsThatARepairGaveIt(t *testing.T) {
 	t.Parallel()
 	n := startNode(t, rig.Sources)
 	deliver(t, n, bytes.Replace(paidBy("ana", "ana@example.com"), []byte(`"currency":"BRL",`), nil, 1))
-	expect(t, "the books without a currency", balances(t, n), map[string]string{})
+	assert.Equal(t, "the books without a currency", balances(t, n), map[string]string{})
 	mended := strings.Replace(rig.Sources, "provider: krokopay,", "provider: krokopay, currency: BRL,", 1)
-	check(t, errors.Join(n.Stop(), n.Configure(mended), n.Start(t.Context())))
+	assert.NoError(t, errors.Join(n.Stop(), n.Configure(mended), n.Start(t.Context())))
 	run(t, n, 0, "replay", "--repair", "--current-settings")
-	expect(t, "sales", balances(t, n)["krokopay sales BRL"], "-10")
+	assert.Equal(t, "sales", balances(t, n)["krokopay sales BRL"], "-10")
 	want := books(t, n)
 	run(t, n, 0, "erase", "--containing", "ana@example.com", "--yes")
 	expectBooksSurvive(t, n, want)
@@ -228,9 +229,9 @@ func TestAStoreThatForbidsDeletesIsConverted(t *testing.T) {
 	n := newNode(t, fixtureSettings()+"\nretention: {bodies: 876000h}")
 	expectText(t, run(t, n, 1, "convert"), "there is no stream")
 	data, err := zip.OpenReader("testdata/format1/data.zip")
-	check(t, err)
-	check(t, errors.Join(os.RemoveAll(n.DataDir()), os.CopyFS(n.DataDir(), data), data.Close()))
-	check(t, errors.Join(n.Start(t.Context()), n.Settle(t.Context())))
+	assert.NoError(t, err)
+	assert.NoError(t, errors.Join(os.RemoveAll(n.DataDir()), os.CopyFS(n.DataDir(), data), data.Close()))
+	assert.NoError(t, errors.Join(n.Start(t.Context()), n.Settle(t.Context())))
 	want, outbox := books(t, n), list[record](t, n, "/v1/outbox")
 	expectText(t, run(t, n, 1, "erase", "--order", "order_ch_short", "--yes"), "paystate convert")
 	eventually(t, "expiry refuses", func() bool {
@@ -238,13 +239,13 @@ func TestAStoreThatForbidsDeletesIsConverted(t *testing.T) {
 	})
 	expectText(t, run(t, n, 1, "convert"), "in use")
 
-	check(t, n.Stop())
+	assert.NoError(t, n.Stop())
 	expectText(t, run(t, n, 0, "convert"), "Converted")
 	expectText(t, run(t, n, 0, "convert"), "already")
-	check(t, errors.Join(n.Start(t.Context()), n.Settle(t.Context())))
+	assert.NoError(t, errors.Join(n.Start(t.Context()), n.Settle(t.Context())))
 	expectText(t, run(t, n, 0, "erase", "--order", "order_ch_short", "--yes"), "erased: 1")
-	expect(t, "files", filesHolding(t, n.Dir, `"id":"evt_ch_short_1","object":"event"`), nil)
-	expect(t, "the books", books(t, n), want)
-	expect(t, "the outbox", list[record](t, n, "/v1/outbox"), outbox)
+	assert.Equal(t, "files", filesHolding(t, n.Dir, `"id":"evt_ch_short_1","object":"event"`), nil)
+	assert.Equal(t, "the books", books(t, n), want)
+	assert.Equal(t, "the outbox", list[record](t, n, "/v1/outbox"), outbox)
 	deliver(t, n, paid("after"))
 }

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
 
@@ -34,7 +35,7 @@ func (r record) check(t *testing.T, at string, got record) {
 		if json.Unmarshal(want, &inner) == nil && inner != nil && json.Unmarshal(got[name], &gotInner) == nil {
 			inner.check(t, at+"."+name, gotInner)
 		} else {
-			expect(t, at+"."+name, string(got[name]), string(want))
+			assert.Equal(t, at+"."+name, string(got[name]), string(want))
 		}
 	}
 }
@@ -50,28 +51,28 @@ func TestWhatEarlierReleasesStoredOpensWhole(t *testing.T) {
 		writeFixture(t, filepath.Join("testdata", *newFixture))
 	}
 	fixtures, err := filepath.Glob("testdata/format*")
-	check(t, err)
-	expect(t, "there are fixtures", len(fixtures) > 0, true)
+	assert.NoError(t, err)
+	assert.Equal(t, "there are fixtures", len(fixtures) > 0, true)
 	for _, dir := range fixtures {
 		var want map[string][]record
-		check(t, json.Unmarshal([]byte(readText(t, dir, "answers.json")), &want))
+		assert.NoError(t, json.Unmarshal([]byte(readText(t, dir, "answers.json")), &want))
 		for _, from := range []string{"data.zip", "backup.zip"} {
 			n := newNode(t, fixtureSettings())
 			if from == "backup.zip" {
 				run(t, n, 0, "restore", filepath.Join(dir, from))
 			} else {
 				data, err := zip.OpenReader(filepath.Join(dir, from))
-				check(t, err)
-				check(t, errors.Join(os.CopyFS(n.DataDir(), data), data.Close()))
+				assert.NoError(t, err)
+				assert.NoError(t, errors.Join(os.CopyFS(n.DataDir(), data), data.Close()))
 			}
-			check(t, n.Start(t.Context()))
-			check(t, n.Settle(t.Context()))
+			assert.NoError(t, n.Start(t.Context()))
+			assert.NoError(t, n.Settle(t.Context()))
 			for route, records := range want {
 				got := list[record](t, n, route)
 				if route == "/v1/events" && from == "backup.zip" { // a restore records itself
 					got = slices.DeleteFunc(got, func(r record) bool { return string(r["kind"]) == `"store"` })
 				}
-				expect(t, fmt.Sprint("items at ", route, " from ", dir, "/", from), len(got), len(records))
+				assert.Equal(t, fmt.Sprint("items at ", route, " from ", dir, "/", from), len(got), len(records))
 				for i, r := range records {
 					r.check(t, fmt.Sprint(route, "[", i, "]"), got[i])
 				}
@@ -79,12 +80,12 @@ func TestWhatEarlierReleasesStoredOpensWhole(t *testing.T) {
 			facts := len(list[record](t, n, "/v1/facts?type=charge.fulfill")) + len(list[record](t, n, "/v1/facts?type=order.fulfill"))
 			run(t, n, 0, "replay", "--repair", "--no-fulfill")
 			run(t, n, 0, "verify")
-			expect(t, "shipments after a repair", len(list[record](t, n, "/v1/facts?type=charge.fulfill"))+len(list[record](t, n, "/v1/facts?type=order.fulfill")), facts)
-			expect(t, "the stored charge's order", get[struct{ Status string }](t, n, "/v1/orders/order_ch_short").Status, "paid")
+			assert.Equal(t, "shipments after a repair", len(list[record](t, n, "/v1/facts?type=charge.fulfill"))+len(list[record](t, n, "/v1/facts?type=order.fulfill")), facts)
+			assert.Equal(t, "the stored charge's order", get[struct{ Status string }](t, n, "/v1/orders/order_ch_short").Status, "paid")
 			entries := len(list[record](t, n, "/v1/ledger"))
 			// The stored state and event ids must still guard the fold.
 			deliver(t, n, paid("ch_short"), rig.KrokoCharge("ch_short", 2, "partially_refunded", 1000, 100))
-			expect(t, "new entries", len(list[record](t, n, "/v1/ledger"))-entries, 1)
+			assert.Equal(t, "new entries", len(list[record](t, n, "/v1/ledger"))-entries, 1)
 		}
 	}
 }
@@ -95,46 +96,46 @@ func TestAnUnfinishedUpgradeShowsAndHoldsQuestionsAboutOrders(t *testing.T) {
 	server, n := c.Servers[0], c.Nodes[0]
 	restart := func(settings string) {
 		server.Kill()
-		check(t, errors.Join(server.Configure(nil, settings), server.Launch(), server.AwaitHealthy(t.Context())))
+		assert.NoError(t, errors.Join(server.Configure(nil, settings), server.Launch(), server.AwaitHealthy(t.Context())))
 	}
 	restart("")
 	run(t, n, 0, "restore", "testdata/format1/backup.zip")
 	// A node that may not commit stays at the start of its upgrade.
 	restart(`no_auth_user: node
 authorization {users: [{user: node, permissions: {publish: {deny: "paystate.commit.>"}}}]}`)
-	check(t, n.Start(t.Context()))
+	assert.NoError(t, n.Start(t.Context()))
 
 	report, _, err := n.Run(t.Context(), "status")
-	check(t, err)
+	assert.NoError(t, err)
 	expectText(t, report, "Upgrade", "history's orders are being worked out: 0 of")
 	status, answer, err := n.Call(t.Context(), http.MethodGet, "/v1/orders/order_ch_short", nil)
-	check(t, err)
-	expect(t, "the answer about an order", status, http.StatusServiceUnavailable)
+	assert.NoError(t, err)
+	assert.Equal(t, "the answer about an order", status, http.StatusServiceUnavailable)
 	expectText(t, string(answer), "being worked out")
 	status, err = n.Post(t.Context(), "krokopay", paid("ch_new"))
-	check(t, err)
-	expect(t, "the answer to a delivery", status, http.StatusOK)
+	assert.NoError(t, err)
+	assert.Equal(t, "the answer to a delivery", status, http.StatusOK)
 
 	restart("")
-	check(t, n.Settle(t.Context()))
+	assert.NoError(t, n.Settle(t.Context()))
 	for _, ref := range []string{"order_ch_short", "order_ch_new"} {
-		expect(t, ref, get[struct{ Status string }](t, n, "/v1/orders/"+ref).Status, "paid")
+		assert.Equal(t, ref, get[struct{ Status string }](t, n, "/v1/orders/"+ref).Status, "paid")
 	}
 	run(t, n, 0, "restore", "--finish")
 	eventually(t, "the new order alone has shipped", func() bool { return len(list[record](t, n, "/v1/facts?type=order.fulfill")) == 1 })
 	report, _, err = n.Run(t.Context(), "status")
-	check(t, err)
-	expect(t, "status speaks of an upgrade", strings.Contains(report, "Upgrade"), false)
+	assert.NoError(t, err)
+	assert.Equal(t, "status speaks of an upgrade", strings.Contains(report, "Upgrade"), false)
 }
 
 func writeFixture(t *testing.T, dir string) {
-	check(t, os.MkdirAll("testdata", 0o755))
-	check(t, os.Mkdir(dir, 0o755))
+	assert.NoError(t, os.MkdirAll("testdata", 0o755))
+	assert.NoError(t, os.Mkdir(dir, 0o755))
 	n := startNode(t, fixtureSettings())
 	write := func(method, path, body string) {
 		status, _, err := n.Call(t.Context(), method, path, []byte(body))
-		check(t, err)
-		expect(t, path, status, http.StatusAccepted)
+		assert.NoError(t, err)
+		assert.Equal(t, path, status, http.StatusAccepted)
 	}
 	write("PUT", "/v1/charges/krokopay/ch_short/expectation", `{"amount":"25","currency":"BRL"}`)
 	deliver(t, n, paid("ch_short"), []byte("unreadable"), []byte(`{"id":"evt_other","type":"customer.created"}`),
@@ -147,15 +148,15 @@ func writeFixture(t *testing.T, dir string) {
 	run(t, n, 0, "erase", "--order", "in_parts", "--yes")
 	write("PUT", "/v1/customers/user_7/grants/pro", `{"note":"A gift."}`)
 	statement := filepath.Join(n.Dir, "statement.csv")
-	check(t, os.WriteFile(statement, []byte("Date,Amount,Currency,Description\n2026-03-03,5.00,BRL,po_1\n"), 0o600))
+	assert.NoError(t, os.WriteFile(statement, []byte("Date,Amount,Currency,Description\n2026-03-03,5.00,BRL,po_1\n"), 0o600))
 	run(t, n, 0, "bank", "import", statement)
 	box := &rig.Process{LogFile: filepath.Join(n.Dir, "sandbox.log"), Command: []string{
 		binaries.Paystate, "sandbox", "--config", n.ConfigFile(), "--listen", rig.FreeAddress(), "--simulate", "5", "--subscriptions", "1", "--shuffle",
 	}}
 	logOnFailure(t, "the sandbox", box)
-	check(t, box.Launch())
+	assert.NoError(t, box.Launch())
 	eventually(t, "the sandbox has sent its webhooks", func() bool { return strings.Contains(box.Log(), "0 given up") })
-	check(t, n.Settle(t.Context()))
+	assert.NoError(t, n.Settle(t.Context()))
 	eventually(t, "every delivery is dead", func() bool {
 		return len(list[record](t, n, "/v1/outbox?state=dead")) == len(list[record](t, n, "/v1/facts?type=charge.fulfill")) && len(list[record](t, n, "/v1/outbox?state=retrying")) == 0
 	})
@@ -165,11 +166,11 @@ func writeFixture(t *testing.T, dir string) {
 		answers[route] = list[record](t, n, route)
 	}
 	text, err := json.Marshal(answers)
-	check(t, errors.Join(err, os.WriteFile(filepath.Join(dir, "answers.json"), append(text, '\n'), 0o644)))
+	assert.NoError(t, errors.Join(err, os.WriteFile(filepath.Join(dir, "answers.json"), append(text, '\n'), 0o644)))
 	run(t, n, 0, "backup", filepath.Join(dir, "backup.zip"))
-	check(t, n.Stop())
+	assert.NoError(t, n.Stop())
 	file, err := os.Create(filepath.Join(dir, "data.zip"))
-	check(t, err)
+	assert.NoError(t, err)
 	data := zip.NewWriter(file)
-	check(t, errors.Join(data.AddFS(os.DirFS(n.DataDir())), data.Close(), file.Close()))
+	assert.NoError(t, errors.Join(data.AddFS(os.DirFS(n.DataDir())), data.Close(), file.Close()))
 }

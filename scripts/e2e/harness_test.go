@@ -12,9 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
 
@@ -42,20 +41,6 @@ var readSources = sync.OnceFunc(func() {
 	}
 })
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func expect[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Fatalf("%s (-want +got):\n%s", what, diff)
-	}
-}
-
 func expectText(t *testing.T, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
@@ -67,7 +52,7 @@ func expectText(t *testing.T, text string, parts ...string) {
 
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
-	check(t, rig.Until(t.Context(), 90*time.Second, func() error {
+	assert.NoError(t, rig.Until(t.Context(), 90*time.Second, func() error {
 		if !holds() {
 			return fmt.Errorf("expected that %s", what)
 		}
@@ -89,7 +74,7 @@ func logOnFailure(t *testing.T, name string, p *rig.Process) {
 func newNode(t *testing.T, settings string) *rig.Node {
 	t.Helper()
 	n, err := rig.NewNode(binaries, filepath.Join(t.TempDir(), "node"), settings)
-	check(t, err)
+	assert.NoError(t, err)
 	logOnFailure(t, n.Name, &n.Process)
 	return n
 }
@@ -97,14 +82,14 @@ func newNode(t *testing.T, settings string) *rig.Node {
 func startNode(t *testing.T, settings string) *rig.Node {
 	t.Helper()
 	n := newNode(t, settings)
-	check(t, n.Start(t.Context()))
+	assert.NoError(t, n.Start(t.Context()))
 	return n
 }
 
 func newCluster(t *testing.T, servers, nodes int, settings string) *rig.Cluster {
 	t.Helper()
 	c, err := rig.NewCluster(binaries, t.TempDir(), servers, nodes, settings)
-	check(t, err)
+	assert.NoError(t, err)
 	t.Cleanup(c.Kill)
 	for _, n := range c.Nodes {
 		logOnFailure(t, n.Name, &n.Process)
@@ -115,7 +100,7 @@ func newCluster(t *testing.T, servers, nodes int, settings string) *rig.Cluster 
 func startCluster(t *testing.T, servers, nodes int, settings string) *rig.Cluster {
 	t.Helper()
 	c := newCluster(t, servers, nodes, settings)
-	check(t, c.Start(t.Context()))
+	assert.NoError(t, c.Start(t.Context()))
 	return c
 }
 
@@ -124,10 +109,10 @@ func deliver(t *testing.T, n *rig.Node, bodies ...[]byte) {
 	t.Helper()
 	for _, body := range bodies {
 		status, err := n.Post(t.Context(), "krokopay", body)
-		check(t, err)
-		expect(t, "the answer to a delivery", status, http.StatusOK)
+		assert.NoError(t, err)
+		assert.Equal(t, "the answer to a delivery", status, http.StatusOK)
 	}
-	check(t, n.Settle(t.Context()))
+	assert.NoError(t, n.Settle(t.Context()))
 }
 
 // paid is a payment of 10 BRL.
@@ -136,14 +121,14 @@ func paid(id string) []byte { return rig.KrokoCharge(id, 1, "paid", 1000, 0) }
 func get[T any](t *testing.T, n *rig.Node, path string) T {
 	t.Helper()
 	value, err := rig.Get[T](t.Context(), n, path)
-	check(t, err)
+	assert.NoError(t, err)
 	return value
 }
 
 func list[T any](t *testing.T, n *rig.Node, path string) []T {
 	t.Helper()
 	items, err := rig.List[T](t.Context(), n, path)
-	check(t, err)
+	assert.NoError(t, err)
 	return items
 }
 
@@ -151,7 +136,7 @@ func list[T any](t *testing.T, n *rig.Node, path string) []T {
 func run(t *testing.T, n *rig.Node, status int, args ...string) string {
 	t.Helper()
 	output, got, err := n.Run(t.Context(), args...)
-	check(t, err)
+	assert.NoError(t, err)
 	if got != status {
 		t.Fatalf("paystate %s exited with %d, not %d:\n%s", strings.Join(args, " "), got, status, output)
 	}

@@ -13,6 +13,8 @@ import (
 	"testing"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/paystate/paystate/internal/assert"
 )
 
 const chart = root + "/docs/deploy/chart"
@@ -24,7 +26,7 @@ func tool(t *testing.T, name string, args ...string) (output, complaint string, 
 		t.Skip(err)
 	}
 	// go test's cache sees only the files that this process opens.
-	check(t, filepath.WalkDir(root+"/docs/deploy", func(_ string, _ os.DirEntry, err error) error { return err }))
+	assert.NoError(t, filepath.WalkDir(root+"/docs/deploy", func(_ string, _ os.DirEntry, err error) error { return err }))
 	var stderr bytes.Buffer
 	command := exec.CommandContext(t.Context(), name, args...)
 	command.Stderr = &stderr
@@ -105,7 +107,7 @@ func render(t *testing.T, mode string, replacements []string, sets ...string) (r
 		if errors.Is(err, io.EOF) {
 			return r
 		}
-		check(t, err)
+		assert.NoError(t, err)
 		r = append(r, m)
 	}
 }
@@ -124,18 +126,18 @@ func project(t *testing.T, dir string, files map[string]string) {
 	t.Helper()
 	data, version := filepath.Join(dir, "..data"), ".."+rand.Text()
 	previous, _ := os.Readlink(data) // there is none at first
-	check(t, os.MkdirAll(filepath.Join(dir, version), 0o700))
+	assert.NoError(t, os.MkdirAll(filepath.Join(dir, version), 0o700))
 	for name, content := range files {
-		check(t, os.WriteFile(filepath.Join(dir, version, name), []byte(content), 0o440))
+		assert.NoError(t, os.WriteFile(filepath.Join(dir, version, name), []byte(content), 0o440))
 	}
-	check(t, os.Symlink(version, data+"_tmp"))
-	check(t, os.Rename(data+"_tmp", data))
+	assert.NoError(t, os.Symlink(version, data+"_tmp"))
+	assert.NoError(t, os.Rename(data+"_tmp", data))
 	for name := range files {
 		if err := os.Symlink(filepath.Join("..data", name), filepath.Join(dir, name)); !errors.Is(err, os.ErrExist) {
-			check(t, err)
+			assert.NoError(t, err)
 		}
 	}
 	if previous != "" {
-		check(t, os.RemoveAll(filepath.Join(dir, previous)))
+		assert.NoError(t, os.RemoveAll(filepath.Join(dir, previous)))
 	}
 }

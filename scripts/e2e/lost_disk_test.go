@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
 
@@ -34,17 +35,17 @@ func TestALostClusterComesBackFromTheCopiesWithTheSameFacts(t *testing.T) {
 
 	c := newCluster(t, 3, 1, settings)
 	for _, s := range c.Servers {
-		check(t, s.Launch())
+		assert.NoError(t, s.Launch())
 	}
 	for _, s := range c.Servers {
-		check(t, s.AwaitHealthy(t.Context()))
+		assert.NoError(t, s.AwaitHealthy(t.Context()))
 	}
 	n := c.Nodes[0]
 	expectText(t, run(t, n, 0, "restore", "--latest"), "Restored 4 events")
-	check(t, errors.Join(n.Start(t.Context()), n.Settle(t.Context())))
-	expect(t, "the books", books(t, n), want)
-	expect(t, "erased bodies", goneBodies(t, n), "1,3")
-	expect(t, "files with the erased text", filesHolding(t, filepath.Dir(n.Dir), "ana@example.com"), nil)
+	assert.NoError(t, errors.Join(n.Start(t.Context()), n.Settle(t.Context())))
+	assert.Equal(t, "the books", books(t, n), want)
+	assert.Equal(t, "erased bodies", goneBodies(t, n), "1,3")
+	assert.Equal(t, "files with the erased text", filesHolding(t, filepath.Dir(n.Dir), "ana@example.com"), nil)
 	run(t, n, 0, "verify")
 }
 
@@ -52,28 +53,28 @@ func TestANodeOnAnEmptyDiskSaysSoUntilTheLostStoreIsRestored(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, rig.Sources+"backup: {dir: backups, keep: 1}")
 	inTheWay := filepath.Join(n.Dir, "backups")
-	check(t, os.WriteFile(inTheWay, nil, 0o600))
-	check(t, n.Start(t.Context()))
+	assert.NoError(t, os.WriteFile(inTheWay, nil, 0o600))
+	assert.NoError(t, n.Start(t.Context()))
 	deliver(t, n, paid("ch_1"))
 	awaitStatus(t, n, 1, "The job backup failed")
 	awaitStatus(t, n, 1, "New events are not being copied")
 	expectText(t, scrape(t, n, ""), `job_failed{kind="backup",source=""} 1`, "paystate_backup_copy_failing 1")
-	check(t, os.Remove(inTheWay))
+	assert.NoError(t, os.Remove(inTheWay))
 	expectText(t, run(t, n, 0, "jobs", "run", "backup"), "1 event")
 	deliver(t, n, paid("ch_2"))
 	awaitStatus(t, n, 0, "up to event 2")
 
 	n.Kill()
-	check(t, errors.Join(os.RemoveAll(n.DataDir()), n.Start(t.Context())))
+	assert.NoError(t, errors.Join(os.RemoveAll(n.DataDir()), n.Start(t.Context())))
 	awaitStatus(t, n, 1, "If the store was lost, restore that backup")
 	expectText(t, scrape(t, n, ""), "paystate_backup_other_store 1")
 	expectText(t, n.Log(), "MAY HAVE LOST ITS HISTORY")
 	deliver(t, n, paid("ch_3"))
-	check(t, errors.Join(n.Stop(), os.RemoveAll(n.DataDir())))
+	assert.NoError(t, errors.Join(n.Stop(), os.RemoveAll(n.DataDir())))
 	choices := strings.Split(run(t, n, 1, "restore", "--latest"), "--store ")
 	expectText(t, choices[2], "events: 2")
 	expectText(t, run(t, n, 0, "restore", "--store", strings.Fields(choices[2])[0]), "Restored 2 events")
-	check(t, n.Start(t.Context()))
+	assert.NoError(t, n.Start(t.Context()))
 	run(t, n, 0, "restore", "--finish")
 	awaitStatus(t, n, 0, "0 to copy")
 	expectText(t, run(t, n, 0, "restore", "--finish"), "No restore")
@@ -84,13 +85,13 @@ func TestAHoleIsFilledFromTheCopies(t *testing.T) {
 	n := startNode(t, rig.Sources+"backup: {dir: backups}")
 	run(t, n, 0, "jobs", "run", "backup")
 	deliver(t, n, paid("first"), paidBy("second", "to be damaged"), paid("third"))
-	check(t, n.Stop())
+	assert.NoError(t, n.Stop())
 	editFile(t, filepath.Join(streamDir(n, "events"), "msgs", "1.blk"), func(block []byte) []byte {
 		return bytes.Replace(block, []byte("to be damaged"), []byte("XXXXXXXXXXXXX"), 1)
 	})
 	expectText(t, run(t, n, 1, "mend"), "Missing: event 2", "--latest")
 	expectText(t, run(t, n, 0, "mend", "--latest"), "put back from the backup: 1")
-	check(t, errors.Join(n.Start(t.Context()), n.Settle(t.Context())))
+	assert.NoError(t, errors.Join(n.Start(t.Context()), n.Settle(t.Context())))
 	run(t, n, 0, "verify")
 }
 
@@ -108,10 +109,10 @@ func TestTheSourcesOfAnOlderFormatsBackupStartWhenItWasTaken(t *testing.T) {
 func TestABucketThatNeverAnswersSlowsNothingAndShows(t *testing.T) {
 	t.Parallel()
 	silent, err := net.Listen("tcp", rig.FreeAddress())
-	check(t, err)
+	assert.NoError(t, err)
 	defer silent.Close()
 	n := startNode(t, rig.Sources+"backup: {s3: {endpoint: 'http://"+silent.Addr().String()+"', bucket: shop, access_key_id: a, secret_access_key: b}}")
 	deliver(t, n, paid("ch_1"))
 	awaitStatus(t, n, 1, "it does not answer")
-	check(t, n.Stop())
+	assert.NoError(t, n.Stop())
 }

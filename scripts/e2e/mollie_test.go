@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
 
@@ -41,7 +42,7 @@ func TestAFloodOfPingsStoresNothingAndHoldsUpNoLookup(t *testing.T) {
 		}
 	}
 	file := filepath.Join(t.TempDir(), "ping")
-	check(t, os.WriteFile(file, []byte("id=tr_real1\r\n"), 0o600))
+	assert.NoError(t, os.WriteFile(file, []byte("id=tr_real1\r\n"), 0o600))
 	run(t, n, 0, "send", "--source", "mollie", file)
 	call(http.MethodPut, "tr_real2/expectation", `{"amount":"20","currency":"EUR"}`)
 
@@ -58,7 +59,7 @@ func TestAFloodOfPingsStoresNothingAndHoldsUpNoLookup(t *testing.T) {
 		})
 	}
 	eventually(t, "the flood is refused", func() bool { return refused.Load() > 0 })
-	expect(t, "the answer to a ping about a known charge", ping("tr_real2"), http.StatusOK)
+	assert.Equal(t, "the answer to a ping about a known charge", ping("tr_real2"), http.StatusOK)
 	call(http.MethodPost, "tr_real3/refresh", "")
 	flood.Wait()
 	for range 5 {
@@ -66,8 +67,8 @@ func TestAFloodOfPingsStoresNothingAndHoldsUpNoLookup(t *testing.T) {
 	}
 	eventually(t, "all three are booked", func() bool { return balances(t, n)["mollie sales EUR"] == "-60" })
 
-	expect(t, "charges", len(list[domain.Object](t, n, "/v1/charges")), 3)
-	expect(t, "events: three answers, an expectation and a refresh", len(list[struct{}](t, n, "/v1/events")), 5)
+	assert.Equal(t, "charges", len(list[domain.Object](t, n, "/v1/charges")), 3)
+	assert.Equal(t, "events: three answers, an expectation and a refresh", len(list[struct{}](t, n, "/v1/events")), 5)
 	if invented.Load() > senders*each/2 {
 		t.Errorf("%d of %d invented ids were looked up", invented.Load(), senders*each)
 	}

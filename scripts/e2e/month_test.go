@@ -16,6 +16,7 @@ import (
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/ingest/sandbox"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/internal/pgtest"
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
@@ -27,7 +28,7 @@ type figures map[string]string
 
 func (f figures) put(t *testing.T, account, currency, text string) {
 	var amount domain.Amount
-	check(t, amount.UnmarshalText([]byte(text)))
+	assert.NoError(t, amount.UnmarshalText([]byte(text)))
 	if !amount.IsZero() {
 		f[account+" "+currency] = amount.String()
 	}
@@ -54,7 +55,7 @@ func hledgerFigures(t *testing.T, journal string) figures {
 	}
 	hledger("check", "--strict", "ordereddates")
 	rows, err := csv.NewReader(strings.NewReader(hledger("balance", "--no-total", "--layout=bare", "-O", "csv"))).ReadAll()
-	check(t, err)
+	assert.NoError(t, err)
 	f := figures{}
 	for _, row := range rows[1:] {
 		f.put(t, strings.ReplaceAll(strings.Split(row[0], ":")[1], " ", "_"), row[1], row[2])
@@ -64,7 +65,7 @@ func hledgerFigures(t *testing.T, journal string) figures {
 
 func await(t *testing.T, want figures, got func() (figures, error)) {
 	t.Helper()
-	check(t, rig.Until(t.Context(), monthPatience, func() error {
+	assert.NoError(t, rig.Until(t.Context(), monthPatience, func() error {
 		f, err := got()
 		if diff := cmp.Diff(want, f); diff != "" {
 			return errors.Join(errors.New(diff), err)
@@ -98,19 +99,19 @@ sources:
 		"--simulate", fmt.Sprint(payments), "--over", "720h", "--currencies", "USD,EUR,JPY", "--drop", "30%", "--shuffle",
 	}}
 	logOnFailure(t, "the sandbox", box)
-	check(t, box.Launch())
+	assert.NoError(t, box.Launch())
 	await(t, figures{"sent": "true"}, func() (figures, error) {
 		return figures{"sent": fmt.Sprint(strings.Contains(box.Log(), "0 given up"))}, nil
 	})
 	n.Kill()
-	check(t, n.Start(t.Context()))
+	assert.NoError(t, n.Start(t.Context()))
 	run(t, n, 0, "reconcile", "--source", "stripe", "--since", "32d")
 
 	totals, err := rig.Get[sandbox.Totals](t.Context(), &rig.Node{Admin: address}, "/control/stripe/totals")
-	check(t, err)
+	assert.NoError(t, err)
 	want := figuresOf(t, totals.Balances)
 	for _, name := range []string{"sales JPY", "conversion USD", "fees EUR", "bank USD", "refunds USD"} {
-		expect(t, "the month has "+name, want[name] != "", true)
+		assert.Equal(t, "the month has "+name, want[name] != "", true)
 	}
 	await(t, want, func() (figures, error) { return figuresOf(t, list[sandbox.Balance](t, n, "/v1/balances")), nil })
 	began := time.Now()
@@ -118,7 +119,7 @@ sources:
 	t.Logf("after %s:\n%s", time.Since(began), tieOut)
 	expectText(t, tieOut, "0 unexplained, 0 explained.")
 	for _, per := range []string{"day", "payout"} {
-		expect(t, "hledger's balances per "+per, hledgerFigures(t, run(t, n, 0, "ledger", "journal", "--by", "provider", "--per", per)), want)
+		assert.Equal(t, "hledger's balances per "+per, hledgerFigures(t, run(t, n, 0, "ledger", "journal", "--by", "provider", "--per", per)), want)
 	}
 	mirrored := func() (figures, error) {
 		lines, err := postgres.Lines(t.Context(), "postgres", "SELECT concat_ws(' ', account, currency, balance) FROM paystate.balances")
@@ -131,13 +132,13 @@ sources:
 	}
 	await(t, want, mirrored)
 	// The node is killed as soon as it has begun to rebuild the tables.
-	check(t, postgres.Exec(t.Context(), "postgres", "DROP SCHEMA paystate CASCADE"))
+	assert.NoError(t, postgres.Exec(t.Context(), "postgres", "DROP SCHEMA paystate CASCADE"))
 	eventually(t, "the tables are back", func() bool {
 		_, err := mirrored()
 		return err == nil
 	})
 	n.Kill()
-	check(t, n.Start(t.Context()))
+	assert.NoError(t, n.Start(t.Context()))
 	await(t, want, mirrored)
 	awaitPayoutsAddUp(t, n)
 
@@ -149,13 +150,13 @@ sources:
 	// The tables are ahead of a store restored from before that payment, and so are rebuilt.
 	await(t, figures{"entries": "2"}, func() (figures, error) { return countPhantoms(t, postgres) })
 	n.Kill()
-	check(t, os.RemoveAll(n.DataDir()))
+	assert.NoError(t, os.RemoveAll(n.DataDir()))
 	run(t, n, 0, "restore", backup)
-	check(t, n.Start(t.Context()))
+	assert.NoError(t, n.Start(t.Context()))
 	await(t, figures{"entries": "0"}, func() (figures, error) { return countPhantoms(t, postgres) })
 	await(t, want, mirrored)
 	eventually(t, "the status shows the mirror", func() bool { return strings.Contains(run(t, n, 0, "status"), "current, at event") })
-	check(t, box.Stop())
+	assert.NoError(t, box.Stop())
 }
 
 func countPhantoms(t *testing.T, postgres *pgtest.Server) (figures, error) {
@@ -165,7 +166,7 @@ func countPhantoms(t *testing.T, postgres *pgtest.Server) (figures, error) {
 
 func awaitPayoutsAddUp(t *testing.T, n *rig.Node) {
 	payouts := list[domain.Object](t, n, "/v1/payouts?status=paid")
-	expect(t, "there are payouts", len(payouts) > 20, true)
+	assert.Equal(t, "there are payouts", len(payouts) > 20, true)
 	for _, p := range payouts {
 		eventually(t, p.ID+" adds up", func() bool { return get[struct{ Ties bool }](t, n, "/v1/payouts/stripe/"+p.ID+"/contents").Ties })
 	}
@@ -176,8 +177,8 @@ func correctAPaymentThatStripeNeverTook(t *testing.T, n *rig.Node) {
 	status, err := n.Post(t.Context(), "stripe", fmt.Appendf(nil, `{"id":"evt_phantom","object":"event","type":"payment_intent.succeeded",`+
 		`"created":%d,"livemode":true,"data":{"object":{"id":"pi_phantom","object":"payment_intent","status":"succeeded",`+
 		`"amount":1234567,"amount_received":1234567,"currency":"usd","created":%[1]d,"livemode":true}}}`, at))
-	check(t, err)
-	expect(t, "the answer to a delivery", status, http.StatusOK)
+	assert.NoError(t, err)
+	assert.Equal(t, "the answer to a delivery", status, http.StatusOK)
 	expectText(t, run(t, n, 1, "ledger", "tie-out"), "pi_phantom", "12345.67 USD", "1 unexplained")
 	correct := []string{
 		"ledger", "enter", "--source", "stripe", "--debit", "sales", "--credit", "provider", "--amount", "12345.67", "--currency", "usd",

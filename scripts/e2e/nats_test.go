@@ -19,13 +19,14 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/nats-io/nkeys"
 
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
 
 func writeFile(t *testing.T, content []byte) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "file")
-	check(t, os.WriteFile(path, content, 0o600))
+	assert.NoError(t, os.WriteFile(path, content, 0o600))
 	return path
 }
 
@@ -33,13 +34,13 @@ func writeFile(t *testing.T, content []byte) string {
 func selfSigned(t *testing.T) (certFile, keyFile string) {
 	t.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	check(t, err)
+	assert.NoError(t, err)
 	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, IsCA: true, BasicConstraintsValid: true}
 	template.Subject.CommonName = rand.Text()
 	cert, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	check(t, err)
+	assert.NoError(t, err)
 	private, err := x509.MarshalPKCS8PrivateKey(key)
-	check(t, err)
+	assert.NoError(t, err)
 	return writeFile(t, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert})), writeFile(t, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}))
 }
 
@@ -48,14 +49,14 @@ func newOperator(t *testing.T) (server, credentialsFile string) {
 	t.Helper()
 	newKey := func(kind nkeys.PrefixByte) (nkeys.KeyPair, string) {
 		pair, err := nkeys.CreatePair(kind)
-		check(t, err)
+		assert.NoError(t, err)
 		public, err := pair.PublicKey()
-		check(t, err)
+		assert.NoError(t, err)
 		return pair, public
 	}
 	sign := func(claims jwt.Claims, by nkeys.KeyPair) string {
 		token, err := claims.Encode(by)
-		check(t, err)
+		assert.NoError(t, err)
 		return token
 	}
 	operator, operatorID := newKey(nkeys.PrefixByteOperator)
@@ -65,9 +66,9 @@ func newOperator(t *testing.T) (server, credentialsFile string) {
 	claims := jwt.NewAccountClaims(accountID)
 	claims.Limits.JetStreamLimits = jwt.JetStreamLimits{MemoryStorage: jwt.NoLimit, DiskStorage: jwt.NoLimit, Streams: jwt.NoLimit, Consumer: jwt.NoLimit}
 	seed, err := user.Seed()
-	check(t, err)
+	assert.NoError(t, err)
 	credentials, err := jwt.FormatUserConfig(sign(jwt.NewUserClaims(userID), account), seed)
-	check(t, err)
+	assert.NoError(t, err)
 	return fmt.Sprintf("operator: %s\nsystem_account: %s\nresolver: MEMORY\nresolver_preload {\n%[2]s: %s\n%s: %s\n}\n",
 		sign(jwt.NewOperatorClaims(operatorID), operator), systemID, sign(jwt.NewAccountClaims(systemID), operator), accountID, sign(claims, operator)), writeFile(t, credentials)
 }
@@ -93,21 +94,21 @@ func TestEachWayOfSigningInToNATS(t *testing.T) {
 			t.Parallel()
 			cluster := newCluster(t, 1, 1, "  "+c.wrong+rig.Sources)
 			n := cluster.Nodes[0]
-			check(t, cluster.Servers[0].Configure(nil, c.server))
-			check(t, cluster.Servers[0].Launch())
-			check(t, n.Launch())
+			assert.NoError(t, cluster.Servers[0].Configure(nil, c.server))
+			assert.NoError(t, cluster.Servers[0].Launch())
+			assert.NoError(t, n.Launch())
 			eventually(t, "/readyz and the log name the cause", func() bool {
 				status, answer, _ := n.Call(t.Context(), http.MethodGet, "/readyz", nil)
 				return status == http.StatusServiceUnavailable && strings.Contains(strings.ToLower(string(answer)), c.cause) && strings.Contains(strings.ToLower(n.Log()), c.cause)
 			})
 			status, _ := n.Post(t.Context(), "krokopay", paid("ch_1"))
-			expect(t, "the answer to a delivery", status, http.StatusServiceUnavailable)
+			assert.Equal(t, "the answer to a delivery", status, http.StatusServiceUnavailable)
 
-			check(t, n.Stop())
-			check(t, n.Configure(cluster.NATSSettings()+"  "+c.right+rig.Sources))
-			check(t, n.Start(t.Context()))
+			assert.NoError(t, n.Stop())
+			assert.NoError(t, n.Configure(cluster.NATSSettings()+"  "+c.right+rig.Sources))
+			assert.NoError(t, n.Start(t.Context()))
 			status, _ = n.Post(t.Context(), "krokopay", paid("ch_1"))
-			expect(t, "the answer with the right settings", status, http.StatusOK)
+			assert.Equal(t, "the answer with the right settings", status, http.StatusOK)
 			if strings.Contains(n.Log(), "_secret") {
 				t.Error("the log holds a secret")
 			}
@@ -119,15 +120,15 @@ func TestStreamsThatCouldLoseHistoryAreRefused(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, 1, 1, rig.Sources)
 	n, js := c.Nodes[0], jetStreamAt(t, c.URL())
-	check(t, n.Stop())
+	assert.NoError(t, n.Stop())
 	for _, name := range []string{"paystate_events", "paystate_journal"} {
 		stream, err := js.Stream(t.Context(), name)
-		check(t, err)
+		assert.NoError(t, err)
 		sound := stream.CachedInfo().Config
 		replace := func(config jetstream.StreamConfig) {
-			check(t, js.DeleteStream(t.Context(), name))
+			assert.NoError(t, js.DeleteStream(t.Context(), name))
 			_, err := js.CreateStream(t.Context(), config)
-			check(t, err)
+			assert.NoError(t, err)
 		}
 		for cause, spoil := range map[string]func(*jetstream.StreamConfig){
 			"storage must be file":         func(c *jetstream.StreamConfig) { c.Storage = jetstream.MemoryStorage },
@@ -144,6 +145,6 @@ func TestStreamsThatCouldLoseHistoryAreRefused(t *testing.T) {
 		}
 		replace(sound)
 	}
-	check(t, n.Configure(strings.Replace(c.NATSSettings(), "replicas: 1", "replicas: 3", 1)+rig.Sources))
+	assert.NoError(t, n.Configure(strings.Replace(c.NATSSettings(), "replicas: 1", "replicas: 3", 1)+rig.Sources))
 	expectText(t, run(t, n, 1, "serve"), "it has 1 replicas, and nats.replicas is 3")
 }

@@ -19,6 +19,7 @@ import (
 	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/projection/outbox"
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
@@ -90,7 +91,7 @@ func (s *shop) await(t *testing.T, charge string) {
 
 func awaitOutbox(t *testing.T, n *rig.Node, waiting, retrying, dead uint64) {
 	t.Helper()
-	check(t, rig.Until(t.Context(), 90*time.Second, func() error {
+	assert.NoError(t, rig.Until(t.Context(), 90*time.Second, func() error {
 		all, err := rig.List[outbox.Status](t.Context(), n, "/v1/destinations")
 		if err == nil && (all[0].Unknown != "" || all[0].Waiting != waiting || all[0].Retrying != retrying || all[0].Dead != dead) {
 			return fmt.Errorf("the destination stands at %+v", all[0])
@@ -112,9 +113,9 @@ func TestAKillAroundASendOnThreeNodes(t *testing.T) {
 	s := newShop(t)
 	c := newCluster(t, 3, 3, rig.Sources)
 	for _, n := range c.Nodes {
-		check(t, n.Configure(c.NATSSettings()+s.settings(n.Name, s.secret, "[2s]")))
+		assert.NoError(t, n.Configure(c.NATSSettings()+s.settings(n.Name, s.secret, "[2s]")))
 	}
-	check(t, c.Start(t.Context()))
+	assert.NoError(t, c.Start(t.Context()))
 	killAroundSends(t, s, c.Nodes...)
 }
 
@@ -124,13 +125,13 @@ func killAroundSends(t *testing.T, s *shop, nodes ...*rig.Node) {
 		if i := slices.IndexFunc(nodes, (*rig.Node).Running); i >= 0 {
 			return nodes[i]
 		}
-		check(t, nodes[0].Start(t.Context()))
+		assert.NoError(t, nodes[0].Start(t.Context()))
 		return nodes[0]
 	}
 	revive := func() {
 		for _, n := range nodes {
 			if !n.Running() {
-				check(t, n.Start(t.Context()))
+				assert.NoError(t, n.Start(t.Context()))
 			}
 		}
 	}
@@ -165,7 +166,7 @@ func killAroundSends(t *testing.T, s *shop, nodes ...*rig.Node) {
 	run(t, nodes[0], 0, "outbox", "pause", "orders")
 	deliver(t, nodes[0], paid("before"))
 	nodes[0].Kill()
-	expect(t, "attempts before the kill", len(s.attempts("before")), 0)
+	assert.Equal(t, "attempts before the kill", len(s.attempts("before")), 0)
 	run(t, living(), 0, "outbox", "resume", "orders")
 
 	killSender("during", func(http.ResponseWriter) {})
@@ -177,11 +178,11 @@ func killAroundSends(t *testing.T, s *shop, nodes ...*rig.Node) {
 	s.await(t, "after_a_failure")
 	awaitOutbox(t, living(), 0, 0, 0)
 
-	check(t, living().Settle(t.Context()))
+	assert.NoError(t, living().Settle(t.Context()))
 	facts := list[domain.Fact](t, living(), "/v1/facts?type=charge.fulfill")
-	expect(t, "fulfilments", len(facts), 4)
+	assert.Equal(t, "fulfilments", len(facts), 4)
 	for _, fact := range facts {
-		expect(t, "the keys of "+fact.ObjectID, slices.Compact(s.attempts(fact.ObjectID)), []string{fact.ID})
+		assert.Equal(t, "the keys of "+fact.ObjectID, slices.Compact(s.attempts(fact.ObjectID)), []string{fact.ID})
 	}
 }
 
@@ -227,7 +228,7 @@ func TestAnOperatorFindsAndRedrivesADeadDelivery(t *testing.T) {
 		"/v1/outbox?state=deed":         "retrying, dead",
 	} {
 		_, answer, err := n.Call(t.Context(), http.MethodGet, path, nil)
-		check(t, err)
+		assert.NoError(t, err)
 		expectText(t, string(answer), want)
 	}
 
@@ -235,7 +236,7 @@ func TestAnOperatorFindsAndRedrivesADeadDelivery(t *testing.T) {
 	expectText(t, run(t, n, 1, "outbox", "redrive", "orders", "fact_0"), "no such retrying or dead delivery")
 	expectText(t, run(t, n, 0, "outbox", "redrive", "orders", id), "due: 1")
 	awaitOutbox(t, n, 0, 0, 2)
-	expect(t, "the keys", s.attempts("ch_2"), []string{id, id})
+	assert.Equal(t, "the keys", s.attempts("ch_2"), []string{id, id})
 	expectText(t, run(t, n, 0, "outbox", "redrive", "orders", "--all"), "due: 2")
 	awaitOutbox(t, n, 0, 0, 0)
 	run(t, n, 0, "status")
@@ -252,7 +253,7 @@ func TestHistoryIsNeverSentAgain(t *testing.T) {
 	n := startNode(t, rig.Sources)
 	deliver(t, n, paid("too_early"))
 	reload := func(times int) {
-		check(t, n.Configure(s.settings("node", s.secret, "[1h]")))
+		assert.NoError(t, n.Configure(s.settings("node", s.secret, "[1h]")))
 		n.Signal(syscall.SIGHUP)
 		eventually(t, "the node has reloaded", func() bool { return strings.Count(n.Log(), "configuration reloaded") == times })
 	}
@@ -270,16 +271,16 @@ func TestHistoryIsNeverSentAgain(t *testing.T) {
 	backup := filepath.Join(n.Dir, "backup.zip")
 	run(t, n, 0, "replay")
 	run(t, n, 0, "backup", backup)
-	check(t, n.Stop())
-	check(t, os.RemoveAll(n.DataDir()))
+	assert.NoError(t, n.Stop())
+	assert.NoError(t, os.RemoveAll(n.DataDir()))
 	run(t, n, 0, "restore", backup)
-	check(t, n.Start(t.Context()))
+	assert.NoError(t, n.Start(t.Context()))
 	deliver(t, n, paid("later"))
 	s.await(t, "later")
 	run(t, n, 0, "outbox", "redrive", "orders", "--all", "--retrying")
 	awaitOutbox(t, n, 0, 0, 0)
 	for charge, want := range map[string]int{"too_early": 0, "sent": 1, "owed": 2, "later": 1} {
-		expect(t, "attempts for "+charge, len(s.attempts(charge)), want)
+		assert.Equal(t, "attempts for "+charge, len(s.attempts(charge)), want)
 	}
 }
 
@@ -291,25 +292,25 @@ func TestTailFollowsFactsOverARestart(t *testing.T) {
 	follow := func(name string, flags ...string) *rig.Process {
 		p := &rig.Process{Command: append([]string{binaries.Paystate, "tail", "--config", n.ConfigFile()}, flags...), LogFile: filepath.Join(n.Dir, name)}
 		logOnFailure(t, name, p)
-		check(t, p.Launch())
+		assert.NoError(t, p.Launch())
 		eventually(t, "tail has begun", func() bool { return strings.Contains(p.Log(), "Following") })
 		return p
 	}
 	asJSON, asText := follow("json", "--json", "--type", "charge.fulfill"), follow("text", "--from-beginning")
 	deliver(t, n, paid("ch_1"))
 	n.Kill()
-	check(t, n.Start(t.Context()))
+	assert.NoError(t, n.Start(t.Context()))
 	deliver(t, n, paid("ch_2"))
 	eventually(t, "both have printed the last fact", func() bool {
 		return strings.Contains(asJSON.Log(), "ch_2") && strings.Contains(asText.Log(), "order_ch_2")
 	})
-	check(t, asJSON.Stop())
+	assert.NoError(t, asJSON.Stop())
 	var charges []string
 	for line := range strings.Lines(asJSON.Log()) {
 		if fact := (domain.Fact{}); json.Unmarshal([]byte(line), &fact) == nil {
 			charges = append(charges, fact.ObjectID)
 		}
 	}
-	expect(t, "the charges", charges, []string{"ch_1", "ch_2"})
+	assert.Equal(t, "the charges", charges, []string{"ch_1", "ch_2"})
 	expectText(t, asText.Log(), "ch_old  10 BRL")
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
 
@@ -16,7 +17,7 @@ import (
 func sendPayload(t *testing.T, n *rig.Node, source, payload string, flags ...string) {
 	t.Helper()
 	file := filepath.Join(n.Dir, "payload.json")
-	check(t, os.WriteFile(file, []byte(payload), 0o600))
+	assert.NoError(t, os.WriteFile(file, []byte(payload), 0o600))
 	run(t, n, 0, append([]string{"send", "--source", source, file}, flags...)...)
 }
 
@@ -69,8 +70,8 @@ func TestSquaresPayoutListsItsPaymentsAndBooksEachFeeOnce(t *testing.T) {
 		others := func(c carried) bool { return c.PayoutID != "PO1" }
 		return len(slices.DeleteFunc(list[carried](t, n, "/v1/transactions"), others)) == 3
 	})
-	check(t, n.Settle(t.Context()))
-	expect(t, "the balances", balances(t, n), map[string]string{
+	assert.NoError(t, n.Settle(t.Context()))
+	assert.Equal(t, "the balances", balances(t, n), map[string]string{
 		"square provider USD": "0", "square bank USD": "145.25", "square fees USD": "4.75", "square sales USD": "-150",
 	})
 	run(t, n, 0, "verify")
@@ -88,17 +89,17 @@ func TestPayPalsAPIConfirmsAPaymentAndItsConversion(t *testing.T) {
 		" api: {id: client, key: secret, url: '"+api+"'}}}")
 	identity := filepath.Join(n.Dir, "paypal")
 	writeIdentity(t, identity)
-	check(t, n.Start(t.Context()))
+	assert.NoError(t, n.Start(t.Context()))
 	for _, id := range []string{"unknown", "C1"} {
 		sendPayload(t, n, "paypal", fmt.Sprintf(`{"id":"WH-%s","event_type":"PAYMENT.CAPTURE.COMPLETED",
 			"resource":{"id":%[1]q,"status":"COMPLETED","amount":{"value":"999.00","currency_code":"USD"}}}`, id), "--key", identity+".key")
 	}
 	eventually(t, "the capture is booked", func() bool { return len(balances(t, n)) > 0 })
-	expect(t, "the balances", balances(t, n), map[string]string{
+	assert.Equal(t, "the balances", balances(t, n), map[string]string{
 		"paypal sales USD": "-100", "paypal fees USD": "3.98", "paypal provider USD": "0", "paypal conversion USD": "96.02",
 		"paypal provider EUR": "88.1", "paypal conversion EUR": "-88.1",
 	})
-	expect(t, "the unconfirmed charge", get[struct{ Status string }](t, n, "/v1/charges/paypal/unknown").Status, "pending")
+	assert.Equal(t, "the unconfirmed charge", get[struct{ Status string }](t, n, "/v1/charges/paypal/unknown").Status, "pending")
 }
 
 func TestAnAdyenChargebackThatNamesNoPaymentFindsIt(t *testing.T) {
@@ -115,11 +116,11 @@ func TestAnAdyenChargebackThatNamesNoPaymentFindsIt(t *testing.T) {
 	}
 	sendPayload(t, n, "adyen", fmt.Sprintf(`{"live":"true","notificationItems":[%s,%s,%s,%s,%s,%s]}`,
 		item("a", 0), item("a", 1), item("a", 2), item("b", 2), item("b", 1), item("b", 0)))
-	check(t, n.Settle(t.Context()))
-	expect(t, "the balances", balances(t, n), map[string]string{
+	assert.NoError(t, n.Settle(t.Context()))
+	assert.Equal(t, "the balances", balances(t, n), map[string]string{
 		"adyen sales EUR": "-100", "adyen chargebacks EUR": "100", "adyen provider EUR": "0",
 	})
-	expect(t, "the charges", len(list[struct{}](t, n, "/v1/charges")), 2)
+	assert.Equal(t, "the charges", len(list[struct{}](t, n, "/v1/charges")), 2)
 	run(t, n, 0, "verify")
 }
 
@@ -140,7 +141,7 @@ func TestAdyensReportIsDownloadedWhenItIsAnnounced(t *testing.T) {
 			"merchantAccountCode":"Shop","eventDate":"2026-06-01T12:00:00Z","amount":{"value":5000,"currency":"EUR"}}}]}`)
 	}
 	eventually(t, "the download is recorded", func() bool { return len(list[struct{}](t, n, "/v1/events?outcome=ignored")) == 1 })
-	expect(t, "the balances", balances(t, n), map[string]string{
+	assert.Equal(t, "the balances", balances(t, n), map[string]string{
 		"adyen sales EUR": "-50", "adyen fees EUR": "0.9", "adyen bank EUR": "49.1", "adyen provider EUR": "0",
 	})
 	run(t, n, 0, "status")

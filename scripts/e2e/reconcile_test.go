@@ -14,6 +14,7 @@ import (
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/ingest/sandbox"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
 
@@ -34,11 +35,11 @@ func TestWithAThirdOfWebhooksLostTheBooksEndAsTheProvidersOwn(t *testing.T) {
 		binaries.Paystate, "sandbox", "--config", n.ConfigFile(), "--listen", address, "--simulate", fmt.Sprint(charges), "--drop", "30%", "--repeat", "0.1", "--shuffle",
 	}}
 	logOnFailure(t, "the sandbox", box)
-	check(t, box.Launch())
+	assert.NoError(t, box.Launch())
 	eventually(t, "the sandbox has sent its webhooks", func() bool { return strings.Contains(box.Log(), "0 given up") })
 
 	differences := func() (diff string) {
-		check(t, n.Settle(t.Context()))
+		assert.NoError(t, n.Settle(t.Context()))
 		// Orders belong to no source, so they are compared with the sum of all accounts.
 		unmatched := map[domain.Status]int{domain.Paid: 0, domain.Revoked: 0}
 		for status := range unmatched {
@@ -46,7 +47,7 @@ func TestWithAThirdOfWebhooksLostTheBooksEndAsTheProvidersOwn(t *testing.T) {
 		}
 		for _, p := range providers {
 			want, err := rig.Get[sandbox.Totals](t.Context(), &rig.Node{Admin: address}, "/control/"+p+"/totals")
-			check(t, err)
+			assert.NoError(t, err)
 			got := sandbox.Totals{Statuses: map[domain.Status]int{}}
 			for status, count := range want.Orders {
 				unmatched[status] += count
@@ -69,11 +70,11 @@ func TestWithAThirdOfWebhooksLostTheBooksEndAsTheProvidersOwn(t *testing.T) {
 			t.Fatalf("nothing was missing: %s", dryRun)
 		}
 	}
-	expect(t, "the books differ before the backfill", differences() != "", true)
+	assert.Equal(t, "the books differ before the backfill", differences() != "", true)
 	for _, p := range providers {
 		run(t, n, 0, "reconcile", "--source", p, "--since", "1d")
 	}
-	check(t, rig.Until(t.Context(), time.Minute, func() error {
+	assert.NoError(t, rig.Until(t.Context(), time.Minute, func() error {
 		if diff := differences(); diff != "" {
 			return errors.New(diff)
 		}
@@ -83,5 +84,5 @@ func TestWithAThirdOfWebhooksLostTheBooksEndAsTheProvidersOwn(t *testing.T) {
 		expectText(t, run(t, n, 0, "reconcile", "--source", p, "--since", "1d"), " 0 missing")
 	}
 	t.Log(run(t, n, 0, "verify"))
-	check(t, box.Stop())
+	assert.NoError(t, box.Stop())
 }

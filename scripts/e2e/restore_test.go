@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
 
@@ -25,11 +26,11 @@ func TestTheBackupOfADamagedStoreSaysSoAndRestoresOnRequest(t *testing.T) {
 	t.Parallel()
 	n := startNode(t, rig.Sources)
 	deliver(t, n, paid("first"), paidBy("second", "to be damaged"), paid("third"))
-	check(t, n.Stop())
+	assert.NoError(t, n.Stop())
 	editFile(t, filepath.Join(streamDir(n, "events"), "msgs", "1.blk"), func(block []byte) []byte {
 		return bytes.Replace(block, []byte("to be damaged"), []byte("XXXXXXXXXXXXX"), 1)
 	})
-	check(t, n.Launch())
+	assert.NoError(t, n.Launch())
 	eventually(t, "the node answers", func() bool {
 		s, err := rig.Get[rig.Status](t.Context(), n, "/v1/status")
 		return err == nil && s.Events != nil
@@ -41,13 +42,13 @@ func TestTheBackupOfADamagedStoreSaysSoAndRestoresOnRequest(t *testing.T) {
 	}
 	expectText(t, run(t, other, 1, "restore", file), "paystate_events lacks 1", "--allow-damage")
 	run(t, other, 0, "restore", "--allow-damage", file)
-	check(t, other.Start(t.Context()))
+	assert.NoError(t, other.Start(t.Context()))
 	expectText(t, halted(t, other), "3 of its 4 messages")
-	check(t, other.Stop())
+	assert.NoError(t, other.Stop())
 	run(t, other, 0, "mend", "--accept-loss")
-	check(t, errors.Join(other.Start(t.Context()), other.Settle(t.Context())))
+	assert.NoError(t, errors.Join(other.Start(t.Context()), other.Settle(t.Context())))
 	run(t, other, 0, "backup", file+".mended")
-	expect(t, "the books", balances(t, other), map[string]string{"krokopay provider BRL": "30", "krokopay sales BRL": "-30"})
+	assert.Equal(t, "the books", balances(t, other), map[string]string{"krokopay provider BRL": "30", "krokopay sales BRL": "-30"})
 }
 
 func exists(path string) bool {
@@ -59,7 +60,7 @@ func exists(path string) bool {
 func killWhen(t *testing.T, n *rig.Node, farEnough func() bool, args ...string) {
 	t.Helper()
 	p := &rig.Process{LogFile: filepath.Join(n.Dir, "command.log"), Command: append([]string{binaries.Paystate, "--config", n.ConfigFile()}, args...)}
-	check(t, p.Launch())
+	assert.NoError(t, p.Launch())
 	defer p.Kill()
 	for !farEnough() {
 		if !p.Running() {
@@ -81,10 +82,10 @@ func deliverBulk(t *testing.T, n *rig.Node, count int) {
 
 func expectRefusalToStart(t *testing.T, n *rig.Node, advice string) {
 	t.Helper()
-	check(t, n.Launch())
+	assert.NoError(t, n.Launch())
 	status, err := n.Wait(time.Minute)
-	check(t, err)
-	expect(t, "serve's exit status", status, 1)
+	assert.NoError(t, err)
+	assert.Equal(t, "serve's exit status", status, 1)
 	expectText(t, n.Log(), advice)
 }
 
@@ -98,8 +99,8 @@ func TestAKilledRestoreKeepsNodesOffUntilItIsRepeated(t *testing.T) {
 	expectRefusalToStart(t, other, "repeat paystate restore")
 	expectText(t, run(t, other, 1, "convert"), "repeat paystate restore")
 	run(t, other, 0, "restore", file)
-	check(t, errors.Join(other.Start(t.Context()), other.Settle(t.Context())))
-	expect(t, "the books", books(t, other), books(t, n))
+	assert.NoError(t, errors.Join(other.Start(t.Context()), other.Settle(t.Context())))
+	assert.Equal(t, "the books", books(t, other), books(t, n))
 	run(t, other, 0, "verify")
 }
 
@@ -107,27 +108,27 @@ func TestAKilledConversionLosesNothing(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, fixtureSettings())
 	run(t, n, 0, "restore", "testdata/format1/backup.zip")
-	check(t, n.Start(t.Context()))
+	assert.NoError(t, n.Start(t.Context()))
 	deliverBulk(t, n, 12)
 	want := books(t, n)
-	check(t, n.Stop())
+	assert.NoError(t, n.Stop())
 
 	killWhen(t, n, func() bool { return exists(filepath.Join(n.DataDir(), "convert.zip")) }, "convert")
 	expectRefusalToStart(t, n, "repeat paystate convert")
 	old := filepath.Join(streamDir(n, "events"), "goes with the old stream")
-	check(t, os.WriteFile(old, nil, 0o600))
+	assert.NoError(t, os.WriteFile(old, nil, 0o600))
 	killWhen(t, n, func() bool { return !exists(old) }, "convert")
 	expectRefusalToStart(t, n, "repeat paystate convert")
 	expectText(t, run(t, n, 0, "convert"), "Converted")
-	check(t, errors.Join(n.Start(t.Context()), n.Settle(t.Context())))
-	expect(t, "the books", books(t, n), want)
+	assert.NoError(t, errors.Join(n.Start(t.Context()), n.Settle(t.Context())))
+	assert.Equal(t, "the books", books(t, n), want)
 	expectText(t, run(t, n, 0, "erase", "--order", "order_bulk_11", "--yes"), "erased: 1")
 }
 
 // claimingVersion passes connections on to a real server, with another version in its greeting.
 func claimingVersion(t *testing.T, version, server string) (address string) {
 	listener, err := net.Listen("tcp", rig.FreeAddress())
-	check(t, err)
+	assert.NoError(t, err)
 	t.Cleanup(func() { listener.Close() })
 	join := func(near net.Conn) {
 		defer near.Close()
@@ -160,13 +161,13 @@ func TestARestoreNamesTheServerThatItNeedsBeforeItBegins(t *testing.T) {
 	deliver(t, n, paid("ch_1"))
 	run(t, n, 0, "backup", file)
 	c := newCluster(t, 1, 1, rig.Sources)
-	check(t, errors.Join(c.Servers[0].Launch(), c.Servers[0].AwaitHealthy(t.Context())))
+	assert.NoError(t, errors.Join(c.Servers[0].Launch(), c.Servers[0].AwaitHealthy(t.Context())))
 	for _, version := range []string{"2.12.4", "2.14.0"} {
 		other := newNode(t, rig.Sources+"nats: {url: 'nats://"+claimingVersion(t, version, c.Servers[0].Listen)+"'}")
 		expectText(t, run(t, other, 1, "restore", file), "the server is "+version, "needs 2.15 or later")
 	}
 	account, err := jetStreamAt(t, c.URL()).AccountInfo(t.Context())
-	check(t, err)
-	expect(t, "streams made by the refused restores", account.Streams, 0)
+	assert.NoError(t, err)
+	assert.Equal(t, "streams made by the refused restores", account.Streams, 0)
 	run(t, c.Nodes[0], 0, "restore", file)
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
 
@@ -50,13 +51,13 @@ func flood(t *testing.T, n *rig.Node, prefix string) (answered func() int64, sto
 
 func expectBookedOnce(t *testing.T, n *rig.Node, ids []string) {
 	t.Helper()
-	check(t, n.Settle(t.Context()))
+	assert.NoError(t, n.Settle(t.Context()))
 	entries := map[string]int{}
 	for _, e := range list[domain.Entry](t, n, "/v1/ledger") {
 		entries[e.ObjectID]++
 	}
 	for _, id := range ids {
-		expect(t, "entries of "+id, entries[id], 1)
+		assert.Equal(t, "entries of "+id, entries[id], 1)
 	}
 }
 
@@ -68,13 +69,13 @@ func TestWhatWasAnswered200SurvivesEitherSignal(t *testing.T) {
 		answered, stop := flood(t, n, fmt.Sprint("ch_", round, "_"))
 		eventually(t, "deliveries are answered", func() bool { return answered() > 300 })
 		if signal == syscall.SIGTERM {
-			check(t, n.Stop())
+			assert.NoError(t, n.Stop())
 		} else {
 			n.Kill()
 		}
 		ids, _ := stop()
 		all = append(all, ids...)
-		check(t, n.Start(t.Context()))
+		assert.NoError(t, n.Start(t.Context()))
 	}
 	expectBookedOnce(t, n, all)
 	expectText(t, run(t, n, 0, "verify"), "agree")
@@ -90,30 +91,32 @@ func TestASecondProcessIsRefusedTheDataDirectory(t *testing.T) {
 func TestSecretsAreReloadedWithoutDroppingADelivery(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, `sources: {krokopay: {provider: krokopay, secrets: [`+rig.Secret+`]}, klappay: {provider: klappay, secrets: ["${file:secret}"]}}`)
-	rotate := func(text string) { check(t, os.WriteFile(filepath.Join(n.Dir, "secret"), []byte(text), 0o600)) }
+	rotate := func(text string) {
+		assert.NoError(t, os.WriteFile(filepath.Join(n.Dir, "secret"), []byte(text), 0o600))
+	}
 	signedWith := func(secret string) int {
 		body, scheme := []byte(`{"id":"ev_1","event":"webhook.test"}`), rig.Schemes["klappay"]
 		status, _, err := rig.Request(t.Context(), http.MethodPost, "http://"+n.Listen+"/webhooks/klappay", http.Header{scheme.Header: {scheme.Sign(body, secret, time.Now())}}, body)
-		check(t, err)
+		assert.NoError(t, err)
 		return status
 	}
 	rotate("first_secret\n")
-	check(t, n.Start(t.Context()))
+	assert.NoError(t, n.Start(t.Context()))
 	answered, stop := flood(t, n, "ch_")
 
 	rotate("\ufeffsecond_secret\r\n")
 	n.Signal(syscall.SIGHUP)
 	eventually(t, "the new secret is accepted", func() bool { return signedWith("second_secret") == http.StatusOK })
-	expect(t, "the answer to the old secret", signedWith("first_secret"), http.StatusBadRequest)
+	assert.Equal(t, "the answer to the old secret", signedWith("first_secret"), http.StatusBadRequest)
 
 	rotate("")
 	n.Signal(syscall.SIGHUP)
 	eventually(t, "the empty secret is refused", func() bool { return strings.Contains(n.Log(), "was not reloaded") })
-	expect(t, "the answer after a failed reload", signedWith("second_secret"), http.StatusOK)
+	assert.Equal(t, "the answer after a failed reload", signedWith("second_secret"), http.StatusOK)
 
 	eventually(t, "deliveries are answered", func() bool { return answered() > 50 })
 	ids, refused := stop()
-	expect(t, "deliveries refused meanwhile", refused, 0)
+	assert.Equal(t, "deliveries refused meanwhile", refused, 0)
 	expectBookedOnce(t, n, ids)
 	for _, private := range []string{"first_secret", "second_secret", rig.Secret, "amount_refunded"} {
 		if strings.Contains(n.Log(), private) {

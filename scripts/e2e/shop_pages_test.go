@@ -12,6 +12,7 @@ import (
 	_ "modernc.org/sqlite"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/assert"
 )
 
 // shell runs commands from a page, with the built paystate on its PATH.
@@ -47,11 +48,11 @@ func TestTheReadmesWebhookPaysOneOrderOnce(t *testing.T) {
 	n := startNode(t, "sources: {stripe: {provider: stripe, secrets: [whsec_try]}}")
 	script := strings.ReplaceAll(codeBlocks(t, "README.md", "sh")[2], "127.0.0.1:8080", n.Listen)
 	deliveries, show, _ := strings.Cut(script, "done\n")
-	expect(t, "the answers", shell(t, deliveries+"done"), "200\n200\n")
-	check(t, n.Settle(t.Context()))
+	assert.Equal(t, "the answers", shell(t, deliveries+"done"), "200\n200\n")
+	assert.NoError(t, n.Settle(t.Context()))
 	expectText(t, shell(t, show, "PAYSTATE_ADMIN_URL=http://"+n.Admin), "ORDER-1", "20")
-	expect(t, "shipments", len(list[domain.Fact](t, n, "/v1/facts?type=order.fulfill")), 1)
-	expect(t, "ledger entries", len(list[domain.Entry](t, n, "/v1/ledger")), 1)
+	assert.Equal(t, "shipments", len(list[domain.Fact](t, n, "/v1/facts?type=order.fulfill")), 1)
+	assert.Equal(t, "ledger entries", len(list[domain.Entry](t, n, "/v1/ledger")), 1)
 }
 
 func TestTheConfigurationForGoingLiveIsValid(t *testing.T) {
@@ -67,10 +68,10 @@ func TestThePagesSQLShipsOnceAndNeverARefundedOrder(t *testing.T) {
 	t.Parallel()
 	statements := codeBlocks(t, "docs/take-a-payment.md", "sql")
 	db, err := sql.Open("sqlite", filepath.Join(t.TempDir(), "shop.db"))
-	check(t, err)
+	assert.NoError(t, err)
 	defer db.Close()
 	_, err = db.Exec("CREATE TABLE orders (id text PRIMARY KEY, version integer, status text, released boolean, shipped boolean DEFAULT false)")
-	check(t, err)
+	assert.NoError(t, err)
 	for _, fact := range []struct {
 		id       string
 		version  int
@@ -83,11 +84,11 @@ func TestThePagesSQLShipsOnceAndNeverARefundedOrder(t *testing.T) {
 		{"held", 1, domain.Paid, false, 0}, {"held", 2, domain.Paid, true, 1},
 	} {
 		_, err := db.Exec(statements[0], fact.id, fact.version, fact.status, fact.released)
-		check(t, err)
+		assert.NoError(t, err)
 		result, err := db.Exec(statements[1], fact.id)
-		check(t, err)
+		assert.NoError(t, err)
 		shipped, err := result.RowsAffected()
-		check(t, err)
-		expect(t, "shipments of "+fact.id, shipped, fact.ships)
+		assert.NoError(t, err)
+		assert.Equal(t, "shipments of "+fact.id, shipped, fact.ships)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
 
@@ -39,8 +40,8 @@ func shopCommand(t *testing.T, language string) []string {
 	readText(t, dir, "paystate.go")
 	program := filepath.Join(t.TempDir(), "shop")
 	output, err := exec.CommandContext(t.Context(), "go", "build", "-o", program, dir).CombinedOutput()
-	expect(t, "the compiler's output", string(output), "")
-	check(t, err)
+	assert.Equal(t, "the compiler's output", string(output), "")
+	assert.NoError(t, err)
 	return []string{program}
 }
 
@@ -56,26 +57,26 @@ func startProduct(t *testing.T, language string) *product {
 	settings = strings.Replace(settings, "[price_pro]", "[price_pro, P-YEAR, plan_pro]", 1)
 	p := &product{t: t, node: newNode(t, ""), shopURL: "http://" + shop, sandboxURL: "http://" + sandbox}
 	settings = strings.Replace(settings, "admin:\n", "admin:\n  listen: "+p.node.Admin+"\n", 1) + "    retry: [" + strings.Repeat("1s, ", 90) + "]\n"
-	check(t, os.WriteFile(p.node.ConfigFile(), []byte("listen: "+p.node.Listen+"\n"+settings), 0o600))
+	assert.NoError(t, os.WriteFile(p.node.ConfigFile(), []byte("listen: "+p.node.Listen+"\n"+settings), 0o600))
 	writeIdentity(t, filepath.Join(p.node.Dir, "paypal"))
 
 	p.env = regexp.MustCompile(`[A-Z_]+=\S+`).FindAllString(ports.Replace(readText(t, root, "examples/sandbox.env")), -1)
 	p.env = append(p.env, "PAYSTATE_CONFIG="+p.node.ConfigFile(), "PAYSTATE_URL=http://"+p.node.Admin, "DATABASE="+filepath.Join(dir, "shop.db"),
 		"PORT="+strings.TrimPrefix(shop, "127.0.0.1:"))
 	p.node.Env, p.node.Token = p.env, "sandbox-admin"
-	check(t, p.node.Start(t.Context()))
+	assert.NoError(t, p.node.Start(t.Context()))
 	box := &rig.Process{Command: []string{binaries.Paystate, "sandbox", "--listen", sandbox}, Env: p.env, LogFile: filepath.Join(dir, "sandbox.log")}
 	p.shop = &rig.Process{Command: command, Env: p.env, LogFile: filepath.Join(dir, "shop.log")}
 	logOnFailure(t, "the sandbox", box)
 	logOnFailure(t, "the shop", p.shop)
-	check(t, box.Launch())
+	assert.NoError(t, box.Launch())
 	p.startShop()
 	eventually(t, "the sandbox is up", func() bool { return strings.Contains(box.Log(), "The sandbox is at") })
 	return p
 }
 
 func (p *product) startShop() {
-	check(p.t, p.shop.Launch())
+	assert.NoError(p.t, p.shop.Launch())
 	eventually(p.t, "the shop is up", func() bool {
 		_, _, err := rig.Request(p.t.Context(), http.MethodGet, p.shopURL, http.Header{}, nil)
 		return err == nil
@@ -86,13 +87,13 @@ func (p *product) startShop() {
 func (p *product) visit(user, method, address string) (page, last string) {
 	p.t.Helper()
 	request, err := http.NewRequestWithContext(p.t.Context(), method, address, nil)
-	check(p.t, err)
+	assert.NoError(p.t, err)
 	request.AddCookie(&http.Cookie{Name: "user", Value: user})
 	response, err := rig.HTTP.Do(request)
-	check(p.t, err)
+	assert.NoError(p.t, err)
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
-	check(p.t, err)
+	assert.NoError(p.t, err)
 	return string(body), response.Request.URL.String()
 }
 
@@ -104,16 +105,16 @@ func (p *product) pay(user, button string) (id string) {
 	expectText(p.t, thanks, "Thank you")
 	_, session, _ := strings.Cut(address, "session=")
 	_, answer, err := p.node.Call(p.t.Context(), http.MethodPost, "/v1/sources/stripe/confirm", fmt.Appendf(nil, `{"id":%q}`, session))
-	check(p.t, err)
+	assert.NoError(p.t, err)
 	var made struct{ Charge, Subscription struct{ ID string } }
-	check(p.t, json.Unmarshal(answer, &made))
+	assert.NoError(p.t, json.Unmarshal(answer, &made))
 	return cmp.Or(made.Subscription.ID, made.Charge.ID)
 }
 
 func (p *product) control(method, path, body string) {
 	p.t.Helper()
 	status, answer, err := rig.Request(p.t.Context(), method, p.sandboxURL+"/control"+path, http.Header{}, []byte(body))
-	check(p.t, err)
+	assert.NoError(p.t, err)
 	if status >= http.StatusMultipleChoices {
 		p.t.Fatalf("the sandbox answered %s with %d: %s", path, status, answer)
 	}
@@ -123,7 +124,7 @@ func (p *product) control(method, path, body string) {
 func (p *product) book() {
 	p.t.Helper()
 	p.control(http.MethodPost, "/drain", "")
-	check(p.t, p.node.Settle(p.t.Context()))
+	assert.NoError(p.t, p.node.Settle(p.t.Context()))
 }
 
 // settle also waits until the shop has accepted every fact.
@@ -183,9 +184,9 @@ func sellsMugsAndCredit(p *product) {
 
 	forged := `{"source":"@test","data":{"kind":"order","id":"forged","version":1,"status":"paid","released":true,"amount_paid":"1"}}`
 	status, _, err := rig.Request(p.t.Context(), http.MethodPost, p.shopURL+"/paystate", http.Header{}, []byte(forged))
-	check(p.t, err)
-	expect(p.t, "the answer to an unsigned fact", status, http.StatusInternalServerError)
-	expect(p.t, "shipments", p.shipments(), 3)
+	assert.NoError(p.t, err)
+	assert.Equal(p.t, "the answer to an unsigned fact", status, http.StatusInternalServerError)
+	assert.Equal(p.t, "shipments", p.shipments(), 3)
 }
 
 // neverShipsARefundedOrderOnARetry has the shop down until after the refund, so order.fulfill can reach it before order.revoked.
@@ -201,7 +202,7 @@ func neverShipsARefundedOrderOnARetry(p *product) {
 	}
 	p.startShop()
 	p.settle()
-	expect(p.t, "shipments", p.shipments(), before+1)
+	assert.Equal(p.t, "shipments", p.shipments(), before+1)
 	p.expectPage("cy", "/", "Mugs: 1.")
 }
 
@@ -223,7 +224,7 @@ func runsThePagesCommands(p *product) {
 	local := strings.NewReplacer("127.0.0.1:8081", p.node.Admin, "cs_...", regexp.MustCompile(`cs_\w+`).FindString(checkout), "curl ", "curl -sS --fail-with-body ")
 	pages := readText(p.t, root, "docs/take-a-payment.md") + readText(p.t, root, "docs/customers.md")
 	commands := regexp.MustCompile("(?s)```sh\n(curl .*?)```").FindAllStringSubmatch(pages, -1)
-	expect(p.t, "commands", len(commands), 5)
+	assert.Equal(p.t, "commands", len(commands), 5)
 	for i, want := range []string{"event_id", `"status":"paid"`, "inactive", "inactive", "event_id"} {
 		expectText(p.t, shell(p.t, local.Replace(commands[i][1]), p.env...), want)
 	}

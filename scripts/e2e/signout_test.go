@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
 
@@ -17,20 +18,20 @@ func TestASignOutOnOneNodeEndsTheSessionOnAnother(t *testing.T) {
 		text := strings.Replace(readText(t, n.ConfigFile()), "admin: {", "admin: {tokens: [{name: ana, role: write, token: t}], ", 1)
 		n.Command[len(n.Command)-1] = writeFile(t, []byte(strings.Replace(text, "data_dir: data", "data_dir: "+n.DataDir(), 1)))
 	}
-	check(t, c.Start(t.Context()))
+	assert.NoError(t, c.Start(t.Context()))
 	var cookies []*http.Cookie
 	visit := func(n *rig.Node, method, path string, form url.Values) (http.Header, string) {
 		request, err := http.NewRequestWithContext(t.Context(), method, "http://"+n.Admin+path, strings.NewReader(form.Encode()))
-		check(t, err)
+		assert.NoError(t, err)
 		request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 		for _, cookie := range cookies {
 			request.AddCookie(cookie)
 		}
 		response, err := rig.HTTP.Transport.RoundTrip(request)
-		check(t, err)
+		assert.NoError(t, err)
 		defer response.Body.Close()
 		page, err := io.ReadAll(response.Body)
-		check(t, err)
+		assert.NoError(t, err)
 		return response.Header, string(page)
 	}
 	first, second := c.Nodes[0], c.Nodes[1]
@@ -45,7 +46,7 @@ func TestASignOutOnOneNodeEndsTheSessionOnAnother(t *testing.T) {
 		expectText(t, reused.Get("Location"), "/sign-in")
 	}
 	expectSignedOut()
-	check(t, second.Stop())
-	check(t, second.Start(t.Context()))
+	assert.NoError(t, second.Stop())
+	assert.NoError(t, second.Start(t.Context()))
 	expectSignedOut()
 }

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/assert"
 )
 
 const adyenAndPayPal = `
@@ -34,20 +35,20 @@ var halves = map[string]string{
 func writeIdentity(t *testing.T, name string) {
 	t.Helper()
 	key, err := rsa.GenerateKey(rand.Reader, 2048)
-	check(t, err)
+	assert.NoError(t, err)
 	certificate, err := x509.CreateCertificate(rand.Reader, &x509.Certificate{}, &x509.Certificate{}, &key.PublicKey, key)
-	check(t, err)
+	assert.NoError(t, err)
 	private, err := x509.MarshalPKCS8PrivateKey(key)
-	check(t, err)
-	check(t, os.WriteFile(name+".pem", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}), 0o600))
-	check(t, os.WriteFile(name+".key", pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}), 0o600))
+	assert.NoError(t, err)
+	assert.NoError(t, os.WriteFile(name+".pem", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}), 0o600))
+	assert.NoError(t, os.WriteFile(name+".key", pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}), 0o600))
 }
 
 func TestAnOrderPaidHalfByAdyenAndHalfByPayPalShipsOnce(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, adyenAndPayPal)
 	writeIdentity(t, filepath.Join(n.Dir, "paypal"))
-	check(t, n.Start(t.Context()))
+	assert.NoError(t, n.Start(t.Context()))
 	pay := func(order, source string) {
 		var flags []string
 		if source == "paypal" {
@@ -57,20 +58,20 @@ func TestAnOrderPaidHalfByAdyenAndHalfByPayPalShipsOnce(t *testing.T) {
 	}
 	expectOrder := func(order, status string, shipments int) {
 		t.Helper()
-		check(t, n.Settle(t.Context()))
-		expect(t, "the status of "+order, get[struct{ Status string }](t, n, "/v1/orders/"+order).Status, status)
+		assert.NoError(t, n.Settle(t.Context()))
+		assert.Equal(t, "the status of "+order, get[struct{ Status string }](t, n, "/v1/orders/"+order).Status, status)
 		shipped := 0
 		for _, fact := range list[struct{ Type domain.FactType }](t, n, "/v1/facts?source=@live&object_id="+order) {
 			if fact.Type == "order.fulfill" {
 				shipped++
 			}
 		}
-		expect(t, "the shipments of "+order, shipped, shipments)
+		assert.Equal(t, "the shipments of "+order, shipped, shipments)
 	}
 	for order, sources := range map[string][2]string{"o1": {"adyen", "paypal"}, "o2": {"paypal", "adyen"}} {
 		status, _, err := n.Call(t.Context(), http.MethodPut, "/v1/orders/"+order+"/expectation", []byte(`{"amount":"100","currency":"EUR"}`))
-		check(t, err)
-		expect(t, "the expectation is taken", status/100, 2)
+		assert.NoError(t, err)
+		assert.Equal(t, "the expectation is taken", status/100, 2)
 		pay(order, sources[0])
 		pay(order, sources[0])
 		expectOrder(order, "partially_paid", 0)
@@ -79,11 +80,11 @@ func TestAnOrderPaidHalfByAdyenAndHalfByPayPalShipsOnce(t *testing.T) {
 	}
 
 	n.Kill()
-	check(t, n.Start(t.Context()))
+	assert.NoError(t, n.Start(t.Context()))
 	pay("o1", "adyen")
 	pay("o1", "paypal")
 	expectOrder("o1", "paid", 1)
-	expect(t, "the balances", balances(t, n), map[string]string{
+	assert.Equal(t, "the balances", balances(t, n), map[string]string{
 		"adyen provider EUR": "100", "adyen sales EUR": "-100",
 		"paypal provider EUR": "96.4", "paypal fees EUR": "3.6", "paypal sales EUR": "-100",
 	})

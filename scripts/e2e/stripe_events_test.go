@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"testing"
 
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
 
@@ -31,8 +32,8 @@ func postStripe(t *testing.T, n *rig.Node, bodies ...[]byte) {
 	t.Helper()
 	for _, body := range bodies {
 		status, err := n.Post(t.Context(), "stripe", body)
-		check(t, err)
-		expect(t, "the answer to a delivery", status, http.StatusOK)
+		assert.NoError(t, err)
+		assert.Equal(t, "the answer to a delivery", status, http.StatusOK)
 	}
-	check(t, n.Settle(t.Context()))
+	assert.NoError(t, n.Settle(t.Context()))
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
 
@@ -22,7 +23,7 @@ func TestEach200FollowsASyncOfItsEvent(t *testing.T) {
 	n, file := newNode(t, rig.Sources), filepath.Join(t.TempDir(), "trace")
 	// With -D the node is still the process that the rig starts and stops.
 	n.Command = append([]string{"strace", "-D", "-f", "--seccomp-bpf", "-y", "-s", "1000000", "-o", file, "-e", "trace=read,write,pwrite64,fsync,fdatasync"}, n.Command...)
-	check(t, n.Start(t.Context()))
+	assert.NoError(t, n.Start(t.Context()))
 	const alone = 20
 	for i := range alone {
 		deliver(t, n, paid(fmt.Sprint("ch_alone_", i)))
@@ -31,26 +32,26 @@ func TestEach200FollowsASyncOfItsEvent(t *testing.T) {
 	answered, stop := flood(t, n, "ch_")
 	eventually(t, "deliveries are answered", func() bool { return answered() > 300 })
 	ids, _ := stop()
-	check(t, n.Stop())
+	assert.NoError(t, n.Stop())
 	exited := regexp.MustCompile(fmt.Sprintf(`^%d +\+\+\+ exited`, n.PID()))
 	eventually(t, "the trace is whole", func() bool { return slices.ContainsFunc(traceLines(t, file), exited.MatchString) })
 
 	lines := traceLines(t, file)
 	traced := readTrace(lines)
 	t.Logf("%d answers, %d syncs of EVENTS, %d of them for the %d deliveries sent alone", traced.answers, traced.syncs, syncsAlone, alone)
-	expect(t, "answers in the trace", traced.answers, alone+len(ids))
-	expect(t, "answers ahead of their sync", traced.early, nil)
+	assert.Equal(t, "answers in the trace", traced.answers, alone+len(ids))
+	assert.Equal(t, "answers ahead of their sync", traced.early, nil)
 	if syncsAlone < alone {
 		t.Errorf("%d syncs for %d deliveries that came one at a time", syncsAlone, alone)
 	}
 	unsynced := readTrace(slices.DeleteFunc(lines, func(line string) bool { return strings.Contains(line, "sync(") }))
-	expect(t, "early answers once the syncs are struck from the trace", len(unsynced.early), traced.answers)
+	assert.Equal(t, "early answers once the syncs are struck from the trace", len(unsynced.early), traced.answers)
 }
 
 func traceLines(t *testing.T, file string) []string {
 	t.Helper()
 	text, err := os.ReadFile(file)
-	check(t, err)
+	assert.NoError(t, err)
 	return strings.Split(string(text), "\n")
 }
 
@@ -141,13 +142,13 @@ func TestAServerThatMayNotSyncIsWarnedOf(t *testing.T) {
 			cluster := newCluster(t, 1, 1, rig.Sources)
 			s, n := cluster.Servers[0], cluster.Nodes[0]
 			editFile(t, filepath.Join(s.Dir, "nats.conf"), func(text []byte) []byte { return []byte(c.server.Replace(string(text))) })
-			check(t, n.Configure(c.node.Replace(cluster.NATSSettings())+rig.Sources))
-			check(t, cluster.Start(t.Context()))
+			assert.NoError(t, n.Configure(c.node.Replace(cluster.NATSSettings())+rig.Sources))
+			assert.NoError(t, cluster.Start(t.Context()))
 			eventually(t, "the server has been asked", func() bool {
 				status := get[rig.Status](t, n, "/v1/status")
 				return status.NATS.SyncConfirmed || len(status.Warnings) > 0 && strings.Contains(n.Log(), "CANNOT CONFIRM THAT NATS SYNCS")
 			})
-			expect(t, "sync_confirmed", get[rig.Status](t, n, "/v1/status").NATS.SyncConfirmed, c.cause == "")
+			assert.Equal(t, "sync_confirmed", get[rig.Status](t, n, "/v1/status").NATS.SyncConfirmed, c.cause == "")
 			expectText(t, run(t, n, 0, "status"), c.cause)
 		})
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
 
@@ -52,24 +53,24 @@ func TestCertificatesAndTheSubscriberTokenAreRenewedWithNoSignal(t *testing.T) {
 	volume := filepath.Join(n.Dir, "volume")
 	first, connectFirst := issue("one")
 	project(t, volume, first)
-	check(t, n.Start(t.Context()))
-	check(t, connectFirst("one"))
+	assert.NoError(t, n.Start(t.Context()))
+	assert.NoError(t, connectFirst("one"))
 
 	second, connectSecond := issue("two")
 	project(t, volume, map[string]string{"tls.crt": second["tls.crt"], "tls.key": first["tls.key"], "token": "two"})
 	awaitStatus(t, n, 1, "private key does not match public key")
 	expectText(t, scrape(t, n, ""), "paystate_config_refused 1")
-	check(t, connectFirst("one"))
+	assert.NoError(t, connectFirst("one"))
 
 	project(t, volume, second)
 	awaitStatus(t, n, 0, "loaded at")
-	check(t, connectSecond("two"))
+	assert.NoError(t, connectSecond("two"))
 	expectText(t, fmt.Sprint(connectSecond("one")), "Authorization Violation")
 	expectText(t, fmt.Sprint(connectFirst("two")), "certificate")
 
-	check(t, n.Configure(settings+"sources: ["))
+	assert.NoError(t, n.Configure(settings+"sources: ["))
 	eventually(t, "broken YAML is a problem", func() bool { return !get[rig.Status](t, n, "/v1/status").Healthy })
-	check(t, n.Configure(settings+"log: {level: debug}"))
+	assert.NoError(t, n.Configure(settings+"log: {level: debug}"))
 	awaitStatus(t, n, 0, "only at the next start, under: log")
 }
 
@@ -77,13 +78,13 @@ func TestARotatedNATSPasswordNeedsNoRestart(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 1, 1, "  user: shop\n  password: ${file:password}"+rig.Sources)
 	n := c.Nodes[0]
-	check(t, os.WriteFile(filepath.Join(n.Dir, "password"), []byte("outdated"), 0o600))
-	check(t, c.Servers[0].Configure(nil, "authorization {user: shop, password: current}"))
-	check(t, c.Servers[0].Launch())
-	check(t, n.Launch())
+	assert.NoError(t, os.WriteFile(filepath.Join(n.Dir, "password"), []byte("outdated"), 0o600))
+	assert.NoError(t, c.Servers[0].Configure(nil, "authorization {user: shop, password: current}"))
+	assert.NoError(t, c.Servers[0].Launch())
+	assert.NoError(t, n.Launch())
 	eventually(t, "the node is refused", func() bool { return strings.Contains(strings.ToLower(n.Log()), "authorization violation") })
-	check(t, os.WriteFile(filepath.Join(n.Dir, "password"), []byte("current"), 0o600))
-	check(t, n.AwaitReady(t.Context()))
+	assert.NoError(t, os.WriteFile(filepath.Join(n.Dir, "password"), []byte("current"), 0o600))
+	assert.NoError(t, n.AwaitReady(t.Context()))
 	deliver(t, n, paid("ch_1"))
 }
 
@@ -93,16 +94,16 @@ func TestABackupTravelsThroughAPipeOrANamedObject(t *testing.T) {
 	n, piped, fetched := startNode(t, settings), newNode(t, settings), newNode(t, settings)
 	deliver(t, n, paid("ch_1"))
 	content, err := exec.CommandContext(t.Context(), binaries.Paystate, "backup", "-", "--config", n.ConfigFile()).Output()
-	check(t, err)
+	assert.NoError(t, err)
 	restore := exec.CommandContext(t.Context(), binaries.Paystate, "restore", "-", "--config", piped.ConfigFile())
 	restore.Stdin = bytes.NewReader(content)
-	check(t, restore.Run())
+	assert.NoError(t, restore.Run())
 
 	run(t, n, 0, "backup", "s3://shop-backups/before-upgrade.zip")
 	expectText(t, run(t, fetched, 1, "restore", "s3://shop-backups/misspelt.zip"), "misspelt.zip", "does not exist")
 	run(t, fetched, 0, "restore", "s3://shop-backups/before-upgrade.zip")
 	for _, restored := range []*rig.Node{piped, fetched} {
-		check(t, restored.Start(t.Context()))
+		assert.NoError(t, restored.Start(t.Context()))
 		expectBookedOnce(t, restored, []string{"ch_1"})
 	}
 }

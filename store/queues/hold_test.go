@@ -10,25 +10,19 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/store"
 	"github.com/paystate/paystate/store/queues"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func openStore(t *testing.T) *store.Store {
 	t.Helper()
 	s, err := store.Open(store.Options{
 		Namespace: "paystate", Replicas: 1, DuplicateWindow: time.Minute, Dir: t.TempDir(), Log: slog.New(slog.DiscardHandler),
 	})
-	must(t, err)
+	assert.NoError(t, err)
 	t.Cleanup(s.Close)
-	must(t, s.Prepare(t.Context()))
+	assert.NoError(t, s.Prepare(t.Context()))
 	return s
 }
 
@@ -42,13 +36,13 @@ func (w watchedWriter) Write(data []byte) (int, error) {
 func TestNoDeliveryIsRewrittenWhileABackupCopiesTheOutbox(t *testing.T) {
 	ctx, s := t.Context(), openStore(t)
 	orders := queues.Of(s.Conn(), "orders")
-	must(t, orders.Prepare(ctx))
+	assert.NoError(t, orders.Prepare(ctx))
 	// It does not compress, and so is written out during the copy.
 	d := queues.Delivery{FactID: "fact_1", State: "{}", JSON: make([]byte, 64<<10)}
 	rand.Read(d.JSON)
-	must(t, orders.Keep(ctx, queues.Retrying, d))
+	assert.NoError(t, orders.Keep(ctx, queues.Retrying, d))
 	var during []error
-	must(t, s.Backup(ctx, watchedWriter(func(data []byte) {
+	assert.NoError(t, s.Backup(ctx, watchedWriter(func(data []byte) {
 		if len(during) == 0 && bytes.Contains(data, []byte("paystate_outbox")) {
 			brief, cancel := context.WithTimeout(ctx, 300*time.Millisecond)
 			defer cancel()
@@ -58,7 +52,7 @@ func TestNoDeliveryIsRewrittenWhileABackupCopiesTheOutbox(t *testing.T) {
 	if len(during) != 1 || !errors.Is(during[0], context.DeadlineExceeded) {
 		t.Fatalf("a write during the copy gave %v", during)
 	}
-	must(t, orders.Keep(ctx, queues.Retrying, d))
+	assert.NoError(t, orders.Keep(ctx, queues.Retrying, d))
 
 	err := queues.Hold(ctx, s.Conn(), func() error {
 		_, err := s.Conn().JS.Publish(ctx, "paystate.outbox.orders.retrying."+d.FactID, nil)

@@ -19,13 +19,14 @@ import (
 	"github.com/paystate/paystate/ingest/internal/remote"
 	"github.com/paystate/paystate/ingest/provider"
 	"github.com/paystate/paystate/ingest/sandbox/appstore"
+	"github.com/paystate/paystate/internal/assert"
 )
 
 func TestTheAPI(t *testing.T) {
 	dir := t.TempDir()
-	must(0, appstore.WriteKeys(dir, "http://127.0.0.1"))
-	key := string(must(os.ReadFile(filepath.Join(dir, "apple-api.p8"))))
-	stores := must(appstore.New("", []appstore.Source{{Name: "a", Provider: "apple", App: "com.shop.app", AppID: 1234, Signer: goodChain.Signer, APIKey: key}}))
+	assert.Must(0, appstore.WriteKeys(dir, "http://127.0.0.1"))
+	key := string(assert.Must(os.ReadFile(filepath.Join(dir, "apple-api.p8"))))
+	stores := assert.Must(appstore.New("", []appstore.Source{{Name: "a", Provider: "apple", App: "com.shop.app", AppID: 1234, Signer: goodChain.Signer, APIKey: key}}))
 	serve := func(w http.ResponseWriter, r *http.Request) {
 		r.URL.Path = "/stores/a" + r.URL.Path
 		stores.Before(http.NotFoundHandler()).ServeHTTP(w, r)
@@ -36,14 +37,14 @@ func TestTheAPI(t *testing.T) {
 	api := trusting(t, goodChain.Root, source).API
 	buy := func(o appstore.Order) string {
 		o.Silent = true
-		return must(stores.Buy(t.Context(), "a", o)).ID
+		return assert.Must(stores.Buy(t.Context(), "a", o)).ID
 	}
 
 	t.Run("our token is that of Apple's library", func(t *testing.T) {
-		parts, want := strings.Split(must(api.Auth.Token(t.Context(), nil)).AccessToken, "."), loadLibrary().APIToken
+		parts, want := strings.Split(assert.Must(api.Auth.Token(t.Context(), nil)).AccessToken, "."), loadLibrary().APIToken
 		var header, claims members
-		must(payload.Decode(must(base64.RawURLEncoding.DecodeString(parts[0])), &header))
-		must(payload.Decode(must(base64.RawURLEncoding.DecodeString(parts[1])), &claims))
+		assert.Must(payload.Decode(assert.Must(base64.RawURLEncoding.DecodeString(parts[0])), &header))
+		assert.Must(payload.Decode(assert.Must(base64.RawURLEncoding.DecodeString(parts[1])), &claims))
 		life := func(c members) time.Duration { return optionalTime(c["exp"]).Sub(optionalTime(c["iat"])) }
 		sameLife := life(claims) == life(want.Claims)
 		claims["iat"], claims["exp"] = want.Claims["iat"], want.Claims["exp"]
@@ -56,7 +57,7 @@ func TestTheAPI(t *testing.T) {
 		unreleased := at.Connect(t, api, "", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) })
 		ref, _ := identify(id)
 		for _, ref := range []input.Ref{ref, {Type: "subscription", ID: sandboxPrefix + id}} {
-			if r := at.Must(t)(readLookup(must(api.Lookup(t.Context(), unreleased, ref)), input.Settings{})); !r.Test || r.ObjectID != sandboxPrefix+id {
+			if r := at.Must(t)(readLookup(assert.Must(api.Lookup(t.Context(), unreleased, ref)), input.Settings{})); !r.Test || r.ObjectID != sandboxPrefix+id {
 				t.Errorf("%v gave %+v", ref, r)
 			}
 		}
@@ -65,7 +66,7 @@ func TestTheAPI(t *testing.T) {
 		}
 	})
 	t.Run("an answer that Apple did not sign is refused", func(t *testing.T) {
-		stranger := must(appstore.NewChain(appstore.LeafMark, appstore.IntermediateMark))
+		stranger := assert.Must(appstore.NewChain(appstore.LeafMark, appstore.IntermediateMark))
 		client := at.Answer(t, fmt.Sprintf(`{"signedTransactionInfo":%q}`, signed(stranger, period(0))))
 		if _, err := api.Lookup(t.Context(), client, input.Ref{Type: "charge", ID: "1000"}); err == nil || !strings.Contains(err.Error(), "not Apple's") {
 			t.Errorf("got %v", err)

@@ -20,30 +20,24 @@ import (
 	"github.com/paystate/paystate/ingest/provider"
 	"github.com/paystate/paystate/ingest/sandbox/appstore"
 	"github.com/paystate/paystate/ingest/signature"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/internal/limits"
 )
 
 var tokensFile = flag.String("tokens", "", "write the tokens for testdata/library.cjs to this file")
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-var goodChain = must(appstore.NewChain(appstore.LeafMark, appstore.IntermediateMark))
+var goodChain = assert.Must(appstore.NewChain(appstore.LeafMark, appstore.IntermediateMark))
 
 func trusting(t testing.TB, root string, s provider.Source) provider.Account {
 	file := filepath.Join(t.TempDir(), "root.pem")
 	if err := os.WriteFile(file, []byte(root), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	return must((&Keys{BundleID: "com.shop.app", AppID: 1234, RootFile: provider.Path(file)}).Open(s))
+	return assert.Must((&Keys{BundleID: "com.shop.app", AppID: 1234, RootFile: provider.Path(file)}).Open(s))
 }
 
 func signed(chain appstore.Chain, n at.Object) string {
-	return payload.Of(must(sign([]byte(n.String()), chain.Signer, at.At(0))).Body).Member("signedPayload").Text()
+	return payload.Of(assert.Must(sign([]byte(n.String()), chain.Signer, at.At(0))).Body).Member("signedPayload").Text()
 }
 
 func delivery(token string) ingest.Delivery {
@@ -61,8 +55,8 @@ type judged struct {
 
 func samples() []judged {
 	other := asn1.ObjectIdentifier{1, 2, 3}
-	stranger, noLeafMark := must(appstore.NewChain(appstore.LeafMark, appstore.IntermediateMark)), must(appstore.NewChain(other, appstore.IntermediateMark))
-	noIntermediateMark := must(appstore.NewChain(appstore.LeafMark, other))
+	stranger, noLeafMark := assert.Must(appstore.NewChain(appstore.LeafMark, appstore.IntermediateMark)), assert.Must(appstore.NewChain(other, appstore.IntermediateMark))
+	noIntermediateMark := assert.Must(appstore.NewChain(appstore.LeafMark, other))
 	n := notify(0, "SUBSCRIBED", period(0))
 	good := signed(goodChain, n)
 	parts, root := strings.Split(good, "."), goodChain.Root
@@ -109,7 +103,7 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 
 func TestWhatIsStoredIsTheVerifiedContent(t *testing.T) {
 	n := notify(0, "SUBSCRIBED", period(0))
-	e := must(trusting(t, goodChain.Root, provider.Source{}).Accept(t.Context(), delivery(signed(goodChain, n)))).Events[0]
+	e := assert.Must(trusting(t, goodChain.Root, provider.Source{}).Accept(t.Context(), delivery(signed(goodChain, n)))).Events[0]
 	if e.ID != "SUBSCRIBED0" || string(e.Body) != n.String() {
 		t.Errorf("%s is\n%s, want\n%s", e.ID, e.Body, n)
 	}
@@ -120,7 +114,7 @@ func TestByDefaultOnlyApplesRootIsTrusted(t *testing.T) {
 	if sum := sha256.Sum256(block.Bytes); hex.EncodeToString(sum[:]) != "63343abfb89a6a03ebb57e9b3f5fa7be7c4f5c756f3017b3a8c488c3653e9179" {
 		t.Errorf("root.pem has the fingerprint %x, which is not that of Apple Root CA - G3", sum)
 	}
-	account := must((&Keys{BundleID: "com.shop.app", AppID: 1234}).Open(provider.Source{}))
+	account := assert.Must((&Keys{BundleID: "com.shop.app", AppID: 1234}).Open(provider.Source{}))
 	if _, err := account.Accept(t.Context(), delivery(signed(goodChain, notify(0, "SUBSCRIBED", period(0))))); !errors.Is(err, signature.Untrusted) {
 		t.Errorf("a test chain gave %v", err)
 	}
@@ -133,13 +127,13 @@ type library struct {
 }
 
 func loadLibrary() (l library) {
-	must(0, json.Unmarshal(must(os.ReadFile("testdata/library.json")), &l))
+	assert.Must(0, json.Unmarshal(assert.Must(os.ReadFile("testdata/library.json")), &l))
 	return l
 }
 
 func TestApplesLibraryJudgesAsWeDo(t *testing.T) {
 	if *tokensFile != "" {
-		must(0, os.WriteFile(*tokensFile, must(json.Marshal(samples())), 0o600))
+		assert.Must(0, os.WriteFile(*tokensFile, assert.Must(json.Marshal(samples())), 0o600))
 		t.Skip("the tokens are written")
 	}
 	recorded := loadLibrary().Tokens
@@ -168,6 +162,6 @@ func FuzzAccept(f *testing.F) {
 func BenchmarkAccept(b *testing.B) {
 	account, d := trusting(b, goodChain.Root, provider.Source{}), delivery(signed(goodChain, notify(0, "SUBSCRIBED", period(0))))
 	for b.Loop() {
-		must(account.Accept(b.Context(), d))
+		assert.Must(account.Accept(b.Context(), d))
 	}
 }

@@ -22,21 +22,15 @@ import (
 	at "github.com/paystate/paystate/ingest/internal/adaptertest"
 	"github.com/paystate/paystate/ingest/provider"
 	"github.com/paystate/paystate/ingest/signature"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/internal/limits"
 )
 
 var tokensFile = flag.String("tokens", "", "write the tokens for testdata/library.cjs to this file")
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 var (
-	key     = must(rsa.GenerateKey(rand.Reader, 2048))
-	keyText = string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(key))}))
+	key     = assert.Must(rsa.GenerateKey(rand.Reader, 2048))
+	keyText = string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: assert.Must(x509.MarshalPKCS8PrivateKey(key))}))
 	keySet  = jose.JSONWebKeySet{Keys: []jose.JSONWebKey{{Key: key.Public(), KeyID: "1"}}}
 )
 
@@ -47,7 +41,7 @@ func verifying(t testing.TB, keys jose.JSONWebKeySet) (verifier, *atomic.Int64) 
 		if fetches.Add(1); len(keys.Keys) == 0 {
 			w.WriteHeader(http.StatusInternalServerError)
 		}
-		_, _ = w.Write(must(json.Marshal(keys)))
+		_, _ = w.Write(assert.Must(json.Marshal(keys)))
 	}))
 	t.Cleanup(server.Close)
 	return newVerifier(Push{Audience: "https://pay.shop.example", Email: "push@shop.example", KeysURL: server.URL}), fetches
@@ -58,8 +52,8 @@ func token(pairs ...string) string {
 		"iss": `"https://accounts.google.com"`, "aud": `"https://pay.shop.example"`, "email": `"push@shop.example"`, "email_verified": "true",
 		"iat": at.Unix(-1800), "exp": at.Unix(1800),
 	}
-	signer := must(jose.NewSigner(jose.SigningKey{Algorithm: jose.RS256, Key: key}, new(jose.SignerOptions).WithHeader("kid", "1")))
-	return must(must(signer.Sign([]byte(claims.With(pairs...).String()))).CompactSerialize())
+	signer := assert.Must(jose.NewSigner(jose.SigningKey{Algorithm: jose.RS256, Key: key}, new(jose.SignerOptions).WithHeader("kid", "1")))
+	return assert.Must(assert.Must(signer.Sign([]byte(claims.With(pairs...).String()))).CompactSerialize())
 }
 
 func delivery(token string) ingest.Delivery {
@@ -103,7 +97,7 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 	if fetches.Load() != 1 {
 		t.Errorf("forged tokens had the keys fetched %d times", fetches.Load())
 	}
-	if _, err := v.accept(t.Context(), must(v.sign([]byte("{}"), keyText, time.Now()))); err != nil {
+	if _, err := v.accept(t.Context(), assert.Must(v.sign([]byte("{}"), keyText, time.Now()))); err != nil {
 		t.Errorf("what paystate send signs gave %v", err)
 	}
 }
@@ -122,11 +116,11 @@ func TestGooglesLibraryJudgesAsWeDo(t *testing.T) {
 		Tokens []judged           `json:"tokens"`
 	}{keySet, at.At(0), samples()}
 	if *tokensFile != "" {
-		must(0, os.WriteFile(*tokensFile, must(json.Marshal(record)), 0o600))
+		assert.Must(0, os.WriteFile(*tokensFile, assert.Must(json.Marshal(record)), 0o600))
 		t.Skip("the tokens are written")
 	}
 	record.Keys, record.Tokens = jose.JSONWebKeySet{}, nil
-	must(0, json.Unmarshal(must(os.ReadFile("testdata/library.json")), &record))
+	assert.Must(0, json.Unmarshal(assert.Must(os.ReadFile("testdata/library.json")), &record))
 	if len(record.Tokens) != len(samples()) || !record.Tokens[0].Accepted {
 		t.Fatalf("%d tokens are recorded, or Google's library refuses the good one", len(record.Tokens))
 	}

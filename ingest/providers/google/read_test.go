@@ -14,6 +14,7 @@ import (
 	"github.com/paystate/paystate/ingest"
 	at "github.com/paystate/paystate/ingest/internal/adaptertest"
 	"github.com/paystate/paystate/ingest/internal/remote"
+	"github.com/paystate/paystate/internal/assert"
 )
 
 const (
@@ -217,7 +218,7 @@ func TestLookups(t *testing.T) {
 			t.Errorf("%v gave %v and %s\n got %s\nwant %s", ref, err, body, got, want)
 		}
 	}
-	if body := must(k.lookup(t.Context(), client, input.Ref{Type: newProduct, ID: "t3"})); !strings.Contains(string(body), `"justPurchased":true,"consumables":["unlock"]`) {
+	if body := assert.Must(k.lookup(t.Context(), client, input.Ref{Type: newProduct, ID: "t3"})); !strings.Contains(string(body), `"justPurchased":true,"consumables":["unlock"]`) {
 		t.Errorf("a new consumable is %s", body)
 	}
 	if _, err := k.lookup(t.Context(), client, input.Ref{Type: anyToken, ID: "secret"}); !remote.Answered(err, http.StatusNotFound) || strings.Contains(err.Error(), "secret") {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/store"
 	"github.com/paystate/paystate/store/record"
 )
@@ -32,9 +33,9 @@ func OpenWith(t testing.TB, o store.Options) *store.Store {
 	t.Helper()
 	o.Namespace, o.Replicas, o.DuplicateWindow, o.Log = "paystate", 1, time.Minute, Silent
 	s, err := store.Open(o)
-	Must(t, err)
+	assert.NoError(t, err)
 	t.Cleanup(s.Close)
-	Must(t, s.Prepare(t.Context()))
+	assert.NoError(t, s.Prepare(t.Context()))
 	return s
 }
 
@@ -42,30 +43,22 @@ func OpenWith(t testing.TB, o store.Options) *store.Store {
 func Book(t testing.TB, s *store.Store, factType domain.FactType, n int) (ids []string, first uint64) {
 	t.Helper()
 	extent, err := s.Extent(t.Context())
-	Must(t, err)
+	assert.NoError(t, err)
 	var facts []record.Fact
 	for i := range n {
 		id := fmt.Sprintf("fact_%d_%06d", extent.Journal, i)
 		body, err := json.Marshal(domain.Fact{
 			ID: id, Type: factType, Timestamp: time.Now().UTC(), Source: "shop", ObjectID: "charge of\r\n" + id,
 		})
-		Must(t, err)
+		assert.NoError(t, err)
 		ids, facts = append(ids, id), append(facts, record.Fact{ID: id, Source: "shop", Type: factType, JSON: body})
 	}
 	at := record.Position{Seq: extent.Journal}
 	for part := range slices.Chunk(facts, 900) {
 		at, err = s.Commit(t.Context(), at, record.Commit{ID: rand.Text(), Facts: part, Checkpoint: []byte("private")})
-		Must(t, err)
+		assert.NoError(t, err)
 	}
 	return ids, extent.Journal + 1
-}
-
-// Must ends the test on an error.
-func Must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // Until waits for a condition.

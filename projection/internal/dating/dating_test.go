@@ -10,6 +10,7 @@ import (
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/fold"
+	_ "github.com/paystate/paystate/internal/fixedseed"
 )
 
 // moves reads a list such as "refund 30 20, refund_reversal 30 21": a type, an amount and a day, of which 0 is not known.

@@ -16,11 +16,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
 	"github.com/johannesboyne/gofakes3"
 	"github.com/johannesboyne/gofakes3/backend/s3mem"
 
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/internal/tuning"
 	"github.com/paystate/paystate/store"
 	"github.com/paystate/paystate/store/archive"
@@ -33,20 +33,6 @@ var silent = slog.New(slog.DiscardHandler)
 func TestMain(m *testing.M) {
 	tuning.Store = tuning.TinyStore
 	m.Run()
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func same[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Fatalf("%s (-want +got):\n%s", what, diff)
-	}
 }
 
 func refused(t *testing.T, err error, causes ...string) {
@@ -77,7 +63,7 @@ type s3Server struct {
 
 func startS3(t *testing.T) *s3Server {
 	s := &s3Server{backend: s3mem.New()}
-	check(t, s.backend.CreateBucket("shop"))
+	assert.NoError(t, s.backend.CreateBucket("shop"))
 	fake := gofakes3.New(s.backend).Server()
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if s.requests.Add(1); s.down.Load() {
@@ -88,7 +74,7 @@ func startS3(t *testing.T) *s3Server {
 	}))
 	t.Cleanup(server.Close)
 	ca := filepath.Join(t.TempDir(), "ca.pem")
-	check(t, os.WriteFile(ca, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))
+	assert.NoError(t, os.WriteFile(ca, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))
 	s.S3 = S3{Endpoint: server.URL, Bucket: "shop", Prefix: "/a b/c/", AccessKeyID: "id", SecretAccessKey: "key", CAFile: ca}
 	return s
 }
@@ -103,7 +89,7 @@ func inEachPlace(t *testing.T, test func(*testing.T, Location)) {
 
 func open(t *testing.T, at Location) *Vault {
 	v, err := Open(at, "pay")
-	check(t, err)
+	assert.NoError(t, err)
 	return v
 }
 
@@ -119,7 +105,7 @@ type site struct {
 
 func openStore(t *testing.T, dir string) *store.Store {
 	s, err := store.Open(store.Options{Namespace: "pay", Replicas: 1, DuplicateWindow: time.Minute, Dir: dir, Log: silent})
-	check(t, err)
+	assert.NoError(t, err)
 	t.Cleanup(s.Close)
 	return s
 }
@@ -127,7 +113,7 @@ func openStore(t *testing.T, dir string) *store.Store {
 func newSite(t *testing.T, at Location) *site { return runSite(t, openStore(t, t.TempDir()), at) }
 
 func runSite(t *testing.T, s *store.Store, at Location) *site {
-	check(t, s.Prepare(t.Context()))
+	assert.NoError(t, s.Prepare(t.Context()))
 	copier := &Copier{Store: s, Log: silent, Location: func() Location { return at }}
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
@@ -145,7 +131,7 @@ func (s *site) append(events int) {
 		s.sent++
 		id := fmt.Sprintf("evt_%p_%d", s, s.sent)
 		_, err := s.Append(s.Context(), input.Event{Source: "shop", ID: id, Origin: input.FromWebhook, Body: []byte("the body of " + id)})
-		check(s, err)
+		assert.NoError(s, err)
 	}
 }
 
@@ -153,41 +139,41 @@ func (s *site) append(events int) {
 func (s *site) deliver(events int) {
 	s.append(events)
 	extent, err := s.Extent(s.Context())
-	check(s, err)
+	assert.NoError(s, err)
 	until(s.T, "the events are copied", func() bool { p := s.progress(); return p.Address != "" && p.Last.Seq == extent.Events })
 }
 
 func (s *site) progress() Progress {
 	p, err := s.copier.Progress(s.Context())
-	check(s, err)
+	assert.NoError(s, err)
 	return p
 }
 
 func (s *site) erase(seq uint64) {
 	log := archive.Of(s.Conn())
 	m, err := log.Fetch(s.Context(), seq)
-	check(s, err)
-	check(s, log.Record(s.Context(), archive.Erasure{ID: fmt.Sprint(seq), Events: fmt.Sprint(seq), Done: true}))
-	check(s, log.Move(s.Context(), []archive.Move{{Message: m, Stays: &input.Archived{Unreadable: "erased"}, Overwrite: true}}))
+	assert.NoError(s, err)
+	assert.NoError(s, log.Record(s.Context(), archive.Erasure{ID: fmt.Sprint(seq), Events: fmt.Sprint(seq), Done: true}))
+	assert.NoError(s, log.Move(s.Context(), []archive.Move{{Message: m, Stays: &input.Archived{Unreadable: "erased"}, Overwrite: true}}))
 }
 
 func (s *site) takeFull(keep int) Backup {
 	r, w := io.Pipe()
 	go func() { w.CloseWithError(s.Backup(s.Context(), w)) }()
 	file, err := backup.Read(r, "the new backup", s.TempDir())
-	check(s, err)
+	assert.NoError(s, err)
 	defer file.Close()
 	stored, err := s.vault.Put(s.Context(), file.Summary, file.Bytes())
-	check(s, err)
-	check(s, s.vault.Prune(s.Context(), keep, stored))
+	assert.NoError(s, err)
+	assert.NoError(s, s.vault.Prune(s.Context(), keep, stored))
 	return stored
 }
 
 func eventsOf(t *testing.T, s *store.Store) (events []input.Event) {
 	extent, err := s.Extent(t.Context())
-	check(t, err)
-	check(t, extent.Damage)
-	check(t, s.ReadEvents(t.Context(), record.Position{}, extent.Events, func(e input.Event, _ record.Position) error {
+	assert.NoError(t, err)
+	assert.NoError(t, extent.Damage)
+	assert.NoError(t, s.ReadEvents(t.Context(), record.Position{}, extent.Events, func(e input.Event, _ record.Position) error {
 		events = append(events, e)
 		return nil
 	}))
@@ -199,11 +185,11 @@ func restore(t *testing.T, v *Vault, c Choice) (*store.Store, []input.Event, str
 	t.Helper()
 	c.Dir = t.TempDir()
 	from, err := v.Assemble(t.Context(), c)
-	check(t, err)
+	assert.NoError(t, err)
 	defer from.Close()
 	s := openStore(t, t.TempDir())
-	check(t, backup.Restore(t.Context(), s.Target(), from.Source, false))
-	check(t, s.Prepare(t.Context()))
+	assert.NoError(t, backup.Restore(t.Context(), s.Target(), from.Source, false))
+	assert.NoError(t, s.Prepare(t.Context()))
 	events := eventsOf(t, s)
 	last, err := input.ReadCommand(events[len(events)-1].Body)
 	if err != nil || last.Command.Restore != input.Restored {

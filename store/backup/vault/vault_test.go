@@ -14,6 +14,7 @@ import (
 	"github.com/johannesboyne/gofakes3"
 	"github.com/oklog/ulid/v2"
 
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/store/backup"
 )
 
@@ -29,10 +30,10 @@ func idOn(n int) string { return strings.ToLower(ulid.MustNew(ulid.Timestamp(day
 func take(t *testing.T, v *Vault, h backup.HistoryID, at time.Time, events uint64) string {
 	t.Helper()
 	stored, err := v.Put(t.Context(), backup.Summary{TakenAt: at, History: h, Mark: backup.Mark{Events: events}}, section([]byte("zip")))
-	check(t, err)
-	check(t, v.Prune(t.Context(), 2, stored))
+	assert.NoError(t, err)
+	assert.NoError(t, v.Prune(t.Context(), 2, stored))
 	var days []int
-	check(t, v.place.list(t.Context(), v.prefix(), "", func(name string, _ int64) error {
+	assert.NoError(t, v.place.list(t.Context(), v.prefix(), "", func(name string, _ int64) error {
 		if b, ours := v.parseBackup(name, 0); ours {
 			days = append(days, b.TakenAt.Day())
 		}
@@ -47,7 +48,7 @@ func TestAStorePrunesOnlyItsOwnBackups(t *testing.T) {
 		first, emptied := backup.HistoryID{Store: idOn(5), Branch: "0"}, backup.HistoryID{Store: idOn(14), Branch: "0"}
 		restored, trial := backup.HistoryID{Store: first.Store, Branch: "r" + idOn(17)}, backup.HistoryID{Store: first.Store, Branch: "r" + idOn(21)}
 		for _, name := range []string{"pay-20260302T000000.000Z-3.zip", "pay-20260310T000000.000Z-4.zip", "pay-test-20260301T000000.000Z-1.zip"} {
-			check(t, v.place.put(t.Context(), name, section([]byte("zip"))))
+			assert.NoError(t, v.place.put(t.Context(), name, section([]byte("zip"))))
 		}
 		for _, step := range []struct {
 			what    string
@@ -70,10 +71,10 @@ func TestAStorePrunesOnlyItsOwnBackups(t *testing.T) {
 			{"which prunes that one in its turn", restored, day(23), 13, "[2 15 16 22 23]"},
 			{"a trial restore beside the live store", trial, day(24), 50, "[2 15 16 22 23 24]"},
 		} {
-			same(t, step.what, take(t, v, step.history, step.at, step.events), step.left)
+			assert.Equal(t, step.what, take(t, v, step.history, step.at, step.events), step.left)
 		}
 		neighbour, err := v.place.get(t.Context(), "pay-test-20260301T000000.000Z-1.zip")
-		check(t, err)
+		assert.NoError(t, err)
 		neighbour.Close()
 	})
 }
@@ -81,7 +82,7 @@ func TestAStorePrunesOnlyItsOwnBackups(t *testing.T) {
 func TestPruningLeavesNoCopyOfAnErasedBodyInAVersionedBucket(t *testing.T) {
 	t.Parallel()
 	server := startS3(t)
-	check(t, server.backend.SetVersioningConfiguration("shop", gofakes3.VersioningConfiguration{Status: gofakes3.VersioningEnabled}))
+	assert.NoError(t, server.backend.SetVersioningConfiguration("shop", gofakes3.VersioningConfiguration{Status: gofakes3.VersioningEnabled}))
 	s := newSite(t, server.Location)
 	s.deliver(2)
 	s.takeFull(1)
@@ -89,20 +90,20 @@ func TestPruningLeavesNoCopyOfAnErasedBodyInAVersionedBucket(t *testing.T) {
 	s.deliver(1)
 	last := s.takeFull(1)
 	versions, err := server.backend.ListBucketVersions("shop", nil, nil)
-	check(t, err)
+	assert.NoError(t, err)
 	if len(versions.Versions) != 1 || !strings.HasSuffix(last.Address, versions.Versions[0].(*gofakes3.Version).Key) {
 		t.Fatalf("the bucket has %d versions, and should have only %s", len(versions.Versions), last.Address)
 	}
 	s.deliver(1)
 	_, events, _ := restore(t, s.vault, Choice{})
-	same(t, "the events", events, eventsOf(t, s.Store))
+	assert.Equal(t, "the events", events, eventsOf(t, s.Store))
 }
 
 func TestADirectoryLosesOnlyItsOwnAbandonedFiles(t *testing.T) {
 	dir, h := t.TempDir(), backup.HistoryID{Store: idOn(1), Branch: "0"}
 	stays := map[string]bool{"pay-20260301T000000.000Z-1.0.0-" + h.String() + ".zip.partial-1": false, "pay-2026-01-01.zip": true, "notes.partial-1": true}
 	for name := range stays {
-		check(t, os.WriteFile(filepath.Join(dir, name), nil, 0o600))
+		assert.NoError(t, os.WriteFile(filepath.Join(dir, name), nil, 0o600))
 	}
 	take(t, open(t, Location{Dir: dir}), h, day(2), 1)
 	for name, want := range stays {
@@ -116,12 +117,12 @@ func TestAnObjectOfSeveralPartsComesBackWhole(t *testing.T) {
 	t.Parallel()
 	c, content := startS3(t).S3, make([]byte, 17<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(content)
-	check(t, WriteNewObject(t.Context(), c, "s3://shop/by hand.zip", section(content)))
+	assert.NoError(t, WriteNewObject(t.Context(), c, "s3://shop/by hand.zip", section(content)))
 	refused(t, WriteNewObject(t.Context(), c, "s3://shop/by hand.zip", section(nil)), "not overwritten")
 	refused(t, WriteNewObject(t.Context(), c, "s3://shop/", section(nil)), "must name a bucket and a file")
 	refused(t, WriteNewObject(t.Context(), c, "s3://misspelt/a.zip", section(nil)), "bucket does not exist")
 	object, err := ReadObject(t.Context(), c, "s3://shop/by hand.zip")
-	check(t, err)
+	assert.NoError(t, err)
 	defer object.Close()
 	if got, err := io.ReadAll(object); err != nil || !bytes.Equal(got, content) {
 		t.Errorf("%d bytes came back (%v)", len(got), err)

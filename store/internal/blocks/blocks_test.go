@@ -15,31 +15,26 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/paystate/paystate/internal/assert"
 )
 
 const messages = 8
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func body(seq uint64) string { return fmt.Sprint("the body of message ", seq) }
 
 // serve runs a real server on the directory while use runs.
 func serve(t testing.TB, dir string, use func(jetstream.JetStream)) {
 	host, err := server.NewServer(&server.Options{DontListen: true, NoSigs: true, JetStream: true, StoreDir: dir})
-	check(t, err)
+	assert.NoError(t, err)
 	host.Start()
 	defer host.WaitForShutdown()
 	defer host.Shutdown()
 	conn, err := nats.Connect("", nats.InProcessServer(host), nats.Timeout(time.Minute))
-	check(t, err)
+	assert.NoError(t, err)
 	defer conn.Close()
 	js, err := jetstream.New(conn, jetstream.WithDefaultTimeout(time.Minute))
-	check(t, err)
+	assert.NoError(t, err)
 	use(js)
 }
 
@@ -55,23 +50,23 @@ func written(t testing.TB) (dir string, block []byte) {
 	dir = t.TempDir()
 	serve(t, dir, func(js jetstream.JetStream) {
 		stream, err := js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "log"})
-		check(t, err)
+		assert.NoError(t, err)
 		for seq := uint64(1); seq <= messages; seq++ {
 			_, err := js.Publish(t.Context(), "log", []byte(body(seq)), jetstream.WithMsgID(fmt.Sprint(seq)))
-			check(t, err)
+			assert.NoError(t, err)
 			if seq == 3 {
-				check(t, stream.SecureDeleteMsg(t.Context(), 2))
+				assert.NoError(t, stream.SecureDeleteMsg(t.Context(), 2))
 			}
 		}
 		consumer, err := stream.CreateConsumer(t.Context(), jetstream.ConsumerConfig{Durable: "reader"})
-		check(t, err)
+		assert.NoError(t, err)
 		for range 3 {
 			_, err = consumer.Next()
-			check(t, err)
+			assert.NoError(t, err)
 		}
 	})
 	block, err := os.ReadFile(streamIn(dir).blockFile(1))
-	check(t, err)
+	assert.NoError(t, err)
 	return dir, block
 }
 
@@ -110,12 +105,12 @@ func TestOnlyTheDamagedMessagesAreLost(t *testing.T) {
 	} {
 		dir := t.TempDir()
 		s := streamIn(dir)
-		check(t, errors.Join(os.CopyFS(dir, os.DirFS(source)), os.WriteFile(s.blockFile(1), c.block, 0o600), s.DropIndex()))
+		assert.NoError(t, errors.Join(os.CopyFS(dir, os.DirFS(source)), os.WriteFile(s.blockFile(1), c.block, 0o600), s.DropIndex()))
 		_, err := s.Salvage(false)
-		check(t, err)
+		assert.NoError(t, err)
 		serve(t, dir, func(js jetstream.JetStream) {
 			stream, err := js.Stream(t.Context(), "log")
-			check(t, err)
+			assert.NoError(t, err)
 			var held []uint64
 			for seq := uint64(1); seq <= messages; seq++ {
 				if m, err := stream.GetMsg(t.Context(), seq); err == nil && string(m.Data) == body(seq) {
@@ -123,7 +118,7 @@ func TestOnlyTheDamagedMessagesAreLost(t *testing.T) {
 				}
 			}
 			ack, err := js.Publish(t.Context(), "log", nil)
-			check(t, err)
+			assert.NoError(t, err)
 			if got := fmt.Sprint(held, " then ", ack.Sequence); got != c.want {
 				t.Errorf("%s: the server holds %s, want %s", name, got, c.want)
 			}
@@ -138,16 +133,16 @@ func TestAConsumerIsRemovedOnlyIfItIsDamaged(t *testing.T) {
 	dir, _ := written(t)
 	s := streamIn(dir)
 	file := filepath.Join(s.Dir, "obs", "reader", "o.dat")
-	check(t, s.DropDamagedConsumers())
+	assert.NoError(t, s.DropDamagedConsumers())
 	state, err := os.ReadFile(file)
-	check(t, err)
+	assert.NoError(t, err)
 	for length := range len(state) {
 		zeroed := slices.Concat(state[:length], make([]byte, len(state)-length))
 		if isWholeState(state[:length]) || length <= 6 && isWholeState(zeroed) {
 			t.Errorf("the first %d bytes of %v pass for a state", length, state)
 		}
 	}
-	check(t, errors.Join(os.WriteFile(file, state[:6], 0o600), s.DropDamagedConsumers()))
+	assert.NoError(t, errors.Join(os.WriteFile(file, state[:6], 0o600), s.DropDamagedConsumers()))
 	if _, err := os.Stat(filepath.Dir(file)); err == nil {
 		t.Error("the consumer is still there")
 	}

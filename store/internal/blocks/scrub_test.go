@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/paystate/paystate/internal/assert"
 )
 
 func TestAnErasureCutShortAfterItsTombstoneIsFinished(t *testing.T) {
@@ -15,15 +17,15 @@ func TestAnErasureCutShortAfterItsTombstoneIsFinished(t *testing.T) {
 	// A plain delete leaves the files as a secure one has them before it overwrites.
 	serve(t, dir, func(js jetstream.JetStream) {
 		stream, err := js.Stream(t.Context(), "log")
-		check(t, err)
-		check(t, stream.DeleteMsg(t.Context(), 5))
+		assert.NoError(t, err)
+		assert.NoError(t, stream.DeleteMsg(t.Context(), 5))
 	})
 	before, err := os.ReadFile(s.blockFile(1))
-	check(t, errors.Join(err, os.WriteFile(s.blockFile(1)+".tmp", before, 0o600), s.DropIndex()))
+	assert.NoError(t, errors.Join(err, os.WriteFile(s.blockFile(1)+".tmp", before, 0o600), s.DropIndex()))
 
-	check(t, s.Scrub())
+	assert.NoError(t, s.Scrub())
 	after, err := os.ReadFile(s.blockFile(1))
-	check(t, err)
+	assert.NoError(t, err)
 	if !bytes.Contains(before, []byte(body(5))) || bytes.Contains(after, []byte(body(5))) {
 		t.Fatal("the body should be in the block before, and not after")
 	}
@@ -32,7 +34,7 @@ func TestAnErasureCutShortAfterItsTombstoneIsFinished(t *testing.T) {
 	}
 	serve(t, dir, func(js jetstream.JetStream) {
 		stream, err := js.Stream(t.Context(), "log")
-		check(t, err)
+		assert.NoError(t, err)
 		for seq := uint64(1); seq <= messages; seq++ {
 			m, err := stream.GetMsg(t.Context(), seq)
 			if erased := seq == 2 || seq == 5; erased != (err != nil) || !erased && string(m.Data) != body(seq) {

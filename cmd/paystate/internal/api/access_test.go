@@ -11,6 +11,7 @@ import (
 
 	"github.com/paystate/paystate/cmd/paystate/internal/client"
 	"github.com/paystate/paystate/cmd/paystate/internal/nodetest"
+	"github.com/paystate/paystate/internal/assert"
 )
 
 const narrowTokens = `
@@ -29,7 +30,7 @@ func TestNarrowRolesReachOnlyTheirOwnRoutes(t *testing.T) {
 	document, err := client.Get[struct {
 		Paths map[string]map[string]json.RawMessage
 	}](t.Context(), n.API, "/openapi.json", nil)
-	check(t, err)
+	assert.NoError(t, err)
 	document.Paths["/metrics"], document.Paths["/openapi.json"] = document.Paths["/v1/status"], document.Paths["/v1/status"]
 	delete(document.Paths, "/healthz")
 	delete(document.Paths, "/readyz")
@@ -42,12 +43,12 @@ func TestNarrowRolesReachOnlyTheirOwnRoutes(t *testing.T) {
 			}, pattern)
 			for token, allowed := range map[string]bool{"m": pattern == "/metrics", "e": isPrice, "s": isPrice || isShops} {
 				status, _ := call(t, n, method, path, "", "Authorization", "Bearer "+token)
-				expect(t, fmt.Sprintf("%s %s is refused to %s", method, pattern, token), status == http.StatusForbidden, !allowed)
+				assert.Equal(t, fmt.Sprintf("%s %s is refused to %s", method, pattern, token), status == http.StatusForbidden, !allowed)
 			}
 		}
 	}
 	status, _ := call(t, n, "PUT", "/v1/charges/shop/ch_1/expectation", `{"amount":"10","currency":"BRL"}`, "Authorization", "Bearer e")
-	expect(t, "an expectation's status", status, http.StatusAccepted)
+	assert.Equal(t, "an expectation's status", status, http.StatusAccepted)
 }
 
 func TestHideBodiesKeepsBodiesAndBackupsFromAToken(t *testing.T) {
@@ -59,9 +60,9 @@ func TestHideBodiesKeepsBodiesAndBackupsFromAToken(t *testing.T) {
 	} {
 		method, path, _ := strings.Cut(route, " ")
 		status, _ := call(t, n, method, path, "", "Authorization", "Bearer h")
-		expect(t, route+" is refused", status == http.StatusForbidden, hidden)
+		assert.Equal(t, route+" is refused", status == http.StatusForbidden, hidden)
 		status, _ = call(t, n, method, path, "", "Authorization", "Bearer w")
-		expect(t, route+" without hide_bodies", status, http.StatusOK)
+		assert.Equal(t, route+" without hide_bodies", status, http.StatusOK)
 	}
 }
 
@@ -72,7 +73,7 @@ func TestWrongTokensAreAnswered429InTheEnd(t *testing.T) {
 	for i := 0; i < 100 && status == http.StatusUnauthorized; i++ {
 		status, _ = call(t, n, "GET", "/v1/status", "", "Authorization", fmt.Sprint("Bearer slip", i))
 	}
-	expect(t, "the status", status, http.StatusTooManyRequests)
+	assert.Equal(t, "the status", status, http.StatusTooManyRequests)
 	status, _ = call(t, n, "GET", "/readyz", "")
-	expect(t, "the probe's status", status, http.StatusOK)
+	assert.Equal(t, "the probe's status", status, http.StatusOK)
 }

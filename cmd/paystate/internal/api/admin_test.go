@@ -12,8 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/paystate/paystate/cmd/paystate/internal/api"
 	"github.com/paystate/paystate/cmd/paystate/internal/client"
 	"github.com/paystate/paystate/cmd/paystate/internal/nodetest"
@@ -21,6 +19,7 @@ import (
 	"github.com/paystate/paystate/cmd/paystate/internal/query"
 	"github.com/paystate/paystate/cmd/paystate/internal/status"
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/projection/view"
 )
 
@@ -28,20 +27,6 @@ const (
 	sources = "sources: {shop: {provider: krokopay, secrets: [s]}}\n"
 	tokens  = "admin: {tokens: [{name: ana, role: write, token: w}, {name: desk, role: read, token: r}]}\n"
 )
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func expect[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
 
 func charge(id, status string, refunded int, order string) string {
 	text, _ := json.Marshal([]string{"evt_" + status + id, id, order}) // strings always encode
@@ -55,7 +40,7 @@ func charge(id, status string, refunded int, order string) string {
 func call(t *testing.T, n *nodetest.Node, method, path, body string, headers ...string) (int, string) {
 	t.Helper()
 	request, err := http.NewRequestWithContext(t.Context(), method, n.AdminURL()+path, strings.NewReader(body))
-	check(t, err)
+	assert.NoError(t, err)
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 		if headers[i] == "Host" {
@@ -63,12 +48,12 @@ func call(t *testing.T, n *nodetest.Node, method, path, body string, headers ...
 		}
 	}
 	response, err := n.API.HTTP.Do(request)
-	check(t, err)
+	assert.NoError(t, err)
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
-	check(t, err)
+	assert.NoError(t, err)
 	if response.StatusCode >= 400 {
-		expect(t, method+" "+path+"'s media type", response.Header.Get("Content-Type"), "application/problem+json")
+		assert.Equal(t, method+" "+path+"'s media type", response.Header.Get("Content-Type"), "application/problem+json")
 	}
 	return response.StatusCode, string(text)
 }
@@ -79,7 +64,7 @@ func TestEveryRouteInTheOpenAPIDocumentNeedsItsRole(t *testing.T) {
 	document, err := client.Get[struct {
 		Paths map[string]map[string]json.RawMessage
 	}](t.Context(), n.API, "/openapi.json", nil)
-	check(t, err)
+	assert.NoError(t, err)
 	if len(document.Paths) < 25 {
 		t.Fatalf("the document has only %d paths", len(document.Paths))
 	}
@@ -90,10 +75,10 @@ func TestEveryRouteInTheOpenAPIDocumentNeedsItsRole(t *testing.T) {
 			want := map[bool]int{true: http.StatusOK, false: http.StatusUnauthorized}[path == "/healthz" || path == "/readyz"]
 			for _, header := range []string{"", "Bearer ", "Bearer ww", "Basic w", "w"} {
 				status, _ := call(t, n, method, path, "", "Authorization", header)
-				expect(t, fmt.Sprintf("%s %s with %q", method, path, header), status, want)
+				assert.Equal(t, fmt.Sprintf("%s %s with %q", method, path, header), status, want)
 			}
 			status, _ := call(t, n, method, path, "", "Authorization", "bearer r")
-			expect(t, method+" "+path+" is refused to a reader", status == http.StatusForbidden || status == http.StatusUnauthorized, method != http.MethodGet)
+			assert.Equal(t, method+" "+path+" is refused to a reader", status == http.StatusForbidden || status == http.StatusUnauthorized, method != http.MethodGet)
 		}
 	}
 }
@@ -112,7 +97,7 @@ func TestWithNoTokensOtherSitesAreStillRefused(t *testing.T) {
 	} {
 		n.Deliver(t, "shop")
 		status, _ := call(t, n, c.method, c.path, "", c.header, c.value)
-		expect(t, fmt.Sprint(c), status, c.want)
+		assert.Equal(t, fmt.Sprint(c), status, c.want)
 	}
 }
 
@@ -122,9 +107,9 @@ func TestABodyIsJSONWhateverItIsCalled(t *testing.T) {
 	const path, body = "/v1/charges/shop/ch/expectation", `{"amount":"1","currency":"BRL"}`
 	for _, mediaType := range []string{"", "application/x-www-form-urlencoded", "text/plain"} {
 		status, _ := call(t, n, http.MethodPut, path, body, "Content-Type", mediaType)
-		expect(t, mediaType, status, http.StatusAccepted)
+		assert.Equal(t, mediaType, status, http.StatusAccepted)
 		status, _ = call(t, n, http.MethodPut, path, body, "Content-Type", mediaType, "Origin", "https://shop.example")
-		expect(t, mediaType+" from another site", status, http.StatusForbidden)
+		assert.Equal(t, mediaType+" from another site", status, http.StatusForbidden)
 	}
 }
 
@@ -161,8 +146,8 @@ func TestABadRequestIsToldItsCause(t *testing.T) {
 		}
 	}
 	stands, err := client.Get[status.Status](t.Context(), n.API, "/v1/status", nil)
-	check(t, err)
-	expect(t, "events stored", *stands.Events, 0)
+	assert.NoError(t, err)
+	assert.Equal(t, "events stored", *stands.Events, 0)
 }
 
 func TestAnIDMayHoldAnyText(t *testing.T) {
@@ -176,11 +161,11 @@ func TestAnIDMayHoldAnyText(t *testing.T) {
 			continue
 		}
 		order, err := client.Get[query.Order](t.Context(), n.API, client.Path("v1", "orders", id), nil)
-		check(t, err)
+		assert.NoError(t, err)
 		events, err := client.All[view.Event](t.Context(), n.API, "/v1/events", url.Values{"object_id": {id}})
-		check(t, err)
+		assert.NoError(t, err)
 		_, body := call(t, n, "GET", fmt.Sprintf("/v1/events/%d/body", *events[0].Seq), "")
-		expect(t, "the id, the order's and the body", []string{object.ID, order.Charges[0].ID, body}, []string{id, id, charge(id, "paid", 0, id)})
+		assert.Equal(t, "the id, the order's and the body", []string{object.ID, order.Charges[0].ID, body}, []string{id, id, charge(id, "paid", 0, id)})
 	}
 }
 
@@ -188,16 +173,16 @@ func TestTwoDecisionsAtOnceHaveOneEffect(t *testing.T) {
 	t.Parallel()
 	n := nodetest.Start(t, sources+tokens)
 	_, err := client.Call[operator.Receipt](t.Context(), n.API, "PUT", "/v1/charges/shop/ch/expectation", nil, []byte(`{"amount":"25","currency":"brl","order_ref":null}`))
-	check(t, err)
+	assert.NoError(t, err)
 	n.Deliver(t, "shop", charge("ch", "paid", 0, "order"))
 	fulfilments := func() int {
 		facts, err := client.All[domain.Fact](t.Context(), n.API, "/v1/facts", url.Values{"type": {"charge.fulfill"}})
-		check(t, err)
+		assert.NoError(t, err)
 		return len(facts)
 	}
-	expect(t, "fulfilments of a charge that was paid short", fulfilments(), 0)
+	assert.Equal(t, "fulfilments of a charge that was paid short", fulfilments(), 0)
 	open, err := client.All[domain.Review](t.Context(), n.API, "/v1/reviews", nil)
-	check(t, err)
+	assert.NoError(t, err)
 
 	var people sync.WaitGroup
 	for range 8 {
@@ -208,10 +193,10 @@ func TestTwoDecisionsAtOnceHaveOneEffect(t *testing.T) {
 	people.Wait()
 	n.Deliver(t, "shop")
 	closed, err := client.All[domain.Review](t.Context(), n.API, "/v1/reviews", url.Values{"resolved": {"true"}})
-	check(t, err)
-	expect(t, "fulfilments", fulfilments(), 1)
-	expect(t, "closed reviews", len(closed), 1)
-	expect(t, "the resolution", *closed[0].Resolution, domain.Resolution{Action: domain.Accept, By: "ana", Note: "agreed", At: closed[0].Resolution.At})
+	assert.NoError(t, err)
+	assert.Equal(t, "fulfilments", fulfilments(), 1)
+	assert.Equal(t, "closed reviews", len(closed), 1)
+	assert.Equal(t, "the resolution", *closed[0].Resolution, domain.Resolution{Action: domain.Accept, By: "ana", Note: "agreed", At: closed[0].Resolution.At})
 }
 
 func TestAClosedRangeExportsTheSameBytesLater(t *testing.T) {
@@ -221,23 +206,23 @@ func TestAClosedRangeExportsTheSameBytesLater(t *testing.T) {
 	closed := "to=" + url.QueryEscape(time.Now().UTC().Format(time.RFC3339Nano))
 	export := func(path string) string {
 		status, text := call(t, n, "GET", path, "")
-		expect(t, path, status, http.StatusOK)
+		assert.Equal(t, path, status, http.StatusOK)
 		return text
 	}
 	asCSV, asLines := export("/v1/ledger/export?"+closed), export("/v1/ledger/export?format=jsonl&"+closed)
 	for _, cells := range []string{`,order_paid,10,BRL,provider,sales,"'` + "\t" + `+1,""x""",charge,'=cmd|' /C calc'!A0,`, ",sales,,charge,late,", ",sales,learnt,charge,soon,"} {
-		expect(t, cells+" is in "+asCSV, strings.Contains(asCSV, cells), true)
+		assert.Equal(t, cells+" is in "+asCSV, strings.Contains(asCSV, cells), true)
 	}
 
 	n.Deliver(t, "shop", charge("late", "partially_refunded", 250, "known_at_last"))
 	_, err := n.API.Job(t.Context(), "/v1/replay", nil, func(api.JobLine) {})
-	check(t, err)
-	expect(t, "the CSV", export("/v1/ledger/export?"+closed), asCSV)
-	expect(t, "the JSON Lines", export("/v1/ledger/export?format=jsonl&"+closed), asLines)
-	expect(t, "rows with the late reference in an open range", strings.Count(export("/v1/ledger/export"), "known_at_last"), 2)
+	assert.NoError(t, err)
+	assert.Equal(t, "the CSV", export("/v1/ledger/export?"+closed), asCSV)
+	assert.Equal(t, "the JSON Lines", export("/v1/ledger/export?format=jsonl&"+closed), asLines)
+	assert.Equal(t, "rows with the late reference in an open range", strings.Count(export("/v1/ledger/export"), "known_at_last"), 2)
 
 	const header = "day,source,currency,sales,owed_to_payers,refunds,chargebacks,bank,provider,entries,fees,tax,conversion,other,environment,estimate\n"
-	expect(t, "days in UTC", export("/v1/ledger/daily?by=provider"), header+"2026-03-01,shop,BRL,30,0,2.5,0,0,27.5,4,0,0,0,0,live,false\n")
-	expect(t, "days in Berlin", export("/v1/ledger/daily?by=provider&zone=Europe/Berlin"), header+"2026-03-02,shop,BRL,30,0,2.5,0,0,27.5,4,0,0,0,0,live,false\n")
-	expect(t, "days before", export("/v1/ledger/daily?by=provider&to=2026-03-01T23:30:00Z"), header)
+	assert.Equal(t, "days in UTC", export("/v1/ledger/daily?by=provider"), header+"2026-03-01,shop,BRL,30,0,2.5,0,0,27.5,4,0,0,0,0,live,false\n")
+	assert.Equal(t, "days in Berlin", export("/v1/ledger/daily?by=provider&zone=Europe/Berlin"), header+"2026-03-02,shop,BRL,30,0,2.5,0,0,27.5,4,0,0,0,0,live,false\n")
+	assert.Equal(t, "days before", export("/v1/ledger/daily?by=provider&to=2026-03-01T23:30:00Z"), header)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/paystate/paystate/cmd/paystate/internal/nodetest"
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/internal/assert"
 )
 
 const stripeShop = "sources: {stripe: {provider: stripe, secrets: [whsec_1]}}"
@@ -34,12 +35,12 @@ func TestAStatementIsMatchedAndAPersonSettlesTheRest(t *testing.T) {
 		"2026-03-12,20,EUR,two\n2026-03-31,-1,EUR,A fee\n"
 	upload := func(query url.Values) string {
 		result, err := client.Call[bank.Import](t.Context(), n.API, http.MethodPost, "/v1/bank/statements", query, []byte(file))
-		check(t, err)
+		assert.NoError(t, err)
 		return fmt.Sprint(result.Lines, result.Totals, len(result.Matched), len(result.Missing), len(result.Ambiguous))
 	}
 	received := func() (days string) {
 		payouts, err := client.All[domain.Object](t.Context(), n.API, "/v1/payouts", nil)
-		check(t, err)
+		assert.NoError(t, err)
 		for _, p := range payouts {
 			days += p.ID + "=" + p.ReceivedOn + " "
 		}
@@ -47,17 +48,17 @@ func TestAStatementIsMatchedAndAPersonSettlesTheRest(t *testing.T) {
 	}
 	const answer = "5 map[EUR:-851] 1 1 2"
 	ledger := fetch(t, n, "/v1/ledger")
-	expect(t, "a dry run", upload(url.Values{"dry_run": {"true"}}), answer)
-	expect(t, "what it kept", received(), "po_a= po_b= po_c= po_lost= ")
-	expect(t, "the import", upload(nil), answer)
+	assert.Equal(t, "a dry run", upload(url.Values{"dry_run": {"true"}}), answer)
+	assert.Equal(t, "what it kept", received(), "po_a= po_b= po_c= po_lost= ")
+	assert.Equal(t, "the import", upload(nil), answer)
 	events := fetch(t, n, "/v1/events")
-	expect(t, "a second one", []string{upload(nil), fetch(t, n, "/v1/events")}, []string{answer, events})
-	expect(t, "the status", strings.Contains(fetch(t, n, "/v1/status"), "the oldest being po_lost for 30.00 EUR"), true)
-	expect(t, "the metric", strings.Contains(fetch(t, n, "/metrics"), `paystate_missing_payouts{source="stripe"} 1`), true)
+	assert.Equal(t, "a second one", []string{upload(nil), fetch(t, n, "/v1/events")}, []string{answer, events})
+	assert.Equal(t, "the status", strings.Contains(fetch(t, n, "/v1/status"), "the oldest being po_lost for 30.00 EUR"), true)
+	assert.Equal(t, "the metric", strings.Contains(fetch(t, n, "/metrics"), `paystate_missing_payouts{source="stripe"} 1`), true)
 
 	change := func(method, payout, body string, want int) {
 		status, text := call(t, n, method, "/v1/payouts/stripe/"+payout+"/match", body)
-		expect(t, text, status, want)
+		assert.Equal(t, text, status, want)
 	}
 	change("PUT", "po_b", `{"line":"2026-03-12_EUR_20_1"}`, http.StatusOK)
 	change("PUT", "po_lost", `{"line":"2026-03-12_EUR_20_1"}`, http.StatusUnprocessableEntity)
@@ -65,19 +66,19 @@ func TestAStatementIsMatchedAndAPersonSettlesTheRest(t *testing.T) {
 	change("DELETE", "po_a", "", http.StatusOK)
 	upload(nil)
 	const settled = "po_a= po_b=2026-03-12 po_c=2026-03-11 po_lost=2026-03-20 "
-	expect(t, "after the choices", received(), settled)
-	expect(t, "the ledger", fetch(t, n, "/v1/ledger"), ledger)
+	assert.Equal(t, "after the choices", received(), settled)
+	assert.Equal(t, "the ledger", fetch(t, n, "/v1/ledger"), ledger)
 
 	overview := fetch(t, n, "/v1/bank")
 	_, err := n.Commands.Append(t.Context(), "stripe", input.Command{Kind: domain.Payout, ObjectID: "po_b", Reread: &input.Reread{}})
-	check(t, err)
+	assert.NoError(t, err)
 	for _, job := range []string{"/v1/replay", "/v1/verify"} {
 		last, err := n.API.Job(t.Context(), job, nil, func(api.JobLine) {})
-		check(t, err)
-		expect(t, "the differences of "+job, last.Summary.Differences, 0)
+		assert.NoError(t, err)
+		assert.Equal(t, "the differences of "+job, last.Summary.Differences, 0)
 	}
-	expect(t, "after a reread and a rebuild", []string{received(), fetch(t, n, "/v1/bank")}, []string{settled, overview})
+	assert.Equal(t, "after a reread and a rebuild", []string{received(), fetch(t, n, "/v1/bank")}, []string{settled, overview})
 
 	status, text := call(t, n, "POST", "/v1/bank/statements", "Date,Amount,Currency\n03/04/2026,5,EUR")
-	expect(t, text, status == http.StatusUnprocessableEntity && strings.Contains(text, "date_order"), true)
+	assert.Equal(t, text, status == http.StatusUnprocessableEntity && strings.Contains(text, "date_order"), true)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/paystate/paystate/cmd/paystate/internal/nodetest"
 	"github.com/paystate/paystate/cmd/paystate/internal/query"
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/assert"
 )
 
 func describeCustomer(c query.Customer) string {
@@ -25,20 +26,20 @@ func TestACustomerIsRightToTheSecond(t *testing.T) {
 	end := time.Now().Add(time.Hour).Truncate(time.Second)
 	before := time.Now().UTC().Format(time.RFC3339Nano)
 	n.Deliver(t, "stripe", subscription("sub_1", "cus_1", `"user_id":"ana"`, fmt.Sprint(`,"cancel_at":`, end.Unix())))
-	expect(t, "now", describeCustomer(get[query.Customer](t, n, "/v1/customers/ana")), "active 1 [pro]")
-	expect(t, "before", describeCustomer(get[query.Customer](t, n, "/v1/customers/ana?as_of="+before)), "inactive 0 []")
-	expect(t, "with test money", describeCustomer(get[query.Customer](t, n, "/v1/customers/ana?source=@test")), "inactive 0 []")
+	assert.Equal(t, "now", describeCustomer(get[query.Customer](t, n, "/v1/customers/ana")), "active 1 [pro]")
+	assert.Equal(t, "before", describeCustomer(get[query.Customer](t, n, "/v1/customers/ana?as_of="+before)), "inactive 0 []")
+	assert.Equal(t, "with test money", describeCustomer(get[query.Customer](t, n, "/v1/customers/ana?source=@test")), "inactive 0 []")
 	_, unknown := call(t, n, http.MethodGet, "/v1/customers/nobody", "")
 	expectText(t, unknown, `"status":"inactive"`, `"access":[]`, `"plans":[]`)
-	expect(t, "the active", listed(t, n, "/v1/customers?status=active"), "ana")
-	expect(t, "by the provider's id", listed(t, n, "/v1/customers?customer_id=cus_1"), "ana")
+	assert.Equal(t, "the active", listed(t, n, "/v1/customers?status=active"), "ana")
+	assert.Equal(t, "by the provider's id", listed(t, n, "/v1/customers?customer_id=cus_1"), "ana")
 
 	later := *n.Query
 	for at, want := range map[time.Time]string{end.Add(-time.Second): "active 1 [pro] Active, and set to end", end: "inactive 0 [] No access: ended"} {
 		later.Now = func() time.Time { return at }
 		story, err := later.CustomerStory(t.Context(), "", "ana")
-		check(t, err)
-		expect(t, at.String(), describeCustomer(story.Customer)+" "+story.Subscriptions[0].Verdict.Title, want)
+		assert.NoError(t, err)
+		assert.Equal(t, at.String(), describeCustomer(story.Customer)+" "+story.Subscriptions[0].Verdict.Title, want)
 	}
 }
 
@@ -47,12 +48,12 @@ func TestAccessIsGrantedAndWithdrawn(t *testing.T) {
 	n := nodetest.Start(t, shopWithPlans)
 	const grant = "/v1/customers/ana/grants/pro"
 	status, _ := call(t, n, http.MethodPut, grant, `{"until":"2020-01-01T00:00:00Z"}`)
-	expect(t, "a grant that has ended", status, http.StatusUnprocessableEntity)
+	assert.Equal(t, "a grant that has ended", status, http.StatusUnprocessableEntity)
 	write(t, n, http.MethodPut, grant, `{"until":null,"note":"goodwill"}`)
 	story := get[query.CustomerStory](t, n, "/v1/customers/ana/story")
-	expect(t, "granted", describeCustomer(story.Customer)+" "+story.Rights[0].Why, "active 1 [pro] Granted by local: “goodwill”.")
+	assert.Equal(t, "granted", describeCustomer(story.Customer)+" "+story.Rights[0].Why, "active 1 [pro] Granted by local: “goodwill”.")
 	write(t, n, http.MethodDelete, grant, "")
-	expect(t, "withdrawn", describeCustomer(get[query.Customer](t, n, "/v1/customers/ana")), "inactive 0 []")
+	assert.Equal(t, "withdrawn", describeCustomer(get[query.Customer](t, n, "/v1/customers/ana")), "inactive 0 []")
 }
 
 func TestPastPurchasesFollowALink(t *testing.T) {
@@ -68,13 +69,13 @@ func TestPastPurchasesFollowALink(t *testing.T) {
 	of := func(ref string) string {
 		return listed(t, n, "/v1/orders?customer_ref="+ref) + "; " + listed(t, n, "/v1/charges?customer_ref="+ref)
 	}
-	expect(t, "before the link", of("stripe~cus_1"), "A; pi_1 pi_twice pi_renewal")
+	assert.Equal(t, "before the link", of("stripe~cus_1"), "A; pi_1 pi_twice pi_renewal")
 	write(t, n, http.MethodPut, "/v1/customers/ana/links/stripe/cus_1", "")
-	expect(t, "after it", []string{of("stripe~cus_1"), of("ana"), of("bob")}, []string{"; ", "A; pi_1 pi_twice pi_renewal", "B; pi_gift"})
-	expect(t, "the order's customer", get[query.Order](t, n, "/v1/orders/A").CustomerRef, "ana")
-	expect(t, "the renewal's", get[domain.Object](t, n, "/v1/charges/stripe/pi_renewal").CustomerRef, "ana")
+	assert.Equal(t, "after it", []string{of("stripe~cus_1"), of("ana"), of("bob")}, []string{"; ", "A; pi_1 pi_twice pi_renewal", "B; pi_gift"})
+	assert.Equal(t, "the order's customer", get[query.Order](t, n, "/v1/orders/A").CustomerRef, "ana")
+	assert.Equal(t, "the renewal's", get[domain.Object](t, n, "/v1/charges/stripe/pi_renewal").CustomerRef, "ana")
 	story := get[query.CustomerStory](t, n, "/v1/customers/ana/story")
-	expect(t, "the story", describeCustomer(story.Customer)+" "+describeShares(story.Owed), "active 1 [pro] refund pi_twice 1")
+	assert.Equal(t, "the story", describeCustomer(story.Customer)+" "+describeShares(story.Owed), "active 1 [pro] refund pi_twice 1")
 }
 
 func confirm(t *testing.T, n *nodetest.Node, id string) (query.Purchase, error) {
@@ -111,13 +112,13 @@ func TestOnlyWhatCouldBeAnIDReachesTheProviderOrTheLog(t *testing.T) {
   reconcile: {transactions: false, backfill_every: 0}}}`)
 	for _, text := range []string{"ana@example.com", "ana lopez", "ana", "pi_1/../ana"} {
 		status, _ := call(t, n, http.MethodPost, client.Path("v1", "charges", "stripe", text, "refresh"), "")
-		expect(t, "refreshing "+text, status, http.StatusUnprocessableEntity)
+		assert.Equal(t, "refreshing "+text, status, http.StatusUnprocessableEntity)
 		_, err := confirm(t, n, text)
 		expectText(t, fmt.Sprint(err), "does not have the form")
 	}
 	purchase, err := confirm(t, n, "pi_3QxKunknown")
-	check(t, err)
-	expect(t, "an unknown id gives nothing", purchase == query.Purchase{}, true)
+	assert.NoError(t, err)
+	assert.Equal(t, "an unknown id gives nothing", purchase == query.Purchase{}, true)
 	_, events := call(t, n, http.MethodGet, "/v1/events", "")
-	expect(t, "the text was sent or stored", leaks.Load() > 0 || strings.Contains(events, "ana"), false)
+	assert.Equal(t, "the text was sent or stored", leaks.Load() > 0 || strings.Contains(events, "ana"), false)
 }

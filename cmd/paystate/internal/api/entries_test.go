@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/nodetest"
+	"github.com/paystate/paystate/internal/assert"
 )
 
 func TestAManualEntryIsBookedOnceUnderItsKey(t *testing.T) {
@@ -21,7 +22,7 @@ func TestAManualEntryIsBookedOnceUnderItsKey(t *testing.T) {
 	}
 	var callers sync.WaitGroup
 	for range 6 {
-		callers.Go(func() { expect(t, "a repeat is accepted", enter("k", entry)[:3], "202") })
+		callers.Go(func() { assert.Equal(t, "a repeat is accepted", enter("k", entry)[:3], "202") })
 	}
 	callers.Wait()
 
@@ -33,14 +34,14 @@ func TestAManualEntryIsBookedOnceUnderItsKey(t *testing.T) {
 		{`"note"`, `"object_id":"ch_9","note"`, "404", "ch_9"}, {`"provider"`, `"bank","object_id":"ch_1"`, "422", "debit or credit provider"},
 	} {
 		answer := enter("k", strings.Replace(entry, c[0], c[1], 1))
-		expect(t, c[1]+" gave "+answer, strings.HasPrefix(answer, c[2]) && strings.Contains(answer, c[3]), true)
+		assert.Equal(t, c[1]+" gave "+answer, strings.HasPrefix(answer, c[2]) && strings.Contains(answer, c[3]), true)
 	}
-	expect(t, "without a key", enter("", entry)[:3], "422")
+	assert.Equal(t, "without a key", enter("", entry)[:3], "422")
 	status, _ := call(t, n, "POST", "/v1/ledger/entries", entry, "Authorization", "Bearer r", "Idempotency-Key", "other")
-	expect(t, "with a token that reads", status, http.StatusForbidden)
+	assert.Equal(t, "with a token that reads", status, http.StatusForbidden)
 
 	_, lines := call(t, n, "GET", "/v1/ledger/export?format=jsonl", "", "Authorization", "Bearer r")
-	expect(t, "manual entries in "+lines, strings.Count(lines, `"by":"ana","note":"bank letter"`), 1)
+	assert.Equal(t, "manual entries in "+lines, strings.Count(lines, `"by":"ana","note":"bank letter"`), 1)
 	_, balances := call(t, n, "GET", "/v1/ledger/balances", "", "Authorization", "Bearer r")
-	expect(t, "the provider in "+balances, strings.Contains(balances, "shop,provider,BRL,live,0,10,2.5,7.5"), true)
+	assert.Equal(t, "the provider in "+balances, strings.Contains(balances, "shop,provider,BRL,live,0,10,2.5,7.5"), true)
 }

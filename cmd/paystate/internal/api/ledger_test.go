@@ -14,6 +14,7 @@ import (
 	"github.com/paystate/paystate/cmd/paystate/internal/client"
 	"github.com/paystate/paystate/cmd/paystate/internal/finance"
 	"github.com/paystate/paystate/cmd/paystate/internal/nodetest"
+	"github.com/paystate/paystate/internal/assert"
 )
 
 const books = `
@@ -46,7 +47,7 @@ func startBooks(t *testing.T) *nodetest.Node {
 func fetch(t *testing.T, n *nodetest.Node, path string) string {
 	t.Helper()
 	status, text := call(t, n, "GET", path, "")
-	expect(t, path+": "+text, status, http.StatusOK)
+	assert.Equal(t, path+": "+text, status, http.StatusOK)
 	return text
 }
 
@@ -70,8 +71,8 @@ func TestHLedgerChecksTheJournalAndGivesOurBalances(t *testing.T) {
 		journal := fetch(t, n, "/v1/ledger/journal?by=provider&environment=all&per="+per)
 		hledger(t, journal, "check", "--strict", "ordereddates")
 		rows, err := csv.NewReader(strings.NewReader(hledger(t, journal, "balance", "--no-total", "--layout=bare", "-O", "csv"))).ReadAll()
-		check(t, err)
-		expect(t, "the balances per "+per, rows[1:], [][]string{
+		assert.NoError(t, err)
+		assert.Equal(t, "the balances per "+per, rows[1:], [][]string{
 			{"200", "1INCH", "-0.000000000000000001"}, {"200", "BRL", "-33.5"}, {"200", "JPY", "-5000"},
 			{"201", "KWD", "-1.001"}, {"210", "BRL", "3.0"},
 			{"Assets:Kroko, clearing", "BRL", "30.5"}, {"Assets:Kroko, clearing", "JPY", "5000"}, {"Assets:Kroko, clearing", "KWD", "1.001"},
@@ -91,27 +92,27 @@ func TestHLedgerReadsEverySortOfCurrencyCode(t *testing.T) {
 	for i, code := range codes {
 		entry := fmt.Sprintf(`{"source":"s%d","debit":"fees","credit":"provider","amount":"2","currency":%q,"note":"a fee"}`, i, code)
 		status, text := call(t, n, "POST", "/v1/ledger/entries", entry, "Idempotency-Key", code)
-		expect(t, text, status, http.StatusAccepted)
+		assert.Equal(t, text, status, http.StatusAccepted)
 	}
 	journal := fetch(t, n, "/v1/ledger/journal")
 	hledger(t, journal, "check", "--strict")
 	listed := strings.Fields(hledger(t, journal, "commodities"))
 	for _, code := range codes {
-		expect(t, code+" is a commodity", slices.Contains(listed, code), true)
+		assert.Equal(t, code+" is a commodity", slices.Contains(listed, code), true)
 	}
 }
 
 func TestJournalsForXeroAndQuickBooks(t *testing.T) {
 	n := startBooks(t)
 	const march = "/v1/ledger/journal?by=provider&month=2026-03&zone=Europe/Berlin"
-	expect(t, "Xero's", fetch(t, n, march+"&format=Xero&currency=brl"), ""+
+	assert.Equal(t, "Xero's", fetch(t, n, march+"&format=Xero&currency=brl"), ""+
 		"*Narration,*Date,Description,*AccountCode,*TaxRate,*Amount,TrackingName1,TrackingOption1,TrackingName2,TrackingOption2\n"+
 		`paystate shop BRL 2026-03-01,01 Mar 2026,provider,"Assets:Kroko, clearing",No VAT,10.5,,,,`+"\n"+
 		"paystate shop BRL 2026-03-01,01 Mar 2026,sales,200,No VAT,-10.5,,,,\n"+
 		`paystate shop BRL 2026-03-02,02 Mar 2026,provider,"Assets:Kroko, clearing",No VAT,20,,,,`+"\n"+
 		"paystate shop BRL 2026-03-02,02 Mar 2026,sales,200,No VAT,-23,,,,\n"+
 		"paystate shop BRL 2026-03-02,02 Mar 2026,refunds,210,Zero Rated Income,3,,,,\n")
-	expect(t, "QuickBooks'", fetch(t, n, march+"&format=quickbooks&currency=KWD&per=month"), ""+
+	assert.Equal(t, "QuickBooks'", fetch(t, n, march+"&format=quickbooks&currency=KWD&per=month"), ""+
 		"Journal No.,Journal Date,Account Name,Description,Debits,Credits,Currency\n"+
 		`PS260305-d5e96c5e99,03/05/2026,"Assets:Kroko, clearing",paystate shop KWD 2026-03: provider,1.001,,KWD`+"\n"+
 		"PS260305-d5e96c5e99,03/05/2026,201,paystate shop KWD 2026-03: sales,,1.001,KWD\n")
@@ -127,7 +128,7 @@ func TestJournalsForXeroAndQuickBooks(t *testing.T) {
 		"format=xero&currency=USD&by=provider": "this journal has 302", "per=week": "day month payout",
 	} {
 		status, text := call(t, n, "GET", "/v1/ledger/journal?"+query, "")
-		expect(t, query+" gave "+text, status == http.StatusUnprocessableEntity && strings.Contains(text, phrase), true)
+		assert.Equal(t, query+" gave "+text, status == http.StatusUnprocessableEntity && strings.Contains(text, phrase), true)
 	}
 }
 
@@ -138,7 +139,7 @@ func TestTestMoneyIsInNoReportUnlessAskedFor(t *testing.T) {
 			"": {true, false}, "environment=ALL": {true, true}, "environment=test": {false, true}, "source=trial": {false, true},
 		} {
 			text := fetch(t, n, "/v1/ledger/"+report+"?"+query)
-			expect(t, report+"?"+query, [2]bool{strings.Contains(text, "shop"), strings.Contains(text, "trial")}, want)
+			assert.Equal(t, report+"?"+query, [2]bool{strings.Contains(text, "shop"), strings.Contains(text, "trial")}, want)
 		}
 	}
 }
@@ -148,10 +149,10 @@ func TestBalancesOpenAndCloseAPeriod(t *testing.T) {
 	for zone, want := range map[string]string{"UTC": "10.5 23 3 30.5", "Asia/Kolkata": "0 33.5 3 30.5"} {
 		query := url.Values{"source": {"shop"}, "month": {"2026-03"}, "by": {"provider"}, "zone": {zone}}
 		balances, err := client.All[finance.Balance](t.Context(), n.API, "/v1/balances", query)
-		check(t, err)
+		assert.NoError(t, err)
 		b := balances[0]
-		expect(t, "the first", b.BalanceKey, finance.BalanceKey{Source: "shop", Account: "provider", Currency: "BRL", Environment: finance.Live})
-		expect(t, "its figures in "+zone, fmt.Sprint(b.Opening, b.Debits, b.Credits, b.Closing), want)
+		assert.Equal(t, "the first", b.BalanceKey, finance.BalanceKey{Source: "shop", Account: "provider", Currency: "BRL", Environment: finance.Live})
+		assert.Equal(t, "its figures in "+zone, fmt.Sprint(b.Opening, b.Debits, b.Credits, b.Closing), want)
 	}
 }
 
@@ -159,6 +160,6 @@ func TestAProvidersBalanceNeverHoldsBothLiveAndTestMoney(t *testing.T) {
 	n := startBooks(t)
 	for _, report := range []string{"tie-out", "ledger/transactions"} {
 		status, text := call(t, n, "GET", "/v1/"+report+"?source=shop&environment=all", "")
-		expect(t, text, status == http.StatusUnprocessableEntity && strings.Contains(text, "choose one environment"), true)
+		assert.Equal(t, text, status == http.StatusUnprocessableEntity && strings.Contains(text, "choose one environment"), true)
 	}
 }

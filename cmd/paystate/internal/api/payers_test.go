@@ -12,6 +12,7 @@ import (
 
 	"github.com/paystate/paystate/cmd/paystate/internal/nodetest"
 	"github.com/paystate/paystate/cmd/paystate/internal/query"
+	"github.com/paystate/paystate/internal/assert"
 )
 
 func search(t *testing.T, n *nodetest.Node, text string) string {
@@ -44,27 +45,27 @@ func TestAPayerIsFoundUntilTheBodyIsGone(t *testing.T) {
 		"4242": "card: A pi_1 stripe~cus_1", "•••• 4242": "card: A pi_1 stripe~cus_1", "order 4242": ": ORDER-4242",
 		"du_pi_2": ": pi_2", "7uf6l35me6bh": ": po_1", "cus_1": ": pi_1 stripe~cus_1", "stripe~cus_1": ": stripe~cus_1",
 	} {
-		expect(t, text, search(t, n, text), want)
+		assert.Equal(t, text, search(t, n, text), want)
 	}
 
 	n.Stop()
 	dir := filepath.Join(string(n.Node.Config().DataDir), "view")
 	index, err := os.ReadFile(filepath.Join(dir, "payers.db"))
-	check(t, err)
-	expect(t, "the index holds an address as text", bytes.Contains(index, []byte("example.com")), false)
-	check(t, os.RemoveAll(dir))
+	assert.NoError(t, err)
+	assert.Equal(t, "the index holds an address as text", bytes.Contains(index, []byte("example.com")), false)
+	assert.NoError(t, os.RemoveAll(dir))
 	n = n.Restart(t)
-	expect(t, "after a rebuild", search(t, n, address), "email: A pi_1 stripe~cus_1")
+	assert.Equal(t, "after a rebuild", search(t, n, address), "email: A pi_1 stripe~cus_1")
 
 	status, text := call(t, n, http.MethodPost, "/v1/erasures", `{"order":"A","confirm":true}`)
-	expect(t, "erasing: "+text, status, http.StatusOK)
-	expect(t, "after the erasure", []string{search(t, n, address), search(t, n, "bob@example.com")}, []string{":", "email: ORDER-4242 pi_2"})
+	assert.Equal(t, "erasing: "+text, status, http.StatusOK)
+	assert.Equal(t, "after the erasure", []string{search(t, n, address), search(t, n, "bob@example.com")}, []string{":", "email: ORDER-4242 pi_2"})
 	db, err := sql.Open("sqlite", filepath.Join(dir, "payers.db")+"?_pragma=busy_timeout(5000)")
-	check(t, err)
+	assert.NoError(t, err)
 	defer db.Close()
 	hashes := -1
 	for deadline := time.Now().Add(time.Minute); hashes != 1 && time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
-		check(t, db.QueryRow("SELECT count(*) FROM hashes").Scan(&hashes))
+		assert.NoError(t, db.QueryRow("SELECT count(*) FROM hashes").Scan(&hashes))
 	}
-	expect(t, "hashes left", hashes, 1)
+	assert.Equal(t, "hashes left", hashes, 1)
 }

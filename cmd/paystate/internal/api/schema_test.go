@@ -7,6 +7,7 @@ import (
 	"github.com/paystate/paystate/cmd/paystate/internal/client"
 	"github.com/paystate/paystate/cmd/paystate/internal/nodetest"
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/assert"
 )
 
 func sortedWords[T ~string](values []T) []string {
@@ -29,7 +30,7 @@ func TestTheOpenAPIDocumentListsTheValuesOfEachEnum(t *testing.T) {
 	document, err := client.Get[struct {
 		Components struct{ Schemas map[string]schema }
 	}](t.Context(), nodetest.Start(t, sources).API, "/openapi.json", nil)
-	check(t, err)
+	assert.NoError(t, err)
 	var all []domain.Status
 	for _, kind := range domain.Kinds() {
 		all = append(all, kind.Statuses()...)
@@ -39,7 +40,7 @@ func TestTheOpenAPIDocumentListsTheValuesOfEachEnum(t *testing.T) {
 	for _, form := range document.Components.Schemas["Object"].Properties["access"].OneOf {
 		forms = append(forms, form.Type)
 	}
-	expect(t, "the forms of access", forms, []string{"boolean", "array"})
+	assert.Equal(t, "the forms of access", forms, []string{"boolean", "array"})
 	for _, c := range []struct {
 		schema, field string
 		want          []string
@@ -54,6 +55,6 @@ func TestTheOpenAPIDocumentListsTheValuesOfEachEnum(t *testing.T) {
 		{"DisputeReport", "status", sortedWords(domain.DisputeStatuses())},
 	} {
 		got := document.Components.Schemas[c.schema].Properties[c.field].Enum
-		expect(t, c.schema+"."+c.field, slices.Sorted(slices.Values(got)), c.want)
+		assert.Equal(t, c.schema+"."+c.field, slices.Sorted(slices.Values(got)), c.want)
 	}
 }

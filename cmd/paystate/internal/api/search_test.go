@@ -12,6 +12,7 @@ import (
 	"github.com/paystate/paystate/cmd/paystate/internal/nodetest"
 	"github.com/paystate/paystate/cmd/paystate/internal/query"
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/projection/view"
 )
 
@@ -34,24 +35,24 @@ func TestListsAreFilteredAndSearched(t *testing.T) {
 		"/v1/charges?order_ref=order-1000":                              "",
 	} {
 		u, err := url.Parse(address)
-		check(t, err)
+		assert.NoError(t, err)
 		objects, err := client.All[domain.Object](t.Context(), n.API, u.Path, u.Query())
-		check(t, err)
+		assert.NoError(t, err)
 		var ids []string
 		for _, o := range objects {
 			ids = append(ids, o.ID)
 		}
-		expect(t, address, strings.Join(ids, " "), want)
+		assert.Equal(t, address, strings.Join(ids, " "), want)
 	}
 	for _, address := range []string{
 		"/v1/charges?min_amount=1,5", "/v1/orders?min_amount=2&max_amount=1", "/v1/reviews?reason=odd", "/v1/search",
 		"/v1/charges?from=2026-03-02T00:00:00Z&to=2026-03-01T00:00:00Z",
 	} {
 		status, _ := call(t, n, http.MethodGet, address, "")
-		expect(t, address, status, http.StatusUnprocessableEntity)
+		assert.Equal(t, address, status, http.StatusUnprocessableEntity)
 	}
 	found, err := client.Get[view.Matches](t.Context(), n.API, "/v1/search", url.Values{"q": {"Order 1002."}})
-	check(t, err)
+	assert.NoError(t, err)
 	if found.Exact || len(found.References) != 1 || found.References[0].Order.ID != "ORDER-1002" {
 		t.Errorf("the search found %+v", found)
 	}
@@ -78,7 +79,7 @@ func TestAnOrderCountsEveryAttemptInItsOwnMoney(t *testing.T) {
 		{"", before, "1002 attempts from ch_trial"},
 	} {
 		o, err := client.Get[query.Order](t.Context(), n.API, "/v1/orders/A", url.Values{"source": {c.source}, "as_of": {c.asOf}})
-		check(t, err)
-		expect(t, c.source+" "+c.asOf, fmt.Sprintf("%d attempts from %s", o.Attempts, o.Charges[0].ID), c.want)
+		assert.NoError(t, err)
+		assert.Equal(t, c.source+" "+c.asOf, fmt.Sprintf("%d attempts from %s", o.Attempts, o.Charges[0].ID), c.want)
 	}
 }

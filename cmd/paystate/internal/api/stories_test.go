@@ -10,6 +10,7 @@ import (
 	"github.com/paystate/paystate/cmd/paystate/internal/nodetest"
 	"github.com/paystate/paystate/cmd/paystate/internal/query"
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/projection/view"
 )
 
@@ -55,21 +56,21 @@ func TestAnOrderAndItsChargesGiveOneAdvice(t *testing.T) {
 			n.Deliver(t, "stripe", c.events...)
 			story := get[query.Order](t, n, "/v1/orders/"+order)
 			if c.dismiss {
-				expect(t, "the review's title", story.Reviews[0].Title, "Paid too much")
+				assert.Equal(t, "the review's title", story.Reviews[0].Title, "Paid too much")
 				write(t, n, http.MethodPost, "/v1/reviews/"+story.Reviews[0].ID+"/resolve", `{"action":"dismiss","note":"sent back by bank transfer"}`)
 				story = get[query.Order](t, n, "/v1/orders/"+order)
-				expect(t, "the closed review's words", story.Reviews[0].Text, "Paid 20.00 USD too much.")
+				assert.Equal(t, "the closed review's words", story.Reviews[0].Text, "Paid 20.00 USD too much.")
 			}
-			expect(t, "the title", story.Verdict.Title, c.title)
-			expect(t, "the shares", describeShares(story.Shares), c.shares)
+			assert.Equal(t, "the title", story.Verdict.Title, c.title)
+			assert.Equal(t, "the shares", describeShares(story.Shares), c.shares)
 			expectText(t, story.Verdict.Reason+" "+story.Verdict.Advice, c.says...)
 			advises := func(v query.Verdict) bool {
 				return strings.Contains(strings.ReplaceAll(v.Advice, "Refund nothing", ""), "Refund")
 			}
-			expect(t, "the order advises a refund", advises(story.Verdict), strings.Contains(c.shares, "refund"))
+			assert.Equal(t, "the order advises a refund", advises(story.Verdict), strings.Contains(c.shares, "refund"))
 			for _, m := range story.Members {
 				charge := get[query.Story](t, n, "/v1/charges/stripe/"+m.ID+"/story")
-				expect(t, m.ID+" advises a refund", advises(*charge.Verdict), strings.Contains(c.shares, "refund "+m.ID))
+				assert.Equal(t, m.ID+" advises a refund", advises(*charge.Verdict), strings.Contains(c.shares, "refund "+m.ID))
 			}
 		})
 	}
@@ -83,8 +84,8 @@ func TestADoubtfulPurchaseIsAQuestion(t *testing.T) {
 			`"status":"complete","payment_intent":"pi_%[1]s","payment_status":"paid","amount_total":10000,"client_reference_id":"user_7"`, id))
 	}
 	order := get[query.Order](t, n, "/v1/orders/user_7")
-	expect(t, "the title", order.Verdict.Title, "Paid twice, or a new purchase")
-	expect(t, "the button", order.Reviews[0].AcceptLabel, "It is a new purchase")
+	assert.Equal(t, "the title", order.Verdict.Title, "Paid twice, or a new purchase")
+	assert.Equal(t, "the button", order.Reviews[0].AcceptLabel, "It is a new purchase")
 	second := get[query.Story](t, n, "/v1/charges/stripe/pi_b/story")
 	if advice := describeShares(order.Shares) + order.Verdict.Advice + second.Verdict.Advice; strings.Contains(strings.ToLower(advice), "refund") {
 		t.Errorf("a guess gave advice to refund: %s", advice)
@@ -97,22 +98,22 @@ func TestAHeldOrderSaysWhyAndIsReleasedOnce(t *testing.T) {
 	n.Deliver(t, "stripe", oldRefund("pi_old", "old"), oldRefund("pi_lone", ""), payment("pi_new", "new", 100))
 	write(t, n, http.MethodPut, "/v1/orders/unpaid/expectation", `{"amount":"1","currency":"USD"}`)
 	order := get[query.Order](t, n, "/v1/orders/old")
-	expect(t, "the hold", order.Hold, domain.HoldBeforeStart)
+	assert.Equal(t, "the hold", order.Hold, domain.HoldBeforeStart)
 	expectText(t, order.Verdict.Reason+order.Verdict.Advice, "before paystate took over", "release it")
-	expect(t, "held before the start", listed(t, n, "/v1/orders?hold=before_start"), "old")
-	expect(t, "held as imported", listed(t, n, "/v1/orders?hold=imported"), "")
-	expect(t, "held charges", listed(t, n, "/v1/charges?hold=any&newest_first=true"), "pi_lone pi_old")
+	assert.Equal(t, "held before the start", listed(t, n, "/v1/orders?hold=before_start"), "old")
+	assert.Equal(t, "held as imported", listed(t, n, "/v1/orders?hold=imported"), "")
+	assert.Equal(t, "held charges", listed(t, n, "/v1/charges?hold=any&newest_first=true"), "pi_lone pi_old")
 	if _, text := call(t, n, http.MethodGet, "/v1/orders?hold=", ""); !strings.Contains(text, `"old"`) || strings.Contains(text, `"new"`) {
 		t.Errorf("an empty hold lists %s", text)
 	}
 	counts := func() view.Counts {
 		v, err := n.Query.View(t.Context())
-		check(t, err)
+		assert.NoError(t, err)
 		c, err := v.Counts(t.Context(), time.Now())
-		check(t, err)
+		assert.NoError(t, err)
 		return c
 	}
-	expect(t, "the counts", counts().HeldOrders, map[domain.Hold]int64{domain.HoldBeforeStart: 1, view.AnyHold: 1})
+	assert.Equal(t, "the counts", counts().HeldOrders, map[domain.Hold]int64{domain.HoldBeforeStart: 1, view.AnyHold: 1})
 
 	const note = `{"note":"never sent"}`
 	write(t, n, http.MethodPost, "/v1/orders/old/release", note)
@@ -126,9 +127,9 @@ func TestAHeldOrderSaysWhyAndIsReleasedOnce(t *testing.T) {
 		expectText(t, fmt.Sprint(status, text), code, cause)
 	}
 	for fact, id := range map[string]string{"order.fulfill": "old", "charge.fulfill": "pi_lone"} {
-		expect(t, fact, len(get[struct{ Data []domain.Fact }](t, n, "/v1/facts?type="+fact+"&object_id="+id).Data), 1)
+		assert.Equal(t, fact, len(get[struct{ Data []domain.Fact }](t, n, "/v1/facts?type="+fact+"&object_id="+id).Data), 1)
 	}
-	expect(t, "the counts afterwards", counts().HeldOrders, map[domain.Hold]int64{})
+	assert.Equal(t, "the counts afterwards", counts().HeldOrders, map[domain.Hold]int64{})
 }
 
 func TestStatusCountsWhatHasLasted(t *testing.T) {
@@ -138,17 +139,17 @@ func TestStatusCountsWhatHasLasted(t *testing.T) {
 	n.Deliver(t, "stripe", unreferenced("pi_1"), unreferenced("pi_2"), unreferenced("pi_3"), payment("pi_3", "learnt", 100),
 		payment("pi_4", "ana@example.com", 100), subscription("sub_1", "cus_1", ""), stripeEvent("never.heard_of", `"id":"x"`))
 	v, err := n.Query.View(t.Context())
-	check(t, err)
+	assert.NoError(t, err)
 	early, err := v.Counts(t.Context(), time.Now().Add(-time.Hour))
-	check(t, err)
-	expect(t, "early counts", len(early.Unreferenced)+len(early.SilentSubscriptions), 0)
+	assert.NoError(t, err)
+	assert.Equal(t, "early counts", len(early.Unreferenced)+len(early.SilentSubscriptions), 0)
 	late, err := v.Counts(t.Context(), time.Now().AddDate(0, 2, 0))
-	check(t, err)
-	expect(t, "no reference, an email address, silent", []int64{
+	assert.NoError(t, err)
+	assert.Equal(t, "no reference, an email address, silent", []int64{
 		late.Unreferenced["stripe"], late.EmailReferences["stripe"], late.SilentSubscriptions["stripe"],
 	}, []int64{2, 1, 1})
-	expect(t, "the metadata keys", late.MetadataKeys["stripe"], []string{"cart"})
-	expect(t, "the ignored", fmt.Sprint(late.Ignored[0].Code, " ", late.Ignored[0].Type), "unknown_name never.heard_of")
+	assert.Equal(t, "the metadata keys", late.MetadataKeys["stripe"], []string{"cart"})
+	assert.Equal(t, "the ignored", fmt.Sprint(late.Ignored[0].Code, " ", late.Ignored[0].Type), "unknown_name never.heard_of")
 }
 
 func TestListsPutFirstWhatSupportLooksFor(t *testing.T) {
@@ -162,12 +163,12 @@ func TestListsPutFirstWhatSupportLooksFor(t *testing.T) {
 		payment("late", "a", 5000), payment("answered", "b", 5000), payment("far", "c", 5000), payment("near", "d", 5000),
 		dispute("late", "needs_response", -time.Hour), dispute("answered", "under_review", time.Minute),
 		dispute("far", "needs_response", 48*time.Hour), dispute("near", "needs_response", time.Hour))
-	expect(t, "failed or declined", listed(t, n, "/v1/charges?status=failed&or_declined=true"), "pi_declined")
+	assert.Equal(t, "failed or declined", listed(t, n, "/v1/charges?status=failed&or_declined=true"), "pi_declined")
 	var order []string
 	for _, d := range get[struct{ Data []view.OpenDispute }](t, n, "/v1/disputes").Data {
 		order = append(order, fmt.Sprint(d.Charge.ID, " ", d.NeedsAnswer))
 	}
-	expect(t, "disputes", order, []string{"near true", "far true", "late false", "answered false"})
+	assert.Equal(t, "disputes", order, []string{"near true", "far true", "late false", "answered false"})
 
 	for id, cents := range map[string]int{"po_in": 5000, "po_small": -500, "po_large": -5000} {
 		n.Deliver(t, "stripe", stripeEvent("payout.paid", `"id":%q,"object":"payout","status":"paid","amount":%d`, id, cents))
@@ -175,6 +176,6 @@ func TestListsPutFirstWhatSupportLooksFor(t *testing.T) {
 	for bounds, want := range map[string]int{
 		"min_amount=50": 2, "max_amount=-5": 2, "min_amount=-5": 2, "min_amount=-60&max_amount=-40": 1, "min_amount=-5&max_amount=5": 1,
 	} {
-		expect(t, bounds, len(strings.Fields(listed(t, n, "/v1/payouts?"+bounds))), want)
+		assert.Equal(t, bounds, len(strings.Fields(listed(t, n, "/v1/payouts?"+bounds))), want)
 	}
 }

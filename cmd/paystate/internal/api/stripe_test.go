@@ -12,6 +12,7 @@ import (
 	"github.com/paystate/paystate/cmd/paystate/internal/client"
 	"github.com/paystate/paystate/cmd/paystate/internal/nodetest"
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/assert"
 )
 
 const shopWithPlans = `
@@ -58,9 +59,9 @@ func subscription(id, customer, metadata string, more ...string) string {
 func get[T any](t *testing.T, n *nodetest.Node, address string) T {
 	t.Helper()
 	u, err := url.Parse(address)
-	check(t, err)
+	assert.NoError(t, err)
 	found, err := client.Get[T](t.Context(), n.API, u.EscapedPath(), u.Query())
-	check(t, err)
+	assert.NoError(t, err)
 	return found
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/paystate/paystate/cmd/paystate/internal/client"
 	"github.com/paystate/paystate/cmd/paystate/internal/finance"
 	"github.com/paystate/paystate/cmd/paystate/internal/nodetest"
+	"github.com/paystate/paystate/internal/assert"
 )
 
 // Razorpay gives a transaction its payment's id, lists no transaction for a settlement, and lists the rest only once settled.
@@ -26,14 +27,14 @@ func TestAProviderThatListsOnlyWhatItHasSettledTiesOut(t *testing.T) {
 		event("captured", "payment", 20*time.Hour, `"id":"pay_waiting",`+captured),
 		event("captured", "payment", 41*24*time.Hour, `"id":"pay_forgotten",`+captured))
 	tieOut, err := client.Get[finance.TieOut](t.Context(), n.API, "/v1/tie-out", url.Values{"source": {"shop"}})
-	check(t, err)
+	assert.NoError(t, err)
 	var differences []string
 	for _, d := range append(tieOut.Explained, tieOut.Unexplained...) {
 		differences = append(differences, fmt.Sprint(d.ObjectID, " ", d.Status))
 	}
-	expect(t, "the differences", differences, []string{"pay_forgotten not_reported", "pay_waiting not_reported"})
-	expect(t, "without a key it is tied", tieOut.Tied, false)
-	expect(t, "the closing balances", fmt.Sprint(tieOut.Rows[0].Closing), "{1000 0 1000}")
+	assert.Equal(t, "the differences", differences, []string{"pay_forgotten not_reported", "pay_waiting not_reported"})
+	assert.Equal(t, "without a key it is tied", tieOut.Tied, false)
+	assert.Equal(t, "the closing balances", fmt.Sprint(tieOut.Rows[0].Closing), "{1000 0 1000}")
 }
 
 func TestAProviderThatSendsReportsTiesOutOnlyWhereOneWasImported(t *testing.T) {
@@ -41,14 +42,14 @@ func TestAProviderThatSendsReportsTiesOutOnlyWhereOneWasImported(t *testing.T) {
 	n := nodetest.Start(t, "sources: {shop: {provider: adyen, secrets: [00ff], capture: manual}}")
 	tied := func(month string) bool {
 		tieOut, err := client.Get[finance.TieOut](t.Context(), n.API, "/v1/tie-out", url.Values{"month": {month}})
-		check(t, err)
+		assert.NoError(t, err)
 		return tieOut.Tied
 	}
-	expect(t, "March before any report", tied("2026-03"), false)
+	assert.Equal(t, "March before any report", tied("2026-03"), false)
 	status, text := call(t, n, "POST", "/v1/sources/shop/reports", "Merchant Account,Psp Reference,Merchant Reference,Creation Date,TimeZone,Type,"+
 		"Modification Reference,Gross Currency,Gross Debit (GC),Gross Credit (GC),Exchange Rate,Net Currency,Net Debit (NC),Net Credit (NC),"+
 		"Commission (NC),Markup (NC),Scheme Fees (NC),Interchange (NC),Batch Number\n"+
 		"Shop,,,2026-03-10 10:00:00,CET,Fee,Transaction Fees,,,,,EUR,0.11,,,,,,7\n")
-	expect(t, text, status, 200)
-	expect(t, "March and April", []bool{tied("2026-03"), tied("2026-04")}, []bool{true, false})
+	assert.Equal(t, text, status, 200)
+	assert.Equal(t, "March and April", []bool{tied("2026-03"), tied("2026-04")}, []bool{true, false})
 }

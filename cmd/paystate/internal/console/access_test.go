@@ -15,6 +15,7 @@ import (
 
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
 	"github.com/paystate/paystate/cmd/paystate/internal/node"
+	"github.com/paystate/paystate/internal/assert"
 )
 
 func (v *visitor) withoutRedirects() *visitor {
@@ -27,7 +28,7 @@ func (v *visitor) sessionCookie(token string, headers ...string) *http.Cookie {
 	v.t.Helper()
 	answer := v.withoutRedirects().post("/sign-in", url.Values{"token": {token}}, headers...).shows(http.StatusSeeOther)
 	cookie, err := http.ParseSetCookie(answer.header.Get("Set-Cookie"))
-	check(v.t, err)
+	assert.NoError(v.t, err)
 	return cookie
 }
 
@@ -96,9 +97,9 @@ func TestTheCookieIsSecureUnderTLS(t *testing.T) {
 	lender := httptest.NewTLSServer(nil)
 	lender.Close()
 	key, err := x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey)
-	check(t, err)
+	assert.NoError(t, err)
 	file := filepath.Join(t.TempDir(), "tls.pem")
-	check(t, os.WriteFile(file, slices.Concat(
+	assert.NoError(t, os.WriteFile(file, slices.Concat(
 		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}),
 	), 0o600))
 	w := start(t, tokens+fmt.Sprintf("  tls: {cert_file: %q, key_file: %[1]q}\n", file))
@@ -124,7 +125,7 @@ func TestASessionWorksOnAnotherNodeAndFollowsItsToken(t *testing.T) {
 			next := *w.Config()
 			next.Admin.Tokens = c.tokens
 			err := node.ApplyConfig(w.Node.Node, &next)
-			check(t, err)
+			assert.NoError(t, err)
 			w.stranger().get("/reviews", "Cookie", cookie.Name+"="+cookie.Value).shows(http.StatusOK, c.shows)
 		}
 	})

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/paystate/paystate/internal/assert"
 )
 
 // payOut has four payouts arrive ten days ago, and one still on its way. The statement has po_1 by its reference, lacks
@@ -28,12 +30,12 @@ func (v *visitor) upload(p page, statement string, pairs ...string) page {
 	var body bytes.Buffer
 	form := multipart.NewWriter(&body)
 	for pairs = append(pairs, "csrf", p.formToken()); len(pairs) > 0; pairs = pairs[2:] {
-		check(v.t, form.WriteField(pairs[0], pairs[1]))
+		assert.NoError(v.t, form.WriteField(pairs[0], pairs[1]))
 	}
 	file, err := form.CreateFormFile("statement", "statement.csv")
-	check(v.t, err)
+	assert.NoError(v.t, err)
 	_, _ = io.WriteString(file, statement) // a buffer takes it all
-	check(v.t, form.Close())
+	assert.NoError(v.t, form.Close())
 	return v.do(http.MethodPost, p.find(`action="(/bank/import[^"]*)"`), body.String(), []string{"Content-Type", form.FormDataContentType()})
 }
 

@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/chromedp/chromedp"
+
+	"github.com/paystate/paystate/internal/assert"
 )
 
 // await waits for a page that loads itself again.
@@ -32,7 +34,7 @@ func TestADayOfSupportInChromium(t *testing.T) {
 
 	// The first click on Dismiss only warns.
 	c.follow(chromedp.Navigate(w.AdminURL()+"/reviews?reason=paid_twice"), "ORDER-1002")
-	check(t, chromedp.Do(c.ctx, click("form > [popovertarget]")))
+	assert.NoError(t, chromedp.Do(c.ctx, click("form > [popovertarget]")))
 	c.await("Dismiss this review for good?")
 	c.follow(click("[value=dismiss]"), "Dismissed.")
 
@@ -47,7 +49,7 @@ func TestADayOfSupportInChromium(t *testing.T) {
 	c.follow(typeInto("[name=q]", "ch_short"), "fell short", "20.00 BRL went back. 40.00 BRL is still owed to the payer.")
 
 	c.follow(click(`.menu [href="/charges"]`))
-	check(t, chromedp.Do(c.ctx, click(".more summary")))
+	assert.NoError(t, chromedp.Do(c.ctx, click(".more summary")))
 	c.follow(typeInto("[name=max]", "7"), "pi_1", "1 decline")
 	if rows := evaluate[int](c, `document.querySelectorAll("tbody tr").length`); rows != 1 {
 		t.Errorf("%d charges are listed as costing up to 7", rows)

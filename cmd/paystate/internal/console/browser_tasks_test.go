@@ -8,6 +8,8 @@ import (
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
+
+	"github.com/paystate/paystate/internal/assert"
 )
 
 // fillIn types into fields by keyboard alone, and then presses a button. It takes selectors and text in turn.
@@ -16,7 +18,7 @@ func (c chromium) fillIn(button string, pairs ...string) chromedp.Action[chromed
 	evaluate[bool](c, `document.querySelector(".skip").click(), true`)
 	for ; len(pairs) > 0; pairs = pairs[2:] {
 		c.tabTo(pairs[0])
-		check(c.t, chromedp.Do(c.ctx, chromedp.KeyEvent(pairs[1])))
+		assert.NoError(c.t, chromedp.Do(c.ctx, chromedp.KeyEvent(pairs[1])))
 	}
 	c.tabTo(button)
 	return chromedp.KeyEvent(kb.Enter)
@@ -33,7 +35,7 @@ func TestSupportAndFinanceFinishTheirWorkInChromium(t *testing.T) {
 	w.holdOld("ch_old", "ORDER-17")
 	w.price("ORDER-1002", "100", "EUR")
 	statement := filepath.Join(t.TempDir(), "statement.csv")
-	check(t, os.WriteFile(statement, []byte(w.payOut()), 0o600))
+	assert.NoError(t, os.WriteFile(statement, []byte(w.payOut()), 0o600))
 	c := openChromium(t, w.AdminURL())
 	c.follow(chromedp.Navigate(w.AdminURL()), "Sign in")
 	c.follow(typeInto("[name=token]", writeToken), "Overview")
@@ -55,7 +57,7 @@ func TestSupportAndFinanceFinishTheirWorkInChromium(t *testing.T) {
 	w.moveClock(-11 * day)
 
 	c.follow(click(`.menu [href="/bank"]`), "No statement")
-	check(t, chromedp.Do(c.ctx, chromedp.SetUploadFiles(chromedp.CSS("[type=file]"), []string{statement})))
+	assert.NoError(t, chromedp.Do(c.ctx, chromedp.SetUploadFiles(chromedp.CSS("[type=file]"), []string{statement})))
 	c.follow(click(`[action^="/bank/import"] .primary`), "1 payout matched, 1 missing, and 1 line in doubt")
 	c.photograph("bank")
 	c.follow(c.fillIn(`.doubt .primary`), "Matched.")

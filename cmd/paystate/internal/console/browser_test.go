@@ -18,6 +18,8 @@ import (
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
+
+	"github.com/paystate/paystate/internal/assert"
 )
 
 var closeBrowser = func() {}
@@ -61,12 +63,12 @@ func openChromium(t *testing.T, bases ...string) chromium {
 	if errors.Is(err, errNoChromium) && os.Getenv("CI") == "" {
 		t.Skip(err)
 	}
-	check(t, err)
+	assert.NoError(t, err)
 	ctx, closeWindow := chromedp.NewContext(ctx, chromedp.WithNewBrowserContext())
 	ctx, cancel := context.WithTimeout(ctx, 4*time.Minute)
 	var watching sync.WaitGroup
 	t.Cleanup(func() { closeWindow(); cancel(); watching.Wait() })
-	check(t, chromedp.Do(ctx, chromedp.EmulateViewport(1280, 800)))
+	assert.NoError(t, chromedp.Do(ctx, chromedp.EmulateViewport(1280, 800)))
 
 	messages, requests, requested := chromedp.Console(ctx), chromedp.Events(ctx, network.RequestWillBeSent), 0
 	watching.Go(func() {
@@ -99,7 +101,7 @@ func openChromium(t *testing.T, bases ...string) chromium {
 func (c chromium) follow(step chromedp.Action[chromedp.Void], phrases ...string) {
 	c.t.Helper()
 	_, err := chromedp.RunResponse(c.ctx, step)
-	check(c.t, err)
+	assert.NoError(c.t, err)
 	text := evaluate[string](c, "document.body.innerText")
 	for _, phrase := range phrases {
 		if !strings.Contains(text, phrase) {
@@ -111,7 +113,7 @@ func (c chromium) follow(step chromedp.Action[chromedp.Void], phrases ...string)
 func evaluate[T any](c chromium, expression string) T {
 	c.t.Helper()
 	value, err := chromedp.Run(c.ctx, chromedp.Evaluate[T](expression))
-	check(c.t, err)
+	assert.NoError(c.t, err)
 	return value
 }
 
@@ -119,7 +121,7 @@ func evaluate[T any](c chromium, expression string) T {
 func (c chromium) tabTo(selector string) {
 	c.t.Helper()
 	for range 100 {
-		check(c.t, chromedp.Do(c.ctx, chromedp.KeyEvent(kb.Tab)))
+		assert.NoError(c.t, chromedp.Do(c.ctx, chromedp.KeyEvent(kb.Tab)))
 		if evaluate[bool](c, "document.activeElement.matches(`"+selector+"`)") {
 			return
 		}
@@ -145,11 +147,11 @@ func (c chromium) expectToFit(page string, width int64) {
 func (c chromium) photograph(name string) {
 	c.t.Helper()
 	for _, width := range []int64{360, 1280} {
-		check(c.t, chromedp.Do(c.ctx, chromedp.EmulateViewport(width, 800)))
+		assert.NoError(c.t, chromedp.Do(c.ctx, chromedp.EmulateViewport(width, 800)))
 		if folder := os.Getenv("PAYSTATE_SCREENSHOTS"); folder != "" {
 			png, err := chromedp.Run(c.ctx, chromedp.FullScreenshot(100))
-			check(c.t, err)
-			check(c.t, os.WriteFile(filepath.Join(folder, fmt.Sprintf("%s-%d.png", name, width)), png, 0o600))
+			assert.NoError(c.t, err)
+			assert.NoError(c.t, os.WriteFile(filepath.Join(folder, fmt.Sprintf("%s-%d.png", name, width)), png, 0o600))
 		}
 		c.expectToFit(name, width)
 	}
@@ -182,7 +184,7 @@ func TestInChromium(t *testing.T) {
 	c.tabTo(`[href="/reviews"]`)
 	c.follow(chromedp.KeyEvent(kb.Enter), "Received 90.00 of 100.00 USDT")
 	c.tabTo("textarea")
-	check(t, chromedp.Do(c.ctx, chromedp.KeyEvent("network fee"+kb.Enter)))
+	assert.NoError(t, chromedp.Do(c.ctx, chromedp.KeyEvent("network fee"+kb.Enter)))
 	c.tabTo("[value=accept]")
 	c.follow(chromedp.KeyEvent(kb.Enter), "Nothing to decide")
 	c.follow(click(`[href="/reviews?show=closed"]`), "Accepted by support", "network fee")
@@ -200,7 +202,7 @@ func TestInChromium(t *testing.T) {
 	for _, p := range fullest {
 		c.follow(chromedp.Navigate(w.AdminURL() + p.address))
 		for _, width := range []int64{360, 820} {
-			check(t, chromedp.Do(c.ctx, chromedp.EmulateViewport(width, 740)))
+			assert.NoError(t, chromedp.Do(c.ctx, chromedp.EmulateViewport(width, 740)))
 			c.expectToFit(p.address, width)
 		}
 	}

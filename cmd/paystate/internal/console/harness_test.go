@@ -23,6 +23,7 @@ import (
 	"github.com/paystate/paystate/cmd/paystate/internal/nodetest"
 	"github.com/paystate/paystate/cmd/paystate/internal/status"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/internal/assert"
 )
 
 const (
@@ -142,7 +143,7 @@ func (w *world) retryHourly() {
 	shop.Retry[0] *= 3_600_000
 	next.Destinations = map[string]config.Destination{"shop": shop}
 	err := node.ApplyConfig(w.Node.Node, &next)
-	check(w.t, err)
+	assert.NoError(w.t, err)
 }
 
 func eventually(t *testing.T, what string, holds func() bool) {
@@ -151,13 +152,6 @@ func eventually(t *testing.T, what string, holds func() bool) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting until %s", what)
 		}
-	}
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }
 
@@ -206,16 +200,16 @@ func (v *visitor) post(address string, fields url.Values, headers ...string) pag
 func (v *visitor) do(method, address, form string, headers []string) page {
 	v.t.Helper()
 	request, err := http.NewRequestWithContext(v.t.Context(), method, v.base+address, strings.NewReader(form))
-	check(v.t, err)
+	assert.NoError(v.t, err)
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}
 	request.Host = request.Header.Get("Host")
 	response, err := v.client.Do(request)
-	check(v.t, err)
+	assert.NoError(v.t, err)
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
-	check(v.t, err)
+	assert.NoError(v.t, err)
 	return page{v.t, response.StatusCode, response.Header, response.Request.URL.RequestURI(), string(body)}
 }
 
@@ -287,7 +281,7 @@ func (w *world) fill() {
 	w.charge("ch_open", "OPEN", "pending", 100)
 	w.holdOld("ch_old", hostile+"old")
 	_, err := w.Commands.Grant(w.t.Context(), "support", "", hostile, input.Grant{Product: hostile, Note: hostile})
-	check(w.t, err)
+	assert.NoError(w.t, err)
 	w.Deliver(w.t, "kroko", kroko("subscription", "sub_1", "", "past_due", 900), kroko("payout", "po_1", "", "paid", 5000), kroko("charge", "ch_odd", "", "paid", -1))
 	w.Deliver(w.t, "kripto", "<script>alert(1)</script>\xff\x1b[2J", `{"invoice_id":"inv_odd","status":"<img src=x onerror=alert(1)>"}`)
 }

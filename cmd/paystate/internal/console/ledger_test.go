@@ -13,6 +13,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/nodetest"
+	"github.com/paystate/paystate/internal/assert"
 )
 
 const march = "?by=provider&first=2026-03-01&last=2026-03-31"
@@ -114,17 +115,17 @@ func TestTheLedgerInChromium(t *testing.T) {
 		browser.SetDownloadBehaviorParams{
 			Behavior: browser.SetDownloadBehaviorBehaviorAllow, DownloadPath: directory, BrowserContextID: chromedp.FromContext(c.ctx).BrowserContextID,
 		})
-	check(t, err)
+	assert.NoError(t, err)
 	choose("first", "2026-03-30")
 	choose("zone", "Asia/Tokyo")
-	check(t, chromedp.Do(c.ctx, click(`[href*="changes.csv"]`)))
+	assert.NoError(t, chromedp.Do(c.ctx, click(`[href*="changes.csv"]`)))
 	eventually(t, "the days that are shown are downloaded", func() bool {
 		csv, _ := os.ReadFile(filepath.Join(directory, "changes_all_live_2026-03-01_2026-03-31_UTC_provider-time.csv"))
 		return strings.Count(string(csv), "kroko,BRL") == 31
 	})
 
 	c.follow(chromedp.Navigate(w.AdminURL()+"/balances?by=provider&first=2026-03-02&last=2026-03-02"), "kroko owes us", "Opening", "2,469,085.78")
-	check(t, chromedp.Do(c.ctx, click(`[href*="summary.csv"]`)))
+	assert.NoError(t, chromedp.Do(c.ctx, click(`[href*="summary.csv"]`)))
 	eventually(t, "the balances that are shown are downloaded", func() bool {
 		csv, _ := os.ReadFile(filepath.Join(directory, "summary_all_live_2026-03-02_2026-03-02_UTC_provider-time.csv"))
 		return strings.Contains(string(csv), "1234567.89,1234517.89,2469085.78")
@@ -151,7 +152,7 @@ func TestTheLedgerInChromium(t *testing.T) {
 	c.follow(click(".period .primary"), "38,271,604.69", "Test", "7.00")
 
 	for _, width := range []int64{360, 820, 1280} {
-		check(t, chromedp.Do(c.ctx, chromedp.EmulateViewport(width, 740)))
+		assert.NoError(t, chromedp.Do(c.ctx, chromedp.EmulateViewport(width, 740)))
 		for _, page := range []string{"/balances", "/ledger"} {
 			c.follow(chromedp.Navigate(w.AdminURL() + page + march))
 			c.expectToFit(page, width)

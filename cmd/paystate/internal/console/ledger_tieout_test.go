@@ -12,6 +12,7 @@ import (
 
 	"github.com/paystate/paystate/cmd/paystate/internal/nodetest"
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/internal/tuning"
 )
 
@@ -101,7 +102,7 @@ func TestTheTieOutInChromium(t *testing.T) {
 	w, period := startStripe(t)
 	c := openChromium(t, w.AdminURL())
 	for _, width := range []int64{360, 820} {
-		check(t, chromedp.Do(c.ctx, chromedp.EmulateViewport(width, 740)))
+		assert.NoError(t, chromedp.Do(c.ctx, chromedp.EmulateViewport(width, 740)))
 		for _, page := range []string{"/tie-out" + period, payoutPage("po_1")} {
 			c.follow(chromedp.Navigate(w.AdminURL()+page), "1,234.56")
 			c.expectToFit(page, width)

@@ -14,13 +14,14 @@ import (
 
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
 	"github.com/paystate/paystate/cmd/paystate/internal/node"
+	"github.com/paystate/paystate/internal/assert"
 )
 
 // useProvider starts an identity provider, at which the group "desk" may write and "audit" may read all but bodies.
 func (w *world) useProvider() *mockoidc.MockOIDC {
 	w.t.Helper()
 	provider, err := mockoidc.Run()
-	check(w.t, err)
+	assert.NoError(w.t, err)
 	w.t.Cleanup(func() { provider.Server.Close() })
 	w.changeAdmin(func(a *config.Admin) {
 		a.OIDC = &config.OIDC{
@@ -40,7 +41,7 @@ func (w *world) changeAdmin(change func(*config.Admin)) {
 	}
 	change(&next.Admin)
 	err := node.ApplyConfig(w.Node.Node, &next)
-	check(w.t, err)
+	assert.NoError(w.t, err)
 }
 
 func member(groups ...string) *mockoidc.MockUser {
@@ -57,9 +58,9 @@ func TestAPersonSignsInAndKeepsANoteInChromium(t *testing.T) {
 
 	c.follow(chromedp.Navigate(w.AdminURL()+"/reviews"), "Sign in with your work account")
 	c.follow(click("a.primary"), "ana@shop.example", "inv_1")
-	check(t, chromedp.Do(c.ctx, typeInto("textarea", "fee agreed\nby phone")))
+	assert.NoError(t, chromedp.Do(c.ctx, typeInto("textarea", "fee agreed\nby phone")))
 	_, err := chromedp.Call(c.ctx, network.DeleteCookies, network.DeleteCookiesParams{Name: "paystate_session", URL: w.AdminURL()})
-	check(t, err)
+	assert.NoError(t, err)
 	c.follow(click("[value=accept]"), "nothing was done", "Your note is kept")
 	c.follow(click("a.primary"), "Confirm: accept")
 	c.follow(click(".resume button"), "Accepted")

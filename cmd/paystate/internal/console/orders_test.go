@@ -9,15 +9,16 @@ import (
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/internal/limits"
 )
 
 func (w *world) price(order, amount, currency string) {
 	w.t.Helper()
 	parsed, err := domain.ParseAmount(amount)
-	check(w.t, err)
+	assert.NoError(w.t, err)
 	_, err = w.Commands.ExpectOrder(w.t.Context(), "shop", "", order, input.Expectation{Amount: parsed, Currency: currency})
-	check(w.t, err)
+	assert.NoError(w.t, err)
 }
 
 // underpayOrder leaves 90 of 100 USDT on a charge of the order.
@@ -31,7 +32,7 @@ func (w *world) expectHundred(source, id, currency, order string) {
 	w.t.Helper()
 	amount, _ := domain.ParseAmount("100")
 	_, err := w.Commands.Expect(w.t.Context(), "shop", source, id, input.Expectation{Amount: amount, Currency: currency, OrderRef: order})
-	check(w.t, err)
+	assert.NoError(w.t, err)
 }
 
 func TestAnOrderSaysWhatToKeepAndWhatToRefund(t *testing.T) {

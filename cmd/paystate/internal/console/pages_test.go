@@ -10,6 +10,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/projection/retention"
 )
 
@@ -219,7 +220,7 @@ func TestAnErasedBodySaysWhoErasedIt(t *testing.T) {
 	w := start(t, "")
 	w.charge("ch_1", "A", "paid", 100)
 	_, err := w.Erasure.Erase(t.Context(), "ana", retention.ErasureRequest{Order: "A", Confirm: true})
-	check(t, err)
+	assert.NoError(t, err)
 	v := w.stranger()
 	eventually(t, "the body is gone", func() bool { return v.get("/event/body?seq=1").status == http.StatusGone })
 	v.get("/event?seq=1").shows(http.StatusOK, "erased", "ana", "Booked a sale of 1.00 BRL").hides("Download")

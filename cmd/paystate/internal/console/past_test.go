@@ -14,6 +14,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/internal/clocktest"
 )
 
@@ -35,14 +36,14 @@ func startPast(t *testing.T) (w *world, today time.Time) {
 	w.Stop()
 	now, ageOf := time.Now().UTC(), regexp.MustCompile(`ch_age_([0-9]+)`)
 	today = now.Truncate(day)
-	check(t, clocktest.Shift(string(w.Config().DataDir), func(record []byte) time.Duration {
+	assert.NoError(t, clocktest.Shift(string(w.Config().DataDir), func(record []byte) time.Duration {
 		age, err := strconv.Atoi(string(ageOf.FindSubmatch(record)[1]))
-		check(t, err)
+		assert.NoError(t, err)
 		noon := today.Add(day/2).AddDate(0, 0, -age)
 		return noon.Sub(now)
 	}))
 	w.Node = w.Restart(t)
-	check(t, w.Projector.CatchUp(t.Context()))
+	assert.NoError(t, w.Projector.CatchUp(t.Context()))
 	return w, today
 }
 
@@ -110,9 +111,9 @@ func TestASourceThatWasLastHeardDaysAgoIsSilentInChromium(t *testing.T) {
 	w := start(t, "")
 	w.charge("ch_1", "A", "paid", 100)
 	w.Stop()
-	check(t, clocktest.Shift(string(w.Config().DataDir), func([]byte) time.Duration { return -3 * day }))
+	assert.NoError(t, clocktest.Shift(string(w.Config().DataDir), func([]byte) time.Duration { return -3 * day }))
 	// The nodes also share the time of each source's latest webhook, which Shift does not move.
-	check(t, os.RemoveAll(filepath.Join(string(w.Config().DataDir), "nats/jetstream/paystate/streams/KV_paystate_shared")))
+	assert.NoError(t, os.RemoveAll(filepath.Join(string(w.Config().DataDir), "nats/jetstream/paystate/streams/KV_paystate_shared")))
 	w.Node = w.Restart(t)
 	c := openChromium(t, w.AdminURL())
 	c.follow(chromedp.Navigate(w.AdminURL()), "3 days ago")

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/projection/retention"
 )
 
@@ -72,7 +73,7 @@ func TestAPayerIsFoundByEmailOrCardUntilErased(t *testing.T) {
 	}
 
 	_, err := w.Erasure.Erase(t.Context(), "desk", retention.ErasureRequest{Order: "ORDER-1", Confirm: true})
-	check(t, err)
+	assert.NoError(t, err)
 	eventually(t, "the address is forgotten", func() bool { return strings.Contains(v.search("ana@example.com").text(), "Nothing was found") })
 }
 

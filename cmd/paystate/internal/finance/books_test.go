@@ -10,6 +10,7 @@ import (
 
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/projection/view"
 )
 
@@ -31,12 +32,12 @@ func (l *ledger) refundsHeardLate() (before []string) {
 func TestProviderTimeFollowsABetterTimeAndBookingTimeNeverChanges(t *testing.T) {
 	l := newLedger(t)
 	before := l.refundsHeardLate()
-	expect(t, "by booking time", l.table("ledger", Choice{}, "occurred_at", "type", "amount"), before)
-	expect(t, "the days", l.table("daily", Choice{By: "provider"}, "day", "sales", "refunds"),
+	assert.Equal(t, "by booking time", l.table("ledger", Choice{}, "occurred_at", "type", "amount"), before)
+	assert.Equal(t, "the days", l.table("daily", Choice{By: "provider"}, "day", "sales", "refunds"),
 		[]string{"2026-01-02 100 0", "2026-01-10 0 10", "2026-02-05 0 20"})
-	expect(t, "February", l.table("summary", Choice{By: "provider", Month: "2026-02"}, "account", "opening", "change"),
+	assert.Equal(t, "February", l.table("summary", Choice{By: "provider", Month: "2026-02"}, "account", "opening", "change"),
 		[]string{"provider 90 -20", "refunds -10 -20", "sales 100 0"})
-	expect(t, "May", l.table("ledger", Choice{By: "provider", Month: "2026-05"}, "amount"), nil)
+	assert.Equal(t, "May", l.table("ledger", Choice{By: "provider", Month: "2026-05"}, "amount"), nil)
 }
 
 func TestLiveMoneyStaysLiveWhenItsSourceTurnsToTest(t *testing.T) {
@@ -45,11 +46,11 @@ func TestLiveMoneyStaysLiveWhenItsSourceTurnsToTest(t *testing.T) {
 	l.test, l.config.Sources["shop"] = true, config.Source{Environment: "test"}
 	l.pay("trial", "03-02T10:00", "7", "USD")
 	for environment, want := range map[string][]string{"": {"live 10"}, "test": {"test 7"}, "all": {"live 10", "test 7"}} {
-		expect(t, "the environment "+environment, l.table("daily", Choice{Environment: environment}, "environment", "sales"), want)
+		assert.Equal(t, "the environment "+environment, l.table("daily", Choice{Environment: environment}, "environment", "sales"), want)
 	}
 	listed, err := l.books(Choice{}).BalancesBySource(t.Context())
-	must(t, err)
-	expect(t, "the list of balances", fmt.Sprint(len(listed), " ", listed[0].Closing), "2 10")
+	assert.NoError(t, err)
+	assert.Equal(t, "the list of balances", fmt.Sprint(len(listed), " ", listed[0].Closing), "2 10")
 }
 
 func TestImportedHistoryIsInItsOwnMonthsJournalAndInNoOther(t *testing.T) {
@@ -60,7 +61,7 @@ func TestImportedHistoryIsInItsOwnMonthsJournalAndInNoOther(t *testing.T) {
 	l.append("webhook", `{"kind":"charge","object_id":"new","snapshots":[{"status":"paid","amount":"7","currency":"USD"}]}`)
 	journal := func(c Choice, currency string) (Journal, string) {
 		j, err := l.books(c).Journal(t.Context(), JournalChoice{Format: "xero", Currency: currency})
-		must(t, err)
+		assert.NoError(t, err)
 		var lines []string
 		for _, line := range j.lines() {
 			lines = append(lines, fmt.Sprint(line.mapped, " ", line.amount()))
@@ -68,24 +69,24 @@ func TestImportedHistoryIsInItsOwnMonthsJournalAndInNoOther(t *testing.T) {
 		return j, strings.Join(lines, ", ")
 	}
 	_, lines := journal(Choice{Month: "2026-03"}, "usd")
-	expect(t, "March, with tax apart", lines, "605 120, 200 -100, 821 -20")
+	assert.Equal(t, "March, with tax apart", lines, "605 120, 200 -100, 821 -20")
 	now, lines := journal(Choice{From: time.Now().AddDate(0, 0, -2).Format(time.DateOnly)}, "usd")
-	expect(t, "the present", []any{lines, strings.HasPrefix(now.Notice(), "3 entries were")}, []any{"605 7, 200 -7", true})
+	assert.Equal(t, "the present", []any{lines, strings.HasPrefix(now.Notice(), "3 entries were")}, []any{"605 7, 200 -7", true})
 
 	all, _ := journal(Choice{Month: "2026-03"}, "All")
 	var file bytes.Buffer
-	must(t, all.Write(&file))
+	assert.NoError(t, all.Write(&file))
 	archive, err := zip.NewReader(bytes.NewReader(file.Bytes()), int64(file.Len()))
-	must(t, err)
-	expect(t, "all currencies", fmt.Sprintf("%d %.8s %.8s", len(archive.File), archive.File[0].Name, archive.File[1].Name), "2 xero-EUR xero-USD")
+	assert.NoError(t, err)
+	assert.Equal(t, "all currencies", fmt.Sprintf("%d %.8s %.8s", len(archive.File), archive.File[0].Name, archive.File[1].Name), "2 xero-EUR xero-USD")
 
 	notice, err := l.books(Choice{Month: "2026-03"}).Notice(t.Context())
-	must(t, err)
-	expect(t, "the notice", notice, "This period has no entries by booking time, and 3 entries by provider time: choose by provider.")
+	assert.NoError(t, err)
+	assert.Equal(t, "the notice", notice, "This period has no entries by booking time, and 3 entries by provider time: choose by provider.")
 
 	l.config.Accounting.TaxRates = map[string]string{"sales": "20% (VAT on Income)"}
 	_, err = l.books(Choice{Month: "2026-03"}).Journal(t.Context(), JournalChoice{Format: "xero"})
-	expect(t, "tax on sales that are net of it is refused", strings.Contains(fmt.Sprint(err), "net of tax"), true)
+	assert.Equal(t, "tax on sales that are net of it is refused", strings.Contains(fmt.Sprint(err), "net of tax"), true)
 }
 
 func TestAllThatPayersAreOwedIsListedOnce(t *testing.T) {
@@ -100,10 +101,10 @@ func TestAllThatPayersAreOwedIsListedOnce(t *testing.T) {
 	l.refund("A1", "re_1", "03-03T10:00", "03-04T10:00", "6", `,"failed":true`)
 	l.refund("B2", "re_2", "03-03T10:00", "03-04T10:00", "50", `,"failed":true`)
 	want := []string{"over overpaid 3", "short underpaid 4", "A1 refund_failed 6", "A2 paid_twice 50", "B2 paid_twice 50"}
-	expect(t, "the debts", l.table("owed", Choice{}, "charge_id", "reason", "amount"), want)
+	assert.Equal(t, "the debts", l.table("owed", Choice{}, "charge_id", "reason", "amount"), want)
 	l.refund("over", "re_3", "03-05T10:00", "03-05T10:00", "3", "")
 	l.refund("B2", "re_4", "03-05T10:00", "03-05T10:00", "50", "")
-	expect(t, "after two refunds", l.table("owed", Choice{}, "charge_id", "reason", "amount"), want[1:4])
+	assert.Equal(t, "after two refunds", l.table("owed", Choice{}, "charge_id", "reason", "amount"), want[1:4])
 }
 
 func TestAPayoutsTransactionsAreSortedAndCarryItsReference(t *testing.T) {
@@ -115,19 +116,19 @@ func TestAPayoutsTransactionsAreSortedAndCarryItsReference(t *testing.T) {
 	l.tell(domain.Payout, "po", "03-09T00:00", `"status":"paid","bank_reference":"=TRACE"`)
 	b := l.books(Choice{})
 	payout, err := find(t.Context(), l.view, "shop", "po")
-	must(t, err)
+	assert.NoError(t, err)
 	var text strings.Builder
-	must(t, b.WritePayoutTransactions(t.Context(), &text, CSV, payout))
-	expect(t, "the rows", strings.Split(text.String(), "\n")[1:], []string{
+	assert.NoError(t, b.WritePayoutTransactions(t.Context(), &text, CSV, payout))
+	assert.Equal(t, "the rows", strings.Split(text.String(), "\n")[1:], []string{
 		"2026-03-01T10:00:00Z,shop,txn_2,payment,payment,USD,10,0,0,10,10,,,ch,po,'=TRACE",
 		"2026-03-03T10:00:00Z,shop,txn_0,fee,fee,USD,-2,0,0,-2,8,,,,po,'=TRACE", "",
 	})
 	var paged []string
 	for w := (view.Window{Limit: 1}); len(paged) == 0 || w.After != 0; {
 		page, err := l.view.PayoutTransactions(t.Context(), "shop", "po", w)
-		must(t, err)
+		assert.NoError(t, err)
 		paged, w.After = append(paged, page.Items[0].ID), page.Next
 	}
-	expect(t, "a page at a time", paged, []string{"txn_2", "txn_0", "txn_1"})
-	expect(t, "the entries", l.table("ledger", Choice{}, "type", "bank_reference"), []string{"fee ", "payout '=TRACE"})
+	assert.Equal(t, "a page at a time", paged, []string{"txn_2", "txn_0", "txn_1"})
+	assert.Equal(t, "the entries", l.table("ledger", Choice{}, "type", "bank_reference"), []string{"fee ", "payout '=TRACE"})
 }

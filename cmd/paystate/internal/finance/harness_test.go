@@ -13,11 +13,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/projection"
 	"github.com/paystate/paystate/projection/view"
 	"github.com/paystate/paystate/store"
@@ -35,20 +34,6 @@ type ledger struct {
 	test bool
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func expect[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
-
 func readJSON(e input.Event) (r input.Reading, err error) {
 	if e.Origin == input.FromOperator {
 		return input.ReadCommand(e.Body)
@@ -62,11 +47,11 @@ func newLedger(t *testing.T) *ledger {
 	l.config.Sources["shop"] = config.Source{Reconcile: config.Reconcile{Transactions: true}}
 	var err error
 	l.store, err = store.Open(store.Options{Dir: t.TempDir(), Namespace: "paystate", Replicas: 1, DuplicateWindow: time.Minute, Log: silent})
-	must(t, err)
+	assert.NoError(t, err)
 	t.Cleanup(l.store.Close)
-	must(t, l.store.Prepare(t.Context()))
+	assert.NoError(t, l.store.Prepare(t.Context()))
 	l.view, err = view.Open(t.TempDir(), silent)
-	must(t, err)
+	assert.NoError(t, err)
 	l.projector = projection.New(projection.Options{
 		Streams: l.store, View: l.view, Node: "a", Log: silent, Read: readJSON, Knows: func(string) bool { return true },
 	})
@@ -84,7 +69,7 @@ func (l *ledger) append(origin input.Origin, format string, args ...any) {
 		Source: "shop", ID: fmt.Sprint(l.events), Origin: origin, Settings: input.Settings{Provider: "any", Test: l.test, Started: time.Unix(1, 0).UTC()},
 		Body: fmt.Appendf(nil, format, args...),
 	})
-	must(l.t, err)
+	assert.NoError(l.t, err)
 }
 
 // at completes a time in 2026 such as 03-02T10:00.
@@ -117,12 +102,12 @@ func (l *ledger) enter(id, when, fields string) {
 
 func (l *ledger) books(c Choice) Books {
 	l.t.Helper()
-	must(l.t, l.projector.CatchUp(l.t.Context()))
+	assert.NoError(l.t, l.projector.CatchUp(l.t.Context()))
 	c.Source = "shop"
 	scope, err := c.Scope(l.config)
-	must(l.t, err)
+	assert.NoError(l.t, err)
 	books, err := scope.Open(l.t.Context(), l.view)
-	must(l.t, err)
+	assert.NoError(l.t, err)
 	return books
 }
 
@@ -130,9 +115,9 @@ func (l *ledger) books(c Choice) Books {
 func (l *ledger) table(report string, c Choice, columns ...string) (rows []string) {
 	l.t.Helper()
 	var text bytes.Buffer
-	must(l.t, Tables[report](l.books(c), l.t.Context(), &text, CSV))
+	assert.NoError(l.t, Tables[report](l.books(c), l.t.Context(), &text, CSV))
 	records, err := csv.NewReader(&text).ReadAll()
-	must(l.t, err)
+	assert.NoError(l.t, err)
 	for _, record := range records[1:] {
 		var cells []string
 		for _, name := range columns {

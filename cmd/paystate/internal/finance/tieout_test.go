@@ -13,6 +13,8 @@ import (
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/ingest/provider"
+	"github.com/paystate/paystate/internal/assert"
+	_ "github.com/paystate/paystate/internal/fixedseed"
 	"github.com/paystate/paystate/internal/tuning"
 	"github.com/paystate/paystate/projection/view"
 )
@@ -49,7 +51,7 @@ func (l *ledger) soundMonth() {
 func (l *ledger) tieOut(c Choice, now time.Time) (rows []string, differences map[string]string) {
 	l.t.Helper()
 	t, err := l.books(c).tieOut(l.t.Context(), wholeList, now)
-	must(l.t, err)
+	assert.NoError(l.t, err)
 	for _, row := range t.Rows {
 		for _, line := range row.Lines() {
 			rows = append(rows, fmt.Sprint(row.Currency, " ", line.Kind, " ", line.Ours, " ", line.Provider))
@@ -68,9 +70,9 @@ func TestASoundMonthTiesOut(t *testing.T) {
 	verdict := func(read listing, want string) {
 		t.Helper()
 		tieOut, err := l.books(march).tieOut(t.Context(), read, soonAfter)
-		must(t, err)
+		assert.NoError(t, err)
 		got := strings.Join(tieOut.NotCompared, " ")
-		expect(t, fmt.Sprintf("%q says %q", got, want), []bool{tieOut.Tied, strings.Contains(got, want)}, []bool{want == "", true})
+		assert.Equal(t, fmt.Sprintf("%q says %q", got, want), []bool{tieOut.Tied, strings.Contains(got, want)}, []bool{want == "", true})
 	}
 	verdict(wholeList, "no transaction has been fetched")
 
@@ -82,22 +84,22 @@ func TestASoundMonthTiesOut(t *testing.T) {
 	verdict(wholeList, "fees may be missing")
 	l.config.Sources["shop"] = config.Source{Description: &provider.Description{Estimates: true}}
 	verdict(wholeList, "estimates")
-	expect(t, "its balances are marked", l.table("balances", march, "estimate")[0], "true")
+	assert.Equal(t, "its balances are marked", l.table("balances", march, "estimate")[0], "true")
 	l.config.Sources["shop"] = source
 	february, err := l.books(Choice{Month: "2026-02", By: "provider"}).tieOut(t.Context(), listing{soonAfter.AddDate(0, 0, -40), soonAfter}, soonAfter)
-	must(t, err)
-	expect(t, "a month whose start was not fetched", []any{february.Tied, len(february.NotCompared)}, []any{false, 1})
+	assert.NoError(t, err)
+	assert.Equal(t, "a month whose start was not fetched", []any{february.Tied, len(february.NotCompared)}, []any{false, 1})
 
 	l.test = true
 	l.pay("trial", "03-10T10:00", "7", "USD")
 	l.move(domain.ByFee, "", "03-10T10:00", "-1", "0", "", "")
 	rows, differences := l.tieOut(march, soonAfter)
-	expect(t, "the rows", rows, []string{
+	assert.Equal(t, "the rows", rows, []string{
 		"JPY opening 0 0", "JPY payments 1000 1000", "JPY conversion -1000 -1000", "JPY closing 0 0",
 		"USD opening 147 147", "USD refunds -20 -20", "USD disputes -30 -30", "USD fees -17.5 -17.5", "USD conversion 6.5 6.5",
 		"USD other -5 -5", "USD payouts -31 -31", "USD closing 50 50",
 	})
-	expect(t, "the differences", differences, map[string]string{})
+	assert.Equal(t, "the differences", differences, map[string]string{})
 }
 
 // troubledMonth adds each kind of difference.
@@ -129,17 +131,17 @@ func TestEachDifferenceIsListedWithItsReason(t *testing.T) {
 		"fresh": "too_recent charge 16", "mended": "corrected charge 17", "loose": "corrected transaction -18",
 	}
 	_, differences := l.tieOut(march, soonAfter)
-	expect(t, "the differences", differences, want)
+	assert.Equal(t, "the differences", differences, want)
 	later, err := l.books(Choice{By: "provider"}).tieOut(t.Context(), wholeList, soonAfter.Add(time.Hour))
-	must(t, err)
-	expect(t, "the months an hour later", byMonth(later.Unexplained), []MonthCount{{"2026-03", 5}})
-	expect(t, "the payouts in transit", fmt.Sprint(len(later.InTransit), " ", later.InTransit[0].ObjectID), "1 po_moving")
+	assert.NoError(t, err)
+	assert.Equal(t, "the months an hour later", byMonth(later.Unexplained), []MonthCount{{"2026-03", 5}})
+	assert.Equal(t, "the payouts in transit", fmt.Sprint(len(later.InTransit), " ", later.InTransit[0].ObjectID), "1 po_moving")
 
 	source := l.config.Sources["shop"]
 	source.Reconcile.Transactions = false
 	l.config.Sources["shop"], want["phantom"] = source, "not_reported charge 10"
 	_, differences = l.tieOut(march, soonAfter)
-	expect(t, "the differences without the whole list", differences, want)
+	assert.Equal(t, "the differences without the whole list", differences, want)
 }
 
 func TestInAnyPeriodTheListedDifferencesAccountForTheClosingOne(t *testing.T) {
@@ -176,7 +178,7 @@ func TestStoredSumsAreThoseOfTheEntries(t *testing.T) {
 	l.troubledMonth()
 	l.refundsHeardLate()
 	var entries []*domain.Entry
-	must(t, l.books(Choice{By: "provider"}).eachEntry(t.Context(), func(f domain.Fact) error {
+	assert.NoError(t, l.books(Choice{By: "provider"}).eachEntry(t.Context(), func(f domain.Fact) error {
 		entries = append(entries, f.Entry)
 		return nil
 	}))
@@ -210,12 +212,12 @@ func TestAJournalPerPayoutClearsTheProvidersAccount(t *testing.T) {
 	l := newLedger(t)
 	l.soundMonth()
 	journal, err := l.books(Choice{By: "provider"}).Journal(t.Context(), JournalChoice{Per: "payout", Currency: "USD"})
-	must(t, err)
+	assert.NoError(t, err)
 	var got []string
 	for _, line := range journal.lines() {
 		got = append(got, fmt.Sprint(line.date.Format("01-02 "), line.about, " ", line.account, " ", line.amount()))
 	}
-	expect(t, "the lines", got, []string{
+	assert.Equal(t, "the lines", got, []string{
 		"02-01 2026-02-01 in no payout provider 50", "02-01 2026-02-01 in no payout other -50",
 		"03-05 payout po_1 sales -100", "03-05 payout po_1 bank 103", "03-05 payout po_1 fees 3.5", "03-05 payout po_1 conversion -6.5",
 		"03-09 payout po%3B2 refunds 20", "03-09 payout po%3B2 chargebacks 30", "03-09 payout po%3B2 bank -72",
@@ -229,21 +231,21 @@ func TestAPayoutHasItsContentsOrTheBalanceAroundIt(t *testing.T) {
 	b := l.books(march)
 	contents := func(id string) Contents {
 		payout, err := find(t.Context(), l.view, "shop", id)
-		must(t, err)
+		assert.NoError(t, err)
 		c, err := b.Contents(t.Context(), payout)
-		must(t, err)
+		assert.NoError(t, err)
 		return c
 	}
-	expect(t, "po_1", fmt.Sprint(contents("po_1")), "{true [{payments 2 106.5 3.5 0 103}] 103 true <nil>}")
-	expect(t, "the negative one", fmt.Sprint(contents("po;2").Net, contents("po;2").Ties), "-72 true")
+	assert.Equal(t, "po_1", fmt.Sprint(contents("po_1")), "{true [{payments 2 106.5 3.5 0 103}] 103 true <nil>}")
+	assert.Equal(t, "the negative one", fmt.Sprint(contents("po;2").Net, contents("po;2").Ties), "-72 true")
 	manual := contents("po_late")
-	expect(t, "a manual one", fmt.Sprint(manual.Listed, manual.Balance.Before, manual.Balance.After), "false 72.99 59.99")
+	assert.Equal(t, "a manual one", fmt.Sprint(manual.Listed, manual.Balance.Before, manual.Balance.After), "false 72.99 59.99")
 
 	var text strings.Builder
-	must(t, b.WriteTransactions(t.Context(), &text, CSV))
+	assert.NoError(t, b.WriteTransactions(t.Context(), &text, CSV))
 	lines := strings.Split(text.String(), "\n")
-	expect(t, "the first transaction", lines[1], "2026-03-02T10:00:00Z,shop,txn_4,payment,payment,USD,6.5,0.5,0,6,153,1000,JPY,b,po_1,")
-	expect(t, "the last", lines[len(lines)-2], "2026-03-30T00:00:00Z,shop,txn_21,payout,payout,USD,-14,0,0,-14,45.99,,,po_moving,,")
+	assert.Equal(t, "the first transaction", lines[1], "2026-03-02T10:00:00Z,shop,txn_4,payment,payment,USD,6.5,0.5,0,6,153,1000,JPY,b,po_1,")
+	assert.Equal(t, "the last", lines[len(lines)-2], "2026-03-30T00:00:00Z,shop,txn_21,payout,payout,USD,-14,0,0,-14,45.99,,,po_moving,,")
 }
 
 func TestAListedPaymentThatIsStillPendingIsInTransitForATime(t *testing.T) {
@@ -256,8 +258,8 @@ func TestAListedPaymentThatIsStillPendingIsInTransitForATime(t *testing.T) {
 	end := time.Date(2026, 3, 27, 10, 0, 0, 0, time.UTC)
 	want := map[string]string{"debit": "in_transit charge -40", "bounced": "unexplained charge -40", "refunded": "unexplained charge -30"}
 	_, differences := l.tieOut(march, end.Add(-time.Second))
-	expect(t, "just within 25 days", differences, want)
+	assert.Equal(t, "just within 25 days", differences, want)
 	want["debit"] = "unexplained charge -40"
 	_, differences = l.tieOut(march, end)
-	expect(t, "after them", differences, want)
+	assert.Equal(t, "after them", differences, want)
 }

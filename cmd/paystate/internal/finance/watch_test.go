@@ -10,6 +10,7 @@ import (
 	"github.com/paystate/paystate/cmd/paystate/internal/operator"
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/projection/view"
 )
 
@@ -24,13 +25,13 @@ func TestTheWarningNamesItsMonthAndEndsWithTheCorrection(t *testing.T) {
 	l.append(input.FromWebhook, `{"kind":"charge","object_id":"phantom","at":%q,"snapshots":[{"status":"paid","amount":"10","currency":"USD"}]}`,
 		then.Format(time.RFC3339))
 	s.watch.results = map[string]watched{"shop": s.compareRecent(t.Context(), "shop")}
-	expect(t, "the months", s.TieOutDifferences(t.Context(), "shop"), []MonthCount{{then.Format("2006-01"), 1}})
+	assert.Equal(t, "the months", s.TieOutDifferences(t.Context(), "shop"), []MonthCount{{then.Format("2006-01"), 1}})
 
 	amount, _ := domain.ParseAmount("10")
 	_, err := s.Enter(t.Context(), "ana", "shop", "key", input.ManualEntry{
 		Debit: domain.AccountSales, Credit: domain.AccountProvider, Amount: amount, Currency: "USD", Note: "a slip", ObjectID: "phantom",
 	})
-	must(t, err)
-	must(t, l.projector.CatchUp(t.Context()))
-	expect(t, "the months after it, with no new comparison", s.TieOutDifferences(t.Context(), "shop"), nil)
+	assert.NoError(t, err)
+	assert.NoError(t, l.projector.CatchUp(t.Context()))
+	assert.Equal(t, "the months after it, with no new comparison", s.TieOutDifferences(t.Context(), "shop"), nil)
 }

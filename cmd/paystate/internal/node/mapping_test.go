@@ -13,18 +13,19 @@ import (
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest/sandbox"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/projection/audit"
 	"github.com/paystate/paystate/projection/view"
 )
 
 // recipe is a configuration from the docs, with the secret "secret".
 func recipe(name string) string {
-	text := string(must(os.ReadFile("../../../../docs/providers/recipes/" + name + ".yaml")))
+	text := string(assert.Must(os.ReadFile("../../../../docs/providers/recipes/" + name + ".yaml")))
 	return strings.ReplaceAll(text, "${"+strings.ToUpper(name)+"_WEBHOOK_SECRET}", "secret")
 }
 
 func object(t *testing.T, n *nodetest.Node, source string, kind domain.Kind, id string) domain.Object {
-	return must(books(t, n).State(t.Context(), domain.Key{Source: source, Kind: kind, ID: id})).Object()
+	return assert.Must(books(t, n).State(t.Context(), domain.Key{Source: source, Kind: kind, ID: id})).Object()
 }
 
 func TestKrokoPayAsAMappingGivesTheBooksOfItsAdapter(t *testing.T) {
@@ -34,7 +35,7 @@ func TestKrokoPayAsAMappingGivesTheBooksOfItsAdapter(t *testing.T) {
 	if err := a.Simulate(t.Context(), "shop", sandbox.Simulation{Count: 100, Currencies: "USD,JPY,KWD"}); err != nil {
 		t.Fatal(err)
 	}
-	must(a.Drain(t.Context()))
+	assert.Must(a.Drain(t.Context()))
 	hook := func(second int, name, object string) string {
 		return fmt.Sprintf(`{"id":"e%d","type":%q,"created_at":"2026-06-01T12:00:%02[1]dZ","data":{"object":%[3]s}}`, second, name, object)
 	}
@@ -44,7 +45,7 @@ func TestKrokoPayAsAMappingGivesTheBooksOfItsAdapter(t *testing.T) {
 			hook(2, "subscription.created", `{"id":"s","amount":900,"currency":"brl"}`), hook(3, "subscription.renewed", `{"id":"s"}`),
 			hook(4, "subscription.updated", `{"id":"s","status":"unpaid"}`), hook(5, "payout.requested", `{"id":"p","amount":5,"currency":"usd"}`),
 			hook(6, "payout.paid", `{"id":"p"}`))
-		for _, o := range must(books(t, a.node).Objects(t.Context(), view.ObjectFilter{Source: source}, view.Window{Limit: view.MaxLimit})).Items {
+		for _, o := range assert.Must(books(t, a.node).Objects(t.Context(), view.ObjectFilter{Source: source}, view.Window{Limit: view.MaxLimit})).Items {
 			all = append(all, fmt.Sprint(o.Kind, o.ID, o.Status, o.Amount, o.AmountRefunded, o.Renewals, o.OrderRef != nil))
 		}
 		slices.Sort(all)
@@ -135,12 +136,12 @@ func TestAMendedMappingBooksWhatWasUnreadableOnce(t *testing.T) {
 	}
 	reload(recipe("paystack"))
 	for range 2 {
-		must(n.Maintenance.Replay(t.Context(), true, audit.Repairs{By: "ops", UseSettings: true}, silent{}))
+		assert.Must(n.Maintenance.Replay(t.Context(), true, audit.Repairs{By: "ops", UseSettings: true}, silent{}))
 		n.Deliver(t, "paystack", paystackPayment("o1"))
 	}
 	// The log alone decides, so the source can go.
 	reload("sources: {other: {provider: stripe, secrets: secret}}")
-	must(n.Maintenance.Replay(t.Context(), false, audit.Repairs{}, silent{}))
+	assert.Must(n.Maintenance.Replay(t.Context(), false, audit.Repairs{}, silent{}))
 	verify(t, n)
 	shipped := facts(t, n, "paystack", domain.ChargeFulfill)
 	if got, want := balances(t, n, "paystack"), "fees=210NGN provider=13790NGN sales=-14000NGN"; got != want || len(shipped) != 2 {

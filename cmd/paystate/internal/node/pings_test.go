@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/nodetest"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/projection/view"
 )
 
@@ -46,7 +47,7 @@ func TestInventedPingsDoNotStarveThoseOfNewPayments(t *testing.T) {
 			t.Errorf("the first ping of payment %d was answered %d", i, status)
 		}
 	}
-	stored := must(books(t, n).Events(t.Context(), view.EventFilter{}, view.Window{Limit: view.MaxLimit})).Items
+	stored := assert.Must(books(t, n).Events(t.Context(), view.EventFilter{}, view.Window{Limit: view.MaxLimit})).Items
 	// A slow machine may reach a second listing.
 	if len(stored) != pinged || listings.Load() > 2 {
 		t.Errorf("%d pings of real payments stored %d events, with %d requests for the list", pinged, len(stored), listings.Load())

@@ -15,6 +15,7 @@ import (
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/ingest/reconcile"
 	"github.com/paystate/paystate/ingest/sandbox"
+	"github.com/paystate/paystate/internal/assert"
 )
 
 func (a *account) start(t *testing.T, schedule string) {
@@ -23,9 +24,9 @@ func (a *account) start(t *testing.T, schedule string) {
 }
 
 func (a *account) pay(t *testing.T, order sandbox.Order) string {
-	id := must(a.Create("shop", order)).ID
-	must(a.Apply("shop", id, sandbox.Step{Action: sandbox.Confirm}))
-	must(a.Drain(t.Context()))
+	id := assert.Must(a.Create("shop", order)).ID
+	assert.Must(a.Apply("shop", id, sandbox.Step{Action: sandbox.Confirm}))
+	assert.Must(a.Drain(t.Context()))
 	return id
 }
 
@@ -57,7 +58,7 @@ func TestThinEventsAreNoFixes(t *testing.T) {
 	a.lose(t, 100)
 	lost := a.pay(t, sandbox.Order{})
 	request := reconcile.Backfill{Source: "shop", Since: time.Now().Add(-time.Hour)}
-	must(a.node.Node.Reconciler().Backfill(t.Context(), request, func(reconcile.Report, *reconcile.Finding) {}))
+	assert.Must(a.node.Node.Reconciler().Backfill(t.Context(), request, func(reconcile.Report, *reconcile.Finding) {}))
 	a.awaitShipped(t, thin, lost)
 	if a.fixes(t) == 0 {
 		t.Error("a backfill of lost webhooks gave no fix")
@@ -90,15 +91,15 @@ func TestTransactionsBringWhatWebhooksLostAndShipNoHistory(t *testing.T) {
 	heard := a.pay(t, sandbox.Order{})
 	a.lose(t, 100)
 	lost := a.pay(t, sandbox.Order{})
-	must(a.Apply("shop", old, sandbox.Step{Action: sandbox.Refund, Amount: must(domain.ParseAmount("5"))}))
+	assert.Must(a.Apply("shop", old, sandbox.Step{Action: sandbox.Refund, Amount: assert.Must(domain.ParseAmount("5"))}))
 	await(t, "true", func() string { return fmt.Sprint(time.Since(time.Unix(listedFrom.Load(), 0)) < time.Hour) })
 	hidden.Store(false)
 	a.awaitShipped(t, heard, lost)
 	history := reconcile.Backfill{Source: "shop", Since: time.Now().Add(-24 * time.Hour)}
-	must(a.node.Node.Reconciler().Backfill(t.Context(), history, nil))
+	assert.Must(a.node.Node.Reconciler().Backfill(t.Context(), history, nil))
 
 	var want []string
-	for _, b := range must(a.Totals("shop")).Balances {
+	for _, b := range assert.Must(a.Totals("shop")).Balances {
 		want = append(want, figure(b.Account, b.Balance, b.Currency))
 	}
 	slices.Sort(want)
@@ -108,7 +109,7 @@ func TestTransactionsBringWhatWebhooksLostAndShipNoHistory(t *testing.T) {
 	awaitRounds := func() int {
 		until := time.Now().Add(500 * time.Millisecond)
 		await(t, "true", func() string {
-			status := must(a.node.Node.Reconciler().Status(t.Context()))[0]
+			status := assert.Must(a.node.Node.Reconciler().Status(t.Context()))[0]
 			return fmt.Sprint(status.TransactionsUntil.After(until) && status.Urgent == 0)
 		})
 		return len(events(t, a.node, ""))
@@ -134,18 +135,18 @@ func TestAnImportShipsNoOpenChargeThatOnlyItsTransactionShowsPaid(t *testing.T) 
 	}
 	a.start(t, "transactions: true, every: 1h, after: 1h")
 	await(t, "true", func() string {
-		return fmt.Sprint(!must(a.node.Node.Reconciler().Status(t.Context()))[0].TransactionsUntil.IsZero())
+		return fmt.Sprint(!assert.Must(a.node.Node.Reconciler().Status(t.Context()))[0].TransactionsUntil.IsZero())
 	})
-	id := must(a.Create("shop", sandbox.Order{})).ID
-	must(a.Apply("shop", id, sandbox.Step{Action: sandbox.Process}))
-	must(a.Drain(t.Context()))
+	id := assert.Must(a.Create("shop", sandbox.Order{})).ID
+	assert.Must(a.Apply("shop", id, sandbox.Step{Action: sandbox.Process}))
+	assert.Must(a.Drain(t.Context()))
 	books(t, a.node)
 	a.lose(t, 100)
-	must(a.Apply("shop", id, sandbox.Step{Action: sandbox.Confirm}))
+	assert.Must(a.Apply("shop", id, sandbox.Step{Action: sandbox.Confirm}))
 
 	importing.Store(true)
 	request := reconcile.Backfill{Source: "shop", Since: time.Now().Add(-time.Hour), Imported: true}
-	must(a.node.Node.Reconciler().Backfill(t.Context(), request, func(reconcile.Report, *reconcile.Finding) {}))
+	assert.Must(a.node.Node.Reconciler().Backfill(t.Context(), request, func(reconcile.Report, *reconcile.Finding) {}))
 	await(t, fmt.Sprint([]string{id}), func() string { return fmt.Sprint(facts(t, a.node, "shop", "charge.paid")) })
 	a.awaitShipped(t)
 }

@@ -16,16 +16,10 @@ import (
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest/sandbox"
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/projection/audit"
 	"github.com/paystate/paystate/projection/view"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // account is a sandbox with the one source "shop", whose webhooks go to each of a node's sources.
 type account struct {
@@ -39,7 +33,7 @@ type account struct {
 func newAccount(t *testing.T, source sandbox.Source, faults sandbox.Faults) *account {
 	a := &account{}
 	relay := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		body := must(io.ReadAll(r.Body))
+		body := assert.Must(io.ReadAll(r.Body))
 		for name := range a.node.Node.Config().Sources {
 			copied, reply := httptest.NewRequest(http.MethodPost, "/webhooks/"+name, bytes.NewReader(body)), httptest.NewRecorder()
 			copied.Header = r.Header
@@ -51,7 +45,7 @@ func newAccount(t *testing.T, source sandbox.Source, faults sandbox.Faults) *acc
 		}
 	}))
 	source.Name, source.Secret, source.APIKey, source.Currency = "shop", "secret", "key", "USD"
-	a.Sandbox = must(sandbox.New(sandbox.Config{Sources: []sandbox.Source{source}, Target: relay.URL, Seed: 1, Faults: faults}))
+	a.Sandbox = assert.Must(sandbox.New(sandbox.Config{Sources: []sandbox.Source{source}, Target: relay.URL, Seed: 1, Faults: faults}))
 	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if a.intercept == nil || !a.intercept(w, r) {
 			a.ServeHTTP(w, r)
@@ -69,7 +63,7 @@ func newAccount(t *testing.T, source sandbox.Source, faults sandbox.Faults) *acc
 }
 
 func books(t *testing.T, n *nodetest.Node) *view.View {
-	return must(n.Query.Books(t.Context(), view.Range{}))
+	return assert.Must(n.Query.Books(t.Context(), view.Range{}))
 }
 
 func figure(account domain.Account, balance domain.Amount, currency string) string {
@@ -79,8 +73,8 @@ func figure(account domain.Account, balance domain.Amount, currency string) stri
 // balances is such as "fees=1.5USD provider=98.5USD sales=-100USD".
 func balances(t *testing.T, n *nodetest.Node, source string) string {
 	var figures []string
-	chosen := must(n.Finance.Books(t.Context(), finance.Choice{Source: source, Environment: "all"}))
-	for _, b := range must(chosen.Balances(t.Context())) {
+	chosen := assert.Must(n.Finance.Books(t.Context(), finance.Choice{Source: source, Environment: "all"}))
+	for _, b := range assert.Must(chosen.Balances(t.Context())) {
 		if !b.Closing.IsZero() {
 			figures = append(figures, figure(b.Account, b.Closing, b.Currency))
 		}
@@ -91,14 +85,14 @@ func balances(t *testing.T, n *nodetest.Node, source string) string {
 
 func facts(t *testing.T, n *nodetest.Node, source string, factType domain.FactType) (ids []string) {
 	filter := view.FactFilter{Source: source, Type: factType}
-	for _, fact := range must(books(t, n).Facts(t.Context(), filter, view.Window{Limit: view.MaxLimit})).Items {
+	for _, fact := range assert.Must(books(t, n).Facts(t.Context(), filter, view.Window{Limit: view.MaxLimit})).Items {
 		ids = append(ids, fact.ObjectID)
 	}
 	return ids
 }
 
 func events(t *testing.T, n *nodetest.Node, outcome input.Outcome) []view.Event {
-	return must(books(t, n).Events(t.Context(), view.EventFilter{Outcome: outcome}, view.Window{Limit: view.MaxLimit})).Items
+	return assert.Must(books(t, n).Events(t.Context(), view.EventFilter{Outcome: outcome}, view.Window{Limit: view.MaxLimit})).Items
 }
 
 func await(t *testing.T, want string, got func() string) {
@@ -118,7 +112,7 @@ func (silent) Difference(audit.Difference) {}
 
 func verify(t *testing.T, n *nodetest.Node) {
 	t.Helper()
-	if summary := must(n.Maintenance.Verify(t.Context(), silent{})); summary.Differences > 0 {
+	if summary := assert.Must(n.Maintenance.Verify(t.Context(), silent{})); summary.Differences > 0 {
 		t.Errorf("verify: %+v", summary)
 	}
 }

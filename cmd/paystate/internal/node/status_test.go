@@ -11,6 +11,7 @@ import (
 	"github.com/paystate/paystate/cmd/paystate/internal/status"
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/internal/assert"
 )
 
 func stripeEvent(name string, at time.Time, live bool, object string) string {
@@ -50,10 +51,10 @@ func TestTheStatusSaysWhatHasNotShippedAndWhy(t *testing.T) {
 		t.Errorf("problems %q, held %v, and the source idle is %s", s.Problems, s.HeldOrders, s.Sources[0].Health)
 	}
 
-	must(n.Commands.ExpectOrder(t.Context(), "shop", "", "A-2", input.Expectation{Amount: must(domain.ParseAmount("5")), Currency: "USD"}))
+	assert.Must(n.Commands.ExpectOrder(t.Context(), "shop", "", "A-2", input.Expectation{Amount: assert.Must(domain.ParseAmount("5")), Currency: "USD"}))
 	store := domain.StoreKey()
 	for _, stage := range []input.RestoreStage{input.Restored, input.Finished} {
-		must(n.Commands.Append(t.Context(), store.Source, input.Command{Kind: store.Kind, ObjectID: store.ID, By: "ops", Restore: stage}))
+		assert.Must(n.Commands.Append(t.Context(), store.Source, input.Command{Kind: store.Kind, ObjectID: store.ID, By: "ops", Restore: stage}))
 		books(t, n)
 		if s := n.Monitor.Status(t.Context()); s.Healthy != (stage == input.Finished) {
 			t.Errorf("at the stage %s, the problems are %q", stage, s.Problems)

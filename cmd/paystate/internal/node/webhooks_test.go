@@ -10,6 +10,7 @@ import (
 
 	"github.com/paystate/paystate/cmd/paystate/internal/nodetest"
 	"github.com/paystate/paystate/cmd/paystate/internal/status"
+	"github.com/paystate/paystate/internal/assert"
 )
 
 func molliePayment(id string) string {
@@ -18,7 +19,7 @@ func molliePayment(id string) string {
 
 // post gives the status of the answer to a webhook, which has no signature if that is empty.
 func post(t *testing.T, n *nodetest.Node, source, body, signature string) int {
-	request := must(http.NewRequestWithContext(t.Context(), http.MethodPost, n.WebhookURL()+"/webhooks/"+source, strings.NewReader(body)))
+	request := assert.Must(http.NewRequestWithContext(t.Context(), http.MethodPost, n.WebhookURL()+"/webhooks/"+source, strings.NewReader(body)))
 	if signature != "" {
 		request.Header.Set("X-Mollie-Signature", signature)
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/paystate/paystate/cmd/paystate/internal/console"
 	"github.com/paystate/paystate/cmd/paystate/internal/node"
 	"github.com/paystate/paystate/ingest/providers"
+	"github.com/paystate/paystate/internal/assert"
 )
 
 // Node is a running node with an embedded server.
@@ -34,9 +35,9 @@ type Node struct {
 func Start(t testing.TB, settings string) *Node {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "paystate.yaml")
-	check(t, os.WriteFile(path, []byte(settings), 0o600))
+	assert.NoError(t, os.WriteFile(path, []byte(settings), 0o600))
 	c, err := config.Load(path, providers.All())
-	check(t, err)
+	assert.NoError(t, err)
 	c.Listen, c.Admin.Listen = "127.0.0.1:0", "127.0.0.1:0"
 	return run(t, c)
 }
@@ -51,7 +52,7 @@ func (n *Node) Restart(t testing.TB) *Node {
 func run(t testing.TB, c *config.Config) *Node {
 	t.Helper()
 	s, err := node.Open(c, slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})))
-	check(t, err)
+	assert.NoError(t, err)
 
 	ctx, cancel := context.WithCancel(context.Background())
 	ended := make(chan struct{})
@@ -67,8 +68,8 @@ func run(t testing.TB, c *config.Config) *Node {
 		n.API.Token = string(c.Admin.Tokens[0].Token)
 	}
 	n.API.HTTP, err = client.Trusting(c.Admin.TLS)
-	check(t, err)
-	check(t, s.AwaitReady(t.Context(), time.Minute))
+	assert.NoError(t, err)
+	assert.NoError(t, s.AwaitReady(t.Context(), time.Minute))
 	return n
 }
 
@@ -77,25 +78,18 @@ func (n *Node) Deliver(t testing.TB, source string, bodies ...string) {
 	t.Helper()
 	for _, body := range bodies {
 		signed, err := n.Config().Sources[source].Sign([]byte(body), "")
-		check(t, err)
+		assert.NoError(t, err)
 		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, n.WebhookURL()+"/webhooks/"+source,
 			bytes.NewReader(signed.Body))
-		check(t, err)
+		assert.NoError(t, err)
 		request.Header = signed.Header
 		response, err := n.API.HTTP.Do(request)
-		check(t, err)
+		assert.NoError(t, err)
 		text, _ := io.ReadAll(response.Body)
 		response.Body.Close()
 		if response.StatusCode != http.StatusOK {
-			check(t, fmt.Errorf("a delivery was answered %s: %s", response.Status, text))
+			assert.NoError(t, fmt.Errorf("a delivery was answered %s: %s", response.Status, text))
 		}
 	}
-	check(t, n.Projector.CatchUp(t.Context()))
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, n.Projector.CatchUp(t.Context()))
 }

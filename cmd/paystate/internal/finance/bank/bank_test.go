@@ -11,6 +11,7 @@ import (
 
 	"github.com/paystate/paystate/cmd/paystate/internal/finance/statement"
 	"github.com/paystate/paystate/domain"
+	_ "github.com/paystate/paystate/internal/fixedseed"
 	"github.com/paystate/paystate/projection/view"
 )
 
