@@ -124,9 +124,15 @@ func TestReadCommand(t *testing.T) {
 
 func TestTheCatalogNamesEveryFact(t *testing.T) {
 	catalog := readFile(t, "../../docs/facts.md")
+	_, ledger, _ := strings.Cut(readFile(t, "../../docs/rules.md"), "\n## Ledger\n")
+	ledger, _, _ = strings.Cut(ledger, "\n## ")
 	for _, fact := range FactTypes() {
-		if !strings.Contains(catalog, "`"+string(fact)+"`") {
-			t.Errorf("docs/facts.md does not name %s", fact)
+		page, name := catalog, string(fact)
+		if entry, isEntry := strings.CutPrefix(name, "ledger."); isEntry {
+			page, name = ledger, strings.TrimSuffix(entry, "_reversal")
+		}
+		if !strings.Contains(page, "`"+name+"`") {
+			t.Errorf("the manual does not name %s", fact)
 		}
 	}
 }
