@@ -16,6 +16,9 @@ import (
 // ErrBusy means that this node is searching or erasing for somebody else.
 var ErrBusy = errors.New("this node is busy with another erasure: try again when it has finished")
 
+// ErrUnfinished means that an erasure failed after it was recorded.
+var ErrUnfinished = errors.New("the erasure is recorded but has not finished, and a node will finish it")
+
 // Erase finds the bodies that a request is about. If it is confirmed, it returns once they are overwritten.
 // The record comes first, so that any node can finish an erasure that was cut short.
 func (k *Remover) Erase(ctx context.Context, by string, r ErasureRequest) (ErasurePlan, error) {
@@ -52,7 +55,8 @@ func (k *Remover) Erase(ctx context.Context, by string, r ErasureRequest) (Erasu
 		return plan, err
 	}
 	if err := k.finish(ctx, erasure); err != nil {
-		return plan, fmt.Errorf("erasure %s is recorded, and a node will finish it: %w", erasure.ID, err)
+		// The cause is not wrapped, since whatever it is, the caller has nothing more to do.
+		return plan, fmt.Errorf("%w: %s: %s", ErrUnfinished, erasure.ID, err.Error())
 	}
 	erasure.Done = true
 	plan.Erasure = &erasure

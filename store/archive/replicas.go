@@ -20,11 +20,14 @@ const (
 	applyTime = time.Second
 )
 
+// ErrServerAway follows the name of a server that keeps bodies from being removed.
+var ErrServerAway = errors.New("does not answer, and would keep the bytes: bodies are removed when it is back")
+
 // CheckReplicas fails while a replica of EVENTS is away or behind.
 func (a *Archive) CheckReplicas(ctx context.Context) error {
 	absent, _, err := a.notHeardSince(ctx, time.Now().Add(-limits.Publish))
 	if len(absent) > 0 {
-		return fmt.Errorf("the NATS server %s does not answer, and would keep the bytes: bodies are removed when it is back", absent[0])
+		return fmt.Errorf("the NATS server %s %w", absent[0], ErrServerAway)
 	}
 	return err
 }

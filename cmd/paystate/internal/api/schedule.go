@@ -25,7 +25,7 @@ func (a *api) listJobs(ctx context.Context, _ *Paging, w view.Window) (view.Page
 	for _, job := range due.Items {
 		status, err := a.node.Jobs.Status(ctx, job)
 		if err != nil {
-			return page, refusal.New(refusal.Unavailable, "the jobs' records cannot be read: %s", err)
+			return page, refusal.StoreFailed(a.node.Log, err, "the jobs' records cannot be read just now")
 		}
 		page.Items = append(page.Items, status)
 	}
@@ -42,7 +42,7 @@ func (a *api) requestJob(ctx context.Context, in *jobName) (jobs.JobStatus, erro
 		a.node.Log.Info("a job was requested", "job", in.Name, "by", caller(ctx).Name)
 		status, err := a.node.Jobs.Request(ctx, job)
 		if err != nil {
-			return status, refusal.New(refusal.Unavailable, "the request is not known to be stored: %s", err)
+			return status, refusal.StoreFailed(a.node.Log, err, "the request is not known to be stored")
 		}
 		return status, nil
 	}

@@ -49,7 +49,7 @@ func (m *Maintenance) Replay(
 		how.Settings[name] = s.Settings()
 	}
 	if err := m.StoreMappings(ctx); err != nil {
-		return audit.Summary{}, refusal.New(refusal.Unavailable, "%s", err)
+		return audit.Summary{}, refusal.StoreFailed(m.Log, err, "the mappings of the sources could not be stored, so nothing was repaired")
 	}
 	return m.sparingDisk(ctx, func(ctx context.Context) (audit.Summary, error) { return m.Auditor.Repair(ctx, how, o) })
 }
@@ -75,7 +75,7 @@ func (m *Maintenance) Redate(ctx context.Context, by string) (from time.Time, er
 	}
 	m.Log.Warn("what was booked in the future is taken back to now", "by", by, "from", from)
 	if err := m.Projector.Redate(ctx, by); err != nil {
-		return from, refusal.New(refusal.Unavailable, "%s", err)
+		return from, refusal.StoreFailed(m.Log, err, "the books are not known to be back in the present")
 	}
 	if m.bookingAhead() > limits.ClockSkew {
 		return from, refusal.New(refusal.Conflict, "the NATS server's clock is still ahead of this node's: set the wrong one")

@@ -50,7 +50,7 @@ func (c *Commands) AppendAll(ctx context.Context, by string, commands []Sourced)
 		})
 	}
 	if err := cmp.Or(group.Wait(), ctx.Err()); err != nil {
-		return refusal.New(refusal.Unavailable, "not all is known to be stored; it is safe to send again: %s", err)
+		return refusal.StoreFailed(c.Log, err, "the store did not confirm all of this, and it is safe to send again")
 	}
 	return nil
 }

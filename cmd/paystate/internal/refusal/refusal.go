@@ -4,11 +4,13 @@ package refusal
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 
 	"github.com/paystate/paystate/ingest/reconcile"
 	"github.com/paystate/paystate/projection/audit"
 	"github.com/paystate/paystate/projection/view"
+	"github.com/paystate/paystate/store/streams"
 )
 
 // Kind is why a request was refused.
@@ -38,6 +40,19 @@ func (r *Error) Error() string { return r.text }
 // New makes a refusal.
 func New(kind Kind, format string, args ...any) error {
 	return &Error{kind, fmt.Sprintf(format, args...)}
+}
+
+// StoreFailed tells a person what became of their request, and logs the cause, whose words are a library's.
+// An error that is already a refusal is kept.
+func StoreFailed(log *slog.Logger, cause error, outcome string) error {
+	if r, refused := errors.AsType[*Error](cause); refused {
+		return r
+	}
+	log.Warn(outcome, "error", cause)
+	if errors.Is(cause, streams.ErrFull) {
+		return New(Unavailable, "%s. The store is full: see paystate status", outcome)
+	}
+	return New(Unavailable, "%s. paystate status or the node's log says why", outcome)
 }
 
 // HTTPStatus is the answer that suits an error.

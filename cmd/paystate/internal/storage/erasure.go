@@ -38,8 +38,12 @@ func (e *Erasure) Erase(ctx context.Context, by string, r retention.ErasureReque
 		err = refusal.New(refusal.Invalid, "%s", err)
 	case errors.Is(err, retention.ErrBusy), errors.Is(err, archive.ErrDeletesForbidden):
 		err = refusal.New(refusal.Conflict, "%s", err)
-	case err != nil:
+	case errors.Is(err, retention.ErrUnfinished):
+		err = refusal.StoreFailed(e.Remover.Log, err, retention.ErrUnfinished.Error())
+	case errors.Is(err, archive.ErrServerAway):
 		err = refusal.New(refusal.Unavailable, "%s", err)
+	case err != nil:
+		err = refusal.StoreFailed(e.Remover.Log, err, "the erasure did not get through, and it is safe to ask again")
 	}
 	return plan, err
 }
@@ -48,7 +52,7 @@ func (e *Erasure) Erase(ctx context.Context, by string, r retention.ErasureReque
 func (e *Erasure) History(ctx context.Context) ([]archive.Erasure, error) {
 	erasures, err := e.Remover.Erasures(ctx)
 	if err != nil {
-		return nil, refusal.New(refusal.Unavailable, "%s", err)
+		return nil, refusal.StoreFailed(e.Remover.Log, err, "the erasures cannot be read just now")
 	}
 	return append([]archive.Erasure{}, erasures...), nil
 }
@@ -60,8 +64,7 @@ func (e *Erasure) BodyOf(ctx context.Context, event input.Event) ([]byte, error)
 	}
 	why, err := e.Remover.WhyGone(ctx, event)
 	if err != nil {
-		e.Remover.Log.Warn("the erasures cannot be read", "error", err)
-		return nil, refusal.New(refusal.Unavailable, "the body is gone, and why cannot be read just now: see paystate status")
+		return nil, refusal.StoreFailed(e.Remover.Log, err, "the body is gone, and the record of that cannot be read just now")
 	}
 	return nil, refusal.New(refusal.Gone, "%s", why)
 }
@@ -142,7 +145,7 @@ func (e *Erasure) reportAbsentServers(ctx context.Context, r status.Report) {
 func (e *Erasure) ServerReplaced(ctx context.Context, by, server string) error {
 	switch wasAbsent, err := e.Remover.ServerReplaced(ctx, server); {
 	case err != nil:
-		return refusal.New(refusal.Unavailable, "%s", err)
+		return refusal.StoreFailed(e.Remover.Log, err, "the replacement is not known to be recorded, and it is safe to send again")
 	case !wasAbsent:
 		return refusal.New(refusal.NotFound, "no server named %.80q has missed a removal: paystate status names those that have", server)
 	}
