@@ -25,6 +25,8 @@ type StatementDays struct {
 	Currency string `json:"currency"`
 	First    string `json:"first"`
 	Last     string `json:"last"`
+	// Account is as in a BankLine.
+	Account string `json:"account,omitempty"`
 }
 
 // BankLine is a booked line of a statement that has a payout's amount.
@@ -56,7 +58,7 @@ func (c *BankCommand) fits(kind domain.Kind) bool {
 func (c *BankCommand) check() error {
 	var problems []error
 	if d := c.Days; d != nil {
-		problems = append(problems, CheckCurrency(d.Currency), checkDate(d.First), checkDate(d.Last))
+		problems = append(problems, CheckCurrency(d.Currency), checkDate(d.First), checkDate(d.Last), checkTexts("account", d.Account))
 	}
 	if l := c.Line; l != nil {
 		problems = append(problems, checkMoney(l.Amount.Abs(), l.Currency), checkDate(l.Date), checkTexts("account", l.Account))

@@ -39,7 +39,7 @@ type BankLine struct {
 func (w *writing) writeBank(number int64, state fold.State, o *domain.Object) error {
 	test := o.Source == domain.TestOrders
 	if d, is := state.StatementDays(); is {
-		return w.exec("INSERT OR REPLACE INTO bank_statements VALUES (?, ?, ?, ?, ?)", number, d.Currency, d.First, d.Last, test)
+		return w.exec("INSERT OR REPLACE INTO bank_statements VALUES (?, ?, ?, ?, ?, ?)", number, d.Currency, d.First, d.Last, d.Account, test)
 	}
 	if l, is := state.BankLine(); is {
 		return w.exec("INSERT OR REPLACE INTO bank_lines VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
@@ -92,8 +92,8 @@ func (v *View) BankLines(ctx context.Context, test bool) ([]BankLine, error) {
 // BankStatements lists the days of the statements that have been imported.
 func (v *View) BankStatements(ctx context.Context, test bool) ([]input.StatementDays, error) {
 	scan := func(rows *sql.Rows) (d input.StatementDays, err error) {
-		err = rows.Scan(&d.Currency, &d.First, &d.Last)
+		err = rows.Scan(&d.Currency, &d.First, &d.Last, &d.Account)
 		return d, err
 	}
-	return all(ctx, v, scan, "SELECT currency, first_day, last_day FROM bank_statements WHERE test = ?", test)
+	return all(ctx, v, scan, "SELECT currency, first_day, last_day, account FROM bank_statements WHERE test = ?", test)
 }

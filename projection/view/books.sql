@@ -68,5 +68,6 @@ CREATE TABLE bank_statements (
   currency TEXT NOT NULL,
   first_day TEXT NOT NULL,
   last_day TEXT NOT NULL,
+  account TEXT NOT NULL,
   test INTEGER NOT NULL
 );

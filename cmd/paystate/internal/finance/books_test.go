@@ -107,6 +107,17 @@ func TestAllThatPayersAreOwedIsListedOnce(t *testing.T) {
 	assert.Equal(t, "after two refunds", l.table("owed", Choice{}, "charge_id", "reason", "amount"), want[1:4])
 }
 
+func TestADoublePaymentIsOwedOnlyOnceItsInquiryHasEnded(t *testing.T) {
+	l := newLedger(t)
+	const paid = `"status":"paid","amount":"50","currency":"USD","order_ref":"A"`
+	l.tell(domain.Charge, "first", "03-02T10:00", paid)
+	l.tell(domain.Charge, "second", "03-02T10:05", paid)
+	l.tell(domain.Charge, "second", "03-03T10:00", `"currency":"USD","dispute":{"id":"dp_1","amount":"50"}`)
+	assert.Same(t, "debts during the inquiry", len(l.table("owed", Choice{}, "charge_id")), 0)
+	l.tell(domain.Charge, "second", "03-04T10:00", `"currency":"USD","dispute":{"id":"dp_1","amount":"50","closed":true}`)
+	assert.Equal(t, "debts after it", l.table("owed", Choice{}, "charge_id", "reason", "amount"), []string{"second paid_twice 50"})
+}
+
 func TestAPayoutsTransactionsAreSortedAndCarryItsReference(t *testing.T) {
 	l := newLedger(t)
 	l.move(domain.ByFee, "", "03-03T10:00", "-2", "0", "po", "")

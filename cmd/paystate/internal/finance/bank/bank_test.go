@@ -11,6 +11,7 @@ import (
 
 	"github.com/paystate/paystate/cmd/paystate/internal/finance/statement"
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/assert"
 	_ "github.com/paystate/paystate/internal/fixedseed"
 	"github.com/paystate/paystate/projection/view"
 )
@@ -85,7 +86,7 @@ func (r *Records) importLines(t rapid.TB, lines ...string) int {
 func (r *Records) String() string {
 	var words []string
 	for _, p := range r.asStored().payouts {
-		word := [...]string{"not_due", "", "doubtful", "missing", "awaited"}[p.standing(coverageOf(r.statements))]
+		word := [...]string{"not_due", "", "doubtful", "missing", "awaited"}[p.standing()]
 		if word == "" {
 			word = fmt.Sprint(int(dayOf(p.ReceivedOn) - dayOf("2026-10-31")))
 		}
@@ -130,6 +131,44 @@ func TestTheRulesOfMatching(t *testing.T) {
 			t.Errorf("%s: got %s, want %s", c.name, got, c.want)
 		}
 	}
+}
+
+// importAccount imports an account's statement for some days, and gives how many payouts that reports as missing.
+func (r *Records) importAccount(t *testing.T, account string, first, last int, lines ...string) int {
+	f, err := statement.Read(csvOf(append(lines, fmt.Sprint(first, " -1"), fmt.Sprint(last, " -1"))...), statement.Options{})
+	assert.NoError(t, err)
+	f.Spans[0].Account = account
+	for i := range f.Lines {
+		f.Lines[i].Account = account
+	}
+	result, stages := r.Import(f, now)
+	r.keep(slices.Concat(stages[:]...)...)
+	return len(result.Missing)
+}
+
+func TestOnlyAStatementOfItsOwnAccountMakesAPayoutMissing(t *testing.T) {
+	r := paidOut("a 5 1", "b 40 2", "c 45 3")
+	r.importAccount(t, "main", 1, 30, "5 1")
+	assert.Same(t, "missing from the savings account", r.importAccount(t, "savings", 1, 60), 0)
+	assert.Same(t, "after the savings account", r.String(), "a:5 b:awaited c:awaited")
+	assert.Same(t, "missing from the main account", r.importAccount(t, "main", 31, 60, "40 2"), 1)
+	assert.Same(t, "after the main account", r.String(), "a:5 b:40 c:missing")
+
+	r = paidOut("a 5 1", "b 40 2", "c 45 3")
+	r.importAccount(t, "old", 1, 30, "5 1")
+	r.importAccount(t, "new", 31, 60, "45 3")
+	assert.Same(t, "after a change of banks", r.String(), "a:5 b:missing c:45")
+
+	r = paidOut("a 5 1", "b 40 2")
+	r.importAccount(t, "main", 1, 30, "5 1")
+	r.importAccount(t, "", 31, 60)
+	assert.Same(t, "after a file that names no account", r.String(), "a:5 b:missing")
+
+	r = paidOut("a 5 1", "b 10 2", "c 40 3")
+	r.payouts[1].Source, r.payouts[2].Source = "other", "other"
+	r.importAccount(t, "second", 1, 30, "10 2")
+	r.importAccount(t, "main", 1, 60, "5 1")
+	assert.Same(t, "with an account for each source", r.String(), "a:5 b:10 c:awaited")
 }
 
 func TestAPersonChoosesAndUndoes(t *testing.T) {

@@ -50,7 +50,11 @@ func (c coverage) touches(currency string, first, last day) bool {
 }
 
 // Days are some days that statements cover in one currency. Both ends are included.
-type Days = input.StatementDays
+type Days struct {
+	Currency string `json:"currency"`
+	First    string `json:"first"`
+	Last     string `json:"last"`
+}
 
 func (c coverage) days() []Days {
 	days := []Days{}

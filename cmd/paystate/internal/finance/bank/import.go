@@ -1,8 +1,8 @@
 package bank
 
 import (
-	"crypto/sha256"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -46,16 +46,14 @@ func (r *Records) Import(f statement.File, now time.Time) (result Import, stages
 	}
 	stages[1] = m.steps()
 
-	own, before := coverageOf(daysOf(f, now)), coverageOf(r.statements)
-	for _, d := range own.days() {
-		if !before.holds(d.Currency, dayOf(d.First), dayOf(d.Last)) {
-			stages[2] = append(stages[2], r.step(domain.Statement, d.Currency+"_"+d.First+"_"+d.Last, input.BankCommand{Days: &d}))
-		}
-	}
+	days := daysOf(f, now)
+	stages[2] = r.stepsToCover(days)
+	own := coverageOf(days)
+	m.markOverdue(slices.Concat(r.statements, days))
 	result = Import{
 		Format: f.Format, Lines: len(f.Lines), Totals: f.Totals(), Covered: own.days(), Matched: []Payout{},
 		Warnings: append([]string{}, f.Warnings...), Ambiguous: m.doubts(func(l *line) bool { return inFile[l.ID] }),
-		Missing: m.missing(coverageOf(slices.Concat(r.statements, own.days())), func(p *payout) bool {
+		Missing: m.missing(func(p *payout) bool {
 			return own.touches(p.Currency, p.day, p.day+limits.BankDaysLate)
 		}),
 	}
@@ -71,8 +69,25 @@ func (r *Records) Import(f statement.File, now time.Time) (result Import, stages
 	return result, stages
 }
 
+// stepsToCover record the days of each account that are not yet covered.
+func (r *Records) stepsToCover(days []input.StatementDays) (steps []Step) {
+	before, added := byAccount(r.statements), byAccount(days)
+	for _, account := range slices.Sorted(maps.Keys(added)) {
+		covered := coverageOf(before[account])
+		for _, d := range coverageOf(added[account]).days() {
+			if covered.holds(d.Currency, dayOf(d.First), dayOf(d.Last)) {
+				continue
+			}
+			id := strings.TrimSuffix(d.Currency+"_"+d.First+"_"+d.Last+"_"+account, "_")
+			stored := input.StatementDays{Currency: d.Currency, First: d.First, Last: d.Last, Account: account}
+			steps = append(steps, r.step(domain.Statement, id, input.BankCommand{Days: &stored}))
+		}
+	}
+	return steps
+}
+
 // daysOf leaves out the days to come, which a file has if it was asked for to the end of the month.
-func daysOf(f statement.File, now time.Time) (days []Days) {
+func daysOf(f statement.File, now time.Time) (days []input.StatementDays) {
 	today := now.UTC().Format(time.DateOnly)
 	for _, l := range f.Lines {
 		if l.Date.After(now) {
@@ -80,7 +95,11 @@ func daysOf(f statement.File, now time.Time) (days []Days) {
 		}
 	}
 	for _, s := range f.Spans {
-		if d := (Days{Currency: s.Currency, First: s.First.Format(time.DateOnly), Last: min(s.Last.Format(time.DateOnly), today)}); d.First <= d.Last {
+		d := input.StatementDays{
+			Currency: s.Currency, Account: accountID(f.Format, s.Account),
+			First: s.First.Format(time.DateOnly), Last: min(s.Last.Format(time.DateOnly), today),
+		}
+		if d.First <= d.Last {
 			days = append(days, d)
 		}
 	}
@@ -93,12 +112,9 @@ func (m *matching) keptLines(f statement.File) (kept []input.BankLine) {
 		if m.groups[moneyOf(l.Amount, l.Currency)] == nil {
 			return false
 		}
-		line := input.BankLine{Date: l.Date.Format(time.DateOnly), Amount: l.Amount, Currency: l.Currency, Text: l.Text}
-		if number, _ := squeeze(l.Account); number != "" {
-			digest := sha256.Sum256([]byte(number))
-			line.Account = fmt.Sprintf("%s:%x", f.Format, digest[:4])
-		}
-		kept = append(kept, line)
+		kept = append(kept, input.BankLine{
+			Date: l.Date.Format(time.DateOnly), Amount: l.Amount, Currency: l.Currency, Text: l.Text, Account: accountID(f.Format, l.Account),
+		})
 		return true
 	}
 	for _, l := range f.Lines {
@@ -172,13 +188,6 @@ func (m *matching) merge(stored []view.BankLine, read []input.BankLine) (all []v
 		all, changed, inFile[line.ID] = append(all, line), append(changed, line), true
 	}
 	return all, inFile, changed
-}
-
-// otherAccount compares only within a format, since one has the IBAN where another has the account's number.
-func otherAccount(a, b string) bool {
-	formatA, _, _ := strings.Cut(a, ":")
-	formatB, _, _ := strings.Cut(b, ":")
-	return formatA == formatB && a != b
 }
 
 // rivalOf gives a new, free line that would have left a payout in doubt if it had come in the same file as its match.

@@ -20,6 +20,8 @@ type payout struct {
 	// line is the one that it has now. Payout.LineID is the stored one.
 	line     *line
 	doubtful bool
+	// overdue says that statements cover all the days on which it could have come.
+	overdue bool
 }
 
 type line struct {

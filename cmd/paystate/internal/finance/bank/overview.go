@@ -15,7 +15,7 @@ type Overview struct {
 	Matched      []Payout `json:"matched" doc:"The newest 1,000, newest first."`
 	MatchedCount int      `json:"matched_count"`
 	Missing      []Payout `json:"missing" doc:"Paid, and on no statement although the 7 days from their arrival are covered."`
-	Awaited      []Payout `json:"awaited" doc:"Paid, and no statement covers their days yet. The newest 1,000, newest first."`
+	Awaited      []Payout `json:"awaited" doc:"Paid, and no statement of their account covers their days yet. The newest 1,000, newest first."`
 	Ambiguous    []Doubt  `json:"ambiguous" doc:"The first 1,000 lines about which a person must choose."`
 	Dismissed    []Doubt  `json:"dismissed" doc:"Lines that a person has said are not these payouts, which are still unmatched."`
 }
@@ -31,7 +31,7 @@ const (
 	awaited
 )
 
-func (p *payout) standing(covered coverage) standing {
+func (p *payout) standing() standing {
 	switch {
 	case p.received():
 		return received
@@ -39,7 +39,7 @@ func (p *payout) standing(covered coverage) standing {
 		return doubtful
 	case p.Status != domain.Paid:
 		return notDue
-	case covered.holds(p.Currency, p.day, p.day+limits.BankDaysLate):
+	case p.overdue:
 		return missing
 	}
 	return awaited
@@ -54,18 +54,18 @@ func (p *payout) shown() Payout {
 
 // asStored pairs nothing anew, so a match that is not stored yet shows as a doubt.
 func (r *Records) asStored() *matching {
-	return r.arrange().match(r.lines, func(*line) bool { return false })
+	return r.arrange().match(r.lines, func(*line) bool { return false }).markOverdue(r.statements)
 }
 
 // Overview sorts the payouts by how they stand.
 func (r *Records) Overview() Overview {
-	m, covered := r.asStored(), coverageOf(r.statements)
+	m := r.asStored()
 	o := Overview{
-		Covered: covered.days(), Matched: []Payout{}, Awaited: []Payout{}, Dismissed: m.dismissed(),
-		Missing: m.missing(covered, func(*payout) bool { return true }), Ambiguous: m.doubts(func(*line) bool { return true }),
+		Covered: coverageOf(r.statements).days(), Matched: []Payout{}, Awaited: []Payout{}, Dismissed: m.dismissed(),
+		Missing: m.missing(func(*payout) bool { return true }), Ambiguous: m.doubts(func(*line) bool { return true }),
 	}
 	for _, p := range slices.Backward(m.payouts) {
-		s := p.standing(covered)
+		s := p.standing()
 		if s == received {
 			o.MatchedCount++
 		}
@@ -78,10 +78,10 @@ func (r *Records) Overview() Overview {
 	return o
 }
 
-func (m *matching) missing(covered coverage, wanted func(*payout) bool) []Payout {
+func (m *matching) missing(wanted func(*payout) bool) []Payout {
 	list, free := []Payout{}, map[money][]*line{}
 	for _, p := range m.payouts {
-		if p.standing(covered) != missing || !wanted(p) {
+		if p.standing() != missing || !wanted(p) {
 			continue
 		}
 		key := moneyOf(p.Amount, p.Currency)
@@ -142,14 +142,14 @@ type Side struct {
 	Currency string        `json:"currency"`
 	PaidOut  domain.Amount `json:"paid_out"`
 	Received domain.Amount `json:"received" doc:"Found on a statement."`
-	Awaited  domain.Amount `json:"awaited" doc:"No statement covers their days yet."`
+	Awaited  domain.Amount `json:"awaited" doc:"No statement of their account covers their days yet."`
 	Doubtful domain.Amount `json:"doubtful" doc:"A person must choose their lines."`
 	Missing  domain.Amount `json:"missing"`
 }
 
 // Sides sums the paid payouts of a source whose day of arrival the function accepts.
 func (r *Records) Sides(source string, inPeriod func(date string) bool) []Side {
-	sides, covered := []Side{}, coverageOf(r.statements)
+	sides := []Side{}
 	for _, p := range r.asStored().payouts {
 		if p.Source != source || p.Status != domain.Paid || !inPeriod(p.ArrivesOn) {
 			continue
@@ -159,7 +159,7 @@ func (r *Records) Sides(source string, inPeriod func(date string) bool) []Side {
 			sides = slices.Insert(sides, at, Side{Currency: p.Currency})
 		}
 		s := &sides[at]
-		part := map[standing]*domain.Amount{received: &s.Received, awaited: &s.Awaited, doubtful: &s.Doubtful, missing: &s.Missing}[p.standing(covered)]
+		part := map[standing]*domain.Amount{received: &s.Received, awaited: &s.Awaited, doubtful: &s.Doubtful, missing: &s.Missing}[p.standing()]
 		s.PaidOut, *part = s.PaidOut.Add(p.Amount), part.Add(p.Amount)
 	}
 	return sides

@@ -105,13 +105,13 @@ func (f *File) readCamt(text string, o Options) error {
 
 // addCamt takes a statement's booked entries. A report covers days only if it has a closing balance.
 func (f *File) addCamt(s *camtStatement, final bool, o Options) error {
-	first := len(f.Lines)
+	first, account := len(f.Lines), strings.TrimSpace(cmp.Or(s.IBAN, s.Account))
 	for i := range s.Entries {
 		e := &s.Entries[i]
 		if status := code(cmp.Or(e.Status.Code, e.Status.Text)); status != "BOOK" && (status != "" || !final) {
 			continue
 		}
-		line, err := e.line(cmp.Or(code(s.Currency), o.Currency), strings.TrimSpace(cmp.Or(s.IBAN, s.Account)))
+		line, err := e.line(cmp.Or(code(s.Currency), o.Currency), account)
 		if err == nil {
 			err = f.add(line)
 		}
@@ -119,7 +119,7 @@ func (f *File) addCamt(s *camtStatement, final bool, o Options) error {
 			return fmt.Errorf("entry %d: %w", i+1, err)
 		}
 	}
-	span := Span{Currency: code(s.Currency)}
+	span := Span{Currency: code(s.Currency), Account: account}
 	var opening, closing *domain.Amount
 	for _, b := range s.Balances {
 		amount, err := b.Amount.signed(b.Direction)

@@ -107,7 +107,7 @@ func (r *mt940Reader) field(tag, value string) error {
 	case "62F", "62M":
 		date, _, closing, err := readMT940Balance(value)
 		if err == nil && r.open {
-			r.open, r.span.Last = false, date
+			r.open, r.span.Last, r.span.Account = false, date, r.account
 			r.cover(r.span, r.Lines[r.first:])
 			r.checkBalances(r.name, r.span.Currency, r.opening, closing, r.Lines[r.first:])
 		}

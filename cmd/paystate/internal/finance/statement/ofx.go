@@ -124,7 +124,7 @@ func (f *File) addOFX(head ofxFields, transactions []ofxFields, ofBankAccount bo
 			return fmt.Errorf("transaction %d: %w", i+1, err)
 		}
 	}
-	span := Span{Currency: code(cmp.Or(head["CURDEF"], o.Currency))}
+	span := Span{Currency: code(cmp.Or(head["CURDEF"], o.Currency)), Account: head["ACCTID"]}
 	span.First, _ = ofxDay(head["DTSTART"])
 	if last, ok := ofxDay(head["DTEND"]); ok {
 		span.Last = last

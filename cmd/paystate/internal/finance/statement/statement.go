@@ -5,10 +5,10 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"regexp"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/bojanz/currency"
 	"golang.org/x/net/html/charset"
@@ -53,7 +53,9 @@ type Line struct {
 
 // Span is some days of an account in one currency. Both ends are included.
 type Span struct {
-	Currency    string
+	Currency string
+	// Account is as in a Line.
+	Account     string
 	First, Last time.Time
 }
 
@@ -81,26 +83,28 @@ func Read(data []byte, o Options) (File, error) {
 			return File{}, fmt.Errorf("the file is %s: save the statement as CSV, camt.053, MT940 or OFX", kind[1])
 		}
 	}
-	head, err := decode(data[:min(len(data), 8<<10)], "")
+	text, err := decode(data)
+	if err != nil {
+		return File{}, err
+	}
+	text = lineEnds.Replace(text)
+	head := strings.TrimSpace(text)
+	head = head[:min(len(head), 8<<10)]
 	var f File
-	read, mediaType := f.readCSV, ""
-	switch head = strings.TrimSpace(head); {
-	case err != nil || head == "" && len(data) <= 8<<10:
+	read := f.readCSV
+	switch {
+	case head == "":
 		return f, errors.New("the file is empty")
 	case ofxStart.MatchString(head):
 		f.Format, read = "ofx", f.readOFX
 	case strings.HasPrefix(head, "<"):
-		f.Format, read, mediaType = "camt", f.readCamt, "text/xml; charset=utf-8" // as ISO 20022 requires
+		f.Format, read = "camt", f.readCamt
 	case mt940Start.MatchString(head):
 		f.Format, read = "mt940", f.readMT940
 	default:
 		f.Format = "csv"
 	}
-	text, err := decode(data, mediaType)
-	if err == nil {
-		err = read(lineEnds.Replace(text), o)
-	}
-	if err != nil {
+	if err := read(text, o); err != nil {
 		return File{}, err
 	}
 	return f, nil
@@ -108,14 +112,10 @@ func Read(data []byte, o Options) (File, error) {
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "", "\x1a", "")
 
-func decode(data []byte, mediaType string) (string, error) {
-	r, err := charset.NewReader(bytes.NewReader(data), mediaType)
-	if err != nil {
-		return "", err
-	}
-	var text strings.Builder
-	_, err = io.Copy(&text, r)
-	return strings.TrimPrefix(text.String(), "\ufeff"), err
+// decode leaves the encoding to the library. That reads only a kilobyte, so it is not shown the ASCII with which a file begins.
+func decode(data []byte) (string, error) {
+	encoding, _, _ := charset.DetermineEncoding(bytes.TrimLeftFunc(data, func(r rune) bool { return r < utf8.RuneSelf }), "")
+	return encoding.NewDecoder().String(string(data))
 }
 
 func (o *Options) tidy() error {
@@ -174,7 +174,7 @@ func (f *File) cover(own Span, lines []Line) {
 	currencies := map[string]bool{}
 	add := func(code string) {
 		if currencyCode.MatchString(code) && !currencies[code] && !own.First.IsZero() && !own.Last.Before(own.First) {
-			currencies[code], f.Spans = true, append(f.Spans, Span{code, own.First, own.Last})
+			currencies[code], f.Spans = true, append(f.Spans, Span{code, own.Account, own.First, own.Last})
 		}
 	}
 	for _, l := range lines {

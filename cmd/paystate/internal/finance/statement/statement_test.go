@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/internal/limits"
 )
 
@@ -58,6 +59,8 @@ func TestEveryFormatGivesTheSameMonthHoweverItWasSaved(t *testing.T) {
 		first := map[bool]int{true: 2, false: 1}[f.Format == "csv"]
 		if s := f.Spans[0]; len(f.Spans) != 1 || s.First.Day() != first || s.Last.Format(time.DateOnly) != "2026-11-30" {
 			t.Errorf("%s covers %v", name, f.Spans)
+		} else if s.Account != f.Lines[0].Account || (s.Account == "") != (f.Format == "csv") {
+			t.Errorf("%s covers the account %q, and its lines are of %q", name, s.Account, f.Lines[0].Account)
 		}
 		if !strings.Contains(f.Lines[0].Text, "Müller") || !strings.Contains(f.Lines[1].Text, "TRACE0001") {
 			t.Errorf("%s has the texts %q and %q", name, f.Lines[0].Text, f.Lines[1].Text)
@@ -65,6 +68,17 @@ func TestEveryFormatGivesTheSameMonthHoweverItWasSaved(t *testing.T) {
 		if parts := f.Lines[0].Parts; f.Format == "camt" && (len(parts) != 2 || parts[1].Amount.String() != "-100" || parts[1].Text != "Garage") {
 			t.Errorf("the batch has the parts %v", parts)
 		}
+	}
+}
+
+func TestAccentsAreKeptHoweverLateTheFirstComes(t *testing.T) {
+	text := "Date,Amount,Text\n" + strings.Repeat("2026-11-03,5,plain\n", 1000) + "2026-11-04,6 €,Müller\n"
+	windows, _ := charmap.Windows1252.NewEncoder().String(text)
+	for how, saved := range map[string]string{"UTF-8": text, "Windows-1252": windows} {
+		f, err := Read([]byte(saved), Options{Currency: "USD"})
+		assert.NoError(t, err)
+		last := f.Lines[len(f.Lines)-1]
+		assert.Same(t, "the last line in "+how, last.Currency+" "+last.Text, "EUR Müller")
 	}
 }
 
