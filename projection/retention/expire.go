@@ -61,6 +61,12 @@ func roundPause(retention time.Duration) time.Duration {
 	return min(retention/24, tuning.Store.ExpiryRound)
 }
 
+// bytesMayStay is how long an expired body's bytes may wait for the rest of their block file to expire.
+// With a retention of 90 days it is 14 days, and with 30 it is 5.
+func bytesMayStay(retention time.Duration) time.Duration {
+	return min(max(retention/limits.ExpiredBytesShare, limits.ExpiredBytesLeast), limits.ExpiredBytesMost, retention)
+}
+
 // expireIfDue runs a round if one is due, and counts the unreadable events.
 func (k *Remover) expireIfDue(ctx context.Context) {
 	x, retention := k.Expiry(), k.Retention()
@@ -162,7 +168,8 @@ func (k *Remover) expire(ctx context.Context, x *Expiry) error {
 //
 // A plain delete is cheap, but leaves the bytes in their block file until all its events have gone. So it is used only
 // for an event that is followed by a block's worth of others that have expired or soon will, or by none that stays.
-// The rest are overwritten, for which the server writes the whole block anew each time.
+// The rest are overwritten, for which the server writes the whole block anew each time. It has no call that overwrites
+// several at once, or that ends a block early.
 type round struct {
 	*Remover
 	schedule  schedule
@@ -207,7 +214,7 @@ func (r *round) take(ctx context.Context, m streams.Message) error {
 		r.lastDue, err = m.Seq, r.judge(ctx, m)
 	case m.Seq < r.aheadUntil: // it must not shield the events after it
 		return r.keep(ctx)
-	case len(r.waiting) == 0 || storedAt.Sub(r.cutoff) > min(r.retention, limits.ExpiredBytesStay):
+	case len(r.waiting) == 0 || storedAt.Sub(r.cutoff) > bytesMayStay(r.retention):
 		return errEnough
 	default:
 		r.read += len(m.Data)
