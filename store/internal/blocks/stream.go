@@ -62,15 +62,18 @@ func (s Stream) blockNumbers() (numbers []int, err error) {
 // Unless thorough, it leaves out the older blocks of a stream that the server will open from its index without reading them.
 func (s Stream) Salvage(thorough bool) (corrected int, err error) {
 	numbers, err := s.blockNumbers()
-	if err == nil {
-		err = s.unpackLast(numbers)
-	}
 	if err != nil {
 		return 0, err
 	}
 	checked := 0
 	for i, number := range slices.Backward(numbers) {
-		data, err := s.read(number)
+		file, err := os.ReadFile(s.blockFile(number))
+		data, wasCompressed := unpack(file)
+		// The newest block that holds anything is left plain. A crash can lose the block after a compressed one, and
+		// the server would then append plain records to the compressed bytes.
+		if err == nil && wasCompressed && checked == 0 {
+			err = replaceFile(s.blockFile(number), data)
+		}
 		if err != nil {
 			return corrected, err
 		}
