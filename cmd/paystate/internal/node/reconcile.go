@@ -46,7 +46,7 @@ func (r *reconciler) build(c *config.Config) (*reconcile.Reconciler, error) {
 		sources = append(sources, source)
 	}
 	return reconcile.New(reconcile.Config{
-		Sources: sources, View: reconcilerView{n}, Log: reconcilerLog{n}, Shared: n.Store, Logger: n.Log, TempDir: string(c.DataDir),
+		Sources: sources, View: n.Query.ForReconciler(), Log: reconcilerLog{n}, Shared: n.Store, Logger: n.Log, TempDir: string(c.DataDir),
 	})
 }
 

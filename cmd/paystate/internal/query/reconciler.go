@@ -1,4 +1,4 @@
-package node
+package query
 
 import (
 	"context"
@@ -12,10 +12,12 @@ import (
 	"github.com/paystate/paystate/projection/view"
 )
 
-// reconcilerView is the view as a reconcile.View.
-type reconcilerView struct{ node *Node }
+// ForReconciler gives the reads with which a reconciler finds what to ask the providers.
+func (q *Reads) ForReconciler() reconcile.View { return reconcilerView{q} }
 
-func (r reconcilerView) Changed() <-chan struct{} { return r.node.view.Changed() }
+type reconcilerView struct{ reads *Reads }
+
+func (r reconcilerView) Changed() <-chan struct{} { return r.reads.node.View.Changed() }
 
 func chargeQuestions(charges []view.Doubtful, err error) ([]reconcile.Question, error) {
 	questions := make([]reconcile.Question, len(charges))
@@ -39,7 +41,7 @@ var doubts = map[reconcile.Queue]fold.Doubt{reconcile.OpenCharges: fold.StillOpe
 func (r reconcilerView) Questions(
 	ctx context.Context, source string, queue reconcile.Queue, after reconcile.Question, limit int,
 ) ([]reconcile.Question, error) {
-	v, err := r.node.Query.View(ctx)
+	v, err := r.reads.View(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +52,7 @@ func (r reconcilerView) Questions(
 }
 
 func (r reconcilerView) CountQuestions(ctx context.Context, source string, queue reconcile.Queue, before time.Time) (int, error) {
-	v, err := r.node.Query.View(ctx)
+	v, err := r.reads.View(ctx)
 	if err != nil {
 		return 0, err
 	}
@@ -61,7 +63,7 @@ func (r reconcilerView) CountQuestions(ctx context.Context, source string, queue
 }
 
 func (r reconcilerView) OpenPayouts(ctx context.Context, source string) ([]reconcile.Question, error) {
-	v, err := r.node.Query.View(ctx)
+	v, err := r.reads.View(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +77,7 @@ func (r reconcilerView) OpenPayouts(ctx context.Context, source string) ([]recon
 }
 
 func (r reconcilerView) Charge(ctx context.Context, source, id string) (domain.Object, error) {
-	v, err := r.node.Query.View(ctx)
+	v, err := r.reads.View(ctx)
 	if err != nil {
 		return domain.Object{}, err
 	}
@@ -89,7 +91,7 @@ func (r reconcilerView) Charge(ctx context.Context, source, id string) (domain.O
 }
 
 func (r reconcilerView) LastEventAt(ctx context.Context, source string, before time.Time) (time.Time, error) {
-	v, err := r.node.Query.View(ctx)
+	v, err := r.reads.View(ctx)
 	if err != nil {
 		return time.Time{}, err
 	}
@@ -108,7 +110,7 @@ func (r reconcilerView) LastEventAt(ctx context.Context, source string, before t
 }
 
 func (r reconcilerView) Restore(ctx context.Context) (fold.Restore, error) {
-	v, err := r.node.Query.View(ctx)
+	v, err := r.reads.View(ctx)
 	if err != nil {
 		return fold.Restore{}, err
 	}
@@ -120,10 +122,10 @@ func (r reconcilerView) Restore(ctx context.Context) (fold.Restore, error) {
 }
 
 func (r reconcilerView) Preview(ctx context.Context, e input.Event) (reconcile.Preview, error) {
-	if _, err := r.node.Query.View(ctx); err != nil { // a node that has just started is still checking it
+	if _, err := r.reads.View(ctx); err != nil { // a node that has just started is still checking it
 		return reconcile.Preview{}, err
 	}
-	_, result, err := r.node.Projector.Preview(ctx, e)
+	_, result, err := r.reads.node.Projector.Preview(ctx, e)
 	preview := reconcile.Preview{Outcome: result.Outcome, Reason: result.Reason}
 	for _, fact := range result.Facts {
 		preview.Facts = append(preview.Facts, fact.Type)
