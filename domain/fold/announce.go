@@ -27,6 +27,8 @@ type announced struct {
 	// Holder is the object that was last told of the access that a subscription or a charge gives.
 	Holder   *domain.Key `json:"holder,omitempty"`
 	Purchase *purchase   `json:"purchase,omitempty"`
+	// AwaitsClosing says that a charge was paid when its source was known to tell of orders that are paid in full.
+	AwaitsClosing bool `json:"awaits_closing,omitempty"`
 	// MetadataKeys are those that a charge with no order reference does have.
 	MetadataKeys []string `json:"metadata_keys,omitempty"`
 	// Passed and WakeAt are the times between which Object is right.

@@ -144,10 +144,11 @@ func (c *charge) standing(in *situation) standing {
 	}
 	st.object = c.shown(in, status, f, t)
 	st.member = member{
-		Member: memberOf(in.key), Currency: f.currency, Waits: c.Orders == input.OrdersExpected, PartOf: c.PartOf,
+		Member: memberOf(in.key), Currency: f.currency, Waits: c.Orders == input.OrdersExpected, PartOf: c.PartOf.forOrder(in),
 		Loose: a.Purchase != nil && a.Purchase.InDoubt, OfUser: c.looseOrderRef().meansUser(),
 		CustomerRef: in.customerRef, Metadata: st.object.Metadata,
 	}
+	st.joinsLater = c.awaitsFirmRef(in)
 	if id := st.object.SubscriptionID; id != "" {
 		st.member.Subscription, st.member.Invoice = id, st.object.InvoiceID
 	}

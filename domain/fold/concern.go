@@ -66,6 +66,8 @@ func (c *concern) causes(now *clock) []cause {
 			"Accept this review if the account is yours, and set the source's account so that you are not asked again.", c.About)
 	case domain.ReviewUnacknowledged:
 		review.detail = "Your app has not acknowledged this purchase. The store refunds it unless your app does so in time."
+	case domain.ReviewAmountMissing:
+		review.detail = c.About
 	case domain.ReviewUnknownRow:
 		review.detail = fmt.Sprintf("The provider's report has a row of the type %q, which paystate does not know. Check how it is booked.", c.About)
 	default:

@@ -106,6 +106,8 @@ type standing struct {
 	shipping shipping
 	// member is what a charge tells its order.
 	member member
+	// joinsLater says that the charge cannot tell yet which order is its own.
+	joinsLater bool
 	// holding is the access that a subscription or a charge gives, if any.
 	holding *holding
 }

@@ -101,6 +101,12 @@ func (c *charge) recurs() bool { return c.Recurring || c.Link != nil && c.Link.R
 // tellOrder leaves a charge's standing with its order. If the charge has changed orders, it first leaves the old one,
 // which alone knows whether the charge helped it to ship.
 func (s *step) tellOrder(d *draft, c *charge, st *standing) {
+	if st.joinsLater {
+		if s.event.Origin == input.FromWebhook {
+			s.ask(d.key) // the payment's own webhook may be lost, or not subscribed to
+		}
+		return
+	}
 	a, me := &d.announced, memberOf(d.key)
 	var name *orderName
 	if ref := st.object.OrderRef; ref != nil && st.member.ID != "" && c.joinsOrders() && (a.Purchase == nil || !a.Purchase.Apart) {

@@ -16,21 +16,48 @@ type partOf struct {
 	ID    string `json:"id,omitempty"`
 	Total *price `json:"total,omitempty"`
 	// Partial says that the payment may be only a part, so its order waits for the total.
-	Partial bool `json:"partial,omitempty"`
+	Partial      bool    `json:"partial,omitempty"`
+	PartialUntil instant `json:"partial_until,omitempty"`
 }
 
 func (p *partOf) with(seen *input.PartOf, currency string, at instant) *partOf {
 	if seen == nil {
 		return p
 	}
-	return p.merged(&partOf{ID: seen.ID, Total: (*price)(nil).orGiven(seen.Total, currency, 0, at), Partial: seen.Partial})
+	return p.merged(&partOf{seen.ID, (*price)(nil).orGiven(seen.Total, currency, 0, at), seen.Partial, instantOf(seen.PartialUntil)})
 }
 
 func (p *partOf) merged(q *partOf) *partOf {
 	if p == nil || q == nil {
 		return cmp.Or(p, q)
 	}
-	return &partOf{ID: max(p.ID, q.ID), Total: p.Total.orUnranked(q.Total), Partial: p.Partial || q.Partial}
+	return &partOf{max(p.ID, q.ID), p.Total.orUnranked(q.Total), p.Partial || q.Partial, max(p.PartialUntil, q.PartialUntil)}
+}
+
+// forOrder marks the payment as a part for as long as its total may be on the way.
+func (p *partOf) forOrder(in *situation) *partOf {
+	if p == nil || p.Total != nil || !in.announced.AwaitsClosing && (p.PartialUntil == 0 || in.clock.reached(p.PartialUntil)) {
+		return p
+	}
+	return &partOf{ID: p.ID, Partial: true}
+}
+
+// noteClosings learns that a source tells when an order is paid in full. From then on, its new payments wait to be told.
+func (s *step) noteClosings(d *draft) {
+	for i := range d.snapshots {
+		p := d.snapshots[i].PartOf
+		if p == nil || !p.Closes && !p.AwaitsClosing || s.event.Settings.BeforeFormat3() {
+			continue
+		}
+		before, known := knownAs[*charge](d.before)
+		switch closes := hasMember(s.store().ClosesOrders, d.key.Source); {
+		case p.Closes && !closes:
+			k := s.changeStore()
+			k.ClosesOrders = withMember(k.ClosesOrders, d.key.Source)
+		case p.AwaitsClosing && closes && (!known || !before.StaysPaid):
+			d.announced.AwaitsClosing = true
+		}
+	}
 }
 
 // providerOrder is for a provider that gives the total in events of its own, and not with a payment.

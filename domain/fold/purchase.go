@@ -27,6 +27,7 @@ type looseRef struct {
 	claim[string]
 	Means      meaning `json:"means,omitempty"`
 	CheckoutAt instant `json:"checkout_at,omitempty"`
+	WaitsUntil instant `json:"waits_until,omitempty"`
 }
 
 func meaningOf(seen *input.LooseRef, settings *input.Settings) meaning {
@@ -52,7 +53,7 @@ func (l *looseRef) or(offered *looseRef) *looseRef {
 	}
 	if l.Value == offered.Value {
 		kept.CheckoutAt = min(cmp.Or(l.CheckoutAt, offered.CheckoutAt), cmp.Or(offered.CheckoutAt, l.CheckoutAt))
-		kept.Means = max(l.Means, offered.Means)
+		kept.Means, kept.WaitsUntil = max(l.Means, offered.Means), max(l.WaitsUntil, offered.WaitsUntil)
 	}
 	return &kept
 }
@@ -83,7 +84,7 @@ func (s *step) takeLoose(d *draft, snapshots []input.Snapshot) {
 			continue
 		}
 		offered := claim[string]{Value: seen.Value, At: s.at}
-		k.Loose = k.Loose.or(&looseRef{offered, meaningOf(seen, settings), instantOf(seen.CheckoutAt)})
+		k.Loose = k.Loose.or(&looseRef{offered, meaningOf(seen, settings), instantOf(seen.CheckoutAt), instantOf(seen.WaitsUntil)})
 		if k.Loose.Means == meantOrder && k.OrderRef == nil && settings.Orders != input.OrdersOff {
 			s.noteLooseOrders(d.key.Source)
 		}
@@ -166,6 +167,15 @@ func (c *charge) looseOrderRef() *looseRef {
 		return nil
 	}
 	return link.Loose
+}
+
+// awaitsFirmRef reports a paid checkout that was heard of before its payment, whose metadata may name another order.
+func (c *charge) awaitsFirmRef(in *situation) bool {
+	a, loose := in.announced, c.looseOrderRef()
+	if a.Order != nil || a.Purchase == nil || loose == nil || loose.WaitsUntil == 0 || c.Received != nil {
+		return false
+	}
+	return (a.Purchase.InDoubt || loose.meansUser()) && !in.clock.reached(loose.WaitsUntil)
 }
 
 // placePurchase gives a payment with a loose reference its order. Until it is paid, a charge goes by the plain reference.

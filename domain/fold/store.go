@@ -17,6 +17,8 @@ type store struct {
 	HasLinks bool `json:"has_links,omitempty"`
 	// LooseOrders are the sources that used a loose reference for orders before format 3, and so still do. It is sorted.
 	LooseOrders []string `json:"loose_orders,omitempty"`
+	// ClosesOrders are the sources that have told of an order of their own being paid in full. It is sorted.
+	ClosesOrders []string `json:"closes_orders,omitempty"`
 	// Accounts has, for a source that is not told its account, the first that a payment named.
 	Accounts map[string]string `json:"accounts,omitempty"`
 

@@ -108,10 +108,10 @@ func (s *Snapshot) checkPurchase() error {
 		err = cmp.Or(err, checkID("product", item.Price))
 	}
 	if l := s.Loose; l != nil {
-		err = cmp.Or(err, checkTexts("order reference", l.Field, l.Value), checkTimes(l.CheckoutAt))
+		err = cmp.Or(err, checkTexts("order reference", l.Field, l.Value), checkTimes(l.CheckoutAt, l.WaitsUntil))
 	}
 	if p := s.PartOf; p != nil {
-		err = cmp.Or(err, checkTexts("id", p.ID), checkSigns(p.Total))
+		err = cmp.Or(err, checkTexts("id", p.ID), checkSigns(p.Total), checkTimes(p.PartialUntil))
 	}
 	if c := s.Credit; c != nil {
 		err = cmp.Or(err, checkID("credit note", c.ID), checkSigns(&c.Amount))

@@ -140,16 +140,20 @@ type LooseRef struct {
 	Value string `json:"value"`
 	// CheckoutAt is when the payer began the checkout, if the provider says.
 	CheckoutAt time.Time `json:"checkout_at,omitzero"`
+	// WaitsUntil is for a checkout whose payment has an event of its own, which may name the order. The charge joins no
+	// order by this reference until then, or until a snapshot gives Received.
+	WaitsUntil time.Time `json:"waits_until,omitzero"`
 }
 
 // Concern opens a review at a time, unless a snapshot that is at least as new has said that it is over.
 type Concern struct {
 	// Reason is capture_unknown on a charge, account_unknown on a payout, unapplied_funds on a cash balance, unknown_row on
-	// a transaction, or unacknowledged on a charge or a subscription.
+	// a transaction, amount_missing on a charge or a transaction, or unacknowledged on a charge or a subscription.
 	Reason domain.Reason `json:"reason"`
 	// From is when the review opens, and the provider is asked. Zero means at once.
 	From time.Time `json:"from,omitzero"`
-	// About is the word that the review names, such as the payment method or the type of row.
+	// About is the word that the review names, such as the payment method or the type of row. For amount_missing it is
+	// the whole explanation.
 	About string `json:"about,omitempty"`
 	Over  bool   `json:"over,omitempty"`
 }
@@ -163,6 +167,12 @@ type PartOf struct {
 	Total *domain.Amount `json:"total,omitempty"`
 	// Partial says that the payment is, or may be, only a part. Its order then waits for the total.
 	Partial bool `json:"partial,omitempty"`
+	// PartialUntil is Partial for a payment that is whole if no total has come by then, such as a gift card's.
+	PartialUntil time.Time `json:"partial_until,omitzero"`
+	// AwaitsClosing is Partial at a source that has sent an event that Closes an order. Any other may not be subscribed to them.
+	AwaitsClosing bool `json:"awaits_closing,omitempty"`
+	// Closes marks the event that the provider sends, with the total, for every order that is paid in full.
+	Closes bool `json:"closes,omitempty"`
 }
 
 // Risk is where a check for fraud stands. A later one in this list wins, whatever its time.

@@ -1,0 +1,67 @@
+package fold_test
+
+import (
+	"testing"
+
+	. "github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/internal/assert"
+)
+
+func TestACheckoutWaitsForItsPayment(t *testing.T) {
+	checkout := buys("a", 0, 999, "20")
+	checkout.reading.Snapshots[0].Received, checkout.reading.Snapshots[0].Loose.WaitsUntil = nil, second(1029)
+	payment := func(order string) step {
+		return succeeded(pays("a", 999, "20", ref(order), func(s *input.Snapshot) { s.Received = s.Amount }))
+	}
+	asOrder := today
+	asOrder.OrderKey = "client_reference_id"
+	ships := facts{"u order.fulfill": 1}
+	runStories(t, []story{
+		{name: "the payment names the order", settings: today, events: steps{checkout, payment("o")},
+			shows: shows{"order o": "hold= reviews=", "order u": "nothing"}, facts: facts{"o order.fulfill": 1, "u order.fulfill": 0}},
+		{name: "it names none", settings: today, events: steps{checkout, payment("")}, facts: ships},
+		{name: "order_key names the field", settings: asOrder, first: steps{checkout}, facts: ships},
+		{name: "the reference has a price", settings: today, first: steps{orderCosts("u", "20", "USD"), checkout}, facts: ships},
+	})
+
+	s := newShop(t)
+	s.settings = today
+	s.settings.CanLookUp = true
+	assert.Same(t, "lookups", len(s.deliver(checkout).Asks), 1)
+	s.passTime(second(1028))
+	assert.Same(t, "shipments while it waits", s.count("u", OrderFulfill), 0)
+	s.passTime(second(1029))
+	assert.Same(t, "shipments with no news", s.count("u", OrderFulfill), 1)
+}
+
+func paysPart(id, order string, part input.PartOf) step {
+	return succeeded(pays(id, 999, "20", ref(order), func(s *input.Snapshot) { s.PartOf = &part }))
+}
+
+func TestAPaymentIsWholeIfNoTotalComes(t *testing.T) {
+	s := newShop(t)
+	s.settings = today
+	s.deliver(paysPart("a", "o", input.PartOf{PartialUntil: second(1059)}))
+	s.passTime(second(1058))
+	assert.Same(t, "shipments while it waits", s.count("o", OrderFulfill), 0)
+	s.passTime(second(1059))
+	assert.Same(t, "shipments", s.count("o", OrderFulfill), 1)
+	assert.Same(t, "reviews", s.count("o", ReviewOpened), 0)
+}
+
+func TestAPaymentWaitsForItsClosingOnlyAtASourceThatSendsThem(t *testing.T) {
+	awaits := func(id, order string) step { return paysPart(id, order, input.PartOf{ID: order, AwaitsClosing: true}) }
+	closes := func(id, order string) step {
+		return paysPart(id, order, input.PartOf{ID: order, Total: amount("20"), Closes: true})
+	}
+	runStories(t, []story{
+		{name: "it sends none", settings: today, first: steps{awaits("a", "o")}, facts: facts{"o order.fulfill": 1}},
+		{name: "a part", settings: today, first: steps{closes("z", "p"), awaits("a", "o")},
+			shows: shows{"order o": "status=partially_paid"}, facts: facts{"o order.fulfill": 0}},
+		{name: "a whole payment", settings: today, first: steps{closes("z", "p")}, events: steps{awaits("a", "o"), closes("a", "o")},
+			facts: facts{"o order.fulfill": 1}},
+		{name: "an earlier payment stays paid", settings: today, first: steps{awaits("a", "o"), closes("z", "p"), awaits("a", "o")},
+			shows: shows{"order o": "status=paid reviews="}},
+	})
+}
