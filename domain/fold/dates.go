@@ -119,10 +119,11 @@ func (r *refunds) movesSince(before *refunds) (moves []move) {
 
 // disputeMovesSince gives the disputes that have taken more since before, or else those that have taken less.
 func (c *charge) disputeMovesSince(before *charge, more bool) (moves []move) {
-	for _, d := range c.Disputes {
+	earlier := before.matchedDisputes()
+	for _, d := range c.matchedDisputes() {
 		change, at := d.taken(), d.MovedAt
-		if i, found := before.findDispute(d.ID); found {
-			change = change.Sub(before.Disputes[i].taken())
+		if i, found := findDispute(earlier, d.ID); found {
+			change = change.Sub(earlier[i].taken())
 		}
 		if more {
 			at = cmp.Or(at, d.WithheldAt)

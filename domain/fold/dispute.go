@@ -25,6 +25,7 @@ type dispute struct {
 	Tax       *domain.Amount       `json:"tax,omitempty"`
 	// WithheldAt is the earliest report that money was withheld, for a provider that gives no MovedAt.
 	WithheldAt instant `json:"withheld_at,omitempty"`
+	Unnamed    bool    `json:"unnamed,omitempty"`
 }
 
 // losesTo prefers the newer snapshot, and on a tie the later step: closed over open, more movements over fewer, withheld
@@ -35,8 +36,8 @@ func (d dispute) losesTo(e dispute) bool {
 	return order > 0 || order == 0 && jsonText(e) > jsonText(d)
 }
 
-func (c *charge) findDispute(id string) (int, bool) {
-	return slices.BinarySearchFunc(c.Disputes, id, func(held dispute, id string) int { return cmp.Compare(held.ID, id) })
+func findDispute(disputes []dispute, id string) (int, bool) {
+	return slices.BinarySearchFunc(disputes, id, func(held dispute, id string) int { return cmp.Compare(held.ID, id) })
 }
 
 // mergeDispute reports whether the dispute is new or has changed.
@@ -47,6 +48,7 @@ func (c *charge) mergeDispute(seen *input.Dispute, at instant) (learnt bool) {
 	offered := dispute{
 		ID: seen.ID, Amount: seen.Amount, Withheld: seen.Withheld, Closed: seen.Closed, Status: seen.Status, Reason: seen.Reason,
 		RespondBy: instantOf(seen.RespondBy), MovedAt: instantOf(seen.MovedAt), Movements: seen.Movements, Reversal: seen.Reversal, At: at,
+		Unnamed: seen.Unnamed,
 	}
 	if seen.Movements > 0 {
 		offered.Taken = new(seen.Taken)
@@ -58,7 +60,7 @@ func (c *charge) mergeDispute(seen *input.Dispute, at instant) (learnt bool) {
 }
 
 func (c *charge) keepDispute(offered dispute) (learnt bool) {
-	i, found := c.findDispute(offered.ID)
+	i, found := findDispute(c.Disputes, offered.ID)
 	if found {
 		held := c.Disputes[i]
 		held.WithheldAt = min(cmp.Or(held.WithheldAt, offered.WithheldAt), cmp.Or(offered.WithheldAt, held.WithheldAt))
@@ -97,11 +99,29 @@ func (d dispute) status() domain.DisputeStatus {
 // of the dispute has tied the two, and it is that dispute's own loss.
 func (c *charge) isReversal(d dispute) bool { return d.Reversal && !hasMember(c.Aliases, d.ID) }
 
+// matchedDisputes gives the disputes, with a report that names none counted for the one that it must be about.
+func (c *charge) matchedDisputes() []dispute {
+	i := slices.IndexFunc(c.Disputes, func(d dispute) bool { return d.Unnamed && !hasMember(c.Aliases, d.ID) })
+	if i < 0 {
+		return c.Disputes
+	}
+	report, named := c.Disputes[i], slices.Concat(c.Disputes[:i], c.Disputes[i+1:])
+	j := slices.IndexFunc(named, func(d dispute) bool { return len(named) == 1 || d.Amount.Equal(report.Amount) })
+	if j < 0 {
+		return c.Disputes
+	}
+	report.ID, report.Reason, report.Reversal = named[j].ID, cmp.Or(report.Reason, named[j].Reason), false
+	if named[j].losesTo(report) {
+		named[j] = report
+	}
+	return named
+}
+
 // disputed is the funds now withheld. A provider may tell of one loss both as a dispute and as a reversal, and of
 // that money's return only in the dispute's movements.
 func (c *charge) disputed() domain.Amount {
 	var byDisputes, byReversals, wonBack domain.Amount
-	for _, d := range c.Disputes {
+	for _, d := range c.matchedDisputes() {
 		if c.isReversal(d) {
 			byReversals = byReversals.Add(d.taken())
 		} else {
@@ -115,7 +135,7 @@ func (c *charge) disputed() domain.Amount {
 }
 
 func (c *charge) disputeReports() (reports []domain.DisputeReport) {
-	for _, d := range c.Disputes {
+	for _, d := range c.matchedDisputes() {
 		if !c.isReversal(d) {
 			reports = append(reports, domain.DisputeReport{
 				ID: d.ID, Status: d.status(), Amount: d.Amount, Reason: orNull(d.Reason), RespondBy: d.RespondBy.orNull(),

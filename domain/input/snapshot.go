@@ -254,6 +254,9 @@ type Dispute struct {
 	// Reversal marks money taken back that a dispute may tell of too. The greater of the two sums is withheld.
 	// One whose ID is an alias of the charge counts as that dispute instead.
 	Reversal bool `json:"reversal,omitempty"`
+	// Unnamed says that ID may be the payment's own. Unless it is an alias of the charge, this is news of the charge's
+	// dispute of the same amount, or else of its only one.
+	Unnamed bool `json:"unnamed,omitempty"`
 }
 
 // Terms are what a subscription gives, and until when. A zero time is none.
