@@ -1,6 +1,7 @@
 package adaptertest
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,6 +15,9 @@ import (
 	"github.com/paystate/paystate/ingest"
 	"github.com/paystate/paystate/ingest/provider"
 )
+
+// Now is the second at which a Ledger begins to hear events.
+const Now = 1_000_000
 
 // Ledger folds all the objects of one source, with what each event says of others.
 type Ledger struct {
@@ -53,7 +57,7 @@ func (l *Ledger) Hear(item ingest.Listed) error {
 	l.count++
 	e := input.Event{
 		Source: "shop", ID: strconv.Itoa(l.count), Origin: item.Origin, Settings: l.settings, Body: item.Body,
-		StartedAt: item.StartedAt, StoredAt: At(1_000_000 + l.count),
+		StartedAt: item.StartedAt, StoredAt: At(Now + l.count),
 	}
 	r := Must(l.t)(l.provider.ReadEvent(e))
 	if r.Ignored == "" {
@@ -88,6 +92,16 @@ func (l *Ledger) book(facts []domain.Fact) {
 // Object is what one object shows.
 func (l *Ledger) Object(kind domain.Kind, id string) domain.Object {
 	return l.states[domain.Key{Source: "shop", Kind: kind, ID: id}].Object()
+}
+
+// Payouts implements remote.Books.
+func (l *Ledger) Payouts(context.Context) (payouts []domain.Object, _ error) {
+	for key, state := range l.states {
+		if key.Kind == domain.Payout {
+			payouts = append(payouts, state.Object())
+		}
+	}
+	return payouts, nil
 }
 
 // Balances are those that are not 0, as debits: "provider USD=25, sales USD=-25".

@@ -48,7 +48,7 @@ func (st stage) item(data payload.Metadata) (d input.Dispute, counts bool) {
 }
 
 // read makes the dispute's id an alias of the payment, because some dispute events name no payment. If such an event
-// holds the payment's id instead, it cannot be matched to its dispute. It is then a reversal, so the loss is booked once.
+// holds the payment's id instead, the rules match it by its amount. Failing that it is a reversal, so a loss is booked once.
 func (st stage) read(e *event) input.Reading {
 	d, counts := st.item(e.AdditionalData)
 	if !counts {
@@ -63,7 +63,7 @@ func (st stage) read(e *event) input.Reading {
 	if st == chargedBack || st == reversed || st == chargedBackAgain {
 		d.MovedAt = e.at
 	}
-	d.Reversal = !namesPayment && d.Withheld
+	d.Unnamed, d.Reversal = !namesPayment, !namesPayment && d.Withheld
 	if namesPayment && d.ID != e.OriginalReference.Text() {
 		s.Aliases = []string{d.ID}
 	}

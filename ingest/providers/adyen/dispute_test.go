@@ -29,6 +29,26 @@ func TestALossThatNamesNoPayment(t *testing.T) {
 	})
 }
 
+func TestAWinUnderThePaymentsIDReleasesTheMoney(t *testing.T) {
+	sold, taken := at.Webhook(authorised), at.Webhook(operation(1, "CHARGEBACK", "D1", 4000))
+	unnamed := func(second int, code string) ingest.Listed {
+		return at.Webhook(operation(second, code, "PAY1", 4000, "originalReference", ""))
+	}
+	const paid, whole = "PAY1 paid order=o1", "provider EUR=100, sales EUR=-100"
+	at.RunHistories(t, Describe(), automatically, []at.History{
+		{Name: "reversed", Events: []ingest.Listed{sold, taken, unnamed(2, "CHARGEBACK_REVERSED")}, Objects: paid, Balances: whole},
+		{Name: "won", Events: []ingest.Listed{sold, taken, unnamed(2, "PREARBITRATION_WON")}, Objects: paid, Balances: whole},
+		{
+			Name: "beside another dispute", Objects: paid, Balances: "chargebacks EUR=10, provider EUR=90, sales EUR=-100",
+			Events: []ingest.Listed{sold, taken, at.Webhook(operation(1, "CHARGEBACK", "D0", 1000)), unnamed(2, "CHARGEBACK_REVERSED")},
+		},
+		{
+			Name: "and then lost", Objects: paid, Balances: "chargebacks EUR=40, provider EUR=60, sales EUR=-100",
+			Events: []ingest.Listed{sold, taken, unnamed(2, "CHARGEBACK_REVERSED"), at.Webhook(operation(3, "SCHEME_ARBITRATION_LOST", "D1", 4000))},
+		},
+	})
+}
+
 func TestHowADisputeEnds(t *testing.T) {
 	for _, c := range []struct{ code, data, want string }{
 		{"CHARGEBACK", `{"disputeStatus":"Undefended"}`, "open 40"},

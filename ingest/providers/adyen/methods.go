@@ -47,11 +47,15 @@ var methods = []struct {
 
 // ruleOf gives the rule of a method in lower case. The source's captured_at_once comes first.
 func ruleOf(method string, settings input.Settings) captureRule {
+	if method != "" && slices.Contains(strings.Split(provider.Option(settings, "captured_at_once"), ","), method) {
+		return atOnce
+	}
+	return listedRule(method)
+}
+
+func listedRule(method string) captureRule {
 	if method == "" {
 		return followsAccount
-	}
-	if slices.Contains(strings.Split(provider.Option(settings, "captured_at_once"), ","), method) {
-		return atOnce
 	}
 	for _, group := range methods {
 		if slices.ContainsFunc(group.names, func(name string) bool { matched, _ := path.Match(name, method); return matched }) {

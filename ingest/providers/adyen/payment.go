@@ -72,15 +72,27 @@ func (e *event) authorisation() input.Reading {
 	if strings.EqualFold(flagText(e.AdditionalData["fraudManualReview"]), "true") {
 		s.Risk = input.RiskPending
 	}
-	// Gift cards and vouchers come under many brands, none of them listed. One that names an order is only a part of it.
-	// A card may name one merely to link its retries.
-	if rule == unknownMethod && e.AdditionalData["merchantOrderReference"].Text() != "" {
-		s.PartOf = &input.PartOf{Partial: true}
-	}
-	s.SentOnce = true
+	s.PartOf, s.SentOnce = e.partOf(), true
 	reading := e.charge(s)
 	reading.Succeeded = true
 	return reading
+}
+
+// orderOpensWithin is how long a payment waits for ORDER_OPENED, which Adyen sends together with an order's first part.
+const orderOpensWithin = time.Minute
+
+// partOf is for gift cards and vouchers, which come under many brands, none of them listed. One that names an order is
+// only a part of it, and any other may be. A card may name an order merely to link its retries.
+func (e *event) partOf() *input.PartOf {
+	switch {
+	case listedRule(e.PaymentMethod.Word()) != unknownMethod:
+		return nil
+	case e.AdditionalData["merchantOrderReference"].Text() != "":
+		return &input.PartOf{Partial: true}
+	case e.at.IsZero() || e.settings.BeforeFormat3():
+		return nil
+	}
+	return &input.PartOf{PartialUntil: e.at.Add(orderOpensWithin)}
 }
 
 // order gives the total of an order that is paid in parts. Once it is closed and paid, it also lists those parts.

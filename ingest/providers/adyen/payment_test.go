@@ -60,6 +60,27 @@ func TestAnOrderThatIsPaidInParts(t *testing.T) {
 	}})
 }
 
+func TestAGiftCardThatIsHeardBeforeItsOrder(t *testing.T) {
+	now := at.ISO(at.Now)
+	opened := by("", "eventCode", `"ORDER_OPENED"`, "pspReference", `"ORD1"`, "eventDate", now)
+	gift := func(fields ...string) ingest.Listed {
+		return by("givex", append(fields, "pspReference", `"GIFT1"`, "amount", amount(500, "EUR"))...)
+	}
+	const five = "provider EUR=5, sales EUR=-5"
+	for _, options := range []string{"capture=automatic", "capture=manual&captured_at_once=givex"} {
+		at.RunHistories(t, Describe(), input.Settings{Options: options, Started: at.At(0)}, []at.History{{
+			Name: "waits for the total", Events: []ingest.Listed{gift("eventDate", now), opened}, Facts: shipped(0),
+			Objects: "GIFT1 paid order=o1, o1 partially_paid review=underpaid", Balances: five,
+		}, {
+			Name: "is whole if none has come in a minute", Events: []ingest.Listed{gift("eventDate", at.ISO(at.Now-60))}, Facts: shipped(1),
+			Objects: "GIFT1 paid order=o1", Balances: five,
+		}, {
+			Name: "a card does not wait", Events: []ingest.Listed{by("ideal", "eventDate", now)}, Facts: shipped(1),
+			Objects: "PAY1 paid order=o1", Balances: "provider EUR=100, sales EUR=-100",
+		}})
+	}
+}
+
 func TestAFraudReviewHoldsTheOrderUntilItIsAccepted(t *testing.T) {
 	inReview := []ingest.Listed{by("visa", "additionalData", `{"fraudManualReview":"true"}`)}
 	history := func(name string, ships int, more ...ingest.Listed) at.History {

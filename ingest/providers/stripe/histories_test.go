@@ -5,6 +5,7 @@ import (
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/ingest"
 	at "github.com/paystate/paystate/ingest/internal/adaptertest"
 )
 
@@ -152,4 +153,20 @@ func TestSubscriptionsAndPayouts(t *testing.T) {
 		scenario("a paid payout fails", "failed 80 USD review=payout_failed", nil,
 			hook(0, "payout.created", payout("pending")), hook(1, "payout.paid", payout("paid")), hook(2, "payout.failed", payout("failed"))),
 	)
+}
+
+func TestASessionsLooseReferenceYieldsToItsIntentsOrder(t *testing.T) {
+	completed := at.Webhook(hook(at.Now, "checkout.session.completed", session("complete", "paid", "client_reference_id", `"user_7"`)))
+	paid := func(metadata string) ingest.Listed {
+		return at.Webhook(hook(at.Now, "payment_intent.succeeded", intent("succeeded", 8000, "metadata", metadata)))
+	}
+	const sold = "provider USD=80, sales USD=-80"
+	once := map[domain.FactType]int{domain.OrderPaid: 1, domain.OrderFulfill: 1, domain.ReviewOpened: 0}
+	at.RunHistories(t, Describe(), input.Settings{Started: at.At(0)}, []at.History{{
+		Name: "the intent names it", Events: []ingest.Listed{completed, paid(`{"order_id":"A"}`)},
+		Objects: "pi_1 paid order=A", Balances: sold, Facts: once,
+	}, {
+		Name: "the intent names none", Events: []ingest.Listed{completed, paid(`{}`)},
+		Objects: "pi_1 paid order=user_7", Balances: sold, Facts: once,
+	}})
 }

@@ -2,6 +2,7 @@ package stripe
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
@@ -9,6 +10,10 @@ import (
 )
 
 const completedEvent = "checkout.session.completed"
+
+// intentFollowsWithin is how long a paid session waits for its intent, whose metadata it does not show. Stripe sends both
+// events at once, in any order.
+const intentFollowsWithin = 30 * time.Second
 
 // takesPayment reports whether a session is in payment mode. The oldest sessions name no mode.
 func (o *object) takesPayment() bool {
@@ -45,6 +50,9 @@ func (r *reader) purchase(o *object) input.Reading {
 	case o.PaymentStatus.Word() == "paid":
 		s.Status = domain.Paid
 		r.datePayment(&s, o)
+		if s.Loose != nil && s.OrderRef == "" && intent != "" && !r.at.IsZero() && !r.settings.BeforeFormat3() {
+			s.Loose.WaitsUntil = r.at.Add(intentFollowsWithin)
+		}
 	case o.PaymentStatus.Word() == "no_payment_required" && complete && intent == "":
 		s.Status = domain.Paid
 		s.Currency, s.Amount = r.Currency(o.Currency, r.settings, "0"), &domain.Amount{}
