@@ -93,13 +93,15 @@ func (o *order) read(r *payload.Reader, s input.Snapshot) input.Reading {
 	reading.Snapshots = append(reading.Snapshots, o.returns(r, s.Currency, &left)...)
 	if revenue := payload.Optional(); o.Revenue.Given() || left.total.IsZero() && !s.Amount.IsZero() {
 		// Where the developer owes the tax, Google pays it out with the revenue.
-		if m.Fee = left.total.Sub(money(revenue, "", o.Revenue)); m.Fee.Cmp(left.tax) >= 0 {
+		if m.Fee = left.total.Sub(money(revenue, "developerRevenueInBuyerCurrency", o.Revenue)); m.Fee.Cmp(left.tax) >= 0 {
 			m.Fee, m.Tax = m.Fee.Sub(left.tax), left.tax
 		}
 		if left.total.IsZero() {
 			m.Fee, m.Tax = domain.Amount{}, domain.Amount{}
 		}
-		if revenue.Err() == nil && m.Fee.Sign() >= 0 {
+		if revenue.Err() != nil {
+			reading.Also = payload.UnreadFee(id, s.Currency, m, revenue.Err())
+		} else if m.Fee.Sign() >= 0 {
 			reading.Also = []input.Reading{payload.Transaction(id, s.Currency, m)}
 		}
 	}

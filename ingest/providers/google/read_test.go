@@ -252,3 +252,11 @@ func TestTheOrderBeforeARenewal(t *testing.T) {
 		}
 	}
 }
+
+func TestARevenueThatCannotBeReadOpensAReview(t *testing.T) {
+	l := at.NewLedger(t, Describe(), settings)
+	_ = l.Hear(asked(0, "subscription", inState("ACTIVE", pro), firstOrder.With("developerRevenueInBuyerCurrency", `{"units":"x"}`)))
+	if !strings.Contains(l.Objects(), "GPA.1:unread_fee posted review=amount_missing") || l.Balances() != once {
+		t.Errorf("got %s | %s", l.Objects(), l.Balances())
+	}
+}

@@ -69,12 +69,11 @@ func (a *adjustment) transactions(c change, transactionID string) []input.Readin
 }
 
 // transactions gives a movement in the payout currency, with its gross and its tax in the payer's. If the currencies
-// differ, the tax is withheld in the payer's, where it was collected, and only the rest is converted. A figure that
-// cannot be read leaves the movement out, and the payment still counts.
+// differ, the tax is withheld in the payer's, where it was collected, and only the rest is converted.
 func (f figures) transactions(id string, m input.Movement, gross domain.Money, tax domain.Amount) []input.Reading {
 	switch {
 	case f.r.Err() != nil:
-		return nil
+		return payload.UnreadFee(id, gross.Currency, m, f.r.Err())
 	case f.currency == gross.Currency:
 		return []input.Reading{payload.Transaction(id, f.currency, m)}
 	}

@@ -203,6 +203,14 @@ func TestRead(t *testing.T) {
 	})
 }
 
+func TestAFeeThatCannotBeReadOpensAReview(t *testing.T) {
+	sale := completed.With("details", `{"totals":{"total":"12000","tax":"2000","grand_total":"12000","fee":"6.50"}}`)
+	at.RunHistories(t, Describe(), input.Settings{}, []at.History{{
+		Name: "and the sale ships", Events: []ingest.Listed{hook(3, "transaction.completed", sale)}, Facts: at.Shipped,
+		Objects: "txn_1 paid order=o1, txn_1:unread_fee posted review=amount_missing", Balances: "provider USD=120, sales USD=-100, tax USD=-20",
+	}})
+}
+
 func FuzzRead(f *testing.F) {
 	at.Fuzz(f, Describe(), notification(0, "transaction.completed", renewal), notification(0, "adjustment.created", chargedBack),
 		notification(0, "subscription.created", active), notification(0, "payout.created", payout), active,

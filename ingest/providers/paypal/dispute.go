@@ -111,7 +111,8 @@ func (r reader) dispute(v payload.Value) input.Reading {
 		r.Fail("disputed_transactions", "missing")
 		return input.Reading{}
 	}
-	item, movements := r.disputeItem(o), r.sellersMovements(o)
+	item := r.disputeItem(o)
+	movements, unread := r.sellersMovements(o)
 	var charges []input.Reading
 	for _, t := range o.Transactions {
 		d, figure := item, o.Amount
@@ -135,6 +136,9 @@ func (r reader) dispute(v payload.Value) input.Reading {
 	}
 	first := &charges[0]
 	first.Also = disputeFees(o, first.ObjectID, movements)
+	if unread != nil {
+		first.Also = payload.UnreadFee(item.ID, first.Snapshots[0].Currency, input.Movement{ChargeID: first.ObjectID, At: r.at}, unread)
+	}
 	r.ask(first, string(domain.Charge), first.ObjectID) // only the API is sure to list the movements and fees
 	return together(charges)
 }
@@ -163,7 +167,7 @@ type movement struct {
 }
 
 // sellersMovements gives them oldest first. If one cannot be read it gives none, and the dispute's status decides.
-func (r reader) sellersMovements(o *dispute) (all []movement) {
+func (r reader) sellersMovements(o *dispute) (all []movement, unread error) {
 	r, list := r.optional(), o.MoneyMovements.Value
 	if len(list) == 0 {
 		list = o.FundMovements.Value
@@ -180,10 +184,10 @@ func (r reader) sellersMovements(o *dispute) (all []movement) {
 		all = append(all, m)
 	}
 	if r.Err() != nil {
-		return nil
+		return nil, r.Err()
 	}
 	slices.SortStableFunc(all, func(a, b movement) int { return a.at.Compare(b.at) })
-	return all
+	return all, nil
 }
 
 func addSettlements(d *input.Dispute, currency string, movements []movement) {

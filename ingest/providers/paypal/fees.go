@@ -41,17 +41,21 @@ func (r reader) fee(b *breakdown, currency string, gross domain.Amount, inVersio
 // exchange is a part of a net amount in its own currency, and what that became in a balance's.
 type exchange struct{ from, to domain.Money }
 
-// receivedTransactions gives those of a paid capture or sale. It gives none if the fee is absent or cannot be read.
+// receivedTransactions gives those of a paid capture or sale. It gives none if the fee is absent.
 func (r reader) receivedTransactions(p *payment, s *input.Snapshot) []input.Reading {
-	r, b := r.optional(), &p.Breakdown.Value
-	fee, known := r.fee(b, s.Currency, *s.Amount, p.TransactionFee.Value)
+	r = r.optional()
+	b := partIfGiven[breakdown](r, "seller_receivable_breakdown", p.Breakdown)
+	fee, known := r.fee(b, s.Currency, *s.Amount, *partIfGiven[money](r, "transaction_fee", p.TransactionFee))
 	id := p.ID.Text()
 	m := input.Movement{Cause: domain.ByPayment, Category: "payment", Amount: *s.Amount, Fee: fee, ChargeID: id, At: s.PaidAt}
 	var exchanges []exchange
-	if receivable := cmp.Or(b.Receivable, p.Receivable.Value); receivable.given() {
+	if receivable := cmp.Or(b.Receivable, *partIfGiven[money](r, "receivable_amount", p.Receivable)); receivable.given() {
 		exchanges = []exchange{r.exchange(s.Currency, m.Amount.Sub(fee), receivable)}
 	}
-	if !known || r.Err() != nil {
+	switch {
+	case r.Err() != nil:
+		return payload.UnreadFee(id, s.Currency, m, r.Err())
+	case !known:
 		return nil
 	}
 	return byCurrency(id, s.Currency, m, exchanges, func(a domain.Amount) domain.Amount { return a })
@@ -68,10 +72,14 @@ func returnedFeeID(chargeID, currency string) string {
 // returnedTransactions gives those of a refund or a reversal, whose fee is one that PayPal gives back. A refund that
 // failed has them too, for 0, to undo what an earlier event may have booked.
 func (r reader) returnedTransactions(f *refund, currency string, failed bool, m input.Movement) []input.Reading {
-	r, b := r.optional(), &f.Breakdown.Value
-	fee, known := r.fee(b, currency, m.Amount, f.FeeReturned.Value)
+	r = r.optional()
+	b := partIfGiven[breakdown](r, "seller_payable_breakdown", f.Breakdown)
+	fee, known := r.fee(b, currency, m.Amount, *partIfGiven[money](r, "refund_from_transaction_fee", f.FeeReturned))
 	exchanges := r.refundExchanges(b, currency, m.Amount.Sub(fee))
-	if !known && !failed || r.Err() != nil {
+	switch {
+	case r.Err() != nil:
+		return payload.UnreadFee(f.ID.Text(), currency, m, r.Err())
+	case !known && !failed:
 		return nil
 	}
 	signed := domain.Amount.Neg

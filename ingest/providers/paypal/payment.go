@@ -28,13 +28,13 @@ type payment struct {
 			AuthorizationID payload.Value `json:"authorization_id"`
 		} `json:"related_ids"`
 	}] `json:"supplementary_data"`
-	Breakdown payload.Maybe[breakdown] `json:"seller_receivable_breakdown"`
+	Breakdown payload.Value `json:"seller_receivable_breakdown"`
 
 	// These are version 1's.
-	BillingAgreementID payload.Value        `json:"billing_agreement_id"`
-	ParentPayment      payload.Value        `json:"parent_payment"`
-	TransactionFee     payload.Maybe[money] `json:"transaction_fee"`
-	Receivable         payload.Maybe[money] `json:"receivable_amount"`
+	BillingAgreementID payload.Value `json:"billing_agreement_id"`
+	ParentPayment      payload.Value `json:"parent_payment"`
+	TransactionFee     payload.Value `json:"transaction_fee"`
+	Receivable         payload.Value `json:"receivable_amount"`
 }
 
 // references are the merchant's own ids, under the names of both versions.

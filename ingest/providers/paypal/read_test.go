@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/ingest"
 	at "github.com/paystate/paystate/ingest/internal/adaptertest"
 )
 
@@ -242,6 +243,31 @@ func TestFees(t *testing.T) {
 			t.Errorf("%s:\n got %s\nwant %s", c.body, got, c.want)
 		}
 	}
+}
+
+func TestAFeeThatCannotBeReadOpensAReview(t *testing.T) {
+	capture := func(second int, b string) ingest.Listed {
+		return at.Webhook(hook(second, "PAYMENT.CAPTURE.COMPLETED", captured.With("seller_receivable_breakdown", b)))
+	}
+	good, bad := capture(1, withFee.String()), `{"paypal_fee":`+usd("3,98")+`}`
+	const asks, gross = "C1 paid order=o1, C1:unread_fee posted review=amount_missing", "provider USD=100, sales USD=-100"
+	const net = "fees USD=3.98, provider USD=96.02, sales USD=-100"
+	at.RunHistories(t, Describe(), input.Settings{}, []at.History{
+		{Name: "no amount", Events: []ingest.Listed{capture(1, bad)}, Objects: asks, Balances: gross, Facts: at.Shipped},
+		{Name: "another shape", Events: []ingest.Listed{capture(1, `{"paypal_fee":"3.98"}`)}, Objects: asks, Balances: gross},
+		{Name: "a fee that was read stays", Events: []ingest.Listed{good, capture(2, bad)}, Objects: asks, Balances: net},
+		{
+			Name: "a refund's", Events: []ingest.Listed{good, at.Webhook(hook(2, "PAYMENT.CAPTURE.REFUNDED", refunded.With("seller_payable_breakdown", bad)))},
+			Objects:  "C1 partially_refunded order=o1, R1:unread_fee posted review=amount_missing",
+			Balances: "fees USD=3.98, provider USD=71.02, refunds USD=25, sales USD=-100",
+		},
+		{
+			Name: "a dispute's", Events: []ingest.Listed{good, at.Webhook(hook(2, "CUSTOMER.DISPUTE.RESOLVED",
+				lost.With("money_movements", at.Array(moved("SELLER", "DEBIT", "CHARGEBACK_FEE", "x")))))},
+			Objects:  "C1 paid order=o1, D1:unread_fee posted review=amount_missing",
+			Balances: "chargebacks USD=100, fees USD=3.98, provider USD=-3.98, sales USD=-100",
+		},
+	})
 }
 
 func TestHistories(t *testing.T) {

@@ -10,19 +10,19 @@ import (
 
 // refund is a refund or a reversal, in either version. Its total_refunded_amount counts both, and so is not used.
 type refund struct {
-	ID         payload.Value            `json:"id"`
-	Status     payload.Value            `json:"status"`
-	State      payload.Value            `json:"state"`
-	Amount     money                    `json:"amount"`
-	CreateTime payload.Value            `json:"create_time"`
-	Links      payload.Maybe[links]     `json:"links"`
-	Breakdown  payload.Maybe[breakdown] `json:"seller_payable_breakdown"`
+	ID         payload.Value        `json:"id"`
+	Status     payload.Value        `json:"status"`
+	State      payload.Value        `json:"state"`
+	Amount     money                `json:"amount"`
+	CreateTime payload.Value        `json:"create_time"`
+	Links      payload.Maybe[links] `json:"links"`
+	Breakdown  payload.Value        `json:"seller_payable_breakdown"`
 
 	// These are version 1's.
-	SaleID        payload.Value        `json:"sale_id"`
-	CaptureID     payload.Value        `json:"capture_id"`
-	ParentPayment payload.Value        `json:"parent_payment"`
-	FeeReturned   payload.Maybe[money] `json:"refund_from_transaction_fee"`
+	SaleID        payload.Value `json:"sale_id"`
+	CaptureID     payload.Value `json:"capture_id"`
+	ParentPayment payload.Value `json:"parent_payment"`
+	FeeReturned   payload.Value `json:"refund_from_transaction_fee"`
 }
 
 // refundFailed has every status of a refund.

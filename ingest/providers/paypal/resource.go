@@ -41,6 +41,14 @@ func resource[T any](r reader, field string, v payload.Value) *T {
 	return &object
 }
 
+// partIfGiven is resource for an object that may be absent, and is then empty.
+func partIfGiven[T any](r reader, field string, v payload.Value) *T {
+	if !v.Given() {
+		return new(T)
+	}
+	return resource[T](r, field, v)
+}
+
 // optionalTime is zero for a time that cannot be read. PayPal writes some due dates with no zone, and those are in UTC.
 func optionalTime(v payload.Value) time.Time {
 	if t, err := time.Parse("2006-01-02T15:04:05", v.Text()); err == nil && t.Unix() > 0 {
