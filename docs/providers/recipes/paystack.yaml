@@ -27,8 +27,8 @@ sources:
         customer_id: $.data.customer.customer_code
       refund:
         types: refund.processed        # the earlier events of a refund have no id for it
-        # If the reference is null, the amount tells a payment's refunds apart.
-        id: [$.data.refund_reference, $.data.id, $.data.amount]
+        id: [$.data.refund_reference, $.data.id]
+        id_optional: true              # both can be null
         charge_id: $.data.transaction_reference
         amount: $.data.amount
         amount_unit: minor

@@ -37,7 +37,7 @@ var (
 			payment_may_follow paid_at sales_tax subtotal customer_ref metadata`),
 	}
 	refunds = kind{
-		name: "refund", required: []string{"id", "charge_id", "amount"}, optional: []string{"created_at"},
+		name: "refund", required: []string{"id", "charge_id", "amount"}, optional: []string{"created_at", "id_optional"},
 		statuses: []string{"succeeded", "failed"}, read: (*fields).refund,
 	}
 	disputes = kind{

@@ -53,10 +53,11 @@ type Section struct {
 	Types []string            `yaml:"types" json:"types,omitempty"`
 	When  map[string][]string `yaml:"when" json:"when,omitempty"`
 
-	ID       Paths  `yaml:"id" json:"id,omitempty"`
-	ChargeID Paths  `yaml:"charge_id" json:"charge_id,omitempty"`
-	Status   Paths  `yaml:"status" json:"status,omitempty"`
-	Statuses Values `yaml:"statuses" json:"statuses,omitempty"`
+	ID         Paths  `yaml:"id" json:"id,omitempty"`
+	IDOptional bool   `yaml:"id_optional" json:"id_optional,omitempty"`
+	ChargeID   Paths  `yaml:"charge_id" json:"charge_id,omitempty"`
+	Status     Paths  `yaml:"status" json:"status,omitempty"`
+	Statuses   Values `yaml:"statuses" json:"statuses,omitempty"`
 
 	Amount         Paths         `yaml:"amount" json:"amount,omitempty"`
 	AmountUnit     provider.Word `yaml:"amount_unit" json:"amount_unit,omitempty"`

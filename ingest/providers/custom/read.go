@@ -15,6 +15,7 @@ import (
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/ingest"
 	"github.com/paystate/paystate/ingest/internal/payload"
 	"github.com/paystate/paystate/internal/tuning"
 )
@@ -212,10 +213,20 @@ func (m money) taxReturned(id string, s input.Snapshot, tax domain.Amount) []inp
 
 func (f *fields) refund(s *Section) input.Reading {
 	chargeID, m := f.id("charge_id", s.ChargeID), f.money(s)
-	return about(domain.Charge, chargeID, input.Snapshot{Currency: m.currency, Refund: &input.Refund{
-		ID: f.id("id", s.ID), Amount: orZero(m.required()), Failed: f.status == "failed",
-		CreatedAt: cmp.Or(f.optionalTime("created_at", s.CreatedAt), f.at),
-	}})
+	refund := &input.Refund{
+		Amount: orZero(m.required()), Failed: f.status == "failed", CreatedAt: cmp.Or(f.optionalTime("created_at", s.CreatedAt), f.at),
+	}
+	snapshot := input.Snapshot{Currency: m.currency, Refund: refund}
+	if !s.IDOptional || f.optionalID("id", s.ID) != "" {
+		refund.ID = f.id("id", s.ID)
+		return about(domain.Charge, chargeID, snapshot)
+	}
+	// The fold shows no such review once the whole payment has gone back, since no refund can then be missing.
+	refund.ID = ingest.Payload{Body: f.body}.StoredID()
+	snapshot.Concern = &input.Concern{Reason: domain.ReviewAmountMissing, About: fmt.Sprintf(
+		"A refund of %s %s has no id, so another just like it cannot be told from a repeat. Check the refunded total at the provider.",
+		refund.Amount, m.currency)}
+	return about(domain.Charge, chargeID, snapshot)
 }
 
 func (f *fields) dispute(s *Section) input.Reading {

@@ -91,13 +91,21 @@ func TestPaystackRefundsWithNoReference(t *testing.T) {
 	hook := func(name, data string) ingest.Listed {
 		return at.Webhook(at.Object{"event": at.Text(name), "data": `{"domain":"live","currency":"NGN",` + data + `}`})
 	}
-	refund := func(amount string) ingest.Listed {
-		return hook("refund.processed", `"transaction_reference":"o1","refund_reference":null,"amount":"`+amount+`"`)
+	refund := func(amount, more string) ingest.Listed {
+		return hook("refund.processed", `"transaction_reference":"o1","refund_reference":null,"amount":"`+amount+`"`+more)
 	}
+	paid := hook("charge.success", `"status":"success","reference":"o1","amount":9000`)
+	const twenty = "provider NGN=70, refunds NGN=20, sales NGN=-90"
 	at.RunHistories(t, recipe(t, "paystack"), input.Settings{}, []at.History{{
-		Name:    "are each booked once",
-		Events:  []ingest.Listed{hook("charge.success", `"status":"success","reference":"o1","amount":9000`), refund("1000"), refund("2000")},
-		Objects: "o1 partially_refunded order=o1", Balances: "provider NGN=60, refunds NGN=30, sales NGN=-90",
+		Name: "equal ones are told apart by their ids", Events: []ingest.Listed{paid, refund("1000", `,"id":1`), refund("1000", `,"id":2`)},
+		Objects: "o1 partially_refunded order=o1", Balances: twenty,
+	}, {
+		Name:    "or by anything else, and a person checks the total",
+		Events:  []ingest.Listed{paid, refund("1000", `,"merchant_note":"a"`), refund("1000", `,"merchant_note":"b"`)},
+		Objects: "o1 partially_refunded order=o1 review=amount_missing", Balances: twenty,
+	}, {
+		Name: "a full refund leaves no doubt", Events: []ingest.Listed{paid, refund("9000", "")},
+		Objects: "o1 refunded order=o1", Balances: "refunds NGN=90, sales NGN=-90",
 	}})
 }
 
