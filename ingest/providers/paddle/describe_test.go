@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/paystate/paystate/ingest/internal/conformance"
+	"github.com/paystate/paystate/ingest/provider"
+	"github.com/paystate/paystate/internal/assert"
 )
 
 var conformanceSample = conformance.Sample{
@@ -22,5 +24,10 @@ var conformanceSample = conformance.Sample{
 }
 
 func TestConformance(t *testing.T) { conformance.Run(t, conformanceSample) }
+
+func TestALiveSourceRefusesATestKey(t *testing.T) {
+	_, err := open(provider.Source{API: provider.Credentials{Key: "pdl_sdbx_apikey_1"}})
+	assert.ErrorSays(t, err, "set environment: test")
+}
 
 func BenchmarkDelivery(b *testing.B) { conformance.Benchmark(b, conformanceSample) }

@@ -8,6 +8,7 @@ import (
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest/internal/payload"
+	"github.com/paystate/paystate/ingest/internal/remote"
 	"github.com/paystate/paystate/ingest/provider"
 )
 
@@ -23,7 +24,8 @@ func Describe() provider.Description {
 }
 
 func open(s provider.Source) (provider.Account, error) {
-	return provider.Account{Accept: accept(s), Sign: sign, API: api(s.Settings.Test)}, nil
+	account := provider.Account{Accept: accept(s), Sign: sign, API: api(s.Settings.Test)}
+	return account, remote.CheckEnvironment(s, "api.key", s.API.Key, "pdl_live_", "pdl_sdbx_")
 }
 
 type event struct {

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/paystate/paystate/ingest/internal/conformance"
+	"github.com/paystate/paystate/ingest/provider"
+	"github.com/paystate/paystate/internal/assert"
 )
 
 var conformanceSample = conformance.Sample{
@@ -27,5 +29,10 @@ var conformanceSample = conformance.Sample{
 }
 
 func TestConformance(t *testing.T) { conformance.Run(t, conformanceSample) }
+
+func TestALiveSourceRefusesATestKey(t *testing.T) {
+	_, err := (&keys{}).Open(provider.Source{API: provider.Credentials{ID: "rzp_test_1"}})
+	assert.ErrorSays(t, err, "set environment: test")
+}
 
 func BenchmarkDelivery(b *testing.B) { conformance.Benchmark(b, conformanceSample) }

@@ -129,17 +129,8 @@ func recentSettlements(ctx context.Context, client provider.Client, from, to tim
 	})
 }
 
-func contents(ctx context.Context, client provider.Client, ref input.Ref, found provider.Found) error {
-	if ref.Type != string(domain.Payout) {
-		return nil
-	}
-	startedAt := time.Now()
-	body, err := fetch(ctx, client, ref)
-	if err != nil {
-		return err
-	}
-	return listLines(ctx, client, body, startedAt, found)
-}
+// contents gives a settlement's lines.
+var contents = remote.PayoutContents(fetch, listLines)
 
 // listLines looks for a settlement's lines in the report of the day of its creation, and of the days after it, since
 // the report cannot be asked for by settlement.

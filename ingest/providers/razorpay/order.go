@@ -71,7 +71,8 @@ func (c *charge) mayBeRenewal() bool {
 var linkDescription = regexp.MustCompile(`^#[0-9A-Za-z]{14}$`)
 
 // partOf ties a captured payment to Razorpay's order. The payer may have chosen to pay 100 of 5,000, which the payment
-// does not show. So it waits for the total wherever that is sure to come: from a lookup, or from a payment link's event.
+// does not show. So it waits for the total wherever that is sure to come: from a lookup, from a payment link's event,
+// or from order.paid.
 func (c *charge) partOf(s *input.Snapshot, settings input.Settings) {
 	id := payload.Optional().OptionalID("order_id", c.payment.OrderID)
 	if s.Amount == nil || c.Subscription != nil || c.mayBeRenewal() {
@@ -79,7 +80,7 @@ func (c *charge) partOf(s *input.Snapshot, settings input.Settings) {
 	}
 	for _, b := range slices.Backward(c.bills()) {
 		if total := b.figure(b.Amount, s.Currency); !total.IsZero() {
-			s.PartOf = &input.PartOf{ID: id, Total: &total}
+			s.PartOf = &input.PartOf{ID: id, Total: &total, Closes: c.closesOrder}
 			c.splitTotal(s, b, total)
 			return
 		}
@@ -93,6 +94,7 @@ func (c *charge) partOf(s *input.Snapshot, settings input.Settings) {
 		s.OrderRef = ""
 	default:
 		s.PartOf = &input.PartOf{ID: id, Partial: settings.CanLookUp || linkDescription.MatchString(c.payment.Description.Text())}
+		s.PartOf.AwaitsClosing = !s.PartOf.Partial && len(c.Refunds)+len(c.Disputes) == 0
 	}
 }
 

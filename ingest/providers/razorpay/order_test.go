@@ -52,6 +52,29 @@ func TestPartPayments(t *testing.T) {
 	}})
 }
 
+func TestWithNoKeyAPartWaitsForOrderPaid(t *testing.T) {
+	pays := func(id, ref, paise string) at.Object {
+		return captured.With("id", at.Text(id), "order_id", at.Text("order_"+ref), "amount", paise, "notes", `{"order_id":"`+ref+`"}`)
+	}
+	whole := order.With("amount", "50000", "currency", `"INR"`, "status", `"paid"`)
+	l := at.NewLedger(t, Describe(), input.Settings{Started: at.At(0)})
+	for i, step := range []struct {
+		event   ingest.Listed
+		shipped int
+	}{
+		{hook(1, "payment.captured", pays("pay_1", "A", "50000")), 1},
+		{hook(1, "order.paid", pays("pay_1", "A", "50000"), whole), 1},
+		{hook(2, "payment.captured", pays("pay_2", "B", "10000")), 1},
+		{hook(3, "payment.captured", pays("pay_3", "B", "40000")), 1},
+		{hook(3, "order.paid", pays("pay_3", "B", "40000"), whole), 2},
+	} {
+		if _ = l.Hear(step.event); l.Facts[domain.OrderFulfill] != step.shipped {
+			t.Fatalf("%d orders have shipped after event %d, want %d", l.Facts[domain.OrderFulfill], i, step.shipped)
+		}
+	}
+	l.Expect("pay_1 paid order=A, pay_2 paid order=B, pay_3 paid order=B", "fees INR=35.4, provider INR=964.6, sales INR=-1000")
+}
+
 func TestSubscriptionPaymentsAreNoDoublePayments(t *testing.T) {
 	first := captured.With("fee", "null", "invoice_id", `"inv_1"`, "notes", `{"order_id":"o1"}`)
 	later := first.With("id", `"pay_2"`, "order_id", `"order_2"`, "invoice_id", `"inv_2"`, "created_at", at.Unix(7*day))

@@ -54,6 +54,8 @@ type charge struct {
 	// justCaptured says that the event is one that a capture causes, and capturedAt is then its time.
 	justCaptured bool
 	capturedAt   time.Time
+	// closesOrder says that the event is order.paid, which no part but the last one causes.
+	closesOrder bool
 }
 
 var paymentStatuses = map[string]domain.Status{

@@ -10,6 +10,7 @@ import (
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest/internal/payload"
+	"github.com/paystate/paystate/ingest/internal/remote"
 	"github.com/paystate/paystate/ingest/provider"
 	"github.com/paystate/paystate/ingest/signature"
 )
@@ -53,7 +54,7 @@ func (*keys) Open(s provider.Source) (provider.Account, error) {
 		Lookup: lookup, Contents: contents, List: list, Transactions: recentSettlements, ListsOnPayout: true,
 		ListsByCreation: true, Identify: identify,
 	}
-	return account, nil
+	return account, remote.CheckEnvironment(s, "api.id", s.API.ID, "rzp_live_", "rzp_test_")
 }
 
 type wrapped[T any] struct {
@@ -98,7 +99,7 @@ func read(body []byte, settings input.Settings) (input.Reading, error) {
 	case p.Payment.Entity != nil, p.Refund.Entity != nil, p.Dispute.Entity != nil:
 		c := e.charge()
 		if known && means == justCaptured {
-			c.capturedAt, c.justCaptured = sentAt, true
+			c.capturedAt, c.justCaptured, c.closesOrder = sentAt, true, name == "order.paid"
 		}
 		reading = c.read(r, settings)
 	case p.Subscription.Entity != nil:
