@@ -9,8 +9,10 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/ingest"
 	"github.com/paystate/paystate/ingest/internal/apiclient"
+	"github.com/paystate/paystate/ingest/internal/remote"
 	"github.com/paystate/paystate/internal/wait"
 )
 
@@ -37,6 +39,12 @@ func (r *requester) Get(ctx context.Context, path string, query url.Values) ([]b
 
 func (r *requester) Post(ctx context.Context, path string, body []byte) ([]byte, error) {
 	return r.request(ctx, path, func() ([]byte, error) { return r.client.Post(ctx, path, body) })
+}
+
+var _ remote.Books = (*requester)(nil)
+
+func (r *requester) Payouts(ctx context.Context) ([]domain.Object, error) {
+	return r.view.Payouts(ctx, r.Name, "")
 }
 
 func (r *requester) request(ctx context.Context, path string, send func() ([]byte, error)) ([]byte, error) {

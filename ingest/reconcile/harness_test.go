@@ -197,7 +197,9 @@ func (w *world) CountQuestions(_ context.Context, _ string, queue Queue, before 
 	return len(slices.DeleteFunc(w.queue(queue), func(q Question) bool { return !q.Since.Before(before) })), nil
 }
 
-func (*world) OpenPayouts(context.Context, string) ([]Question, error) { return nil, nil }
+func (*world) Payouts(context.Context, string, domain.Status) ([]domain.Object, error) {
+	return nil, nil
+}
 
 func (w *world) Charge(_ context.Context, _, id string) (domain.Object, error) {
 	return w.Contents().States[id].Object(), nil

@@ -9,6 +9,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/internal/wait"
 )
@@ -61,8 +62,12 @@ func (p *poller) sweepOnce(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	payouts, err := p.view.OpenPayouts(ctx, p.Name)
-	p.pollDue(ctx, sw, payouts)
+	payouts, err := p.view.Payouts(ctx, p.Name, domain.Requested)
+	open := make([]Question, len(payouts))
+	for i, payout := range payouts {
+		open[i] = Question{Ref: input.Ref{Type: string(domain.Payout), ID: payout.ID}, Since: payout.UpdatedAt}
+	}
+	p.pollDue(ctx, sw, open)
 	if err := cmp.Or(err, p.givenUp.recount(ctx, p.source, sw.Until), ctx.Err()); err != nil {
 		return err
 	}

@@ -26,8 +26,8 @@ type View interface {
 	Questions(ctx context.Context, source string, queue Queue, after Question, limit int) ([]Question, error)
 	// CountQuestions counts those that were last raised before a time.
 	CountQuestions(ctx context.Context, source string, queue Queue, before time.Time) (int, error)
-	// OpenPayouts lists the newest payouts that have not ended.
-	OpenPayouts(ctx context.Context, source string) ([]Question, error)
+	// Payouts lists the newest payouts with a status, or with any if that is empty.
+	Payouts(ctx context.Context, source string, status domain.Status) ([]domain.Object, error)
 	// Charge finds a charge by its id or an alias. One that is unknown has no status.
 	Charge(ctx context.Context, source, id string) (domain.Object, error)
 	// LastEventAt is when the source's last event before a time was stored, or zero.

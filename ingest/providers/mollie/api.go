@@ -45,15 +45,13 @@ func identify(text string) (input.Ref, bool) {
 	return input.Ref{Type: string(kinds[match[1]]), ID: text}, true
 }
 
-// fetch gives an object in one request.
+// fetch gives an object without its subscription.
 func fetch(ctx context.Context, client provider.Client, ref input.Ref) ([]byte, error) {
 	switch kind := domain.Kind(ref.Type); {
 	case kind == domain.Charge:
 		return remote.GetWith(ctx, client, payments, ref.ID, withReturns)
-	case kind == domain.Payout && strings.HasPrefix(ref.ID, "stl_"):
-		return remote.Get(ctx, client, settlements, ref.ID)
 	case kind == domain.Payout:
-		return remote.Get(ctx, client, payouts, ref.ID)
+		return fetchTransfer(ctx, client, ref.ID)
 	case kind == domain.Subscription, kind == refundRef, kind == chargebackRef:
 		return fromList(ctx, client, "/v2/"+ref.Type+"s", ref.ID)
 	}
@@ -72,10 +70,19 @@ func fromList(ctx context.Context, client provider.Client, path, id string) ([]b
 	return items[0], nil
 }
 
-func lookup(ctx context.Context, client provider.Client, ref input.Ref) ([]byte, error) {
+// asker makes one source's requests.
+type asker struct {
+	trials           trials
+	takesSettlements bool
+}
+
+func (a asker) lookup(ctx context.Context, client provider.Client, ref input.Ref) ([]byte, error) {
 	body, err := fetch(ctx, client, ref)
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, err
+	case ref.Type == string(domain.Subscription):
+		return a.trials.mark(ctx, client, body)
 	}
 	customer, id := payload.Of(body).Member("customerId").Text(), payload.Of(body).Member("subscriptionId").Text()
 	if customer == "" || id == "" {
@@ -92,13 +99,17 @@ func lookup(ctx context.Context, client provider.Client, ref input.Ref) ([]byte,
 }
 
 // list gives every subscription, and the payments and payouts since then.
-func (k *keys) list(ctx context.Context, client provider.Client, since time.Time, found provider.Found) error {
+func (a asker) list(ctx context.Context, client provider.Client, since time.Time, found provider.Found) error {
 	answer := func(item []byte, startedAt time.Time) error { return found(remote.Answer(item, startedAt)) }
 	// Each renewal gets its subscription attached, which says how much time it pays for.
 	subscriptions, subscriptionsAt := map[string][]byte{}, time.Now()
 	err := walk(ctx, client, "/v2/subscriptions", time.Time{}, func(item []byte, startedAt time.Time) error {
 		subscriptions[payload.ID(item)] = item
-		return answer(item, startedAt)
+		marked, err := a.trials.mark(ctx, client, item)
+		if err != nil {
+			return err
+		}
+		return answer(marked, startedAt)
 	})
 	if err != nil {
 		return err
@@ -112,10 +123,10 @@ func (k *keys) list(ctx context.Context, client provider.Client, since time.Time
 	if err != nil {
 		return err
 	}
-	if k.AccessToken == "" {
-		return walk(ctx, client, payouts, since, answer)
+	if !a.takesSettlements {
+		return walkTransfers(ctx, client, payouts, since, answer)
 	}
-	return walk(ctx, client, settlements, since, func(item []byte, startedAt time.Time) error {
+	return walkTransfers(ctx, client, settlements, since, func(item []byte, startedAt time.Time) error {
 		if err := answer(item, startedAt); err != nil {
 			return err
 		}
@@ -163,7 +174,7 @@ func hasReturns(payment []byte) bool {
 
 // recentSettlements gives the settlements alone, in a request or two. One that is news then asks for its contents.
 func recentSettlements(ctx context.Context, client provider.Client, from, _ time.Time, found provider.Found) error {
-	return walk(ctx, client, settlements, from.AddDate(0, 0, -settlingDays), func(item []byte, startedAt time.Time) error {
+	return walkTransfers(ctx, client, settlements, from.AddDate(0, 0, -settlingDays), func(item []byte, startedAt time.Time) error {
 		return found(remote.Answer(remote.Attach(item, "_contents_wanted", []byte("true")), startedAt))
 	})
 }
@@ -174,17 +185,8 @@ func newestPayments(ctx context.Context, client provider.Client, found provider.
 	})
 }
 
-func contents(ctx context.Context, client provider.Client, ref input.Ref, found provider.Found) error {
-	if ref.Type != string(domain.Payout) {
-		return nil
-	}
-	startedAt := time.Now()
-	body, err := fetch(ctx, client, ref)
-	if err != nil {
-		return err
-	}
-	return listLines(ctx, client, body, startedAt, found)
-}
+// contents gives a settlement's lines.
+var contents = remote.PayoutContents(fetch, listLines)
 
 // listLines gives a settlement again with each part of its contents. Until it is paid out, they can change.
 func listLines(ctx context.Context, client provider.Client, body []byte, startedAt time.Time, found provider.Found) error {

@@ -12,9 +12,11 @@ import (
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/ingest"
 	at "github.com/paystate/paystate/ingest/internal/adaptertest"
 	"github.com/paystate/paystate/ingest/internal/remote"
 	"github.com/paystate/paystate/ingest/provider"
+	"github.com/paystate/paystate/internal/assert"
 )
 
 // account plays Mollie's API. Its lists are keyed by path and newest first, and `from` is the first id of a page.
@@ -68,7 +70,7 @@ func (a account) connect(t *testing.T, k keys) (*provider.API, *at.Client, *at.L
 func month() account {
 	old := withRefunds("5.00", refunded).With("createdAt", at.ISO(-9000), "settlementAmount", euros("20.00"))
 	a := account{
-		"refunds": {refunded}, "subscriptions": {active}, "payouts": {transfer},
+		"refunds": {refunded}, "subscriptions": {active}, "payouts": {paidOut},
 		"settlements":               {settled.With("amount", euros("6011.85"))},
 		"settlements/stl_1/refunds": {refunded.With("settlementAmount", euros("-5.00"))},
 	}
@@ -99,6 +101,69 @@ func TestBackfillBooksATransferOnce(t *testing.T) {
 	}
 }
 
+// withBooks is a client like the reconciler's.
+type withBooks struct {
+	*at.Client
+	*at.Ledger
+}
+
+func TestAddingOrRemovingTheTokenBooksNoTransferAgain(t *testing.T) {
+	const day = 86400
+	// The same amount goes to the bank every day, and the third transfer comes after the change.
+	days := func(n int) account {
+		a := account{}
+		for d := n; d > 0; d-- {
+			a["payouts"] = append(a["payouts"],
+				paidOut.With("id", fmt.Sprintf(`"payout_%d"`, d), "createdAt", at.ISO(d*day), "completedAt", at.ISO(d*day+7200)))
+			a["settlements"] = append(a["settlements"],
+				settled.With("id", fmt.Sprintf(`"stl_%d"`, d), "amount", euros("20.00"), "createdAt", at.ISO(d*day), "settledAt", at.ISO(d*day+60)))
+		}
+		return a
+	}
+	for name, c := range map[string]struct {
+		before, after     keys
+		objects, balances string
+	}{
+		"added":   {keys{}, keys{"access_token"}, "payout_1 paid, payout_2 paid, stl_3 paid", "bank EUR=60, fees EUR=9.45, provider EUR=-69.45"},
+		"removed": {keys{"access_token"}, keys{}, "payout_3 paid, stl_1 paid, stl_2 paid", "bank EUR=60, fees EUR=6.3, provider EUR=-66.3"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			api, client, l := days(2).connect(t, c.before)
+			assert.NoError(t, api.List(t.Context(), withBooks{client, l}, at.At(0), l.Hear))
+			api, client, _ = days(3).connect(t, c.after)
+			for range 2 {
+				assert.NoError(t, api.List(t.Context(), withBooks{client, l}, at.At(0), l.Hear))
+				if api.Transactions != nil {
+					assert.NoError(t, api.Transactions(t.Context(), withBooks{client, l}, at.At(0), at.At(9*day), l.Hear))
+				}
+			}
+			for _, ref := range l.Asks {
+				lookUp(t, api, withBooks{client, l}, l, ref)
+			}
+			l.Expect(c.objects, c.balances)
+		})
+	}
+}
+
+func TestALaterStartIsATrialUnlessItWasPaidFor(t *testing.T) {
+	waiting := active.With("startDate", `"2026-07-01"`)
+	for first, want := range map[string]domain.Status{"0.00": domain.Trialing, "1.00": domain.Trialing, "20.00": domain.Active} {
+		api, client, l := account{
+			"subscriptions":            {waiting},
+			"customers/cst_1/payments": {paid.With("status", `"failed"`), paid.With("amount", euros(first))},
+		}.connect(t, keys{})
+		lookUp(t, api, client, l, input.Ref{Type: "subscription", ID: "sub_1"})
+		assert.Same(t, "after a first payment of "+first, l.Object(domain.Subscription, "sub_1").Status, want)
+		assert.NoError(t, api.List(t.Context(), client, at.At(0), l.Hear))
+		assert.Same(t, "after a backfill", l.Object(domain.Subscription, "sub_1").Status, want)
+		assert.Same(t, "requests for the customer's payments", strings.Count(fmt.Sprint(client.Asked), "/customers/"), 1)
+	}
+	trial := at.Lookup(1, waiting.With("_trial", "true"))
+	renewed := hook(30*86400, "payment.paid", renewal.With("paidAt", at.ISO(30*86400)))
+	at.ExpectAccess(t, Describe(), input.Settings{}, "sub_1", []ingest.Listed{trial}, "trialing")
+	at.ExpectAccess(t, Describe(), input.Settings{}, "sub_1", []ingest.Listed{trial, renewed}, "active")
+}
+
 func TestAListedSettlementAsksForItsContentsOnce(t *testing.T) {
 	api, client, l := month().connect(t, keys{"access_token"})
 	if err := api.Transactions(t.Context(), client, at.At(3600), at.At(7200), l.Hear); err != nil || len(l.Asks) != 1 {
@@ -118,7 +183,7 @@ func TestAListedSettlementAsksForItsContentsOnce(t *testing.T) {
 	}
 }
 
-func lookUp(t *testing.T, api *provider.API, client *at.Client, l *at.Ledger, ref input.Ref) {
+func lookUp(t *testing.T, api *provider.API, client provider.Client, l *at.Ledger, ref input.Ref) {
 	t.Helper()
 	body, err := api.Lookup(t.Context(), client, ref)
 	if err != nil {

@@ -30,8 +30,8 @@ var (
 		"resource": `"subscription"`, "id": `"sub_1"`, "mode": `"live"`, "status": `"active"`, "customerId": `"cst_1"`,
 		"amount": euros("20.00"), "interval": `"1 month"`, "nextPaymentDate": `"2026-07-01"`, "createdAt": at.ISO(-9000),
 	}
-	renewal  = paid.With("id", `"tr_2"`, "subscriptionId", `"sub_1"`, "customerId", `"cst_1"`)
-	transfer = at.Object{"resource": `"payout"`, "id": `"payout_1"`, "status": `"completed"`, "amount": euros("20.00"),
+	renewal = paid.With("id", `"tr_2"`, "subscriptionId", `"sub_1"`, "customerId", `"cst_1"`)
+	paidOut = at.Object{"resource": `"payout"`, "id": `"payout_1"`, "status": `"completed"`, "amount": euros("20.00"),
 		"createdAt": at.ISO(30)}
 	settled = at.Object{
 		"resource": `"settlement"`, "id": `"stl_1"`, "status": `"paidout"`, "amount": euros("16.85"),
@@ -129,7 +129,7 @@ func TestHistories(t *testing.T) {
 	}, {
 		Name: "a payout comes back",
 		Events: []ingest.Listed{
-			sale, hook(30, "payout.completed", transfer), hook(31, "payout.failed", transfer.With("status", `"failed"`)),
+			sale, hook(30, "payout.completed", paidOut), hook(31, "payout.failed", paidOut.With("status", `"failed"`)),
 		},
 		Objects: "payout_1 failed review=payout_failed, tr_1 paid order=o1", Balances: sold,
 	}, {
@@ -176,7 +176,7 @@ func TestRead(t *testing.T) {
 			Settings: asking, Want: "ask charge tr_1; "},
 		{Name: "metadata as text", Body: notification(0, "payment.pending", opened.With("metadata", at.Text(`{"order_id":"o2"}`))),
 			Want: "charge tr_1 [{status:pending,currency:EUR,amount:20,order_ref:o2}]"},
-		{Name: "a payout beside settlements", Body: notification(0, "payout.completed", transfer),
+		{Name: "a payout beside settlements", Body: notification(0, "payout.completed", paidOut),
 			Settings: input.Settings{Options: (&keys{AccessToken: "token"}).Options().Encode()},
 			Want:     "ignored: The source takes settlements"},
 		{Name: "a payment link, whose payment has its own event", Body: notification(0, "payment-link.paid", paid), Want: "ignored"},
@@ -191,7 +191,7 @@ func TestRead(t *testing.T) {
 }
 
 func FuzzRead(f *testing.F) {
-	at.Fuzz(f, Describe(), notification(0, "payment.paid", renewal), notification(0, "chargeback.received", chargedBack), transfer,
+	at.Fuzz(f, Describe(), notification(0, "payment.paid", renewal), notification(0, "chargeback.received", chargedBack), paidOut,
 		active,
 		withRefunds("5.00", refunded), settled.With("_lines", at.Array(refunded.With("settlementAmount", euros("-5.00")))))
 }

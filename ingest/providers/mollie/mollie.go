@@ -19,13 +19,13 @@ func Describe() provider.Description {
 		Variables: []provider.Variable{
 			{Name: "MOLLIE_API_KEY", Key: "api.key"},
 			{Name: "MOLLIE_WEBHOOK_SECRET", Key: "secrets", Need: provider.Optional},
+			{Name: "MOLLIE_ACCESS_TOKEN", Key: "access_token", Need: provider.Optional},
 		},
 	}
 }
 
 type keys struct {
-	// AccessToken opens the settlements, which then stand for the payouts. Mollie describes one transfer as both, with
-	// nothing to tie the two, so a source takes only one of them.
+	// AccessToken opens the settlements, which then stand for the payouts.
 	AccessToken provider.Secret `yaml:"access_token"`
 }
 
@@ -49,8 +49,9 @@ func (k *keys) Open(s provider.Source) (provider.Account, error) {
 	case k.AccessToken == "" && s.Transactions:
 		return provider.Account{}, errors.New("access_token is required for reconcile.transactions: an API key opens no settlements")
 	}
+	ask := asker{trials: newTrials(), takesSettlements: k.AccessToken != ""}
 	api := &provider.API{
-		URL: "https://api.mollie.com", PerMinute: 300, Lookup: lookup, List: k.list, Newest: newestPayments,
+		URL: "https://api.mollie.com", PerMinute: 300, Lookup: ask.lookup, List: ask.list, Newest: newestPayments,
 		ListsByCreation: true, Identify: identify,
 	}
 	if k.AccessToken != "" {

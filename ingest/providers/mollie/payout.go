@@ -15,6 +15,8 @@ type payout struct {
 	Status      payload.Value `json:"status"`
 	Amount      money         `json:"amount"`
 	CompletedAt payload.Value `json:"completedAt"`
+	// BookedAs is attached by the adapter: the id of the settlement that is the same transfer.
+	BookedAs payload.Value `json:"_booked_as"`
 }
 
 var payoutStatuses = map[string]domain.Status{
@@ -24,7 +26,7 @@ var payoutStatuses = map[string]domain.Status{
 
 func (p *payout) read(r *payload.Reader, settings input.Settings) input.Reading {
 	completedAt := payload.Optional().Time("completedAt", p.CompletedAt)
-	return input.Reading{Kind: domain.Payout, ObjectID: r.ID("payout id", p.ID), Snapshots: []input.Snapshot{{
+	return input.Reading{Kind: domain.Payout, ObjectID: r.ID("payout id", payload.First(p.BookedAs, p.ID)), Snapshots: []input.Snapshot{{
 		Status:    payload.OneOf(r, "status", p.Status, payoutStatuses),
 		Currency:  p.Amount.currency(r, settings),
 		Amount:    r.Decimal("amount", p.Amount.Value),
@@ -47,6 +49,8 @@ type settlement struct {
 	Lines []line `json:"_lines"`
 	// ContentsWanted is attached by the adapter to a settlement whose contents are still to be fetched.
 	ContentsWanted bool `json:"_contents_wanted"`
+	// BookedAs is attached by the adapter: the id of the payout that is the same transfer.
+	BookedAs payload.Value `json:"_booked_as"`
 }
 
 type period struct {
@@ -72,7 +76,7 @@ var settlementStatuses = map[string]domain.Status{
 }
 
 func (t *settlement) read(r *payload.Reader, settings input.Settings) input.Reading {
-	reading := input.Reading{Kind: domain.Payout, ObjectID: r.ID("settlement id", t.ID)}
+	reading := input.Reading{Kind: domain.Payout, ObjectID: r.ID("settlement id", payload.First(t.BookedAs, t.ID))}
 	s := input.Snapshot{
 		Status:        payload.OneOf(r, "status", t.Status, settlementStatuses),
 		Currency:      t.Amount.currency(r, settings),
@@ -98,11 +102,11 @@ func (t *settlement) read(r *payload.Reader, settings input.Settings) input.Read
 	if costs := t.costs(r, s.Currency); !costs.IsZero() {
 		at := cmp.Or(createdAt, s.ArrivesAt)
 		m := input.Movement{Cause: domain.ByFee, Category: "fee", Fee: costs, At: at}
-		fee := payload.Transaction(reading.ObjectID+":costs", s.Currency, m)
+		fee := payload.Transaction(t.ID.Text()+":costs", s.Currency, m)
 		reading.Also = append(reading.Also, payload.Carried(reading.ObjectID, fee))
 	}
 	if t.ContentsWanted {
-		reading.Ask = input.Ref{Type: string(domain.Payout), ID: reading.ObjectID}
+		reading.Ask = input.Ref{Type: string(domain.Payout), ID: t.ID.Text()}
 	}
 	return reading
 }

@@ -21,6 +21,8 @@ type subscription struct {
 	CreatedAt       payload.Value `json:"createdAt"`
 	StartDate       payload.Value `json:"startDate"`
 	NextPaymentDate payload.Value `json:"nextPaymentDate"`
+	// Trial is attached by the adapter.
+	Trial bool `json:"_trial"`
 }
 
 // Canceled and completed only stop renewals, so the time that was paid for is kept.
@@ -52,6 +54,9 @@ func (sub *subscription) snapshot(r *payload.Reader, settings input.Settings) in
 	// The time before a later start is a trial, or was paid for by the payment that gave the mandate.
 	if start := date(sub.StartDate); s.Status != domain.Incomplete && !s.StartedAt.IsZero() && start.After(s.StartedAt) {
 		s.PaidUntil = start
+	}
+	if sub.Trial {
+		s.Status, s.Terms.TrialEnd = domain.Trialing, date(sub.StartDate)
 	}
 	metadataOf(sub.Metadata).Describe(&s, settings)
 	return s

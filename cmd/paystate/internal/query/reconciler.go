@@ -62,18 +62,14 @@ func (r reconcilerView) CountQuestions(ctx context.Context, source string, queue
 	return v.CountDoubts(ctx, source, doubts[queue], time.Time{}, before)
 }
 
-func (r reconcilerView) OpenPayouts(ctx context.Context, source string) ([]reconcile.Question, error) {
+func (r reconcilerView) Payouts(ctx context.Context, source string, status domain.Status) ([]domain.Object, error) {
 	v, err := r.reads.View(ctx)
 	if err != nil {
 		return nil, err
 	}
-	filter := view.ObjectFilter{Source: source, Kind: domain.Payout, Status: domain.Requested}
+	filter := view.ObjectFilter{Source: source, Kind: domain.Payout, Status: status}
 	payouts, err := v.Objects(ctx, filter, view.Window{Limit: view.MaxLimit, NewestFirst: true})
-	questions := make([]reconcile.Question, len(payouts.Items))
-	for i, p := range payouts.Items {
-		questions[i] = reconcile.Question{Ref: input.Ref{Type: string(domain.Payout), ID: p.ID}, Since: p.UpdatedAt}
-	}
-	return questions, err
+	return payouts.Items, err
 }
 
 func (r reconcilerView) Charge(ctx context.Context, source, id string) (domain.Object, error) {
