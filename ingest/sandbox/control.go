@@ -50,11 +50,11 @@ func (s *Sandbox) newRoutes() http.Handler {
 	mux.Handle("GET /control/{source}/subscriptions", control(func(r *http.Request, _ struct{}) ([]Subscription, error) {
 		return s.Subscriptions(r.PathValue("source"))
 	}))
-	mux.Handle("POST /control/{source}/payouts", control(func(r *http.Request, w Withdrawal) (Payout, error) {
-		return s.PayOut(r.PathValue("source"), w)
+	mux.Handle("POST /control/{source}/payouts", control(func(r *http.Request, w withdrawal) (Payout, error) {
+		return s.startPayout(r.PathValue("source"), w)
 	}))
 	mux.Handle("POST /control/{source}/payouts/{id}/{action}", control(func(r *http.Request, _ struct{}) (Payout, error) {
-		return s.MovePayout(r.PathValue("source"), r.PathValue("id"), Action(r.PathValue("action")))
+		return s.endPayout(r.PathValue("source"), r.PathValue("id"), Action(r.PathValue("action")))
 	}))
 	mux.Handle("GET /control/{source}/totals", control(func(r *http.Request, _ struct{}) (Totals, error) {
 		return s.Totals(r.PathValue("source"))

@@ -129,7 +129,7 @@ func (simulation Simulation) payouts(a *account, m moment, end time.Time) error 
 			reserved = reserve
 		}
 		for _, u := range a.balanceUnits() {
-			p, err := m.payOut(a, Withdrawal{Currency: u.currency, Thin: simulation.Thin})
+			p, err := m.payOut(a, withdrawal{Currency: u.currency, Thin: simulation.Thin})
 			if errors.Is(err, errNothingToPayOut) {
 				continue
 			}

@@ -9,8 +9,8 @@ import (
 	"github.com/paystate/paystate/domain"
 )
 
-// Withdrawal asks for a payout. Every field may be left out.
-type Withdrawal struct {
+// withdrawal asks for a payout. Every field may be left out.
+type withdrawal struct {
 	Currency string `json:"currency"`
 	// Amount makes it a manual payout. An automatic one carries all that none has carried yet, even if that is negative.
 	Amount domain.Amount `json:"amount"`
@@ -36,8 +36,8 @@ type payout struct {
 
 var errNothingToPayOut = errors.New("there is nothing to pay out")
 
-// PayOut sends money on its way from the balance of an account with fees to its bank.
-func (s *Sandbox) PayOut(source string, w Withdrawal) (truth Payout, err error) {
+// startPayout sends money on its way from the balance of an account with fees to its bank.
+func (s *Sandbox) startPayout(source string, w withdrawal) (truth Payout, err error) {
 	err = s.withAccount(source, func(a *account) error {
 		p, err := s.rightNow().payOut(a, w)
 		if err == nil {
@@ -48,8 +48,8 @@ func (s *Sandbox) PayOut(source string, w Withdrawal) (truth Payout, err error) 
 	return truth, err
 }
 
-// MovePayout makes a payout arrive, with Confirm, or fail, with Decline.
-func (s *Sandbox) MovePayout(source, id string, action Action) (truth Payout, err error) {
+// endPayout makes a payout arrive, with Confirm, or fail, with Decline.
+func (s *Sandbox) endPayout(source, id string, action Action) (truth Payout, err error) {
 	err = s.withAccount(source, func(a *account) error {
 		p := a.payouts[id]
 		if p == nil {
@@ -62,7 +62,7 @@ func (s *Sandbox) MovePayout(source, id string, action Action) (truth Payout, er
 	return truth, err
 }
 
-func (m moment) payOut(a *account, w Withdrawal) (*payout, error) {
+func (m moment) payOut(a *account, w withdrawal) (*payout, error) {
 	if !a.Fees {
 		return nil, errors.New("only a Stripe source with reconcile.transactions has a balance")
 	}

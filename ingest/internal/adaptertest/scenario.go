@@ -33,6 +33,9 @@ var (
 	NotShipped = map[domain.FactType]int{domain.ChargeFulfill: 0}
 )
 
+// Shipments are the Facts of a history that ships so many orders.
+func Shipments(n int) map[domain.FactType]int { return map[domain.FactType]int{domain.OrderFulfill: n} }
+
 // Reader reads webhooks. ReaderOf makes one of a provider's description.
 type Reader interface {
 	Read(body []byte, settings input.Settings) (input.Reading, error)

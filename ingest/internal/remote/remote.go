@@ -21,18 +21,18 @@ func Path(collection, id string) (string, error) {
 	return Join(collection, id), nil
 }
 
-// Getter is the part of a provider.Client that reads.
-type Getter interface {
+// getter is the part of a provider.Client that reads.
+type getter interface {
 	Get(ctx context.Context, path string, query url.Values) ([]byte, error)
 }
 
 // Get fetches one object of a collection, and refuses an answer about any other.
-func Get(ctx context.Context, client Getter, collection, id string) ([]byte, error) {
+func Get(ctx context.Context, client getter, collection, id string) ([]byte, error) {
 	return GetWith(ctx, client, collection, id, nil)
 }
 
 // GetWith is Get with a query.
-func GetWith(ctx context.Context, client Getter, collection, id string, query url.Values) ([]byte, error) {
+func GetWith(ctx context.Context, client getter, collection, id string, query url.Values) ([]byte, error) {
 	path, err := Path(collection, id)
 	if err != nil {
 		return nil, err

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest"
 	at "github.com/paystate/paystate/ingest/internal/adaptertest"
@@ -16,8 +15,6 @@ var closedOrder = deliver(payment.With("eventCode", `"ORDER_CLOSED"`, "pspRefere
 func by(method string, fields ...string) ingest.Listed {
 	return at.Webhook(deliver(payment.With("paymentMethod", at.Text(method)).With(fields...)))
 }
-
-func shipped(n int) map[domain.FactType]int { return map[domain.FactType]int{domain.OrderFulfill: n} }
 
 func TestCaptureRules(t *testing.T) {
 	const paid, waits, asks = "PAY1 paid order=o1", "PAY1 authorized order=o1", "PAY1 authorized order=o1 review=capture_unknown"
@@ -51,10 +48,10 @@ func TestAnOrderThatIsPaidInParts(t *testing.T) {
 	gift := by("givex", "pspReference", `"GIFT1"`, "amount", amount(500, "EUR"), "additionalData", `{"merchantOrderReference":"o1"}`)
 	abandoned := by("", "eventCode", `"ORDER_CLOSED"`, "pspReference", `"ORD1"`, "success", `"false"`, "eventDate", at.ISO(9))
 	at.RunHistories(t, Describe(), automatically, []at.History{{
-		Name: "a gift card alone ships nothing", Events: []ingest.Listed{opened, gift, abandoned}, Facts: shipped(0),
+		Name: "a gift card alone ships nothing", Events: []ingest.Listed{opened, gift, abandoned}, Facts: at.Shipments(0),
 		Objects: "GIFT1 paid order=o1, o1 partially_paid review=underpaid", Balances: "provider EUR=5, sales EUR=-5",
 	}, {
-		Name: "the parts are no surplus", Facts: shipped(1),
+		Name: "the parts are no surplus", Facts: at.Shipments(1),
 		Events:  []ingest.Listed{opened, gift, by("visa", "amount", amount(9500, "EUR")), at.Webhook(closedOrder)},
 		Objects: "GIFT1 paid order=o1, PAY1 paid order=o1", Balances: "provider EUR=100, sales EUR=-100",
 	}})
@@ -69,13 +66,13 @@ func TestAGiftCardThatIsHeardBeforeItsOrder(t *testing.T) {
 	const five = "provider EUR=5, sales EUR=-5"
 	for _, options := range []string{"capture=automatic", "capture=manual&captured_at_once=givex"} {
 		at.RunHistories(t, Describe(), input.Settings{Options: options, Started: at.At(0)}, []at.History{{
-			Name: "waits for the total", Events: []ingest.Listed{gift("eventDate", now), opened}, Facts: shipped(0),
+			Name: "waits for the total", Events: []ingest.Listed{gift("eventDate", now), opened}, Facts: at.Shipments(0),
 			Objects: "GIFT1 paid order=o1, o1 partially_paid review=underpaid", Balances: five,
 		}, {
-			Name: "is whole if none has come in a minute", Events: []ingest.Listed{gift("eventDate", at.ISO(at.Now-60))}, Facts: shipped(1),
+			Name: "is whole if none has come in a minute", Events: []ingest.Listed{gift("eventDate", at.ISO(at.Now-60))}, Facts: at.Shipments(1),
 			Objects: "GIFT1 paid order=o1", Balances: five,
 		}, {
-			Name: "a card does not wait", Events: []ingest.Listed{by("ideal", "eventDate", now)}, Facts: shipped(1),
+			Name: "a card does not wait", Events: []ingest.Listed{by("ideal", "eventDate", now)}, Facts: at.Shipments(1),
 			Objects: "PAY1 paid order=o1", Balances: "provider EUR=100, sales EUR=-100",
 		}})
 	}
@@ -86,7 +83,7 @@ func TestAFraudReviewHoldsTheOrderUntilItIsAccepted(t *testing.T) {
 	history := func(name string, ships int, more ...ingest.Listed) at.History {
 		return at.History{
 			Name: name, Events: slices.Concat(inReview, more), Objects: "PAY1 paid order=o1", Balances: "provider EUR=100, sales EUR=-100",
-			Facts: shipped(ships),
+			Facts: at.Shipments(ships),
 		}
 	}
 	at.RunHistories(t, Describe(), automatically, []at.History{

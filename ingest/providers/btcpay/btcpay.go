@@ -101,5 +101,3 @@ func partOf(metadata payload.Value) *input.PartOf {
 	}
 	return nil
 }
-
-func optionalTime(v payload.Value) time.Time { return payload.Optional().Time("", v) }

@@ -157,7 +157,7 @@ func (v *invoice) paidAt(r *payload.Reader, status domain.Status, detail string)
 	case status == domain.Underpaid: // marking it as settled gives the real time
 		at, guessed = v.lastTransfer(time.Time{}), true
 	default: // an invoice settles by itself only on what came in time
-		at = v.lastTransfer(optionalTime(v.ExpirationTime))
+		at = v.lastTransfer(payload.OptionalTime(v.ExpirationTime))
 	}
 	if at.IsZero() {
 		at, guessed = r.Time("createdTime", v.CreatedTime), true
@@ -169,7 +169,7 @@ func (v *invoice) paidAt(r *payload.Reader, status domain.Status, detail string)
 func (v *invoice) lastTransfer(deadline time.Time) (last time.Time) {
 	for _, m := range v.Methods {
 		for _, p := range m.Payments {
-			at, status := optionalTime(p.ReceivedDate), p.Status.Word()
+			at, status := payload.OptionalTime(p.ReceivedDate), p.Status.Word()
 			// A settled invoice did not need a transfer that is still unconfirmed.
 			counts := status == "settled" || status == "processing" && v.Status.Word() != "settled"
 			if counts && at.After(last) && (deadline.IsZero() || !at.After(deadline)) {

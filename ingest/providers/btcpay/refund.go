@@ -73,7 +73,7 @@ func (v *invoice) refundSnapshots(r *payload.Reader, currency string, paid *doma
 		if paid != nil && amount.Cmp(*paid) > 0 { // the coin has fallen since, so more of it went back
 			amount = *paid
 		}
-		refund := &input.Refund{ID: r.ID("payout id", p.ID), Amount: amount, CreatedAt: optionalTime(p.Date)}
+		refund := &input.Refund{ID: r.ID("payout id", p.ID), Amount: amount, CreatedAt: payload.OptionalTime(p.Date)}
 		snapshots = append(snapshots, input.Snapshot{Currency: currency, Refund: refund})
 	}
 	return snapshots

@@ -35,7 +35,7 @@ func (sub *subscriber) read(r *payload.Reader, settings input.Settings, renewed 
 	s := input.Snapshot{
 		Status:     payload.OneOf(r, "phase", sub.Phase, phases),
 		CustomerID: r.ID("customer id", sub.Customer.Member("id")),
-		Terms:      &input.Terms{PeriodEnd: optionalTime(sub.PeriodEnd), TrialEnd: optionalTime(sub.TrialEnd)},
+		Terms:      &input.Terms{PeriodEnd: payload.OptionalTime(sub.PeriodEnd), TrialEnd: payload.OptionalTime(sub.TrialEnd)},
 	}
 	describe(&s, sub.Metadata, settings)
 	if plan := r.OptionalID("plan id", sub.Plan.Member("id")); plan != "" {

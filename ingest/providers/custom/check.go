@@ -25,7 +25,7 @@ type kind struct {
 	// required and optional are its keys, beside commonKeys.
 	required, optional []string
 	statuses           []string
-	read               func(*fields, *Section) input.Reading
+	read               func(*fields, *section) input.Reading
 }
 
 var commonKeys = []string{"types", "when", "id", "status", "statuses", "amount", "amount_unit", "decimals", "round_amounts", "currency"}
@@ -64,13 +64,13 @@ func words[T ~string](list []T) (texts []string) {
 
 // placed is a section with its kind, and its key in the configuration.
 type placed struct {
-	*Section
+	*section
 	kind *kind
 	key  string
 }
 
-func (c *Config) sections() (all []placed) {
-	add := func(k *kind, list []Section) {
+func (c *config) sections() (all []placed) {
+	add := func(k *kind, list []section) {
 		for i := range list {
 			key := "custom." + k.name
 			if len(list) > 1 {
@@ -100,9 +100,9 @@ func (p *problems) oneOf(key string, value provider.Word, allowed ...string) {
 	p.require(slices.Contains(allowed, string(value)), key, "is %.40q, and must be one of: %s", value, strings.Join(allowed, ", "))
 }
 
-// mapping is a checked Config, ready to read with.
+// mapping is a checked config, ready to read with.
 type mapping struct {
-	*Config
+	*config
 	sections []placed
 	paths    map[string]*jsonpath.Path
 }
@@ -112,8 +112,8 @@ type compiler struct {
 	problems
 }
 
-func compile(config *Config) (*mapping, error) {
-	c := &compiler{mapping: mapping{config, config.sections(), map[string]*jsonpath.Path{}}}
+func compile(given *config) (*mapping, error) {
+	c := &compiler{mapping: mapping{given, given.sections(), map[string]*jsonpath.Path{}}}
 	c.parse("custom.event_id", c.EventID...)
 	c.parse("custom.type", c.Type...)
 	c.parse("custom.time", c.Time...)
@@ -152,10 +152,10 @@ func (c *compiler) parse(key string, texts ...string) {
 
 func (c *compiler) checkKeys(s placed) {
 	allowed := slices.Concat(commonKeys, s.kind.required, s.kind.optional)
-	for field, value := range reflect.ValueOf(*s.Section).Fields() {
+	for field, value := range reflect.ValueOf(*s.section).Fields() {
 		name := field.Tag.Get("yaml")
 		key := s.key + "." + name
-		paths, isPaths := reflect.TypeAssert[Paths](value)
+		paths, isPaths := reflect.TypeAssert[pathList](value)
 		if value.IsZero() || isPaths && len(paths) == 0 {
 			c.require(!slices.Contains(s.kind.required, name), key, "is required")
 			continue
@@ -201,7 +201,7 @@ func (c *compiler) checkMoney(s placed) {
 	c.require(len(s.Fee)+len(s.Tax)+len(s.SalesTax) == 0 || len(s.Amount) > 0, s.key, "needs an amount beside a fee or a tax")
 }
 
-func (c *compiler) checkValues(key string, values Values, allowed ...string) {
+func (c *compiler) checkValues(key string, values wordTable, allowed ...string) {
 	seen := map[string]bool{}
 	for _, theirs := range slices.Sorted(maps.Keys(values)) {
 		c.oneOf(fmt.Sprintf("%s[%.40q]", key, theirs), values[theirs], allowed...)

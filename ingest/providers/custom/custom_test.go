@@ -44,9 +44,9 @@ payout:
 `
 )
 
-func keys(t testing.TB, text string) *Keys {
+func parseKeys(t testing.TB, text string) *keys {
 	t.Helper()
-	k := &Keys{}
+	k := &keys{}
 	if err := yaml.Unmarshal([]byte(text), &k.Custom); err != nil {
 		t.Fatal(err)
 	}
@@ -64,7 +64,7 @@ func TestConformance(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			conformance.Run(t, conformance.Sample{
-				Provider: Describe(), Keys: keys(t, scheme+acme), Secret: secret, WrongSecret: wrong,
+				Provider: Describe(), Keys: parseKeys(t, scheme+acme), Secret: secret, WrongSecret: wrong,
 				Webhook: `{"id":$EVENT,"event":"payment.done","at":1780315200000,"data":$OBJECT}`,
 				Object:  `{"id":$ID,"state":"done","amount":$AMOUNT,"currency":"usd"}`, Amount: "2500",
 			})
@@ -84,7 +84,7 @@ func event(second int, name, data string) at.Object {
 
 func TestRead(t *testing.T) {
 	payment := func(members string) at.Object { return event(0, "payment.changed", `{"id":"p1",`+members+`}`) }
-	at.Read(t, mapped{keys(t, acme).Mapping()}.Read, []at.Case{
+	at.Read(t, mapped{parseKeys(t, acme).Mapping()}.Read, []at.Case{
 		{Name: "yen", Body: payment(`"state":"DONE","amount":500,"currency":"jpy"`), Want: "charge p1 [{status:paid,currency:JPY,amount:500}]"},
 		{Name: "no amount yet", Body: payment(`"state":"open","refunded":0`), Want: "charge p1 [{status:pending}]"},
 		{Name: "paid with no amount", Body: payment(`"state":"done"`), Want: "unreadable: $.data.amount, the charge amount: missing"},
@@ -114,7 +114,7 @@ func TestHistories(t *testing.T) {
 	dispute := func(second int, state string) at.Object {
 		return event(second, "case", `{"case":7,"of":"p1","amount":25,"state":`+state+`}`)
 	}
-	at.Run(t, mapped{keys(t, acme).Mapping()}, input.Settings{}, []at.Scenario{
+	at.Run(t, mapped{parseKeys(t, acme).Mapping()}, input.Settings{}, []at.Scenario{
 		{Name: "refunded", Events: []at.Object{paid, refund(2, "true")}, Want: "partially_refunded 25 USD order_paid=25 refund=5.5", Facts: at.Shipped},
 		{Name: "a refund fails", Events: []at.Object{paid, refund(2, "true"), refund(3, "false")}, Want: "paid 25 USD order_paid=25 review=refund_failed"},
 		{Name: "disputed", Events: []at.Object{paid, dispute(2, "null")}, Want: "paid 25 USD chargeback=25 order_paid=25"},
@@ -161,7 +161,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		signed + "refund: [{id: [$.id]}]":               "refund.charge_id is required",
 		signed + "charge: [{id: [$.a], status: [.ok]}]": "or one of: ",
 	} {
-		_, err := keys(t, text).Open(provider.Source{Secrets: []string{"private"}})
+		_, err := parseKeys(t, text).Open(provider.Source{Secrets: []string{"private"}})
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "private") {
 			t.Errorf("%s\ngave %v, want %s", text, err, want)
 		}
@@ -170,7 +170,7 @@ func TestMistakesAreNamed(t *testing.T) {
 
 func open(t testing.TB, text, secret string) provider.Account {
 	t.Helper()
-	account, err := keys(t, text).Open(provider.Source{Secrets: []string{secret}, Tolerance: time.Minute})
+	account, err := parseKeys(t, text).Open(provider.Source{Secrets: []string{secret}, Tolerance: time.Minute})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -216,7 +216,7 @@ reply: OK`+acme, "k")
 }
 
 func FuzzPayload(f *testing.F) {
-	described, mapping := Describe(), keys(f, acme).Mapping()
+	described, mapping := Describe(), parseKeys(f, acme).Mapping()
 	described.Read = func(body []byte, settings input.Settings) (input.Reading, error) {
 		return described.ReadMapped(body, mapping, settings)
 	}
@@ -228,7 +228,7 @@ func FuzzPayload(f *testing.F) {
 func FuzzConfig(f *testing.F) {
 	f.Add(`signature: {header: S, prefix: "v1=*:", timestamp_prefix: t=, signed: "{timestamp}.{header:A}.{body}"}`+acme, "t=1,v1=0:00")
 	f.Fuzz(func(t *testing.T, text, header string) {
-		k := &Keys{}
+		k := &keys{}
 		if yaml.Unmarshal([]byte(text), &k.Custom) != nil {
 			return
 		}

@@ -47,7 +47,7 @@ func valueOf(node any) payload.Value {
 }
 
 // get gives the name for errors, and the first value that the paths find, or else the fixed value that follows them.
-func (f *fields) get(key string, paths Paths) (name string, value payload.Value) {
+func (f *fields) get(key string, paths pathList) (name string, value payload.Value) {
 	for _, text := range paths {
 		if !isPath(text) {
 			return name, valueOf(text)
@@ -76,7 +76,7 @@ func word(v payload.Value) string {
 
 var halfPair = regexp.MustCompile(`(?i)\\ud[89a-f]`)
 
-func (f *fields) optionalID(key string, paths Paths) string {
+func (f *fields) optionalID(key string, paths pathList) string {
 	name, v := f.get(key, paths)
 	id := f.OptionalID(name, v)
 	if strings.Contains(id, "\uFFFD") && halfPair.Match(f.body) { // two such ids would decode alike
@@ -86,7 +86,7 @@ func (f *fields) optionalID(key string, paths Paths) string {
 	return id
 }
 
-func (f *fields) id(key string, paths Paths) string {
+func (f *fields) id(key string, paths pathList) string {
 	id := f.optionalID(key, paths)
 	if id == "" && len(paths) > 0 {
 		name, _ := f.get(key, paths)
@@ -96,29 +96,29 @@ func (f *fields) id(key string, paths Paths) string {
 }
 
 // label reads what may have any shape without harm, such as a reference in metadata.
-func (f *fields) label(key string, paths Paths) string {
+func (f *fields) label(key string, paths pathList) string {
 	_, v := f.get(key, paths)
 	return v.Text()
 }
 
-func (f *fields) time(key string, paths Paths) time.Time {
+func (f *fields) time(key string, paths pathList) time.Time {
 	name, v := f.get(key, paths)
 	return readTime(f.Reader, name, v)
 }
 
 // optionalTime is for a time that decides nothing, so a bad one leaves the event readable.
-func (f *fields) optionalTime(key string, paths Paths) time.Time {
+func (f *fields) optionalTime(key string, paths pathList) time.Time {
 	name, v := f.get(key, paths)
 	return readTime(payload.Optional(), name, v)
 }
 
 // detail is a label that is left out if it is too long.
-func (f *fields) detail(key string, paths Paths) string {
+func (f *fields) detail(key string, paths pathList) string {
 	return payload.Optional().OptionalID(f.get(key, paths))
 }
 
 // describe reads who bought, and for which order. A path of its own wins over a key of the metadata.
-func (f *fields) describe(snapshot *input.Snapshot, s *Section) {
+func (f *fields) describe(snapshot *input.Snapshot, s *section) {
 	snapshot.OrderRef, snapshot.CustomerRef = f.label("order_ref", s.OrderRef), f.detail("customer_ref", s.CustomerRef)
 	snapshot.CustomerID = f.detail("customer_id", s.CustomerID)
 	_, metadata := f.get("metadata", s.Metadata)
@@ -134,7 +134,7 @@ func readTime(r *payload.Reader, name string, v payload.Value) time.Time {
 }
 
 // translate gives our word for a value. With no table, the provider's words must be ours.
-func (f *fields) translate(key string, paths Paths, table Values, ours []string) string {
+func (f *fields) translate(key string, paths pathList, table wordTable, ours []string) string {
 	fixed := slices.IndexFunc(paths, func(text string) bool { return !isPath(text) })
 	if fixed >= 0 {
 		if _, v := f.get(key, paths[:fixed]); !v.Given() {
@@ -157,15 +157,15 @@ func (f *fields) translate(key string, paths Paths, table Values, ours []string)
 // money reads a section's amounts, which share a unit and a currency.
 type money struct {
 	*fields
-	section  *Section
+	section  *section
 	currency string
 	// signed allows a negative amount.
 	signed bool
 }
 
-func (f *fields) money(s *Section) money {
+func (f *fields) money(s *section) money {
 	var amounts []payload.Value
-	for _, paths := range []Paths{s.Amount, s.Received, s.Refunded} {
+	for _, paths := range []pathList{s.Amount, s.Received, s.Refunded} {
 		if _, v := f.get("amount", paths); v.Text() != "0" || len(amounts) == 0 {
 			amounts = append(amounts, v)
 		}
@@ -179,7 +179,7 @@ func (f *fields) money(s *Section) money {
 	return m
 }
 
-func (m money) amount(key string, paths Paths) *domain.Amount {
+func (m money) amount(key string, paths pathList) *domain.Amount {
 	name, v := m.get(key, paths)
 	decimal, minorUnits := m.Decimal, m.MinorUnits
 	if m.signed {
@@ -199,7 +199,7 @@ func (m money) amount(key string, paths Paths) *domain.Amount {
 }
 
 // optional is an amount that the payment does not depend on. It is nil if it is 0 or cannot be read.
-func (m money) optional(key string, paths Paths) *domain.Amount {
+func (m money) optional(key string, paths pathList) *domain.Amount {
 	lenient := *m.fields
 	lenient.Reader, m.fields = payload.Optional(), &lenient
 	if amount := m.amount(key, paths); !orZero(amount).IsZero() {

@@ -46,13 +46,13 @@ func load(stored []byte) (*mapping, error) {
 	if len(stored) == 0 {
 		return nil, errors.New("the log lacks its mapping: replay --repair --current-settings reads it with today's")
 	}
-	var config Config
+	var c config
 	decoder := json.NewDecoder(bytes.NewReader(stored))
 	decoder.DisallowUnknownFields()
-	err := decoder.Decode(&config)
+	err := decoder.Decode(&c)
 	var m *mapping
 	if err == nil {
-		m, err = compile(&config)
+		m, err = compile(&c)
 	}
 	if err != nil { // it passed the check of the node that stored it
 		return nil, fmt.Errorf("its mapping is not understood (%.200s), so it was %w", err.Error(), input.ErrNewerFormat)
@@ -80,7 +80,7 @@ func (m *mapping) read(body []byte, settings input.Settings) (input.Reading, err
 	if len(m.Type) > 0 && reading.Type == "" {
 		f.Refuse(name, eventType, "an event's name")
 	}
-	sections := slices.DeleteFunc(slices.Clone(m.sections), func(s placed) bool { return !f.applies(s.Section, reading.Type) })
+	sections := slices.DeleteFunc(slices.Clone(m.sections), func(s placed) bool { return !f.applies(s.section, reading.Type) })
 	switch {
 	case f.Err() != nil:
 		return reading, f.Err()
@@ -102,7 +102,7 @@ func (m *mapping) read(body []byte, settings input.Settings) (input.Reading, err
 			f.status = f.translate("status", s.Status, s.Statuses, s.kind.statuses)
 		}
 		if f.status != ignore {
-			add(&reading, s.kind.read(f, s.Section))
+			add(&reading, s.kind.read(f, s.section))
 		}
 	}
 	if slices.ContainsFunc(sections, func(s placed) bool { return s.kind == &refunds || s.kind == &disputes }) ||
@@ -123,7 +123,7 @@ func (f *fields) longAfter(paidAt time.Time) bool {
 	return !paidAt.IsZero() && f.at.Sub(paidAt) > time.Hour
 }
 
-func (f *fields) applies(s *Section, eventType string) bool {
+func (f *fields) applies(s *section, eventType string) bool {
 	named := func(pattern string) bool {
 		matches, _ := path.Match(normal(pattern), eventType) // the pattern has been checked
 		return matches
@@ -161,7 +161,7 @@ func about(kind domain.Kind, id string, s input.Snapshot) input.Reading {
 	return input.Reading{Kind: kind, ObjectID: id, Snapshots: []input.Snapshot{s}}
 }
 
-func (f *fields) charge(s *Section) input.Reading {
+func (f *fields) charge(s *section) input.Reading {
 	id, status, m := f.id("id", s.ID), domain.Status(f.status), f.money(s)
 	snapshot := input.Snapshot{
 		Status: status, Currency: m.currency, Amount: m.amount("amount", s.Amount), Received: m.amount("received", s.Received),
@@ -211,7 +211,7 @@ func (m money) taxReturned(id string, s input.Snapshot, tax domain.Amount) []inp
 	})}
 }
 
-func (f *fields) refund(s *Section) input.Reading {
+func (f *fields) refund(s *section) input.Reading {
 	chargeID, m := f.id("charge_id", s.ChargeID), f.money(s)
 	refund := &input.Refund{
 		Amount: orZero(m.required()), Failed: f.status == "failed", CreatedAt: cmp.Or(f.optionalTime("created_at", s.CreatedAt), f.at),
@@ -229,7 +229,7 @@ func (f *fields) refund(s *Section) input.Reading {
 	return about(domain.Charge, chargeID, snapshot)
 }
 
-func (f *fields) dispute(s *Section) input.Reading {
+func (f *fields) dispute(s *section) input.Reading {
 	chargeID, status, m := f.id("charge_id", s.ChargeID), domain.DisputeStatus(f.status), f.money(s)
 	return about(domain.Charge, chargeID, input.Snapshot{Currency: m.currency, Dispute: &input.Dispute{
 		ID: f.id("id", s.ID), Amount: orZero(m.required()), Status: status,
@@ -239,7 +239,7 @@ func (f *fields) dispute(s *Section) input.Reading {
 	}})
 }
 
-func (f *fields) subscription(s *Section) input.Reading {
+func (f *fields) subscription(s *section) input.Reading {
 	id, m := f.id("id", s.ID), f.money(s)
 	snapshot := input.Snapshot{
 		Status: domain.Status(f.status), Currency: m.currency, Amount: m.amount("amount", s.Amount),
@@ -261,7 +261,7 @@ func (f *fields) subscription(s *Section) input.Reading {
 	return about(domain.Subscription, id, snapshot)
 }
 
-func (f *fields) payout(s *Section) input.Reading {
+func (f *fields) payout(s *section) input.Reading {
 	id, m := f.id("id", s.ID), f.money(s)
 	m.signed = true
 	snapshot := input.Snapshot{

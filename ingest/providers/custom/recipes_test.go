@@ -39,7 +39,7 @@ func recipe(t *testing.T, name string) provider.Description {
 		err = yaml.Unmarshal(text, &document)
 	}
 	listOfOne(&document, "", false)
-	var file struct{ Sources map[string]*Keys }
+	var file struct{ Sources map[string]*keys }
 	if err != nil || document.Decode(&file) != nil {
 		t.Fatal(err, document.Decode(&file))
 	}
@@ -120,7 +120,7 @@ func TestOnlyAPaymentsOwnEventIsItsSuccess(t *testing.T) {
 		"named as a refund":   {event(0, "payment.refund_started", paid+`}`), false},
 		"with a dispute":      {event(0, "payment.changed", paid+`,"case":"d1","of":"p1"}`), false},
 	} {
-		r, _ := mapped{keys(t, acme).Mapping()}.Read([]byte(c.body.String()), input.Settings{})
+		r, _ := mapped{parseKeys(t, acme).Mapping()}.Read([]byte(c.body.String()), input.Settings{})
 		if r.Succeeded != c.want || r.ObjectID != "p1" {
 			t.Errorf("%s: %+v", name, r)
 		}

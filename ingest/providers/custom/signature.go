@@ -24,8 +24,8 @@ import (
 	"github.com/paystate/paystate/ingest/signature"
 )
 
-// Signature is the section `custom.signature`.
-type Signature struct {
+// signing is the section `custom.signature`.
+type signing struct {
 	Scheme          provider.Word `yaml:"scheme"`
 	Header          string        `yaml:"header"`
 	Algorithm       provider.Word `yaml:"algorithm"`
@@ -38,7 +38,7 @@ type Signature struct {
 	IDHeader        string        `yaml:"id_header"`
 }
 
-var standardWebhooks = Signature{
+var standardWebhooks = signing{
 	Header: "webhook-signature", Algorithm: "sha256", Encoding: "base64", Prefix: "v1,", SecretEncoding: "base64",
 	Signed: "{header:webhook-id}.{timestamp}.{body}", TimestampHeader: "webhook-timestamp", IDHeader: "webhook-id",
 }
@@ -52,7 +52,7 @@ var (
 
 // signer signs and verifies with an HMAC.
 type signer struct {
-	Signature
+	signing
 	keys      [][]byte
 	tolerance time.Duration
 	// template is Signed, cut into placeholders and the text between them. Headers are those that it names.
@@ -60,12 +60,12 @@ type signer struct {
 	signatures, timestamp *regexp.Regexp
 }
 
-func newSigner(config Signature, source provider.Source) (*signer, error) {
+func newSigner(config signing, source provider.Source) (*signer, error) {
 	const at = "custom.signature"
 	var p problems
 	p.oneOf(at+".scheme", cmp.Or(config.Scheme, "hmac"), "hmac", "standard-webhooks")
 	if config.Scheme == "standard-webhooks" {
-		p.require(config == Signature{Scheme: config.Scheme, SecretEncoding: config.SecretEncoding}, at,
+		p.require(config == signing{Scheme: config.Scheme, SecretEncoding: config.SecretEncoding}, at,
 			"takes no other key but secret_encoding beside the scheme standard-webhooks")
 		secretEncoding := cmp.Or(config.SecretEncoding, standardWebhooks.SecretEncoding)
 		config = standardWebhooks
@@ -74,7 +74,7 @@ func newSigner(config Signature, source provider.Source) (*signer, error) {
 	config.Algorithm, config.Encoding = cmp.Or(config.Algorithm, "sha256"), cmp.Or(config.Encoding, "hex")
 	config.Signed, config.SecretEncoding = cmp.Or(config.Signed, "{body}"), cmp.Or(config.SecretEncoding, "text")
 	s := &signer{
-		Signature: config, tolerance: source.Tolerance,
+		signing: config, tolerance: source.Tolerance,
 		signatures: valuesAfter(config.Prefix), timestamp: valuesAfter(config.TimestampPrefix),
 	}
 	p.require(headerName.MatchString(s.Header), at+".header", "must name the header that holds the signature")

@@ -90,6 +90,4 @@ func acknowledgement(state payload.Value, paidAt time.Time) *input.Concern {
 	return &input.Concern{Reason: domain.ReviewUnacknowledged, From: paidAt.Add(acknowledgeWithin)}
 }
 
-func optionalTime(v payload.Value) time.Time { return payload.Optional().Time("", v) }
-
 func optionalID(v payload.Value) string { return payload.Optional().OptionalID("", v) }

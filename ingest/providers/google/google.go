@@ -24,14 +24,14 @@ func Describe() provider.Description {
 
 // Keys are a source's own.
 type Keys struct {
-	Package string `yaml:"package"`
-	Push    Push   `yaml:"push"`
+	Package string   `yaml:"package"`
+	Push    pushKeys `yaml:"push"`
 	// Consumables are products that never give access. Google tells a consumable only once the app has consumed it.
 	Consumables []string `yaml:"consumables"`
 }
 
-// Push is how the Pub/Sub subscription signs its requests.
-type Push struct {
+// pushKeys are how the Pub/Sub subscription signs its requests.
+type pushKeys struct {
 	Audience string `yaml:"audience"`
 	// Email is the subscription's service account. Anybody can have Google sign a token for any audience.
 	Email string `yaml:"email"`

@@ -51,7 +51,7 @@ func (o *order) servicePeriod(field string) payload.Value {
 }
 
 func (o *order) period() *input.Period {
-	return payload.PeriodBetween(optionalTime(o.servicePeriod("servicePeriodStartTime")), optionalTime(o.servicePeriod("servicePeriodEndTime")))
+	return payload.PeriodBetween(payload.OptionalTime(o.servicePeriod("servicePeriodStartTime")), payload.OptionalTime(o.servicePeriod("servicePeriodEndTime")))
 }
 
 // links are what the order alone says of its purchase.
@@ -83,8 +83,8 @@ func (o *order) read(r *payload.Reader, s input.Snapshot) input.Reading {
 		return reading
 	}
 	paid := &reading.Snapshots[0]
-	paid.PaidAt = optionalTime(payload.First(o.History.Processed.Member("eventTime"), o.CreateTime))
-	paid.PaidUntil = optionalTime(o.servicePeriod("servicePeriodEndTime"))
+	paid.PaidAt = payload.OptionalTime(payload.First(o.History.Processed.Member("eventTime"), o.CreateTime))
+	paid.PaidUntil = payload.OptionalTime(o.servicePeriod("servicePeriodEndTime"))
 	left := remainder{total: *s.Amount, tax: money(r, "tax", o.Tax)}
 	if !left.tax.IsZero() {
 		paid.Tax = new(left.tax)
@@ -116,7 +116,7 @@ func (o *order) returns(r *payload.Reader, currency string, left *remainder) (sn
 	for _, event := range o.History.Partial {
 		details, createdAt := event.Member("refundDetails"), event.Member("createTime")
 		refund := &input.Refund{
-			ID: "partial_" + r.ID("a partial refund's createTime", createdAt), CreatedAt: optionalTime(createdAt), // it has no id
+			ID: "partial_" + r.ID("a partial refund's createTime", createdAt), CreatedAt: payload.OptionalTime(createdAt), // it has no id
 			Amount: money(r, "refundDetails.total", details.Member("total")),
 		}
 		if tax := details.Member("tax"); tax.Given() {
@@ -130,7 +130,7 @@ func (o *order) returns(r *payload.Reader, currency string, left *remainder) (sn
 		return snapshots
 	}
 	s := input.Snapshot{Currency: currency}
-	at := optionalTime(payload.First(o.History.Refund.Member("eventTime"), o.LastEvent))
+	at := payload.OptionalTime(payload.First(o.History.Refund.Member("eventTime"), o.LastEvent))
 	if o.History.Refund.Member("refundReason").Word() == "chargeback" {
 		s.Dispute = &input.Dispute{ID: "chargeback", Amount: left.total, Withheld: true, Closed: true, MovedAt: at}
 		if left.tax.Sign() > 0 {

@@ -52,7 +52,7 @@ func (a *answer) readProduct(r *payload.Reader) input.Reading {
 		reading.Provisional = true
 	}
 	if charge.Status == domain.Paid {
-		charge.PaidAt = cmp.Or(optionalTime(p.CompletionTime), charge.PaidAt)
+		charge.PaidAt = cmp.Or(payload.OptionalTime(p.CompletionTime), charge.PaidAt)
 	}
 	if state != domain.Pending {
 		a.addProducts(r, charge, state == domain.Paid)

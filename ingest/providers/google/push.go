@@ -48,11 +48,11 @@ type claims struct {
 
 // verifier checks that a push comes from the source's own Pub/Sub subscription.
 type verifier struct {
-	Push
+	pushKeys
 	keys *oidc.RemoteKeySet
 }
 
-func newVerifier(p Push) verifier {
+func newVerifier(p pushKeys) verifier {
 	client := &http.Client{Transport: &keyFetcher{}, Timeout: keysWait}
 	return verifier{p, oidc.NewRemoteKeySet(oidc.ClientContext(context.Background(), client), cmp.Or(p.KeysURL, googleKeysURL))}
 }

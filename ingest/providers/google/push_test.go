@@ -44,7 +44,7 @@ func verifying(t testing.TB, keys jose.JSONWebKeySet) (verifier, *atomic.Int64) 
 		_, _ = w.Write(assert.Must(json.Marshal(keys)))
 	}))
 	t.Cleanup(server.Close)
-	return newVerifier(Push{Audience: "https://pay.shop.example", Email: "push@shop.example", KeysURL: server.URL}), fetches
+	return newVerifier(pushKeys{Audience: "https://pay.shop.example", Email: "push@shop.example", KeysURL: server.URL}), fetches
 }
 
 func token(pairs ...string) string {

@@ -54,7 +54,7 @@ func (a *answer) readSubscription(r *payload.Reader) input.Reading {
 	// A link that the shop made for the replaced token goes on to hold.
 	buyer := input.Snapshot{CustomerRef: sub.user(), CustomerID: cmp.Or(replaced, token)}
 	s := buyer
-	s.Status, s.Lapses, s.StartedAt = payload.OneOf(r, "subscriptionState", sub.State, subscriptionStates), true, optionalTime(sub.StartTime)
+	s.Status, s.Lapses, s.StartedAt = payload.OneOf(r, "subscriptionState", sub.State, subscriptionStates), true, payload.OptionalTime(sub.StartTime)
 	began := s.Status != domain.Incomplete && s.Status != domain.Canceled
 	a.addTerms(r, &s)
 	if began {

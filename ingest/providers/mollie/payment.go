@@ -77,9 +77,9 @@ func (p *payment) snapshot(r *payload.Reader, settings input.Settings) input.Sna
 	if s.Status != domain.Paid {
 		return s
 	}
-	s.PaidAt, s.Tax = payload.Optional().Time("paidAt", p.PaidAt), p.tax(s.Amount)
+	s.PaidAt, s.Tax = payload.OptionalTime(p.PaidAt), p.tax(s.Amount)
 	if p.Subscription != nil {
-		s.PaidUntil = p.Subscription.paidUntil(cmp.Or(payload.Optional().Time("createdAt", p.CreatedAt), s.PaidAt))
+		s.PaidUntil = p.Subscription.paidUntil(cmp.Or(payload.OptionalTime(p.CreatedAt), s.PaidAt))
 	}
 	if captured := r.Decimal("amountCaptured", p.AmountCaptured.Value); captured != nil && captured.Sign() > 0 {
 		s.Received, s.PartialCapture = captured, s.Amount != nil && captured.Cmp(*s.Amount) < 0
@@ -149,7 +149,7 @@ func (f *refund) snapshot(r *payload.Reader, settings input.Settings) input.Snap
 	return input.Snapshot{Currency: f.Amount.currency(r, settings), Refund: &input.Refund{
 		ID:        r.ID("refund id", f.ID),
 		Amount:    r.Required("refund amount", r.Decimal("refund amount", f.Amount.Value)),
-		CreatedAt: payload.Optional().Time("refund createdAt", f.CreatedAt),
+		CreatedAt: payload.OptionalTime(f.CreatedAt),
 		Failed:    payload.OneOf(r, "refund status", f.Status, refundFailed),
 	}}
 }
@@ -175,7 +175,7 @@ func (c *chargeback) snapshot(r *payload.Reader, settings input.Settings) input.
 		Reason: payload.Optional().OptionalID("reason", c.Reason.Member("code")), Closed: true, MovedAt: r.Time("reversedAt", c.ReversedAt),
 	}
 	if d.MovedAt.IsZero() {
-		d.Withheld, d.MovedAt = true, payload.Optional().Time("chargeback createdAt", c.CreatedAt)
+		d.Withheld, d.MovedAt = true, payload.OptionalTime(c.CreatedAt)
 	}
 	return input.Snapshot{Currency: c.Amount.currency(r, settings), Dispute: &d}
 }

@@ -25,7 +25,7 @@ var payoutStatuses = map[string]domain.Status{
 }
 
 func (p *payout) read(r *payload.Reader, settings input.Settings) input.Reading {
-	completedAt := payload.Optional().Time("completedAt", p.CompletedAt)
+	completedAt := payload.OptionalTime(p.CompletedAt)
 	return input.Reading{Kind: domain.Payout, ObjectID: r.ID("payout id", payload.First(p.BookedAs, p.ID)), Snapshots: []input.Snapshot{{
 		Status:    payload.OneOf(r, "status", p.Status, payoutStatuses),
 		Currency:  p.Amount.currency(r, settings),
@@ -81,11 +81,11 @@ func (t *settlement) read(r *payload.Reader, settings input.Settings) input.Read
 		Status:        payload.OneOf(r, "status", t.Status, settlementStatuses),
 		Currency:      t.Amount.currency(r, settings),
 		BankReference: payload.Optional().OptionalID("reference", t.Reference),
-		ArrivesAt:     payload.Optional().Time("settledAt", t.SettledAt),
+		ArrivesAt:     payload.OptionalTime(t.SettledAt),
 	}
 	amount := r.Required("amount", r.SignedDecimal("amount", t.Amount.Value))
 	s.Amount, s.FromBank, s.PaidAt = new(amount.Abs()), amount.Sign() < 0, s.ArrivesAt
-	createdAt := payload.Optional().Time("createdAt", t.CreatedAt)
+	createdAt := payload.OptionalTime(t.CreatedAt)
 	reading.Snapshots = []input.Snapshot{s}
 	// An open settlement still grows, and has taken nothing from the balance.
 	if len(t.Lines) == 0 && s.Status != domain.Requested {
@@ -137,7 +137,7 @@ func (l *line) read(r *payload.Reader, settings input.Settings) (transaction inp
 	m := input.Movement{
 		Cause: payload.OneOf(r, "resource", l.Resource, lineCauses), Category: l.Resource.Word(), Amount: *moved,
 		ChargeID: cmp.Or(r.OptionalID("paymentId", l.PaymentID), id),
-		At:       cmp.Or(payload.Optional().Time("paidAt", l.PaidAt), payload.Optional().Time("createdAt", l.CreatedAt)),
+		At:       cmp.Or(payload.OptionalTime(l.PaidAt), payload.OptionalTime(l.CreatedAt)),
 	}
 	if m.Cause == domain.ByRefund {
 		m.RefundID = id

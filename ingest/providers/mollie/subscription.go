@@ -67,7 +67,7 @@ func date(v payload.Value) time.Time {
 	if t, err := time.Parse(time.DateOnly, v.Text()); err == nil && t.Unix() > 0 {
 		return t
 	}
-	return payload.Optional().Time("", v)
+	return payload.OptionalTime(v)
 }
 
 // period reads an interval such as "3 months".

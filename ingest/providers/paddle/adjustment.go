@@ -125,7 +125,7 @@ func (a *adjustment) change(r *payload.Reader, settings input.Settings) (c chang
 	if c.cause == "" || !payload.OneOf(r, "status", a.Status, carriedOut) {
 		return c, false
 	}
-	c.id, c.action, c.at = r.ID("adjustment id", a.ID), a.Action.Word(), payload.Optional().Time("created_at", a.CreatedAt)
+	c.id, c.action, c.at = r.ID("adjustment id", a.ID), a.Action.Word(), payload.OptionalTime(a.CreatedAt)
 	c.total.Currency = r.Currency(a.Currency, settings, a.Totals.Total)
 	c.total.Amount = r.Required("total", r.MinorUnits("total", a.Totals.Total, r.Exponent(c.total.Currency)))
 	c.tax = payload.Optional().MinorUnits("tax", a.Totals.Tax, r.Exponent(c.total.Currency))

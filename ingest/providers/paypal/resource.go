@@ -54,7 +54,7 @@ func optionalTime(v payload.Value) time.Time {
 	if t, err := time.Parse("2006-01-02T15:04:05", v.Text()); err == nil && t.Unix() > 0 {
 		return t
 	}
-	return payload.Optional().Time("", v)
+	return payload.OptionalTime(v)
 }
 
 // money has the fields of both versions of PayPal's resources.

@@ -13,8 +13,6 @@ import (
 
 const day = 86400
 
-func shipments(n int) map[domain.FactType]int { return map[domain.FactType]int{domain.OrderFulfill: n} }
-
 func TestPartPayments(t *testing.T) {
 	part := captured.With("fee", "null", "amount", "10000", "notes", `{"order_id":"o1"}`)
 	rest := part.With("id", `"pay_2"`, "amount", "40000")
@@ -27,28 +25,28 @@ func TestPartPayments(t *testing.T) {
 	at.RunHistories(t, Describe(), input.Settings{}, []at.History{{
 		Name:    "of an invoice",
 		Events:  []ingest.Listed{hook(1, "payment.captured", ofInvoice), hook(1, "invoice.partially_paid", ofInvoice, whole, invoice)},
-		Objects: short + one, Balances: "provider INR=100, sales INR=-90, tax INR=-10", Facts: shipments(0),
+		Objects: short + one, Balances: "provider INR=100, sales INR=-90, tax INR=-10", Facts: at.Shipments(0),
 	}, {
 		Name:    "of a payment link",
 		Events:  []ingest.Listed{hook(1, "payment.captured", ofLink), hook(1, "payment_link.partially_paid", ofLink, whole)},
-		Objects: short + one, Balances: hundred, Facts: shipments(0),
+		Objects: short + one, Balances: hundred, Facts: at.Shipments(0),
 	}, {
 		Name:    "an offer is no part",
 		Events:  []ingest.Listed{hook(1, "order.paid", part, whole.With("status", `"paid"`, "offer_id", `"offer_1"`))},
-		Objects: one, Balances: hundred, Facts: shipments(1),
+		Objects: one, Balances: hundred, Facts: at.Shipments(1),
 	}})
 	at.RunHistories(t, Describe(), input.Settings{CanLookUp: true}, []at.History{{
 		Name: "of an order", Events: []ingest.Listed{hook(1, "payment.captured", part), at.Lookup(2, part.With("_order", whole.String()))},
-		Objects: short + one, Balances: hundred, Facts: shipments(0),
+		Objects: short + one, Balances: hundred, Facts: at.Shipments(0),
 	}, {
 		Name: "the rest ships it, with no surplus",
 		Events: []ingest.Listed{
 			hook(1, "payment.captured", part), hook(5, "payment.captured", rest), hook(5, "order.paid", rest, whole.With("status", `"paid"`)),
 		},
-		Objects: one + ", pay_2 paid order=o1", Balances: "provider INR=500, sales INR=-500", Facts: shipments(1),
+		Objects: one + ", pay_2 paid order=o1", Balances: "provider INR=500, sales INR=-500", Facts: at.Shipments(1),
 	}, {
 		Name: "an order that cannot be read holds nothing up", Events: []ingest.Listed{hook(1, "payment.captured", part), at.Lookup(2, part)},
-		Objects: one, Balances: hundred, Facts: shipments(1),
+		Objects: one, Balances: hundred, Facts: at.Shipments(1),
 	}})
 }
 

@@ -128,7 +128,7 @@ func (c *charge) snapshot(r *payload.Reader, settings input.Settings) input.Snap
 		c.partOf(&s, settings)
 		s.PaidAt = c.capturedAt
 		if s.PaidAt.IsZero() {
-			s.PaidAt = optionalTime(p.CreatedAt)
+			s.PaidAt = payload.OptionalTime(p.CreatedAt)
 			s.PaidAtGuessed = !s.PaidAt.IsZero()
 		}
 		// A whole list of refunds is exact, whether or not the total drops when one of them fails.
@@ -139,8 +139,6 @@ func (c *charge) snapshot(r *payload.Reader, settings input.Settings) input.Snap
 	return s
 }
 
-func optionalTime(v payload.Value) time.Time { return payload.Optional().Time("", v) }
-
 // fee is the payment's balance transaction. It has the id of the settlement's line, so it is booked once.
 // The fee includes its tax.
 func (p *payment) fee(r *payload.Reader, id string, s input.Snapshot) []input.Reading {
@@ -149,7 +147,7 @@ func (p *payment) fee(r *payload.Reader, id string, s input.Snapshot) []input.Re
 	}
 	currency := cmp.Or(r.Currency(p.BaseCurrency, input.Settings{}), s.Currency)
 	m := input.Movement{
-		Cause: domain.ByPayment, Category: "payment", ChargeID: id, Amount: *s.Amount, At: optionalTime(p.CreatedAt),
+		Cause: domain.ByPayment, Category: "payment", ChargeID: id, Amount: *s.Amount, At: payload.OptionalTime(p.CreatedAt),
 		Fee: r.Required("fee", r.MinorUnits("fee", p.Fee, decimals(r, currency))),
 	}
 	if currency != s.Currency {

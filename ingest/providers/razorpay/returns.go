@@ -54,7 +54,7 @@ func (d *dispute) snapshot(r *payload.Reader, settings input.Settings) input.Sna
 		Status:    payload.OneOf(r, "dispute status", d.Status, disputeStatuses),
 		Amount:    r.Required("dispute amount", r.MinorUnits("dispute amount", d.Amount, decimals(r, currency))),
 		Reason:    payload.Optional().OptionalID("", d.ReasonCode),
-		RespondBy: optionalTime(d.RespondBy),
+		RespondBy: payload.OptionalTime(d.RespondBy),
 	}
 	read.Closed, read.Withheld = read.Status != domain.DisputeOpen, read.Status == domain.DisputeLost
 	if d.Status.Word() == "under_review" { // the merchant has answered

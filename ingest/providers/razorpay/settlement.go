@@ -50,7 +50,7 @@ func (t *settlement) read(r *payload.Reader, settings input.Settings) input.Read
 	}
 	reading.Snapshots = []input.Snapshot{s}
 	if len(t.Lines) == 0 && s.Amount != nil {
-		reading.Also = []input.Reading{payload.Withdrawal(reading, optionalTime(t.CreatedAt))}
+		reading.Also = []input.Reading{payload.Withdrawal(reading, payload.OptionalTime(t.CreatedAt))}
 	}
 	for _, l := range t.Lines {
 		reading.Also = append(reading.Also, l.read(r, currency, reading.ObjectID))
@@ -75,7 +75,7 @@ func (l *line) read(r *payload.Reader, currency, settlementID string) input.Read
 	}
 	m := input.Movement{
 		Cause: domain.ByOther, Category: l.Type.Word(), ChargeID: r.OptionalID("payment_id", l.PaymentID),
-		Amount: gross.Amount, At: optionalTime(l.CreatedAt),
+		Amount: gross.Amount, At: payload.OptionalTime(l.CreatedAt),
 	}
 	if gross.Currency != currency {
 		m.Amount, m.Original = net.Add(figure("fee", l.Fee, currency)), &gross

@@ -39,12 +39,12 @@ func (sub *subscription) read(r *payload.Reader, settings input.Settings) input.
 // readAt reads the subscription as it stood at an event's time, which is zero for a lookup.
 func (sub *subscription) readAt(r *payload.Reader, settings input.Settings, at time.Time) input.Reading {
 	id, optional := r.ID("subscription id", sub.ID), payload.Optional()
-	start, periodEnd := optionalTime(sub.StartAt), optionalTime(sub.CurrentEnd)
+	start, periodEnd := payload.OptionalTime(sub.StartAt), payload.OptionalTime(sub.CurrentEnd)
 	s := input.Snapshot{
 		Status:     payload.OneOf(r, "subscription status", sub.Status, subscriptionStatuses),
 		CustomerID: optional.OptionalID("", sub.CustomerID),
 		Terms:      &input.Terms{PeriodEnd: periodEnd},
-		Period:     payload.PeriodBetween(optionalTime(sub.CurrentStart), periodEnd),
+		Period:     payload.PeriodBetween(payload.OptionalTime(sub.CurrentStart), periodEnd),
 	}
 	payload.MetadataOf(sub.Notes).Describe(&s, settings)
 	s.Terms.CollectionPaused = s.Status == domain.Paused
@@ -53,7 +53,7 @@ func (sub *subscription) readAt(r *payload.Reader, settings input.Settings, at t
 	}
 	paid, failures := optional.Count("", sub.PaidCount), optional.Count("", sub.AuthAttempts)
 	switch {
-	case sub.Status.Word() == "authenticated" && start.After(cmp.Or(at, optionalTime(sub.CreatedAt))):
+	case sub.Status.Word() == "authenticated" && start.After(cmp.Or(at, payload.OptionalTime(sub.CreatedAt))):
 		// Razorpay has no word for a trial. It is a mandate that has been given for a later start.
 		s.Status, s.Terms.TrialEnd, s.PaidUntil = domain.Trialing, start, start
 	case failures > 0 && (s.Status == domain.PastDue || s.Status == domain.Unpaid):
@@ -66,7 +66,7 @@ func (sub *subscription) readAt(r *payload.Reader, settings input.Settings, at t
 		s.StartedAt = start
 	}
 	// Cancelling or completing a subscription only stops its renewals.
-	s.KeepsPaidTime, s.EndedAt = true, optionalTime(sub.EndedAt)
+	s.KeepsPaidTime, s.EndedAt = true, payload.OptionalTime(sub.EndedAt)
 	return input.Reading{Kind: domain.Subscription, ObjectID: id, Snapshots: []input.Snapshot{s}}
 }
 
@@ -91,15 +91,15 @@ func (c *charge) linkSubscription(r *payload.Reader, s *input.Snapshot) {
 		s.Recurring = paid > 0
 	}
 	if s.Status == domain.Paid {
-		s.PaidUntil = optionalTime(periodEnd)
+		s.PaidUntil = payload.OptionalTime(periodEnd)
 	}
 }
 
 // followsTrial reports a payment that Razorpay collected at a start which had been put off. When a subscription starts at
 // once, the payer begins to pay before start_at, which the capture sets.
 func (c *charge) followsTrial() bool {
-	start, created := optionalTime(c.Subscription.StartAt), optionalTime(c.Subscription.CreatedAt)
-	return !created.IsZero() && start.Sub(created) > time.Hour && !optionalTime(c.payment.CreatedAt).Before(start)
+	start, created := payload.OptionalTime(c.Subscription.StartAt), payload.OptionalTime(c.Subscription.CreatedAt)
+	return !created.IsZero() && start.Sub(created) > time.Hour && !payload.OptionalTime(c.payment.CreatedAt).Before(start)
 }
 
 // subscriptionNews is what a payment's event says of its subscription.

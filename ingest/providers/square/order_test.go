@@ -21,8 +21,6 @@ func tender(id, brand string, cents int) at.Object {
 		"card_details", `{"card":{"card_brand":`+at.Text(brand)+`}}`)
 }
 
-func shipments(n int) map[domain.FactType]int { return map[domain.FactType]int{domain.OrderFulfill: n} }
-
 func TestSplitTenders(t *testing.T) {
 	gift, card := tender("P1", "SQUARE_GIFT_CARD", 3000), tender("P2", "VISA", 7000)
 	heard := func(p at.Object) ingest.Listed { return at.Webhook(hook(1, "payment", p)) }
@@ -33,25 +31,28 @@ func TestSplitTenders(t *testing.T) {
 	const both = "P1 paid order=o1, P2 paid order=o1"
 	at.RunHistories(t, Describe(), input.Settings{}, []at.History{{
 		Name: "a spent gift card brings no money, and is no surplus", Events: []ingest.Listed{heard(gift), heard(card)},
-		Objects: both, Balances: "provider USD=70, sales USD=-70", Facts: shipments(1),
+		Objects: both, Balances: "provider USD=70, sales USD=-70", Facts: at.Shipments(1),
+	}, {
+		Name: "a part stays approved until the order is covered", Events: []ingest.Listed{heard(gift.With("status", `"APPROVED"`))},
+		Objects: "P1 authorized order=o1", Facts: at.Shipments(0),
 	}, {
 		Name: "two halves are no double payment", Events: []ingest.Listed{heard(tender("P1", "VISA", 5000)), heard(tender("P2", "VISA", 5000))},
-		Objects: both, Balances: "provider USD=100, sales USD=-100", Facts: shipments(1),
+		Objects: both, Balances: "provider USD=100, sales USD=-100", Facts: at.Shipments(1),
 	}})
 	at.RunHistories(t, Describe(), withToken, []at.History{{
 		Name: "a gift card's part ships nothing", Events: []ingest.Listed{heard(gift), asked(gift, total)},
-		Objects: "P1 paid order=o1, o1 partially_paid review=underpaid", Facts: shipments(0),
+		Objects: "P1 paid order=o1, o1 partially_paid review=underpaid", Facts: at.Shipments(0),
 	}, {
 		Name: "the rest ships it", Events: []ingest.Listed{heard(gift), asked(gift, total), heard(card), asked(card, total)},
-		Objects: both, Balances: "provider USD=70, sales USD=-70", Facts: shipments(1),
+		Objects: both, Balances: "provider USD=70, sales USD=-70", Facts: at.Shipments(1),
 	}, {
 		Name:    "the order tells the tax",
 		Events:  []ingest.Listed{heard(card), asked(card, `{"total_money":`+usd(7000)+`,"total_tax_money":`+usd(1000)+`}`)},
-		Objects: "P2 paid order=o1", Balances: "provider USD=70, sales USD=-60, tax USD=-10", Facts: shipments(1),
+		Objects: "P2 paid order=o1", Balances: "provider USD=70, sales USD=-60, tax USD=-10", Facts: at.Shipments(1),
 	}, {
 		Name:    "a tip that the order lacks is no surplus",
 		Events:  []ingest.Listed{asked(completed.With("order_id", `"O1"`), `{"total_money":`+usd(9000)+`}`)},
-		Objects: "P1 paid order=o1", Balances: "provider USD=100, sales USD=-100", Facts: shipments(1),
+		Objects: "P1 paid order=o1", Balances: "provider USD=100, sales USD=-100", Facts: at.Shipments(1),
 	}})
 }
 

@@ -92,7 +92,7 @@ func (p *payment) justCompleted() bool {
 		return false
 	}
 	paidAt, _ := p.paidAt()
-	return paidAt.IsZero() || optionalTime(p.UpdatedAt).Sub(paidAt) <= feeArrivesWithin
+	return paidAt.IsZero() || payload.OptionalTime(p.UpdatedAt).Sub(paidAt) <= feeArrivesWithin
 }
 
 // feeArrivesWithin covers the update that adds the fee to a completed payment, which takes seconds or minutes.
@@ -106,8 +106,6 @@ func (p *payment) byGiftCard() bool {
 	const giftCard = "square_gift_card"
 	return p.SourceType.Word() == giftCard || p.Card.Member("card").Member("card_brand").Word() == giftCard
 }
-
-func optionalTime(v payload.Value) time.Time { return payload.Optional().Time("", v) }
 
 func (r reader) payment(p *payment) input.Reading {
 	reading := input.Reading{Kind: domain.Charge, ObjectID: r.ID("payment id", p.ID), At: r.Time("updated_at", p.UpdatedAt)}
@@ -150,10 +148,10 @@ const completesWithin = 10 * 24 * time.Hour
 
 // paidAt trusts updated_at only until the fee or a refund comes, since every later change moves it.
 func (p *payment) paidAt() (at time.Time, guessed bool) {
-	if captured := optionalTime(p.Card.Member("card_payment_timeline").Member("captured_at")); !captured.IsZero() {
+	if captured := payload.OptionalTime(p.Card.Member("card_payment_timeline").Member("captured_at")); !captured.IsZero() {
 		return captured, false
 	}
-	created, updated := optionalTime(p.CreatedAt), optionalTime(p.UpdatedAt)
+	created, updated := payload.OptionalTime(p.CreatedAt), payload.OptionalTime(p.UpdatedAt)
 	untouched := len(p.Fees) == 0 && len(p.RefundIDs) == 0 && !p.Refunded.Amount.Given()
 	if untouched && slices.Contains(feeFollows, p.SourceType.Word()) && !updated.IsZero() && updated.Sub(created) <= completesWithin {
 		return updated, false
@@ -233,7 +231,7 @@ func (r reader) dispute(o *dispute) input.Reading {
 	d := payload.OneOf(r.Reader, "state", o.State, disputeStates)
 	s := input.Snapshot{Dispute: &d}
 	s.Currency, d.Amount = r.money("amount_money", o.Amount)
-	d.ID, d.RespondBy = r.ID("dispute id", payload.First(o.ID, o.DisputeID)), optionalTime(o.DueAt)
+	d.ID, d.RespondBy = r.ID("dispute id", payload.First(o.ID, o.DisputeID)), payload.OptionalTime(o.DueAt)
 	d.Reason = strings.ToLower(payload.Optional().OptionalID("", o.Reason))
 	if strings.HasSuffix(o.State.Word(), "processing") { // the merchant has answered
 		d.RespondBy = time.Time{}

@@ -58,7 +58,7 @@ func (r reader) payout(p *payout) input.Reading {
 		ArrivesAt: startOfDay(p.ArrivalDate, time.UTC), BankReference: payload.Optional().OptionalID("", p.EndToEndID),
 	}
 	reading.Snapshots = []input.Snapshot{s}
-	own := input.Movement{Cause: domain.ByPayout, Category: "payout", At: optionalTime(p.CreatedAt)}
+	own := input.Movement{Cause: domain.ByPayout, Category: "payout", At: payload.OptionalTime(p.CreatedAt)}
 	if s.Status != domain.Failed {
 		own.Amount = amount.Neg()
 	}
@@ -86,7 +86,7 @@ func (r reader) entry(e *entry) input.Reading {
 	currency, net := r.signedMoney("net_amount_money", e.Net)
 	gross := r.moneyIn(currency, "gross_amount_money", cmp.Or(e.Gross, e.Net))
 	m := input.Movement{
-		Category: e.Type.Word(), Amount: gross, Fee: gross.Sub(net), At: optionalTime(e.EffectiveAt),
+		Category: e.Type.Word(), Amount: gross, Fee: gross.Sub(net), At: payload.OptionalTime(e.EffectiveAt),
 		ChargeID: payload.First(e.Charge.PaymentID, e.Refund.PaymentID, e.Dispute.PaymentID, e.OpenDispute.PaymentID,
 			e.Fee.PaymentID).Text(),
 	}

@@ -40,7 +40,7 @@ func (t tokens) token(ctx context.Context, client *http.Client) (*oauth2.Token, 
 	if _, answered := errors.AsType[*ingest.StatusError](err); err != nil && !answered {
 		return nil, err
 	}
-	if expires := payload.Optional().Time("expires_at", status.Member("expires_at")); !expires.IsZero() {
+	if expires := payload.OptionalTime(status.Member("expires_at")); !expires.IsZero() {
 		return nil, fmt.Errorf("api.key is an OAuth token, which expires on %s: use the application's personal access token, "+
 			"or set refresh_token, with the application's id and secret as api.id and api.key", expires.Format("2 January 2006"))
 	}

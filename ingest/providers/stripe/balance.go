@@ -14,13 +14,13 @@ var payoutStatuses = map[string]domain.Status{
 
 func (r *reader) payout(o *object) input.Reading {
 	id, s := r.ID("payout id", o.ID), r.describe(o, "", "")
-	s.Status = oneOf(r, "payout status", o.Status, payoutStatuses)
+	s.Status = payload.OneOf(r.Reader, "payout status", o.Status, payoutStatuses)
 	if o.Amount.Given() {
 		s.Currency = r.Currency(o.Currency, r.settings, o.Amount)
 		amount := r.signedMoney("amount", o.Amount, s.Currency)
 		s.Amount, s.FromBank = new(amount.Abs()), amount.Sign() < 0
 	}
-	s.ArrivesAt, s.BankReference = optionalTime(o.ArrivalDate), payload.Optional().OptionalID("", o.TraceID.Member("value"))
+	s.ArrivesAt, s.BankReference = payload.OptionalTime(o.ArrivalDate), payload.Optional().OptionalID("", o.TraceID.Member("value"))
 	switch {
 	case s.Status != domain.Paid:
 	case r.event == "payout.paid":

@@ -6,6 +6,7 @@ import (
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/ingest/internal/payload"
 	"github.com/paystate/paystate/ingest/provider"
 )
 
@@ -43,7 +44,7 @@ func (r *reader) applicationFee(o *object) input.Reading {
 	}
 	currency, amount := r.itemAmount("amount", o)
 	reading := readingOf(domain.Charge, r.ID("application fee id", o.ID), input.Snapshot{
-		Status: domain.Paid, NoGoods: true, Currency: currency, Amount: &amount, PaidAt: optionalTime(o.Created),
+		Status: domain.Paid, NoGoods: true, Currency: currency, Amount: &amount, PaidAt: payload.OptionalTime(o.Created),
 		RefundedTotal: nonZero(r.money("amount_refunded", o.AmountRefunded, currency)),
 	})
 	for _, item := range embedded(o.Refunds) {

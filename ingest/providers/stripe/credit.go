@@ -22,7 +22,7 @@ func (r *reader) withoutPayment(o *object, links input.Reading) (reading input.R
 	case unix(o.CreditedUnpaid) >= total:
 		s.Status = domain.Canceled
 	case unix(o.StartingBalance) < 0:
-		s.Status, s.PaidAt = domain.Paid, cmp.Or(optionalTime(o.StatusTransitions.Member("paid_at")), r.at, optionalTime(o.Created))
+		s.Status, s.PaidAt = domain.Paid, cmp.Or(payload.OptionalTime(o.StatusTransitions.Member("paid_at")), r.at, payload.OptionalTime(o.Created))
 		links.Snapshots[0].Payments = []string{links.ObjectID}
 	default: // it was too small to charge, and was carried to the next invoice
 		return reading, false
@@ -58,7 +58,7 @@ func (r *reader) cashBalance(o *object) input.Reading {
 	s.Status, s.Amount, s.Concern = domain.Applied, &domain.Amount{}, &input.Concern{Reason: domain.ReviewUnappliedFunds, Over: true}
 	if held.Sign() > 0 {
 		s.Status, s.Amount, s.Concern.Over = domain.Unapplied, &held, false
-		if movedAt := cmp.Or(optionalTime(o.Created), r.at); !movedAt.IsZero() {
+		if movedAt := cmp.Or(payload.OptionalTime(o.Created), r.at); !movedAt.IsZero() {
 			s.Concern.From = movedAt.Add(unappliedAfter)
 		}
 	}

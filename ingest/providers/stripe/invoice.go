@@ -46,13 +46,13 @@ func (o *object) paidChange() (s input.Snapshot, is bool) {
 	if o.BillingReason.Word() != "subscription_update" || !o.subscriptionID().Given() || unix(payload.First(o.Total, o.AmountDue)) <= 0 {
 		return s, false
 	}
-	s.Change = &input.Change{ID: payload.Optional().OptionalID("", o.ID), At: optionalTime(o.Created)}
+	s.Change = &input.Change{ID: payload.Optional().OptionalID("", o.ID), At: payload.OptionalTime(o.Created)}
 	return s, s.Change.ID != "" && !s.Change.At.IsZero()
 }
 
 // asRenewal dates the renewal, which would otherwise count as paid at the time of each lookup.
 func (r *reader) asRenewal(o *object) input.Snapshot {
-	paidAt := cmp.Or(optionalTime(o.StatusTransitions.Member("paid_at")), r.at, optionalTime(o.Created))
+	paidAt := cmp.Or(payload.OptionalTime(o.StatusTransitions.Member("paid_at")), r.at, payload.OptionalTime(o.Created))
 	return input.Snapshot{Renewal: r.ID("invoice id", o.ID), PaidAt: paidAt}
 }
 
@@ -160,7 +160,7 @@ func (o *object) trimLines() {
 
 func (o *object) periodEnd() (end time.Time) {
 	for _, line := range o.lines() {
-		if at := optionalTime(line.Period.End); at.After(end) {
+		if at := payload.OptionalTime(line.Period.End); at.After(end) {
 			end = at
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/ingest/internal/payload"
 )
 
 func (r *reader) intent(o *object) input.Reading {
@@ -73,7 +74,7 @@ func (r *reader) datePayment(s *input.Snapshot, o *object) {
 	if charges := embedded(o.Charges); len(charges) > 0 {
 		o = &charges[0]
 	}
-	s.PaidAt = optionalTime(o.Created)
+	s.PaidAt = payload.OptionalTime(o.Created)
 	s.PaidAtGuessed = !s.PaidAt.IsZero()
 }
 

@@ -94,24 +94,12 @@ func (r *reader) signedMoney(field string, v payload.Value, currency string) dom
 	return orZero(r.SignedMinorUnits(field, v, digits(currency)))
 }
 
-// optionalTime reads a time that decides no amount.
-func optionalTime(v payload.Value) time.Time { return payload.Optional().Time("", v) }
-
 // optionalMoney reads a figure that only explains another. It is nil if it is negative, or cannot be read.
 func optionalMoney(v payload.Value, currency string) *domain.Amount {
 	if currency == "" {
 		return nil
 	}
 	return payload.Optional().MinorUnits("", v, digits(currency))
-}
-
-// oneOf reads a field that must hold one of a table's words.
-func oneOf[T any](r *reader, field string, v payload.Value, table map[string]T) T {
-	meaning, known := table[v.Word()]
-	if !known {
-		r.Refuse(field, v, "a known status")
-	}
-	return meaning
 }
 
 func readingOf(kind domain.Kind, id string, s input.Snapshot) input.Reading {

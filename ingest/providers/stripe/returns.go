@@ -6,6 +6,7 @@ import (
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/ingest/internal/payload"
 )
 
 var refundFailed = map[string]bool{"pending": false, "requires_action": false, "succeeded": false, "failed": true, "canceled": true}
@@ -43,7 +44,7 @@ func (r *reader) refund(o *object) input.Snapshot {
 	currency, amount := r.itemAmount("refund amount", o)
 	item := input.Refund{ID: r.ID("refund id", o.ID), Amount: amount, CreatedAt: r.Time("refund created", o.Created)}
 	if o.Status.Given() { // Stripe declares it nullable
-		item.Failed = oneOf(r, "refund status", o.Status, refundFailed)
+		item.Failed = payload.OneOf(r.Reader, "refund status", o.Status, refundFailed)
 	}
 	return input.Snapshot{Currency: currency, Refund: &item}
 }
@@ -52,12 +53,12 @@ func (r *reader) dispute(o *object) input.Snapshot {
 	currency, amount := r.itemAmount("dispute amount", o)
 	item := input.Dispute{Status: domain.DisputeInquiry}
 	if status := o.Status.Word(); status == "warning_closed" || !strings.HasPrefix(status, "warning_") {
-		item = oneOf(r, "dispute status", o.Status, disputeStates)
+		item = payload.OneOf(r.Reader, "dispute status", o.Status, disputeStates)
 	}
 	// The oldest disputes have no id, since a charge could have only one.
 	item.ID, item.Amount, item.Reason = r.ID("dispute id", cmp.Or(o.ID, link(o.Charge))), amount, o.Reason.Word()
 	if !strings.HasSuffix(o.Status.Word(), "under_review") { // the merchant has answered
-		item.RespondBy = optionalTime(o.EvidenceDetails.Member("due_by"))
+		item.RespondBy = payload.OptionalTime(o.EvidenceDetails.Member("due_by"))
 	}
 	r.addMovements(&item, o, currency)
 	return input.Snapshot{Currency: currency, Dispute: &item}
@@ -70,7 +71,7 @@ func (r *reader) addMovements(item *input.Dispute, o *object, currency string) {
 		if causes[t.ReportingCategory.Word()] == domain.ByFee {
 			continue
 		}
-		if at := optionalTime(t.Created); at.After(item.MovedAt) {
+		if at := payload.OptionalTime(t.Created); at.After(item.MovedAt) {
 			item.MovedAt = at
 		}
 		if strings.EqualFold(t.Currency.Word(), currency) && t.Amount.Given() {
@@ -83,7 +84,7 @@ func (r *reader) addMovements(item *input.Dispute, o *object, currency string) {
 	}
 	// A lookup has no time of its own to fall back on, and funds are taken when a dispute is made.
 	if item.MovedAt.IsZero() && item.Withheld && r.event == "" {
-		item.MovedAt = optionalTime(o.Created)
+		item.MovedAt = payload.OptionalTime(o.Created)
 	}
 }
 

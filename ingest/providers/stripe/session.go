@@ -75,7 +75,7 @@ func (o *object) looseRef() *input.LooseRef {
 	if value == "" {
 		return nil
 	}
-	return &input.LooseRef{Field: "client_reference_id", Value: value, CheckoutAt: optionalTime(o.Created)}
+	return &input.LooseRef{Field: "client_reference_id", Value: value, CheckoutAt: payload.OptionalTime(o.Created)}
 }
 
 // addTotals says what a session's total is made of.

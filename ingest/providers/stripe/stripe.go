@@ -114,7 +114,7 @@ func (e *event) readThin(r *reader) (input.Reading, error) {
 		!related.followed():
 		return notRead(r.event), nil
 	}
-	refType = withPaymentEvent(refType, strings.TrimPrefix(r.event, "v1."), optionalTime(e.Created))
+	refType = withPaymentEvent(refType, strings.TrimPrefix(r.event, "v1."), payload.OptionalTime(e.Created))
 	// Where the source does not name its account, the API key finds out whose the object is.
 	if e.Context.Text() != "" && provider.Option(r.settings, accountKey) == "" {
 		if !r.settings.CanLookUp {

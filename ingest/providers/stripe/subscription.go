@@ -27,8 +27,8 @@ type subscriptionItem struct {
 
 func (r *reader) subscription(o *object) input.Reading {
 	id, s := r.ID("subscription id", o.ID), r.describe(o, "", "")
-	s.Status, s.Terms, s.Before = oneOf(r, "subscription status", o.Status, subscriptionStatuses), new(r.terms(o)), r.before(*o)
-	s.StartedAt, s.EndedAt = optionalTime(payload.First(o.StartDate, o.Created)), optionalTime(o.EndedAt)
+	s.Status, s.Terms, s.Before = payload.OneOf(r.Reader, "subscription status", o.Status, subscriptionStatuses), new(r.terms(o)), r.before(*o)
+	s.StartedAt, s.EndedAt = payload.OptionalTime(payload.First(o.StartDate, o.Created)), payload.OptionalTime(o.EndedAt)
 	r.addPrice(&s, elements[subscriptionItem](o.Items.Member("data")))
 	return readingOf(domain.Subscription, id, s)
 }
@@ -79,7 +79,7 @@ func periodOf(recurring payload.Value) *input.Period {
 
 func (r *reader) terms(o *object) input.Terms {
 	terms := input.Terms{
-		PeriodEnd: optionalTime(o.CurrentPeriodEnd), TrialEnd: optionalTime(o.TrialEnd),
+		PeriodEnd: payload.OptionalTime(o.CurrentPeriodEnd), TrialEnd: payload.OptionalTime(o.TrialEnd),
 		CancelAt: r.Time("cancel_at", o.CancelAt), CollectionPaused: o.PauseCollection.Given(),
 	}
 	for _, item := range elements[subscriptionItem](o.Items.Member("data")) {
@@ -90,7 +90,7 @@ func (r *reader) terms(o *object) input.Terms {
 		}
 		terms.Items = append(terms.Items, domain.Item{Price: price, Quantity: int64(quantity)})
 		// Items can have periods of different lengths. Stripe takes the earliest end for the subscription's.
-		end := optionalTime(item.CurrentPeriodEnd)
+		end := payload.OptionalTime(item.CurrentPeriodEnd)
 		if !end.IsZero() && (terms.PeriodEnd.IsZero() || end.Before(terms.PeriodEnd)) {
 			terms.PeriodEnd = end
 		}
@@ -112,7 +112,7 @@ func (r *reader) before(o object) *input.Stage {
 		o.Items = items
 	}
 	earlier := reader{Reader: &payload.Reader{}}
-	stage := input.Stage{Status: oneOf(&earlier, "status", o.Status, subscriptionStatuses), Terms: earlier.terms(&o)}
+	stage := input.Stage{Status: payload.OneOf(earlier.Reader, "status", o.Status, subscriptionStatuses), Terms: earlier.terms(&o)}
 	if earlier.Err() != nil {
 		return nil
 	}
