@@ -122,7 +122,8 @@ func (o *order) underpaidCauses(status domain.Status, now *clock) []cause {
 	case price == nil && !now.reached(o.Members[0].Payment.PaidAt+totalArrivesWithin):
 		return nil
 	case price == nil:
-		review.detail = fmt.Sprintf("Paid %s as a part of the provider's order. The order waits for that order's total.", paid)
+		review.detail = fmt.Sprintf("Paid %s, which may be only a part of the provider's order. No event has given that order's total "+
+			"or said that it is paid in full, perhaps because a webhook was lost. If the provider shows it as paid, accept this review.", paid)
 	default:
 		review.mark, review.detail = paid+" of "+price.String(), fmt.Sprintf("Paid %s, but the price is %s.", paid, price)
 	}

@@ -1,6 +1,7 @@
 package fold_test
 
 import (
+	"strings"
 	"testing"
 
 	. "github.com/paystate/paystate/domain"
@@ -64,4 +65,16 @@ func TestAPaymentWaitsForItsClosingOnlyAtASourceThatSendsThem(t *testing.T) {
 		{name: "an earlier payment stays paid", settings: today, first: steps{awaits("a", "o"), closes("z", "p"), awaits("a", "o")},
 			shows: shows{"order o": "status=paid reviews="}},
 	})
+}
+
+func TestALostClosingOpensAReviewThatShipsTheOrder(t *testing.T) {
+	s := newShop(t)
+	s.settings = today
+	s.deliver(paysPart("z", "p", input.PartOf{ID: "p", Total: amount("20"), Closes: true}))
+	s.deliver(paysPart("a", "o", input.PartOf{ID: "o", AwaitsClosing: true}))
+	s.passTime(second(999 + 600))
+	reviews := s.order("o").Reviews()
+	assert.Same(t, "a review that names the cause", len(reviews) == 1 && strings.Contains(reviews[0].Detail, "a webhook was lost"), true)
+	s.deliver(decidesOrder("o", Accept, ReviewUnderpaid))
+	assert.Same(t, "shipments", s.count("o", OrderFulfill), 1)
 }
