@@ -47,15 +47,16 @@ func identify(text string) (input.Ref, bool) {
 
 // fetch gives an object without its subscription.
 func fetch(ctx context.Context, client provider.Client, ref input.Ref) ([]byte, error) {
-	switch kind := domain.Kind(ref.Type); {
-	case kind == domain.Charge:
+	switch domain.Kind(ref.Type) {
+	case domain.Charge:
 		return remote.GetWith(ctx, client, payments, ref.ID, withReturns)
-	case kind == domain.Payout:
+	case domain.Payout:
 		return fetchTransfer(ctx, client, ref.ID)
-	case kind == domain.Subscription, kind == refundRef, kind == chargebackRef:
+	case domain.Subscription, refundRef, chargebackRef:
 		return fromList(ctx, client, "/v2/"+ref.Type+"s", ref.ID)
+	default:
+		return nil, remote.Unsupported(ref)
 	}
-	return nil, remote.Unsupported(ref)
 }
 
 // fromList fetches an object whose own address needs its customer or its payment. A list can begin at any id.
