@@ -55,6 +55,8 @@ func goneBodies(t *testing.T, n *rig.Node) string {
 	if state.Events == nil {
 		t.Fatalf("%s cannot count its events: %q", n.Name, state.Problems)
 	}
+	// A node stores events of its own, as after a restore, and the view may not have the last one yet.
+	assert.NoError(t, n.Settle(t.Context()))
 	for seq := range *state.Events {
 		status, answer, err := n.Call(t.Context(), http.MethodGet, fmt.Sprintf("/v1/events/%d/body", seq+1), nil)
 		assert.NoError(t, err)

@@ -2,11 +2,14 @@
 package e2e
 
 import (
+	"flag"
 	"fmt"
 	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
+	"runtime"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -20,6 +23,8 @@ import (
 var binaries rig.Binaries
 
 func TestMain(m *testing.M) {
+	// Most of a test's time goes in waiting for an election, a lease or a timeout, so more run at once than there are cores.
+	_ = flag.Set("test.parallel", strconv.Itoa(runtime.GOMAXPROCS(0)+2))
 	dir, err := os.MkdirTemp("", "paystate-e2e")
 	if err == nil {
 		binaries, err = rig.Build(dir)
