@@ -30,7 +30,7 @@ The exit status is 0 if all three agree, and 1 if they do not or could not be co
 				terminal.Count(s.Events, "event"), terminal.Count(s.Objects, "object"))
 		default:
 			terminal.Line(c.OutOrStdout(), "Differences: %d. paystate replay rebuilds the view, and replay --repair repairs the books. "+
-				"A damaged stream needs a sound replica or a backup.", s.Differences)
+				"After an upgrade, add --no-fulfill so that no old order ships. A damaged stream needs a sound replica or a backup.", s.Differences)
 		}
 		return failIf(s.Differences > 0)
 	})

@@ -78,7 +78,12 @@ func TestWhatEarlierReleasesStoredOpensWhole(t *testing.T) {
 				}
 			}
 			facts := len(list[record](t, n, "/v1/facts?type=charge.fulfill")) + len(list[record](t, n, "/v1/facts?type=order.fulfill"))
+			asksForRepair := func() bool {
+				return strings.Contains(fmt.Sprint(get[rig.Status](t, n, "/v1/status").Warnings), "--no-fulfill")
+			}
+			assert.Equal(t, "the status of "+dir+" asks for a repair", asksForRepair(), filepath.Base(dir) < "format3")
 			run(t, n, 0, "replay", "--repair", "--no-fulfill")
+			assert.Equal(t, "it still asks after one", asksForRepair(), false)
 			run(t, n, 0, "verify")
 			assert.Equal(t, "shipments after a repair", len(list[record](t, n, "/v1/facts?type=charge.fulfill"))+len(list[record](t, n, "/v1/facts?type=order.fulfill")), facts)
 			assert.Equal(t, "the stored charge's order", get[struct{ Status string }](t, n, "/v1/orders/order_ch_short").Status, "paid")

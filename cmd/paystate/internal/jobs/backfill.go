@@ -21,7 +21,7 @@ func (m *Maintenance) BackfillJobs(reconciler *reconcile.Reconciler) (all []Job)
 		every := cmp.Or(r.BackfillEvery, max(reconcile.BackfillRounds*r.Every, limits.ShortestJobInterval))
 		run := func(ctx context.Context, last Record) (string, error) {
 			if !m.Projector.Status().Readable {
-				return "", ErrNotNow
+				return "", errNotNow
 			}
 			return reconciler.CatchUp(ctx, name, last.SucceededAt)
 		}

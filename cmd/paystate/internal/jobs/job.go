@@ -10,8 +10,8 @@ import (
 	"github.com/paystate/paystate/internal/limits"
 )
 
-// ErrNotNow is a run that must wait, such as for the view to be built. It is neither a success nor a failure.
-var ErrNotNow = errors.New("the job cannot begin now")
+// errNotNow is a run that must wait, such as for the view to be built. It is neither a success nor a failure.
+var errNotNow = errors.New("the job cannot begin now")
 
 // The kinds of job.
 const (
@@ -87,8 +87,8 @@ type JobStatus struct {
 	Overdue bool      `json:"overdue" doc:"It has not succeeded for twice its interval and ten minutes."`
 }
 
-// Deadline is when a job that has not succeeded again counts as overdue.
-func (j Job) Deadline(r Record) time.Time {
+// deadline is when a job that has not succeeded again counts as overdue.
+func (j Job) deadline(r Record) time.Time {
 	return r.waitsSince().Add(2*j.Every + limits.JobGrace)
 }
 
@@ -110,6 +110,6 @@ func (j Job) isDue(r Record) bool {
 }
 
 func (j Job) status(r Record, now time.Time) JobStatus {
-	overdue := !r.ScheduledAt.IsZero() && now.After(j.Deadline(r))
+	overdue := !r.ScheduledAt.IsZero() && now.After(j.deadline(r))
 	return JobStatus{Name: j.Name(), EverySeconds: j.Every.Seconds(), Record: r, DueAt: j.dueAt(r, now).UTC(), Overdue: overdue}
 }

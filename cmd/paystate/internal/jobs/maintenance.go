@@ -14,6 +14,7 @@ import (
 	"github.com/paystate/paystate/projection"
 	"github.com/paystate/paystate/projection/audit"
 	"github.com/paystate/paystate/projection/view"
+	"github.com/paystate/paystate/store/kv"
 )
 
 // Maintenance is the long work on the books that an operator or the schedule asks for.
@@ -22,6 +23,9 @@ type Maintenance struct {
 	Projector *projection.Projector
 	Auditor   *audit.Auditor
 	View      *view.View
+	Shared    kv.Bucket
+	// Started reports whether the streams are in place.
+	Started func() bool
 	// Config gives the configuration in force.
 	Config func() *config.Config
 	// StoreMappings puts each source's mapping in the log, where a repair under the current settings looks for it.
@@ -30,7 +34,11 @@ type Maintenance struct {
 
 // Verify compares the books with the log. It stops before its copies of the view fill the disk.
 func (m *Maintenance) Verify(ctx context.Context, o audit.Observer) (audit.Summary, error) {
-	return m.sparingDisk(ctx, func(ctx context.Context) (audit.Summary, error) { return m.Auditor.Verify(ctx, o) })
+	s, err := m.sparingDisk(ctx, func(ctx context.Context) (audit.Summary, error) { return m.Auditor.Verify(ctx, o) })
+	if err == nil && s.Differences == 0 {
+		m.noteAgreement(ctx)
+	}
+	return s, err
 }
 
 // Replay rebuilds the view, and with repair also repairs the journal.
@@ -51,7 +59,11 @@ func (m *Maintenance) Replay(
 	if err := m.StoreMappings(ctx); err != nil {
 		return audit.Summary{}, refusal.StoreFailed(m.Log, err, "the mappings of the sources could not be stored, so nothing was repaired")
 	}
-	return m.sparingDisk(ctx, func(ctx context.Context) (audit.Summary, error) { return m.Auditor.Repair(ctx, how, o) })
+	s, err := m.sparingDisk(ctx, func(ctx context.Context) (audit.Summary, error) { return m.Auditor.Repair(ctx, how, o) })
+	if err == nil && s.Differences == 0 && !how.DryRun {
+		m.noteAgreement(ctx)
+	}
+	return s, err
 }
 
 func (m *Maintenance) sparingDisk(

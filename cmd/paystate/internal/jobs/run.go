@@ -94,7 +94,7 @@ func work(ctx context.Context, j Job, begun Record) (result string, err error) {
 // end records what became of a run.
 func (s *Schedule) end(ctx context.Context, j Job, before, begun Record, result string, err error) {
 	// A node that is stopping has not failed, and the next node takes the job up at once.
-	postponed := errors.Is(err, ErrNotNow) || err != nil && ctx.Err() != nil
+	postponed := errors.Is(err, errNotNow) || err != nil && ctx.Err() != nil
 	switch {
 	case postponed:
 	case err != nil:

@@ -148,7 +148,7 @@ func TestANodeThatStopsHandsItsJobOnWithNoFailure(t *testing.T) {
 
 func TestAJobThatCannotBeginIsNeitherASuccessNorAFailure(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := newSite(t, func(context.Context, int64) error { return ErrNotNow })
+		s := newSite(t, func(context.Context, int64) error { return errNotNow })
 		time.Sleep(3*time.Hour + time.Second)
 		if status, _ := s.outside.Status(t.Context(), s.job); status.Error != "" || !status.SucceededAt.IsZero() || !status.Overdue {
 			t.Errorf("%+v", status)
@@ -165,7 +165,7 @@ func TestTimesFromAClockThatWasAheadAreTakenBack(t *testing.T) {
 		_, _, _ = s.outside.update(t.Context(), s.job, func(r *Record) { r.ScheduledAt, r.StartedAt, r.SucceededAt = ahead, ahead, ahead })
 
 		status := s.after(time.Minute, 2)
-		if status.DueAt.After(time.Now().Add(s.job.Every)) || s.job.Deadline(status.Record).After(time.Now().Add(3*s.job.Every)) {
+		if status.DueAt.After(time.Now().Add(s.job.Every)) || s.job.deadline(status.Record).After(time.Now().Add(3*s.job.Every)) {
 			t.Errorf("the next run or the deadline stays in the future: %+v", status)
 		}
 	})

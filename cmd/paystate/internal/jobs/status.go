@@ -59,6 +59,6 @@ func reportJob(r status.Report, job Job, s JobStatus) {
 	r.Gauge("job_last_success_timestamp_seconds", "When a job's last successful run began, on any node, or 0.", succeeded, labels)
 	r.Gauge("job_failed", "A job's last run failed.", failed, labels)
 	if !s.ScheduledAt.IsZero() {
-		r.Gauge("job_deadline_timestamp_seconds", "When a job will be overdue.", float64(job.Deadline(s.Record).Unix()), labels)
+		r.Gauge("job_deadline_timestamp_seconds", "When a job will be overdue.", float64(job.deadline(s.Record).Unix()), labels)
 	}
 }

@@ -22,13 +22,13 @@ func (m *Maintenance) VerifyJobs() []Job {
 
 func (m *Maintenance) runVerify(ctx context.Context, _ Record) (string, error) {
 	if status := m.Projector.Status(); !status.Readable && status.Halted == nil {
-		return "", ErrNotNow
+		return "", errNotNow
 	}
 	var first firstDifference
 	summary, err := m.Verify(ctx, &first)
 	switch {
 	case errors.Is(err, audit.ErrBusy):
-		return "", ErrNotNow
+		return "", errNotNow
 	case err != nil:
 		return "", err
 	case summary.Differences > 0:

@@ -107,7 +107,10 @@ func (n *Node) wire(c *config.Config) error {
 		Log: n.Log, Projector: n.Projector, Config: n.Config, View: n.Query.View, Store: n.mappings.Append,
 		CouldBeID: func(source, text string) bool { return n.Reconciler().CouldBeID(source, text) },
 	}
-	n.Maintenance = &jobs.Maintenance{Log: n.Log, Projector: n.Projector, View: n.view, Config: n.Config, StoreMappings: n.mappings.storeAll}
+	n.Maintenance = &jobs.Maintenance{
+		Log: n.Log, Projector: n.Projector, View: n.view, Shared: n.Store,
+		Started: n.started.Load, Config: n.Config, StoreMappings: n.mappings.storeAll,
+	}
 	n.Maintenance.Auditor = audit.New(n.Projector, n.Store, n.view)
 	n.Jobs = &jobs.Schedule{
 		Shared: n.Store, Node: n.Name, Log: n.Log, Jobs: n.configuredJobs, CheckEvery: limits.JobCheckEvery, Lease: limits.JobLease,
@@ -117,6 +120,7 @@ func (n *Node) wire(c *config.Config) error {
 		Config: n.Config, Reconciler: n.Reconciler, Ready: n.Ready,
 	})
 	n.Monitor.Add(n.Jobs.Report)
+	n.Monitor.Add(n.Maintenance.ReportUpgrade)
 	wireStorage(n)
 	wireMirror(n)
 
