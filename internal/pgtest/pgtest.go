@@ -14,8 +14,8 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// ErrNotInstalled means that this machine has no PostgreSQL.
-var ErrNotInstalled = errors.New("PostgreSQL is not installed: apt-get install postgresql")
+// errNotInstalled means that this machine has no PostgreSQL.
+var errNotInstalled = errors.New("PostgreSQL is not installed: apt-get install postgresql")
 
 // Server is one cluster in a directory of its own.
 type Server struct {
@@ -27,7 +27,7 @@ type Server struct {
 func New(options string) (*Server, error) {
 	installed, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb") // the pattern is well formed
 	if len(installed) == 0 {
-		return nil, ErrNotInstalled
+		return nil, errNotInstalled
 	}
 	dir, err := os.MkdirTemp("", "paystate-postgres-")
 	if err != nil {
@@ -51,7 +51,7 @@ func ForTest(t testing.TB) *Server {
 	t.Helper()
 	s, err := New("-c fsync=off")
 	t.Cleanup(s.Remove)
-	if errors.Is(err, ErrNotInstalled) && os.Getenv("CI") == "" {
+	if errors.Is(err, errNotInstalled) && os.Getenv("CI") == "" {
 		t.Skip(err)
 	} else if err != nil {
 		t.Fatal(err)

@@ -46,7 +46,7 @@ func (a *Archive) Move(ctx context.Context, moves []Move) error {
 		return err
 	}
 	if len(moves) == 0 {
-		return a.DropReplaced(ctx)
+		return a.dropReplaced(ctx)
 	}
 	return a.withReplicas(ctx, func() error {
 		if err := a.write(ctx, func() ([]*nats.Msg, error) { return a.packsFor(ctx, moves) }); err != nil {
@@ -57,7 +57,7 @@ func (a *Archive) Move(ctx context.Context, moves []Move) error {
 				return fmt.Errorf("delete event %d: %w", m.Seq, err)
 			}
 		}
-		return a.DropReplaced(ctx)
+		return a.dropReplaced(ctx)
 	})
 }
 
@@ -111,8 +111,8 @@ func (a *Archive) publish(ctx context.Context, x *index, m *nats.Msg) error {
 	return x.add(streams.Message{Position: record.Position{Seq: seq}, Subject: m.Subject, Header: m.Header})
 }
 
-// DropReplaced destroys the whole copies of salvaged events that have since been packed.
-func (a *Archive) DropReplaced(ctx context.Context) error {
+// dropReplaced destroys the whole copies of salvaged events that have since been packed.
+func (a *Archive) dropReplaced(ctx context.Context) error {
 	handles, err := a.conn.Handles()
 	if err != nil {
 		return err

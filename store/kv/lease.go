@@ -10,8 +10,8 @@ import (
 	"github.com/paystate/paystate/internal/wait"
 )
 
-// ErrLeaseLost is the cause with which a holder's context ends when its lease could not be renewed.
-var ErrLeaseLost = errors.New("this node could not renew its lease")
+// errLeaseLost is the cause with which a holder's context ends when its lease could not be renewed.
+var errLeaseLost = errors.New("this node could not renew its lease")
 
 // thisProcess tells a lease that was left by an earlier run of a lone node from one that is held now.
 var thisProcess = rand.Text()
@@ -55,7 +55,7 @@ func (l *Lease) Hold(ctx context.Context, work func(context.Context)) {
 }
 
 // TryHold runs work if the lease is free now, and gives the lease back when work returns.
-// If the lease is lost, work's context ends with the cause ErrLeaseLost, before another node can take over.
+// If the lease is lost, work's context ends with the cause errLeaseLost, before another node can take over.
 func (l *Lease) TryHold(ctx context.Context, work func(context.Context)) (ran bool, err error) {
 	holder, asked := rand.Text(), time.Now()
 	if won, err := l.write(ctx, holder, l.isFree); !won {
@@ -64,7 +64,7 @@ func (l *Lease) TryHold(ctx context.Context, work func(context.Context)) (ran bo
 	isMine := func(r leaseRecord) bool { return r.Holder == holder }
 	held, stop := context.WithCancelCause(ctx)
 	margin := l.term * 7 / 8
-	expiry := time.AfterFunc(margin-time.Since(asked), func() { stop(ErrLeaseLost) })
+	expiry := time.AfterFunc(margin-time.Since(asked), func() { stop(errLeaseLost) })
 	var renewing sync.WaitGroup
 	renewing.Go(func() {
 		for wait.Sleep(held, l.term/4) == nil {

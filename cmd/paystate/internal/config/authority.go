@@ -5,8 +5,8 @@ import (
 	"fmt"
 )
 
-// Authorities reads a file of PEM certificates. It gives nil, which stands for the system's, if the path is empty.
-func Authorities(p Path) (*x509.CertPool, error) {
+// authorities reads a file of PEM certificates. It gives nil, which stands for the system's, if the path is empty.
+func authorities(p Path) (*x509.CertPool, error) {
 	if p == "" {
 		return nil, nil
 	}

@@ -140,8 +140,8 @@ func renewedSecret(s, next Secret) Secret {
 	return next
 }
 
-// Reveal gives secrets as the text to sign with.
-func Reveal(secrets []Secret) []string {
+// reveal gives secrets as the text to sign with.
+func reveal(secrets []Secret) []string {
 	texts := make([]string, len(secrets))
 	for i, s := range secrets {
 		texts[i] = string(s)

@@ -52,7 +52,7 @@ func (c *Config) Sending() map[string]outbox.Destination {
 	destinations := make(map[string]outbox.Destination, len(c.Destinations))
 	for name, d := range c.Destinations {
 		sending := outbox.Destination{
-			URL: string(d.URL), Secrets: Reveal(d.Secrets), Retry: d.Retry, Timeout: d.Timeout,
+			URL: string(d.URL), Secrets: reveal(d.Secrets), Retry: d.Retry, Timeout: d.Timeout,
 			Concurrency: d.Concurrency, FromBeginning: d.Start == "beginning", Environment: c.environmentOf(d),
 		}
 		if d.Secret != "" {

@@ -82,7 +82,7 @@ func (s *S3) check(p *problems) {
 	p.add("backup.s3.prefix", s3utils.CheckValidObjectNamePrefix(s.Prefix))
 	p.require(s.AccessKeyID != "", "backup.s3.access_key_id", "is empty")
 	p.require(s.SecretAccessKey != "", "backup.s3.secret_access_key", "is empty")
-	_, err := Authorities(s.CAFile)
+	_, err := authorities(s.CAFile)
 	p.add("backup.s3.ca_file", err)
 }
 

@@ -118,7 +118,7 @@ func TestVariablesMakeASource(t *testing.T) {
 	s := c.Sources["kriptogo"]
 	want := input.Settings{Provider: "kriptogo", Test: true, Currency: "USDT", Grace: input.DefaultGrace}
 	if got := s.Settings(); got != want || s.Secrets[0] != "${NOT_EXPANDED}" {
-		t.Errorf("got %+v and %q", got, Reveal(s.Secrets))
+		t.Errorf("got %+v and %q", got, reveal(s.Secrets))
 	}
 }
 
@@ -129,7 +129,7 @@ func TestAVariableIsOnlyEverAValue(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if diff := cmp.Diff([]string{tricky, "${TRICKY}", "007"}, Reveal(c.Sources["a"].Secrets)); diff != "" {
+	if diff := cmp.Diff([]string{tricky, "${TRICKY}", "007"}, reveal(c.Sources["a"].Secrets)); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -154,7 +154,7 @@ func (s Source) Account() (provider.Account, error) {
 		return provider.Account{}, fmt.Errorf("provider is %.40q, and must be one of: %s", s.Provider, strings.Join(s.Choices, ", "))
 	}
 	source := provider.Source{
-		Secrets: Reveal(s.Secrets), Tolerance: s.Tolerance, Settings: s.Settings(), Transactions: s.Reconcile.Transactions,
+		Secrets: reveal(s.Secrets), Tolerance: s.Tolerance, Settings: s.Settings(), Transactions: s.Reconcile.Transactions,
 	}
 	if a := s.API; a != nil {
 		source.API = provider.Credentials{URL: a.URL, ID: string(a.ID), KeyID: a.KeyID, Key: string(a.Key)}

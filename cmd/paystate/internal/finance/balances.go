@@ -103,8 +103,8 @@ func (b Balance) cells() []string {
 	}
 }
 
-// WriteBalances writes Balances.
-func (b Books) WriteBalances(ctx context.Context, w io.Writer, format Format) error {
+// writeBalances writes Balances.
+func (b Books) writeBalances(ctx context.Context, w io.Writer, format Format) error {
 	balances, err := b.Balances(ctx)
 	if err != nil {
 		return err
@@ -142,8 +142,8 @@ func (l SummaryLine) cells() []string {
 	}
 }
 
-// WriteSummary writes Balances with the signs that the console shows.
-func (b Books) WriteSummary(ctx context.Context, w io.Writer, format Format) error {
+// writeSummary writes Balances with the signs that the console shows.
+func (b Books) writeSummary(ctx context.Context, w io.Writer, format Format) error {
 	balances, err := b.Balances(ctx)
 	if err != nil {
 		return err

@@ -41,8 +41,8 @@ func (s Scope) Open(ctx context.Context, v *view.View) (Books, error) {
 
 // Tables are the reports that are written as rows, by the names of their files.
 var Tables = map[string]func(Books, context.Context, io.Writer, Format) error{
-	"ledger": Books.WriteEntries, "daily": Books.WriteDaily, "balances": Books.WriteBalances, "summary": Books.WriteSummary,
-	"transactions": Books.WriteTransactions, "owed": Books.WriteOwed, "changes": Books.WriteChanges,
+	"ledger": Books.writeEntries, "daily": Books.writeDaily, "balances": Books.writeBalances, "summary": Books.writeSummary,
+	"transactions": Books.writeTransactions, "owed": Books.writeOwed, "changes": Books.writeChanges,
 }
 
 func (b Books) eachEntry(ctx context.Context, each func(domain.Fact) error) error {

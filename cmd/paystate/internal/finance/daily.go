@@ -81,13 +81,13 @@ func (d dayRow) cells() []string {
 	}
 }
 
-// WriteDaily writes Days. Sales and owed_to_payers are credits less debits, and the other accounts debits less credits.
-func (b Books) WriteDaily(ctx context.Context, w io.Writer, format Format) error {
+// writeDaily writes Days. Sales and owed_to_payers are credits less debits, and the other accounts debits less credits.
+func (b Books) writeDaily(ctx context.Context, w io.Writer, format Format) error {
 	return b.writeDays(ctx, w, format, func(a domain.Account) bool { return a == domain.AccountSales || a == domain.AccountOwedToPayers })
 }
 
-// WriteChanges writes Days with the signs that the console shows, so that the other accounts add up to provider.
-func (b Books) WriteChanges(ctx context.Context, w io.Writer, format Format) error {
+// writeChanges writes Days with the signs that the console shows, so that the other accounts add up to provider.
+func (b Books) writeChanges(ctx context.Context, w io.Writer, format Format) error {
 	return b.writeDays(ctx, w, format, func(a domain.Account) bool { return a != domain.AccountProvider })
 }
 

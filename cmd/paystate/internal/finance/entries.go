@@ -42,8 +42,8 @@ func (r entryRow) cells() []string {
 	}
 }
 
-// WriteEntries writes the entries in booking order. A period of booking time that has ended always gives the same bytes.
-func (b Books) WriteEntries(ctx context.Context, w io.Writer, format Format) error {
+// writeEntries writes the entries in booking order. A period of booking time that has ended always gives the same bytes.
+func (b Books) writeEntries(ctx context.Context, w io.Writer, format Format) error {
 	knownBy := b.knownBy()
 	return writeRows(w, format, func(put func(entryRow) error) error {
 		return b.eachEntry(ctx, func(f domain.Fact) (err error) {

@@ -71,8 +71,8 @@ func (d Debt) cells() []string {
 	}
 }
 
-// WriteOwed writes Owed.
-func (b Books) WriteOwed(ctx context.Context, w io.Writer, format Format) error {
+// writeOwed writes Owed.
+func (b Books) writeOwed(ctx context.Context, w io.Writer, format Format) error {
 	owed, err := b.Owed(ctx)
 	if err != nil {
 		return err

@@ -242,7 +242,7 @@ func TestAPayoutHasItsContentsOrTheBalanceAroundIt(t *testing.T) {
 	assert.Equal(t, "a manual one", fmt.Sprint(manual.Listed, manual.Balance.Before, manual.Balance.After), "false 72.99 59.99")
 
 	var text strings.Builder
-	assert.NoError(t, b.WriteTransactions(t.Context(), &text, CSV))
+	assert.NoError(t, b.writeTransactions(t.Context(), &text, CSV))
 	lines := strings.Split(text.String(), "\n")
 	assert.Equal(t, "the first transaction", lines[1], "2026-03-02T10:00:00Z,shop,txn_4,payment,payment,USD,6.5,0.5,0,6,153,1000,JPY,b,po_1,")
 	assert.Equal(t, "the last", lines[len(lines)-2], "2026-03-30T00:00:00Z,shop,txn_21,payout,payout,USD,-14,0,0,-14,45.99,,,po_moving,,")

@@ -34,8 +34,8 @@ func (r transactionRow) cells() []string {
 	}
 }
 
-// WriteTransactions writes one provider's transactions, each with the balance after it and its payout's bank reference.
-func (b Books) WriteTransactions(ctx context.Context, w io.Writer, format Format) error {
+// writeTransactions writes one provider's transactions, each with the balance after it and its payout's bank reference.
+func (b Books) writeTransactions(ctx context.Context, w io.Writer, format Format) error {
 	balances, err := b.theirBalances(ctx, b.From)
 	if err != nil {
 		return err

@@ -61,8 +61,8 @@ func (c *Commands) OrderSource(named string) string {
 	return cmp.Or(named, query.DefaultSource(c.Config()))
 }
 
-// CurrentView lets a command see what another node has just shown to the person who gives it.
-func (c *Commands) CurrentView(ctx context.Context) (*view.View, error) {
+// currentView lets a command see what another node has just shown to the person who gives it.
+func (c *Commands) currentView(ctx context.Context) (*view.View, error) {
 	waitCtx, cancel := context.WithTimeout(ctx, outcomeWait)
 	defer cancel()
 	_ = c.Projector.CatchUp(waitCtx) // the fold checks again whatever a late view lets through

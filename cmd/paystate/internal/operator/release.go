@@ -19,7 +19,7 @@ func (c *Commands) Release(ctx context.Context, by string, key domain.Key, note 
 	if strings.TrimSpace(note) == "" {
 		return Receipt{}, refusal.New(refusal.Invalid, "a release needs a note that says why")
 	}
-	v, err := c.CurrentView(ctx)
+	v, err := c.currentView(ctx)
 	if err != nil {
 		return Receipt{}, err
 	}

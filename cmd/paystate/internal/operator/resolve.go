@@ -21,7 +21,7 @@ func (c *Commands) Resolve(ctx context.Context, by, id string, action domain.Act
 	if len(note) > limits.Note {
 		return Receipt{}, refusal.New(refusal.Invalid, "the note is longer than %d bytes", limits.Note)
 	}
-	v, err := c.CurrentView(ctx)
+	v, err := c.currentView(ctx)
 	if err != nil {
 		return Receipt{}, err
 	}

@@ -55,7 +55,7 @@ func ageOf(fact *outbox.Undelivered) time.Duration {
 func (r Report) destination(d outbox.Status) {
 	labels := prometheus.Labels{"destination": d.Name}
 	for result, count := range d.Attempts {
-		r.Counter("outbox_attempts_total", "Attempts by this node.", count, prometheus.Labels{"destination": d.Name, "result": string(result)})
+		r.counter("outbox_attempts_total", "Attempts by this node.", count, prometheus.Labels{"destination": d.Name, "result": string(result)})
 	}
 	// Zeros would clear an alert.
 	if d.Unknown != "" {

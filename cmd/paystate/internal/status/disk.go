@@ -29,7 +29,7 @@ func (m *Monitor) diskStatus(s *Status) {
 		return
 	}
 	corrected := server.Corrected()
-	r.Counter("corrected_bits_total", "Flipped bits that were put right in the embedded server's files.", corrected, nil)
+	r.counter("corrected_bits_total", "Flipped bits that were put right in the embedded server's files.", corrected, nil)
 	if corrected > 0 {
 		s.warn("%s corrected in the store's files: check the disk and the memory", count(corrected, "flipped bit was", "flipped bits were"))
 	}

@@ -66,7 +66,7 @@ func (r Report) node(s Status) {
 func (m *Monitor) countDeliveries(r Report) {
 	for source, byResult := range m.webhooks.counts() {
 		for result, n := range byResult {
-			r.Counter("webhooks_total", "Webhook deliveries to this node.", n, prometheus.Labels{"source": source, "result": string(result)})
+			r.counter("webhooks_total", "Webhook deliveries to this node.", n, prometheus.Labels{"source": source, "result": string(result)})
 		}
 	}
 }
@@ -79,7 +79,7 @@ func (r Report) source(s SourceStatus) {
 	}
 	r.Gauge("last_accepted_timestamp_seconds", "When any node last stored a webhook, or 0.", float64(lastAccepted), labels)
 	r.Flag("source_refusing", "A whole POST to the source was refused, and no node has seen it work since.", s.Health == Refusing, labels)
-	r.Counter("reconciliation_fixes_total", "Lookups and backfilled events that told something new, in the whole cluster.", s.Fixes, labels)
+	r.counter("reconciliation_fixes_total", "Lookups and backfilled events that told something new, in the whole cluster.", s.Fixes, labels)
 	r.Gauge("unreferenced_payments", "Live payments that ship nothing, since they have no order reference.", float64(s.Unreferenced), labels)
 	r.Gauge("guessed_purchases", "Payments that were taken for a new purchase under a loose reference.", float64(s.GuessedPurchases), labels)
 	r.Gauge("silent_subscriptions", "Subscriptions whose period ended with no news.", float64(s.SilentSubscriptions), labels)
@@ -90,9 +90,9 @@ func (r Report) source(s SourceStatus) {
 		})
 	}
 	if asked := s.Reconciliation; asked != nil {
-		r.Counter("lookups_total", "Lookups in the whole cluster.", asked.Lookups, labels)
-		r.Counter("lookup_failures_total", "Those that failed.", asked.Failures, labels)
-		r.Counter("lookups_not_found_total", "Those of objects that the provider does not know.", asked.NotFound, labels)
+		r.counter("lookups_total", "Lookups in the whole cluster.", asked.Lookups, labels)
+		r.counter("lookup_failures_total", "Those that failed.", asked.Failures, labels)
+		r.counter("lookups_not_found_total", "Those of objects that the provider does not know.", asked.NotFound, labels)
 		r.Flag("reconciliation_failing", "The latest lookup failed, or the latest listing of transactions.", asked.Failing, labels)
 		r.Flag("api_key_denied", "The source's api.key lacks a permission.", len(asked.Denied) > 0, labels)
 		if !asked.TransactionsUntil.IsZero() {

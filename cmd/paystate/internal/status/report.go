@@ -31,8 +31,8 @@ func (r Report) Gauge(name, help string, value float64, labels prometheus.Labels
 	r.status.samples = append(r.status.samples, newMetric(prometheus.GaugeValue, name, help, value, labels))
 }
 
-// Counter adds a metric that only grows.
-func (r Report) Counter(name, help string, value int64, labels prometheus.Labels) {
+// counter adds a metric that only grows.
+func (r Report) counter(name, help string, value int64, labels prometheus.Labels) {
 	r.status.samples = append(r.status.samples, newMetric(prometheus.CounterValue, name, help, float64(value), labels))
 }
 
