@@ -65,7 +65,7 @@ func describeBackups(c *config.Config) string {
 	}
 	full := "No full backup is scheduled"
 	if c.Backup.Every > 0 {
-		full = fmt.Sprintf("A full backup goes there every %s, and %d are kept", c.Backup.Every, c.Backup.Keep)
+		full = fmt.Sprintf("A full backup goes there every %s, and %d are kept", terminal.Duration(c.Backup.Every), c.Backup.Keep)
 	}
 	return fmt.Sprintf("New events are copied to %s. %s. That place has not been tried.", v.Address(), full)
 }

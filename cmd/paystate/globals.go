@@ -12,10 +12,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/api"
-
 	"github.com/spf13/cobra"
 
+	"github.com/paystate/paystate/cmd/paystate/internal/api"
 	"github.com/paystate/paystate/cmd/paystate/internal/client"
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
 	"github.com/paystate/paystate/cmd/paystate/internal/status"
@@ -28,12 +27,20 @@ import (
 type globals struct{ config, admin string }
 
 func (g *globals) addFlags(root *cobra.Command) {
-	root.PersistentFlags().StringVar(&g.config, "config", "", "the configuration `FILE` (default $PAYSTATE_CONFIG)")
+	root.PersistentFlags().StringVar(&g.config, "config", "", "the configuration `FILE` (default $PAYSTATE_CONFIG, or ./paystate.yaml if there is one)")
 	root.PersistentFlags().StringVar(&g.admin, "admin", "",
 		"the node's admin `URL` (default $PAYSTATE_ADMIN_URL, or admin.listen); its token is $PAYSTATE_TOKEN")
 }
 
-func (g *globals) configFile() string { return cmp.Or(g.config, os.Getenv("PAYSTATE_CONFIG")) }
+// configFile is empty if the configuration comes from the providers' variables.
+func (g *globals) configFile() string {
+	const nearby = "paystate.yaml"
+	named := cmp.Or(g.config, os.Getenv("PAYSTATE_CONFIG"))
+	if _, err := os.Lstat(nearby); named == "" && err == nil {
+		return nearby
+	}
+	return named
+}
 
 // run makes a command's function of one that needs a running node.
 func (g *globals) run(work func(c *cobra.Command, admin *client.Client, args []string) error) func(*cobra.Command, []string) error {

@@ -57,7 +57,7 @@ func jobRows(all []jobs.JobStatus) [][]string {
 		if j.Error != "" {
 			result = "FAILED: " + j.Error
 		}
-		rows = append(rows, []string{j.Name, (time.Duration(j.EverySeconds) * time.Second).String(), success, next, result})
+		rows = append(rows, []string{j.Name, terminal.Duration(time.Duration(j.EverySeconds) * time.Second), success, next, result})
 	}
 	return rows
 }

@@ -28,13 +28,17 @@ func ledgerCommand(g *globals) *cobra.Command {
 	daily.Example = "  paystate ledger daily --month 2026-11 --zone Europe/Lisbon"
 	transactions := tableCommand(g, "transactions", "provider", "Write a provider's own transactions, with its running balance")
 	transactions.Example = "  paystate ledger transactions --source stripe --month 2026-11"
+	tieOut := tieOutCommand(g)
+	for _, c := range []*cobra.Command{transactions, tieOut} { // these go by the provider's time alone
+		cobra.CheckErr(c.Flags().MarkHidden("by"))
+	}
 	owed := tableCommand(g, "owed", "booking", "Write all that payers are owed now, by charge")
 	owed.Example = "  paystate ledger owed"
 	for _, flag := range []string{"month", "from", "to", "zone", "by"} {
 		cobra.CheckErr(owed.Flags().MarkHidden(flag))
 	}
 	return parent("ledger", "Close a month: entries, balances, the tie-out and journals",
-		entries, daily, balancesCommand(g), owed, tieOutCommand(g), transactions, journalCommand(g), enterCommand(g), openCommand(g))
+		entries, daily, balancesCommand(g), owed, tieOut, transactions, journalCommand(g), enterCommand(g), openCommand(g))
 }
 
 // period is the flags that every report takes.

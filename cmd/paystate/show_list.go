@@ -8,10 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/api"
-
 	"github.com/spf13/cobra"
 
+	"github.com/paystate/paystate/cmd/paystate/internal/api"
 	"github.com/paystate/paystate/cmd/paystate/internal/client"
 	"github.com/paystate/paystate/cmd/paystate/internal/finance"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"

@@ -78,7 +78,7 @@ func printCustomer(out io.Writer, c query.CustomerStory) {
 	}
 	rows := [][]string{{"  KIND", "ID", "SOURCE", "STATUS", "MONEY"}}
 	for _, s := range c.Subscriptions {
-		rows = append(rows, []string{"  " + string(s.Object.Kind), s.Object.ID, s.Object.Source, s.Verdict.Title, describeMoney(s.Object)})
+		rows = append(rows, []string{"  " + string(s.Object.Kind), s.Object.ID, s.Object.Source, strings.ToLower(s.Verdict.Title), describeMoney(s.Object)})
 	}
 	for _, o := range slices.Concat(c.Orders, c.Charges) {
 		rows = append(rows, []string{"  " + string(o.Kind), o.ID, o.Source, describeStatus(o), describeMoney(o)})
@@ -182,22 +182,27 @@ func (s story) print(out io.Writer) {
 }
 
 func describeMoney(o domain.Object) string {
-	parts := []string{"amount " + terminal.Known(o.Amount) + " " + terminal.Known(o.Currency)}
+	var parts []string
 	for _, figure := range []struct {
 		name   string
 		amount *domain.Amount
 	}{
-		{"paid", o.AmountPaid}, {"received", o.AmountReceived}, {"refunded", o.AmountRefunded}, {"disputed", o.AmountDisputed},
-		{"fee", o.Fee}, {"tax", o.Tax},
+		{"amount", o.Amount}, {"paid", o.AmountPaid}, {"received", o.AmountReceived}, {"refunded", o.AmountRefunded},
+		{"disputed", o.AmountDisputed}, {"fee", o.Fee}, {"tax", o.Tax},
 	} {
-		if figure.amount != nil && !figure.amount.IsZero() {
+		if figure.amount != nil && (!figure.amount.IsZero() || figure.name == "amount") {
 			parts = append(parts, figure.name+" "+figure.amount.String())
 		}
+	}
+	if len(parts) == 0 {
+		parts = append(parts, "amount unknown")
+	} else if o.Currency != nil {
+		parts[0] += " " + *o.Currency
 	}
 	if o.Settlement != nil {
 		parts = append(parts, "settlement "+string(*o.Settlement))
 	}
-	if o.OrderRef != nil {
+	if o.OrderRef != nil && o.Kind != domain.Order {
 		parts = append(parts, "order "+*o.OrderRef)
 	}
 	return strings.Join(parts, ", ")

@@ -1,15 +1,18 @@
 package main
 
 import (
+	"os"
 	"strings"
 	"testing"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/nodetest"
+	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/internal/assert"
 )
 
 func TestASlipOnTheCommandLineDoesNotPassForAnAnswer(t *testing.T) {
 	t.Chdir(t.TempDir())
-	n := nodetest.Start(t, "sources: {shop: {provider: krokopay, secrets: [s]}, quiet: {provider: stripe, secrets: [s]}}")
+	n := nodetest.Start(t, "plans: {pro: [price_1]}\nsources: {shop: {provider: krokopay, secrets: [s]}, quiet: {provider: stripe, secrets: [s]}}")
 	n.Deliver(t, "shop", `{"id":"evt_1","type":"charge.paid","created_at":"2026-03-01T23:30:00Z","data":{"object":{"id":"ch_1","object":"charge","status":"paid","amount":1000,"currency":"BRL"}}}`)
 	const noSource = `there is no source "shopp": --source must be one of: quiet, shop`
 	for line, want := range map[string]string{
@@ -18,6 +21,7 @@ func TestASlipOnTheCommandLineDoesNotPassForAnAnswer(t *testing.T) {
 		"reviews|--source|quiet": "There are none.", "ledger|balances|--source|shop": "-10 BRL",
 		"show| ch_1\r\n": "charge ch_1 at shop: paid", "show|": "ID is empty", "reviews|accept|": "ID is empty",
 		"outbox|pause|": "DESTINATION is empty", "backup|": "FILE is empty", "jobs|run|backup": `no job "backup" is scheduled`,
+		"jobs|run|verify": "paystate verify runs one now", "grant|user_8|por": `There is no plan "por", so it was taken as a product's id. The plans are: pro.`,
 		"restore|--latest|a.zip": `does not take "a.zip"`,
 	} {
 		var out strings.Builder
@@ -30,5 +34,39 @@ func TestASlipOnTheCommandLineDoesNotPassForAnAnswer(t *testing.T) {
 		if !strings.Contains(out.String(), want) {
 			t.Errorf("%q gave %q, want %q", line, out.String(), want)
 		}
+	}
+}
+
+func TestAConfigurationInTheCurrentFolderIsUsedUnlessAnotherIsNamed(t *testing.T) {
+	t.Chdir(t.TempDir())
+	t.Setenv("PAYSTATE_CONFIG", "")
+	t.Setenv("STRIPE_WEBHOOK_SECRET", "whsec_1")
+	expectSource := func(want string, flags ...string) {
+		t.Helper()
+		var out strings.Builder
+		root := rootCommand()
+		root.SetOut(&out)
+		root.SetArgs(append([]string{"config", "check"}, flags...))
+		assert.NoError(t, root.ExecuteContext(t.Context()))
+		if !strings.Contains(out.String(), "/webhooks/"+want+"\n") {
+			t.Errorf("the source is not %s:\n%s", want, &out)
+		}
+	}
+	expectSource("stripe")
+	for _, name := range []string{"paystate", "other"} {
+		assert.NoError(t, os.WriteFile(name+".yaml", []byte("sources: {"+name+": {provider: stripe, secrets: [s]}}"), 0o600))
+	}
+	expectSource("paystate")
+	expectSource("other", "--config", "other.yaml")
+}
+
+func TestMoneyIsShownWithItsCurrencyAndWithoutWhatIsUnknown(t *testing.T) {
+	ten, usd, ref := new(assert.Must(domain.ParseAmount("10"))), new("USD"), new("A")
+	for want, o := range map[string]domain.Object{
+		"paid 10 USD":                         {Kind: domain.Order, AmountPaid: ten, Currency: usd, OrderRef: ref},
+		"amount 10 USD, received 10, order A": {Kind: domain.Charge, Amount: ten, AmountReceived: ten, Currency: usd, OrderRef: ref},
+		"amount unknown":                      {Kind: domain.Charge},
+	} {
+		assert.Same(t, "the money", describeMoney(o), want)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -72,7 +73,11 @@ func TestWithAThirdOfWebhooksLostTheBooksEndAsTheProvidersOwn(t *testing.T) {
 	}
 	assert.Equal(t, "the books differ before the backfill", differences() != "", true)
 	for _, p := range providers {
-		run(t, n, 0, "reconcile", "--source", p, "--since", "1d")
+		output := run(t, n, 0, "reconcile", "--source", p, "--since", "1d")
+		lines := slices.DeleteFunc(slices.Sorted(strings.Lines(output)), func(line string) bool { return strings.HasPrefix(line, "listed ") })
+		if strings.Contains(output, ": stale: ") || len(lines) != len(slices.Compact(lines)) {
+			t.Errorf("the backfill printed a line twice, or one that is no news:\n%s", output)
+		}
 	}
 	assert.NoError(t, rig.Until(t.Context(), time.Minute, func() error {
 		if diff := differences(); diff != "" {

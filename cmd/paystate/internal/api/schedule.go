@@ -46,5 +46,8 @@ func (a *api) requestJob(ctx context.Context, in *jobName) (jobs.JobStatus, erro
 		}
 		return status, nil
 	}
+	if in.Name == "verify" {
+		return jobs.JobStatus{}, refusal.New(refusal.NotFound, "no job \"verify\" is scheduled: paystate verify runs one now")
+	}
 	return jobs.JobStatus{}, refusal.New(refusal.NotFound, "no job %.80q is scheduled, only these: [%s]", in.Name, strings.Join(names, ", "))
 }

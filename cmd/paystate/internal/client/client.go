@@ -40,7 +40,7 @@ func (p *Problem) Error() string {
 		text += fmt.Sprintf("; %s: %s", cause.Location, cause.Message)
 	}
 	if p.Status == http.StatusUnauthorized {
-		text = "the node wants one of its admin.tokens: set PAYSTATE_TOKEN, or pass --config"
+		text = "the node wants one of its admin.tokens: set PAYSTATE_TOKEN, or pass --config and set the variable that admin.tokens names there"
 	}
 	return text
 }

@@ -2,6 +2,10 @@ package operator
 
 import (
 	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/refusal"
@@ -23,5 +27,10 @@ func (c *Commands) Grant(ctx context.Context, by, source, ref string, g input.Gr
 		return Receipt{}, refusal.New(refusal.Invalid, "until is in the past, so the grant would give no access")
 	}
 	g.Until = g.Until.UTC()
-	return c.Append(ctx, c.OrderSource(source), input.Command{Kind: domain.Customer, ObjectID: ref, By: by, Grant: &g})
+	receipt, err := c.Append(ctx, c.OrderSource(source), input.Command{Kind: domain.Customer, ObjectID: ref, By: by, Grant: &g})
+	if plans := c.Config().Plans; err == nil && !g.Withdraw && len(plans) > 0 && len(plans.Of(g.Product)) == 0 {
+		receipt.Reason = strings.TrimSpace(fmt.Sprintf("%s There is no plan %.80q, so it was taken as a product's id. The plans are: %s.",
+			receipt.Reason, g.Product, strings.Join(slices.Sorted(maps.Keys(plans)), ", ")))
+	}
+	return receipt, err
 }

@@ -94,9 +94,9 @@ func (e *Erasure) reportExpiry(r status.Report) {
 	}
 	r.Gauge("expiry_failing", "This node's last round of expiry failed.", failing, nil)
 	if x.Reached.IsZero() {
-		r.Line("Bodies", "kept for %s; no round of expiry has finished here yet", retention)
+		r.Line("Bodies", "kept for %s; no round of expiry has finished here yet", terminal.Duration(retention))
 	} else {
-		r.Line("Bodies", "kept for %s; expired up to %s", retention, x.Reached.Format(time.RFC3339))
+		r.Line("Bodies", "kept for %s; expired up to %s", terminal.Duration(retention), x.Reached.Format(time.RFC3339))
 		r.Gauge("expiry_lag_seconds", "How far the expiry of bodies is behind retention.bodies.",
 			max(0, time.Since(x.Reached)-retention).Seconds(), nil)
 	}

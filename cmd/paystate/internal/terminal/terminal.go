@@ -74,6 +74,11 @@ func Ago(t *time.Time) string {
 	return max(0, time.Since(*t)).Round(time.Second).String() + " ago"
 }
 
+// Duration prints 24 hours as 24h, which is how the configuration has it.
+func Duration(d time.Duration) string {
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
+}
+
 // Known prints a value that may be unknown.
 func Known[T any](value *T) string {
 	if value == nil {
