@@ -21,6 +21,9 @@ var decimalText = regexp.MustCompile(`^[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]{1,3})?$`
 
 // ParseAmount reads a non-negative decimal from outside, such as "49.90" or the JSON number 1e-7.
 func ParseAmount(text string) (Amount, error) {
+	if a, ok := parseShort(text); ok {
+		return a, nil
+	}
 	if len(text) > MaxText {
 		return Amount{}, fmt.Errorf("amount is longer than %d bytes", MaxText)
 	}
@@ -51,13 +54,25 @@ func ParseMinorUnits(text string, digits uint8) (Amount, error) {
 }
 
 // Add returns a + b.
-func (a Amount) Add(b Amount) Amount { return exactly(apd.BaseContext.Add, a, b) }
+func (a Amount) Add(b Amount) Amount {
+	if b.IsZero() {
+		return a
+	}
+	var sum apd.Decimal
+	if _, err := apd.BaseContext.Add(&sum, &a.decimal, &b.decimal); err != nil {
+		panic(fmt.Sprintf("inexact arithmetic on %s and %s: %v", a, b, err))
+	}
+	return reduced(&sum)
+}
 
 // Sub returns a - b, which may be negative.
-func (a Amount) Sub(b Amount) Amount { return exactly(apd.BaseContext.Sub, a, b) }
+func (a Amount) Sub(b Amount) Amount { return a.Add(b.Neg()) }
 
 // Neg returns -a.
-func (a Amount) Neg() Amount { return Amount{}.Sub(a) }
+func (a Amount) Neg() Amount {
+	a.decimal.Negative = !a.decimal.Negative && !a.IsZero()
+	return a
+}
 
 // Abs returns a without its sign.
 func (a Amount) Abs() Amount {
@@ -105,6 +120,10 @@ func (a Amount) MarshalText() ([]byte, error) { return a.decimal.Append(make([]b
 
 // UnmarshalText reads what MarshalText wrote, negative balances included. Outside input goes through ParseAmount.
 func (a *Amount) UnmarshalText(text []byte) error {
+	if short, ok := parseShort(text); ok {
+		*a = short
+		return nil
+	}
 	var d apd.Decimal
 	if _, _, err := d.SetString(string(text)); err != nil || d.Form != apd.Finite {
 		return fmt.Errorf("amount %.40q is not a decimal", text)
@@ -113,16 +132,27 @@ func (a *Amount) UnmarshalText(text []byte) error {
 	return nil
 }
 
-func exactly(operation func(result, x, y *apd.Decimal) (apd.Condition, error), a, b Amount) Amount {
-	if b.IsZero() {
-		return a
+// maxShort is how many digits always fit an int64.
+const maxShort = 18
+
+// parseShort reads an amount such as 49.90, as nearly all are, at a tenth of the general parser's cost.
+func parseShort[T string | []byte](text T) (a Amount, ok bool) {
+	if len(text) == 0 || len(text) > maxShort {
+		return Amount{}, false
 	}
-	var result apd.Decimal
-	// BaseContext has no precision limit, and ParseAmount keeps exponents far inside apd's range.
-	if _, err := operation(&result, &a.decimal, &b.decimal); err != nil {
-		panic(fmt.Sprintf("inexact arithmetic on %s and %s: %v", a, b, err))
+	var digits int64
+	var exponent int32
+	for i := range len(text) {
+		switch c := text[i]; {
+		case '0' <= c && c <= '9':
+			digits = 10*digits + int64(c-'0')
+		case c == '.' && exponent == 0 && 0 < i && i < len(text)-1:
+			exponent = int32(i + 1 - len(text))
+		default:
+			return Amount{}, false
+		}
 	}
-	return reduced(&result)
+	return reduced(a.decimal.SetFinite(digits, exponent)), true
 }
 
 func reduced(d *apd.Decimal) Amount {

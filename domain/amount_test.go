@@ -38,7 +38,8 @@ func checkAmount(t assert.T, a Amount, want *big.Rat) {
 }
 
 func TestArithmeticIsExact(t *testing.T) {
-	decimals := rapid.StringMatching(`[0-9]{1,45}0{0,25}(\.[0-9]{1,45})?([eE][+-]?[0-9]{1,2})?`)
+	decimals := rapid.OneOf(rapid.StringMatching(`[0-9]{1,45}0{0,25}(\.[0-9]{1,45})?([eE][+-]?[0-9]{1,2})?`),
+		rapid.StringMatching(`[0-9]{1,12}0{0,8}(\.[0-9]{1,8})?`))
 	rapid.Check(t, func(t *rapid.T) {
 		x, y, digits := decimals.Draw(t, "x"), decimals.Draw(t, "y"), rapid.Uint8Range(0, 18).Draw(t, "digits")
 		a, b, p, q := *amount(x), *amount(y), exact(t, x), exact(t, y)
@@ -58,7 +59,7 @@ func TestArithmeticIsExact(t *testing.T) {
 }
 
 func TestParseAmountRefuses(t *testing.T) {
-	for _, text := range []string{"", "-1", "+1", "12,5", " 1", "1\n", ".5", "5.", "NaN", "Infinity", "0x10", "1_000", "1e1000", "١"} {
+	for _, text := range []string{"", "-1", "+1", "12,5", " 1", "1\n", ".5", "5.", ".", "1.2.3", "1..2", "NaN", "Infinity", "0x10", "1_000", "1e1000", "١"} {
 		_, err := ParseAmount(text)
 		assert.ErrorSays(t, err, "not a non-negative decimal")
 	}

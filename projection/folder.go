@@ -32,8 +32,9 @@ type folder struct {
 	size    int
 
 	// These are reused, since fresh memory is much of the cost of an event.
-	chunk []item
-	text  []byte
+	stepper fold.Stepper
+	chunk   []item
+	text    []byte
 }
 
 func newFolder(p *Projector, v *view.Memory, out chan<- *journal.Commit, withFacts bool) *folder {
@@ -163,7 +164,7 @@ func (f *folder) fold(ctx context.Context, it item) (err error) {
 	case it.reread() != nil:
 		result, folded.Mended, err = f.rework(ctx, it)
 	default:
-		result, err = fold.Step(&f.memory, e, r)
+		result, err = f.stepper.Step(&f.memory, e, r)
 	}
 	if err != nil {
 		return err

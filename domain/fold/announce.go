@@ -66,7 +66,7 @@ type announcer struct {
 
 // announce gives the facts that make up the difference between an object's standing and what has been announced.
 func (s *step) announce(d *draft, st *standing) {
-	a := announcer{announced: &d.announced, step: s, key: d.key, next: &st.object}
+	a := announcer{announced: &d.announced, step: s, key: d.key, next: &st.object, facts: d.facts[:0]}
 	was := &d.announced.Object
 	a.next.Version, a.next.UpdatedAt = was.Version+1, s.event.StoredAt
 	if a.next.Version < s.store().LeastVersion {
@@ -138,9 +138,6 @@ func (a *announcer) changed(t domain.FactType) {
 }
 
 func (a *announcer) emit(t domain.FactType, occurrence string) *domain.Fact {
-	if a.facts == nil {
-		a.facts = make([]domain.Fact, 0, 3)
-	}
 	a.facts = append(a.facts, domain.Fact{
 		ID: idOf("fact_", a.key, string(t), occurrence), Type: t, Timestamp: a.step.event.StoredAt,
 		Source: a.key.Source, ObjectID: a.key.ID, EventID: a.step.event.ID, Data: *a.next,

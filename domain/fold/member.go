@@ -2,6 +2,7 @@ package fold
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/paystate/paystate/domain"
@@ -44,6 +45,18 @@ type payment struct {
 	Disputed      bool    `json:"disputed,omitempty"`
 	Holds         reasons `json:"holds,omitempty"`
 	BeforeUpgrade bool    `json:"before_upgrade,omitempty"`
+}
+
+func (m member) same(n member) bool {
+	return m.Member == n.Member && m.Currency == n.Currency && m.Waits == n.Waits && m.Loose == n.Loose && m.OfUser == n.OfUser &&
+		m.Subscription == n.Subscription && m.Invoice == n.Invoice && m.CustomerRef == n.CustomerRef && maps.Equal(m.Metadata, n.Metadata) &&
+		m.Payment.same(n.Payment) && (m.PartOf == n.PartOf || jsonText(m.PartOf) == jsonText(n.PartOf))
+}
+
+func (p *payment) same(q *payment) bool {
+	return p == q || p != nil && q != nil && p.Worth.Equal(q.Worth) && p.Kept.Equal(q.Kept) && p.Net.Equal(q.Net) &&
+		sameAmount(p.Added, q.Added) && p.PaidAt == q.PaidAt && p.Returned == q.Returned && p.Disputed == q.Disputed &&
+		slices.Equal(p.Holds, q.Holds) && p.BeforeUpgrade == q.BeforeUpgrade
 }
 
 func (p *payment) discount() domain.Amount { return excess(domain.Amount{}, orZero(p.Added)) }
@@ -157,7 +170,7 @@ func (s *step) noteOrder(name orderName, from *draft) *draft {
 func (o *order) put(m member) bool {
 	members := o.Members
 	if i := slices.IndexFunc(members, func(held member) bool { return held.Member == m.Member }); i >= 0 {
-		if jsonText(&members[i]) == jsonText(&m) {
+		if members[i].same(m) {
 			return false
 		}
 		members = slices.Concat(members[:i], members[i+1:])

@@ -19,7 +19,7 @@ type Past struct {
 // Rework folds a reread. It works an object out again from its history, in log order, and announces only the difference
 // from what has been announced. The history may hold events about other objects, and must hold those of its aliases.
 func Rework(states States, e input.Event, r input.Reading, history []Past) (Result, error) {
-	return newStep(states, e, r).rework(r, history)
+	return new(step).begin(states, e, r).rework(r, history)
 }
 
 func (s *step) rework(r input.Reading, history []Past) (Result, error) {

@@ -45,11 +45,19 @@ type Change struct {
 	Named bool
 }
 
+// Step is Stepper.Step for a single event.
+func Step(states States, e input.Event, r input.Reading) (Result, error) {
+	return new(Stepper).Step(states, e, r)
+}
+
+// Stepper folds one event after another in the same working memory, since fresh memory is much of the cost of an event.
+type Stepper struct{ step step }
+
 // Step folds an event into the objects that it is about, and their notes into the objects that those concern. The
 // reading has passed Check, is not ignored, and is not a reread. The caller has ruled out a duplicate. An error comes
-// only from states.
-func Step(states States, e input.Event, r input.Reading) (Result, error) {
-	return newStep(states, e, r).fold(r)
+// only from states. The next step overwrites the result's lists of facts.
+func (s *Stepper) Step(states States, e input.Event, r input.Reading) (Result, error) {
+	return s.step.begin(states, e, r).fold(r)
 }
 
 // step is one event on its way through the objects. Each object first learns, and is then announced once.
@@ -68,6 +76,7 @@ type step struct {
 	// restated says that an object has given its first fact since a restore.
 	restated bool
 
+	// drafts has those of earlier steps beyond its length, to be used again.
 	drafts []*draft
 	asks   []input.Ref
 	notes  int
@@ -83,6 +92,9 @@ type draft struct {
 	news      news
 	snapshots []input.Snapshot
 	facts     []domain.Fact
+	// situation and standing are working memory for step.standing.
+	situation situation
+	standing  standing
 	// named says that the event spoke of the object, and changed that its state is to be announced and stored.
 	named, changed bool
 	// reworked says that known was worked out again from the object's events.
@@ -98,11 +110,11 @@ func (d *draft) givesNoFacts(s *step) bool {
 	return s.upgrading || d.silent && d.announced.Object.Version == 0
 }
 
-func newStep(states States, e input.Event, r input.Reading) *step {
+func (s *step) begin(states States, e input.Event, r input.Reading) *step {
 	e.StoredAt = e.StoredAt.UTC()
-	s := &step{
+	*s = step{
 		states: states, event: e, command: r.Command, reportedAt: r.At, at: instantOf(r.At),
-		succeeded: r.Succeeded, test: e.Settings.Test || r.Test,
+		succeeded: r.Succeeded, test: e.Settings.Test || r.Test, drafts: s.drafts[:0],
 	}
 	if e.Origin == input.FromLookup {
 		s.reportedAt = cmp.Or(e.ProviderAt, e.StartedAt)
@@ -125,14 +137,25 @@ func (s *step) open(key domain.Key) *draft {
 	}
 	before, err := s.states.State(key)
 	s.err = cmp.Or(s.err, err)
-	d := &draft{key: key, before: before, silent: s.upgrading}
+	d := s.addDraft()
+	d.key, d.before, d.silent = key, before, s.upgrading
 	if before.Exists() {
 		d.known, d.announced = before.held.known.clone(), before.held.announced
 	} else {
 		d.known, d.announced.Object = emptyKnowledge(key.Kind), domain.Object{Source: key.Source, Kind: key.Kind, ID: key.ID}
 	}
-	s.drafts = append(s.drafts, d)
 	return d
+}
+
+func (s *step) addDraft() *draft {
+	last := len(s.drafts)
+	s.drafts = slices.Grow(s.drafts, 1)[:last+1]
+	if used := s.drafts[last]; used != nil {
+		*used = draft{facts: used.facts[:0]}
+	} else {
+		s.drafts[last] = &draft{}
+	}
+	return s.drafts[last]
 }
 
 // note is open for an object that another has something to tell.
@@ -278,18 +301,18 @@ func (s *step) announceAll() {
 				d.changed, s.restated = true, s.restated || s.mustRestate(&d.announced.Object)
 				d.known.prepare(s, d)
 				st := s.standing(d)
-				s.announce(d, &st)
-				d.known.leaveNotes(s, d, &st)
+				s.announce(d, st)
+				d.known.leaveNotes(s, d, st)
 			}
 		}
 	}
 }
 
 // standing works out how an object stands at the time of the step's event, and sets its timer.
-func (s *step) standing(d *draft) standing {
-	a, k := &d.announced, d.known.shared()
-	in := situation{key: d.key, announced: a, clock: s.clockFor(a), store: s.store(), customerRef: s.customerRef(d)}
-	st := d.known.standing(&in)
+func (s *step) standing(d *draft) *standing {
+	a, k, in, st := &d.announced, d.known.shared(), &d.situation, &d.standing
+	*in = situation{key: d.key, announced: a, clock: s.clockFor(a), store: s.store(), customerRef: s.customerRef(d)}
+	*st = d.known.standing(in)
 	st.object.Source, st.object.Kind, st.object.ID = d.key.Source, d.key.Kind, d.key.ID
 	if s.event.Origin == input.FromTimer && in.clock.lookUpAt > a.Passed && d.key.Source == s.event.Source {
 		s.ask(d.key)

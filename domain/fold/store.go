@@ -83,8 +83,10 @@ func (s *step) store() *store {
 	if k, known := peek[*store](s, domain.StoreKey()); known {
 		return k
 	}
-	return &store{}
+	return &emptyStore
 }
+
+var emptyStore store
 
 // changeStore gives the one store, for writing.
 func (s *step) changeStore() *store {

@@ -14,7 +14,7 @@ type ProjectionSet struct {
 
 // Projection is the set in use.
 var Projection = ProjectionSet{
-	GenerationEvents: 30_000, GenerationBytes: 32 << 20, ReadAheadEvents: 2048, ChunkEvents: 256,
+	GenerationEvents: 10_000, GenerationBytes: 32 << 20, ReadAheadEvents: 2048, ChunkEvents: 256,
 	CommitEvents: 1000, CommitBytes: 4 << 20, UpgradeObjects: 2000, UpgradeReads: 16,
 }
 

@@ -31,7 +31,7 @@ const (
 )
 
 // Apply writes one or more commits, which follow the view's head in order, in one transaction.
-// The fold can go on using the view while Apply waits for the next.
+// The fold can go on using the view between any two statements.
 func (v *Memory) Apply(commits iter.Seq[*journal.Commit]) error {
 	v.mu.RLock()
 	defer v.mu.RUnlock()
@@ -40,30 +40,36 @@ func (v *Memory) Apply(commits iter.Seq[*journal.Commit]) error {
 		statements: v.file.writer, known: head.Objects, sums: newSums(),
 		objects: map[int64]journal.Object{}, reread: map[int64]bool{}, typeSets: map[typeSetRow]bool{},
 	}
-	step := func(work func() error) error {
-		v.writing.Lock()
-		defer v.writing.Unlock()
-		if err := work(); err != nil {
-			_ = w.exec("ROLLBACK") // fails only where SQLite has already rolled back
-			return classify(fmt.Errorf("apply the journal up to %d: %w", head.Journal.Seq, err))
-		}
-		return nil
-	}
 	// The pool has one connection, so these statements bracket the others and none needs preparing again.
-	if err := step(func() error { return w.exec("BEGIN IMMEDIATE") }); err != nil {
-		return err
-	}
+	err := v.setTransaction("BEGIN IMMEDIATE", true)
 	for c := range commits {
-		head = c.Head
-		if err := step(func() error { return errors.Join(w.addCommit(c), w.flushRows()) }); err != nil {
-			return err
+		if err == nil {
+			head, err = c.Head, errors.Join(w.addCommit(c), w.flushRows())
+		}
+		if err != nil {
+			break
 		}
 	}
-	if err := step(func() error { return w.commit(head) }); err != nil {
-		return err
+	if err == nil {
+		err = w.finish(head)
+	}
+	if err == nil {
+		err = v.setTransaction("COMMIT", false)
+	}
+	if err != nil {
+		_ = v.setTransaction("ROLLBACK", false) // fails only where SQLite has already rolled back
+		return classify(fmt.Errorf("apply the journal up to %d: %w", head.Journal.Seq, err))
 	}
 	v.publish(head)
 	return nil
+}
+
+// setTransaction opens or ends Apply's transaction, between two of the fold's recalls.
+func (v *Memory) setTransaction(statement string, open bool) error {
+	v.writing.Lock()
+	defer v.writing.Unlock()
+	v.inTransaction = open
+	return v.file.writer.exec(statement)
 }
 
 // writing gathers one transaction's rows.
@@ -80,7 +86,8 @@ type writing struct {
 	sums                    sums
 }
 
-func (w *writing) commit(head journal.Head) error {
+// finish writes what has been gathered for the end of the transaction.
+func (w *writing) finish(head journal.Head) error {
 	text, err := json.Marshal(head)
 	if err != nil {
 		return err
@@ -92,10 +99,8 @@ func (w *writing) commit(head journal.Head) error {
 	if w.folded >= tuning.Busy {
 		logLength = longLog
 	}
-	if _, err := w.db.Exec(logLength); err != nil { // a pragma acts when it is prepared
-		return err
-	}
-	return w.exec("COMMIT")
+	_, err = w.db.Exec(logLength) // a pragma acts when it is prepared
+	return err
 }
 
 func (w *writing) flushRows() error {

@@ -31,7 +31,7 @@ const objectsByID = "CREATE UNIQUE INDEX IF NOT EXISTS objects_by_id ON objects 
 
 // foldIndexes are what the fold looks up. The unique ones are a second guard against counting twice.
 const foldIndexes = objectsByID + `
-CREATE UNIQUE INDEX IF NOT EXISTS events_by_id ON events (id, source, iif(resendable, seq, 0)) WHERE outcome != 'duplicate';
+CREATE UNIQUE INDEX IF NOT EXISTS events_by_id ON events (id, source, resendable * seq) WHERE outcome != 'duplicate';
 CREATE INDEX IF NOT EXISTS events_by_object ON events (object);
 CREATE INDEX IF NOT EXISTS events_without_object ON events (object_id) WHERE object = 0;`
 

@@ -56,10 +56,12 @@ func (v *Memory) Recall(events []EventKey, objects []domain.Key) (seen []EventKe
 	defer func() { err = classify(err) }()
 	db := v.file.writer
 	// Apply may have a transaction open. What it has written so far is in JOURNAL, and its objects are in the fold's memory.
-	if err := db.exec("SAVEPOINT recall"); err != nil {
-		return nil, nil, err
+	if !v.inTransaction {
+		if err := db.exec("BEGIN"); err != nil {
+			return nil, nil, err
+		}
+		defer func() { err = errors.Join(err, db.exec("COMMIT")) }()
 	}
-	defer func() { err = errors.Join(err, db.exec("RELEASE recall")) }()
 	values := make([]any, 0, 3*max(len(events), len(objects)))
 	for _, key := range events {
 		values = append(values, key.ID, key.Source)
@@ -98,8 +100,6 @@ func (v *Memory) Recall(events []EventKey, objects []domain.Key) (seen []EventKe
 func (v *Memory) Owners(source, alias string) ([]string, error) {
 	v.mu.RLock()
 	defer v.mu.RUnlock()
-	v.writing.Lock()
-	defer v.writing.Unlock()
 	var ids []string
 	err := v.file.writer.each(context.Background(), func(rows *sql.Rows) error {
 		id, err := scanValue[string](rows)

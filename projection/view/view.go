@@ -27,11 +27,13 @@ var (
 type View struct {
 	dir      string
 	mu       sync.RWMutex // held for writing only to change files
-	writing  sync.Mutex   // held while the writer's one connection is in use
 	file     *file
 	head     atomic.Pointer[published]
 	complete atomic.Bool
 	scratch  bool
+
+	writing       sync.Mutex // held to open or end a transaction on the writer's one connection, and to keep one open
+	inTransaction bool
 }
 
 type published struct {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	jsonv2 "github.com/go-json-experiment/json"
 	// It is encoding/json as Go 1.27 has it: the same rules at about twice the speed.
 	json "github.com/go-json-experiment/json/v1"
 )
@@ -60,6 +61,9 @@ func (v Value) Word() string { return strings.ToLower(strings.TrimSpace(v.Text()
 
 func (v Value) escaped() bool { return strings.Contains(string(v), `\`) }
 
+// inOnePass reads as json.Unmarshal does, but stops at the first problem instead of checking the whole text beforehand.
+var inOnePass = jsonv2.JoinOptions(json.DefaultOptionsV1(), json.ReportErrorsWithLegacySemantics(false))
+
 // Decode fills a struct of Values from a JSON object. A nested struct that meets another shape is no error yet, since
 // the event may be of no interest: it is the reader's first problem.
 func Decode[T any](body []byte, into *T) (*Reader, error) {
@@ -71,6 +75,10 @@ func Decode[T any](body []byte, into *T) (*Reader, error) {
 	case !bytes.HasPrefix(text, []byte("{")):
 		return nil, errors.New("the body is not a JSON object")
 	}
+	if jsonv2.Unmarshal(body, into, inOnePass) == nil {
+		return &Reader{}, nil
+	}
+	*into = *new(T)
 	err := json.Unmarshal(body, into)
 	if shape, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return &Reader{err: fmt.Errorf("%s: a JSON %.40s does not belong here", shape.Field, shape.Value)}, nil
