@@ -59,6 +59,7 @@ func (a Amount) Add(b Amount) Amount {
 		return a
 	}
 	var sum apd.Decimal
+	// BaseContext has no precision limit, and ParseAmount keeps exponents far inside apd's range.
 	if _, err := apd.BaseContext.Add(&sum, &a.decimal, &b.decimal); err != nil {
 		panic(fmt.Sprintf("inexact arithmetic on %s and %s: %v", a, b, err))
 	}

@@ -1,11 +1,8 @@
 package projection
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-
-	"github.com/segmentio/encoding/json"
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/fold"
@@ -33,8 +30,8 @@ type folder struct {
 
 	// These are reused, since fresh memory is much of the cost of an event.
 	stepper fold.Stepper
+	encoder journal.FactEncoder
 	chunk   []item
-	text    []byte
 }
 
 func newFolder(p *Projector, v *view.Memory, out chan<- *journal.Commit, withFacts bool) *folder {
@@ -123,7 +120,7 @@ func (f *folder) foldChunk(ctx context.Context, chunk []item) error {
 		if err := f.fold(ctx, it); err != nil {
 			return fmt.Errorf("fold event %d: %w", it.at.Seq, err)
 		}
-		if full(f.open) || f.size >= tuning.Projection.CommitBytes {
+		if f.projector.full(f.open) || f.size >= tuning.Projection.CommitBytes {
 			if err := f.flush(ctx); err != nil {
 				return err
 			}
@@ -133,8 +130,16 @@ func (f *folder) foldChunk(ctx context.Context, chunk []item) error {
 }
 
 // full reports whether a commit has no room for a further ordinary event.
-func full(c *journal.Commit) bool {
-	return len(c.Facts) >= limits.CommitFacts-limits.ObjectFacts || len(c.Events) >= tuning.Projection.CommitEvents
+func (p *Projector) full(c *journal.Commit) bool {
+	return len(c.Facts) >= p.commitFacts()-limits.ObjectFacts || len(c.Events) >= tuning.Projection.CommitEvents
+}
+
+// commitFacts is the most facts in one commit.
+func (p *Projector) commitFacts() int {
+	if p.streams.Embedded() {
+		return limits.StepFacts + limits.EmbeddedBatch - limits.Batch
+	}
+	return limits.StepFacts
 }
 
 func (f *folder) fold(ctx context.Context, it item) (err error) {
@@ -198,7 +203,7 @@ func (f *folder) makeRoom(ctx context.Context, result *fold.Result) error {
 	for i := range result.Others {
 		facts += len(result.Others[i].Facts)
 	}
-	if facts > limits.CommitFacts {
+	if facts > f.projector.commitFacts() {
 		return f.flush(ctx)
 	}
 	return nil
@@ -239,10 +244,9 @@ func (f *folder) keep(key domain.Key, state fold.State, facts []domain.Fact, seq
 		fact := &facts[i]
 		var body []byte
 		if f.withFacts {
-			if f.text, err = json.Append(f.text[:0], fact, 0); err != nil {
+			if body, err = f.encoder.Encode(fact, i == 0); err != nil {
 				return effect, err
 			}
-			body = bytes.Clone(f.text)
 		}
 		f.open.Facts = append(f.open.Facts, journal.Fact{
 			Fact: record.Fact{ID: fact.ID, Source: fact.Source, Type: fact.Type, JSON: body}, Entry: fact.Entry, Review: fact.Review,

@@ -24,6 +24,8 @@ const (
 
 	// maxUnapplied commits may wait for the view.
 	maxUnapplied = 4
+	// nextCommitWithin is how long a busy view waits for a further commit.
+	nextCommitWithin = 150 * time.Millisecond
 )
 
 var errMyTurn = errors.New("it is this node's turn to project")
@@ -177,7 +179,7 @@ func commitsReadyNow(first *journal.Commit, commits <-chan *journal.Commit) iter
 			}
 			select {
 			case c = <-commits:
-			case <-time.After(2 * tuning.BusyCommit):
+			case <-time.After(nextCommitWithin):
 				return
 			}
 		}

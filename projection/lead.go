@@ -19,7 +19,8 @@ import (
 
 const (
 	// commitEvery spaces commits out. Each costs about a dozen syncs, which deliveries would otherwise queue behind.
-	commitEvery = 20 * time.Millisecond
+	// Under load they are further apart: 22 ms at 1,000 events a second, and 100 ms at 8,000.
+	commitEvery, commitEveryPerEvent = 20 * time.Millisecond, 100 * time.Microsecond
 
 	soundnessEvery = 2 * time.Second
 )
@@ -96,14 +97,10 @@ func (p *Projector) foldInto(ctx context.Context, v *view.Memory, through uint64
 			if report != nil {
 				report(c.Head.Event.Seq, through)
 			}
-			var spacing time.Duration
-			switch {
-			case !publish || len(items) >= cap(items)/2 || full(c):
-			case len(c.Events) >= tuning.Busy:
-				spacing = tuning.BusyCommit
-			default:
-				spacing = commitEvery
+			if !publish || len(items) >= cap(items)/2 || p.full(c) {
+				continue
 			}
+			spacing := commitEvery + time.Duration(len(c.Events))*commitEveryPerEvent
 			if err := wait.Sleep(ctx, spacing-time.Since(began)); err != nil {
 				return err
 			}

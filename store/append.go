@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"sync"
@@ -25,11 +26,21 @@ type appender struct {
 	queue chan *pending
 
 	mu      sync.Mutex
-	waiting map[string]*pending
+	waiting map[idHash]*pending
 	// recent and older hold when ids were known to be on disk. One repeat fails a whole batch, so they are kept out.
-	recent, older map[string]time.Time
+	// They hold no pointer, so the collector need not look into them.
+	recent, older map[idHash]time.Duration
+	began         time.Time // which their times count from
 
 	failure atomic.Pointer[failure] // of the last write, if it failed
+}
+
+// idHash stands for an event's id. No two ids are known to share one.
+type idHash [16]byte
+
+func hashOf(id string) idHash {
+	sum := sha256.Sum256([]byte(id))
+	return idHash(sum[:16])
 }
 
 type failure struct {
@@ -40,7 +51,7 @@ type failure struct {
 
 // pending is one event on its way to disk. Copies that arrive meanwhile wait for the same one.
 type pending struct {
-	id       string
+	id       idHash
 	message  *nats.Msg
 	queuedAt time.Time
 	done     chan struct{}
@@ -50,7 +61,7 @@ type pending struct {
 
 func newAppender(s *Store) *appender {
 	queue := make(chan *pending, limits.WaitingAppends)
-	return &appender{store: s, queue: queue, waiting: map[string]*pending{}, recent: map[string]time.Time{}}
+	return &appender{store: s, queue: queue, waiting: map[idHash]*pending{}, recent: map[idHash]time.Duration{}, began: time.Now()}
 }
 
 // Append returns nil once the event, or an earlier copy of it, is on disk. After an error it may or may not be.
@@ -63,7 +74,7 @@ func (s *Store) Append(ctx context.Context, e input.Event) (repeat bool, err err
 		return false, err
 	}
 	id := streams.EventMessageID(e)
-	mine := &pending{id: id, message: s.conn.EventMessage(e, id), queuedAt: time.Now(), done: make(chan struct{})}
+	mine := &pending{id: hashOf(id), message: s.conn.EventMessage(e, id), queuedAt: time.Now(), done: make(chan struct{})}
 	p, err := s.appender.enqueue(mine)
 	if p == nil {
 		return err == nil, err
@@ -86,7 +97,7 @@ func (a *appender) enqueue(p *pending) (*pending, error) {
 	if !known {
 		storedAt, known = a.older[p.id]
 	}
-	if known && p.queuedAt.Sub(storedAt) < a.store.conn.DuplicateWindow {
+	if known && p.queuedAt.Sub(a.began)-storedAt < a.store.conn.DuplicateWindow {
 		return nil, nil
 	}
 	if first := a.waiting[p.id]; first != nil {
@@ -105,7 +116,7 @@ func (a *appender) enqueue(p *pending) (*pending, error) {
 func (a *appender) forget() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.recent, a.older = map[string]time.Time{}, nil
+	a.recent, a.older = map[idHash]time.Duration{}, nil
 }
 
 func (a *appender) run(ctx context.Context) {
@@ -127,12 +138,12 @@ func (a *appender) finish(group []*pending) {
 	now := time.Now()
 	a.mu.Lock()
 	if len(a.recent) >= tuning.Store.RecentIDs {
-		a.recent, a.older = make(map[string]time.Time, tuning.Store.RecentIDs), a.recent
+		a.recent, a.older = make(map[idHash]time.Duration, tuning.Store.RecentIDs), a.recent
 	}
 	for _, p := range group {
 		delete(a.waiting, p.id)
 		if p.err == nil {
-			a.recent[p.id] = now
+			a.recent[p.id] = now.Sub(a.began)
 			continue
 		}
 		p.err = streams.NameFull(p.err)

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
-	"github.com/synadia-io/orbit.go/jetstreamext"
 
 	"github.com/paystate/paystate/internal/limits"
 	"github.com/paystate/paystate/internal/tuning"
@@ -86,19 +85,16 @@ func withResult(group []*pending, err error) []*pending {
 // writeBatch sends each event as it comes, so that the server sets the batch up while the rest are still arriving.
 func (a *appender) writeBatch(ctx context.Context, first *pending, hint batchHint) (group []*pending, err error) {
 	group = append(make([]*pending, 0, hint.size), first)
-	batch, err := jetstreamext.NewBatchPublisher(a.store.conn.JS, streams.AckOnlyCommit)
-	if err != nil {
-		return group, err
-	}
+	batch := a.store.conn.NewBatch()
 	last := first // held back, since the last message is the one that commits
 	for p := range a.followers(first, hint) {
 		group = append(group, p)
-		if err := batch.AddMsg(last.message); err != nil {
+		if err := batch.Add(last.message); err != nil {
 			return group, err
 		}
 		last = p
 	}
-	_, err = batch.CommitMsg(ctx, last.message)
+	_, err = batch.Commit(ctx, last.message)
 	return group, err
 }
 

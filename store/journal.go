@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,33 +34,46 @@ func (s *Store) Commit(ctx context.Context, after record.Position, c record.Comm
 	if err := s.checkRoom(); err != nil {
 		return record.Position{}, fmt.Errorf("commit to %s: %w", s.conn.Journal(), err)
 	}
-	messages := make([]*nats.Msg, 0, len(c.Facts)+1)
-	prefix := s.conn.Subject("commit", "facts", "")
-	for _, f := range c.Facts {
-		subject := prefix + f.Source + "." + string(f.Type)
-		messages = append(messages, &nats.Msg{Subject: subject, Data: f.JSON, Header: nats.Header{jetstream.MsgIDHeader: {f.ID}}})
-	}
-	for part := range slices.Chunk(c.Checkpoint, tuning.Store.CheckpointPart) {
-		messages = append(messages, &nats.Msg{Subject: s.conn.Subject("commit", "checkpoint", "part"), Data: part, Header: nats.Header{}})
-	}
-	last := messages[len(messages)-1]
-	last.Subject = s.conn.Subject("commit", "checkpoint", "end")
-	last.Header.Set(jetstream.MsgIDHeader, c.ID)
-	messages[0].Header.Set(jetstream.ExpectedLastSeqHeader, strconv.FormatUint(after.Seq, 10))
-	if c.Abandons {
-		messages[0].Header.Set(abandonsHeader, "1")
-	}
-
-	seq, err := s.conn.PublishAtomically(ctx, messages)
+	count, seq, err := s.sendCommit(ctx, after, c)
 	switch {
 	case streams.LostRace(err), streams.HasCode(err, streams.CodeDuplicateInBatch, streams.CodeDuplicateInFlight):
 		return record.Position{}, fmt.Errorf("%w: %w", ErrFenced, err)
 	case err != nil:
 		return record.Position{}, fmt.Errorf("commit to %s: %w", s.conn.Journal(), streams.NameFull(err))
-	case seq != after.Seq+uint64(len(messages)):
-		return record.Position{}, fmt.Errorf("commit to %s ended at %d, not %d", s.conn.Journal(), seq, after.Seq+uint64(len(messages)))
+	case seq != after.Seq+count:
+		return record.Position{}, fmt.Errorf("commit to %s ended at %d, not %d", s.conn.Journal(), seq, after.Seq+count)
 	}
 	return record.Position{Seq: seq, ID: c.ID}, nil
+}
+
+// sendCommit gives how many messages the commit took, and the sequence of the last.
+func (s *Store) sendCommit(ctx context.Context, after record.Position, c record.Commit) (count, last uint64, err error) {
+	batch, id := s.conn.NewBatch(), []string{""}
+	m := &nats.Msg{Header: nats.Header{jetstream.ExpectedLastSeqHeader: {strconv.FormatUint(after.Seq, 10)}}}
+	if c.Abandons {
+		m.Header.Set(abandonsHeader, "1")
+	}
+	add := func(subject string, data []byte) {
+		m.Subject, m.Data = subject, data
+		count, err = count+1, cmp.Or(err, batch.Add(m))
+		clear(m.Header)
+	}
+	prefix := s.conn.Subject("commit", "facts", "")
+	for _, f := range c.Facts {
+		id[0], m.Header[jetstream.MsgIDHeader] = f.ID, id
+		add(prefix+f.Source+"."+string(f.Type), f.JSON)
+	}
+	rest := c.Checkpoint
+	for size := tuning.Store.CheckpointPart; len(rest) > size; rest = rest[size:] {
+		add(s.conn.Subject("commit", "checkpoint", "part"), rest[:size])
+	}
+	if err != nil {
+		return 0, 0, err
+	}
+	m.Subject, m.Data = s.conn.Subject("commit", "checkpoint", "end"), rest
+	m.Header.Set(jetstream.MsgIDHeader, c.ID)
+	last, err = batch.Commit(ctx, m)
+	return count + 1, last, err
 }
 
 // ReadJournal calls each for every whole commit after the position, with the sequence of its first message and the
@@ -74,7 +88,7 @@ func (s *Store) ReadJournal(ctx context.Context, after record.Position, through 
 		if m.Header.Get(abandonsHeader) != "" {
 			c, first = record.Commit{}, m.Seq
 		}
-		if rest, isFact := strings.CutPrefix(m.Subject, facts); isFact && len(c.Facts) < limits.Batch {
+		if rest, isFact := strings.CutPrefix(m.Subject, facts); isFact && len(c.Facts) < limits.EmbeddedBatch {
 			source, factType, _ := strings.Cut(rest, ".")
 			c.Facts = append(c.Facts, record.Fact{ID: m.ID, Source: source, Type: domain.FactType(factType), JSON: m.Data})
 			return nil

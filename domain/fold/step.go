@@ -75,6 +75,8 @@ type step struct {
 	upgrading bool
 	// restated says that an object has given its first fact since a restore.
 	restated bool
+	// storeRead saves looking the store up each time.
+	storeRead *store
 
 	// drafts has those of earlier steps beyond its length, to be used again.
 	drafts []*draft
@@ -139,6 +141,9 @@ func (s *step) open(key domain.Key) *draft {
 	s.err = cmp.Or(s.err, err)
 	d := s.addDraft()
 	d.key, d.before, d.silent = key, before, s.upgrading
+	if key.Kind == domain.Store {
+		s.storeRead = nil // the draft takes its place
+	}
 	if before.Exists() {
 		d.known, d.announced = before.held.known.clone(), before.held.announced
 	} else {
@@ -366,8 +371,8 @@ func (s *step) checkLimits() error {
 		}
 		facts += len(d.facts)
 	}
-	if facts > limits.CommitFacts || s.notes > limits.Notes {
-		return fmt.Errorf("the event would give more than %d facts, or %d notes between objects", limits.CommitFacts, limits.Notes)
+	if facts > limits.StepFacts || s.notes > limits.Notes {
+		return fmt.Errorf("the event would give more than %d facts, or %d notes between objects", limits.StepFacts, limits.Notes)
 	}
 	return nil
 }

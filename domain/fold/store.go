@@ -1,6 +1,7 @@
 package fold
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -80,10 +81,11 @@ func (s *step) mustRestate(announced *domain.Object) bool {
 
 // store gives the one store, for reading.
 func (s *step) store() *store {
-	if k, known := peek[*store](s, domain.StoreKey()); known {
-		return k
+	if s.storeRead == nil {
+		k, _ := peek[*store](s, domain.StoreKey())
+		s.storeRead = cmp.Or(k, &emptyStore)
 	}
-	return &emptyStore
+	return s.storeRead
 }
 
 var emptyStore store

@@ -45,7 +45,6 @@ const (
 	MarkedFacts = 60
 	// DatedEntries is the most entries into which one rise of a figure is split, to date each movement in it.
 	DatedEntries = 12
-	// CommitFacts is the most facts in one commit, and so in one step. With the checkpoint's parts they fit in the
-	// 1,000 messages of a JetStream batch.
-	CommitFacts = 950
+	// StepFacts is the most facts in one step. With a checkpoint's parts they fit in the 1,000 messages of a JetStream batch.
+	StepFacts = 950
 )

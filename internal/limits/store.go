@@ -5,6 +5,8 @@ import "time"
 const (
 	// Batch is the most messages in an atomic batch, which is JetStream's limit.
 	Batch = 1000
+	// EmbeddedBatch is what the embedded server is set to take. A batch costs it a dozen syncs at any size.
+	EmbeddedBatch = 3000
 	// StoredMessage is the most bytes that a JetStream server keeps in one message, whatever its settings.
 	StoredMessage = 32 << 20
 	// WaitingAppends is the most events that may wait for the disk. Any more are refused at once.

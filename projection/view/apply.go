@@ -18,7 +18,8 @@ import (
 
 // OR FAIL spares SQLite a journal for each statement. After a failure the whole transaction is rolled back.
 var (
-	insertEvents   = newBulk("INSERT OR FAIL INTO events VALUES ", 15, "")
+	insertEvents = newNumbered("events",
+		"source, id, origin, type, outcome, reason, changes, code, object, kind, object_id, occurred_at, booked_at, resendable")
 	insertFacts    = newBulk("INSERT OR FAIL INTO facts VALUES ", 8, "")
 	insertMentions = newBulk("INSERT OR FAIL INTO mentions VALUES ", 2, "")
 )
@@ -37,7 +38,7 @@ func (v *Memory) Apply(commits iter.Seq[*journal.Commit]) error {
 	defer v.mu.RUnlock()
 	head := v.Head()
 	w := writing{
-		statements: v.file.writer, known: head.Objects, sums: newSums(),
+		writer: v.file.writer, known: head.Objects, sums: newSums(),
 		objects: map[int64]journal.Object{}, reread: map[int64]bool{}, typeSets: map[typeSetRow]bool{},
 	}
 	// The pool has one connection, so these statements bracket the others and none needs preparing again.
@@ -74,7 +75,7 @@ func (v *Memory) setTransaction(statement string, open bool) error {
 
 // writing gathers one transaction's rows.
 type writing struct {
-	*statements
+	*writer
 	packer
 	events, facts, mentions []any
 	folded                  int                      // events so far
@@ -92,7 +93,7 @@ func (w *writing) finish(head journal.Head) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(w.writeBooks(), w.writeObjects(), w.sums.write(w.statements), w.exec("UPDATE head SET head = ?", string(text))); err != nil {
+	if err := errors.Join(w.writeBooks(), w.writeObjects(), w.sums.write(w.writer), w.exec("UPDATE head SET head = ?", string(text))); err != nil {
 		return err
 	}
 	logLength := shortLog
@@ -104,7 +105,7 @@ func (w *writing) finish(head journal.Head) error {
 }
 
 func (w *writing) flushRows() error {
-	err := errors.Join(insertEvents.run(w.events, w.exec), insertFacts.run(w.facts, w.exec), insertMentions.run(w.mentions, w.exec))
+	err := errors.Join(w.insertNumbered(insertEvents, w.events), insertFacts.run(w.facts, w.exec), insertMentions.run(w.mentions, w.exec))
 	w.events, w.facts, w.mentions = w.events[:0], w.facts[:0], w.mentions[:0]
 	return err
 }
@@ -180,7 +181,7 @@ func (w *writing) addEvent(e *journal.Event) error {
 func (w *writing) rejoin(reread *journal.Event, m journal.Mended) error {
 	const uncount = `UPDATE ignored SET events = events - 1
 		WHERE (source, code, type) = (SELECT source, code, type FROM events WHERE seq = ? AND outcome = 'ignored')`
-	if err := errors.Join(w.sums.moveToApplied(w.statements, m.Seq), w.exec(uncount, int64(m.Seq))); err != nil {
+	if err := errors.Join(w.sums.moveToApplied(w.writer, m.Seq), w.exec(uncount, int64(m.Seq))); err != nil {
 		return err
 	}
 	return w.exec(`UPDATE events SET object = ?, code = NULL, kind = NULL, object_id = NULL, type = ?, outcome = 'applied',

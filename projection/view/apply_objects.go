@@ -18,7 +18,8 @@ import (
 
 var (
 	insertAliases = newBulk("INSERT OR IGNORE INTO aliases VALUES ", 2, "")
-	insertObjects = newBulk("INSERT OR FAIL INTO objects VALUES ", 20, "")
+	insertObjects = newNumbered("objects", `source, kind, id, status, order_ref, order_key, customer_id, subscription_id, customer_ref,
+		names_customer, amount, negative, currency, test, provider_at, doubt, doubt_since, checksum, state`)
 )
 
 // objectRow is what the table objects holds of a state beside the state itself.
@@ -57,7 +58,7 @@ func rowOf(state fold.State, o *domain.Object) (row objectRow) {
 }
 
 func (w *writing) writeObjects() error {
-	objects := make([]any, 0, insertObjects.columns*len(w.objects))
+	objects := make([]any, 0, (1+insertObjects.rest.columns)*len(w.objects))
 	var aliases, transactions, changed, changedCharges, disputes, marks []any
 	for _, number := range slices.Sorted(maps.Keys(w.objects)) {
 		stored := w.objects[number]
@@ -85,8 +86,8 @@ func (w *writing) writeObjects() error {
 			return err
 		}
 	}
-	return errors.Join(insertObjects.run(objects, w.exec), insertAliases.run(aliases, w.exec), replaceTransactions.run(transactions, w.exec),
-		deleteDisputes.run(changedCharges, w.exec), insertDisputes.run(disputes, w.exec),
+	return errors.Join(w.insertNumbered(insertObjects, objects), insertAliases.run(aliases, w.exec),
+		replaceTransactions.run(transactions, w.exec), deleteDisputes.run(changedCharges, w.exec), insertDisputes.run(disputes, w.exec),
 		deleteMarks.run(changed, w.exec), insertMarks.run(marks, w.exec))
 }
 

@@ -29,7 +29,8 @@ func (w *writing) writeBooks() error {
 	if err != nil {
 		return err
 	}
-	var entries, debts, debtors []any
+	entries := make([]any, 0, insertEntries.columns*len(numbers))
+	var debts, debtors []any
 	for _, number := range numbers {
 		state := w.objects[number].State
 		o := state.Object()

@@ -62,7 +62,7 @@ CREATE INDEX IF NOT EXISTS reviews_by_state ON reviews (open, source, seq, reaso
 // file is one SQLite database: a connection that writes, and a few that read.
 type file struct {
 	path    string
-	writer  *statements
+	writer  *writer
 	readers *statements
 	// quick serves only reads of one row, so that a shop's request never waits behind reports and searches.
 	quick *statements
@@ -80,24 +80,24 @@ func openFile(path string, durable bool) (*file, error) {
 	if durable {
 		log, synchronous, cache = "journal_mode(WAL)", "synchronous(NORMAL)", largeCache
 	}
-	writer, err := sql.Open("sqlite", dataSource(path, log, synchronous, cache, "temp_store(MEMORY)", "journal_size_limit(134217728)"))
+	db, err := sql.Open("sqlite", dataSource(path, log, synchronous, cache, "temp_store(MEMORY)", "journal_size_limit(134217728)"))
 	if err != nil {
 		return nil, err
 	}
 	readers, err := sql.Open("sqlite", dataSource(path, "query_only(1)", smallCache))
 	if err != nil {
-		return nil, errors.Join(err, writer.Close())
+		return nil, errors.Join(err, db.Close())
 	}
 	quick, err := sql.Open("sqlite", dataSource(path, "query_only(1)", smallCache))
 	if err != nil {
-		return nil, errors.Join(err, readers.Close(), writer.Close())
+		return nil, errors.Join(err, readers.Close(), db.Close())
 	}
-	f := &file{path, newStatements(writer, 1), newStatements(readers, maxReaders), newStatements(quick, maxQuickReaders)}
+	f := &file{path, newWriter(db), newStatements(readers, maxReaders), newStatements(quick, maxQuickReaders)}
 	var version int
-	switch err = writer.QueryRow("PRAGMA user_version").Scan(&version); {
+	switch err = db.QueryRow("PRAGMA user_version").Scan(&version); {
 	case err != nil, version == format:
 	case version == 0:
-		_, err = writer.Exec(fmt.Sprintf("BEGIN; %s PRAGMA user_version = %d; COMMIT;", schema+booksSchema, format))
+		_, err = db.Exec(fmt.Sprintf("BEGIN; %s PRAGMA user_version = %d; COMMIT;", schema+booksSchema, format))
 	default:
 		err = fmt.Errorf("it has format %d, and this release uses %d", version, format)
 	}
@@ -108,7 +108,7 @@ func openFile(path string, durable bool) (*file, error) {
 }
 
 func (f *file) close() error {
-	return errors.Join(f.quick.db.Close(), f.readers.db.Close(), f.writer.db.Close())
+	return errors.Join(f.quick.db.Close(), f.readers.db.Close(), f.writer.closeStatements(), f.writer.db.Close())
 }
 
 func removeFile(path string) error {

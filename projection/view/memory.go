@@ -32,6 +32,10 @@ func (v *Memory) write(ctx context.Context, script string) error {
 	defer v.mu.RUnlock()
 	v.writing.Lock()
 	defer v.writing.Unlock()
+	// The pool closes a connection whose statement was interrupted.
+	if err := v.file.writer.closeStatements(); err != nil {
+		return err
+	}
 	// Building an index sorts the whole history, which must not be done in memory.
 	_, err := v.file.writer.db.ExecContext(ctx, "PRAGMA temp_store = FILE;"+script+"PRAGMA temp_store = MEMORY")
 	return classify(err)

@@ -17,7 +17,7 @@ func bookedAfter(table string) string {
 
 // redate moves all that was booked after a time back to it, so that booking times are in order again.
 func (w *writing) redate(to journal.Time) error {
-	if err := errors.Join(w.flushRows(), w.writeBooks(), w.writeObjects(), w.sums.write(w.statements)); err != nil {
+	if err := errors.Join(w.flushRows(), w.writeBooks(), w.writeObjects(), w.sums.write(w.writer)); err != nil {
 		return err
 	}
 	for number := range w.objects {
@@ -76,7 +76,7 @@ func (w *writing) redateTotals(to journal.Time) error {
 		return err
 	}, "SELECT * FROM totals WHERE hour > ?", int64(hour))
 	for key, sum := range later {
-		err = errors.Join(err, addTotal(w.statements, bookingTotals, hour, key, sum))
+		err = errors.Join(err, addTotal(w.writer, bookingTotals, hour, key, sum))
 	}
 	return errors.Join(err, w.exec("DELETE FROM totals WHERE hour > ?", int64(hour)))
 }

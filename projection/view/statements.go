@@ -36,14 +36,6 @@ func (s *statements) prepare(query string) (*sql.Stmt, error) {
 	return statement, err
 }
 
-func (s *statements) exec(query string, args ...any) error {
-	statement, err := s.prepare(query)
-	if err == nil {
-		_, err = statement.Exec(args...)
-	}
-	return err
-}
-
 // each calls row for every row that the query gives.
 func (s *statements) each(ctx context.Context, row func(*sql.Rows) error, query string, args ...any) error {
 	statement, err := s.prepare(query)
@@ -73,7 +65,7 @@ type bulk struct {
 	texts   [3]string
 }
 
-var bulkSizes = [3]int{32, 4, 1}
+var bulkSizes = [3]int{64, 8, 1}
 
 func newBulk(before string, columns int, after string) bulk {
 	b := bulk{columns: columns}

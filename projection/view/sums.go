@@ -116,7 +116,7 @@ func (s sums) count(key activityKey, events int64, at journal.Time) {
 }
 
 // moveToApplied recounts an event whose outcome a reread is about to change.
-func (s sums) moveToApplied(db *statements, seq uint64) error {
+func (s sums) moveToApplied(db *writer, seq uint64) error {
 	return db.each(context.Background(), func(rows *sql.Rows) error {
 		var e journal.Event
 		if err := rows.Scan(&e.Source, &e.ID, &e.Origin, &e.Outcome, &e.BookedAt); err != nil {
@@ -129,7 +129,7 @@ func (s sums) moveToApplied(db *statements, seq uint64) error {
 	}, "SELECT source, id, origin, outcome, booked_at FROM events WHERE seq = ? AND outcome != 'duplicate'", int64(seq))
 }
 
-func (s sums) write(db *statements) error {
+func (s sums) write(db *writer) error {
 	var problems []error
 	for key, sum := range s.money {
 		problems = append(problems, addTotal(db, bookingTotals, key.hour, key, sum), addTotal(db, bookingTotals, allTime, key, sum))
@@ -151,7 +151,7 @@ func (s sums) write(db *statements) error {
 	return errors.Join(problems...)
 }
 
-func addTotal(db *statements, table string, hour journal.Time, key moneyKey, sum moneySum) error {
+func addTotal(db *writer, table string, hour journal.Time, key moneyKey, sum moneySum) error {
 	where := []any{int64(hour), key.source, key.currency, string(key.entryType), string(key.debit), string(key.credit), key.test}
 	const sameKey = " WHERE hour = ? AND source = ? AND currency = ? AND type = ? AND debit = ? AND credit = ? AND test = ?"
 	err := db.each(context.Background(), func(rows *sql.Rows) error {

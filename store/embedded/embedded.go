@@ -18,6 +18,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
+	"github.com/paystate/paystate/internal/limits"
 	"github.com/paystate/paystate/store/internal/gateway"
 	"github.com/paystate/paystate/store/streams"
 )
@@ -112,6 +113,7 @@ func (s *Server) start(thoroughCheck bool) error {
 		// By default the server acknowledges at once and syncs every two minutes.
 		SyncAlways:             !s.options.Unsynced,
 		DisableJetStreamBanner: true,
+		JetStreamLimits:        server.JSLimitOpts{MaxBatchSize: limits.EmbeddedBatch},
 	}
 	if err := errors.Join(options.ProcessConfigString(accounts), s.listenOn(options)); err != nil {
 		return err

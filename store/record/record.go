@@ -37,7 +37,7 @@ type Fact struct {
 	JSON   []byte
 }
 
-// Commit is one atomic batch in JOURNAL: the facts, then the checkpoint. Together they take at most 1,000 messages.
+// Commit is one atomic batch in JOURNAL: the facts, then the checkpoint. Together they must fit one batch.
 type Commit struct {
 	ID         string
 	Facts      []Fact

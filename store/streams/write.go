@@ -1,16 +1,11 @@
 package streams
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
-	"github.com/synadia-io/orbit.go/jetstreamext"
-
-	"github.com/paystate/paystate/internal/limits"
 )
 
 // The codes with which JetStream refuses a write.
@@ -25,9 +20,6 @@ const (
 
 // ErrFull means that there is no room for a write.
 var ErrFull = errors.New("the store is full")
-
-// AckOnlyCommit makes an atomic batch wait for one acknowledgement, that of its last message.
-var AckOnlyCommit = jetstreamext.BatchFlowControl{AckFirst: false, AckTimeout: limits.Publish}
 
 // HasCode reports whether JetStream refused with one of the codes.
 func HasCode(err error, codes ...jetstream.ErrorCode) bool {
@@ -46,22 +38,4 @@ func NameFull(err error) error {
 		return fmt.Errorf("%w: %w", ErrFull, err)
 	}
 	return err
-}
-
-// PublishAtomically stores all the messages or none, and gives the last one's sequence.
-func (c *Conn) PublishAtomically(ctx context.Context, messages []*nats.Msg) (uint64, error) {
-	ctx, cancel := context.WithTimeout(ctx, limits.Publish)
-	defer cancel()
-	if len(messages) == 1 {
-		ack, err := c.JS.PublishMsg(ctx, messages[0], jetstream.WithRetryAttempts(0))
-		if err != nil {
-			return 0, err
-		}
-		return ack.Sequence, nil
-	}
-	ack, err := jetstreamext.PublishMsgBatch(ctx, c.JS, messages, AckOnlyCommit)
-	if err != nil {
-		return 0, err
-	}
-	return ack.Sequence, nil
 }

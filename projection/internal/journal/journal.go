@@ -3,12 +3,12 @@ package journal
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"iter"
 	"slices"
-	"strings"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/klauspost/compress/s2"
@@ -145,13 +145,6 @@ type Object struct {
 	State   fold.State      `json:"-"`
 }
 
-// Fact is a fact's message, and the parts of it that the view indexes.
-type Fact struct {
-	record.Fact
-	Entry  *domain.Entry
-	Review *domain.Review
-}
-
 // Encode gives the commit's stored form.
 func (c *Commit) Encode(id string) (record.Commit, error) {
 	c.Format = Format
@@ -159,8 +152,8 @@ func (c *Commit) Encode(id string) (record.Commit, error) {
 	for i, f := range c.Facts {
 		stored.Facts[i] = f.Fact
 	}
-	b := spareBuffers.Get().(*buffers)
-	defer spareBuffers.Put(b)
+	b := cmp.Or(spareBuffers.Swap(nil), &buffers{})
+	defer spareBuffers.Store(b)
 	var err error
 	b.text, err = json.Append(b.text[:0], c, json.TrustRawMessage)
 	b.packed = s2.Encode(slices.Grow(b.packed[:0], s2.MaxEncodedLen(len(b.text))), b.text)
@@ -170,7 +163,8 @@ func (c *Commit) Encode(id string) (record.Commit, error) {
 
 type buffers struct{ text, packed []byte }
 
-var spareBuffers = sync.Pool{New: func() any { return new(buffers) }}
+// spareBuffers outlasts collections, which would empty a sync.Pool several times a second.
+var spareBuffers atomic.Pointer[buffers]
 
 // Decode reads a commit and checks that it is whole and follows the given head.
 func Decode(checkpoint []byte, facts []record.Fact, first uint64, last record.Position, after Head) (*Commit, error) {
@@ -233,17 +227,4 @@ func (c *Commit) follows(after Head) error {
 		return fmt.Errorf("it names %d facts and has %d", facts, len(c.Facts))
 	}
 	return nil
-}
-
-func decodeFact(f record.Fact) (Fact, error) {
-	var parts struct {
-		Entry  *domain.Entry  `json:"entry"`
-		Review *domain.Review `json:"review"`
-	}
-	if strings.HasPrefix(string(f.Type), "ledger.") || f.Type == domain.ReviewOpened || f.Type == domain.ReviewResolved {
-		if err := json.Unmarshal(f.JSON, &parts); err != nil || parts.Entry == nil && parts.Review == nil {
-			return Fact{}, fmt.Errorf("fact %s cannot be read", f.ID)
-		}
-	}
-	return Fact{f, parts.Entry, parts.Review}, nil
 }
