@@ -5,15 +5,19 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"time"
 
 	"github.com/paystate/paystate/domain/input"
 )
 
 // logDelivery writes a line for each stored event, or else one for the delivery.
 func (r *Receiver) logDelivery(ctx context.Context, name string, a answer) {
-	for _, e := range a.events {
-		r.log.LogAttrs(ctx, slog.LevelInfo, "delivery", slog.String("source", name), slog.String("event_id", e.id),
-			slog.String("result", string(e.result)), slog.String("object_id", e.objectID), slog.String("outcome", e.outcome))
+	for i := 0; i < len(a.events) && r.log.Enabled(ctx, slog.LevelInfo); i++ {
+		// The logger would look up its caller for every line, which is never shown.
+		e, line := &a.events[i], slog.NewRecord(time.Now(), slog.LevelInfo, "delivery", 0)
+		line.AddAttrs(slog.String("source", name), slog.String("event_id", e.id), slog.String("result", string(e.result)),
+			slog.String("object_id", e.objectID), slog.String("outcome", e.outcome))
+		_ = r.log.Handler().Handle(ctx, line) // as the logger does
 	}
 	switch {
 	case a.status != http.StatusOK:

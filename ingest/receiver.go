@@ -17,6 +17,7 @@ import (
 	"github.com/paystate/paystate/domain/input"
 	"github.com/paystate/paystate/ingest/signature"
 	"github.com/paystate/paystate/internal/limits"
+	"github.com/paystate/paystate/internal/wait"
 )
 
 // MaxBody is the most bytes in a delivery.
@@ -71,6 +72,8 @@ type Receiver struct {
 	sources   atomic.Pointer[map[string]Source]
 	inFlight  *semaphore.Weighted
 	bytesHeld *semaphore.Weighted
+
+	acceptBy, storeBy wait.Deadlines
 }
 
 // NewReceiver calls observe after each delivery. The source that it names is a configured one, or empty.
@@ -80,6 +83,7 @@ func NewReceiver(
 	r := &Receiver{
 		appender: appender, log: log, observe: observe,
 		inFlight: semaphore.NewWeighted(limits.DeliveriesInFlight), bytesHeld: semaphore.NewWeighted(limits.BodyBytesHeld),
+		acceptBy: wait.Deadlines{Limit: limits.AcceptDelivery}, storeBy: wait.Deadlines{Limit: limits.StoreDelivery},
 	}
 	r.SetSources(sources)
 	return r
@@ -147,9 +151,7 @@ func (r *Receiver) receive(request *http.Request, name string, source Source, be
 	if refused != nil {
 		return *refused
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), limits.AcceptDelivery)
-	defer cancel()
-	accepted, err := source.Accept(ctx, Delivery{Header: request.Header, Body: body, At: began})
+	accepted, err := source.Accept(r.acceptBy.Next(), Delivery{Header: request.Header, Body: body, At: began})
 	refusal, isRefusal := errors.AsType[signature.Refusal](err)
 	switch {
 	case isRefusal:
@@ -172,8 +174,7 @@ func (r *Receiver) store(name string, source Source, accepted Accepted) answer {
 		return overloaded
 	}
 	defer r.inFlight.Release(1)
-	ctx, cancel := context.WithTimeout(context.Background(), limits.StoreDelivery)
-	defer cancel()
+	ctx := r.storeBy.Next()
 
 	a := answer{status: http.StatusOK, result: NothingNew, text: accepted.Reply}
 	for _, p := range accepted.Events {

@@ -26,8 +26,9 @@ func (s *Store) CheckEvents(ctx context.Context, at record.Position) error {
 // ReadEvents calls each for every event after the position, in order, up to and including the sequence through.
 // With Forever, it waits for new ones. It rides out NATS's outages, and ends on ErrDiverged, ErrHole or ErrNewerFormat.
 func (s *Store) ReadEvents(ctx context.Context, after record.Position, through uint64, each func(input.Event, record.Position) error) error {
+	var decoder streams.EventDecoder
 	return s.archive.Read(ctx, after, through, func(m streams.Message) error {
-		e, err := streams.DecodeEvent(m)
+		e, err := decoder.Decode(m)
 		if err != nil {
 			return err
 		}

@@ -8,7 +8,7 @@ import (
 )
 
 // logDelay is the longest that a line waits for others. A write for each delivery would cost as much as verifying it.
-const logDelay = 2 * time.Millisecond
+const logDelay = 10 * time.Millisecond
 
 // logBuffer writes log lines in groups. A full buffer makes the logger wait, and drops nothing.
 type logBuffer struct {

@@ -15,6 +15,8 @@ func (s *step) outcome(own *draft) (input.Outcome, string) {
 		return input.Conflict, because(contradicts, own.news.conflict)
 	case anyDraft(func(d *draft) bool { return len(d.facts) > 0 }):
 		return input.Applied, s.whoDidIt() + s.summary(own)
+	case own.news.learnt && s.command != nil && s.command.Expect != nil:
+		return input.Applied, because(priceKept)
 	case anyDraft(func(d *draft) bool { return d.named && d.news.learnt }):
 		return input.Applied, s.whoDidIt() + because(remembered)
 	case own.news.behind:

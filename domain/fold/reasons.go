@@ -13,6 +13,7 @@ type code string
 const (
 	contradicts    code = "contradicts"
 	remembered     code = "kept"
+	priceKept      code = "priced"
 	older          code = "older"
 	nothingNew     code = "same"
 	forObject      code = "for"
@@ -62,6 +63,7 @@ var sentences = map[code]string{
 	linkedBy:       "Linked to %s by %s.",
 	contradicts:    "It reports %s, which contradicts what was reported first. The first stands.",
 	remembered:     "Remembered. It changes no status or booking now.",
+	priceKept:      "The price is registered.",
 	older:          "Older than what is held, and moves nothing forward.",
 	nothingNew:     "It says nothing new.",
 	forObject:      "For the %s %s:",
@@ -135,7 +137,7 @@ func InWords(reason string) string {
 				}
 			}
 		}
-		said = append(said, fmt.Sprintf(sentence, arguments...))
+		said = append(said, strings.Replace(fmt.Sprintf(sentence, arguments...), " ().", ".", 1)) // a note may be empty
 	}
 	return strings.Join(said, " ")
 }

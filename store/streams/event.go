@@ -86,18 +86,40 @@ func (c *Conn) EventMessage(e input.Event, id string) *nats.Msg {
 }
 
 // DecodeEvent gives a message that paystate did not write no Origin, which makes it an unreadable event.
-func DecodeEvent(m Message) (input.Event, error) {
-	e := input.Event{Source: m.Source(), Body: m.Data, Archived: m.Archived, Seq: m.Seq, StoredAt: time.Unix(0, m.Time).UTC()}
-	_, escapedID, _ := strings.Cut(m.ID, ":")
-	id, idErr := url.QueryUnescape(escapedID)
-	h, headerErr := url.ParseQuery(m.Header.Get(EventHeader))
-	format, _ := strconv.Atoi(h.Get("format"))
-	if err := checkEventFormat(format, h); err != nil {
-		return e, fmt.Errorf("event %d %w", m.Seq, err)
+func DecodeEvent(m Message) (input.Event, error) { return new(EventDecoder).Decode(m) }
+
+// EventDecoder is DecodeEvent for a run of events, most of which have the same header as the one before.
+type EventDecoder struct {
+	header  string
+	last    input.Event
+	foreign bool
+}
+
+// Decode is DecodeEvent.
+func (d *EventDecoder) Decode(m Message) (e input.Event, err error) {
+	if source, header := m.Source(), m.Header.Get(EventHeader); header == "" || header != d.header || source != d.last.Source {
+		e, foreign, err := decodeHeader(source, header)
+		if err != nil {
+			return e, fmt.Errorf("event %d %w", m.Seq, err)
+		}
+		*d = EventDecoder{header, e, foreign}
 	}
-	if idErr != nil || headerErr != nil || id == "" || len(id) > domain.MaxText || format < 1 {
-		e.ID = "foreign_" + strconv.FormatInt(m.Time, 10)
-		return e, nil
+	_, escapedID, _ := strings.Cut(m.ID, ":")
+	e = d.last
+	if e.ID, err = url.QueryUnescape(escapedID); err != nil || e.ID == "" || len(e.ID) > domain.MaxText || d.foreign {
+		e = input.Event{Source: e.Source, ID: "foreign_" + strconv.FormatInt(m.Time, 10)}
+	}
+	e.Body, e.Archived, e.Seq, e.StoredAt = m.Data, m.Archived, m.Seq, time.Unix(0, m.Time).UTC()
+	return e, nil
+}
+
+// decodeHeader gives an event with only its source and what its header says.
+func decodeHeader(source, header string) (e input.Event, foreign bool, err error) {
+	e.Source = source
+	h, headerErr := url.ParseQuery(header)
+	format, _ := strconv.Atoi(h.Get("format"))
+	if err := checkEventFormat(format, h); err != nil || headerErr != nil || format < 1 {
+		return e, true, err
 	}
 	get := func(key, usual string) string {
 		if format >= 3 && !h.Has(key) {
@@ -105,7 +127,7 @@ func DecodeEvent(m Message) (input.Event, error) {
 		}
 		return h.Get(key)
 	}
-	e.ID, e.Origin, e.Imported = id, input.Origin(get("origin", string(input.FromWebhook))), h.Has("imported")
+	e.Origin, e.Imported = input.Origin(get("origin", string(input.FromWebhook))), h.Has("imported")
 	e.Answers = input.Ref{Type: h.Get("answers_type"), ID: h.Get("answers_id")}
 	e.Settings = input.Settings{
 		Provider: get("provider", e.Source), Currency: h.Get("currency"), OrderKey: h.Get("order_key"),
@@ -126,7 +148,7 @@ func DecodeEvent(m Message) (input.Event, error) {
 	if timeErr != nil || format == 1 && !slices.Contains(format1Origins, e.Origin) {
 		e.Origin = ""
 	}
-	return e, nil
+	return e, false, nil
 }
 
 func checkEventFormat(format int, h url.Values) error {
