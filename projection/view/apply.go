@@ -28,7 +28,7 @@ var (
 // heavy load a long one is better, since each page is then copied to the database less often.
 const (
 	shortLog = "PRAGMA wal_autocheckpoint = 1024"
-	longLog  = "PRAGMA wal_autocheckpoint = 16384"
+	longLog  = "PRAGMA wal_autocheckpoint = 4096"
 )
 
 // Apply writes one or more commits, which follow the view's head in order, in one transaction.

@@ -22,7 +22,7 @@ const format = 10
 const maxReaders, maxQuickReaders = 8, 4
 
 // The sizes are in KiB, and the driver's allocator takes twice as much.
-const smallCache, largeCache = "cache_size(-8192)", "cache_size(-65536)"
+const smallCache, largeCache = "cache_size(-8192)", "cache_size(-32768)"
 
 //go:embed schema.sql
 var schema string
