@@ -89,7 +89,7 @@ func (a *Auditor) compare(ctx context.Context, o Observer, copied, refolded *vie
 	if err := a.checkStreams(ctx); err != nil {
 		return err
 	}
-	if err := refolded.IndexForFold(ctx); err != nil {
+	if err := refolded.OnlyForFold(ctx); err != nil {
 		return err
 	}
 	advance := func(to journal.Head) error {
@@ -108,8 +108,7 @@ func (a *Auditor) compare(ctx context.Context, o Observer, copied, refolded *vie
 	if err := advance(a.view.Head()); err != nil {
 		return err
 	}
-	o.Progress(Progress{Stage: "comparing"})
-	err := a.view.CompareWithCopy(ctx, copied, advance, func(key domain.Key, detail string) error {
+	err := a.view.CompareWithCopy(ctx, copied, advance, stage(o, "comparing"), func(key domain.Key, detail string) error {
 		return differs(differenceOf(InView, key, detail))
 	})
 	if errors.Is(err, view.ErrDamaged) {

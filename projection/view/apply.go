@@ -1,7 +1,6 @@
 package view
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -28,7 +27,7 @@ var (
 // heavy load a long one is better, since each page is then copied to the database less often.
 const (
 	shortLog = "PRAGMA wal_autocheckpoint = 1024"
-	longLog  = "PRAGMA wal_autocheckpoint = 4096"
+	longLog  = "PRAGMA wal_autocheckpoint = 8192"
 )
 
 // Apply writes one or more commits, which follow the view's head in order, in one transaction.
@@ -38,7 +37,7 @@ func (v *Memory) Apply(commits iter.Seq[*journal.Commit]) error {
 	defer v.mu.RUnlock()
 	head := v.Head()
 	w := writing{
-		writer: v.file.writer, known: head.Objects, sums: newSums(),
+		writer: v.file.writer, known: head.Objects, sums: newSums(), onlyForFold: v.onlyForFold,
 		objects: map[int64]journal.Object{}, reread: map[int64]bool{}, typeSets: map[typeSetRow]bool{},
 	}
 	// The pool has one connection, so these statements bracket the others and none needs preparing again.
@@ -77,6 +76,7 @@ func (v *Memory) setTransaction(statement string, open bool) error {
 type writing struct {
 	*writer
 	packer
+	onlyForFold             bool
 	events, facts, mentions []any
 	folded                  int                      // events so far
 	known                   int64                    // objects with rows already
@@ -150,7 +150,9 @@ func (w *writing) addCommit(c *journal.Commit) error {
 func (w *writing) addEvent(e *journal.Event) error {
 	reason, changes := e.Reason, []byte(nil)
 	if e.Outcome == input.Applied {
-		reason, changes = "", w.pack(bytes.ReplaceAll([]byte(e.Reason), []byte(idMark), nil))
+		if reason = ""; !w.onlyForFold {
+			changes = w.pack([]byte(e.Reason))
+		}
 	}
 	w.events = append(w.events, int64(e.Seq), e.Source, e.ID, string(e.Origin), e.Type, string(e.Outcome), reason, changes,
 		orNull(string(e.Code)), e.Object, orNull(string(e.Kind)), orNull(e.ObjectID), int64(e.OccurredAt), int64(e.BookedAt), e.Resendable())
@@ -227,7 +229,7 @@ func (w *writing) addFacts(seq int64, e *journal.Event, about journal.Effect, fa
 		}
 	}
 	last := seq + int64(len(facts)-1)
-	w.facts = append(w.facts, last, about.Object, int64(about.Version), typeSet, int64(e.BookedAt), from, to, w.pack(w.text))
+	w.facts = append(w.facts, last, about.Object, int64(about.Version), typeSet, int64(e.BookedAt), from, to, w.packFacts(w.text))
 	return err
 }
 

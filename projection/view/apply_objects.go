@@ -71,17 +71,20 @@ func (w *writing) writeObjects() error {
 		} else if err := errors.Join(w.dropAliases(stored, &o), w.updateObject(number, row, state)); err != nil {
 			return err
 		}
-		if number <= w.known {
-			changed = append(changed, number)
-		}
-		marks = appendMarks(marks, number, stored.State, &o)
-		if number <= w.known && o.Kind == domain.Charge {
-			changedCharges = append(changedCharges, number)
-		}
-		transactions, disputes = appendTransaction(transactions, number, &o), appendDisputes(disputes, number, &o)
 		for _, alias := range o.Aliases {
 			aliases = append(aliases, alias, number)
 		}
+		if w.onlyForFold {
+			continue
+		}
+		if number <= w.known {
+			changed = append(changed, number)
+		}
+		if number <= w.known && o.Kind == domain.Charge {
+			changedCharges = append(changedCharges, number)
+		}
+		marks = appendMarks(marks, number, stored.State, &o)
+		transactions, disputes = appendTransaction(transactions, number, &o), appendDisputes(disputes, number, &o)
 		if err := w.updateReviews(stored.State.Reviews()); err != nil {
 			return err
 		}

@@ -24,6 +24,10 @@ var (
 
 // writeBooks brings the tables of books.sql up to date with the transaction's objects. It must come before the sums are written.
 func (w *writing) writeBooks() error {
+	defer clear(w.sums.entries)
+	if w.onlyForFold {
+		return nil
+	}
 	numbers := slices.Sorted(maps.Keys(w.objects))
 	stored, err := w.storedEntries(numbers)
 	if err != nil {
@@ -48,6 +52,5 @@ func (w *writing) writeBooks() error {
 		}
 		debts = appendDebts(debts, number, state, &o, rows)
 	}
-	clear(w.sums.entries)
 	return errors.Join(insertEntries.run(entries, w.exec), deleteDebts.run(debtors, w.exec), insertDebts.run(debts, w.exec))
 }

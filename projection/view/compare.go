@@ -59,7 +59,9 @@ func (v *Memory) beside(ctx context.Context, other *Memory) (*sql.DB, error) {
 
 // CompareWithCopy compares the view, row for row, with a fresh copy of the journal.
 // It holds the view still for itself alone, and has advance bring the copy to the same head.
-func (v *Memory) CompareWithCopy(ctx context.Context, fresh *Memory, advance func(journal.Head) error, found Found) error {
+func (v *Memory) CompareWithCopy(ctx context.Context, fresh *Memory, advance func(journal.Head) error,
+	report func(done, total uint64), found Found,
+) error {
 	db, err := v.beside(ctx, fresh)
 	if err != nil {
 		return err
@@ -86,7 +88,9 @@ func (v *Memory) CompareWithCopy(ctx context.Context, fresh *Memory, advance fun
 		return err
 	})
 	group.Go(func() error {
-		for _, t := range slices.Concat(tables, booksTables) {
+		all := slices.Concat(tables, booksTables)
+		for i, t := range all {
+			report(uint64(i), uint64(len(all)))
 			if err := t.compare(ctx, db, found); err != nil {
 				return classify(err)
 			}
@@ -151,24 +155,29 @@ func (t table) compare(ctx context.Context, db *sql.DB, found Found) error {
 	}
 	missing := "b." + keys[0] + " IS NULL"
 	changed := "'differs in ' || concat_ws(', ', " + each(columns, "iif(a.# IS b.#, NULL, '#')", ", ") + ")"
-	for _, text := range []string{
-		query("other", "main", "iif("+missing+", 'is missing', "+changed+")", each(columns, "a.# IS NOT b.#", " OR ")),
-		query("main", "other", "'is not in the journal'", missing),
-	} {
+	differences := 0
+	report := func(text string) error {
 		rows, err := db.QueryContext(ctx, text)
-		err = eachRow(rows, err, func(rows *sql.Rows) error {
+		return eachRow(rows, err, func(rows *sql.Rows) error {
 			var key domain.Key
 			var row, what string
 			if err := rows.Scan(&key.Source, &key.Kind, &key.ID, &row, &what); err != nil {
 				return err
 			}
+			differences++
 			return found(key, fmt.Sprintf("row %s of the table %s %s", row, t.name, what))
 		})
-		if err != nil {
-			return err
-		}
 	}
-	return nil
+	if err := report(query("other", "main", "iif("+missing+", 'is missing', "+changed+")", each(columns, "a.# IS NOT b.#", " OR "))); err != nil {
+		return err
+	}
+	// A table that has all of the journal's rows, and as many, has no other.
+	var asMany bool
+	counts := fmt.Sprintf("SELECT (SELECT count(*) FROM main.%[1]s NOT INDEXED) = (SELECT count(*) FROM other.%[1]s NOT INDEXED)", t.name)
+	if err := db.QueryRowContext(ctx, counts).Scan(&asMany); err != nil || asMany && differences == 0 {
+		return err
+	}
+	return report(query("main", "other", "'is not in the journal'", missing))
 }
 
 // CompareStates compares each object's state, and the balances, with those of a view folded from EVENTS.

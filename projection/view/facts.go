@@ -115,7 +115,7 @@ func scanFacts(rows *sql.Rows, seq *int64) ([]domain.Fact, error) {
 	if err := rows.Scan(seq, &body); err != nil {
 		return nil, err
 	}
-	text, err := unpack(body)
+	text, err := unpackFacts(body)
 	lines := slices.Collect(bytes.Lines(text))
 	facts := make([]domain.Fact, len(lines))
 	for i := 0; err == nil && i < len(lines); i++ {

@@ -24,8 +24,11 @@ func (v *Memory) Finish(ctx context.Context) error {
 	return err
 }
 
-// IndexForFold lets a scratch view be folded into.
-func (v *Memory) IndexForFold(ctx context.Context) error { return v.write(ctx, foldIndexes) }
+// OnlyForFold lets a scratch view be folded into. It then keeps states, events and balances, and nothing for queries.
+func (v *Memory) OnlyForFold(ctx context.Context) error {
+	v.onlyForFold = true
+	return v.write(ctx, foldIndexes)
+}
 
 func (v *Memory) write(ctx context.Context, script string) error {
 	v.mu.RLock()

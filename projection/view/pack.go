@@ -17,7 +17,7 @@ var usualText []byte
 
 var dictionary = s2.MakeDict(usualText, nil)
 
-// A fact's id is random, so it does not compress. It is stored as its 16 bytes, after a mark that neither JSON nor a reason holds.
+// A fact's id is random, so it does not compress. It is stored as its 16 bytes, after a mark that JSON never holds.
 const (
 	idPrefix = `"id":"fact_`
 	idMark   = "\x00"
@@ -27,12 +27,17 @@ const (
 // packer compresses states, facts and reasons. A row is too small to repeat itself much, so it refers to the dictionary.
 type packer struct{ spare, short []byte }
 
-func (p *packer) pack(text []byte) []byte {
+// packFacts is pack for JSON that holds facts' ids.
+func (p *packer) packFacts(text []byte) []byte {
 	p.short = shortenIDs(p.short[:0], text)
-	if need := s2.MaxEncodedLen(len(p.short)); len(p.spare) < need {
+	return p.pack(p.short)
+}
+
+func (p *packer) pack(text []byte) []byte {
+	if need := s2.MaxEncodedLen(len(text)); len(p.spare) < need {
 		p.spare = make([]byte, max(need, 32<<10))
 	}
-	packed := dictionary.Encode(p.spare, p.short)
+	packed := dictionary.Encode(p.spare, text)
 	p.spare = p.spare[len(packed):]
 	return slices.Clip(packed)
 }
@@ -53,10 +58,12 @@ func shortenIDs(to, text []byte) []byte {
 	}
 }
 
-func unpack(packed []byte) ([]byte, error) {
-	short, err := dictionary.Decode(nil, packed)
-	if err != nil || !bytes.Contains(short, []byte(idMark)) {
-		return short, err
+func unpack(packed []byte) ([]byte, error) { return dictionary.Decode(nil, packed) }
+
+func unpackFacts(packed []byte) ([]byte, error) {
+	short, err := unpack(packed)
+	if err != nil {
+		return nil, err
 	}
 	for text := make([]byte, 0, len(short)+256); ; {
 		before, after, found := bytes.Cut(short, []byte(idMark))

@@ -21,10 +21,10 @@ func TestPackedRowsUnpackAndNeverChangeWithinAFormat(t *testing.T) {
 			id := fmt.Sprintf([]string{"%032x", "%032X", "%x", "%032xff", "z%x"}[random.IntN(5)], random.Uint64())
 			text = append(text, idPrefix+id...)
 		}
-		texts, rows = append(texts, text), append(rows, p.pack(text))
+		texts, rows = append(texts, text), append(rows, p.packFacts(text))
 	}
 	for i, row := range rows {
-		text, err := unpack(row)
+		text, err := unpackFacts(row)
 		if err != nil || !bytes.Equal(text, texts[i]) {
 			t.Fatalf("row %d of %d bytes came back with %d: %v", i, len(texts[i]), len(text), err)
 		}

@@ -52,13 +52,13 @@ func (w *writing) redateFacts(to journal.Time) error {
 		if err != nil || was <= to {
 			return err
 		}
-		body, err := unpack(packed)
+		body, err := unpackFacts(packed)
 		if err != nil {
 			return errors.Join(ErrDamaged, err)
 		}
 		err = w.exec(`UPDATE facts SET booked_at = ?1, body = ?2, occurred_from = iif(occurred_to = ?3, min(occurred_from, ?1), occurred_from),
 			occurred_to = iif(occurred_from = ?3, ?1, occurred_to) WHERE seq = ?4`,
-			int64(to), w.pack(bytes.ReplaceAll(body, text(was), text(to))), int64(was), seq)
+			int64(to), w.packFacts(bytes.ReplaceAll(body, text(was), text(to))), int64(was), seq)
 		if err != nil {
 			return err
 		}

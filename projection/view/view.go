@@ -25,12 +25,12 @@ var (
 
 // View is the query model, which any number of readers may use at once. Only its Memory writes.
 type View struct {
-	dir      string
-	mu       sync.RWMutex // held for writing only to change files
-	file     *file
-	head     atomic.Pointer[published]
-	complete atomic.Bool
-	scratch  bool
+	dir                  string
+	mu                   sync.RWMutex // held for writing only to change files
+	file                 *file
+	head                 atomic.Pointer[published]
+	complete             atomic.Bool
+	scratch, onlyForFold bool
 
 	writing       sync.Mutex // held to open or end a transaction on the writer's one connection, and to keep one open
 	inTransaction bool
