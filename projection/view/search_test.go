@@ -35,7 +35,7 @@ func withReferences(t testing.TB, count int, reference func(int) string) *View {
 		rows = append(rows, i+1, "shop", "charge", fmt.Sprint("ch_", i), "pending", ref, orderKey(ref), nil, nil,
 			nil, false, sortable(&amount), false, "EUR", false, i, 0, 0, checksum(state), state)
 		if i%1024 == 1023 || i == count-1 {
-			assert.NoError(t, insertObjects.run(rows, db.exec))
+			assert.NoError(t, db.insertNumbered(insertObjects, rows))
 			rows = rows[:0]
 		}
 	}

@@ -42,21 +42,28 @@ func (w *writer) exec(query string, args ...any) error {
 		}
 		w.prepared[query], w.values = statement, w.values[:0]
 		for i, arg := range args {
-			w.values = append(w.values, driver.NamedValue{Ordinal: i + 1, Value: driverValue(arg)})
+			value, err := driverValue(arg)
+			if err != nil {
+				return err
+			}
+			w.values = append(w.values, driver.NamedValue{Ordinal: i + 1, Value: value})
 		}
 		_, err = statement.(driver.StmtExecContext).ExecContext(context.Background(), w.values)
 		return err
 	})
 }
 
-func driverValue(arg any) driver.Value {
+// driverValue takes the usual types without reflection.
+func driverValue(arg any) (driver.Value, error) {
 	switch value := arg.(type) {
+	case nil, int64, string, bool, []byte:
+		return arg, nil
 	case *string:
-		return pointedAt(value)
+		return pointedAt(value), nil
 	case *int64:
-		return pointedAt(value)
+		return pointedAt(value), nil
 	}
-	return arg
+	return driver.DefaultParameterConverter.ConvertValue(arg)
 }
 
 func pointedAt[T string | int64](value *T) driver.Value {
