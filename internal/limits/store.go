@@ -36,10 +36,13 @@ const (
 	UnreadableNotice = 7 * 24 * time.Hour
 	// ExpiryStep is the most that one round of expiry advances.
 	ExpiryStep = 24 * time.Hour
-	// An expired body's bytes may stay in a block file that later events still need for the retention divided by
-	// ExpiredBytesShare, within these two bounds. The upper one is how long backups keep the body by default.
-	ExpiredBytesShare                   = 6
-	ExpiredBytesLeast, ExpiredBytesMost = 24 * time.Hour, 14 * 24 * time.Hour
+	// ExpiredBytesShare divides the retention, to give how long an expired body's bytes may stay in a block file that
+	// later events still need.
+	ExpiredBytesShare = 6
+	// ExpiredBytesLeast is the lower bound of that time.
+	ExpiredBytesLeast = 24 * time.Hour
+	// ExpiredBytesMost is its upper bound, for which backups keep the body by default.
+	ExpiredBytesMost = 14 * 24 * time.Hour
 )
 
 const (
