@@ -12,6 +12,7 @@ import (
 	"github.com/paystate/paystate/cmd/paystate/internal/client"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/projection/audit"
 )
 
 const rememberedFindings = 10_000
@@ -37,10 +38,8 @@ func runJob(c *cobra.Command, node *client.Client, path string, query url.Values
 		switch d, f := line.Difference, line.Finding; {
 		case asJSON:
 			_ = terminal.JSON(out, line) // the last line's write reports a failure
-		case d != nil && d.ObjectID != "":
-			terminal.Line(out, "%s: %s %s %s: %s", d.Place, d.Source, d.Kind, d.ObjectID, d.Detail)
 		case d != nil:
-			terminal.Line(out, "%s: %s", d.Place, d.Detail)
+			terminal.Line(out, "%s", differenceText(*d))
 		case f != nil:
 			text := fmt.Sprintf("%s %s: %s: %s", f.Kind, f.ObjectID, f.Outcome, f.Reason)
 			if repeat, _ := printed.ContainsOrAdd(text, struct{}{}); !repeat && f.Outcome != input.Stale {
@@ -55,4 +54,11 @@ func runJob(c *cobra.Command, node *client.Client, path string, query url.Values
 		err = terminal.JSON(out, last)
 	}
 	return last, err
+}
+
+func differenceText(d audit.Difference) string {
+	if d.ObjectID == "" {
+		return fmt.Sprintf("%s: %s", d.Place, d.Detail)
+	}
+	return fmt.Sprintf("%s: %s %s %s: %s", d.Place, d.Source, d.Kind, d.ObjectID, d.Detail)
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -30,13 +29,15 @@ The nodes of a cluster can stay up, and resume by themselves.`,
 		Example: `  paystate mend
   paystate mend --latest                         # from backup.dir or backup.s3
   paystate mend --from paystate-2026-11-30.zip
-  paystate mend --accept-loss                    # no backup has them`,
+  paystate mend --accept-loss                    # no backup has them
+  paystate mend --refold                         # the hole is in the journal`,
 		Args: takes(),
 	}
 	from := c.Flags().String("from", "", "put back the missing events that this backup `FILE` has; it may be - or s3://BUCKET/KEY")
 	latest := c.Flags().Bool("latest", false, "put back the missing events that backup.dir or backup.s3 has")
 	c.MarkFlagsMutuallyExclusive("from", "latest")
 	acceptLoss := c.Flags().Bool("accept-loss", false, "give up the events that are still missing; what they booked stays booked")
+	refold := c.Flags().Bool("refold", false, "give up a journal that has a hole; it is folded anew, and every fact is sent again under its old id")
 	c.RunE = func(c *cobra.Command, _ []string) error {
 		if c.Flags().Changed("from") && *from == "" {
 			return errors.New("--from is empty")
@@ -59,7 +60,7 @@ The nodes of a cluster can stay up, and resume by themselves.`,
 			return err
 		}
 		defer streams.Close()
-		work := salvaging{streams: streams, dir: options.Dir, out: c.OutOrStdout()}
+		work := salvaging{streams: streams, out: c.OutOrStdout(), acceptLoss: *acceptLoss, refold: *refold}
 		v, vaultErr := g.vault()
 		switch {
 		case *from != "":
@@ -72,7 +73,7 @@ The nodes of a cluster can stay up, and resume by themselves.`,
 		case *latest:
 			work.openBackup = func() (backup.Source, error) { return ownCopy(c.Context(), v, streams, string(loaded.DataDir)) }
 		}
-		return work.run(c.Context(), *acceptLoss)
+		return work.run(c.Context())
 	}
 	return c
 }
@@ -91,14 +92,14 @@ func ownCopy(ctx context.Context, v *vault.Vault, s *store.Store, dir string) (b
 }
 
 type salvaging struct {
-	streams *store.Store
-	dir     string
-	out     io.Writer
+	streams            *store.Store
+	out                io.Writer
+	acceptLoss, refold bool
 	// openBackup is nil if none was named.
 	openBackup func() (backup.Source, error)
 }
 
-func (m salvaging) run(ctx context.Context, acceptLoss bool) error {
+func (m salvaging) run(ctx context.Context) error {
 	if server := m.streams.EmbeddedServer(); server != nil {
 		if err := server.Recheck(); err != nil {
 			return err
@@ -122,7 +123,7 @@ func (m salvaging) run(ctx context.Context, acceptLoss bool) error {
 	switch {
 	case len(holes) == 0:
 		terminal.Line(m.out, "The events have no hole.")
-	case acceptLoss:
+	case m.acceptLoss:
 		if err := log.AcceptLoss(ctx, holes); err != nil {
 			return err
 		}
@@ -130,11 +131,12 @@ func (m salvaging) run(ctx context.Context, acceptLoss bool) error {
 	default:
 		terminal.Line(m.out, "Fill the holes with --latest or --from BACKUP, or give their events up with --accept-loss.")
 	}
-	journalIsWhole, err := m.checkJournal(ctx, log)
+	eventsAreWhole := len(holes) == 0 || m.acceptLoss
+	journalIsWhole, err := m.checkJournal(ctx, log, eventsAreWhole)
 	if err != nil {
 		return err
 	}
-	return failIf(len(holes) > 0 && !acceptLoss || !journalIsWhole)
+	return failIf(!eventsAreWhole || !journalIsWhole)
 }
 
 // fromBackup gives the holes that are left.
@@ -155,17 +157,26 @@ func (m salvaging) fromBackup(ctx context.Context, log salvage.Log, holes []salv
 	return log.Holes(ctx)
 }
 
-func (m salvaging) checkJournal(ctx context.Context, log salvage.Log) (whole bool, err error) {
+func (m salvaging) checkJournal(ctx context.Context, log salvage.Log, eventsAreWhole bool) (whole bool, err error) {
 	missing, err := log.MissingCommits(ctx)
 	if err != nil || missing == 0 {
 		return true, err
 	}
 	name := m.streams.Conn().Journal()
-	remedy := "Replace the store of the server that lacks them"
-	if m.streams.Embedded() {
-		dir := filepath.Join(m.dir, "jetstream", "paystate", "streams", name)
-		remedy = "To have it folded anew, which sends every fact again under its old id, move " + dir + " out of data_dir"
+	terminal.Line(m.out, "%s lacks %s.", name, terminal.Count(missing, "message"))
+	switch {
+	case !m.streams.Embedded():
+		terminal.Line(m.out, "Replace the store of the server that lacks them, or restore a backup.")
+	case !m.refold:
+		terminal.Line(m.out, "Add --refold to have it folded anew, which sends every fact again under its old id. Or restore a backup.")
+	case !eventsAreWhole:
+		terminal.Line(m.out, "It can be folded anew only once the events have no hole.")
+	default:
+		if err := m.streams.Conn().JS.DeleteStream(ctx, name); err != nil {
+			return false, fmt.Errorf("delete %s: %w", name, err)
+		}
+		terminal.Line(m.out, "It is given up. The node folds it anew when it starts.")
+		return true, nil
 	}
-	terminal.Line(m.out, "%s lacks %s. %s, or restore a backup.", name, terminal.Count(missing, "message"), remedy)
 	return false, nil
 }

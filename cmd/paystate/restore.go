@@ -28,10 +28,10 @@ import (
 
 func restoreCommand(g *globals) *cobra.Command {
 	var choice vault.Choice
-	var latest, finish bool
+	var latest, finish, rehearse bool
 	var to string
 	c := &cobra.Command{
-		Use:   "restore {--latest | --to TIME | FILE | --finish}",
+		Use:   "restore {--latest | --to TIME | FILE | --finish | --rehearse}",
 		Short: "Put a backup into an empty store",
 		Long: `Put a backup into an empty store, with no node running. It checks everything first, and overwrites nothing.
 --latest takes the newest full backup and every event that was copied since.
@@ -42,9 +42,10 @@ newest ones again and run restore --finish. Until then, an order that has no pri
 		Example: `  paystate restore --latest
   paystate restore --to 2026-11-30T14:00:00Z
   paystate restore paystate-2026-11-30.zip
-  paystate restore --finish`,
+  paystate restore --finish
+  paystate restore --rehearse                    # tries the latest backup, beside a running node`,
 		Args: func(c *cobra.Command, args []string) error {
-			if latest || finish || c.Flags().Changed("to") || c.Flags().Changed("store") {
+			if latest || finish || rehearse && len(args) == 0 || c.Flags().Changed("to") || c.Flags().Changed("store") {
 				return takes()(c, args)
 			}
 			return takes("FILE or --latest")(c, args)
@@ -55,7 +56,8 @@ newest ones again and run restore --finish. Until then, an order that has no pri
 	c.Flags().StringVar(&choice.Store, "store", "", "choose by the start of its `ID`, if the backups are of several stores")
 	c.Flags().BoolVar(&choice.AllowDamage, "allow-damage", false, "stop at a missing or damaged segment, or restore a store with holes")
 	c.Flags().BoolVar(&finish, "finish", false, "tell a running node that prices have been registered again, and release what is held")
-	for _, other := range []string{"latest", "to", "store", "allow-damage"} {
+	c.Flags().BoolVar(&rehearse, "rehearse", false, "restore into a temporary folder, verify that and delete it; nothing is sent or changed")
+	for _, other := range []string{"latest", "to", "store", "allow-damage", "rehearse"} {
 		c.MarkFlagsMutuallyExclusive("finish", other)
 	}
 	c.RunE = func(c *cobra.Command, args []string) (err error) {
@@ -67,7 +69,19 @@ newest ones again and run restore --finish. Until then, an order that has no pri
 				return fmt.Errorf("--to: %w", err)
 			}
 		}
-		return g.restore(c, args, choice)
+		loaded, err := config.LoadStore(g.configFile())
+		if err != nil {
+			return err
+		}
+		if rehearse {
+			return g.rehearse(c, loaded, args, choice)
+		}
+		if err := g.restore(c, loaded, args, choice); err != nil {
+			return err
+		}
+		terminal.Line(c.OutOrStdout(), "Repeat the decisions, manual entries and erasures that were made after the backup.")
+		terminal.Line(c.OutOrStdout(), "Start the nodes, and run paystate status: it says what is left to do.")
+		return nil
 	}
 	return c
 }
@@ -85,11 +99,7 @@ func finishRestore(c *cobra.Command, node *client.Client, _ []string) error {
 	return nil
 }
 
-func (g *globals) restore(c *cobra.Command, args []string, choice vault.Choice) error {
-	loaded, err := config.LoadStore(g.configFile())
-	if err != nil {
-		return err
-	}
+func (g *globals) restore(c *cobra.Command, loaded *config.Config, args []string, choice vault.Choice) error {
 	choice.Dir = string(loaded.DataDir)
 	return withStoppedStore(c, loaded, func(t backup.Target) error {
 		from, err := g.assemble(c, args, choice)
@@ -145,13 +155,11 @@ func printRestored(out io.Writer, from *vault.Assembly) {
 	if asOf.IsZero() {
 		terminal.Line(out, "Restored %s.", terminal.Count(from.Events(), "event"))
 	} else {
-		terminal.Line(out, "Restored %s, as of %s. Repeat the decisions, manual entries and erasures that were made after that.",
-			terminal.Count(from.Events(), "event"), terminal.Time(asOf))
+		terminal.Line(out, "Restored %s, as of %s.", terminal.Count(from.Events(), "event"), terminal.Time(asOf))
 	}
 	if from.File != nil && from.File.Damage != nil {
 		terminal.Line(out, "The holes were restored too (%s). paystate mend lists them.", from.File.Damage)
 	}
-	terminal.Line(out, "Start the nodes, and run paystate status: it says what is left to do.")
 }
 
 // openBackup opens a full backup. What is not a file is copied into dir first.

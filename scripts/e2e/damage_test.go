@@ -105,7 +105,8 @@ func TestADamagedStreamGivesAnErrorAndNoWrongBooks(t *testing.T) {
 			}
 			// The runbook's remedy: a journal can be folded anew from whole events.
 			assert.NoError(t, n.Stop())
-			assert.NoError(t, os.RemoveAll(filepath.Join(n.DataDir(), journalFile, "..", "..")))
+			expectText(t, run(t, n, 1, "mend"), "Add --refold")
+			expectText(t, run(t, n, 0, "mend", "--refold"), "folds it anew")
 			assert.NoError(t, n.Start(t.Context()))
 			assert.NoError(t, n.Settle(t.Context()))
 			expectText(t, run(t, n, 0, "verify"), "agree: 10 events")

@@ -116,3 +116,21 @@ func TestABucketThatNeverAnswersSlowsNothingAndShows(t *testing.T) {
 	awaitStatus(t, n, 1, "it does not answer")
 	assert.NoError(t, n.Stop())
 }
+
+func TestARehearsalBesideTheNodeChangesNothing(t *testing.T) {
+	t.Parallel()
+	backups := t.TempDir()
+	n := startNode(t, rig.Sources+"backup: {dir: '"+backups+"'}")
+	deliver(t, n, paid("ch_1"))
+	run(t, n, 0, "jobs", "run", "backup")
+	deliver(t, n, paid("ch_2"))
+	awaitCopy(t, n)
+	want, listed := books(t, n), run(t, n, 0, "backups")
+	expectText(t, run(t, n, 0, "restore", "--rehearse"), "Restored 2 events", "its books agree")
+	assert.Equal(t, "the backups", run(t, n, 0, "backups"), listed)
+	assert.Equal(t, "the books", books(t, n), want)
+	expectText(t, run(t, n, 0, "verify"), "agree: 2 events")
+
+	assert.NoError(t, errors.Join(n.Stop(), os.RemoveAll(backups)))
+	run(t, n, 1, "restore", "--rehearse")
+}

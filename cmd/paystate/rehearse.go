@@ -1,0 +1,103 @@
+package main
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"github.com/paystate/paystate/cmd/paystate/internal/config"
+	"github.com/paystate/paystate/cmd/paystate/internal/node"
+	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
+	"github.com/paystate/paystate/ingest/providers"
+	"github.com/paystate/paystate/projection"
+	"github.com/paystate/paystate/projection/audit"
+	"github.com/paystate/paystate/projection/view"
+	"github.com/paystate/paystate/store"
+	"github.com/paystate/paystate/store/backup/vault"
+)
+
+// rehearse restores into a temporary folder, and verifies that. It runs no node, which would act as the real one: send
+// facts to the shop, ask providers, and write to the backup.
+func (g *globals) rehearse(c *cobra.Command, configured *config.Config, args []string, choice vault.Choice) error {
+	dir, err := os.MkdirTemp("", "paystate-rehearsal-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	scratch := config.Default()
+	scratch.DataDir, scratch.NATS.Namespace, scratch.Sources = config.Path(dir), configured.NATS.Namespace, configured.Sources
+	if err := g.restore(c, scratch, args, choice); err != nil {
+		return err
+	}
+	summary, err := verifyStopped(c, scratch)
+	if err != nil {
+		return err
+	}
+	if summary.Differences > 0 {
+		terminal.Line(c.OutOrStdout(), "Differences: %d. Run paystate verify to see whether the real store has them too.", summary.Differences)
+	} else {
+		terminal.Line(c.OutOrStdout(), "The backup restores, and its books agree with its events. The copy is deleted.")
+	}
+	return failIf(summary.Differences > 0)
+}
+
+func verifyStopped(c *cobra.Command, loaded *config.Config) (audit.Summary, error) {
+	log := newLogger(c.ErrOrStderr(), config.Log{Level: slog.LevelError})
+	streams, err := store.Open(node.StoreOptions(loaded, log))
+	if err != nil {
+		return audit.Summary{}, err
+	}
+	defer streams.Close()
+	if err := streams.Prepare(c.Context()); err != nil {
+		return audit.Summary{}, err
+	}
+	v, err := view.Open(filepath.Join(string(loaded.DataDir), "view"), log)
+	if err != nil {
+		return audit.Summary{}, err
+	}
+	defer v.Close()
+	adapters := providers.All()
+	projector := projection.New(projection.Options{
+		Streams: streams, View: v, Node: "rehearsal", Log: log, Read: adapters.Read, Knows: adapters.Knows,
+	})
+	var running sync.WaitGroup
+	defer running.Wait()
+	ctx, stop := context.WithCancel(c.Context())
+	defer stop()
+	running.Go(func() { projector.Run(ctx) })
+
+	shown := &shownAudit{out: c.OutOrStdout(), progress: terminal.NewProgress(c.ErrOrStderr())}
+	defer shown.progress.Clear()
+	shown.Progress(audit.Progress{Stage: "building the view"})
+	if err := projector.CatchUp(ctx); err != nil {
+		return audit.Summary{}, err
+	}
+	return audit.New(projector, streams, v).Verify(ctx, shown)
+}
+
+// shownAudit shows an audit that runs in this process.
+type shownAudit struct {
+	mu       sync.Mutex
+	out      io.Writer
+	progress *terminal.Progress
+}
+
+func (s *shownAudit) Progress(p audit.Progress) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.progress.Step(p.Stage, p.Done, p.Total)
+}
+
+func (s *shownAudit) Difference(d audit.Difference) { s.Note(differenceText(d)) }
+
+func (s *shownAudit) Note(text string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.progress.Clear()
+	terminal.Line(s.out, "%s", text)
+}
