@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/store/backup"
@@ -111,9 +113,16 @@ func TestABackupNeverEndsInTheMiddleOfACommit(t *testing.T) {
 	for _, path := range paths {
 		file, err := backup.Open(path)
 		assert.NoError(t, err)
-		restored := unprepared(t, t.TempDir())
-		assert.NoError(t, backup.Restore(t.Context(), restored.Target(), backup.Source{File: file}, false))
-		assert.NoError(t, errors.Join(file.Close(), restored.Prepare(t.Context())))
+		// As for the command restore, the server does not sync each message.
+		dir := t.TempDir()
+		restoring, err := Open(Options{
+			Namespace: "test", Replicas: 1, DuplicateWindow: time.Hour, Dir: dir, Log: slog.New(slog.DiscardHandler), RestoreOnly: true,
+		})
+		assert.NoError(t, err)
+		err = backup.Restore(t.Context(), restoring.Target(), backup.Source{File: file}, false)
+		restoring.Close()
+		restored := unprepared(t, dir)
+		assert.NoError(t, errors.Join(err, file.Close(), restored.Prepare(t.Context())))
 		storedCommits(t, restored)
 	}
 }

@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/klauspost/compress/s2"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -21,7 +23,9 @@ import (
 const (
 	// chunkTimeout is for each part of a snapshot, in either direction.
 	chunkTimeout = time.Minute
-	restoreChunk = 128 << 10
+	// restoreChunk counts a chunk's bytes before compression. The server gives up on a restore if one chunk takes it 5 s,
+	// and it may sync for each message in it.
+	restoreChunk = 32 << 10
 	// snapshotTries is how often a snapshot may fail to begin, as it does in the middle of a commit.
 	snapshotTries = 40
 	snapshotPause = 25 * time.Millisecond
@@ -79,14 +83,29 @@ func sendSnapshot(ctx context.Context, conn *streams.Conn, taken snapshot, chunk
 	if err != nil {
 		return jetstream.StreamState{}, err
 	}
-	for chunk := make([]byte, restoreChunk); ; {
-		n, err := io.ReadFull(chunks, chunk)
-		if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
-			return jetstream.StreamState{}, err
+	err = inSmallChunks(chunks, func(chunk []byte) error {
+		_, err := askSnapshotAPI(ctx, conn, begun.DeliverSubject, chunk)
+		return err
+	})
+	if err != nil {
+		return jetstream.StreamState{}, err
+	}
+	end, err := askSnapshotAPI(ctx, conn, begun.DeliverSubject, nil)
+	return end.State, err
+}
+
+// inSmallChunks compresses a snapshot anew, a block to a chunk. One of the server's own blocks can hold thousands of messages.
+func inSmallChunks(compressed io.Reader, send func([]byte) error) error {
+	var chunk bytes.Buffer
+	plain := s2.NewReader(compressed)
+	packer := s2.NewWriter(&chunk, s2.WriterConcurrency(1), s2.WriterBlockSize(restoreChunk))
+	for block := make([]byte, restoreChunk); ; chunk.Reset() {
+		n, err := io.CopyBuffer(struct{ io.Writer }{packer}, io.LimitReader(plain, restoreChunk), block)
+		if err = errors.Join(err, packer.Flush()); err != nil || n == 0 {
+			return err
 		}
-		answer, err := askSnapshotAPI(ctx, conn, begun.DeliverSubject, chunk[:n])
-		if err != nil || n == 0 {
-			return answer.State, err
+		if err := send(chunk.Bytes()); err != nil {
+			return err
 		}
 	}
 }
