@@ -18,6 +18,11 @@ func Sleep(ctx context.Context, d time.Duration) error {
 
 // Send puts a value on a channel. It returns the context's error if that ends first.
 func Send[T any](ctx context.Context, channel chan<- T, value T) error {
+	select { // much cheaper than the select below, and nearly always enough
+	case channel <- value:
+		return nil
+	default:
+	}
 	select {
 	case channel <- value:
 		return nil

@@ -23,13 +23,6 @@ var (
 	insertMentions = newBulk("INSERT OR FAIL INTO mentions VALUES ", 2, "")
 )
 
-// A sync of a long write-ahead log delays the syncs that deliveries wait for, so the log is usually kept short. Under
-// heavy load a long one is better, since each page is then copied to the database less often.
-const (
-	shortLog = "PRAGMA wal_autocheckpoint = 1024"
-	longLog  = "PRAGMA wal_autocheckpoint = 8192"
-)
-
 // Apply writes one or more commits, which follow the view's head in order, in one transaction.
 // The fold can go on using the view between any two statements.
 func (v *Memory) Apply(commits iter.Seq[*journal.Commit]) error {
@@ -37,7 +30,7 @@ func (v *Memory) Apply(commits iter.Seq[*journal.Commit]) error {
 	defer v.mu.RUnlock()
 	head := v.Head()
 	w := writing{
-		writer: v.file.writer, known: head.Objects, sums: newSums(), onlyForFold: v.onlyForFold,
+		writer: v.file.writer, ids: v.file.ids, known: head.Objects, sums: newSums(), onlyForFold: v.onlyForFold,
 		objects: map[int64]journal.Object{}, reread: map[int64]bool{}, typeSets: map[typeSetRow]bool{},
 	}
 	// The pool has one connection, so these statements bracket the others and none needs preparing again.
@@ -61,6 +54,7 @@ func (v *Memory) Apply(commits iter.Seq[*journal.Commit]) error {
 		return classify(fmt.Errorf("apply the journal up to %d: %w", head.Journal.Seq, err))
 	}
 	v.publish(head)
+	v.checkpoint(w.folded >= tuning.Busy)
 	return nil
 }
 
@@ -76,6 +70,7 @@ func (v *Memory) setTransaction(statement string, open bool) error {
 type writing struct {
 	*writer
 	packer
+	ids                     *idFilter
 	onlyForFold             bool
 	events, facts, mentions []any
 	folded                  int                      // events so far
@@ -93,15 +88,7 @@ func (w *writing) finish(head journal.Head) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(w.writeBooks(), w.writeObjects(), w.sums.write(w.writer), w.exec("UPDATE head SET head = ?", string(text))); err != nil {
-		return err
-	}
-	logLength := shortLog
-	if w.folded >= tuning.Busy {
-		logLength = longLog
-	}
-	_, err = w.db.Exec(logLength) // a pragma acts when it is prepared
-	return err
+	return errors.Join(w.writeBooks(), w.writeObjects(), w.sums.write(w.writer), w.exec("UPDATE head SET head = ?", string(text)))
 }
 
 func (w *writing) flushRows() error {
@@ -148,6 +135,7 @@ func (w *writing) addCommit(c *journal.Commit) error {
 }
 
 func (w *writing) addEvent(e *journal.Event) error {
+	w.ids.add(e.ID)
 	reason, changes := e.Reason, []byte(nil)
 	if e.Outcome == input.Applied {
 		if reason = ""; !w.onlyForFold {

@@ -65,6 +65,7 @@ func (w *writing) writeObjects() error {
 		o := stored.State.Object()
 		row, state := rowOf(stored.State, &o), w.pack(stored.Encoded)
 		if number > w.known {
+			w.ids.add(o.ID)
 			objects = append(objects, number, o.Source, string(o.Kind), o.ID, row.status, row.orderRef, row.orderKey, row.customerID,
 				row.subscriptionID, row.customerRef, row.namesCustomer, row.amount, row.negative, row.currency, row.test, row.providerAt,
 				row.doubt, row.doubtSince, checksum(state), state)

@@ -66,6 +66,7 @@ type file struct {
 	readers *statements
 	// quick serves only reads of one row, so that a shop's request never waits behind reports and searches.
 	quick *statements
+	ids   *idFilter
 }
 
 func dataSource(path string, pragmas ...string) string {
@@ -80,7 +81,8 @@ func openFile(path string, durable bool) (*file, error) {
 	if durable {
 		log, synchronous, cache = "journal_mode(WAL)", "synchronous(NORMAL)", largeCache
 	}
-	db, err := sql.Open("sqlite", dataSource(path, log, synchronous, cache, "temp_store(MEMORY)", "journal_size_limit(134217728)"))
+	db, err := sql.Open("sqlite", dataSource(path, log, synchronous, cache, "temp_store(MEMORY)", "wal_autocheckpoint(0)",
+		"journal_size_limit(134217728)"))
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +94,7 @@ func openFile(path string, durable bool) (*file, error) {
 	if err != nil {
 		return nil, errors.Join(err, readers.Close(), db.Close())
 	}
-	f := &file{path, newWriter(db), newStatements(readers, maxReaders), newStatements(quick, maxQuickReaders)}
+	f := &file{path, newWriter(db), newStatements(readers, maxReaders), newStatements(quick, maxQuickReaders), newIDFilter()}
 	var version int
 	switch err = db.QueryRow("PRAGMA user_version").Scan(&version); {
 	case err != nil, version == format:

@@ -19,7 +19,7 @@ func (v *Memory) Complete() bool { return v.complete.Load() }
 
 // Finish makes the view complete. Indexes come last because building one is much cheaper than keeping it up.
 func (v *Memory) Finish(ctx context.Context) error {
-	err := v.write(ctx, foldIndexes+queryIndexes+"UPDATE head SET complete = 1;")
+	err := v.write(ctx, foldIndexes+queryIndexes+"UPDATE head SET complete = 1; PRAGMA wal_checkpoint(PASSIVE);")
 	v.complete.Store(err == nil)
 	return err
 }
@@ -77,4 +77,21 @@ func syncFile(path string) error {
 // UnreadableFor lists the events that are unreadable for exactly that reason.
 func (v *Memory) UnreadableFor(ctx context.Context, reason string) ([]uint64, error) {
 	return all(ctx, v.View, scanValue[uint64], "SELECT seq FROM events WHERE outcome = 'unreadable' AND reason = ? AND seq > 0", reason)
+}
+
+// A sync of a long write-ahead log delays the syncs that deliveries wait for, so the log is usually kept short. Under
+// heavy load a long one is better, since each page is then copied to the database less often. These are in pages of 4 KiB.
+const shortLog, longLog = 1 << 10, 1 << 15
+
+// checkpoint empties the write-ahead log if that is due. SQLite's own would run before readers heard of the commit.
+// A failure loses nothing, and the next transaction tries again.
+func (v *Memory) checkpoint(busy bool) {
+	v.writing.Lock()
+	defer v.writing.Unlock()
+	var pages int
+	db := v.file.writer.db
+	_ = db.QueryRow("PRAGMA wal_checkpoint(NOOP)").Scan(new(int), &pages, new(int))
+	if pages >= longLog || pages >= shortLog && !busy {
+		_, _ = db.Exec("PRAGMA wal_checkpoint(PASSIVE)")
+	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/fold"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/internal/tuning"
 )
 
 // EventKey identifies an event for deduplication.
@@ -62,9 +63,17 @@ func (v *Memory) Recall(events []EventKey, objects []domain.Key) (seen []EventKe
 		}
 		defer func() { err = errors.Join(err, db.exec("COMMIT")) }()
 	}
-	values := make([]any, 0, 3*max(len(events), len(objects)))
+	ids := v.file.ids
+	if len(events) >= tuning.Projection.FilterAbove {
+		if err := ids.readMore(db); err != nil {
+			return nil, nil, err
+		}
+	}
+	var values []any
 	for _, key := range events {
-		values = append(values, key.ID, key.Source)
+		if ids.mayHold(key.ID) {
+			values = append(values, key.ID, key.Source)
+		}
 	}
 	err = selectSeen.run(values, func(query string, args ...any) error {
 		return db.each(ctx, func(rows *sql.Rows) error {
@@ -79,7 +88,9 @@ func (v *Memory) Recall(events []EventKey, objects []domain.Key) (seen []EventKe
 	}
 	values = values[:0]
 	for _, key := range objects {
-		values = append(values, key.ID, key.Source, string(key.Kind))
+		if ids.mayHold(key.ID) {
+			values = append(values, key.ID, key.Source, string(key.Kind))
+		}
 	}
 	err = selectStates.run(values, func(query string, args ...any) error {
 		return db.each(ctx, func(rows *sql.Rows) error {
