@@ -39,10 +39,14 @@ type cached struct {
 	lastEvent uint64 // the last that named it since it was recalled
 }
 
-func newMemory(stored storedStates) memory { return memory{stored: stored, newer: newGeneration()} }
+func newMemory(stored storedStates) memory { return memory{stored: stored, newer: newGeneration(generation{})} }
 
-func newGeneration() generation {
-	return generation{events: map[view.EventKey]struct{}{}, objects: map[domain.Key]cached{}, owners: map[sourceAlias][]string{}}
+// newGeneration has room for as much as the one before, since growing a map costs as much as filling it.
+func newGeneration(like generation) generation {
+	return generation{
+		events: make(map[view.EventKey]struct{}, len(like.events)), objects: make(map[domain.Key]cached, len(like.objects)),
+		owners: map[sourceAlias][]string{},
+	}
 }
 
 func (m *memory) full() bool {
@@ -50,7 +54,7 @@ func (m *memory) full() bool {
 	return len(m.newer.events) >= limit || len(m.newer.objects) >= limit || m.newer.bytes >= tuning.Projection.GenerationBytes
 }
 
-func (m *memory) forgetOlder() { m.newer, m.older = newGeneration(), m.newer }
+func (m *memory) forgetOlder() { m.newer, m.older = newGeneration(m.newer), m.newer }
 
 func (m *memory) seen(key view.EventKey) bool {
 	_, seen := m.newer.events[key]

@@ -98,6 +98,9 @@ func (w *writing) restateEntries(object int64, state fold.State, o *domain.Objec
 	for _, row := range rows {
 		w.sums.addRow(o.Source, row)
 	}
+	if len(stored) == 0 {
+		return rows, nil
+	}
 	return rows, w.exec("DELETE FROM entries WHERE object = ?", object)
 }
 

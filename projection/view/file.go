@@ -17,7 +17,7 @@ import (
 )
 
 // format is the schema's version. A view of any other is rebuilt from JOURNAL, so it needs no migration.
-const format = 10
+const format = 11
 
 const maxReaders, maxQuickReaders = 8, 4
 

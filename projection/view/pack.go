@@ -19,7 +19,7 @@ var dictionary = s2.MakeDict(usualText, nil)
 
 // A fact's id is random, so it does not compress. It is stored as its 16 bytes, after a mark that JSON never holds.
 const (
-	idPrefix = `"id":"fact_`
+	idPrefix = `{"id":"fact_`
 	idMark   = "\x00"
 	idBytes  = 16
 )
@@ -27,7 +27,7 @@ const (
 // packer compresses states, facts and reasons. A row is too small to repeat itself much, so it refers to the dictionary.
 type packer struct{ spare, short []byte }
 
-// packFacts is pack for JSON that holds facts' ids.
+// packFacts is pack for facts, one to a line.
 func (p *packer) packFacts(text []byte) []byte {
 	p.short = shortenIDs(p.short[:0], text)
 	return p.pack(p.short)
@@ -43,19 +43,16 @@ func (p *packer) pack(text []byte) []byte {
 }
 
 func shortenIDs(to, text []byte) []byte {
-	for {
-		before, after, found := bytes.Cut(text, []byte(idPrefix))
-		if to, text = append(to, before...), after; !found {
-			return to
-		}
-		id := after[:min(len(after), 2*idBytes)]
+	for line := range bytes.Lines(text) {
+		rest, isFact := bytes.CutPrefix(line, []byte(idPrefix))
+		id := rest[:min(len(rest), 2*idBytes)]
 		short, err := hex.AppendDecode(append(to, idMark...), id)
-		if err == nil && len(id) == 2*idBytes && !bytes.ContainsAny(id, "ABCDEF") {
-			to, text = short, after[len(id):]
-		} else { // a provider's id that only begins like ours
-			to = append(to, idPrefix...)
+		if isFact && err == nil && len(id) == 2*idBytes && !bytes.ContainsAny(id, "ABCDEF") {
+			to, line = short, rest[len(id):]
 		}
+		to = append(to, line...)
 	}
+	return to
 }
 
 func unpack(packed []byte) ([]byte, error) { return dictionary.Decode(nil, packed) }

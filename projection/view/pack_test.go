@@ -19,7 +19,7 @@ func TestPackedRowsUnpackAndNeverChangeWithinAFormat(t *testing.T) {
 			from := random.IntN(len(usualText) - 200)
 			text = append(append(text, usualText[from:from+random.IntN(200)]...), byte(1+random.IntN(255)))
 			id := fmt.Sprintf([]string{"%032x", "%032X", "%x", "%032xff", "z%x"}[random.IntN(5)], random.Uint64())
-			text = append(text, idPrefix+id...)
+			text = append(text, "\n"+idPrefix+id...)
 		}
 		texts, rows = append(texts, text), append(rows, p.packFacts(text))
 	}
@@ -31,7 +31,7 @@ func TestPackedRowsUnpackAndNeverChangeWithinAFormat(t *testing.T) {
 		sum.Write(row)
 	}
 	// Verify compares a view with a fresh copy byte for byte.
-	if got := sum.Sum32(); got != 1467704111 {
+	if got := sum.Sum32(); got != 1825850252 {
 		t.Fatalf("rows are packed otherwise now (%d): raise the view's format", got)
 	}
 }
