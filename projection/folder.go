@@ -30,7 +30,7 @@ type folder struct {
 
 	// These are reused, since fresh memory is much of the cost of an event.
 	stepper fold.Stepper
-	encoder journal.FactEncoder
+	encoder journal.Encoder
 	chunk   []item
 }
 
@@ -244,7 +244,7 @@ func (f *folder) keep(key domain.Key, state fold.State, facts []domain.Fact, seq
 		fact := &facts[i]
 		var body []byte
 		if f.withFacts {
-			if body, err = f.encoder.Encode(fact, i == 0); err != nil {
+			if body, err = f.encoder.Fact(fact, i == 0); err != nil {
 				return effect, err
 			}
 		}
@@ -257,7 +257,7 @@ func (f *folder) keep(key domain.Key, state fold.State, facts []domain.Fact, seq
 }
 
 func (f *folder) keepState(object *cached, state fold.State) error {
-	encoded, err := state.Encode()
+	encoded, err := f.encoder.State(state)
 	if err != nil {
 		return err
 	}

@@ -175,7 +175,7 @@ func BenchmarkState(b *testing.B) {
 	b.Run("Encode", func(b *testing.B) {
 		b.ReportAllocs()
 		for b.Loop() {
-			if _, err := state.Encode(); err != nil {
+			if _, err := state.Encode(nil); err != nil {
 				b.Fatal(err)
 			}
 		}

@@ -196,7 +196,7 @@ func words[T any, W ~string](items []T, word func(T) W) string {
 
 func encode(t assert.T, s State) string {
 	t.Helper()
-	data, err := s.Encode()
+	data, err := s.Encode(nil)
 	if err != nil {
 		t.Fatalf("encoding: %v", err)
 	}

@@ -34,12 +34,13 @@ type stored[K any] struct {
 	Announced *announced  `json:"announced"`
 }
 
-// Encode gives the state's stored form.
-func (s State) Encode() ([]byte, error) {
+// Encode appends the state's stored form to a text.
+func (s State) Encode(to []byte) ([]byte, error) {
 	if !s.Exists() {
-		return []byte("null"), nil
+		return append(to, "null"...), nil
 	}
-	return json.Marshal(&stored[knowledge]{3, s.held.announced.Object.Kind, s.held.known, &s.held.announced})
+	form := &stored[knowledge]{3, s.held.announced.Object.Kind, s.held.known, &s.held.announced}
+	return json.Append(to, form, json.EscapeHTML|json.SortMapKeys)
 }
 
 // DecodeState reads what Encode wrote, in this release or an earlier one. A field or a kind that it does not know gives

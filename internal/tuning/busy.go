@@ -9,5 +9,5 @@ var Busy = 100
 // How long a busy stage gathers.
 const (
 	BusyBatch       = 20 * time.Millisecond
-	BusyTransaction = 600 * time.Millisecond
+	BusyTransaction = 400 * time.Millisecond
 )

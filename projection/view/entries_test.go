@@ -24,7 +24,7 @@ func TestOnlyAnUnmarkedEntryFollowsItsObjectIntoTestMoney(t *testing.T) {
 		result := fold.Objects{}.Apply(input.Event{Source: "shop", ID: "evt", StoredAt: at, Settings: input.Settings{Test: test}}, input.Reading{
 			Kind: domain.Charge, ObjectID: "ch", At: at, Snapshots: []input.Snapshot{{Status: domain.Paid, Amount: &amount, Currency: "USD"}},
 		})
-		encoded, _ := result.State.Encode()
+		encoded, _ := result.State.Encode(nil)
 		return result, journal.Object{Number: 1, Encoded: encoded, State: result.State}
 	}
 	for format, want := range map[int]string{1: "[true true true]", 2: "[false false false]"} {

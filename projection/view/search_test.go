@@ -25,7 +25,7 @@ func withReferences(t testing.TB, count int, reference func(int) string) *View {
 	command := input.Command{Kind: domain.Charge, ObjectID: "ch", By: "test", Expect: &price}
 	result := fold.Objects{}.Apply(input.Event{Source: "shop", ID: "e", Origin: input.FromOperator, StoredAt: time.Now()},
 		input.Reading{Kind: domain.Charge, ObjectID: "ch", Command: &command})
-	state, err := result.State.Encode()
+	state, err := result.State.Encode(nil)
 	assert.NoError(t, err)
 	state = new(packer).pack(state)
 	db, rows := v.file.writer, []any{}

@@ -77,7 +77,7 @@ func survives(t *testing.T, origin input.Origin, r input.Reading, err error) {
 	if first.Outcome == input.Unreadable || !first.State.Exists() {
 		return
 	}
-	stored, err := first.State.Encode()
+	stored, err := first.State.Encode(nil)
 	if err != nil {
 		t.Fatal(err)
 	}

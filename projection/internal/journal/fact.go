@@ -1,14 +1,15 @@
 package journal
 
 import (
-	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/segmentio/encoding/json"
 
 	"github.com/paystate/paystate/domain"
+	"github.com/paystate/paystate/domain/fold"
 	"github.com/paystate/paystate/store/record"
 )
 
@@ -19,11 +20,29 @@ type Fact struct {
 	Review *domain.Review
 }
 
-// FactEncoder gives facts' JSON. The facts of one event about one object all hold the same data, which it encodes once.
-type FactEncoder struct {
-	fact factWithText
-	text []byte
+// Encoder gives the JSON of states and facts, which it cuts from large blocks of memory.
+type Encoder struct {
+	fact  factWithText
+	spare []byte
 }
+
+const blockBytes, usualTextBytes = 128 << 10, 2 << 10
+
+func (e *Encoder) room() []byte {
+	if cap(e.spare) < usualTextBytes {
+		e.spare = make([]byte, 0, blockBytes)
+	}
+	return e.spare
+}
+
+// keep takes a text that was appended to room.
+func (e *Encoder) keep(text []byte, err error) ([]byte, error) {
+	e.spare = text[len(text):]
+	return slices.Clip(text), err
+}
+
+// State encodes a state.
+func (e *Encoder) State(s fold.State) ([]byte, error) { return e.keep(s.Encode(e.room())) }
 
 // factWithText is domain.Fact with its data already encoded.
 type factWithText struct {
@@ -39,8 +58,8 @@ type factWithText struct {
 	Dispute   *domain.DisputeReport `json:"dispute,omitempty"`
 }
 
-// Encode takes the data from the fact before, unless this is the first of an event's facts about its object.
-func (e *FactEncoder) Encode(f *domain.Fact, first bool) (text []byte, err error) {
+// Fact encodes a fact. Those of one event about one object all hold the same data, which is encoded only for the first.
+func (e *Encoder) Fact(f *domain.Fact, first bool) (text []byte, err error) {
 	data := e.fact.Data
 	if first {
 		if data, err = json.Append(data[:0], &f.Data, 0); err != nil {
@@ -48,8 +67,7 @@ func (e *FactEncoder) Encode(f *domain.Fact, first bool) (text []byte, err error
 		}
 	}
 	e.fact = factWithText{f.ID, f.Type, f.Timestamp, f.Source, f.ObjectID, f.EventID, data, f.Entry, f.Review, f.Dispute}
-	e.text, err = json.Append(e.text[:0], &e.fact, json.TrustRawMessage)
-	return bytes.Clone(e.text), err
+	return e.keep(json.Append(e.room(), &e.fact, json.TrustRawMessage))
 }
 
 func decodeFact(f record.Fact) (Fact, error) {

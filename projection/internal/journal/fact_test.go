@@ -20,9 +20,9 @@ func TestAnEncodedFactIsTheFactsOwnJSON(t *testing.T) {
 	withAll, order := charge, charge
 	withAll.Entry, withAll.Review, withAll.Dispute = &domain.Entry{ID: "e"}, &domain.Review{ID: "r"}, &domain.DisputeReport{ID: "d"}
 	order.Data = domain.Object{Kind: domain.Order, ID: "order_1"}
-	var encoder FactEncoder
+	var encoder Encoder
 	for i, f := range []domain.Fact{charge, withAll, order} {
-		got, err := encoder.Encode(&f, i != 1)
+		got, err := encoder.Fact(&f, i != 1)
 		if want, _ := json.Marshal(f); err != nil || string(got) != string(want) {
 			t.Errorf("fact %d is %s (%v), not %s", i, got, err, want)
 		}
