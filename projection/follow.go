@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
 
 	"github.com/paystate/paystate/internal/tuning"
 	"github.com/paystate/paystate/internal/wait"
@@ -21,6 +22,8 @@ const (
 	watchEvery = 200 * time.Millisecond
 	// A follower takes over when events have waited this long, and up to half as long again, with no commit.
 	takeOverAfter = time.Second
+
+	logProgressEvery = 5 * time.Second
 
 	// maxUnapplied commits may wait for the view.
 	maxUnapplied = 4
@@ -41,7 +44,13 @@ func (p *Projector) follow(ctx context.Context) error {
 		return err
 	}
 	if !p.view.Complete() {
-		if err := p.build(ctx, p.view, nil); err != nil {
+		began, progress := time.Now(), rate.Sometimes{Interval: logProgressEvery}
+		err := p.build(ctx, p.view, func(done, total uint64) {
+			if time.Since(began) > logProgressEvery {
+				progress.Do(func() { p.log.Info("building the view", "done", done, "messages", total) })
+			}
+		})
+		if err != nil {
 			return err
 		}
 	}

@@ -39,7 +39,9 @@ type cached struct {
 	lastEvent uint64 // the last that named it since it was recalled
 }
 
-func newMemory(stored storedStates) memory { return memory{stored: stored, newer: newGeneration(generation{})} }
+func newMemory(stored storedStates) memory {
+	return memory{stored: stored, newer: newGeneration(generation{})}
+}
 
 // newGeneration has room for as much as the one before, since growing a map costs as much as filling it.
 func newGeneration(like generation) generation {

@@ -69,7 +69,7 @@ func inThisFormat(head journal.Head) journal.Head {
 // Each commit holds one chunk of objects and says
 // how far the work has come, so memory is bounded and any node can go on after a crash.
 func (p *Projector) upgrade(ctx context.Context) error {
-	progress := rate.Sometimes{Interval: 5 * time.Second}
+	progress := rate.Sometimes{Interval: logProgressEvery}
 	for p.view.Head().Upgrading() {
 		f := newFolder(p, p.view, nil, true)
 		progress.Do(func() {

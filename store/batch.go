@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"slices"
 	"time"
@@ -65,7 +66,7 @@ func (a *appender) write(ctx context.Context, first *pending, hint batchHint) []
 	}
 	group, err := a.writeBatch(ctx, first, hint)
 	// The refusal does not say which id the stream already has, and single publishes do.
-	if streams.HasCode(err, streams.CodeDuplicateInBatch, streams.CodeDuplicateInFlight) {
+	if errors.Is(err, errAlone) || streams.HasCode(err, streams.CodeDuplicateInBatch, streams.CodeDuplicateInFlight) {
 		return a.writeSingly(ctx, group)
 	}
 	return withResult(group, err)
@@ -82,6 +83,8 @@ func withResult(group []*pending, err error) []*pending {
 	return group
 }
 
+var errAlone = errors.New("no other event came to share the batch")
+
 // writeBatch sends each event as it comes, so that the server sets the batch up while the rest are still arriving.
 func (a *appender) writeBatch(ctx context.Context, first *pending, hint batchHint) (group []*pending, err error) {
 	group = append(make([]*pending, 0, hint.size), first)
@@ -93,6 +96,9 @@ func (a *appender) writeBatch(ctx context.Context, first *pending, hint batchHin
 			return group, err
 		}
 		last = p
+	}
+	if last == first {
+		return group, errAlone
 	}
 	_, err = batch.Commit(ctx, last.message)
 	return group, err

@@ -36,6 +36,8 @@ type Options struct {
 	SubscriberTLS bool
 	// RestoreOnly makes Restore fast: the embedded server syncs once, at its end. Such a store cannot be prepared.
 	RestoreOnly bool
+	// CheckEveryByte has the embedded server's files checked as after a crash.
+	CheckEveryByte bool
 
 	// URL is one or more server URLs, comma-separated. The rest is for those servers.
 	URL             string
@@ -88,7 +90,7 @@ func (s *Store) connect() (err error) {
 	if s.Embedded() {
 		s.embedded, err = embedded.Start(embedded.Options{
 			Namespace: namespace, Dir: o.Dir, MaxBytes: o.MaxBytes, Listen: o.Listen, Log: o.Log,
-			Subscribers: &s.subscribers, SubscriberTLS: o.SubscriberTLS, Unsynced: o.RestoreOnly,
+			Subscribers: &s.subscribers, SubscriberTLS: o.SubscriberTLS, Unsynced: o.RestoreOnly, CheckEveryByte: o.CheckEveryByte,
 		})
 		if err != nil {
 			return err

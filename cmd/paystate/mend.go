@@ -54,7 +54,7 @@ The nodes of a cluster can stay up, and resume by themselves.`,
 			defer func() { _ = unlock() }() // the lock ends with the process anyway
 		}
 		options := node.StoreOptions(loaded, newLogger(c.ErrOrStderr(), config.Log{Level: slog.LevelWarn}))
-		options.Listen = ""
+		options.Listen, options.CheckEveryByte = "", true
 		streams, err := store.Open(options)
 		if err != nil {
 			return err
@@ -101,9 +101,6 @@ type salvaging struct {
 
 func (m salvaging) run(ctx context.Context) error {
 	if server := m.streams.EmbeddedServer(); server != nil {
-		if err := server.Recheck(); err != nil {
-			return err
-		}
 		terminal.Line(m.out, "Flipped bits put right: %d.", server.Corrected())
 	}
 	if err := m.streams.Prepare(ctx); err != nil {

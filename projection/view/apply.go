@@ -33,24 +33,16 @@ func (v *Memory) Apply(commits iter.Seq[*journal.Commit]) error {
 		writer: v.file.writer, ids: v.file.ids, known: head.Objects, sums: newSums(), onlyForFold: v.onlyForFold,
 		objects: map[int64]journal.Object{}, reread: map[int64]bool{}, typeSets: map[typeSetRow]bool{},
 	}
-	// The pool has one connection, so these statements bracket the others and none needs preparing again.
-	err := v.setTransaction("BEGIN IMMEDIATE", true)
-	for c := range commits {
-		if err == nil {
-			head, err = c.Head, errors.Join(w.addCommit(c), w.flushRows())
+	write := func() error {
+		for c := range commits {
+			head = c.Head
+			if err := errors.Join(w.addCommit(c), w.flushRows()); err != nil {
+				return err
+			}
 		}
-		if err != nil {
-			break
-		}
+		return w.finish(head)
 	}
-	if err == nil {
-		err = w.finish(head)
-	}
-	if err == nil {
-		err = v.setTransaction("COMMIT", false)
-	}
-	if err != nil {
-		_ = v.setTransaction("ROLLBACK", false) // fails only where SQLite has already rolled back
+	if err := v.transact(write); err != nil {
 		return classify(fmt.Errorf("apply the journal up to %d: %w", head.Journal.Seq, err))
 	}
 	v.publish(head)
@@ -58,12 +50,27 @@ func (v *Memory) Apply(commits iter.Seq[*journal.Commit]) error {
 	return nil
 }
 
-// setTransaction opens or ends Apply's transaction, between two of the fold's recalls.
-func (v *Memory) setTransaction(statement string, open bool) error {
+// transact opens and ends its transaction between two of the fold's recalls, which otherwise have their own.
+func (v *Memory) transact(write func() error) (err error) {
+	db := v.file.writer
+	v.writing.Lock()
+	err = db.begin("BEGIN IMMEDIATE")
+	v.inTransaction = err == nil
+	v.writing.Unlock()
+	if err != nil {
+		return err
+	}
+	err = write()
 	v.writing.Lock()
 	defer v.writing.Unlock()
-	v.inTransaction = open
-	return v.file.writer.exec(statement)
+	v.inTransaction = false
+	if err == nil {
+		err = db.exec("COMMIT")
+	}
+	if err != nil {
+		_ = db.exec("ROLLBACK") // fails only where SQLite has already rolled back
+	}
+	return err
 }
 
 // writing gathers one transaction's rows.

@@ -58,7 +58,7 @@ func (v *Memory) Recall(events []EventKey, objects []domain.Key) (seen []EventKe
 	db := v.file.writer
 	// Apply may have a transaction open. What it has written so far is in JOURNAL, and its objects are in the fold's memory.
 	if !v.inTransaction {
-		if err := db.exec("BEGIN"); err != nil {
+		if err := db.begin("BEGIN"); err != nil {
 			return nil, nil, err
 		}
 		defer func() { err = errors.Join(err, db.exec("COMMIT")) }()

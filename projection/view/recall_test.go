@@ -90,3 +90,23 @@ func TestAQuietViewKeepsItsLogShort(t *testing.T) {
 		t.Errorf("the write-ahead log has %d bytes", log.Size())
 	}
 }
+
+func TestAFullDiskAtAnyPointLeavesWholeCommits(t *testing.T) {
+	t.Parallel()
+	h := newHistory(t)
+	db := h.view.file.writer.db
+	failures := 0
+	for room := 1; h.view.Head().Objects == 0; room++ {
+		var pages, events, objects int64
+		assert.NoError(t, db.QueryRow("PRAGMA page_count").Scan(&pages))
+		assert.Must(db.Exec(fmt.Sprint("PRAGMA max_page_count = ", pages+int64(room))))
+		if h.add(300) != nil {
+			failures++
+		}
+		head, _, err := readHead(t.Context(), db, "head")
+		assert.NoError(t, errors.Join(err, db.QueryRow("SELECT (SELECT count(*) FROM events), count(*) FROM objects").Scan(&events, &objects)))
+		assert.Equal(t, "the stored head's objects, and the rows of events and objects",
+			[]int64{head.Objects, events, objects}, slices.Repeat([]int64{h.view.Head().Objects}, 3))
+	}
+	assert.Equal(t, "the disk was full at many points", failures > 10, true)
+}

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"modernc.org/sqlite"
 )
 
 // writer is the one connection that writes. It hands values straight to the driver, since database/sql would copy and
@@ -17,6 +19,9 @@ type writer struct {
 	// Whoever holds the pool's one connection may use these.
 	prepared map[string]driver.Stmt
 	values   []driver.NamedValue
+	// rolledBack says that the last transaction has ended so, as SQLite does by itself on a full disk. Each further statement
+	// of it would be committed alone.
+	rolledBack bool
 }
 
 func newWriter(db *sql.DB) *writer {
@@ -32,8 +37,26 @@ func (w *writer) withConn(work func(driver.Conn) error) error {
 	return conn.Raw(func(raw any) error { return work(raw.(driver.Conn)) })
 }
 
+var errRolledBack = errors.New("the transaction was rolled back")
+
+// begin takes a BEGIN statement. The pool has one connection, so all that follows is in the transaction.
+func (w *writer) begin(statement string) error {
+	err := w.withConn(func(conn driver.Conn) error {
+		w.rolledBack = false
+		conn.(sqlite.HookRegisterer).RegisterRollbackHook(func() { w.rolledBack = true })
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return w.exec(statement)
+}
+
 func (w *writer) exec(query string, args ...any) error {
 	return w.withConn(func(conn driver.Conn) (err error) {
+		if w.rolledBack {
+			return errRolledBack
+		}
 		statement := w.prepared[query]
 		if statement == nil {
 			if statement, err = conn.Prepare(query); err != nil {

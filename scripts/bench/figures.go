@@ -42,6 +42,15 @@ func peakMemory(p *rig.Process) (peak int, err error) {
 	return peak >> 10, err
 }
 
+// bytesWritten is all that a process has sent to the disk.
+func bytesWritten(p *rig.Process) (written int64, err error) {
+	counts, err := os.ReadFile(fmt.Sprintf("/proc/%d/io", p.PID()))
+	for line := range strings.Lines(string(counts)) {
+		_, _ = fmt.Sscanf(line, "write_bytes: %d", &written) // other lines do not match
+	}
+	return written, err
+}
+
 func diskBytes(dir string) (total int64, err error) {
 	err = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {

@@ -24,19 +24,25 @@ func (b *bench) expiry(ctx context.Context) error {
 		if err := reportDisk(n, b.charges); err != nil {
 			return err
 		}
+		blocks, err := diskBytes(filepath.Join(n.DataDir(), "nats", "jetstream", "paystate", "streams", "paystate_events"))
+		if err != nil {
+			return err
+		}
 		if err := errors.Join(n.Configure(rig.Sources+"retention: {bodies: 1s}"), n.Start(ctx)); err != nil {
 			return err
 		}
 		began, events := time.Now(), b.charges*len(checkoutEvents)
-		err := rig.Until(ctx, time.Hour, func() error {
+		err = rig.Until(ctx, time.Hour, func() error {
 			if status, _, _ := n.Call(ctx, http.MethodGet, fmt.Sprintf("/v1/events/%d/body", events), nil); status != http.StatusGone {
 				return errors.New("the last body is still there")
 			}
 			return nil
 		})
-		fmt.Printf("  expired, at %.0f events/s:\n", float64(events)/time.Since(began).Seconds())
+		written, countErr := bytesWritten(&n.Process)
+		fmt.Printf("  expired, at %.0f events/s, writing %.1f MB for %.1f MB of blocks:\n",
+			float64(events)/time.Since(began).Seconds(), float64(written)/1e6, float64(blocks)/1e6)
 		_, verifyErr := timeCommand(ctx, n, "verify")
-		return errors.Join(err, verifyErr, n.Stop(), reportDisk(n, b.charges))
+		return errors.Join(err, countErr, verifyErr, n.Stop(), reportDisk(n, b.charges))
 	})
 }
 

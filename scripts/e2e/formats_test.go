@@ -110,9 +110,10 @@ func TestAnUnfinishedUpgradeShowsAndHoldsQuestionsAboutOrders(t *testing.T) {
 authorization {users: [{user: node, permissions: {publish: {deny: "paystate.commit.>"}}}]}`)
 	assert.NoError(t, n.Start(t.Context()))
 
-	report, _, err := n.Run(t.Context(), "status")
-	assert.NoError(t, err)
-	expectText(t, report, "Upgrade", "history's orders are being worked out: 0 of")
+	eventually(t, "the status shows the upgrade", func() bool {
+		report, _, _ := n.Run(t.Context(), "status")
+		return strings.Contains(report, "history's orders are being worked out: 0 of")
+	})
 	status, answer, err := n.Call(t.Context(), http.MethodGet, "/v1/orders/order_ch_short", nil)
 	assert.NoError(t, err)
 	assert.Equal(t, "the answer about an order", status, http.StatusServiceUnavailable)

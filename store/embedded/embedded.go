@@ -60,6 +60,8 @@ type Options struct {
 	Log           *slog.Logger
 	// Unsynced leaves syncing to the caller.
 	Unsynced bool
+	// CheckEveryByte has the files checked as after a crash.
+	CheckEveryByte bool
 }
 
 // Server is a running server. It outlasts the restarts of the NATS server in it.
@@ -85,7 +87,7 @@ type instance struct {
 func Start(o Options) (*Server, error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	s := &Server{options: o, ownToken: rand.Text(), gatewayToken: rand.Text(), stopWatching: cancel}
-	if err := s.start(false); err != nil {
+	if err := s.start(o.CheckEveryByte); err != nil {
 		s.Stop()
 		return nil, fmt.Errorf("embedded NATS: %w", err)
 	}

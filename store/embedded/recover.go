@@ -68,8 +68,8 @@ func (s *Server) checkFiles(thorough bool) error {
 	return nil
 }
 
-// Recheck stops the server, checks every byte of its files, and starts it again. Its clients reconnect by themselves.
-func (s *Server) Recheck() error {
+// restart stops the server, checks every byte of its files, and starts it again. Its clients reconnect by themselves.
+func (s *Server) restart() error {
 	s.restarting.Lock()
 	defer s.restarting.Unlock()
 	if s.stopped {
@@ -92,7 +92,7 @@ func (s *Server) restartAfterFailures(ctx context.Context) {
 			continue
 		}
 		s.options.Log.Warn("the embedded server is restarted after a failed write", "cause", *failure)
-		if err := s.Recheck(); err != nil {
+		if err := s.restart(); err != nil {
 			s.options.Log.Error("the embedded server did not start again, and will be tried again", "error", err)
 		}
 	}

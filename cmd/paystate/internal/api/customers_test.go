@@ -30,7 +30,7 @@ func TestACustomerIsRightToTheSecond(t *testing.T) {
 	assert.Equal(t, "before", describeCustomer(get[query.Customer](t, n, "/v1/customers/ana?as_of="+before)), "inactive 0 []")
 	assert.Equal(t, "with test money", describeCustomer(get[query.Customer](t, n, "/v1/customers/ana?source=@test")), "inactive 0 []")
 	_, unknown := call(t, n, http.MethodGet, "/v1/customers/nobody", "")
-	expectText(t, unknown, `"status":"inactive"`, `"access":[]`, `"plans":[]`)
+	expectText(t, unknown, `"status":"inactive"`, `"access":[]`, `"plans":[]`, `"updated_at":null`)
 	assert.Equal(t, "the active", listed(t, n, "/v1/customers?status=active"), "ana")
 	assert.Equal(t, "by the provider's id", listed(t, n, "/v1/customers?customer_id=cus_1"), "ana")
 

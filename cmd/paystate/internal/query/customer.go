@@ -18,6 +18,8 @@ import (
 type Customer struct {
 	domain.Object
 	Plans []string `json:"plans" doc:"The names of the configured plans that the customer has."`
+	// UpdatedAt takes the place of the object's, which cannot be null.
+	UpdatedAt *time.Time `json:"updated_at" doc:"The booking time of this version. Null for a user who is unknown."`
 }
 
 // Customer says what a user may use now, or as of a booking time unless that is zero. One who is unknown is inactive.
@@ -50,7 +52,11 @@ func (q *Reads) customerAt(o domain.Object, now time.Time) Customer {
 			products = append(products, e.Product)
 		}
 	}
-	return Customer{o, q.node.Config().Plans.Of(products...)}
+	c := Customer{Object: o, Plans: q.node.Config().Plans.Of(products...)}
+	if !o.UpdatedAt.IsZero() {
+		c.UpdatedAt = &o.UpdatedAt
+	}
+	return c
 }
 
 // Customers lists customers by source and status. A filter with a CustomerID finds those that a provider's id stands for.
@@ -107,7 +113,7 @@ type Right struct {
 
 // Known reports whether paystate has heard of the customer.
 func (s CustomerStory) Known() bool {
-	return !s.UpdatedAt.IsZero() || len(s.Subscriptions)+len(s.Orders)+len(s.Charges) > 0
+	return s.UpdatedAt != nil || len(s.Subscriptions)+len(s.Orders)+len(s.Charges) > 0
 }
 
 // CustomerStory tells what a customer has access to, what they have bought, and what they are owed.

@@ -21,9 +21,11 @@ func (m *Monitor) projectionStatus(ctx context.Context, s *Status) {
 		s.Projection.Halted = status.Halted.Error()
 		s.problem("Projection has stopped: %s", status.Halted)
 	} else if !status.Readable {
-		s.problem("The view is being checked or built, and has reached event %d", head.Event.Seq)
+		s.problem("The view is being checked or built, and has reached event %d of %d", head.Event.Seq, max(extent.Events, head.Event.Seq))
 	}
-	if head.Upgrading() {
+	if head.Upgrading() && !status.Readable {
+		Report{s}.Line("Upgrade", "the view is built first; webhooks are stored, and folded afterwards")
+	} else if head.Upgrading() {
 		Report{s}.Line("Upgrade", "history's orders are being worked out: %d of %d objects are done; webhooks are stored, and folded after that",
 			head.Upgraded, cmp.Or(head.ToUpgrade, head.Objects))
 	}
