@@ -37,7 +37,7 @@ The nodes of a cluster can stay up, and resume by themselves.`,
 	latest := c.Flags().Bool("latest", false, "put back the missing events that backup.dir or backup.s3 has")
 	c.MarkFlagsMutuallyExclusive("from", "latest")
 	acceptLoss := c.Flags().Bool("accept-loss", false, "give up the events that are still missing; what they booked stays booked")
-	refold := c.Flags().Bool("refold", false, "give up a journal that has a hole; it is folded anew, and every fact is sent again under its old id")
+	refold := c.Flags().Bool("refold", false, "give up a journal that has a hole; it is folded anew, and every fact is sent again")
 	c.RunE = func(c *cobra.Command, _ []string) error {
 		if c.Flags().Changed("from") && *from == "" {
 			return errors.New("--from is empty")
@@ -128,12 +128,11 @@ func (m salvaging) run(ctx context.Context) error {
 	default:
 		terminal.Line(m.out, "Fill the holes with --latest or --from BACKUP, or give their events up with --accept-loss.")
 	}
-	eventsAreWhole := len(holes) == 0 || m.acceptLoss
-	journalIsWhole, err := m.checkJournal(ctx, log, eventsAreWhole)
+	journalIsWhole, err := m.checkJournal(ctx, log, len(holes) == 0)
 	if err != nil {
 		return err
 	}
-	return failIf(!eventsAreWhole || !journalIsWhole)
+	return failIf(len(holes) > 0 && !m.acceptLoss || !journalIsWhole)
 }
 
 // fromBackup gives the holes that are left.
@@ -152,28 +151,4 @@ func (m salvaging) fromBackup(ctx context.Context, log salvage.Log, holes []salv
 		terminal.Line(m.out, "Bodies among them that had been erased: %d. A node erases them again once the events have no hole.", erased)
 	}
 	return log.Holes(ctx)
-}
-
-func (m salvaging) checkJournal(ctx context.Context, log salvage.Log, eventsAreWhole bool) (whole bool, err error) {
-	missing, err := log.MissingCommits(ctx)
-	if err != nil || missing == 0 {
-		return true, err
-	}
-	name := m.streams.Conn().Journal()
-	terminal.Line(m.out, "%s lacks %s.", name, terminal.Count(missing, "message"))
-	switch {
-	case !m.streams.Embedded():
-		terminal.Line(m.out, "Replace the store of the server that lacks them, or restore a backup.")
-	case !m.refold:
-		terminal.Line(m.out, "Add --refold to have it folded anew, which sends every fact again under its old id. Or restore a backup.")
-	case !eventsAreWhole:
-		terminal.Line(m.out, "It can be folded anew only once the events have no hole.")
-	default:
-		if err := m.streams.Conn().JS.DeleteStream(ctx, name); err != nil {
-			return false, fmt.Errorf("delete %s: %w", name, err)
-		}
-		terminal.Line(m.out, "It is given up. The node folds it anew when it starts.")
-		return true, nil
-	}
-	return false, nil
 }

@@ -51,11 +51,12 @@ booked. The repair first says what it will book and ship. At a terminal it then 
 		if err != nil {
 			return err
 		}
-		if !flags.asJSON {
-			terminal.Line(c.OutOrStdout(), "The view is rebuilt: %s, %s.", terminal.Count(s.Events, "event"), terminal.Count(s.Objects, "object"))
-			if flags.repair {
-				terminal.Line(c.OutOrStdout(), "Objects read again: %d. Differences left: %d.", s.Rereads, s.Differences)
-			}
+		switch events, objects := terminal.Count(s.Events, "event"), terminal.Count(s.Objects, "object"); {
+		case flags.asJSON:
+		case flags.repair:
+			terminal.Line(c.OutOrStdout(), "Compared %s and %s. Objects read again: %d. Differences left: %d.", events, objects, s.Rereads, s.Differences)
+		default:
+			terminal.Line(c.OutOrStdout(), "The view is rebuilt: %s, %s.", events, objects)
 		}
 		return failIf(s.Differences > 0)
 	})

@@ -197,7 +197,7 @@ func (s *step) placePurchase(d *draft, c *charge) {
 	if a.Purchase == nil || a.Purchase.OrderID == "" {
 		a.Purchase = s.choosePurchase(d, c, loose)
 	}
-	if a.Purchase.InDoubt || loose.meansUser() && c.PartOf != nil {
+	if a.Purchase.InDoubt || loose.meansUser() && (c.PartOf != nil || loose.WaitsUntil != 0) {
 		s.recordPurchase(d, c, loose.Value, a.Purchase.OrderID)
 	}
 }
@@ -232,6 +232,8 @@ func (s *step) choosePurchase(d *draft, c *charge, loose *looseRef) *purchase {
 			chosen.OrderID = repeated
 			return chosen
 		}
+		// A checkout that waits for its payment has chosen its order, and not joined it yet.
+		taken = taken || slices.ContainsFunc(r.Payments, func(p referencePayment) bool { return p.Member != me && p.OrderID == loose.Value })
 	}
 	if taken || slices.ContainsFunc(o.Members, older) {
 		chosen.OrderID, chosen.Guessed = joinedID(loose.Value, d.key.ID), chosen.InDoubt

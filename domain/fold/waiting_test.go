@@ -78,3 +78,19 @@ func TestALostClosingOpensAReviewThatShipsTheOrder(t *testing.T) {
 	s.deliver(decidesOrder("o", Accept, ReviewUnderpaid))
 	assert.Same(t, "shipments", s.count("o", OrderFulfill), 1)
 }
+
+func TestAWaitingCheckoutKeepsItsOrderFromTheNextPurchase(t *testing.T) {
+	asUser := today
+	asUser.CustomerKey = "client_reference_id"
+	for _, settings := range []input.Settings{today, asUser} {
+		s := newShop(t)
+		s.settings = settings
+		first, next := buys("a", 0, 990, "20"), buys("b", 995, 999, "30")
+		for _, checkout := range []step{first, next} {
+			checkout.reading.Snapshots[0].Received, checkout.reading.Snapshots[0].Loose.WaitsUntil = nil, second(1029)
+			s.deliver(checkout)
+		}
+		s.passTime(second(1029))
+		assert.Equal(t, "shipments", []int{s.count("u", OrderFulfill), s.count("u~b", OrderFulfill)}, []int{1, 1})
+	}
+}

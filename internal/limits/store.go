@@ -3,7 +3,7 @@ package limits
 import "time"
 
 const (
-	// Batch is the most messages in an atomic batch, which is JetStream's limit.
+	// Batch is the most messages in an atomic batch, unless the server is set to take more.
 	Batch = 1000
 	// EmbeddedBatch is what the embedded server is set to take. A batch costs it a dozen syncs at any size.
 	EmbeddedBatch = 3000

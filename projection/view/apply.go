@@ -24,7 +24,7 @@ var (
 )
 
 // Apply writes one or more commits, which follow the view's head in order, in one transaction.
-// The fold can go on using the view between any two statements.
+// The fold can go on using the view meanwhile, except during a commit or a checkpoint.
 func (v *Memory) Apply(commits iter.Seq[*journal.Commit]) error {
 	v.mu.RLock()
 	defer v.mu.RUnlock()

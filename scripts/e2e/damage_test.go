@@ -156,3 +156,13 @@ func TestADamagedViewIsRebuiltOrRefused(t *testing.T) {
 	assert.Equal(t, "balances after replay", balances(t, n), right)
 	expectText(t, run(t, n, 0, "verify"), "agree")
 }
+
+func TestAJournalThatOutlivedLostEventsIsNotGivenUpUnasked(t *testing.T) {
+	t.Parallel()
+	n := soundBooks(t)(t, eventsFile, flipAfter(6, "evt_ch_4", `"amount":`), true)
+	assert.NoError(t, n.Stop())
+	editFile(t, filepath.Join(n.DataDir(), journalFile), flipAfter(6, "ch_4", `"entry"`, `"amount":"`))
+	expectText(t, run(t, n, 1, "mend", "--refold", "--accept-loss"), "recorded as lost", "so it is kept")
+	expectText(t, run(t, n, 1, "mend", "--refold"), "what the lost events booked")
+	expectText(t, run(t, n, 0, "mend", "--refold", "--accept-loss"), "folds it anew")
+}

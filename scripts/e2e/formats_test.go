@@ -129,7 +129,7 @@ authorization {users: [{user: node, permissions: {publish: {deny: "paystate.comm
 	}
 	run(t, n, 0, "restore", "--finish")
 	eventually(t, "the new order alone has shipped", func() bool { return len(list[record](t, n, "/v1/facts?type=order.fulfill")) == 1 })
-	report, _, err = n.Run(t.Context(), "status")
+	report, _, err := n.Run(t.Context(), "status")
 	assert.NoError(t, err)
 	assert.Equal(t, "status speaks of an upgrade", strings.Contains(report, "Upgrade"), false)
 }
