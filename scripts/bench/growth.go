@@ -82,8 +82,9 @@ func (b *bench) compareSizes(ctx context.Context, growers [2]*grower) (err error
 		var values [2][]float64
 		for turn := 0; err == nil && turn < 2*times; turn++ {
 			var value float64
-			value, err = measure(growers[turn%2])
-			values[turn%2] = append(values[turn%2], value)
+			side := (turn + turn/2) % 2 // each goes first in every other pair
+			value, err = measure(growers[side])
+			values[side] = append(values[side], value)
 		}
 		if err == nil {
 			small, large := median(values[0]), median(values[1])

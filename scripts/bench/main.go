@@ -35,6 +35,7 @@ type measure struct {
 
 var measures = []measure{
 	{"throughput", "deliveries a second until the last is readable", (*bench).throughput},
+	{"release", "the same beside the binary of -released", (*bench).release},
 	{"plain", "the same with orders off, which is the baseline's own work", (*bench).plain},
 	{"repeats", "the same with 90% repeats", (*bench).repeats},
 	{"large", "the same with 4 KB bodies", (*bench).large},
@@ -55,7 +56,7 @@ func main() {
 	flag.IntVar(&b.charges, "charges", 20_000, "charges in a round, with three events each")
 	flag.IntVar(&b.rounds, "rounds", 3, "rounds, of which the median is reported")
 	flag.IntVar(&b.history, "history", 1_000_000, "charges at the end of growth, and in upgrade")
-	flag.StringVar(&b.released, "released", "", "the binary of an earlier release, for upgrade")
+	flag.StringVar(&b.released, "released", "", "the binary of an earlier release, for release and upgrade")
 	flag.StringVar(&b.binaries.Paystate, "paystate", "", "measure this binary instead of building one")
 	listen := flag.String("rival", "", "used by the benchmark itself: be the baseline or the ceiling at this address")
 	dsn := flag.String("dsn", "", "with -rival, the baseline's database")

@@ -10,12 +10,48 @@ import (
 	"github.com/paystate/paystate/scripts/internal/rig"
 )
 
-func (b *bench) upgrade(ctx context.Context) error {
+// earlier is the same benchmark of the released binary.
+func (b *bench) earlier() (*bench, error) {
 	if b.released == "" {
-		return errors.New("-released must name an earlier release's binary")
+		return nil, errors.New("-released must name an earlier release's binary")
 	}
 	earlier := *b
 	earlier.binaries.Paystate = b.released
+	return &earlier, nil
+}
+
+func (b *bench) release(ctx context.Context) error {
+	earlier, err := b.earlier()
+	if err != nil {
+		return err
+	}
+	w, sides := b.usual(), [2]*bench{b, earlier}
+	deliveries := w.deliveries()
+	var speeds [2][]speed
+	var ratios []float64
+	for round := range b.rounds {
+		for _, side := range [2]int{round % 2, 1 - round%2} {
+			err := sides[side].withNode(ctx, rig.Sources, func(n *rig.Node) error {
+				s, err := feed(ctx, deliveries, n)
+				speeds[side] = append(speeds[side], s)
+				return errors.Join(err, checkBooks(ctx, w.charges, n))
+			})
+			if err != nil {
+				return err
+			}
+		}
+		ratios = append(ratios, speeds[0][round].rate/speeds[1][round].rate)
+		fmt.Printf("  round %d: paystate %s, the release %s\n", round+1, speeds[0][round], speeds[1][round])
+	}
+	fmt.Printf("  median:  paystate %s, the release %s: %.2fx\n", medianSpeed(speeds[0]), medianSpeed(speeds[1]), median(ratios))
+	return nil
+}
+
+func (b *bench) upgrade(ctx context.Context) error {
+	earlier, err := b.earlier()
+	if err != nil {
+		return err
+	}
 	w := b.usual()
 	w.charges = b.history
 	return earlier.withNode(ctx, rig.Sources+fmt.Sprintf("nats: {duplicate_window: %s}", growthWindow), func(n *rig.Node) error {
