@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/paystate/paystate/scripts/internal/rig"
@@ -92,6 +93,13 @@ func (b *bench) compareSizes(ctx context.Context, growers [2]*grower) (err error
 		}
 	}
 	compare("throughput", "/s", b.rounds, func(g *grower) (float64, error) {
+		// A node that rests works through its backlog of email addresses, which would slow the other.
+		for _, other := range growers {
+			if other != g {
+				other.node.Signal(syscall.SIGSTOP)
+				defer other.node.Signal(syscall.SIGCONT)
+			}
+		}
 		s, err := g.add(ctx, workload{charges: b.charges})
 		fmt.Printf("    at %d charges: %s\n", g.charges, s)
 		return s.rate, errors.Join(err, checkBooks(ctx, g.charges, g.node))
