@@ -17,7 +17,10 @@ func percentile[T cmp.Ordered](values []T, percent int) T {
 	return slices.Sorted(slices.Values(values))[(len(values)-1)*percent/100]
 }
 
-func median[T cmp.Ordered](values []T) T { return percentile(values, 50) }
+func median[T ~int | ~int64 | ~float64](values []T) T {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
 
 func milliseconds(d time.Duration) string { return fmt.Sprintf("%.2f ms", d.Seconds()*1000) }
 
