@@ -153,3 +153,20 @@ func TestAServerThatMayNotSyncIsWarnedOf(t *testing.T) {
 		})
 	}
 }
+
+// A killed server may have written a batch that it never synced, and then counts that as stored.
+func TestAStartSyncsWhatAKilledServerWrote(t *testing.T) {
+	t.Parallel()
+	if _, err := exec.LookPath("strace"); err != nil && os.Getenv("CI") == "" {
+		t.Skip("strace is not installed")
+	}
+	n, file := startNode(t, rig.Sources), filepath.Join(t.TempDir(), "trace")
+	deliver(t, n, paid("ch_1"))
+	n.Kill()
+	n.Command = append([]string{"strace", "-D", "-f", "--seccomp-bpf", "-y", "-o", file, "-e", "trace=fsync"}, n.Command...)
+	assert.NoError(t, n.Start(t.Context()))
+	eventually(t, "both streams' blocks are synced", func() bool {
+		trace := string(assert.Must(os.ReadFile(file)))
+		return strings.Contains(trace, eventsFile) && strings.Contains(trace, journalFile)
+	})
+}

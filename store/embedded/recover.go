@@ -61,7 +61,7 @@ func (s *Server) checkFiles(thorough bool) error {
 		}
 		corrected, err := stream.Salvage(thorough)
 		s.corrected.Add(int64(corrected))
-		if err = errors.Join(err, stream.Scrub(), stream.DropDamagedConsumers()); err != nil {
+		if err = errors.Join(err, stream.Scrub(), stream.SyncTail(), stream.DropDamagedConsumers()); err != nil {
 			return err
 		}
 	}

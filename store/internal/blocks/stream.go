@@ -94,6 +94,30 @@ func (s Stream) Salvage(thorough bool) (corrected int, err error) {
 	return corrected, nil
 }
 
+// batchBlocks is the most blocks that one batch can reach into.
+const batchBlocks = 3
+
+// SyncTail makes the newest blocks durable. A server that is killed between writing a batch and syncing it finds the
+// batch whole when it starts again, and would never sync a block that is no longer its last.
+func (s Stream) SyncTail() error {
+	numbers, err := s.blockNumbers()
+	if err != nil || len(numbers) == 0 {
+		return err
+	}
+	for _, number := range numbers[max(0, len(numbers)-batchBlocks):] {
+		err = errors.Join(err, syncPath(s.blockFile(number)))
+	}
+	return errors.Join(err, syncPath(filepath.Dir(s.blockFile(numbers[0]))))
+}
+
+func syncPath(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
+}
+
 // indexEndsWith is the server's own test of its index, which ends with the last record's checksum and then its own.
 func (s Stream) indexEndsWith(lastBlock []byte) bool {
 	index, err := os.ReadFile(s.indexFile())
@@ -162,9 +186,5 @@ func replaceFile(path string, content []byte) error {
 	if err := os.Rename(temporary, path); err != nil {
 		return err
 	}
-	dir, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return syncPath(filepath.Dir(path))
 }
