@@ -136,7 +136,7 @@ func (a *Amount) UnmarshalText(text []byte) error {
 // maxShort is how many digits always fit an int64.
 const maxShort = 18
 
-// parseShort reads an amount such as 49.90, as nearly all are, at a tenth of the general parser's cost.
+// parseShort reads an amount such as 49.90, as nearly all are, without the general parser's allocations.
 func parseShort[T string | []byte](text T) (a Amount, ok bool) {
 	if len(text) == 0 || len(text) > maxShort {
 		return Amount{}, false

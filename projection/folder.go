@@ -107,7 +107,8 @@ func (f *folder) awaitView(ctx context.Context, seq uint64) error {
 }
 
 func (f *folder) foldChunk(ctx context.Context, chunk []item) error {
-	if f.memory.full() {
+	// The collector walks every state that is held, so they go as soon as the view has them.
+	if f.memory.full() || f.memory.holds(tuning.Projection.GenerationLeast) && f.view.Head().Event.Seq >= f.memory.older.lastEvent {
 		if err := f.awaitView(ctx, f.memory.older.lastEvent); err != nil {
 			return err
 		}

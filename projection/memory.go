@@ -51,9 +51,12 @@ func newGeneration(like generation) generation {
 	}
 }
 
+func (m *memory) holds(entries int) bool {
+	return len(m.newer.events) >= entries || len(m.newer.objects) >= entries
+}
+
 func (m *memory) full() bool {
-	limit := tuning.Projection.GenerationEvents
-	return len(m.newer.events) >= limit || len(m.newer.objects) >= limit || m.newer.bytes >= tuning.Projection.GenerationBytes
+	return m.holds(tuning.Projection.GenerationEvents) || m.newer.bytes >= tuning.Projection.GenerationBytes
 }
 
 func (m *memory) forgetOlder() { m.newer, m.older = newGeneration(m.newer), m.newer }

@@ -1,4 +1,4 @@
-// Package disk says how much room a filesystem has.
+// Package disk says how much room a filesystem has, and syncs files.
 package disk
 
 import (

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+
+	"github.com/paystate/paystate/internal/disk"
 )
 
 // Memory is the projector's side of a view. It writes the rows, recalls states for the fold, and rebuilds and checks the
@@ -56,7 +58,7 @@ func (v *Memory) Scratch(name string) (*Memory, error) {
 
 // Replace makes a scratch view the real one, in one step for readers. Nothing may be writing to either.
 func (v *Memory) Replace(scratch *Memory) error {
-	if err := errors.Join(scratch.file.close(), syncFile(scratch.file.path)); err != nil {
+	if err := errors.Join(scratch.file.close(), disk.Sync(scratch.file.path)); err != nil {
 		return err
 	}
 	v.mu.Lock()
@@ -64,14 +66,6 @@ func (v *Memory) Replace(scratch *Memory) error {
 	path := v.file.path
 	_ = v.file.close() // it may be damaged, and is about to go
 	return errors.Join(removeFile(path), os.Rename(scratch.file.path, path), v.open(path))
-}
-
-func syncFile(path string) error {
-	f, err := os.OpenFile(path, os.O_RDWR, 0)
-	if err != nil {
-		return err
-	}
-	return errors.Join(f.Sync(), f.Close())
 }
 
 // UnreadableFor lists the events that are unreadable for exactly that reason.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/paystate/paystate/internal/disk"
 	"github.com/paystate/paystate/store/streams"
 )
 
@@ -89,7 +90,7 @@ func writeCopy(ctx context.Context, conn *streams.Conn, path string) error {
 		return err
 	}
 	summary, err := write(ctx, conn, file, HistoryID{}, []string{conn.Journal(), conn.Events(), conn.Archive()})
-	if err := errors.Join(err, file.Sync(), file.Close(), syncFile(filepath.Dir(path))); err != nil {
+	if err := errors.Join(err, file.Sync(), file.Close(), disk.Sync(filepath.Dir(path))); err != nil {
 		return err
 	}
 	if summary.Damage != nil {
@@ -123,19 +124,11 @@ func (t Target) putBack(ctx context.Context, path string) error {
 func SyncTree(dir string) error {
 	return filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
 		if err == nil {
-			err = syncFile(path)
+			err = disk.Sync(path)
 		}
 		if errors.Is(err, fs.ErrNotExist) { // the server removes a deleted stream's files in the background
 			return nil
 		}
 		return err
 	})
-}
-
-func syncFile(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(file.Sync(), file.Close())
 }

@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/paystate/paystate/internal/disk"
 	"github.com/paystate/paystate/internal/limits"
 )
 
@@ -105,17 +106,9 @@ func (s Stream) SyncTail() error {
 		return err
 	}
 	for _, number := range numbers[max(0, len(numbers)-batchBlocks):] {
-		err = errors.Join(err, syncPath(s.blockFile(number)))
+		err = errors.Join(err, disk.Sync(s.blockFile(number)))
 	}
-	return errors.Join(err, syncPath(filepath.Dir(s.blockFile(numbers[0]))))
-}
-
-func syncPath(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(file.Sync(), file.Close())
+	return errors.Join(err, disk.Sync(filepath.Dir(s.blockFile(numbers[0]))))
 }
 
 // indexEndsWith is the server's own test of its index, which ends with the last record's checksum and then its own.
@@ -186,5 +179,5 @@ func replaceFile(path string, content []byte) error {
 	if err := os.Rename(temporary, path); err != nil {
 		return err
 	}
-	return syncPath(filepath.Dir(path))
+	return disk.Sync(filepath.Dir(path))
 }
