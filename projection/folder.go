@@ -3,6 +3,7 @@ package projection
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/fold"
@@ -27,6 +28,8 @@ type folder struct {
 	open    *journal.Commit
 	touched map[int64]int // object numbers to their places in open
 	size    int
+	// nextCommit is when open is due.
+	nextCommit time.Time
 
 	// These are reused, since fresh memory is much of the cost of an event.
 	stepper fold.Stepper
@@ -41,9 +44,10 @@ func newFolder(p *Projector, v *view.Memory, out chan<- *journal.Commit, withFac
 	return f
 }
 
-// begin expects a commit a little larger than the last.
+// begin opens the next commit, and expects it to be a little larger than the last.
 func (f *folder) begin() {
 	room := func(last int) int { return last + last/8 }
+	f.nextCommit = time.Now().Add(commitEvery + time.Duration(len(f.open.Events))*commitEveryPerEvent)
 	f.open = &journal.Commit{
 		Events:  make([]journal.Event, 0, room(len(f.open.Events))),
 		Objects: make([]journal.Object, 0, room(len(f.open.Objects))),
@@ -53,16 +57,24 @@ func (f *folder) begin() {
 	clear(f.touched)
 }
 
+// Commits are spaced out, since each costs about a dozen syncs, which deliveries would otherwise queue behind. After one of
+// 20 events the next waits 23 ms, and after one of 1,000 it waits 170 ms. It goes sooner if it is full, or if events stop coming.
+const commitEvery, commitEveryPerEvent, quietAfter = 20 * time.Millisecond, 150 * time.Microsecond, 50 * time.Millisecond
+
 func (f *folder) run(ctx context.Context, items <-chan item) error {
+	var out chan<- *journal.Commit // nil until the open commit is due
+	due := time.NewTimer(0)
+	defer due.Stop()
 	for {
-		var out chan<- *journal.Commit
-		if len(f.open.Events) > 0 && f.withFacts { // nobody waits for a scratch view, so its commits are all full
-			out = f.out
-		}
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
+		case <-due.C:
+			if len(f.open.Events) > 0 && f.withFacts { // nobody waits for a scratch view, so its commits are all full
+				out = f.out
+			}
 		case out <- f.open:
+			out = nil
 			f.begin()
 		case first, more := <-items:
 			if !more {
@@ -74,6 +86,8 @@ func (f *folder) run(ctx context.Context, items <-chan item) error {
 			if err := f.foldChunk(ctx, f.chunk); err != nil {
 				return err
 			}
+			out = nil
+			due.Reset(min(time.Until(f.nextCommit), quietAfter))
 		}
 	}
 }
@@ -121,7 +135,7 @@ func (f *folder) foldChunk(ctx context.Context, chunk []item) error {
 		if err := f.fold(ctx, it); err != nil {
 			return fmt.Errorf("fold event %d: %w", it.at.Seq, err)
 		}
-		if f.projector.full(f.open) || f.size >= tuning.Projection.CommitBytes {
+		if f.full() {
 			if err := f.flush(ctx); err != nil {
 				return err
 			}
@@ -130,9 +144,10 @@ func (f *folder) foldChunk(ctx context.Context, chunk []item) error {
 	return nil
 }
 
-// full reports whether a commit has no room for a further ordinary event.
-func (p *Projector) full(c *journal.Commit) bool {
-	return len(c.Facts) >= p.commitFacts()-limits.ObjectFacts || len(c.Events) >= tuning.Projection.CommitEvents
+// full reports whether the open commit has no room for a further ordinary event.
+func (f *folder) full() bool {
+	return len(f.open.Facts) >= f.projector.commitFacts()-limits.ObjectFacts ||
+		len(f.open.Events) >= tuning.Projection.CommitEvents || f.size >= tuning.Projection.CommitBytes
 }
 
 // commitFacts is the most facts in one commit.

@@ -28,7 +28,7 @@ const (
 	// maxUnapplied commits may wait for the view.
 	maxUnapplied = 4
 	// nextCommitWithin is how long a busy view waits for a further commit.
-	nextCommitWithin = 150 * time.Millisecond
+	nextCommitWithin = 200 * time.Millisecond
 )
 
 var errMyTurn = errors.New("it is this node's turn to project")

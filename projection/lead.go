@@ -17,13 +17,7 @@ import (
 	"github.com/paystate/paystate/store/record"
 )
 
-const (
-	// commitEvery spaces commits out. Each costs about a dozen syncs, which deliveries would otherwise queue behind.
-	// Under load they are further apart: 22 ms at 1,000 events a second, and 100 ms at 8,000.
-	commitEvery, commitEveryPerEvent = 20 * time.Millisecond, 100 * time.Microsecond
-
-	soundnessEvery = 2 * time.Second
-)
+const soundnessEvery = 2 * time.Second
 
 // lead folds new events and commits them, until a commit fails or is refused.
 func (p *Projector) lead(ctx context.Context) error {
@@ -81,7 +75,6 @@ func (p *Projector) foldInto(ctx context.Context, v *view.Memory, through uint64
 		defer close(committed)
 		last := head.Journal
 		for c := range folded {
-			began := time.Now()
 			if publish {
 				if err := p.commit(ctx, last, c); err != nil {
 					return err
@@ -96,13 +89,6 @@ func (p *Projector) foldInto(ctx context.Context, v *view.Memory, through uint64
 			}
 			if report != nil {
 				report(c.Head.Event.Seq, through)
-			}
-			if !publish || len(items) >= cap(items)/2 || p.full(c) {
-				continue
-			}
-			spacing := commitEvery + time.Duration(len(c.Events))*commitEveryPerEvent
-			if err := wait.Sleep(ctx, spacing-time.Since(began)); err != nil {
-				return err
 			}
 		}
 		return nil

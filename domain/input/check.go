@@ -230,7 +230,10 @@ func checkTexts(what string, texts ...string) error {
 
 func checkTimes(times ...time.Time) error {
 	for _, t := range times {
-		if year := t.UTC().Year(); !t.IsZero() && (year < 1970 || year > 9999) {
+		if t.IsZero() {
+			continue
+		}
+		if year := t.UTC().Year(); year < 1970 || year > 9999 {
 			return fmt.Errorf("a time in the year %d is outside 1970 to 9999", year)
 		}
 	}
