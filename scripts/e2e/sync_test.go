@@ -8,7 +8,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/paystate/paystate/internal/assert"
 	"github.com/paystate/paystate/scripts/internal/rig"
@@ -17,9 +19,7 @@ import (
 // A kill cannot show a missing sync, since the kernel keeps what was written. The system calls can.
 func TestEach200FollowsASyncOfItsEvent(t *testing.T) {
 	t.Parallel()
-	if _, err := exec.LookPath("strace"); err != nil && os.Getenv("CI") == "" {
-		t.Skip("strace is not installed")
-	}
+	needStrace(t)
 	n, file := newNode(t, rig.Sources), filepath.Join(t.TempDir(), "trace")
 	// With -D the node is still the process that the rig starts and stops.
 	n.Command = append([]string{"strace", "-D", "-f", "--seccomp-bpf", "-y", "-s", "1000000", "-o", file, "-e", "trace=read,write,pwrite64,fsync,fdatasync"}, n.Command...)
@@ -154,19 +154,36 @@ func TestAServerThatMayNotSyncIsWarnedOf(t *testing.T) {
 	}
 }
 
-// A killed server may have written a batch that it never synced, and then counts that as stored.
-func TestAStartSyncsWhatAKilledServerWrote(t *testing.T) {
+// A server that is killed in a batch completes it at the next start, but syncs only the block that is then the last.
+func TestABatchCutShortBetweenTwoBlocksOutlastsAPowerCut(t *testing.T) {
 	t.Parallel()
+	needStrace(t)
+	n := newNode(t, rig.Sources)
+	disk, plain := mountDisk(t, n.DataDir(), &n.Process), n.Command
+	secondBlock := filepath.Join(n.DataDir(), filepath.Dir(eventsFile), "2.blk")
+	n.Command = append([]string{"strace", "-D", "-f", "-o", os.DevNull, "-P", secondBlock, "-e", "inject=pwrite64:signal=KILL"}, plain...)
+	assert.NoError(t, n.Start(t.Context()))
+	bodies := make([][]byte, 200) // 10 MB in all, and a block holds 8
+	var senders sync.WaitGroup
+	for i := range bodies {
+		bodies[i] = paidBy(fmt.Sprint("ch_", i), strings.Repeat("x", 50_000))
+		senders.Go(func() { _, _ = n.Post(t.Context(), "krokopay", bodies[i]) }) // the node dies under some
+	}
+	senders.Wait()
+	assert.Equal(t, "exit status", assert.Must(n.Wait(time.Minute)), -1)
+
+	n.Command = plain
+	assert.NoError(t, n.Start(t.Context()))
+	deliver(t, n, bodies...)
+	assert.NoError(t, rig.CutPower([]*rig.Process{&n.Process}, []*rig.Disk{disk}))
+	assert.NoError(t, n.Start(t.Context()))
+	run(t, n, 0, "verify")
+	assert.Equal(t, "paid charges", len(list[struct{}](t, n, "/v1/charges?status=paid")), len(bodies))
+}
+
+func needStrace(t *testing.T) {
+	t.Helper()
 	if _, err := exec.LookPath("strace"); err != nil && os.Getenv("CI") == "" {
 		t.Skip("strace is not installed")
 	}
-	n, file := startNode(t, rig.Sources), filepath.Join(t.TempDir(), "trace")
-	deliver(t, n, paid("ch_1"))
-	n.Kill()
-	n.Command = append([]string{"strace", "-D", "-f", "--seccomp-bpf", "-y", "-o", file, "-e", "trace=fsync"}, n.Command...)
-	assert.NoError(t, n.Start(t.Context()))
-	eventually(t, "both streams' blocks are synced", func() bool {
-		trace := string(assert.Must(os.ReadFile(file)))
-		return strings.Contains(trace, eventsFile) && strings.Contains(trace, journalFile)
-	})
 }

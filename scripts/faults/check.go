@@ -124,7 +124,7 @@ func awaitLookupsAndShop(ctx context.Context, n *rig.Node) error {
 	// A lookup that a fault has struck waits for its next turn, which can be as far off as the charge is old.
 	return rig.Until(ctx, 3*recovery, func() error {
 		if err := errors.Join(wait.Sleep(ctx, 200*time.Millisecond), n.Settle(ctx)); err != nil {
-			return err
+			return errors.Join(err, rig.ErrGiveUp) // Settle has waited already
 		}
 		open, err := rig.List[struct{ ID string }](ctx, n, "/v1/charges?status=pending")
 		if len(open) > 0 || err != nil {
