@@ -94,7 +94,9 @@ func (c *charge) partOf(s *input.Snapshot, settings input.Settings) {
 		s.OrderRef = ""
 	default:
 		s.PartOf = &input.PartOf{ID: id, Partial: settings.CanLookUp || linkDescription.MatchString(c.payment.Description.Text())}
-		s.PartOf.AwaitsClosing = !s.PartOf.Partial && len(c.Refunds)+len(c.Disputes) == 0
+		// A refund or a dispute may be of a payment from before the source's start, whose order.paid went elsewhere.
+		sinceStart := !payload.OptionalTime(c.payment.CreatedAt).Before(settings.Started)
+		s.PartOf.AwaitsClosing = !s.PartOf.Partial && (sinceStart || len(c.Refunds)+len(c.Disputes) == 0)
 	}
 }
 

@@ -73,6 +73,20 @@ func TestWithNoKeyAPartWaitsForOrderPaid(t *testing.T) {
 	l.Expect("pay_1 paid order=A, pay_2 paid order=B, pay_3 paid order=B", "fees INR=35.4, provider INR=964.6, sales INR=-1000")
 }
 
+func TestAPartThatIsFirstHeardOfByItsRefundWaitsToo(t *testing.T) {
+	whole := order.With("amount", "50000", "currency", `"INR"`, "status", `"paid"`)
+	earlier := captured.With("id", `"pay_0"`, "order_id", `"order_0"`, "notes", `{"order_id":"A"}`)
+	part := captured.With("amount", "20000", "notes", `{"order_id":"B"}`, "created_at", at.Unix(5))
+	for started, want := range map[int]int{0: 1, 9: 0} { // an old payment does not wait, and is held
+		l := at.NewLedger(t, Describe(), input.Settings{Started: at.At(started)})
+		_ = l.Hear(hook(10, "order.paid", earlier, whole))
+		_ = l.Hear(hook(11, "refund.processed", part, processed))
+		if shipped, waiting := l.Facts[domain.OrderFulfill], l.Facts[domain.Order.StatusFact(domain.PartiallyPaid)]; shipped != 1 || waiting != want {
+			t.Errorf("with a start at %d, %d orders shipped and %d wait, want 1 and %d", started, shipped, waiting, want)
+		}
+	}
+}
+
 func TestSubscriptionPaymentsAreNoDoublePayments(t *testing.T) {
 	first := captured.With("fee", "null", "invoice_id", `"inv_1"`, "notes", `{"order_id":"o1"}`)
 	later := first.With("id", `"pay_2"`, "order_id", `"order_2"`, "invoice_id", `"inv_2"`, "created_at", at.Unix(7*day))
