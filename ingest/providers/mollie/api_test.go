@@ -145,6 +145,15 @@ func TestAddingOrRemovingTheTokenBooksNoTransferAgain(t *testing.T) {
 	}
 }
 
+func TestATransferIsNotTakenForAnEarlierOneThatWasCanceled(t *testing.T) {
+	api, client, l := account{"payouts": {paidOut.With("status", `"canceled"`, "completedAt", "")}}.connect(t, keys{})
+	assert.NoError(t, api.List(t.Context(), withBooks{client, l}, at.At(0), l.Hear))
+	again := settled.With("amount", euros("20.00"), "createdAt", at.ISO(at.Now), "settledAt", at.ISO(at.Now+3600))
+	api, client, _ = account{"settlements": {again}}.connect(t, keys{"access_token"})
+	assert.NoError(t, api.List(t.Context(), withBooks{client, l}, at.At(0), l.Hear))
+	l.Expect("payout_1 canceled, stl_1 paid", "bank EUR=20, fees EUR=3.15, provider EUR=-23.15")
+}
+
 func TestALaterStartIsATrialUnlessItWasPaidFor(t *testing.T) {
 	waiting := active.With("startDate", `"2026-07-01"`)
 	for first, want := range map[string]domain.Status{"0.00": domain.Trialing, "1.00": domain.Trialing, "20.00": domain.Active} {

@@ -1,6 +1,7 @@
 package mollie
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -24,6 +25,8 @@ type transfer struct {
 	id    string
 	money string
 	at    time.Time
+	// status is in paystate's words.
+	status domain.Status
 }
 
 func isSettlement(id string) bool { return strings.HasPrefix(id, "stl_") }
@@ -31,6 +34,7 @@ func isSettlement(id string) bool { return strings.HasPrefix(id, "stl_") }
 func transferOf(item []byte) transfer {
 	v, r := payload.Of(item), payload.Optional()
 	t := transfer{id: payload.ID(item), at: r.Time("", payload.First(v.Member("settledAt"), v.Member("completedAt"), v.Member("createdAt")))}
+	t.status = cmp.Or(payoutStatuses[v.Member("status").Word()], settlementStatuses[v.Member("status").Word()])
 	if amount := r.SignedDecimal("", v.Member("amount").Member("value")); amount != nil {
 		t.money = amount.String() + " " + v.Member("amount").Member("currency").Text()
 	}
@@ -38,7 +42,7 @@ func transferOf(item []byte) transfer {
 }
 
 func transferIn(o domain.Object) transfer {
-	t := transfer{id: o.ID, at: o.UpdatedAt}
+	t := transfer{id: o.ID, at: o.UpdatedAt, status: o.Status}
 	if o.ArrivesAt != nil {
 		t.at = *o.ArrivesAt
 	}
@@ -47,6 +51,8 @@ func transferIn(o domain.Object) transfer {
 	}
 	return t
 }
+
+func (t transfer) stopped() bool { return t.status == domain.Failed || t.status == domain.Canceled }
 
 // nearest gives the closest in time of those that could be this transfer's other description.
 func (t transfer) nearest(others []transfer) (best transfer) {
@@ -74,7 +80,8 @@ func loadTransfers(ctx context.Context, client provider.Client) (booked bookedTr
 // of one amount, the two must each be the other's nearest.
 func (b bookedTransfers) mark(ctx context.Context, client provider.Client, body []byte) ([]byte, error) {
 	t := transferOf(body)
-	twin := t.nearest(b)
+	// A transfer that failed is tried again for the same amount, and under the failure's id that would never be booked.
+	twin := t.nearest(slices.DeleteFunc(slices.Clone(b), func(known transfer) bool { return known.stopped() && !t.stopped() }))
 	if twin.id == "" || slices.ContainsFunc(b, func(known transfer) bool { return known.id == t.id }) {
 		return body, nil
 	}
