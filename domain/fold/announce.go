@@ -29,6 +29,8 @@ type announced struct {
 	Purchase *purchase   `json:"purchase,omitempty"`
 	// AwaitsClosing says that a charge was paid when its source was known to tell of orders that are paid in full.
 	AwaitsClosing bool `json:"awaits_closing,omitempty"`
+	// LateBy is how late the event arrived that had a charge wait for its order's name or total.
+	LateBy instant `json:"late_by,omitempty"`
 	// MetadataKeys are those that a charge with no order reference does have.
 	MetadataKeys []string `json:"metadata_keys,omitempty"`
 	// Passed and WakeAt are the times between which Object is right.

@@ -209,6 +209,7 @@ func (c *charge) finish(e *input.Event, d *draft) {
 func (c *charge) prepare(s *step, d *draft) {
 	s.noteAccount(d)
 	s.noteClosings(d)
+	s.noteDelay(d, c)
 	s.placePurchase(d, c)
 }
 

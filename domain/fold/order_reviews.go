@@ -119,7 +119,7 @@ func (o *order) underpaidCauses(status domain.Status, now *clock) []cause {
 	switch waits := slices.ContainsFunc(o.Members, func(m member) bool { return m.counts() && m.Waits }); {
 	case o.Expected == nil && waits:
 		review.detail = fmt.Sprintf("Paid %s. The order waits for its price.", paid)
-	case price == nil && !now.reached(o.Members[0].Payment.PaidAt+totalArrivesWithin):
+	case price == nil && (slices.ContainsFunc(o.Members, member.waitsBriefly) || !now.reached(o.Members[0].Payment.PaidAt+totalArrivesWithin)):
 		return nil
 	case price == nil:
 		review.detail = fmt.Sprintf("Paid %s, which may be only a part of the provider's order. No event has given that order's total "+

@@ -36,10 +36,19 @@ func (p *partOf) merged(q *partOf) *partOf {
 
 // forOrder marks the payment as a part for as long as its total may be on the way.
 func (p *partOf) forOrder(in *situation) *partOf {
-	if p == nil || p.Total != nil || !in.announced.AwaitsClosing && (p.PartialUntil == 0 || in.clock.reached(p.PartialUntil)) {
-		return p
+	switch {
+	case p == nil || p.Total != nil:
+	case p.Partial || in.announced.AwaitsClosing:
+		return &partOf{ID: p.ID, Partial: true}
+	case in.stillWaits(p.PartialUntil):
+		return &partOf{ID: p.ID, Partial: true, PartialUntil: p.PartialUntil}
 	}
-	return &partOf{ID: p.ID, Partial: true}
+	return p
+}
+
+// waitsBriefly reports a payment that will pay its order by itself if no total comes, so nobody needs to be asked.
+func (m member) waitsBriefly() bool {
+	return m.counts() && m.PartOf != nil && m.PartOf.Partial && m.PartOf.PartialUntil != 0
 }
 
 // noteClosings learns that a source tells when an order is paid in full. From then on, its new payments wait to be told.

@@ -172,10 +172,10 @@ func (c *charge) looseOrderRef() *looseRef {
 // awaitsFirmRef reports a paid checkout that was heard of before its payment, whose metadata may name another order.
 func (c *charge) awaitsFirmRef(in *situation) bool {
 	a, loose := in.announced, c.looseOrderRef()
-	if a.Order != nil || a.Purchase == nil || loose == nil || loose.WaitsUntil == 0 || c.Received != nil {
+	if a.Order != nil || a.Purchase == nil || loose == nil || c.Received != nil {
 		return false
 	}
-	return (a.Purchase.InDoubt || loose.meansUser()) && !in.clock.reached(loose.WaitsUntil)
+	return (a.Purchase.InDoubt || loose.meansUser()) && in.stillWaits(loose.WaitsUntil)
 }
 
 // placePurchase gives a payment with a loose reference its order. Until it is paid, a charge goes by the plain reference.

@@ -30,9 +30,9 @@ func TestACheckoutWaitsForItsPayment(t *testing.T) {
 	s.settings = today
 	s.settings.CanLookUp = true
 	assert.Same(t, "lookups", len(s.deliver(checkout).Asks), 1)
-	s.passTime(second(1028))
+	s.passTime(second(1030)) // it was stored two seconds after it was sent
 	assert.Same(t, "shipments while it waits", s.count("u", OrderFulfill), 0)
-	s.passTime(second(1029))
+	s.passTime(second(1031))
 	assert.Same(t, "shipments with no news", s.count("u", OrderFulfill), 1)
 }
 
@@ -44,11 +44,37 @@ func TestAPaymentIsWholeIfNoTotalComes(t *testing.T) {
 	s := newShop(t)
 	s.settings = today
 	s.deliver(paysPart("a", "o", input.PartOf{PartialUntil: second(1059)}))
-	s.passTime(second(1058))
+	s.passTime(second(1060))
 	assert.Same(t, "shipments while it waits", s.count("o", OrderFulfill), 0)
-	s.passTime(second(1059))
+	s.passTime(second(1061))
 	assert.Same(t, "shipments", s.count("o", OrderFulfill), 1)
 	assert.Same(t, "reviews", s.count("o", ReviewOpened), 0)
+}
+
+func TestAWaitBeginsWhenItsEventArrives(t *testing.T) {
+	const late = 999 + 3600
+	part := paysPart("a", "o", input.PartOf{PartialUntil: second(1059)})
+	part.storedAt = second(late)
+	s := newShop(t)
+	s.settings = today
+	s.deliver(part)
+	s.passTime(second(late + 59))
+	part.storedAt = second(late + 59)
+	s.deliver(part)
+	assert.Same(t, "shipments while it waits", s.count("o", OrderFulfill), 0)
+	s.passTime(second(late + 60))
+	assert.Same(t, "shipments", s.count("o", OrderFulfill), 1)
+	assert.Same(t, "reviews", s.count("o", ReviewOpened), 0)
+
+	checkout := buys("a", 0, 999, "20")
+	checkout.reading.Snapshots[0].Received, checkout.reading.Snapshots[0].Loose.WaitsUntil = nil, second(1029)
+	checkout.storedAt = second(late)
+	s = newShop(t)
+	s.settings = today
+	s.settings.CanLookUp = true
+	assert.Same(t, "lookups", len(s.deliver(checkout).Asks), 1)
+	s.deliver(succeeded(pays("a", 999, "20", ref("o"), func(s *input.Snapshot) { s.Received = s.Amount })))
+	assert.Equal(t, "shipments", []int{s.count("u", OrderFulfill), s.count("o", OrderFulfill)}, []int{0, 1})
 }
 
 func TestAPaymentWaitsForItsClosingOnlyAtASourceThatSendsThem(t *testing.T) {

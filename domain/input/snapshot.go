@@ -141,7 +141,8 @@ type LooseRef struct {
 	// CheckoutAt is when the payer began the checkout, if the provider says.
 	CheckoutAt time.Time `json:"checkout_at,omitzero"`
 	// WaitsUntil is for a checkout whose payment has an event of its own, which may name the order. The charge joins no
-	// order by this reference until then, or until a snapshot gives Received.
+	// order by this reference until then, or until a snapshot gives Received. At a source that can look up, the rules add as
+	// much as the event was late.
 	WaitsUntil time.Time `json:"waits_until,omitzero"`
 }
 
@@ -167,7 +168,8 @@ type PartOf struct {
 	Total *domain.Amount `json:"total,omitempty"`
 	// Partial says that the payment is, or may be, only a part. Its order then waits for the total.
 	Partial bool `json:"partial,omitempty"`
-	// PartialUntil is Partial for a payment that is whole if no total has come by then, such as a gift card's.
+	// PartialUntil is Partial for a payment that is whole if no total has come by then, such as a gift card's. The rules
+	// add as much as the event was late.
 	PartialUntil time.Time `json:"partial_until,omitzero"`
 	// AwaitsClosing is Partial at a source that has sent an event that Closes an order. Any other may not be subscribed to them.
 	AwaitsClosing bool `json:"awaits_closing,omitempty"`

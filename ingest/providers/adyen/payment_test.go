@@ -69,8 +69,8 @@ func TestAGiftCardThatIsHeardBeforeItsOrder(t *testing.T) {
 			Name: "waits for the total", Events: []ingest.Listed{gift("eventDate", now), opened}, Facts: at.Shipments(0),
 			Objects: "GIFT1 paid order=o1, o1 partially_paid review=underpaid", Balances: five,
 		}, {
-			Name: "is whole if none has come in a minute", Events: []ingest.Listed{gift("eventDate", at.ISO(at.Now-60))}, Facts: at.Shipments(1),
-			Objects: "GIFT1 paid order=o1", Balances: five,
+			Name: "waits after an outage too", Events: []ingest.Listed{gift("eventDate", at.ISO(at.Now-3600)), opened}, Facts: at.Shipments(0),
+			Objects: "GIFT1 paid order=o1, o1 partially_paid review=underpaid", Balances: five,
 		}, {
 			Name: "a card does not wait", Events: []ingest.Listed{by("ideal", "eventDate", now)}, Facts: at.Shipments(1),
 			Objects: "PAY1 paid order=o1", Balances: "provider EUR=100, sales EUR=-100",
