@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"os"
@@ -14,6 +16,7 @@ import (
 	"github.com/paystate/paystate/cmd/paystate/internal/node"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
 	"github.com/paystate/paystate/ingest/providers"
+	"github.com/paystate/paystate/internal/disk"
 	"github.com/paystate/paystate/projection"
 	"github.com/paystate/paystate/projection/audit"
 	"github.com/paystate/paystate/projection/view"
@@ -31,11 +34,19 @@ func (g *globals) rehearse(c *cobra.Command, configured *config.Config, args []s
 	defer os.RemoveAll(dir)
 	scratch := config.Default()
 	scratch.DataDir, scratch.NATS.Namespace, scratch.Sources = config.Path(dir), configured.NATS.Namespace, configured.Sources
-	if err := g.restore(c, scratch, args, choice); err != nil {
+	// The folder can share a disk with a running node, and a projector with no room would wait for ever.
+	var summary audit.Summary
+	defer c.SetContext(c.Context())
+	err = disk.Spare(c.Context(), dir, func(ctx context.Context) (err error) {
+		c.SetContext(ctx)
+		if err = g.restore(c, scratch, args, choice); err == nil {
+			summary, err = verifyStopped(c, scratch)
+		}
 		return err
-	}
-	summary, err := verifyStopped(c, scratch)
-	if err != nil {
+	})
+	if errors.Is(err, disk.ErrNoRoom) {
+		return fmt.Errorf("the rehearsal was stopped, since %w. Set TMPDIR to a folder on a larger disk", err)
+	} else if err != nil {
 		return err
 	}
 	if summary.Differences > 0 {
@@ -47,7 +58,7 @@ func (g *globals) rehearse(c *cobra.Command, configured *config.Config, args []s
 }
 
 func verifyStopped(c *cobra.Command, loaded *config.Config) (audit.Summary, error) {
-	log := newLogger(c.ErrOrStderr(), config.Log{Level: slog.LevelError})
+	log := newLogger(c.ErrOrStderr(), config.Log{Level: slog.LevelWarn})
 	streams, err := store.Open(node.StoreOptions(loaded, log))
 	if err != nil {
 		return audit.Summary{}, err

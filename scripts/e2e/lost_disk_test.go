@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -133,4 +134,25 @@ func TestARehearsalBesideTheNodeChangesNothing(t *testing.T) {
 
 	assert.NoError(t, errors.Join(n.Stop(), os.RemoveAll(backups)))
 	run(t, n, 1, "restore", "--rehearse")
+}
+
+func TestARehearsalStopsBeforeItFillsADisk(t *testing.T) {
+	t.Parallel()
+	small := t.TempDir()
+	onSmallDisk := func(args ...string) (string, error) {
+		script := []string{"-rm", "sh", "-ec", `mount -t tmpfs -o size=16m none "$TMPDIR"; exec timeout 20 "$@"`, "sh"}
+		command := exec.CommandContext(t.Context(), "unshare", append(script, args...)...)
+		command.Env = append(os.Environ(), "TMPDIR="+small)
+		output, err := command.CombinedOutput()
+		return string(output), err
+	}
+	if output, err := onSmallDisk("true"); err != nil {
+		t.Skipf("no small disk can be mounted: %v: %s", err, output)
+	}
+	n, file := startNode(t, rig.Sources), filepath.Join(t.TempDir(), "backup.zip")
+	deliver(t, n, paid("ch_1"))
+	run(t, n, 0, "backup", file)
+	output, err := onSmallDisk(binaries.Paystate, "restore", "--rehearse", file)
+	assert.Equal(t, "it failed", err != nil, true)
+	expectText(t, output, "too little room", "TMPDIR")
 }
