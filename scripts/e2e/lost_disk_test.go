@@ -156,3 +156,10 @@ func TestARehearsalStopsBeforeItFillsADisk(t *testing.T) {
 	assert.Equal(t, "it failed", err != nil, true)
 	expectText(t, output, "too little room", "TMPDIR")
 }
+
+func TestMendDoesNotCallAMissingStoreWhole(t *testing.T) {
+	t.Parallel()
+	n := newNode(t, rig.Sources)
+	expectText(t, run(t, n, 1, "mend"), "there is no store in")
+	assert.Equal(t, "a store was made", exists(filepath.Join(n.DataDir(), "nats")), false)
+}
