@@ -18,6 +18,7 @@ import (
 	"github.com/paystate/paystate/cmd/paystate/internal/client"
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
 	"github.com/paystate/paystate/cmd/paystate/internal/status"
+	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/ingest/providers"
 	"github.com/paystate/paystate/projection/view"
@@ -45,7 +46,7 @@ func (g *globals) configFile() string {
 // run makes a command's function of one that needs a running node.
 func (g *globals) run(work func(c *cobra.Command, admin *client.Client, args []string) error) func(*cobra.Command, []string) error {
 	return func(c *cobra.Command, args []string) error {
-		admin, err := g.client()
+		admin, err := g.client(c.ErrOrStderr())
 		if err != nil {
 			return err
 		}
@@ -79,13 +80,19 @@ func checkSource(ctx context.Context, admin *client.Client, name string) error {
 	return nil
 }
 
-func (g *globals) client() (*client.Client, error) {
+// client outlasts a faulty configuration, as a running node does. It does not guess the address, which could be another node's.
+func (g *globals) client(warnings io.Writer) (*client.Client, error) {
+	named := cmp.Or(g.admin, os.Getenv("PAYSTATE_ADMIN_URL"))
 	c, err := config.LoadAvailable(g.configFile(), providers.All())
-	if err != nil {
-		return nil, err
+	if err != nil && named == "" {
+		return nil, fmt.Errorf("%w\nTo reach a running node all the same, add --admin URL, and set PAYSTATE_TOKEN if it has tokens", err)
+	} else if err != nil {
+		first, _, _ := strings.Cut(err.Error(), "\n")
+		terminal.Line(warnings, "warning: %s", first)
+		c = cmp.Or(c, config.Default())
 	}
 	admin := &client.Client{
-		URL:   withScheme(cmp.Or(g.admin, os.Getenv("PAYSTATE_ADMIN_URL"), config.URL(c.Admin.Listen, c.Admin.TLS))),
+		URL:   withScheme(cmp.Or(named, config.URL(c.Admin.Listen, c.Admin.TLS))),
 		Token: cmp.Or(strings.TrimSpace(os.Getenv("PAYSTATE_TOKEN")), firstToken(c, config.RoleWrite), firstToken(c, config.RoleRead)),
 	}
 	admin.HTTP, err = client.Trusting(c.Admin.TLS)

@@ -10,6 +10,17 @@ import (
 	"github.com/paystate/paystate/internal/assert"
 )
 
+func execute(t *testing.T, args ...string) (said string, err error) {
+	t.Helper()
+	var out strings.Builder
+	root := rootCommand()
+	root.SetOut(&out)
+	root.SetErr(&out)
+	root.SetArgs(args)
+	err = root.ExecuteContext(t.Context())
+	return out.String(), err
+}
+
 func TestASlipOnTheCommandLineDoesNotPassForAnAnswer(t *testing.T) {
 	t.Chdir(t.TempDir())
 	n := nodetest.Start(t, "plans: {pro: [price_1]}\nsources: {shop: {provider: krokopay, secrets: [s]}, quiet: {provider: stripe, secrets: [s]}}")
@@ -58,6 +69,26 @@ func TestAConfigurationInTheCurrentFolderIsUsedUnlessAnotherIsNamed(t *testing.T
 	}
 	expectSource("paystate")
 	expectSource("other", "--config", "other.yaml")
+}
+
+func TestAFaultyConfigurationDoesNotKeepCommandsFromANamedNode(t *testing.T) {
+	t.Chdir(t.TempDir())
+	t.Setenv("PAYSTATE_CONFIG", "")
+	t.Setenv("PAYSTATE_ADMIN_URL", "")
+	const settings = "sources: {shop: {provider: stripe, secrets: [s]}}\nadmin: {tokens: [{name: a, role: write, token: admin_secret}]}\n"
+	n := nodetest.Start(t, settings)
+	for fault, token := range map[string]string{"plans: [": "admin_secret", "plams: {}": ""} {
+		t.Setenv("PAYSTATE_TOKEN", token)
+		assert.NoError(t, os.WriteFile("paystate.yaml", []byte(settings+fault), 0o600))
+		said, err := execute(t, "reviews", "--admin", n.AdminURL())
+		if err != nil || !strings.Contains(said, "There are none.") || !strings.Contains(said, "line 3") {
+			t.Errorf("with %q it gave %v:\n%s", fault, err, said)
+		}
+		// The default address could be another node's.
+		if _, err := execute(t, "reviews"); err == nil || !strings.Contains(err.Error(), "line 3") || !strings.Contains(err.Error(), "--admin") {
+			t.Errorf("with %q and no address it gave %v", fault, err)
+		}
+	}
 }
 
 func TestMoneyIsShownWithItsCurrencyAndWithoutWhatIsUnknown(t *testing.T) {
