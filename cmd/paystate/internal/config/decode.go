@@ -172,6 +172,9 @@ func (d *decoder) scalar(node *yaml.Node, into reflect.Value, key string) {
 		*value = text
 	case *Word:
 		*value = Word(strings.ToLower(text))
+		if *value == "false" && strings.HasSuffix(key, ".orders") { // Helm reads YAML 1.1, in which a bare off is false
+			*value = "off"
+		}
 	case *Path:
 		*value = d.path(Path(text))
 		d.inputs.note(*value)

@@ -104,6 +104,16 @@ func TestEventsCarryTheSourcesSettings(t *testing.T) {
 	}
 }
 
+func TestOrdersAreOffAfterHelmHasMadeABooleanOfIt(t *testing.T) {
+	c, err := loadText(t, t.TempDir(), "sources: {a: {provider: stripe, secrets: s, orders: false}}")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := c.Sources["a"].Settings().Orders; got != input.OrdersOff {
+		t.Errorf("orders is %q", got)
+	}
+}
+
 func TestVariablesMakeASource(t *testing.T) {
 	t.Setenv("KRIPTOGO_SECRET_KEY", " ${NOT_EXPANDED} ")
 	if _, err := Load("", providers.All()); err == nil || !strings.Contains(err.Error(), "KRIPTOGO_CURRENCY is not set") {
