@@ -114,6 +114,9 @@ var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "", "\x1a
 
 // decode leaves the encoding to the library. That reads only a kilobyte, so it is not shown the ASCII with which a file begins.
 func decode(data []byte) (string, error) {
+	if utf8.Valid(data) { // the library overlooks an accent at the very end
+		return string(data), nil
+	}
 	encoding, _, _ := charset.DetermineEncoding(bytes.TrimLeftFunc(data, func(r rune) bool { return r < utf8.RuneSelf }), "")
 	return encoding.NewDecoder().String(string(data))
 }

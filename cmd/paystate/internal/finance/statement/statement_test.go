@@ -82,6 +82,12 @@ func TestAccentsAreKeptHoweverLateTheFirstComes(t *testing.T) {
 	}
 }
 
+func TestAnAccentIsKeptAsTheLastByteOfAFile(t *testing.T) {
+	f, err := Read([]byte("Date,Amount,Text\n2026-11-04,6,Café"), Options{Currency: "USD"})
+	assert.NoError(t, err)
+	assert.Same(t, "the text", f.Lines[0].Text, "Café")
+}
+
 func TestCSVAsBanksAndSpreadsheetsWriteIt(t *testing.T) {
 	const want = "2026-11-13 1234.5 EUR, 2026-11-04 -20 EUR"
 	for _, text := range []string{
