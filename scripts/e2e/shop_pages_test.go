@@ -60,8 +60,12 @@ func TestTheConfigurationForGoingLiveIsValid(t *testing.T) {
 	file, commands := codeBlocks(t, "docs/go-live.md", "yaml")[0], codeBlocks(t, "docs/go-live.md", "sh")
 	file = strings.NewReplacer("/var/lib/", "", "/mnt/", "").Replace(file)
 	checkOnly, _, _ := strings.Cut(commands[1], "\n")
-	script := "cat >paystate.yaml <<'END'\n" + file + "END\n" + commands[0] + checkOnly
-	expectText(t, shell(t, script, "STRIPE_WEBHOOK_SECRET=whsec_live", "STRIPE_API_KEY=rk_live_1"), "valid", "live")
+	setUp := "cat >paystate.yaml <<'END'\n" + file + "END\n" + commands[0]
+	const fillIn = "sed -i 's/^STRIPE_WEBHOOK_SECRET=$/&whsec_live/; s/^STRIPE_API_KEY=$/&rk_live_1/' env\n"
+	expectText(t, shell(t, setUp+fillIn+checkOnly), "valid", "live")
+	// The sandbox's secret is public, and the reader's shell may still have it from the page before.
+	output := shell(t, setUp+checkOnly+" || echo refused", "STRIPE_WEBHOOK_SECRET=whsec_sandbox", "STRIPE_API_KEY=sk_test_sandbox")
+	expectText(t, output, "STRIPE_WEBHOOK_SECRET", "refused")
 }
 
 func TestThePagesSQLShipsOnceAndNeverARefundedOrder(t *testing.T) {

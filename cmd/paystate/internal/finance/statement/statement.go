@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -112,12 +113,11 @@ func Read(data []byte, o Options) (File, error) {
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "", "\x1a", "")
 
-// decode leaves the encoding to the library. That reads only a kilobyte, so it is not shown the ASCII with which a file begins.
+// decode leaves the encoding to the library. That reads only a kilobyte and ignores its last character, so it is shown
+// the text from the first accent on, and a line end.
 func decode(data []byte) (string, error) {
-	if utf8.Valid(data) { // the library overlooks an accent at the very end
-		return string(data), nil
-	}
-	encoding, _, _ := charset.DetermineEncoding(bytes.TrimLeftFunc(data, func(r rune) bool { return r < utf8.RuneSelf }), "")
+	fromFirstAccent := bytes.TrimLeftFunc(data, func(r rune) bool { return r < utf8.RuneSelf })
+	encoding, _, _ := charset.DetermineEncoding(append(slices.Clip(fromFirstAccent), '\n'), "")
 	return encoding.NewDecoder().String(string(data))
 }
 
