@@ -7,6 +7,8 @@ const (
 	Batch = 1000
 	// EmbeddedBatch is what the embedded server is set to take. A batch costs it a dozen syncs at any size.
 	EmbeddedBatch = 3000
+	// EmbeddedSilence is how long the embedded server may give no answer before the node exits.
+	EmbeddedSilence = time.Minute
 	// StoredMessage is the most bytes that a JetStream server keeps in one message, whatever its settings.
 	StoredMessage = 32 << 20
 	// WaitingAppends is the most events that may wait for the disk. Any more are refused at once.

@@ -73,12 +73,15 @@ func (t *trial) killProjector(ctx context.Context) error {
 		if rival, err := projectorAmong(ctx, without(t.Nodes, victim)); err == nil {
 			return fmt.Errorf("both %s and %s project", victim.Name, rival.Name)
 		}
+		problems := fmt.Errorf("no node keeps up with %s", victim.Name)
 		for _, n := range without(t.Nodes, victim) {
-			if s, err := rig.Get[rig.Status](ctx, n, "/v1/status"); err == nil && keepsUp(s) && s.Projection.Node == victim.Name {
+			s, err := rig.Get[rig.Status](ctx, n, "/v1/status")
+			if err == nil && keepsUp(s) && s.Projection.Node == victim.Name {
 				return nil
 			}
+			problems = errors.Join(problems, err, fmt.Errorf("%s is %v ms behind, and says %q", n.Name, s.LagMillis, s.Problems))
 		}
-		return fmt.Errorf("no node keeps up with %s", victim.Name)
+		return problems
 	})
 	if err != nil {
 		return err

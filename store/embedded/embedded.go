@@ -97,6 +97,7 @@ func Start(o Options) (*Server, error) {
 	// A restart would hide from a restore that what it wrote unsynced is in doubt.
 	if !o.Unsynced {
 		go s.restartAfterFailures(ctx)
+		go s.exitIfStuck(ctx)
 	}
 	return s, nil
 }

@@ -40,14 +40,23 @@ func (s *Server) CheckRoom() error {
 	if failure := running.log.writeFailure.Load(); failure != nil {
 		return fmt.Errorf("a write to the disk under %s failed, and the embedded server is being restarted: %s", s.options.Dir, *failure)
 	}
-	account, err := running.LookupAccount(ownAccount)
-	if err != nil {
-		return err
+	if s.options.MaxBytes == 0 { // which spares each batch a wait for every other stream
+		return nil
 	}
-	if used, limit := account.JetStreamUsage().Store, s.options.maxBytes(); used >= limit {
+	used, err := running.used()
+	if limit := s.options.maxBytes(); err == nil && used >= limit {
 		return fmt.Errorf("%w: it holds %s of %s", streams.ErrFull, humanize.IBytes(used), humanize.IBytes(limit))
 	}
-	return nil
+	return err
+}
+
+// used gives the bytes in all streams. It takes the lock of each.
+func (i *instance) used() (uint64, error) {
+	account, err := i.LookupAccount(ownAccount)
+	if err != nil {
+		return 0, err
+	}
+	return account.JetStreamUsage().Store, nil
 }
 
 func (s *Server) checkDisk() error {
