@@ -10,15 +10,15 @@ import (
 	"github.com/paystate/paystate/internal/assert"
 )
 
-func execute(t *testing.T, args ...string) (said string, err error) {
+func execute(t *testing.T, args ...string) (said, warned string, err error) {
 	t.Helper()
-	var out strings.Builder
+	var out, warnings strings.Builder
 	root := rootCommand()
 	root.SetOut(&out)
-	root.SetErr(&out)
+	root.SetErr(&warnings)
 	root.SetArgs(args)
 	err = root.ExecuteContext(t.Context())
-	return out.String(), err
+	return out.String(), warnings.String(), err
 }
 
 func TestASlipOnTheCommandLineDoesNotPassForAnAnswer(t *testing.T) {
@@ -35,15 +35,12 @@ func TestASlipOnTheCommandLineDoesNotPassForAnAnswer(t *testing.T) {
 		"jobs|run|verify": "paystate verify runs one now", "grant|user_8|por": `There is no plan "por", so it was taken as a product's id. The plans are: pro.`,
 		"restore|--latest|a.zip": `does not take "a.zip"`,
 	} {
-		var out strings.Builder
-		root := rootCommand()
-		root.SetOut(&out)
-		root.SetArgs(append(strings.Split(line, "|"), "--admin", n.AdminURL()))
-		if err := root.ExecuteContext(t.Context()); err != nil {
-			out.WriteString(err.Error())
+		said, _, err := execute(t, append(strings.Split(line, "|"), "--admin", n.AdminURL())...)
+		if err != nil {
+			said += err.Error()
 		}
-		if !strings.Contains(out.String(), want) {
-			t.Errorf("%q gave %q, want %q", line, out.String(), want)
+		if !strings.Contains(said, want) {
+			t.Errorf("%q gave %q, want %q", line, said, want)
 		}
 	}
 }
@@ -54,13 +51,10 @@ func TestAConfigurationInTheCurrentFolderIsUsedUnlessAnotherIsNamed(t *testing.T
 	t.Setenv("STRIPE_WEBHOOK_SECRET", "whsec_1")
 	expectSource := func(want string, flags ...string) {
 		t.Helper()
-		var out strings.Builder
-		root := rootCommand()
-		root.SetOut(&out)
-		root.SetArgs(append([]string{"config", "check"}, flags...))
-		assert.NoError(t, root.ExecuteContext(t.Context()))
-		if !strings.Contains(out.String(), "/webhooks/"+want+"\n") {
-			t.Errorf("the source is not %s:\n%s", want, &out)
+		said, _, err := execute(t, append([]string{"config", "check"}, flags...)...)
+		assert.NoError(t, err)
+		if !strings.Contains(said, "/webhooks/"+want+"\n") {
+			t.Errorf("the source is not %s:\n%s", want, said)
 		}
 	}
 	expectSource("stripe")
@@ -80,12 +74,12 @@ func TestAFaultyConfigurationDoesNotKeepCommandsFromANamedNode(t *testing.T) {
 	for fault, token := range map[string]string{"plans: [": "admin_secret", "plams: {}": ""} {
 		t.Setenv("PAYSTATE_TOKEN", token)
 		assert.NoError(t, os.WriteFile("paystate.yaml", []byte(settings+fault), 0o600))
-		said, err := execute(t, "reviews", "--admin", n.AdminURL())
-		if err != nil || !strings.Contains(said, "There are none.") || !strings.Contains(said, "line 3") {
-			t.Errorf("with %q it gave %v:\n%s", fault, err, said)
+		said, warned, err := execute(t, "reviews", "--admin", n.AdminURL())
+		if err != nil || !strings.Contains(said, "There are none.") || !strings.Contains(warned, "line 3") {
+			t.Errorf("with %q it gave %v:\n%s%s", fault, err, warned, said)
 		}
 		// The default address could be another node's.
-		if _, err := execute(t, "reviews"); err == nil || !strings.Contains(err.Error(), "line 3") || !strings.Contains(err.Error(), "--admin") {
+		if _, _, err := execute(t, "reviews"); err == nil || !strings.Contains(err.Error(), "line 3") || !strings.Contains(err.Error(), "--admin") {
 			t.Errorf("with %q and no address it gave %v", fault, err)
 		}
 	}
