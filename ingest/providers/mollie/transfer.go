@@ -34,7 +34,8 @@ func isSettlement(id string) bool { return strings.HasPrefix(id, "stl_") }
 func transferOf(item []byte) transfer {
 	v, r := payload.Of(item), payload.Optional()
 	t := transfer{id: payload.ID(item), at: r.Time("", payload.First(v.Member("settledAt"), v.Member("completedAt"), v.Member("createdAt")))}
-	t.status = cmp.Or(payoutStatuses[v.Member("status").Word()], settlementStatuses[v.Member("status").Word()])
+	status := v.Member("status").Word()
+	t.status = cmp.Or(payoutStatuses[status], settlementStatuses[status])
 	if amount := r.SignedDecimal("", v.Member("amount").Member("value")); amount != nil {
 		t.money = amount.String() + " " + v.Member("amount").Member("currency").Text()
 	}
