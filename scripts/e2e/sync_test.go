@@ -154,6 +154,21 @@ func TestAServerThatMayNotSyncIsWarnedOf(t *testing.T) {
 	}
 }
 
+// A killed server may have written a batch that it never synced, and then counts that as stored.
+func TestAStartSyncsWhatAKilledServerWrote(t *testing.T) {
+	t.Parallel()
+	needStrace(t)
+	n, file := startNode(t, rig.Sources), filepath.Join(t.TempDir(), "trace")
+	deliver(t, n, paid("ch_1"))
+	n.Kill()
+	n.Command = append([]string{"strace", "-D", "-f", "--seccomp-bpf", "-y", "-o", file, "-e", "trace=fsync"}, n.Command...)
+	assert.NoError(t, n.Start(t.Context()))
+	eventually(t, "both streams' blocks are synced", func() bool {
+		trace := string(assert.Must(os.ReadFile(file)))
+		return strings.Contains(trace, eventsFile) && strings.Contains(trace, journalFile)
+	})
+}
+
 // A server that is killed in a batch completes it at the next start, but syncs only the block that is then the last.
 func TestABatchCutShortBetweenTwoBlocksOutlastsAPowerCut(t *testing.T) {
 	t.Parallel()
