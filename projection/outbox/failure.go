@@ -57,6 +57,9 @@ func failureOf(d queues.Delivery) failure {
 	return failure{Type: r.Type, Source: r.Source, ObjectID: r.ObjectID, BookedAt: r.BookedAt}
 }
 
+// dueSoon reports whether an attempt is under way, or may start before the record could be rewritten.
+func (r failure) dueSoon() bool { return time.Until(r.DueAt) <= time.Second }
+
 func (r failure) on(d queues.Delivery) queues.Delivery {
 	r.Format = format
 	state, _ := json.Marshal(r) // its times came from JSON or from the clock

@@ -122,7 +122,7 @@ func (w *worker) probe(ctx context.Context) error {
 
 // canWaitLess leaves out a delivery that is about to be attempted anyway, and one whose receiver asked for the wait.
 func canWaitLess(f failure) bool {
-	return f.Format <= format && !f.AskedToWait && time.Until(f.DueAt) > time.Second
+	return f.Format <= format && !f.AskedToWait && !f.dueSoon()
 }
 
 // bringForward gives one extra attempt, now, to each delivery that failed in the outage.
@@ -139,6 +139,6 @@ func (w *worker) bringForward(ctx context.Context, since time.Time) error {
 				due = append(due, f.on(d))
 			}
 		}
-		return true, w.state.Keep(ctx, queues.Retrying, due...)
+		return true, w.state.Reschedule(ctx, due...)
 	})
 }

@@ -2,10 +2,12 @@ package outbox
 
 import (
 	"bytes"
+	"context"
 	"crypto/rand"
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -62,6 +64,51 @@ func TestAShopThatIsBackGetsWhatItMissedOnceForEachOutage(t *testing.T) {
 	r.reach(0, 3, 0)
 	shop.set(always(http.StatusOK))
 	shop.await(t, append(missed, r.book(1)...)...)
+}
+
+// An operator redrives as soon as the shop is back, which is when the end of the outage makes the same facts due.
+func TestARedriveDoesNotRepeatAnAttemptThatIsUnderWayOrAccepted(t *testing.T) {
+	t.Parallel()
+	shop := newReceiver(t, always(http.StatusServiceUnavailable))
+	r := newRig(t, shop.destination(time.Hour))
+	missed := r.book(3)
+	r.reach(0, 3, 0)
+	w := r.all()[0]
+	var readEarlier []queues.Delivery
+	for _, id := range missed {
+		f, _, err := w.find(t.Context(), id)
+		assert.NoError(t, err)
+		readEarlier = append(readEarlier, f.Delivery)
+	}
+	redriven, answerNow := context.WithCancel(t.Context())
+	shop.set(func(_ http.ResponseWriter, _ *http.Request, _ string, attempt int) int {
+		if attempt > 1 {
+			<-redriven.Done()
+		}
+		return http.StatusOK
+	})
+	r.book(1)
+	until(t, "the missed facts are being sent", func() bool {
+		return !slices.ContainsFunc(missed, func(id string) bool { return len(shop.tried(id)) < 2 })
+	})
+	due, err := r.Redrive(t.Context(), "shop", true)
+	assert.NoError(t, err)
+	assert.Same(t, "facts due", due, 3)
+	assert.NoError(t, r.RedriveFact(t.Context(), "shop", missed[0]))
+	answerNow()
+	until(t, "no record is left", func() bool { return len(r.list("")) == 0 })
+
+	// A redrive that read its page before the others were accepted still moves the one that waits.
+	waiting := failure{DueAt: time.Now().Add(time.Hour), AskedToWait: true}.on(queues.Delivery{FactID: "waits", JSON: []byte(`{"id":"waits"}`)})
+	assert.NoError(t, w.state.Keep(t.Context(), queues.Retrying, waiting))
+	f, _, err := w.find(t.Context(), "waits")
+	assert.NoError(t, err)
+	assert.NoError(t, w.makeDue(t.Context(), queues.Retrying, append(readEarlier, f.Delivery)...))
+	shop.await(t, "waits")
+	r.reach(0, 0, 0)
+	for _, id := range missed {
+		assert.Same(t, "attempts", len(shop.tried(id)), 2)
+	}
 }
 
 func TestAQuietShopIsFoundToBeBackWithNoNewFact(t *testing.T) {

@@ -3,6 +3,7 @@ package outbox
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/paystate/paystate/store/queues"
@@ -50,21 +51,16 @@ func (o *Outbox) RedriveAll(ctx context.Context, f Filter) (moved int, err error
 
 func (w *worker) redrive(ctx context.Context, queue queues.Queue, end uint64) (moved int, err error) {
 	err = w.state.Scan(ctx, queue, 0, redrivePage, true, func(page []queues.Delivery) (bool, error) {
-		var due []queues.Delivery
-		for _, d := range page {
-			if d.Seq <= end {
-				due = append(due, dueNow(queue, d))
-			}
-		}
-		if len(due) == 0 {
+		page = slices.DeleteFunc(page, func(d queues.Delivery) bool { return d.Seq > end })
+		if len(page) == 0 {
 			return false, nil
 		}
-		if err := w.state.Keep(ctx, queues.Retrying, due...); err != nil {
+		if err := w.makeDue(ctx, queue, page...); err != nil {
 			return false, err
 		}
-		moved += len(due)
+		moved += len(page)
 		if queue == queues.Dead {
-			return true, w.state.RemoveDead(ctx, due[len(due)-1].Seq)
+			return true, w.state.RemoveDead(ctx, page[len(page)-1].Seq)
 		}
 		return true, nil
 	})
@@ -86,10 +82,24 @@ func (o *Outbox) RedriveFact(ctx context.Context, destination, factID string) er
 	} else if !found {
 		return fmt.Errorf("%w at %s: %.80q", ErrNoDelivery, destination, factID)
 	}
-	if err := w.state.Keep(ctx, queues.Retrying, dueNow(f.queue, f.Delivery)); err != nil || f.queue != queues.Dead {
+	if err := w.makeDue(ctx, f.queue, f.Delivery); err != nil || f.queue != queues.Dead {
 		return err
 	}
 	return w.state.Remove(ctx, f.Seq)
+}
+
+// makeDue leaves a retrying delivery that is due already. Its attempt may be under way, and a new record would start a second.
+func (w *worker) makeDue(ctx context.Context, from queues.Queue, deliveries ...queues.Delivery) error {
+	var due []queues.Delivery
+	for _, d := range deliveries {
+		if from == queues.Dead || !failureOf(d).dueSoon() {
+			due = append(due, dueNow(from, d))
+		}
+	}
+	if from == queues.Dead {
+		return w.state.Keep(ctx, queues.Retrying, due...)
+	}
+	return w.state.Reschedule(ctx, due...)
 }
 
 func dueNow(from queues.Queue, d queues.Delivery) queues.Delivery {

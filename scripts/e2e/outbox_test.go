@@ -277,7 +277,7 @@ func TestHistoryIsNeverSentAgain(t *testing.T) {
 	assert.NoError(t, n.Start(t.Context()))
 	deliver(t, n, paid("later"))
 	s.await(t, "later")
-	run(t, n, 0, "outbox", "redrive", "orders", "--all", "--retrying")
+	s.await(t, "owed") // the shop has answered, which ends its outage
 	awaitOutbox(t, n, 0, 0, 0)
 	for charge, want := range map[string]int{"too_early": 0, "sent": 1, "owed": 2, "later": 1} {
 		assert.Equal(t, "attempts for "+charge, len(s.attempts(charge)), want)

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -108,12 +109,39 @@ func (o Outbox) each(batch jetstream.MessageBatch, each func(Task)) error {
 
 // Keep puts deliveries in the retrying or the dead queue, all or none, in place of any that it has for the same facts.
 func (o Outbox) Keep(ctx context.Context, queue Queue, deliveries ...Delivery) error {
-	if err := awaitHold(ctx, o.conn); err != nil || len(deliveries) == 0 {
-		return err
-	}
 	messages := make([]*nats.Msg, len(deliveries))
 	for i, d := range deliveries {
-		messages[i] = &nats.Msg{Subject: o.subject(queue, d.FactID), Header: nats.Header{stateHeader: {d.State}}, Data: d.JSON}
+		messages[i] = o.message(queue, d)
+	}
+	return o.write(ctx, messages...)
+}
+
+// Reschedule rewrites retrying deliveries that have been read. It passes over any that was finished or rewritten since,
+// which would otherwise be sent once more.
+func (o Outbox) Reschedule(ctx context.Context, deliveries ...Delivery) error {
+	messages := make([]*nats.Msg, len(deliveries))
+	for i, d := range deliveries {
+		messages[i] = o.message(Retrying, d)
+		messages[i].Header.Set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(d.Seq, 10))
+	}
+	if err := o.write(ctx, messages...); !streams.LostRace(err) {
+		return err
+	}
+	for _, m := range messages { // the server does not say which one it refused
+		if err := o.write(ctx, m); err != nil && !streams.LostRace(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (o Outbox) message(queue Queue, d Delivery) *nats.Msg {
+	return &nats.Msg{Subject: o.subject(queue, d.FactID), Header: nats.Header{stateHeader: {d.State}}, Data: d.JSON}
+}
+
+func (o Outbox) write(ctx context.Context, messages ...*nats.Msg) error {
+	if err := awaitHold(ctx, o.conn); err != nil || len(messages) == 0 {
+		return err
 	}
 	if _, err := o.conn.PublishAtomically(ctx, messages); err != nil {
 		return fmt.Errorf("write to %s: %w", o.conn.Outbox(), err)
