@@ -16,6 +16,16 @@ func Sleep(ctx context.Context, d time.Duration) error {
 	}
 }
 
+// Outlast gives a context that ends d after ctx, for work that should not be cut off halfway.
+func Outlast(ctx context.Context, d time.Duration) (context.Context, context.CancelFunc) {
+	longer, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	forget := context.AfterFunc(ctx, func() { time.AfterFunc(d, cancel) })
+	return longer, func() {
+		forget()
+		cancel()
+	}
+}
+
 // Send puts a value on a channel. It returns the context's error if that ends first.
 func Send[T any](ctx context.Context, channel chan<- T, value T) error {
 	select { // much cheaper than the select below, and nearly always enough

@@ -58,9 +58,8 @@ func newWorker(name string, d Destination, state queues.Outbox, log *slog.Logger
 
 // run starts nothing after ctx ends. What it has started goes on under finishing, which ends a little later.
 func (w *worker) run(ctx context.Context) {
-	finishing, abandon := context.WithCancel(context.WithoutCancel(ctx))
+	finishing, abandon := wait.Outlast(ctx, grace)
 	defer abandon()
-	context.AfterFunc(ctx, func() { time.AfterFunc(grace, abandon) })
 	var loops sync.WaitGroup
 	loops.Go(func() { w.serve(ctx, finishing, queues.Fresh) })
 	loops.Go(func() { w.serve(ctx, finishing, queues.Retrying) })

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/paystate/paystate/internal/wait"
 )
 
 func TestNoUpdateIsLost(t *testing.T) {
@@ -64,6 +66,31 @@ func TestAHolderThatIsCutOffStopsBeforeAnotherBegins(t *testing.T) {
 		cutAt := time.Now()
 		if second := <-began; second == first || time.Since(cutAt) > 7*time.Second {
 			t.Fatalf("node %d took over from node %d after %s", second, first, time.Since(cutAt))
+		}
+	})
+}
+
+// slowReply stores a value at once and takes a moment to say so, as a server does.
+type slowReply struct{ *Memory }
+
+func (b slowReply) SwapShared(ctx context.Context, key string, value []byte, revision uint64) (bool, error) {
+	swapped, _ := b.Memory.SwapShared(ctx, key, value, revision)
+	if err := wait.Sleep(ctx, 10*time.Millisecond); err != nil {
+		return false, err
+	}
+	return swapped, nil
+}
+
+func TestALeaseThatIsWonAsItsTaskEndsIsGivenBack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		bucket := slowReply{&Memory{}}
+		ending, cancel := context.WithTimeout(t.Context(), time.Millisecond)
+		defer cancel()
+		if ran, _ := NewLease(bucket, "task", time.Minute).TryHold(ending, func(context.Context) {}); ran {
+			t.Error("work began after its context had ended")
+		}
+		if ran, err := NewLease(bucket, "task", time.Minute).TryHold(t.Context(), func(context.Context) {}); !ran {
+			t.Errorf("the lease is not free: %v", err)
 		}
 	})
 }

@@ -10,6 +10,9 @@ import (
 	"github.com/paystate/paystate/internal/wait"
 )
 
+// leaveWithin bounds each write that is still made after the task's context has ended.
+const leaveWithin = time.Second
+
 // errLeaseLost is the cause with which a holder's context ends when its lease could not be renewed.
 var errLeaseLost = errors.New("this node could not renew its lease")
 
@@ -57,8 +60,11 @@ func (l *Lease) Hold(ctx context.Context, work func(context.Context)) {
 // TryHold runs work if the lease is free now, and gives the lease back when work returns.
 // If the lease is lost, work's context ends with the cause errLeaseLost, before another node can take over.
 func (l *Lease) TryHold(ctx context.Context, work func(context.Context)) (ran bool, err error) {
+	// A write that is cut short can land all the same, and that lease would block the task for a whole term.
+	finishing, abandon := wait.Outlast(ctx, leaveWithin)
+	defer abandon()
 	holder, asked := rand.Text(), time.Now()
-	if won, err := l.write(ctx, holder, l.isFree); !won {
+	if won, err := l.write(finishing, holder, l.isFree); !won {
 		return false, err
 	}
 	isMine := func(r leaseRecord) bool { return r.Holder == holder }
@@ -78,10 +84,13 @@ func (l *Lease) TryHold(ctx context.Context, work func(context.Context)) (ran bo
 		stop(nil)
 		renewing.Wait()
 		expiry.Stop()
-		leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+		leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaveWithin)
 		defer cancel()
 		_, _ = l.write(leaving, "", isMine) // a lease that is not given back runs out
 	}()
+	if err := ctx.Err(); err != nil {
+		return false, err
+	}
 	work(held)
 	return true, nil
 }

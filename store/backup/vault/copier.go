@@ -117,9 +117,8 @@ func (c *Copier) copyUntilFailure(ctx context.Context, at Location, p *Progress)
 		return err
 	}
 	// Reading outlasts ctx by a moment, so that a node which is stopped leaves nothing uncopied.
-	reading, stop := context.WithCancel(context.WithoutCancel(ctx))
+	reading, stop := wait.Outlast(ctx, limits.LastSegment)
 	defer stop()
-	context.AfterFunc(ctx, func() { time.AfterFunc(limits.LastSegment, stop) })
 	chain, err := v.resume(reading, c.Store.Conn())
 	if err != nil {
 		return err

@@ -59,6 +59,10 @@ func (r *reconciler) replace(next *reconcile.Reconciler) {
 }
 
 func (r *reconciler) run(ctx context.Context) {
+	select {
+	case <-r.replaced: // every start replaces it once before it has run
+	default:
+	}
 	for ctx.Err() == nil {
 		termCtx, endTerm := context.WithCancel(ctx)
 		ended := make(chan struct{})
