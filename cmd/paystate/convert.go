@@ -25,6 +25,9 @@ A release that cannot erase refuses to start on the converted store.`,
 			if err != nil {
 				return err
 			}
+			if err := checkStoreExists(storeOptions(c, loaded), loaded.DataDir); err != nil {
+				return err
+			}
 			return withStoppedStore(c, loaded, func(t backup.Target) error {
 				converted, err := backup.Convert(c.Context(), t, filepath.Join(string(loaded.DataDir), "convert.zip"))
 				if converted {

@@ -5,9 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"log/slog"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -48,12 +45,11 @@ The nodes of a cluster can stay up, and resume by themselves.`,
 		if err != nil {
 			return err
 		}
-		options := node.StoreOptions(loaded, newLogger(c.ErrOrStderr(), config.Log{Level: slog.LevelWarn}))
+		options := storeOptions(c, loaded)
+		if err := checkStoreExists(options, loaded.DataDir); err != nil {
+			return err
+		}
 		if loaded.NATS.URL == "" {
-			// Opening would make an empty store, which has no hole.
-			if _, err := os.Stat(options.Dir); errors.Is(err, fs.ErrNotExist) {
-				return fmt.Errorf("there is no store in %s: name the node's configuration with --config, or restore a backup", loaded.DataDir)
-			}
 			unlock, err := node.Lock(loaded.DataDir)
 			if err != nil {
 				return err

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"sync"
@@ -13,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
-	"github.com/paystate/paystate/cmd/paystate/internal/node"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
 	"github.com/paystate/paystate/ingest/providers"
 	"github.com/paystate/paystate/internal/disk"
@@ -36,10 +34,11 @@ func (g *globals) rehearse(c *cobra.Command, configured *config.Config, args []s
 	scratch.DataDir, scratch.NATS.Namespace, scratch.Sources = config.Path(dir), configured.NATS.Namespace, configured.Sources
 	// The folder can share a disk with a running node, and a projector with no room would wait for ever.
 	var summary audit.Summary
+	var damaged bool
 	defer c.SetContext(c.Context())
 	err = disk.Spare(c.Context(), dir, func(ctx context.Context) (err error) {
 		c.SetContext(ctx)
-		if err = g.restore(c, scratch, args, choice); err == nil {
+		if damaged, err = g.restore(c, scratch, args, choice); err == nil {
 			summary, err = verifyStopped(c, scratch)
 		}
 		return err
@@ -49,17 +48,20 @@ func (g *globals) rehearse(c *cobra.Command, configured *config.Config, args []s
 	} else if err != nil {
 		return err
 	}
-	if summary.Differences > 0 {
-		terminal.Line(c.OutOrStdout(), "Differences: %d. Run paystate verify to see whether the real store has them too.", summary.Differences)
-	} else {
-		terminal.Line(c.OutOrStdout(), "The backup restores, and its books agree with its events. The copy is deleted.")
+	switch out := c.OutOrStdout(); {
+	case summary.Differences > 0:
+		terminal.Line(out, "Differences: %d. Run paystate verify to see whether the real store has them too.", summary.Differences)
+	case damaged:
+		terminal.Line(out, "The backups are damaged, as said above. Take a new full one with paystate jobs run backup.")
+	default:
+		terminal.Line(out, "The backup restores, and its books agree with its events. The copy is deleted.")
 	}
-	return failIf(summary.Differences > 0)
+	return failIf(summary.Differences > 0 || damaged)
 }
 
 func verifyStopped(c *cobra.Command, loaded *config.Config) (audit.Summary, error) {
-	log := newLogger(c.ErrOrStderr(), config.Log{Level: slog.LevelWarn})
-	streams, err := store.Open(node.StoreOptions(loaded, log))
+	options := storeOptions(c, loaded)
+	streams, err := store.Open(options)
 	if err != nil {
 		return audit.Summary{}, err
 	}
@@ -67,14 +69,14 @@ func verifyStopped(c *cobra.Command, loaded *config.Config) (audit.Summary, erro
 	if err := streams.Prepare(c.Context()); err != nil {
 		return audit.Summary{}, err
 	}
-	v, err := view.Open(filepath.Join(string(loaded.DataDir), "view"), log)
+	v, err := view.Open(filepath.Join(string(loaded.DataDir), "view"), options.Log)
 	if err != nil {
 		return audit.Summary{}, err
 	}
 	defer v.Close()
 	adapters := providers.All()
 	projector := projection.New(projection.Options{
-		Streams: streams, View: v, Node: "rehearsal", Log: log, Read: adapters.Read, Knows: adapters.Knows,
+		Streams: streams, View: v, Node: "rehearsal", Log: options.Log, Read: adapters.Read, Knows: adapters.Knows,
 	})
 	var running sync.WaitGroup
 	defer running.Wait()

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"maps"
 	"net/http"
 	"os"
@@ -17,11 +16,9 @@ import (
 
 	"github.com/paystate/paystate/cmd/paystate/internal/client"
 	"github.com/paystate/paystate/cmd/paystate/internal/config"
-	"github.com/paystate/paystate/cmd/paystate/internal/node"
 	"github.com/paystate/paystate/cmd/paystate/internal/operator"
 	"github.com/paystate/paystate/cmd/paystate/internal/terminal"
 	"github.com/paystate/paystate/domain/input"
-	"github.com/paystate/paystate/store"
 	"github.com/paystate/paystate/store/backup"
 	"github.com/paystate/paystate/store/backup/vault"
 )
@@ -76,7 +73,7 @@ newest ones again and run restore --finish. Until then, an order that has no pri
 		if rehearse {
 			return g.rehearse(c, loaded, args, choice)
 		}
-		if err := g.restore(c, loaded, args, choice); err != nil {
+		if _, err := g.restore(c, loaded, args, choice); err != nil {
 			return err
 		}
 		terminal.Line(c.OutOrStdout(), "Repeat the decisions, manual entries and erasures that were made after the backup.")
@@ -99,9 +96,10 @@ func finishRestore(c *cobra.Command, node *client.Client, _ []string) error {
 	return nil
 }
 
-func (g *globals) restore(c *cobra.Command, loaded *config.Config, args []string, choice vault.Choice) error {
+// restore reports whether it had to do without a damaged file of the backups.
+func (g *globals) restore(c *cobra.Command, loaded *config.Config, args []string, choice vault.Choice) (damaged bool, err error) {
 	choice.Dir = string(loaded.DataDir)
-	return withStoppedStore(c, loaded, func(t backup.Target) error {
+	err = withStoppedStore(c, loaded, func(t backup.Target) error {
 		from, err := g.assemble(c, args, choice)
 		if err != nil {
 			return err
@@ -113,8 +111,10 @@ func (g *globals) restore(c *cobra.Command, loaded *config.Config, args []string
 			return err
 		}
 		printRestored(c.OutOrStdout(), from)
+		damaged = from.Damaged
 		return nil
 	})
+	return damaged, err
 }
 
 func (g *globals) assemble(c *cobra.Command, args []string, choice vault.Choice) (*vault.Assembly, error) {
@@ -187,21 +187,4 @@ func spoolBackup(r io.Reader, name, dir string) (*backup.File, error) {
 		return nil, err
 	}
 	return backup.Read(r, name, dir)
-}
-
-// withStoppedStore opens a configuration's store with no node on it, for work that replaces streams.
-func withStoppedStore(c *cobra.Command, loaded *config.Config, work func(backup.Target) error) error {
-	unlock, err := node.Lock(loaded.DataDir)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = unlock() }() // the lock ends with the process anyway
-	options := node.StoreOptions(loaded, newLogger(c.ErrOrStderr(), config.Log{Level: slog.LevelWarn}))
-	options.RestoreOnly = true
-	streams, err := store.Open(options)
-	if err != nil {
-		return err
-	}
-	defer streams.Close()
-	return work(streams.Target())
 }

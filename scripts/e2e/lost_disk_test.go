@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -132,6 +133,11 @@ func TestARehearsalBesideTheNodeChangesNothing(t *testing.T) {
 	assert.Equal(t, "the books", books(t, n), want)
 	expectText(t, run(t, n, 0, "verify"), "agree: 2 events")
 
+	full, err := filepath.Glob(filepath.Join(backups, "*.zip"))
+	assert.NoError(t, err)
+	assert.NoError(t, os.Truncate(slices.Max(full), 100))
+	expectText(t, run(t, n, 1, "restore", "--rehearse"), "passed over", "Restored 2 events", "The backups are damaged")
+
 	assert.NoError(t, errors.Join(n.Stop(), os.RemoveAll(backups)))
 	run(t, n, 1, "restore", "--rehearse")
 }
@@ -157,9 +163,10 @@ func TestARehearsalStopsBeforeItFillsADisk(t *testing.T) {
 	expectText(t, output, "too little room", "TMPDIR")
 }
 
-func TestMendDoesNotCallAMissingStoreWhole(t *testing.T) {
+func TestMendAndConvertMakeNoStoreWhereThereIsNone(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, rig.Sources)
 	expectText(t, run(t, n, 1, "mend"), "there is no store in")
+	expectText(t, run(t, n, 1, "convert"), "there is no store in")
 	assert.Equal(t, "a store was made", exists(filepath.Join(n.DataDir(), "nats")), false)
 }

@@ -34,6 +34,8 @@ type Assembly struct {
 	backup.Source
 	// Notes are what the operator must be told.
 	Notes []string
+	// Damaged says that some file of the vault could not be used. A note names it.
+	Damaged bool
 }
 
 func (a *Assembly) note(format string, args ...any) {
@@ -83,6 +85,7 @@ func (v *Vault) Assemble(ctx context.Context, c Choice) (_ *Assembly, err error)
 		return nil, fmt.Errorf("%w.\nNothing was restored. Put that file back, or add --allow-damage to restore the first %d of the %d events",
 			broken, reached, h.Events)
 	default:
+		a.Damaged = true
 		a.note("Only the first %d of the %d events are restored, since %s.", reached, h.Events, broken)
 	}
 	a.noteLeftOut(h.ID, all)
@@ -153,6 +156,7 @@ func (v *Vault) openBase(ctx context.Context, h History, c Choice, a *Assembly) 
 		body.Close()
 		switch {
 		case errors.Is(err, backup.ErrNotWhole):
+			a.Damaged = true
 			a.note("%s. It was passed over.", err)
 		case err != nil:
 			return err
@@ -215,6 +219,7 @@ func (v *Vault) addErasures(ctx context.Context, h backup.HistoryID, files []seg
 		return a.Tail.Add(s)
 	})
 	if last := len(files) - 1; !complete || last >= 0 && files[last].to.Archive > a.Tail.Reached().Archive {
+		a.Damaged = true
 		a.note("Some later erasures could not be read: repeat those that paystate erase --history does not list.")
 	}
 	return err
