@@ -96,7 +96,7 @@ func (b *bench) compareSizes(ctx context.Context, growers [2]*grower) (err error
 		// A node that rests works through its backlog of email addresses, which would slow the other.
 		for _, other := range growers {
 			if other != g {
-				other.node.Signal(syscall.SIGSTOP)
+				other.node.Pause()
 				defer other.node.Signal(syscall.SIGCONT)
 			}
 		}

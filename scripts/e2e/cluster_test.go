@@ -70,7 +70,7 @@ func loseNodesAndQuorum(t *testing.T, c *rig.Cluster) {
 	killed := book(c.Nodes[0])
 	killed.Kill()
 	paused := book(other(killed))
-	paused.Signal(syscall.SIGSTOP)
+	paused.Pause()
 	last := other(killed, paused)
 	assert.Equal(t, "the projector once two are gone", book(last).Name, last.Name)
 	paused.Signal(syscall.SIGCONT)

@@ -41,7 +41,7 @@ func (t *trial) stopNode(context.Context) error {
 
 func (t *trial) pauseNode(ctx context.Context) error {
 	n := t.anyNode()
-	n.Signal(syscall.SIGSTOP)
+	n.Pause()
 	t.hold(ctx, longest)
 	n.Signal(syscall.SIGCONT)
 	return nil
@@ -103,7 +103,7 @@ func (t *trial) raceProjectors(ctx context.Context) error {
 		if err != nil || len(awake) == 1 {
 			return err
 		}
-		n.Signal(syscall.SIGSTOP)
+		n.Pause()
 		defer n.Signal(syscall.SIGCONT)
 		awake = without(awake, n)
 	}

@@ -42,7 +42,7 @@ func (t *trial) killServer(ctx context.Context) error {
 
 func (t *trial) pauseServer(ctx context.Context) error {
 	s := t.Servers[t.random.IntN(len(t.Servers))]
-	s.Signal(syscall.SIGSTOP)
+	s.Pause()
 	t.hold(ctx, 2*longest)
 	s.Signal(syscall.SIGCONT)
 	return nil

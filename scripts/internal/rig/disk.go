@@ -7,7 +7,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
-	"syscall"
 	"time"
 
 	"github.com/paystate/paystate/internal/disk"
@@ -95,7 +94,7 @@ func (d *Disk) Empty() error { return os.RemoveAll(d.filler()) }
 // copies in the disks' place. What the kernel had not yet written to an image is gone.
 func CutPower(processes []*Process, disks []*Disk) (err error) {
 	for _, p := range processes {
-		p.Signal(syscall.SIGSTOP)
+		p.Pause()
 	}
 	for _, d := range disks {
 		err = errors.Join(err, d.copyImage())

@@ -2,6 +2,7 @@
 package rig
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -95,6 +96,20 @@ func (p *Process) PID() int {
 func (p *Process) Signal(signal syscall.Signal) {
 	if command, _ := p.current(); command != nil {
 		_ = command.Process.Signal(signal) // fails only if it has exited
+	}
+}
+
+// Pause is SIGSTOP, and returns once that has taken effect. The kernel hands the signal to one thread, and the others
+// run on for as long as that one is in a sync or waits for a core.
+func (p *Process) Pause() {
+	p.Signal(syscall.SIGSTOP)
+	for deadline := time.Now().Add(10 * time.Second); p.Running() && time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+		threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/status", p.PID())) // the pattern is sound
+		for _, thread := range threads {
+			if status, _ := os.ReadFile(thread); bytes.Contains(status, []byte("State:\tT")) {
+				return
+			}
+		}
 	}
 }
 
