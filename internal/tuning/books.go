@@ -11,7 +11,6 @@ var (
 	TieOutTurn = 20_000
 	// TieOutRest is the least pause between two comparisons for the status.
 	TieOutRest = 15 * time.Second
+	// TieOutRestRatio is how many times longer than a comparison takes the pause after it lasts.
+	TieOutRestRatio time.Duration = 200
 )
-
-// TieOutRestRatio is how many times longer than a comparison took the pause after it lasts.
-const TieOutRestRatio = 200

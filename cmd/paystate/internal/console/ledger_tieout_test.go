@@ -16,7 +16,7 @@ import (
 	"github.com/paystate/paystate/internal/tuning"
 )
 
-func init() { tuning.TieOutRest = 100 * time.Millisecond }
+func init() { tuning.TieOutRest, tuning.TieOutRestRatio = 100*time.Millisecond, 1 }
 
 // startStripe has an account whose one payment went out in po_1, whose rest went out by hand in po_2, and which never
 // took pi_phantom. It gives the query of a period that holds them.

@@ -36,6 +36,7 @@ type watched struct {
 // Watch ties out each source's recent months, and stores the bank matches that become clear, until ctx ends.
 // It rests far longer than it works, so a large ledger is compared less often.
 func (s *Service) Watch(ctx context.Context) {
+	var tookBefore time.Duration
 	for rest := tuning.TieOutRest; wait.Sleep(ctx, rest) == nil; {
 		began, results := time.Now(), map[string]watched{}
 		for _, source := range s.commands.Config().FollowingTransactions() {
@@ -47,7 +48,9 @@ func (s *Service) Watch(ctx context.Context) {
 		if err := s.storeNewMatches(ctx); err != nil && ctx.Err() == nil {
 			s.commands.Log.Warn("payouts could not be compared with the bank's lines", "error", err)
 		}
-		rest = min(max(tuning.TieOutRest, tuning.TieOutRestRatio*time.Since(began)), limits.TieOutEvery)
+		// One slow round is a busy moment, and only two show a large ledger.
+		took := time.Since(began)
+		rest, tookBefore = min(max(tuning.TieOutRest, tuning.TieOutRestRatio*min(took, tookBefore)), limits.TieOutEvery), took
 	}
 }
 
