@@ -229,7 +229,7 @@ func TestAnErasedEventKeepsTheSettingsThatARepairGaveIt(t *testing.T) {
 func TestAStoreThatForbidsDeletesIsConverted(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, fixtureSettings()+"\nretention: {bodies: 876000h}")
-	expectText(t, run(t, n, 1, "convert"), "there is no stream")
+	expectText(t, run(t, n, 1, "convert"), "there is no store")
 	data, err := zip.OpenReader("testdata/format1/data.zip")
 	assert.NoError(t, err)
 	assert.NoError(t, errors.Join(os.RemoveAll(n.DataDir()), os.CopyFS(n.DataDir(), data), data.Close()))
