@@ -242,11 +242,11 @@ func (c *charge) checkLimits() error {
 	switch {
 	case max(len(r.Items), len(r.Totals)) > limits.Items:
 		return fmt.Errorf("the charge would have more than %d refunds or refund totals", limits.Items)
-	case len(c.Disputes) > limits.Items:
+	case c.disputeCount() > limits.Items:
 		return fmt.Errorf("the charge would have more than %d disputes", limits.Items)
 	case len(c.Captures) > limits.Items:
 		return fmt.Errorf("the charge would have more than %d captures", limits.Items)
-	case c.Conflict != nil || len(r.Items)+len(r.Totals)+len(c.Disputes)+len(c.Captures)+len(c.Aliases) > fewItems || c.Grants != nil:
+	case c.Conflict != nil || len(r.Items)+len(r.Totals)+c.disputeCount()+len(c.Captures)+len(c.Aliases) > fewItems || c.Grants != nil:
 		return checkSize(c)
 	}
 	return nil

@@ -26,6 +26,8 @@ type dispute struct {
 	// WithheldAt is the earliest report that money was withheld, for a provider that gives no MovedAt.
 	WithheldAt instant `json:"withheld_at,omitempty"`
 	Unnamed    bool    `json:"unnamed,omitempty"`
+	// Older are the newest unnamed reports of other amounts, by amount. Under a payment's id, they are about its other disputes.
+	Older []dispute `json:"older,omitempty"`
 }
 
 // losesTo prefers the newer snapshot, and on a tie the later step: closed over open, more movements over fewer, withheld
@@ -61,17 +63,45 @@ func (c *charge) mergeDispute(seen *input.Dispute, at instant) (learnt bool) {
 
 func (c *charge) keepDispute(offered dispute) (learnt bool) {
 	i, found := findDispute(c.Disputes, offered.ID)
-	if found {
-		held := c.Disputes[i]
-		held.WithheldAt = min(cmp.Or(held.WithheldAt, offered.WithheldAt), cmp.Or(offered.WithheldAt, held.WithheldAt))
-		if offered.WithheldAt = held.WithheldAt; !held.losesTo(offered) {
-			c.Disputes = withItem(c.Disputes, i, true, held)
-			return false
+	if !found {
+		c.Disputes = withItem(c.Disputes, i, false, offered)
+		return true
+	}
+	held := c.Disputes[i]
+	older := slices.Concat(held.Older, offered.Older)
+	held.WithheldAt = min(cmp.Or(held.WithheldAt, offered.WithheldAt), cmp.Or(offered.WithheldAt, held.WithheldAt))
+	offered.WithheldAt, offered.Older, held.Older = held.WithheldAt, nil, nil
+	newest, outdated := held, offered
+	if held.losesTo(offered) {
+		newest, outdated = offered, held
+	}
+	newest.Older = newestOfOtherAmounts(append(older, outdated), newest.Amount)
+	learnt = !slices.EqualFunc(c.Disputes[i].reports(), newest.reports(), func(was, is dispute) bool {
+		return was.status() == is.status() && was.taken().Equal(is.taken())
+	})
+	c.Disputes = withItem(c.Disputes, i, true, newest)
+	return learnt
+}
+
+func newestOfOtherAmounts(reports []dispute, than domain.Amount) (kept []dispute) {
+	for _, d := range reports {
+		i, found := slices.BinarySearchFunc(kept, d.Amount, func(held dispute, a domain.Amount) int { return held.Amount.Cmp(a) })
+		if d.Unnamed && !d.Amount.Equal(than) && (!found || kept[i].losesTo(d)) {
+			kept = withItem(kept, i, found, d)
 		}
 	}
-	learnt = !found || c.Disputes[i].status() != offered.status() || !c.Disputes[i].taken().Equal(offered.taken())
-	c.Disputes = withItem(c.Disputes, i, found, offered)
-	return learnt
+	return kept
+}
+
+// reports are all that are kept under the dispute's id, the newest first.
+func (d dispute) reports() []dispute { return append([]dispute{d}, d.Older...) }
+
+// disputeCount counts the reports that are kept.
+func (c *charge) disputeCount() (count int) {
+	for _, d := range c.Disputes {
+		count += 1 + len(d.Older)
+	}
+	return count
 }
 
 func (d dispute) taken() domain.Amount {
@@ -99,22 +129,31 @@ func (d dispute) status() domain.DisputeStatus {
 // of the dispute has tied the two, and it is that dispute's own loss.
 func (c *charge) isReversal(d dispute) bool { return d.Reversal && !hasMember(c.Aliases, d.ID) }
 
-// matchedDisputes gives the disputes, with a report that names none counted for the one that it must be about.
+// matchedDisputes gives the disputes, with each report that names none counted for the one that it must be about.
 func (c *charge) matchedDisputes() []dispute {
 	i := slices.IndexFunc(c.Disputes, func(d dispute) bool { return d.Unnamed && !hasMember(c.Aliases, d.ID) })
 	if i < 0 {
 		return c.Disputes
 	}
-	report, named := c.Disputes[i], slices.Concat(c.Disputes[:i], c.Disputes[i+1:])
-	j := slices.IndexFunc(named, func(d dispute) bool { return len(named) == 1 || d.Amount.Equal(report.Amount) })
-	if j < 0 {
-		return c.Disputes
+	newest, named := c.Disputes[i], slices.Concat(c.Disputes[:i], c.Disputes[i+1:])
+	match := func(report dispute) bool {
+		j := slices.IndexFunc(named, func(d dispute) bool { return len(named) == 1 || d.Amount.Equal(report.Amount) })
+		if j < 0 {
+			return false
+		}
+		report.ID, report.Reason, report.Reversal, report.Older = named[j].ID, cmp.Or(report.Reason, named[j].Reason), false, nil
+		if named[j].losesTo(report) {
+			named[j] = report
+		}
+		return true
 	}
-	report.ID, report.Reason, report.Reversal = named[j].ID, cmp.Or(report.Reason, named[j].Reason), false
-	if named[j].losesTo(report) {
-		named[j] = report
+	for _, report := range newest.Older {
+		match(report)
 	}
-	return named
+	if match(newest) {
+		return named
+	}
+	return slices.Insert(named, i, newest)
 }
 
 // disputed is the funds now withheld. A provider may tell of one loss both as a dispute and as a reversal, and of

@@ -8,6 +8,7 @@ import (
 	. "github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/fold"
 	"github.com/paystate/paystate/domain/input"
+	"github.com/paystate/paystate/internal/assert"
 )
 
 func TestDisputesToldInTwoWays(t *testing.T) {
@@ -52,5 +53,36 @@ func TestDisputesToldInTwoWays(t *testing.T) {
 				t.Errorf("%s, in the order %v: got %s, want %s", name, order, got, c.want)
 			}
 		}
+	}
+}
+
+func TestUnnamedReportsOfSeveralDisputesOutlastStoring(t *testing.T) {
+	hundred, _ := ParseAmount("100")
+	key, objects := Key{Source: "shop", Kind: Charge, ID: "p"}, fold.Objects{}
+	dispute := func(amount string, d input.Dispute) input.Snapshot {
+		d.Amount, _ = ParseAmount(amount)
+		return input.Snapshot{Currency: "EUR", Dispute: &d}
+	}
+	won := input.Dispute{ID: "p", Closed: true, Unnamed: true}
+	for i, step := range []struct {
+		snapshot input.Snapshot
+		withheld string
+	}{
+		{input.Snapshot{Status: Paid, Currency: "EUR", Amount: &hundred}, "0"},
+		{dispute("40", input.Dispute{ID: "a", Withheld: true}), "40"},
+		{dispute("10", input.Dispute{ID: "b", Withheld: true}), "50"},
+		{dispute("5", input.Dispute{ID: "c", Withheld: true}), "55"},
+		{dispute("40", won), "15"},
+		{dispute("10", won), "5"},
+		{dispute("5", won), "0"},
+	} {
+		at := time.Unix(1e9+int64(i), 0)
+		objects.Apply(input.Event{Source: "shop", ID: fmt.Sprint(i), Origin: input.FromWebhook, StoredAt: at},
+			input.Reading{Kind: Charge, ObjectID: "p", At: at, Snapshots: []input.Snapshot{step.snapshot}})
+		stored, err := objects[key].Encode(nil)
+		assert.NoError(t, err)
+		objects[key], err = fold.DecodeState(stored)
+		assert.NoError(t, err)
+		assert.Equal(t, fmt.Sprint("withheld after event ", i), objects[key].Object().AmountDisputed.String(), step.withheld)
 	}
 }

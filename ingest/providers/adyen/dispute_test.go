@@ -34,13 +34,27 @@ func TestAWinUnderThePaymentsIDReleasesTheMoney(t *testing.T) {
 	unnamed := func(second int, code string) ingest.Listed {
 		return at.Webhook(operation(second, code, "PAY1", 4000, "originalReference", ""))
 	}
+	other := at.Webhook(operation(1, "CHARGEBACK", "D0", 1000))
+	unnamedOther := func(second int, code string) ingest.Listed {
+		return at.Webhook(operation(second, code, "PAY1", 1000, "originalReference", ""))
+	}
 	const paid, whole = "PAY1 paid order=o1", "provider EUR=100, sales EUR=-100"
 	at.RunHistories(t, Describe(), automatically, []at.History{
 		{Name: "reversed", Events: []ingest.Listed{sold, taken, unnamed(2, "CHARGEBACK_REVERSED")}, Objects: paid, Balances: whole},
 		{Name: "won", Events: []ingest.Listed{sold, taken, unnamed(2, "PREARBITRATION_WON")}, Objects: paid, Balances: whole},
 		{
 			Name: "beside another dispute", Objects: paid, Balances: "chargebacks EUR=10, provider EUR=90, sales EUR=-100",
-			Events: []ingest.Listed{sold, taken, at.Webhook(operation(1, "CHARGEBACK", "D0", 1000)), unnamed(2, "CHARGEBACK_REVERSED")},
+			Events: []ingest.Listed{sold, taken, other, unnamed(2, "CHARGEBACK_REVERSED")},
+		},
+		{
+			Name: "two disputes are won", Objects: paid, Balances: whole,
+			Events: []ingest.Listed{sold, taken, other, unnamed(2, "PREARBITRATION_WON"), unnamedOther(3, "PREARBITRATION_WON")},
+		},
+		{
+			Name: "one of two is won, and the other reversed and then lost", Objects: paid,
+			Balances: "chargebacks EUR=10, provider EUR=90, sales EUR=-100", Events: []ingest.Listed{
+				sold, taken, other, unnamedOther(2, "CHARGEBACK_REVERSED"), unnamed(3, "PREARBITRATION_WON"), unnamedOther(4, "SECOND_CHARGEBACK"),
+			},
 		},
 		{
 			Name: "and then lost", Objects: paid, Balances: "chargebacks EUR=40, provider EUR=60, sales EUR=-100",
