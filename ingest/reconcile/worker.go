@@ -90,10 +90,15 @@ func (w *worker) progress() progress {
 
 // record counts a lookup, unless it was only cut short.
 func (w *worker) record(ctx context.Context, ref input.Ref, p priority, err error) {
-	if ctx.Err() != nil {
+	if err != nil && ctx.Err() != nil {
 		return
 	}
 	now, failed := time.Now().UTC(), err != nil && !isFinal(err)
+	// A charge that is polled is in the books, so a provider that disowns it may have been given the wrong key.
+	// The cause comes first, so that no status says that lookups fail without saying why.
+	if err != nil && (failed || p == routine) {
+		w.report(ctx, w.named(ref), w.reason(ref, err))
+	}
 	w.update(func() {
 		w.status.Lookups++
 		w.lookupFailing = failed
@@ -111,10 +116,6 @@ func (w *worker) record(ctx context.Context, ref input.Ref, p priority, err erro
 		}
 		w.failures = w.failures.with(Failure{Ref: ref, At: now, NotFound: isNotFound(err), Reason: w.reason(ref, err), Urgent: p == urgent})
 	})
-	// A charge that is polled is in the books, so a provider that disowns it may have been given the wrong key.
-	if err != nil && (failed || p == routine) {
-		w.report(ctx, w.named(ref), w.reason(ref, err))
-	}
 }
 
 // reason words the failure of a lookup. Adapters quote up to 40 characters of the id, so a secret one is taken out.
@@ -155,7 +156,7 @@ func (w *worker) report(ctx context.Context, about, cause string) {
 	w.status.LastError, w.status.LastErrorAt = about+": "+cause, time.Now().UTC()
 	if since := time.Since(w.loggedAt); since > repeatErrorEvery || cause != w.loggedError && since > time.Second {
 		w.loggedError, w.loggedAt = cause, time.Now()
-		w.logger.Warn("reconciliation failed, and will try again", "about", about, "error", cause, "failures", w.status.Failures)
+		w.logger.Warn("reconciliation failed, and will try again", "about", about, "error", cause)
 	}
 }
 
