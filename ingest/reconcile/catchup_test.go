@@ -141,9 +141,7 @@ func TestAMissingPermissionGivesOneWarningAndTheRestGoesOn(t *testing.T) {
 	}
 	w.answerWith(nil)
 	w.backfill(Backfill{})
-	if denied := w.status().Denied; len(denied) > 0 {
-		t.Errorf("with the permissions given, it still names %v", denied)
-	}
+	w.until("the status names no missing permission", func() bool { return len(w.status().Denied) == 0 })
 }
 
 func TestALookupByAClockThatIsAheadLosesToLaterEvents(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -109,7 +110,11 @@ func (t *trial) raceProjectors(ctx context.Context) error {
 	}
 }
 
-func keepsUp(s rig.Status) bool { return s.Healthy && s.LagMillis < 500 }
+// keepsUp allows one problem. A server that a fault struck while bodies were expiring is rightly named until a person replaces it.
+func keepsUp(s rig.Status) bool {
+	isOther := func(problem string) bool { return !strings.Contains(problem, "erase --replaced") }
+	return !slices.ContainsFunc(s.Problems, isOther) && s.LagMillis < 500
+}
 
 // projectorAmong finds a node that projects and made the last commit.
 func projectorAmong(ctx context.Context, nodes []*rig.Node) (*rig.Node, error) {

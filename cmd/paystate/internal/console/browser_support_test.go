@@ -57,12 +57,14 @@ func TestADayOfSupportInChromium(t *testing.T) {
 
 	w.providerSlow.Store(true)
 	c.follow(typeInto("[name=q]", "ch_lost"), "Nothing was found")
-	c.follow(click(`[action^="/refresh"] button`), "Waiting for the provider")
+	// The page that follows reloads itself, so it is not read just once.
+	assert.NoError(t, chromedp.Do(c.ctx, click(`[action^="/refresh"] button`)))
+	c.await("Waiting for the provider")
 	w.providerSlow.Store(false)
 	c.await("The provider received 7.00 BRL.")
 
 	c.follow(typeInto("[name=q]", "ch_typo"), "Nothing was found")
-	c.follow(click(`[action^="/refresh"] button`))
+	assert.NoError(t, chromedp.Do(c.ctx, click(`[action^="/refresh"] button`)))
 	c.await("The provider knows no such charge.")
 	c.follow(click(`.menu [href="/"]`))
 	c.expectBadge("kroko", "Receiving, good")

@@ -110,7 +110,7 @@ func TestTransactionsBringWhatWebhooksLostAndShipNoHistory(t *testing.T) {
 		until := time.Now().Add(500 * time.Millisecond)
 		await(t, "true", func() string {
 			status := assert.Must(a.node.Node.Reconciler().Status(t.Context()))[0]
-			return fmt.Sprint(status.TransactionsUntil.After(until) && status.Urgent == 0)
+			return fmt.Sprint(status.TransactionsUntil.After(until) && status.ReportedAt.After(until) && status.Urgent == 0)
 		})
 		return len(events(t, a.node, ""))
 	}

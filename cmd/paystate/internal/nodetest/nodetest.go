@@ -70,6 +70,7 @@ func run(t testing.TB, c *config.Config) *Node {
 	n.API.HTTP, err = client.Trusting(c.Admin.TLS)
 	assert.NoError(t, err)
 	assert.NoError(t, s.AwaitReady(t.Context(), time.Minute))
+	assert.NoError(t, s.Projector.CatchUp(t.Context()))
 	return n
 }
 
