@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/paystate/paystate/internal/limits"
 	"github.com/paystate/paystate/internal/wait"
 	"github.com/paystate/paystate/store/kv"
 	"github.com/paystate/paystate/store/streams"
@@ -14,7 +15,7 @@ import (
 
 const (
 	holdTerm = 5 * time.Second
-	// holdSettle lets the writes that had already passed the hold land.
+	// holdSettle with no write shows that those which had already passed the hold have landed.
 	holdSettle = 500 * time.Millisecond
 	holdCheck  = 100 * time.Millisecond
 )
@@ -41,19 +42,31 @@ func Hold(ctx context.Context, conn *streams.Conn, snapshot func() error) error 
 }
 
 func whileUnchanged(ctx context.Context, conn *streams.Conn, snapshot func() error) error {
-	if err := wait.Sleep(ctx, holdSettle); err != nil {
-		return err
-	}
-	before, err := conn.Info(ctx, conn.Outbox())
+	before, err := awaitQuiet(ctx, conn)
 	if err != nil {
 		return err
 	}
 	snapshotErr := snapshot()
 	after, err := conn.Info(ctx, conn.Outbox())
-	if err == nil && after.State.LastSeq != before.State.LastSeq {
+	if err == nil && after.State.LastSeq != before {
 		err = errors.New("the outbox changed while it was being copied: try again")
 	}
 	return cmp.Or(snapshotErr, err)
+}
+
+// awaitQuiet gives the stream's last sequence once that stands still. A busy outbox has many writes queued for the disk.
+func awaitQuiet(ctx context.Context, conn *streams.Conn) (last uint64, err error) {
+	for giveUpAt, first := time.Now().Add(2*limits.Publish), true; time.Now().Before(giveUpAt); first = false {
+		info, err := conn.Info(ctx, conn.Outbox())
+		if err != nil || !first && info.State.LastSeq == last {
+			return last, err
+		}
+		last = info.State.LastSeq
+		if err := wait.Sleep(ctx, holdSettle); err != nil {
+			return 0, err
+		}
+	}
+	return 0, errors.New("the outbox is still being written to, and cannot be copied: try again")
 }
 
 // awaitHold returns once no backup holds the outbox.

@@ -62,3 +62,19 @@ func TestNoDeliveryIsRewrittenWhileABackupCopiesTheOutbox(t *testing.T) {
 		t.Fatalf("a write that got past the hold gave %v", err)
 	}
 }
+
+func TestABackupWaitsForWritesThatWereOnTheirWay(t *testing.T) {
+	ctx, s := t.Context(), openStore(t)
+	assert.NoError(t, queues.Of(s.Conn(), "orders").Prepare(ctx))
+	const writes = 100
+	landed := make(chan error, 1)
+	go func() {
+		var err error
+		for i := 0; i < writes && err == nil; i++ {
+			time.Sleep(10 * time.Millisecond)
+			_, err = s.Conn().JS.Publish(ctx, "paystate.outbox.orders.retrying.fact_1", nil)
+		}
+		landed <- err
+	}()
+	assert.NoError(t, queues.Hold(ctx, s.Conn(), func() error { return <-landed }))
+}

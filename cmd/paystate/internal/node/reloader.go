@@ -86,24 +86,34 @@ func (l *reloader) putInForce(c *config.Config, loaded certificates) {
 func (l *reloader) watchFiles(ctx context.Context) {
 	var previous config.Inputs
 	for wait.Sleep(ctx, limits.FileCheckEvery) == nil {
-		state := l.state.Load()
-		current := state.inputs.Current()
-		changed := !maps.Equal(current, state.inputs)
-		// A reload can also fail for a cause that passes, such as NATS being away.
-		retry := state.failure != nil && time.Since(state.triedAt) >= limits.ReloadRetry
-		if (changed || retry) && maps.Equal(current, previous) {
-			_ = l.reload(changed) // the log and the status say why
-		}
-		previous = current
+		previous = l.reloadIfDue(previous)
 	}
 }
 
-// Reload reads the configuration, its secret files and the certificates again. If anything is wrong, nothing changes.
-func (n *Node) Reload() error { return n.reloader.reload(true) }
-
-func (l *reloader) reload(logFailure bool) error {
+// reloadIfDue gives the files as they are now. It waits for a reload that is under way, which may be taking the same change.
+func (l *reloader) reloadIfDue(previous config.Inputs) config.Inputs {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	state := l.state.Load()
+	current := state.inputs.Current()
+	changed := !maps.Equal(current, state.inputs)
+	// A reload can also fail for a cause that passes, such as NATS being away.
+	retry := state.failure != nil && time.Since(state.triedAt) >= limits.ReloadRetry
+	if (changed || retry) && maps.Equal(current, previous) {
+		_ = l.reload(changed) // the log and the status say why
+	}
+	return current
+}
+
+// Reload reads the configuration, its secret files and the certificates again. If anything is wrong, nothing changes.
+func (n *Node) Reload() error {
+	n.reloader.mu.Lock()
+	defer n.reloader.mu.Unlock()
+	return n.reloader.reload(true)
+}
+
+// reload needs mu to be held.
+func (l *reloader) reload(logFailure bool) error {
 	log, state := l.node.Log, *l.state.Load()
 	state.triedAt = time.Now()
 	state.failure = l.load(&state)
