@@ -254,11 +254,16 @@ func anotherJournalReplacesIt(t *testing.T, b *books, db database) {
 	_, stop := b.mirror("a", db.address)
 	b.sell(5)
 	db.awaitSales(5)
+	db.exec("UPDATE paystate.progress SET checked_at = now() - interval '1 day'")
+	db.await("SELECT (checked_at > now() - interval '1 hour')::text FROM paystate.progress", "true")
+	stop()
+	// The time is set, since a running mirror that is slow for a moment would look stopped.
+	db.exec("UPDATE paystate.progress SET checked_at = now() + interval '1 hour'")
 	restored := newBooks(t)
 	restored.sell(2)
 	m, _ := restored.mirror("a", db.address)
 	awaitFault(t, m, "two stores need two schemas")
-	stop()
+	db.exec("UPDATE paystate.progress SET checked_at = now()")
 	db.awaitSales(2)
 }
 

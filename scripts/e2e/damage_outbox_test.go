@@ -22,10 +22,13 @@ func destination(t *testing.T, n *rig.Node) outbox.Status {
 	return list[outbox.Status](t, n, "/v1/destinations")[0]
 }
 
-// failOnce leaves the charge's fact retrying.
+// failOnce leaves the charge's fact retrying. Retry-After keeps it from being sent again as a probe, or at the next success.
 func failOnce(t *testing.T, s *shop, n *rig.Node, charge string, retrying uint64) {
 	t.Helper()
-	s.answerOnce(charge, fail)
+	s.answerOnce(charge, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Retry-After", "3600")
+		fail(w, r)
+	})
 	deliver(t, n, paid(charge))
 	awaitOutbox(t, n, 0, retrying, 0)
 }
@@ -39,13 +42,7 @@ func TestADeliveredFactStaysDeliveredAfterAKill(t *testing.T) {
 	n := startNode(t, s.settings("node", s.secret, "[1h, 1h]"))
 	assert.Equal(t, "health before any fact", destination(t, n).Health, outbox.Untried)
 	// While an earlier delivery is retrying, the consumer's floor says nothing of the later one.
-	// Retry-After keeps it from being sent again at the next success.
-	s.answerOnce("ch_stuck", func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Retry-After", "3600")
-		fail(w, r)
-	})
-	deliver(t, n, paid("ch_stuck"))
-	awaitOutbox(t, n, 0, 1, 0)
+	failOnce(t, s, n, "ch_stuck", 1)
 	failOnce(t, s, n, "ch_done", 2)
 	run(t, n, 0, "outbox", "redrive", "orders", s.attempts("ch_done")[0])
 	awaitOutbox(t, n, 0, 1, 0)
@@ -82,7 +79,7 @@ func TestADamagedConsumerIsRebuilt(t *testing.T) {
 			expectText(t, n.Log(), "a consumer's files are damaged")
 			deliver(t, n, paid("ch_new"))
 			s.await(t, "ch_new")
-			eventually(t, "the retrying fact is counted", func() bool { return destination(t, n).Retrying == 1 || len(s.attempts("ch_retrying")) > 1 })
+			eventually(t, "the retrying fact is counted", func() bool { return destination(t, n).Retrying == 1 })
 			run(t, n, 0, "outbox", "redrive", "orders", "--retrying")
 			s.await(t, "ch_retrying")
 		})

@@ -157,15 +157,19 @@ func (p *Process) LogTail() string {
 	return log[max(0, len(log)-3000):]
 }
 
+// givenPorts keeps each port's UDP twin bound until this process ends. That reserves the number against other packages'
+// tests too, since a port is often given long before it is listened on.
 var givenPorts sync.Map
 
 // FreeAddress picks a loopback port below the range of outgoing connections, so that a restart finds it free.
 func FreeAddress() string {
 	for {
 		address := fmt.Sprintf("127.0.0.1:%d", 10000+rand.N(10000))
-		if _, given := givenPorts.LoadOrStore(address, true); given {
+		twin, err := net.ListenPacket("udp", address)
+		if err != nil {
 			continue
 		}
+		givenPorts.Store(address, twin)
 		if listener, err := net.Listen("tcp", address); err == nil {
 			listener.Close()
 			return address
