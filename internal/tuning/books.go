@@ -12,5 +12,5 @@ var (
 	// TieOutRest is the least pause between two comparisons for the status.
 	TieOutRest = 15 * time.Second
 	// TieOutRestRatio is how many times longer than a comparison takes the pause after it lasts.
-	TieOutRestRatio time.Duration = 200
+	TieOutRestRatio = 200
 )

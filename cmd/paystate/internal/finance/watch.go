@@ -50,7 +50,7 @@ func (s *Service) Watch(ctx context.Context) {
 		}
 		// One slow round is a busy moment, and only two show a large ledger.
 		took := time.Since(began)
-		rest, tookBefore = min(max(tuning.TieOutRest, tuning.TieOutRestRatio*min(took, tookBefore)), limits.TieOutEvery), took
+		rest, tookBefore = min(max(tuning.TieOutRest, time.Duration(tuning.TieOutRestRatio)*min(took, tookBefore)), limits.TieOutEvery), took
 	}
 }
 
