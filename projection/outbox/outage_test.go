@@ -38,12 +38,19 @@ func TestAnOutageHoldsNewFactsBackUntilAnySuccess(t *testing.T) {
 	shop.await(t, append(ids, failed)...)
 }
 
+// beginOutage gives a shop that is down, and has missed three facts whose retries are an hour away.
+func beginOutage(t *testing.T) (r rig, shop *receiver, missed []string) {
+	t.Helper()
+	shop = newReceiver(t, always(http.StatusServiceUnavailable))
+	r = newRig(t, shop.destination(time.Hour))
+	missed = r.book(3)
+	r.reach(0, 3, 0)
+	return r, shop, missed
+}
+
 func TestAShopThatIsBackGetsWhatItMissedOnceForEachOutage(t *testing.T) {
 	t.Parallel()
-	shop := newReceiver(t, always(http.StatusServiceUnavailable))
-	r := newRig(t, shop.destination(time.Hour))
-	missed := r.book(3)
-	r.reach(0, 3, 0)
+	r, shop, missed := beginOutage(t)
 	r = r.restart(shop.destination(time.Hour))
 	bad := missed[0]
 	shop.set(func(_ http.ResponseWriter, _ *http.Request, id string, _ int) int {
@@ -69,10 +76,7 @@ func TestAShopThatIsBackGetsWhatItMissedOnceForEachOutage(t *testing.T) {
 // An operator redrives as soon as the shop is back, which is when the end of the outage makes the same facts due.
 func TestARedriveDoesNotRepeatAnAttemptThatIsUnderWayOrAccepted(t *testing.T) {
 	t.Parallel()
-	shop := newReceiver(t, always(http.StatusServiceUnavailable))
-	r := newRig(t, shop.destination(time.Hour))
-	missed := r.book(3)
-	r.reach(0, 3, 0)
+	r, shop, missed := beginOutage(t)
 	w := r.all()[0]
 	var readEarlier []queues.Delivery
 	for _, id := range missed {
