@@ -110,7 +110,7 @@ func TestAClientNeedNotWaitBetweenConnectingAndAsking(t *testing.T) {
 	_, err = fmt.Fprint(wire, `CONNECT {"verbose":false,"auth_token":"token"}`, "\r\nSUB _INBOX.x 1\r\nPUB $JS.API.STREAM.INFO.paystate_journal _INBOX.x 0\r\n\r\n")
 	p.must(err)
 	for lines := bufio.NewScanner(wire); !strings.Contains(lines.Text(), `"name":"paystate_journal"`); {
-		if !lines.Scan() || strings.Contains(lines.Text(), "ERR") || strings.Contains(lines.Text(), `"error"`) {
+		if !lines.Scan() || strings.HasPrefix(lines.Text(), "-ERR") || strings.Contains(lines.Text(), `"error"`) {
 			t.Fatalf("got %q, %v", lines.Text(), lines.Err())
 		}
 	}
