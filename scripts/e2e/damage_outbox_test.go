@@ -34,7 +34,19 @@ func failOnce(t *testing.T, s *shop, n *rig.Node, charge string, retrying uint64
 }
 
 // awaitStateOnDisk outlasts the tenth of a second for which the server puts off writing a consumer's state.
-func awaitStateOnDisk() { time.Sleep(500 * time.Millisecond) }
+// A temporary file shows a write that a slow disk is still holding up.
+func awaitStateOnDisk(t *testing.T, storeDir string) {
+	t.Helper()
+	quiet := 0
+	eventually(t, "no consumer's state is being written", func() bool {
+		time.Sleep(100 * time.Millisecond)
+		writes, err := filepath.Glob(filepath.Join(storeDir, fmt.Sprintf(consumerState, "*", "*", "*")+".tmp"))
+		if quiet++; err != nil || len(writes) > 0 {
+			quiet = 0
+		}
+		return quiet == 5
+	})
+}
 
 func TestADeliveredFactStaysDeliveredAfterAKill(t *testing.T) {
 	t.Parallel()
@@ -47,7 +59,7 @@ func TestADeliveredFactStaysDeliveredAfterAKill(t *testing.T) {
 	run(t, n, 0, "outbox", "redrive", "orders", s.attempts("ch_done")[0])
 	awaitOutbox(t, n, 0, 1, 0)
 	for _, want := range []int{1, 0} {
-		awaitStateOnDisk()
+		awaitStateOnDisk(t, filepath.Join(n.DataDir(), "nats"))
 		n.Kill()
 		assert.NoError(t, n.Start(t.Context()))
 		assert.Equal(t, "deliveries listed", len(list[outbox.Delivery](t, n, "/v1/outbox")), want)
@@ -90,7 +102,7 @@ func TestADamagedConsumerIsRebuilt(t *testing.T) {
 		c := startCluster(t, 1, 1, s.settings("node", s.secret, "[1h]"))
 		n, server := c.Nodes[0], c.Servers[0]
 		failOnce(t, s, n, "ch_retrying", 1)
-		awaitStateOnDisk()
+		awaitStateOnDisk(t, server.StoreDir())
 		server.Kill()
 		editFile(t, filepath.Join(server.StoreDir(), fmt.Sprintf(consumerState, "$G", "outbox", "retrying_orders")), cutShort)
 		assert.NoError(t, errors.Join(server.Launch(), n.AwaitReady(t.Context())))

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -52,38 +51,63 @@ func TestErasingFollowsSubscriptionsAndCustomers(t *testing.T) {
 	assert.Equal(t, "gone by customer", goneBodies(t, n), "1-7")
 }
 
-func TestAServerThatGoesAwayDuringAnErasureIsNamedUntilItIsReplaced(t *testing.T) {
-	t.Parallel()
-	c := startCluster(t, 3, 1, rig.Sources)
-	n := c.Nodes[0]
-	deliver(t, n, paidBy("ana", "ana@example.com"))
-	// Only a server that neither leads a stream nor serves the node can stop unnoticed just as the erasure begins.
-	js, busy := jetStreamAt(t, c.URL()), map[string]bool{get[struct{ NATS struct{ Server string } }](t, n, "/v1/status").NATS.Server: true}
+// idleServer gives one that neither leads a stream nor serves the node, since only such a server can stop unnoticed.
+func idleServer(t *testing.T, c *rig.Cluster) *rig.Server {
+	t.Helper()
+	js, busy := jetStreamAt(t, c.URL()), map[string]bool{get[struct{ NATS struct{ Server string } }](t, c.Nodes[0], "/v1/status").NATS.Server: true}
 	events, err := js.Stream(t.Context(), "paystate_events")
 	assert.NoError(t, err)
 	busy[events.CachedInfo().Cluster.Leader] = true
-	away := c.Servers[slices.IndexFunc(c.Servers, func(s *rig.Server) bool { return !busy[s.Name] })]
+	idle := c.Servers[slices.IndexFunc(c.Servers, func(s *rig.Server) bool { return !busy[s.Name] })]
 	for _, name := range []string{"paystate_journal", "paystate_archive", "KV_paystate_shared"} {
 		eventually(t, name+" is led by another server", func() bool {
 			stream, err := js.Stream(t.Context(), name)
-			if err == nil && stream.CachedInfo().Cluster.Leader == away.Name {
+			if err == nil && stream.CachedInfo().Cluster.Leader == idle.Name {
 				_, _ = js.Conn().Request("$JS.API.STREAM.LEADER.STEPDOWN."+name, nil, time.Second)
 				return false
 			}
 			return err == nil && stream.CachedInfo().Cluster.Leader != ""
 		})
 	}
-	done := make(chan struct{})
+	return idle
+}
+
+// killDuringErasure erases the body of a new event, and reports whether the kill came within the second for which an erasure
+// goes on watching the servers. On a busy machine it can come later.
+func killDuringErasure(t *testing.T, c *rig.Cluster) (away *rig.Server, inTime bool) {
+	t.Helper()
+	n := c.Nodes[0]
+	deliver(t, n, paidBy("ana", "ana@example.com"))
+	away = idleServer(t, c)
+	done, stillThere := make(chan struct{}), time.Now()
 	go func() {
 		defer close(done)
 		_, _, _ = n.Call(t.Context(), http.MethodPost, "/v1/erasures", []byte(`{"containing":"ana@example.com","confirm":true}`))
 	}()
 	eventually(t, "the erasure has begun", func() bool {
+		asked := time.Now()
 		status, _, _ := n.Call(t.Context(), http.MethodGet, "/v1/events/1/body", nil)
+		if status == http.StatusOK {
+			stillThere = asked
+		}
 		return status == http.StatusGone
 	})
-	away.Signal(syscall.SIGKILL)
+	away.Kill()
+	inTime = time.Since(stillThere) < time.Second
 	<-done
+	return away, inTime
+}
+
+func TestAServerThatGoesAwayDuringAnErasureIsNamedUntilItIsReplaced(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 3, 1, rig.Sources)
+	away, inTime := killDuringErasure(t, c)
+	for tries := 1; !inTime && tries < 4; tries++ {
+		c.Kill()
+		c = startCluster(t, 3, 1, rig.Sources)
+		away, inTime = killDuringErasure(t, c)
+	}
+	n := c.Nodes[0]
 	awaitStatus(t, n, 1, "erase --replaced "+away.Name)
 	expectText(t, run(t, n, 1, "erase", "--containing", "nobody", "--yes"), "would keep the bytes")
 	expectText(t, run(t, n, 1, "erase", "--replaced", "misspelt"), "no server named")

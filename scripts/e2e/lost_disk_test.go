@@ -169,4 +169,8 @@ func TestMendAndConvertMakeNoStoreWhereThereIsNone(t *testing.T) {
 	expectText(t, run(t, n, 1, "mend"), "there is no store in")
 	expectText(t, run(t, n, 1, "convert"), "there is no store in")
 	assert.Equal(t, "a store was made", exists(filepath.Join(n.DataDir(), "nats")), false)
+
+	c := newCluster(t, 1, 1, rig.Sources)
+	assert.NoError(t, errors.Join(c.Servers[0].Launch(), c.Servers[0].AwaitHealthy(t.Context())))
+	expectText(t, run(t, c.Nodes[0], 1, "convert"), "there is no stream paystate_events")
 }

@@ -66,15 +66,24 @@ func TestNoDeliveryIsRewrittenWhileABackupCopiesTheOutbox(t *testing.T) {
 func TestABackupWaitsForWritesThatWereOnTheirWay(t *testing.T) {
 	ctx, s := t.Context(), openStore(t)
 	assert.NoError(t, queues.Of(s.Conn(), "orders").Prepare(ctx))
-	const writes = 100
-	landed := make(chan error, 1)
-	go func() {
-		var err error
-		for i := 0; i < writes && err == nil; i++ {
-			time.Sleep(10 * time.Millisecond)
-			_, err = s.Conn().JS.Publish(ctx, "paystate.outbox.orders.retrying.fact_1", nil)
+	// A disk that stalls for as long as the hold listens looks like the end of the writes, so such a try proves nothing.
+	var err error
+	for tries, stalled := 0, true; stalled && tries < 5; tries++ {
+		stalled = false
+		landed := make(chan error, 1)
+		go func() {
+			var err error
+			for i := 0; i < 100 && err == nil; i++ {
+				began := time.Now()
+				time.Sleep(10 * time.Millisecond)
+				_, err = s.Conn().JS.Publish(ctx, "paystate.outbox.orders.retrying.fact_1", nil)
+				stalled = stalled || time.Since(began) > 200*time.Millisecond
+			}
+			landed <- err
+		}()
+		if err = queues.Hold(ctx, s.Conn(), func() error { return <-landed }); err == nil {
+			return
 		}
-		landed <- err
-	}()
-	assert.NoError(t, queues.Hold(ctx, s.Conn(), func() error { return <-landed }))
+	}
+	t.Fatal(err)
 }
