@@ -4,16 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"math/rand/v2"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/time/rate"
 
-	"github.com/paystate/paystate/internal/tuning"
 	"github.com/paystate/paystate/internal/wait"
-	"github.com/paystate/paystate/projection/internal/journal"
 	"github.com/paystate/paystate/projection/view"
 	"github.com/paystate/paystate/store/record"
 )
@@ -24,11 +21,6 @@ const (
 	takeOverAfter = time.Second
 
 	logProgressEvery = 5 * time.Second
-
-	// maxUnapplied commits may wait for the view.
-	maxUnapplied = 4
-	// nextCommitWithin is how long a busy view waits for a further commit.
-	nextCommitWithin = 200 * time.Millisecond
 )
 
 var errMyTurn = errors.New("it is this node's turn to project")
@@ -132,65 +124,4 @@ func (p *Projector) watch(ctx context.Context) error {
 		}
 	}
 	return ctx.Err()
-}
-
-// Copy gives a reader the commits that follow its head, through the given sequence of JOURNAL. A slow reader holds up
-// nothing else. Report may be nil.
-func (p *Projector) Copy(ctx context.Context, v journal.Reader, through uint64, report func(done, total uint64)) error {
-	commits := make(chan *journal.Commit, maxUnapplied)
-	var readErr error
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error {
-		defer close(commits)
-		head := v.Head()
-		// The commits before a fault are sound, so the fault waits until they are applied.
-		readErr = p.streams.ReadJournal(ctx, head.Journal, through, func(stored record.Commit, first uint64, last record.Position) error {
-			c, err := journal.Decode(stored.Checkpoint, stored.Facts, first, last, head)
-			if err != nil {
-				return err
-			}
-			head = c.Head
-			if report != nil {
-				report(last.Seq, through)
-			}
-			return wait.Send(ctx, commits, c)
-		})
-		return nil
-	})
-	group.Go(func() error { return p.applyAll(v, commits) })
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	return readErr
-}
-
-// applyAll gives commits to a reader until the channel is closed.
-func (p *Projector) applyAll(v journal.Reader, commits <-chan *journal.Commit) error {
-	for first := range commits {
-		if err := v.Apply(commitsReadyNow(first, commits)); err != nil {
-			return err
-		}
-		if v == p.view {
-			p.halt(nil)
-		}
-	}
-	return nil
-}
-
-// commitsReadyNow gives first and the commits that wait behind it. While commits are busy, it also waits for more,
-// since each transaction rewrites index pages all over the file.
-func commitsReadyNow(first *journal.Commit, commits <-chan *journal.Commit) iter.Seq[*journal.Commit] {
-	return func(yield func(*journal.Commit) bool) {
-		deadline := time.Now().Add(tuning.BusyTransaction)
-		for c := first; c != nil && yield(c) && time.Now().Before(deadline); {
-			if len(commits) == 0 && (len(c.Events) < tuning.Busy || c.Latest) {
-				return
-			}
-			select {
-			case c = <-commits:
-			case <-time.After(nextCommitWithin):
-				return
-			}
-		}
-	}
 }

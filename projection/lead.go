@@ -49,7 +49,7 @@ func (p *Projector) lead(ctx context.Context) error {
 // Without publish, nothing goes to JOURNAL: the view is a scratch one that shows what the journal should hold.
 func (p *Projector) foldInto(ctx context.Context, v *view.Memory, through uint64, publish bool, report func(done, total uint64)) error {
 	items := make(chan item, tuning.Projection.ReadAheadEvents)
-	folded, committed := make(chan *journal.Commit), make(chan *journal.Commit, maxUnapplied)
+	folded, committed := make(chan *journal.Commit), commitQueue(through)
 	head := v.Head()
 	var readErr error
 	var lastRead atomic.Uint64
@@ -75,11 +75,12 @@ func (p *Projector) foldInto(ctx context.Context, v *view.Memory, through uint64
 		defer close(committed)
 		last := head.Journal
 		for c := range folded {
+			c.MoreSoon = len(c.Events) >= tuning.Busy
 			if publish {
 				if err := p.commit(ctx, last, c); err != nil {
 					return err
 				}
-				last, c.Latest = c.Head.Journal, lastRead.Load() == c.Head.Event.Seq
+				last, c.MoreSoon = c.Head.Journal, c.MoreSoon && lastRead.Load() != c.Head.Event.Seq
 			} else { // the view tells facts apart by their sequences
 				c.FirstSeq, last.Seq = last.Seq+1, last.Seq+uint64(len(c.Facts))
 				c.Head.Journal = last

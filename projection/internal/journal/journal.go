@@ -85,8 +85,8 @@ type Commit struct {
 	FirstSeq uint64 `json:"-"`
 	// Abandons is the stored commit's.
 	Abandons bool `json:"-"`
-	// Latest says that no later event is known to be on its way, so that a reader need not wait for one.
-	Latest bool `json:"-"`
+	// MoreSoon says that the next commit is likely to be on its way, so that a reader does well to wait and take both at once.
+	MoreSoon bool `json:"-"`
 }
 
 // Event is what became of one event.
