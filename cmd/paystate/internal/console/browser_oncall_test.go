@@ -22,7 +22,7 @@ func (c chromium) expectBadge(name, want string) {
 
 func TestANightOnCallInChromium(t *testing.T) {
 	w := startWith(t, "", stripes)
-	w.retryHourly()
+	w.shopWantsAnHour.Store(true)
 	w.shopDown.Store(true)
 	w.charge("ch_1", "A", "paid", 100)
 	w.underpay("inv_1")

@@ -12,14 +12,11 @@ import (
 	"net/url"
 	"path"
 	"regexp"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/paystate/paystate/cmd/paystate/internal/config"
-	"github.com/paystate/paystate/cmd/paystate/internal/node"
 	"github.com/paystate/paystate/cmd/paystate/internal/nodetest"
 	"github.com/paystate/paystate/cmd/paystate/internal/status"
 	"github.com/paystate/paystate/domain/input"
@@ -40,6 +37,8 @@ type world struct {
 	t        *testing.T
 	shopDown atomic.Bool
 	shipped  atomic.Int64
+	// shopWantsAnHour makes a shop that is down ask for that wait, which only a person's redrive cuts short.
+	shopWantsAnHour atomic.Bool
 	// providerStatus is the provider's answer to everything unless it is 0, and providerSlow holds its answers back.
 	providerStatus atomic.Int32
 	providerSlow   atomic.Bool
@@ -63,6 +62,9 @@ func startWith(t *testing.T, admin, sources string) *world {
 		}
 		switch {
 		case r.URL.Path == "/shop" && w.shopDown.Load():
+			if w.shopWantsAnHour.Load() {
+				out.Header().Set("Retry-After", "3600")
+			}
 			out.WriteHeader(http.StatusServiceUnavailable)
 		case r.URL.Path == "/shop":
 			w.shipped.Add(1)
@@ -132,18 +134,6 @@ func (w *world) kill(id, order string) {
 		return len(destinations) > 0 && destinations[0].Dead == 1 && destinations[0].Retrying == 0
 	})
 	w.shopDown.Store(false)
-}
-
-// retryHourly keeps a failed delivery retrying, where it would otherwise die at once.
-func (w *world) retryHourly() {
-	w.t.Helper()
-	next := *w.Config()
-	shop := next.Destinations["shop"]
-	shop.Retry = slices.Clone(shop.Retry)
-	shop.Retry[0] *= 3_600_000
-	next.Destinations = map[string]config.Destination{"shop": shop}
-	err := node.ApplyConfig(w.Node.Node, &next)
-	assert.NoError(w.t, err)
 }
 
 func eventually(t *testing.T, what string, holds func() bool) {

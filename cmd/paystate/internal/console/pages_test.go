@@ -201,7 +201,7 @@ func TestWithoutNATSAChargeStillShowsAndSaysThatItMayBeStale(t *testing.T) {
 
 func TestRetryingDeliveriesOpenFirstAndAreRedrivenTogether(t *testing.T) {
 	w := start(t, "")
-	w.retryHourly()
+	w.shopWantsAnHour.Store(true)
 	v := w.stranger()
 	v.get("/deliveries").shows(http.StatusOK, "Untried")
 
