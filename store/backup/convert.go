@@ -20,7 +20,7 @@ func Convert(ctx context.Context, t Target, path string) (converted bool, err er
 	if err := reach(ctx, t.Conn()); err != nil {
 		return false, err
 	}
-	job, since, err := t.Conn().UnfinishedJob(ctx)
+	job, since, err := unfinishedJob(ctx, t.Conn())
 	if err != nil {
 		return false, err
 	}

@@ -14,12 +14,8 @@ import (
 
 	"github.com/paystate/paystate/domain"
 	"github.com/paystate/paystate/domain/input"
-	"github.com/paystate/paystate/internal/wait"
 	"github.com/paystate/paystate/store/streams"
 )
-
-// reachTimeout is how long a restore waits for JetStream to answer at all.
-const reachTimeout = 30 * time.Second
 
 // restoreEventPrefix begins the id of the event that records a restore.
 const restoreEventPrefix = "restore_"
@@ -96,10 +92,11 @@ func Restore(ctx context.Context, t Target, from Source, allowDamage bool) error
 	}
 	err := from.restoreStreams(ctx, conn, allowDamage)
 	if err == nil && from.File != nil && from.File.History.Store == "" {
-		err = startSources(ctx, conn, t.Sources, from.File.TakenAt)
+		err = awaitCluster(ctx, func() error { return startSources(ctx, conn, t.Sources, from.File.TakenAt) })
 	}
 	if err == nil {
-		err = recordRestore(ctx, conn)
+		id := newID(time.Now())
+		err = awaitCluster(ctx, func() error { return recordRestore(ctx, conn, id) })
 	}
 	if err == nil && t.DropView != nil {
 		err = t.DropView()
@@ -171,8 +168,7 @@ func startSources(ctx context.Context, conn *streams.Conn, sources []string, at 
 }
 
 // recordRestore begins a new branch, and appends the event on which the fold raises its versions and holds what is in doubt.
-func recordRestore(ctx context.Context, conn *streams.Conn) error {
-	id := newID(time.Now())
+func recordRestore(ctx context.Context, conn *streams.Conn, id string) error {
 	if err := conn.SetAnew(ctx, branchName, restoredBranch+id); err != nil {
 		return err
 	}
@@ -212,7 +208,7 @@ func (s Source) checkFits(ctx context.Context, conn *streams.Conn, allowDamage b
 }
 
 func checkUnused(ctx context.Context, conn *streams.Conn) error {
-	job, since, err := conn.UnfinishedJob(ctx)
+	job, since, err := unfinishedJob(ctx, conn)
 	if err != nil {
 		return err
 	}
@@ -226,7 +222,7 @@ func checkUnused(ctx context.Context, conn *streams.Conn) error {
 }
 
 func (t Target) mark(ctx context.Context, job streams.Job) error {
-	if err := awaitPeers(ctx, func() error { return t.Conn().MarkUnfinished(ctx, job) }); err != nil {
+	if err := awaitCluster(ctx, func() error { return t.Conn().MarkUnfinished(ctx, job) }); err != nil {
 		return err
 	}
 	return t.Sync()
@@ -240,39 +236,6 @@ func (t Target) unmark(ctx context.Context) error {
 		return err
 	}
 	return t.Sync()
-}
-
-func reach(ctx context.Context, conn *streams.Conn) error {
-	ctx, cancel := context.WithTimeout(ctx, reachTimeout)
-	defer cancel()
-	for {
-		err := conn.Connected()
-		if err == nil {
-			_, err = conn.JS.AccountInfo(ctx)
-		}
-		if err == nil {
-			return streams.CheckServer(conn.NATS.ConnectedServerVersion(), conn.NATS.MaxPayload())
-		}
-		if wait.Sleep(ctx, 100*time.Millisecond) != nil {
-			return fmt.Errorf("JetStream does not answer: %w", err)
-		}
-	}
-}
-
-// find gives nil for a stream that does not exist.
-func find(ctx context.Context, conn *streams.Conn, name string) (jetstream.Stream, error) {
-	ctx, cancel := context.WithTimeout(ctx, reachTimeout)
-	defer cancel()
-	stream, err := conn.JS.Stream(ctx, name)
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		return nil, nil
-	} else if err != nil {
-		return nil, fmt.Errorf("stream %s: %w", name, err)
-	}
-	if info := stream.CachedInfo(); info.Config.Replicas > 1 && (info.Cluster == nil || info.Cluster.Leader == "") {
-		return nil, fmt.Errorf("the stream %s has no leader, so what it holds is not known", name)
-	}
-	return stream, nil
 }
 
 func checkEmpty(ctx context.Context, conn *streams.Conn, name string) error {

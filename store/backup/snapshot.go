@@ -76,7 +76,7 @@ func sendSnapshot(ctx context.Context, conn *streams.Conn, taken snapshot, chunk
 		return jetstream.StreamState{}, err
 	}
 	var begun snapshotAnswer
-	err = awaitPeers(ctx, func() (err error) {
+	err = awaitCluster(ctx, func() (err error) {
 		begun, err = askSnapshotAPI(ctx, conn, "$JS.API.STREAM.RESTORE."+taken.Config.Name, request)
 		return err
 	})
@@ -105,17 +105,6 @@ func inSmallChunks(compressed io.Reader, send func([]byte) error) error {
 			return err
 		}
 		if err := send(chunk.Bytes()); err != nil {
-			return err
-		}
-	}
-}
-
-// awaitPeers repeats the making of a stream while a cluster that has just started counts one of its servers as offline.
-func awaitPeers(ctx context.Context, create func() error) error {
-	const noSuitablePeers jetstream.ErrorCode = 10005
-	for began := time.Now(); ; {
-		err := create()
-		if !streams.HasCode(err, noSuitablePeers) || time.Since(began) > reachTimeout || wait.Sleep(ctx, 10*snapshotPause) != nil {
 			return err
 		}
 	}
@@ -191,7 +180,7 @@ func checkCommitEnds(ctx context.Context, conn *streams.Conn, seq uint64) error 
 	if seq == 0 {
 		return nil
 	}
-	journal, err := conn.JS.Stream(ctx, conn.Journal())
+	journal, err := openStream(ctx, conn, conn.Journal())
 	if err != nil {
 		return err
 	}
