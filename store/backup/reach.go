@@ -45,10 +45,9 @@ func openStream(ctx context.Context, conn *streams.Conn, name string) (stream je
 	return stream, err
 }
 
+// reach keeps its limit out of ctx, where it would replace the client's short timeout: a cluster with no leader yet never answers.
 func reach(ctx context.Context, conn *streams.Conn) error {
-	ctx, cancel := context.WithTimeout(ctx, reachTimeout)
-	defer cancel()
-	for {
+	for began := time.Now(); ; {
 		err := conn.Connected()
 		if err == nil {
 			_, err = conn.JS.AccountInfo(ctx)
@@ -56,7 +55,7 @@ func reach(ctx context.Context, conn *streams.Conn) error {
 		if err == nil {
 			return streams.CheckServer(conn.NATS.ConnectedServerVersion(), conn.NATS.MaxPayload())
 		}
-		if wait.Sleep(ctx, 100*time.Millisecond) != nil {
+		if time.Since(began) > reachTimeout || wait.Sleep(ctx, 100*time.Millisecond) != nil {
 			return fmt.Errorf("JetStream does not answer: %w", err)
 		}
 	}
