@@ -66,7 +66,7 @@ func TestNoDeliveryIsRewrittenWhileABackupCopiesTheOutbox(t *testing.T) {
 func TestABackupWaitsForWritesThatWereOnTheirWay(t *testing.T) {
 	ctx, s := t.Context(), openStore(t)
 	assert.NoError(t, queues.Of(s.Conn(), "orders").Prepare(ctx))
-	// A disk that stalls for as long as the hold listens looks like the end of the writes, so such a try proves nothing.
+	// A stall of the disk can look like the end of the writes, so a try that fails after one is repeated.
 	var err error
 	for tries, stalled := 0, true; stalled && tries < 5; tries++ {
 		stalled = false
